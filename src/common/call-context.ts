@@ -1,0 +1,23 @@
+import type { LoggingLevel } from '@modelcontextprotocol/server';
+
+export interface Progress {
+  readonly progress: number;
+  readonly total?: number;
+  readonly message?: string;
+}
+
+export interface LogMessage {
+  readonly level: LoggingLevel;
+  readonly logger?: string;
+  readonly data: unknown;
+}
+
+/** What a running tool knows of its call, whichever transport it came by. */
+export interface CallContext {
+  readonly caller: { readonly id: string };
+  /** Fires when the client cancels or goes away, and never after the call has ended. */
+  readonly signal: AbortSignal;
+  /** Both are dropped where the client did not ask for them, or cannot receive them. */
+  reportProgress(progress: Progress): void;
+  log(message: LogMessage): void;
+}

@@ -1,0 +1,39 @@
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+
+interface SourceAwareJson {
+  rawJSON(text: string): object;
+  isRawJSON(value: unknown): boolean;
+}
+
+function sourceAwareJson(): SourceAwareJson {
+  if ('rawJSON' in JSON) return JSON as unknown as SourceAwareJson;
+  // Node 20 has the feature behind a flag, and shows it only in contexts made after the flag is set.
+  setFlagsFromString('--harmony-json-parse-with-source');
+  return runInNewContext('JSON') as SourceAwareJson;
+}
+
+const json = sourceAwareJson();
+
+/** Sixteen digits where a number may start: the shortest integer that a double can round. */
+const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
+
+function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
+  if (typeof value !== 'number' || Number.isSafeInteger(value)) return value;
+  const source = context?.source ?? '';
+  return /^-?\d+$/.test(source) ? json.rawJSON(source) : value;
+}
+
+/**
+ * `JSON.parse`, except that an integer too large for a double becomes an opaque value that
+ * `JSON.stringify` writes back digit for digit. Python's integers have no such limit.
+ */
+export function parseExactJson(text: string): unknown {
+  return LONG_NUMBER.test(text) ? JSON.parse(text, keepDigits) : JSON.parse(text);
+}
+
+/** Whether arrays and objects nest more than `limit` deep; a scalar has depth 0. */
+export function nestsDeeperThan(value: unknown, limit: number): boolean {
+  if (typeof value !== 'object' || value === null || json.isRawJSON(value)) return false;
+  return limit === 0 || Object.values(value).some((item) => nestsDeeperThan(item, limit - 1));
+}

@@ -1,0 +1,158 @@
+import * as parse from './parsers';
+import { optional, secret, setting } from './setting';
+
+const general = {
+  home: optional(
+    'MCP_BOX_HOME',
+    parse.path,
+    'Holds `config/`, `logs/` and `data/`. Default: `mcp-box` in the XDG data directory; `npm start` uses the checkout.',
+  ),
+  cacheDir: optional(
+    'MCP_BOX_CACHE_DIR',
+    parse.path,
+    'Holds uv and the Python environments, all of which can be rebuilt. Default: `data/cache` in the home.',
+  ),
+  logLevel: setting(
+    'MCP_BOX_LOG_LEVEL',
+    parse.oneOf('debug', 'info', 'warn', 'error'),
+    'info',
+    '`debug`, `info`, `warn` or `error`. `debug` adds a line for every call.',
+  ),
+};
+
+const access = {
+  adminKey: secret(
+    optional(
+      'MCP_BOX_ADMIN_KEY',
+      parse.bearerToken,
+      'The admin key. Default: one made at the first start and kept in `config/admin.key`.',
+    ),
+  ),
+  mode: setting(
+    'MCP_BOX_AUTH',
+    parse.oneOf('auto', 'required', 'open'),
+    'auto',
+    'Who needs a key. `auto`: all but direct callers of a server bound to loopback. `required`: everyone. `open`: nobody.',
+  ),
+  publicUrl: optional(
+    'MCP_BOX_PUBLIC_URL',
+    parse.baseUrl,
+    'Where a reverse proxy publishes the MCP port, such as `https://example.com/box/`.',
+  ),
+  allowedHosts: setting(
+    'MCP_BOX_ALLOWED_HOSTS',
+    parse.commaSeparated(parse.hostName),
+    '',
+    'Further names accepted in `Host` and `Origin`, comma-separated; `*.example.com` matches subdomains.',
+  ),
+};
+
+const gateway = {
+  sessionIdleSeconds: setting(
+    'MCP_BOX_SESSION_TIMEOUT',
+    parse.seconds,
+    '3600',
+    'Seconds after which a session with no request and no open stream expires.',
+  ),
+  maxSessions: setting(
+    'MCP_BOX_MAX_SESSIONS',
+    parse.count,
+    '10000',
+    'Sessions kept at once. Past it, the one idle longest is dropped.',
+  ),
+  keepAliveSeconds: setting(
+    'MCP_BOX_KEEP_ALIVE',
+    parse.seconds,
+    '15',
+    'Seconds between keep-alive comments on an event stream.',
+  ),
+};
+
+const storage = {
+  inFile: optional(
+    'STORE_IN_FILE',
+    parse.boolean,
+    '`true` keeps uploads in `config/mcp-tool.json`.',
+  ),
+};
+
+const sandbox = {
+  mode: setting(
+    'SANDBOX_MODE',
+    parse.oneOf('auto', 'bwrap', 'local'),
+    'auto',
+    '`auto` or `bwrap`: bubblewrap. `local`: a plain child process with no isolation.',
+  ),
+  python: optional(
+    'MCP_BOX_PYTHON',
+    parse.text,
+    'The Python (3.10 or later) that runs tools. Default: the first suitable one on `PATH`.',
+  ),
+  egressAllow: setting(
+    'MCP_BOX_EGRESS_ALLOW',
+    parse.commaSeparated(parse.hostAndPort),
+    '',
+    'Private destinations that tools may reach, as comma-separated `host:port`.',
+  ),
+};
+
+const limits = {
+  uploadBytes: setting('MCP_BOX_MAX_UPLOAD', parse.bytes, '1MiB', 'Size of an upload.'),
+  argumentBytes: setting('MCP_BOX_MAX_ARGUMENTS', parse.bytes, '8MiB', "Size of a call's request."),
+  resultBytes: setting('MCP_BOX_MAX_RESULT', parse.bytes, '8MiB', "Size of a call's result."),
+  depth: setting('MCP_BOX_MAX_DEPTH', parse.count, '100', 'Nesting of arguments and results.'),
+  callSeconds: setting('MCP_BOX_CALL_TIMEOUT', parse.seconds, '60', 'Seconds for one call.'),
+  importSeconds: setting(
+    'MCP_BOX_IMPORT_TIMEOUT',
+    parse.seconds,
+    '60',
+    'Seconds to import an upload.',
+  ),
+  installSeconds: setting(
+    'MCP_BOX_INSTALL_TIMEOUT',
+    parse.seconds,
+    '600',
+    "Seconds to install an upload's requirements.",
+  ),
+  workerMemoryBytes: setting('MCP_BOX_WORKER_MEMORY', parse.bytes, '1GiB', 'Memory of a worker.'),
+  workerProcesses: setting(
+    'MCP_BOX_WORKER_PROCESSES',
+    parse.count,
+    '64',
+    'Processes and threads in a worker.',
+  ),
+  workerTmpBytes: setting(
+    'MCP_BOX_WORKER_TMP',
+    parse.bytes,
+    '256MiB',
+    "Size of a worker's `/tmp`.",
+  ),
+  workersPerUpload: setting(
+    'MCP_BOX_MAX_WORKERS_PER_UPLOAD',
+    parse.count,
+    '16',
+    'Workers for one upload.',
+  ),
+  workers: setting('MCP_BOX_MAX_WORKERS', parse.count, '64', 'Workers in all.'),
+  workerIdleSeconds: setting(
+    'MCP_BOX_WORKER_IDLE_TIMEOUT',
+    parse.seconds,
+    '300',
+    'Seconds after which an idle worker ends.',
+  ),
+  waitingCalls: setting(
+    'MCP_BOX_MAX_WAITING_CALLS',
+    parse.count,
+    '1000',
+    'Calls waiting for a worker. Past it, a call is told "busy, retry".',
+  ),
+  shutdownSeconds: setting(
+    'MCP_BOX_SHUTDOWN_TIMEOUT',
+    parse.seconds,
+    '8',
+    'Seconds that running calls get to finish when the server stops.',
+  ),
+};
+
+/** Every setting, by group. Parsing, types and the reference in the docs all come from here. */
+export const definitions = { general, access, gateway, storage, sandbox, limits };

@@ -1,0 +1,36 @@
+import type { Duplex, Readable } from 'node:stream';
+
+/** A running guest, with everything that it starts. */
+export interface GuestProcess {
+  /** Newline-delimited JSON-RPC. Whatever is read from it is untrusted. */
+  readonly channel: Duplex;
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  /**
+   * Resolves once the guest and all its processes are gone, and never rejects. The text completes
+   * "The tool's process …", such as "exited with status 3" or "was ended by SIGSEGV".
+   */
+  readonly ended: Promise<string>;
+  /** Ends the guest and all its processes at once. Safe to repeat. */
+  kill(): void;
+}
+
+export interface BackendStatus {
+  readonly name: 'bwrap' | 'local';
+  /** Why uploads cannot run on this machine, with the remedy; absent where they can. */
+  readonly problem?: string;
+  /** What an operator should know at start about what is not enforced. */
+  readonly warnings: readonly string[];
+}
+
+/** A place to run guests. Both methods reject with `LoadError` or `SandboxUnavailableError`. */
+export abstract class SandboxBackend {
+  /** Settled during start-up, without starting Python. */
+  abstract readonly status: BackendStatus;
+
+  /** Turns PEP 508 requirement lines into the exact versions of a whole environment. */
+  abstract resolve(requirements: readonly string[]): Promise<readonly string[]>;
+
+  /** Starts a guest in the environment with those versions, installing it first if need be. */
+  abstract launch(pins: readonly string[]): Promise<GuestProcess>;
+}

@@ -1,0 +1,5 @@
+/** The upload is at fault: its code or its requirements. The message is written for its author. */
+export class LoadError extends Error {}
+
+/** This machine cannot run uploads. The message gives the remedy. */
+export class SandboxUnavailableError extends Error {}
