@@ -1,0 +1,55 @@
+import { CallToolResultSchema } from '@modelcontextprotocol/core';
+import type { CallToolResult } from '@modelcontextprotocol/server';
+import { nestsDeeperThan, parseExactJson } from '../../common/exact-json';
+import { GuestError } from './pool.errors';
+
+export type GuestMessage =
+  | { readonly kind: 'result'; readonly id: unknown; readonly result: Record<string, unknown> }
+  | { readonly kind: 'error'; readonly id: unknown; readonly message: string }
+  | { readonly kind: 'notification'; readonly method: string; readonly params: unknown }
+  | { readonly kind: 'too deep' | 'garbage' };
+
+/** The message and its `result` or `params`, which lie around the value that the limit is for. */
+const ENVELOPE_DEPTH = 2;
+
+export function parseGuestMessage(line: string, maxDepth: number): GuestMessage {
+  let message: unknown;
+  try {
+    message = parseExactJson(line);
+    if (nestsDeeperThan(message, maxDepth + ENVELOPE_DEPTH)) return { kind: 'too deep' };
+  } catch (error) {
+    return { kind: (error as Error).name === 'RangeError' ? 'too deep' : 'garbage' };
+  }
+  if (!isObject(message)) return { kind: 'garbage' };
+
+  const { id, result, error, method, params } = message;
+  if (isObject(result)) return { kind: 'result', id, result };
+  if (isObject(error) && typeof error.message === 'string') {
+    return { kind: 'error', id, message: error.message };
+  }
+  if (typeof method === 'string' && id === undefined) {
+    return { kind: 'notification', method, params };
+  }
+  return { kind: 'garbage' };
+}
+
+/** Keeps the fields of a tool's result alone: others would speak to the client for the server. */
+export function toCallToolResult(answer: unknown): CallToolResult {
+  const parsed = CallToolResultSchema.safeParse(answer);
+  if (!parsed.success) {
+    const [issue] = parsed.error.issues;
+    throw new GuestError(
+      `The tool's result is not a valid MCP result, at ${issue?.path.join('.')}: ${issue?.message}`,
+    );
+  }
+  const { content, structuredContent, isError, _meta } = parsed.data;
+  const result: CallToolResult = { content };
+  if (structuredContent !== undefined) result.structuredContent = structuredContent;
+  if (isError !== undefined) result.isError = isError;
+  if (_meta !== undefined) result._meta = _meta;
+  return result;
+}
+
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

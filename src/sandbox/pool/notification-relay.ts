@@ -1,0 +1,68 @@
+import {
+  LoggingMessageNotificationParamsSchema,
+  ProgressNotificationParamsSchema,
+} from '@modelcontextprotocol/core';
+import type { CallContext, Progress } from '../../common/call-context';
+
+const BURST = 1000;
+const PER_SECOND = 100;
+/** A long notification counts as one for each this many characters. */
+const UNIT_CHARACTERS = 1024;
+
+/** Passes one call's progress and log messages to its client, at a bounded rate. */
+export class NotificationRelay {
+  private allowance = BURST;
+  private refilledAt = performance.now();
+  private withheldProgress?: Progress;
+  private droppedLogs = 0;
+
+  constructor(
+    private readonly context: Pick<CallContext, 'reportProgress' | 'log'>,
+    private readonly progressToken: number,
+  ) {}
+
+  /** Returns false where the guest is sending more than is passed on. */
+  relay(method: string, params: unknown, characters: number): boolean {
+    const allowed = this.spend(Math.ceil(characters / UNIT_CHARACTERS));
+    if (method === 'notifications/progress') this.relayProgress(params, allowed);
+    else if (method === 'notifications/message') this.relayLog(params, allowed);
+    return allowed;
+  }
+
+  /** Before the result: the client learns how far the call got, and what it has missed. */
+  finish(): void {
+    if (this.withheldProgress) this.context.reportProgress(this.withheldProgress);
+    if (this.droppedLogs > 0) {
+      const rate = `${BURST} KiB at once and ${PER_SECOND} a second, counting at least 1 KiB each`;
+      const data = `${this.droppedLogs} log messages were dropped: a call may send ${rate}.`;
+      this.context.log({ level: 'warning', logger: 'mcp-box', data });
+    }
+  }
+
+  private relayProgress(params: unknown, allowed: boolean): void {
+    const { data } = ProgressNotificationParamsSchema.safeParse(params);
+    if (data?.progressToken !== this.progressToken) return;
+    const progress = { progress: data.progress, total: data.total, message: data.message };
+    this.withheldProgress = allowed ? undefined : progress;
+    if (allowed) this.context.reportProgress(progress);
+  }
+
+  private relayLog(params: unknown, allowed: boolean): void {
+    if (!allowed) {
+      this.droppedLogs++;
+      return;
+    }
+    const { data } = LoggingMessageNotificationParamsSchema.safeParse(params);
+    if (data) this.context.log({ level: data.level, logger: data.logger, data: data.data });
+  }
+
+  private spend(cost: number): boolean {
+    const now = performance.now();
+    const refill = ((now - this.refilledAt) / 1000) * PER_SECOND;
+    this.allowance = Math.min(BURST, this.allowance + refill);
+    this.refilledAt = now;
+    if (cost > this.allowance) return false;
+    this.allowance -= cost;
+    return true;
+  }
+}

@@ -1,0 +1,8 @@
+/** A request to a guest got no usable answer. The message is written for the caller. */
+export class GuestError extends Error {}
+
+/** The pool turned a call away: it is full or stopping, or the call was cancelled. */
+export class NoWorkerError extends Error {}
+
+export const CANCELLED = 'The call was cancelled.';
+export const STOPPING = 'The server is stopping; retry once it is back.';

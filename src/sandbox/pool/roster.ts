@@ -1,0 +1,31 @@
+import type { Program } from '../program';
+import { Team } from './team';
+
+/** Every team that has a worker or a waiting call. */
+export class Roster {
+  private readonly teams = new Map<Program, Map<string, Team>>();
+
+  teamFor(program: Program, callerId: string): Team {
+    let byCaller = this.teams.get(program);
+    if (!byCaller) this.teams.set(program, (byCaller = new Map<string, Team>()));
+    let team = byCaller.get(callerId);
+    if (!team) byCaller.set(callerId, (team = new Team(program, callerId)));
+    return team;
+  }
+
+  teamsOf(program: Program): Team[] {
+    return [...(this.teams.get(program)?.values() ?? [])];
+  }
+
+  workersOf(program: Program): number {
+    return this.teamsOf(program).reduce((sum, team) => sum + team.size, 0);
+  }
+
+  dropIfEmpty(team: Team): void {
+    if (team.size > 0 || team.waiters.size > 0) return;
+    const byCaller = this.teams.get(team.program);
+    if (byCaller?.get(team.callerId) !== team) return;
+    byCaller.delete(team.callerId);
+    if (byCaller.size === 0) this.teams.delete(team.program);
+  }
+}

@@ -1,0 +1,230 @@
+import type { SandboxBackend } from '../backends/sandbox-backend';
+import type { Program } from '../program';
+import { limitText, type Limits } from './limit-text';
+import { CANCELLED, NoWorkerError, STOPPING } from './pool.errors';
+import { Roster } from './roster';
+import { shouldYield } from './scaling';
+import type { Member, Team, Waiter } from './team';
+import { Worker } from './worker';
+
+const REVIEW_INTERVAL_MS = 10;
+
+/** Lends workers to calls, one call at a time, and decides when workers start and end. */
+export class WorkerPool {
+  private readonly roster = new Roster();
+  private readonly retired = new WeakSet<Program>();
+  /** The one idle longest is first. */
+  private readonly idle = new Set<Member>();
+  /** Every worker whose processes may still exist, from its launch on. */
+  private readonly living = new Set<Worker>();
+  private readonly waitingTeams = new Set<Team>();
+  /** Teams that found no room to grow at the last review, the one waiting longest first. */
+  private claimants: Team[] = [];
+  private size = 0;
+  private waiting = 0;
+  private reviewPlanned = false;
+  private closed = false;
+
+  constructor(
+    private readonly backend: Pick<SandboxBackend, 'launch'>,
+    private readonly limits: Limits,
+  ) {}
+
+  /** Rejects with `NoWorkerError`, or with whatever kept a worker from starting. */
+  acquire(program: Program, callerId: string, signal?: AbortSignal): Member | Promise<Member> {
+    if (this.closed) return Promise.reject(new NoWorkerError(STOPPING));
+    const team = this.roster.teamFor(program, callerId);
+    for (let member = team.idle.pop(); member; member = team.idle.pop()) {
+      this.idle.delete(member);
+      if (member.worker.usable) return team.beginCall(member);
+      this.dismiss(member);
+    }
+    // Dismissing its last member has taken the team off the roster.
+    return this.enqueue(this.roster.teamFor(program, callerId), signal);
+  }
+
+  release(member: Member): void {
+    const { team, worker } = member;
+    team.endCall(member);
+    if (!worker.usable) return this.dismiss(member);
+
+    const claimant = this.claimants.find((other) => this.owesPlace(team, other));
+    if (!claimant) return this.offer(member);
+    this.dismiss(member);
+    void this.start(claimant, worker);
+  }
+
+  /** In place of `release`: ends the worker, and resolves once its processes are gone. */
+  async discard(member: Member): Promise<void> {
+    this.dismiss(member);
+    await member.worker.ended;
+  }
+
+  /** Running and waiting calls finish, and then the program's workers end. */
+  retire(program: Program): void {
+    this.retired.add(program);
+    const idle = this.roster.teamsOf(program).flatMap((team) => team.idle);
+    for (const member of idle) this.dismiss(member);
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    for (const team of this.waitingTeams) {
+      for (const waiter of team.waiters) waiter.refuse(new NoWorkerError(STOPPING));
+    }
+    for (const worker of this.living) worker.kill(STOPPING);
+    await Promise.all([...this.living].map((worker) => worker.ended));
+  }
+
+  private enqueue(team: Team, signal?: AbortSignal): Promise<Member> {
+    return new Promise((resolve, reject) => {
+      if (signal?.aborted || this.waiting >= this.limits.waitingCalls) {
+        this.roster.dropIfEmpty(team);
+        throw new NoWorkerError(signal?.aborted ? CANCELLED : this.busyMessage());
+      }
+      const cancel = (): void => waiter.refuse(new NoWorkerError(CANCELLED));
+      const leaveAnd =
+        <T>(settle: (value: T) => void) =>
+        (value: T): void => {
+          signal?.removeEventListener('abort', cancel);
+          this.dequeue(team, waiter);
+          settle(value);
+        };
+      const since = performance.now();
+      const waiter: Waiter = { since, serve: leaveAnd(resolve), refuse: leaveAnd(reject) };
+      signal?.addEventListener('abort', cancel);
+      team.waiters.add(waiter);
+      this.waitingTeams.add(team);
+      this.waiting++;
+
+      if (team.size === 0 && this.claimants.length === 0) this.grow(team);
+      this.planReview();
+    });
+  }
+
+  private dequeue(team: Team, waiter: Waiter): void {
+    team.waiters.delete(waiter);
+    this.waiting--;
+    if (team.waiters.size > 0) return;
+    this.waitingTeams.delete(team);
+    this.roster.dropIfEmpty(team);
+  }
+
+  private busyMessage(): string {
+    const limit = limitText(this.limits, 'waitingCalls');
+    return `The server is busy, retry shortly: too many calls are waiting for a worker (${limit}).`;
+  }
+
+  /** Gives a free worker to the call that has waited longest, or lets it idle. */
+  private offer(member: Member): void {
+    const { team } = member;
+    const waiter = team.oldestWaiter;
+    if (waiter) return waiter.serve(team.beginCall(member));
+    if (this.retired.has(team.program)) return this.dismiss(member);
+    team.idle.push(member);
+    this.idle.add(member);
+    member.idleTimer.refresh();
+  }
+
+  private planReview(): void {
+    if (this.reviewPlanned) return;
+    this.reviewPlanned = true;
+    // Answers that have arrived are read first, or a pause of the server would look like a slow tool.
+    setTimeout(() => setImmediate(() => this.review()), REVIEW_INTERVAL_MS);
+  }
+
+  private review(): void {
+    this.reviewPlanned = false;
+    const teams = [...this.waitingTeams].sort((a, b) => a.waitingSince - b.waitingSince);
+    // A first worker for one team matters more than a further one for another.
+    for (const team of teams) if (team.size === 0) this.grow(team);
+    this.claimants = teams.filter((team) => !this.grow(team));
+    if (teams.length > 0) this.planReview();
+  }
+
+  /** Starts the workers that the team needs. Returns false where there is no room for them all. */
+  private grow(team: Team): boolean {
+    for (let wanted = team.workersToStart(); wanted > 0; wanted--) {
+      if (this.size < this.limits.workers && !this.isFull(team.program)) {
+        void this.start(team);
+        continue;
+      }
+      const evicted = [...this.idle].find((member) => this.makesRoom(member.team, team));
+      if (!evicted) return false;
+      this.dismiss(evicted);
+      void this.start(team, evicted.worker);
+    }
+    return true;
+  }
+
+  private isFull(program: Program): boolean {
+    return this.roster.workersOf(program) >= this.limits.workersPerUpload;
+  }
+
+  /** Whether ending one of the holder's workers lets the claimant start one. */
+  private makesRoom(holder: Team, claimant: Team): boolean {
+    return holder.program === claimant.program || !this.isFull(claimant.program);
+  }
+
+  private owesPlace(holder: Team, claimant: Team): boolean {
+    return (
+      shouldYield(holder, claimant) &&
+      claimant.workersToStart() > 0 &&
+      this.makesRoom(holder, claimant)
+    );
+  }
+
+  private async start(team: Team, predecessor?: Worker): Promise<void> {
+    this.size++;
+    team.starting++;
+    try {
+      await predecessor?.ended;
+      const worker = await this.launch(team.program);
+      team.starting--;
+      this.offer(this.enrol(team, worker));
+    } catch (error) {
+      this.size--;
+      team.starting--;
+      // One call pays for each failed start, so that a failure is not retried without end.
+      const refused = team.size === 0 ? [...team.waiters] : [team.oldestWaiter];
+      for (const waiter of refused) waiter?.refuse(error);
+      this.roster.dropIfEmpty(team);
+    }
+  }
+
+  private async launch(program: Program): Promise<Worker> {
+    if (this.closed) throw new NoWorkerError(STOPPING);
+    const worker = new Worker(program, await this.backend.launch(program.pins), this.limits);
+    this.living.add(worker);
+    void worker.ended.then(() => this.living.delete(worker));
+    try {
+      if (this.closed) throw new NoWorkerError(STOPPING);
+      await worker.load();
+      return worker;
+    } catch (error) {
+      worker.kill('The import failed.');
+      await worker.ended;
+      throw this.closed ? new NoWorkerError(STOPPING) : error;
+    }
+  }
+
+  private enrol(team: Team, worker: Worker): Member {
+    const idleTimer = setTimeout(() => {
+      if (this.idle.has(member)) this.dismiss(member);
+    }, this.limits.workerIdleSeconds * 1000).unref();
+    const member: Member = { worker, team, idleTimer, busySince: 0 };
+    team.members.add(member);
+    void worker.ended.then(() => this.dismiss(member));
+    return member;
+  }
+
+  private dismiss(member: Member): void {
+    const { team } = member;
+    if (!team.members.delete(member)) return;
+    if (this.idle.delete(member)) team.idle.splice(team.idle.indexOf(member), 1);
+    this.size--;
+    clearTimeout(member.idleTimer);
+    member.worker.kill('The worker was let go.');
+    this.roster.dropIfEmpty(team);
+  }
+}
