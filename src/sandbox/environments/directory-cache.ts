@@ -1,0 +1,94 @@
+import { existsSync } from 'node:fs';
+import { chmod, mkdir, mkdtemp, readdir, rename, rm, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+
+/** A build is given this long past its deadline before another process clears it away. */
+const GRACE_MS = 60_000;
+
+export interface Build {
+  /** An empty directory to fill. It becomes the entry. */
+  readonly output: string;
+  /** A private directory, removed afterwards. */
+  readonly scratch: string;
+}
+
+/**
+ * Directories that are built once and never change. Each appears by one rename, so whatever
+ * exists is complete, and processes share the cache without a lock that a crash could leave held.
+ */
+export class DirectoryCache {
+  private readonly building = new Map<string, Promise<void>>();
+
+  constructor(
+    private readonly root: string,
+    private readonly buildMs: number,
+  ) {}
+
+  /** The path of an entry, built first where it is missing. Concurrent callers share the build. */
+  async obtain(name: string, fill: (build: Build) => Promise<void>): Promise<string> {
+    const entry = join(this.root, name);
+    if (existsSync(entry)) return entry;
+
+    let build = this.building.get(name);
+    if (!build) {
+      build = this.build(entry, fill).finally(() => this.building.delete(name));
+      this.building.set(name, build);
+    }
+    await build;
+    return entry;
+  }
+
+  /** Resolves once the builds now running have ended and cleaned up. */
+  async settled(): Promise<void> {
+    await Promise.allSettled(this.building.values());
+  }
+
+  private async build(entry: string, fill: (build: Build) => Promise<void>): Promise<void> {
+    const staging = join(this.root, 'staging');
+    await mkdir(dirname(this.root), { recursive: true });
+    for (const directory of [this.root, staging, dirname(entry)]) await makePublic(directory);
+    await removeAbandoned(staging);
+
+    const expiry = Math.ceil(Date.now() + this.buildMs + GRACE_MS);
+    const scratch = await mkdtemp(join(staging, `${expiry}-`));
+    try {
+      const output = join(scratch, 'output');
+      await mkdir(output);
+      await fill({ output, scratch });
+      await makeWorldReadable(output);
+      await rename(output, entry).catch((error: unknown) => {
+        // Another process finished first, and its entry stands.
+        if (!existsSync(entry)) throw error;
+      });
+    } finally {
+      await remove(scratch);
+    }
+  }
+}
+
+async function makePublic(directory: string): Promise<void> {
+  if (await mkdir(directory, { recursive: true })) await chmod(directory, 0o755);
+}
+
+/** A sandbox runs under another uid, and the server's umask may be 077. */
+async function makeWorldReadable(directory: string): Promise<void> {
+  await chmod(directory, 0o755);
+  const entries = await readdir(directory, { withFileTypes: true });
+  await Promise.all(
+    entries.map(async (entry) => {
+      const path = join(directory, entry.name);
+      if (entry.isDirectory()) await makeWorldReadable(path);
+      if (entry.isFile()) await chmod(path, (await stat(path)).mode & 0o100 ? 0o755 : 0o644);
+    }),
+  );
+}
+
+/** Each build's name starts with its expiry, since a pid means nothing across containers. */
+async function removeAbandoned(staging: string): Promise<void> {
+  const expired = (await readdir(staging)).filter((name) => parseInt(name, 10) < Date.now());
+  await Promise.allSettled(expired.map((name) => remove(join(staging, name))));
+}
+
+function remove(directory: string): Promise<void> {
+  return rm(directory, { recursive: true, force: true, maxRetries: 3 });
+}

@@ -1,0 +1,154 @@
+import { createHash } from 'node:crypto';
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Injectable, Logger, type OnModuleDestroy } from '@nestjs/common';
+import { definitions } from '../../config/definitions';
+import { Settings } from '../../config/settings';
+import { LoadError, SandboxUnavailableError } from '../sandbox.errors';
+import { type Build, DirectoryCache } from './directory-cache';
+import { readInstallerSettings } from './installer-settings';
+import { findInterpreter, type Interpreter } from './interpreter';
+import type { PythonEnvironment } from './python-environment';
+import { normalisePins, normaliseRequirements } from './requirement';
+import { runCommand } from './run-command';
+import { Uv } from './uv';
+import { fetchUv, findUv, UV_REQUIREMENT, uvIn } from './uv-binary';
+
+const RUNNER_REQUIREMENT = 'pydantic>=2,<3';
+const PINS_FILE = 'pins.txt';
+
+/** Resolves and installs requirements, once for each set, without running any package's code. */
+@Injectable()
+export class EnvironmentsService implements OnModuleDestroy {
+  private readonly logger = new Logger(EnvironmentsService.name);
+  private readonly cache: DirectoryCache;
+  private readonly running = new Set<AbortController>();
+  private stopped = false;
+  private interpreter?: Promise<Interpreter>;
+
+  constructor(private readonly settings: Settings) {
+    this.cache = new DirectoryCache(settings.paths.cache, settings.limits.installSeconds * 1000);
+  }
+
+  /** The exact versions of a whole environment. The first answer for a set is the lasting one. */
+  async resolve(requirements: readonly string[]): Promise<readonly string[]> {
+    const wanted = normaliseRequirements([...requirements, RUNNER_REQUIREMENT]);
+    const python = await this.python();
+    const record = await this.obtain(
+      `resolutions/${digest(python.abi, ...wanted)}`,
+      `Resolving ${wanted.join(', ')}`,
+      async (build, signal) => {
+        const uv = await this.uv(python, build, signal);
+        const pins = await uv.resolve(wanted);
+        await writeFile(join(build.output, PINS_FILE), pins.join('\n'), { flush: true });
+      },
+    );
+    return (await readFile(join(record, PINS_FILE), 'utf8')).split('\n');
+  }
+
+  /** The environment with those versions, installed first if need be. */
+  async ensure(pins: readonly string[]): Promise<PythonEnvironment> {
+    const wanted = normalisePins(pins);
+    const python = await this.python();
+    const sitePackages = await this.obtain(
+      `environments/${digest(python.path, python.abi, ...wanted)}`,
+      `Installing ${wanted.join(', ')}`,
+      async (build, signal) => {
+        const uv = await this.uv(python, build, signal);
+        await uv.install(wanted, build.output);
+        await byteCompile(python, build, signal);
+      },
+    );
+    return { python: python.path, pythonRoots: python.roots, sitePackages };
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    this.stopped = true;
+    for (const task of this.running) task.abort(stopping());
+    await this.cache.settled();
+  }
+
+  /** A failure is not remembered: Python may be installed while the server runs. */
+  private python(): Promise<Interpreter> {
+    this.interpreter ??= this.bounded('Looking for Python', (signal) =>
+      findInterpreter(this.settings.sandbox.python, process.env, signal),
+    ).catch((error: unknown) => {
+      this.interpreter = undefined;
+      throw error;
+    });
+    return this.interpreter;
+  }
+
+  private async uv(python: Interpreter, { scratch }: Build, signal: AbortSignal): Promise<Uv> {
+    const settings = await readInstallerSettings(process.env);
+    const executable =
+      (await findUv(process.env, signal)) ??
+      uvIn(
+        await this.obtain(
+          `uv/${digest(UV_REQUIREMENT, python.abi)}`,
+          'Fetching uv',
+          (build, fetchSignal) => fetchUv(python.path, settings, build, fetchSignal),
+        ),
+      );
+    const cache = join(this.settings.paths.cache, 'downloads');
+    return new Uv({ executable, python: python.path, cache, scratch, settings, signal });
+  }
+
+  private async obtain(
+    entry: string,
+    activity: string,
+    fill: (build: Build, signal: AbortSignal) => Promise<void>,
+  ): Promise<string> {
+    try {
+      return await this.cache.obtain(entry, (build) => {
+        this.logger.log(activity);
+        return this.bounded(activity, (signal) => fill(build, signal));
+      });
+    } catch (error) {
+      if (!(error as NodeJS.ErrnoException).syscall) throw error;
+      throw new SandboxUnavailableError(
+        `${activity} failed: ${(error as Error).message}. Make ${this.settings.paths.cache} ` +
+          `writable, or set ${definitions.general.cacheDir.name}.`,
+      );
+    }
+  }
+
+  /** Runs a task that ends at the time limit, or when the server stops. */
+  private async bounded<T>(activity: string, run: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    if (this.stopped) throw stopping();
+    const seconds = this.settings.limits.installSeconds;
+    const limit = `${definitions.limits.installSeconds.name}=${seconds}`;
+    const task = new AbortController();
+    const timer = setTimeout(
+      () => task.abort(new LoadError(`${activity} took longer than ${limit} seconds.`)),
+      seconds * 1000,
+    );
+    this.running.add(task);
+    try {
+      return await run(task.signal);
+    } finally {
+      clearTimeout(timer);
+      this.running.delete(task);
+    }
+  }
+}
+
+/**
+ * The packages are never on this Python's path, so none of their start-up hooks runs. The status
+ * is ignored, as pip does: wheels ship templates and Python 2 files that do not compile.
+ */
+async function byteCompile(python: Interpreter, build: Build, signal: AbortSignal): Promise<void> {
+  await runCommand([python.path, '-I', '-S', '-m', 'compileall', '-qq', '-j0', build.output], {
+    cwd: build.scratch,
+    env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
+    signal,
+  });
+}
+
+function stopping(): Error {
+  return new SandboxUnavailableError('The server is stopping. Try again once it has restarted.');
+}
+
+function digest(...parts: string[]): string {
+  return createHash('sha256').update(parts.join('\n')).digest('hex').slice(0, 32);
+}

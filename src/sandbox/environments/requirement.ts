@@ -1,0 +1,87 @@
+import { LoadError } from '../sandbox.errors';
+import { normaliseMarker } from './requirement-marker';
+
+const MAX_LENGTH = 1000;
+const NAME = '[a-z0-9](?:[a-z0-9._-]*[a-z0-9])?';
+const WHOLE_NAME = new RegExp(`^${NAME}$`);
+const PARTS = new RegExp(`^(${NAME}) ?(?:\\[([^\\]]*)\\])? ?(?:\\((.*)\\)|(.*))$`);
+const SPECIFIER = /^(===|==|~=|!=|<=|>=|<|>) ?(v?\d[a-z0-9.*+!_-]*)$/;
+const PIN = new RegExp(`^${NAME}==\\d[a-z0-9.+!]*$`);
+/** A valid name by the grammar, which installers nonetheless take for a file. */
+const ARCHIVE = /\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.(gz|bz2|xz|zst|lz|lzma))$/;
+
+/**
+ * Checks a PEP 508 line and rebuilds it from its parts, so that equal requirements are equal text
+ * and an installer sees nothing that was not understood here.
+ */
+export function normaliseRequirement(line: string): string {
+  const refuse = (reason: string): never => {
+    throw new LoadError(`The requirement ${quote(line)} ${reason}.`);
+  };
+  if (line.length > MAX_LENGTH) refuse(`is longer than ${MAX_LENGTH} characters`);
+  const text = line.trim().replace(/[ \t]+/g, ' ');
+  if (text.startsWith('-')) refuse('is an installer option. Give only packages, one to a line');
+  if (/[^ -~]/.test(text)) refuse('has a character that is not printable ASCII');
+
+  const [head = '', ...tail] = text.split(';');
+  const [, name = '', extras, enclosed, bare] = PARTS.exec(head.trim().toLowerCase()) ?? [];
+  if (/^[.~]|[@/\\:]/.test(head) || ARCHIVE.test(name)) {
+    refuse('is a URL, a path or a repository. Name a package on the index, such as "httpx>=0.27"');
+  }
+
+  const extraNames = items(extras);
+  const specifiers = items(enclosed ?? bare);
+  const valid =
+    name !== '' &&
+    extraNames.every((extra) => WHOLE_NAME.test(extra)) &&
+    specifiers.every((specifier) => SPECIFIER.test(specifier));
+  if (!valid) refuse('is not valid PEP 508. Write one package to a line, such as "httpx>=0.27"');
+
+  const marker = tail.length > 0 ? normaliseMarker(tail.join(';')) : '';
+  if (marker === undefined) {
+    refuse(`has a bad marker after ";". Write one such as: python_version < '3.12'`);
+  }
+
+  return [
+    normaliseName(name),
+    extraNames.length > 0 ? `[${sortedSet(extraNames.map(normaliseName)).join(',')}]` : '',
+    sortedSet(specifiers.map((specifier) => specifier.replace(' ', ''))).join(','),
+    marker ? ` ; ${marker}` : '',
+  ].join('');
+}
+
+/** The same list for the same requirements, whatever their order, case and spacing. */
+export function normaliseRequirements(lines: readonly string[]): string[] {
+  return sortedSet(lines.map(normaliseRequirement));
+}
+
+export function isPin(line: string): boolean {
+  return PIN.test(line);
+}
+
+/** Pins come back from a store that people edit, so they are checked like any other line. */
+export function normalisePins(lines: readonly string[]): string[] {
+  const pins = normaliseRequirements(lines);
+  const loose = pins.find((pin) => !isPin(pin));
+  if (loose === undefined) return pins;
+  throw new LoadError(`The recorded version "${loose}" is not exact. Add the upload again.`);
+}
+
+function normaliseName(name: string): string {
+  return name.replace(/[._-]+/g, '-');
+}
+
+function items(list = ''): string[] {
+  const text = list.trim().replace(/(?<=.),$/, '');
+  return text === '' ? [] : text.split(',').map((item) => item.trim());
+}
+
+function sortedSet(values: readonly string[]): string[] {
+  return [...new Set(values)].sort();
+}
+
+/** A refused URL may hold a password, and the message may be logged. */
+function quote(line: string): string {
+  const shown = line.slice(0, MAX_LENGTH).replace(/\/\/\S*@/g, '//****@');
+  return JSON.stringify(shown.length > 200 ? `${shown.slice(0, 200)}…` : shown);
+}

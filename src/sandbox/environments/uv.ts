@@ -1,0 +1,63 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { LoadError, SandboxUnavailableError } from '../sandbox.errors';
+import type { InstallerSettings } from './installer-settings';
+import { isPin } from './requirement';
+import { runCommand } from './run-command';
+
+const INDEX_FAILURE = /Failed to fetch|error sending request|Failed to read `--find-links`/;
+
+export interface UvOptions {
+  readonly executable: string;
+  readonly python: string;
+  readonly cache: string;
+  /** An empty directory to run in. */
+  readonly scratch: string;
+  readonly settings: InstallerSettings;
+  readonly signal: AbortSignal;
+}
+
+/** uv, held to wheels from the index, so that no package's code runs. */
+export class Uv {
+  constructor(private readonly options: UvOptions) {}
+
+  async resolve(requirements: readonly string[]): Promise<string[]> {
+    const command = ['compile', '-', '--no-header', '--no-annotate', '--no-universal'];
+    const output = await this.run('resolve', command, requirements);
+    // A uv.toml may add hashes, markers and index addresses to the output.
+    const firstWords = output.split('\n').map((line) => line.replace(/\[.*?\]|[ ;].*/g, ''));
+    return firstWords.filter(isPin);
+  }
+
+  async install(pins: readonly string[], target: string): Promise<void> {
+    const command = ['install', '-r', '-', '--no-deps', '--no-compile-bytecode'];
+    await this.run('install', [...command, '--link-mode=hardlink', '--target', target], pins);
+  }
+
+  private async run(verb: string, command: string[], lines: readonly string[]): Promise<string> {
+    const { executable, python, cache, scratch, settings, signal } = this.options;
+    // uv looks upwards for a project, and stops at these. The user's own uv.toml still applies.
+    await writeFile(join(scratch, 'pyproject.toml'), '[tool.uv.workspace]\n');
+
+    const options = [
+      ...['--python', python, '--no-python-downloads', '--cache-dir', cache],
+      ...['--only-binary=:all:', '--no-sources', '--color=never', '--no-progress'],
+      ...settings.uvOptions,
+    ];
+    const { ok, stdout, stderr } = await runCommand([executable, 'pip', ...command, ...options], {
+      cwd: scratch,
+      env: { ...settings.uvEnv, UV_NO_WRAP: '1' },
+      input: lines.join('\n'),
+      signal,
+    });
+    if (ok) return stdout;
+
+    const failure = `Cannot ${verb} ${lines.join(', ')}`;
+    const reason = settings.redact(stderr);
+    if (!INDEX_FAILURE.test(reason)) throw new LoadError(`${failure}:\n${reason}`);
+    throw new SandboxUnavailableError(
+      `${failure}: the package index cannot be read. Check the network, and pip's or uv's ` +
+        `index, proxy and CA settings.\n${reason}`,
+    );
+  }
+}
