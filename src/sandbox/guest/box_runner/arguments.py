@@ -1,0 +1,98 @@
+"""From a call's JSON arguments to the function's Python arguments."""
+
+import json
+import sys
+from contextlib import suppress
+from inspect import Parameter, Signature
+from typing import Any
+
+from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationError, core_schema
+
+from box_runner.errors import ReportableError, describe_problems
+from box_runner.hints import annotate, mentions, split_annotated
+from box_runner.json_values import to_utf8
+from box_runner.plain_schemas import NotPlainError, plain_schema
+from mcp_box import Context
+
+
+class Arguments:
+    def __init__(self, signature: Signature) -> None:
+        self._positional: list[str] = []
+        self._contexts: list[str] = []
+        published = []
+        extra: core_schema.ExtraBehavior = "forbid"
+        for parameter in signature.parameters.values():
+            if parameter.kind is Parameter.VAR_POSITIONAL:
+                raise TypeError(f"*{parameter.name} cannot be passed by name. Take a list instead.")
+            if parameter.kind is Parameter.POSITIONAL_ONLY:
+                self._positional.append(parameter.name)
+            if parameter.kind is Parameter.VAR_KEYWORD:
+                extra = "allow"
+            elif mentions(parameter.annotation, Context):
+                self._contexts.append(parameter.name)
+            else:
+                published.append(_accepting_its_default(parameter))
+        self.schema = _schema(published, extra)
+        self._validator = SchemaValidator(self.schema)
+
+    def bind(self, given: dict[str, Any], context: Context) -> tuple[list[Any], dict[str, Any]]:
+        named = self._validate(given)
+        for name in self._contexts:
+            named[name] = context
+        return [named.pop(name) for name in self._positional], named
+
+    def _validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        try:
+            # As JSON, so that a strict model still takes a date or an enum written as text.
+            valid: dict[str, Any] = self._validator.validate_json(
+                to_utf8(json.dumps(given, ensure_ascii=False))
+            )
+            return valid
+        except ValidationError as error:
+            problems = error.errors()
+        if decoded := _decode_refused_strings(given, problems):
+            return self._validate(given | decoded)
+        raise ReportableError(f"Invalid arguments:\n{describe_problems(problems)}")
+
+
+def _decode_refused_strings(given: dict[str, Any], problems: list[ErrorDetails]) -> dict[str, Any]:
+    """Models often send a list or an object as JSON text. Decodes it where text is not allowed."""
+    refused = {problem["loc"][0] for problem in problems if problem["loc"]}
+    meant_as_text = {
+        problem["loc"][0] for problem in problems if problem["type"].startswith("string_")
+    }
+    decoded = {}
+    for name, value in given.items():
+        if isinstance(value, str) and name in refused and name not in meant_as_text:
+            with suppress(ValueError, RecursionError):
+                decoded[name] = json.loads(value)
+    return {name: value for name, value in decoded.items() if not isinstance(value, str)}
+
+
+def _accepting_its_default(parameter: Parameter) -> Parameter:
+    """Reads `x: str = None` as `x: str | None = None`, since callers send defaults back."""
+    hint, metadata = split_annotated(parameter.annotation)
+    if parameter.default is not None or hint is Any:
+        return parameter
+    with suppress(TypeError):
+        hint = hint | None
+    return parameter.replace(annotation=annotate(hint, metadata))
+
+
+def _schema(parameters: list[Parameter], extra: core_schema.ExtraBehavior) -> CoreSchema:
+    # Once the file has imported pydantic there is nothing to save, and a default may be a Field.
+    if "pydantic" not in sys.modules:
+        with suppress(NotPlainError):
+            fields = {parameter.name: _plain_field(parameter) for parameter in parameters}
+            return core_schema.typed_dict_schema(fields, extra_behavior=extra)
+    from box_runner.pydantic_schemas import arguments_schema
+
+    return arguments_schema(parameters, extra)
+
+
+def _plain_field(parameter: Parameter) -> core_schema.TypedDictField:
+    schema = plain_schema(parameter.annotation)
+    if parameter.default is parameter.empty:
+        return core_schema.typed_dict_field(schema)
+    with_default = core_schema.with_default_schema(schema, default=parameter.default)
+    return core_schema.typed_dict_field(with_default, required=False)

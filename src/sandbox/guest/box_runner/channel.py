@@ -1,0 +1,36 @@
+"""JSON-RPC messages, one to a line, on the descriptor that leads to the host."""
+
+import json
+import os
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from box_runner.json_values import to_utf8, write_json
+
+
+class Channel:
+    def __init__(self, descriptor: int) -> None:
+        os.set_blocking(descriptor, True)
+        os.set_inheritable(descriptor, False)
+        self._descriptor = descriptor
+        self._owner = os.getpid()
+        self._writing = threading.Lock()
+
+    @property
+    def in_forked_child(self) -> bool:
+        """Whether this is a copy of the runner that a tool made with fork(). It stays silent."""
+        return os.getpid() != self._owner
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        with open(self._descriptor, "rb", buffering=1 << 16, closefd=False) as lines:
+            while not self.in_forked_child and (line := lines.readline()):
+                yield json.loads(line)
+
+    def send(self, message: dict[str, Any]) -> None:
+        if self.in_forked_child:
+            return
+        unsent = memoryview(to_utf8(write_json({"jsonrpc": "2.0", **message}) + "\n"))
+        with self._writing:
+            while unsent:
+                unsent = unsent[os.write(self._descriptor, unsent) :]

@@ -1,0 +1,84 @@
+"""Failures, in words for a tool's author or its caller."""
+
+import reprlib
+import sys
+from typing import TYPE_CHECKING
+
+from pydantic_core import ErrorDetails
+
+import mcp_box
+
+if TYPE_CHECKING:
+    from traceback import TracebackException
+
+MAX_PROBLEMS = 10
+
+# Well-known packages that are installed under another name than they are imported by.
+_DISTRIBUTIONS = {
+    "Crypto": "pycryptodome",
+    "PIL": "pillow",
+    "bs4": "beautifulsoup4",
+    "cv2": "opencv-python-headless",
+    "dateutil": "python-dateutil",
+    "docx": "python-docx",
+    "dotenv": "python-dotenv",
+    "fitz": "pymupdf",
+    "jwt": "pyjwt",
+    "pptx": "python-pptx",
+    "psycopg2": "psycopg2-binary",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+}
+
+
+class ReportableError(Exception):
+    """A failure whose message says it all, and needs no traceback."""
+
+
+def describe_exception(error: BaseException, filename: str) -> str:
+    """Python's own report, cut down to the frames in `filename`."""
+    if isinstance(error, ReportableError):
+        return str(error)
+    from traceback import TracebackException
+
+    report = TracebackException.from_exception(error)
+    _keep_frames_of(filename, report)
+    return f"{''.join(report.format())}\n{advice_for(error)}".strip()
+
+
+def advice_for(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return f"The code called sys.exit({error.code!r}). Return a value or raise an exception."
+    if isinstance(error, NameError) and error.name in mcp_box.__all__:
+        return f"Add `from mcp_box import {error.name}`."
+    if isinstance(error, ModuleNotFoundError) and error.name and _is_third_party(error.name):
+        return (
+            "Name the package that provides it in the docstring at the top of the file, likely:\n"
+            f"<requirements>\n{_DISTRIBUTIONS.get(error.name, error.name)}\n</requirements>"
+        )
+    return ""
+
+
+def describe_problems(problems: list[ErrorDetails], *root: str) -> str:
+    """Validation errors, one to a line: where, what was expected, and what was there."""
+    lines = []
+    for problem in problems[:MAX_PROBLEMS]:
+        place = ".".join(map(str, (*root, *problem["loc"]))) or "arguments"
+        found = "" if problem["type"] == "missing" else f" (got {reprlib.repr(problem['input'])})"
+        lines.append(f"- {place}: {problem['msg']}{found}")
+    if len(problems) > MAX_PROBLEMS:
+        lines.append(f"- and {len(problems) - MAX_PROBLEMS} more")
+    return "\n".join(lines)
+
+
+def _is_third_party(module: str) -> bool:
+    return "." not in module and module not in sys.stdlib_module_names
+
+
+def _keep_frames_of(filename: str, report: "TracebackException") -> None:
+    report.stack[:] = [frame for frame in report.stack if frame.filename == filename]
+    grouped = getattr(report, "exceptions", None) or ()
+    for linked in (report.__cause__, report.__context__, *grouped):
+        if linked is not None:
+            _keep_frames_of(filename, linked)

@@ -1,0 +1,49 @@
+"""Reads type hints."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from types import SimpleNamespace, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+
+
+def resolved_signature(function: Callable[..., Any]) -> inspect.Signature:
+    """The signature with every hint evaluated, and `Any` where there is none."""
+    signature = inspect.signature(function)
+    written = {name: parameter.annotation for name, parameter in signature.parameters.items()}
+    written["return"] = signature.return_annotation
+    # Given the function itself, Python 3.10 would bury some hints in an Optional.
+    holder = SimpleNamespace(
+        __annotations__={
+            name: Any if hint is signature.empty else hint for name, hint in written.items()
+        }
+    )
+    namespace = getattr(inspect.unwrap(function), "__globals__", {})
+    hints = get_type_hints(holder, namespace, include_extras=True)
+    return signature.replace(
+        parameters=[p.replace(annotation=hints[p.name]) for p in signature.parameters.values()],
+        return_annotation=hints["return"],
+    )
+
+
+def split_annotated(hint: Any) -> tuple[Any, tuple[Any, ...]]:
+    if get_origin(hint) is Annotated:
+        return hint.__origin__, hint.__metadata__
+    return hint, ()
+
+
+def annotate(hint: Any, metadata: Sequence[Any]) -> Any:
+    parts = (hint, *metadata)
+    return Annotated[parts] if metadata else hint
+
+
+def is_union(hint: Any) -> bool:
+    return get_origin(hint) in (Union, UnionType)
+
+
+def mentions(hint: Any, wanted: type) -> bool:
+    """Whether the class appears anywhere in the hint, as `Image` does in `list[Image | str]`."""
+    return (
+        hint is wanted
+        or isinstance(hint, wanted)
+        or any(mentions(argument, wanted) for argument in get_args(hint))
+    )

@@ -1,0 +1,54 @@
+"""The runner's entry: answers the host's requests, one at a time, until the host hangs up."""
+
+import faulthandler
+import io
+import os
+import sys
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from box_runner.channel import Channel
+from box_runner.errors import ReportableError
+from box_runner.server import Server
+
+HOST_DESCRIPTOR = 3
+SERVER_ERROR = -32000
+
+
+def main() -> NoReturn:
+    _prepare_interpreter()
+    channel = Channel(HOST_DESCRIPTOR)
+    server = Server(channel)
+    for request in channel:
+        if "id" in request:
+            reply = _answer(server, request)
+            _flush_log()
+            channel.send({"id": request["id"], **reply})
+    _flush_log()
+    # A normal exit would wait for any thread that a tool left running.
+    os._exit(0)
+
+
+def _answer(server: Server, request: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return {"result": server.handle(request["method"], request.get("params") or {})}
+    except ReportableError as error:
+        return {"error": {"code": SERVER_ERROR, "message": str(error)}}
+
+
+def _prepare_interpreter() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # By line, so that what was printed before a crash or a time-out is not lost.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+    faulthandler.enable()
+    # Integers stay exact at any length; the call's time limit bounds what that may cost.
+    if hasattr(sys, "set_int_max_str_digits"):
+        sys.set_int_max_str_digits(0)
+
+
+def _flush_log() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A tool may have closed or replaced the stream.
+        with suppress(Exception):
+            stream.flush()
