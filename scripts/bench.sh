@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# npm run bench [-- NAME... OPTIONS]
+# shellcheck source=scripts/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+set_up server_packages node_modules build
+hand_over node --import tsx bench/main.ts "$@"

@@ -1,0 +1,54 @@
+import type { Setting, SettingGroup } from '../src/config/setting';
+
+type Groups = Record<string, SettingGroup>;
+
+const ORIGIN = 'Generated from src/config/definitions.ts by `npm run docs`.';
+const COMMENT_WIDTH = 96;
+
+/** The text of `docs/settings.md`, before Prettier aligns its tables. */
+export function settingsPage(groups: Groups): string {
+  const sections = Object.entries(groups).map(([name, group]) =>
+    [
+      `## ${title(name)}\n`,
+      '| Variable | Default | Meaning |',
+      '| --- | --- | --- |',
+      ...Object.values(group).map(tableRow),
+    ].join('\n'),
+  );
+  return [
+    `<!-- ${ORIGIN} -->`,
+    '# Settings',
+    'Settings are environment variables. `mcp-box serve` also reads `.env` in its working ' +
+      'directory, and `mcp-box stdio` the one in `MCP_BOX_HOME`; the environment wins over the ' +
+      'file. An empty value counts as unset. A bad value stops the start, with every bad ' +
+      'setting named.',
+    'Sizes are bytes, or take a unit: `512KiB`, `8MiB`, `1GiB`.',
+    ...sections,
+  ].join('\n\n');
+}
+
+/** The text of `.env.example`. Every line is a comment, so a plain copy changes nothing. */
+export function envExample(groups: Groups): string {
+  const blocks = Object.entries(groups).flatMap(([name, group]) => [
+    `# --- ${title(name)} ---`,
+    ...Object.values(group).map(
+      (setting) => `${comment(setting.description)}\n#${setting.name}=${setting.fallback ?? ''}`,
+    ),
+  ]);
+  const header = `# Copy this file to .env, and uncomment what you change.\n# ${ORIGIN}`;
+  return `${[header, ...blocks].join('\n\n')}\n`;
+}
+
+function title(name: string): string {
+  return name.charAt(0).toUpperCase() + name.slice(1);
+}
+
+function tableRow({ name, fallback, description }: Setting<unknown>): string {
+  const cells = [`\`${name}\``, fallback ? `\`${fallback}\`` : '', description];
+  return `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
+}
+
+function comment(text: string): string {
+  const lines = text.match(new RegExp(`\\S.{0,${COMMENT_WIDTH}}(?=\\s|$)|\\S+`, 'g')) ?? [];
+  return lines.map((line) => `# ${line}`).join('\n');
+}

@@ -1,0 +1,115 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. `set_up STEP...` runs the named `ensure_STEP` functions, each of
+# which does nothing when its work is already done. They print to stderr alone.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Debian packages, by what needs them.
+SERVER_PACKAGES=(bubblewrap ca-certificates python3 python3-venv)
+TEST_PACKAGES=(procps)
+LINT_PACKAGES=(python3-venv shellcheck)
+
+set_up() {
+  # With a trap, bash lets the running command end first: no orphan, no half-installed package.
+  trap 'exit 130' INT
+  trap 'exit 143' TERM
+  # Two commands started together must not install or build over each other.
+  exec 9<scripts/setup.sh
+  if has flock; then flock 9 || true; fi
+  local step
+  for step in "$@"; do "ensure_$step" </dev/null >&2 9<&-; done
+  exec 9<&-
+  trap - INT TERM
+}
+
+# Becomes the command, so that npm's signals reach it and its exit status is npm's.
+hand_over() {
+  # npm cannot pass on a SIGKILL. Where it can, the kernel then stops the command for us.
+  if setpriv --pdeathsig TERM true 2>/dev/null; then exec setpriv --pdeathsig TERM "$@"; fi
+  exec "$@"
+}
+
+ensure_server_packages() { debian_packages "${SERVER_PACKAGES[@]}"; }
+ensure_test_packages() { debian_packages "${SERVER_PACKAGES[@]}" "${TEST_PACKAGES[@]}"; }
+ensure_lint_packages() { debian_packages "${LINT_PACKAGES[@]}"; }
+
+ensure_node_modules() {
+  when_changed node_modules/.stamp "$(node --version) $(cksum <package-lock.json)" install_node_modules
+}
+
+ensure_build() {
+  local sources
+  sources=$(find src nest-cli.json tsconfig*.json package-lock.json -type f \
+    ! -name '*.spec.ts' ! -name '*.pyc' -exec cksum {} + | LC_ALL=C sort | cksum)
+  when_changed dist/.stamp "$sources" build
+}
+
+ensure_python_tools() {
+  # A virtual environment stops working when it is moved.
+  when_changed .venv/.stamp "$PWD $(cksum <scripts/lint-requirements.txt)" install_python_tools
+}
+
+install_node_modules() {
+  say 'Installing npm packages'
+  local command=(ci)
+  # `npm ci` would first delete them all, perhaps from under a running server.
+  if [[ -f node_modules/.package-lock.json ]]; then command=(install --no-save); fi
+  npm "${command[@]}" --include=dev --no-audit --no-fund --loglevel=error
+}
+
+build() {
+  say 'Building'
+  node_modules/.bin/nest build
+}
+
+install_python_tools() {
+  say 'Installing the Python linters into .venv'
+  python3 -m venv --clear .venv
+  .venv/bin/pip install --quiet --disable-pip-version-check -r scripts/lint-requirements.txt
+}
+
+# when_changed STAMP STATE COMMAND: runs COMMAND unless it last succeeded in the same STATE.
+when_changed() {
+  if [[ -f $1 && $(<"$1") == "$2" ]]; then return; fi
+  rm -f "$1"
+  "$3"
+  echo "$2" >"$1"
+}
+
+# Never fails: the server starts without a sandbox too, and says what it lacks.
+debian_packages() {
+  if ! has dpkg-query; then
+    if ! has bwrap || ! has python3; then
+      say "Install your system's equivalent of these Debian packages: $*"
+    fi
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do
+    # shellcheck disable=SC2016 # dpkg's own syntax
+    if [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
+      missing+=("$package")
+    fi
+  done
+  if ((${#missing[@]} > 0)) && ! apt_install "${missing[@]}"; then
+    say 'Some Debian packages are missing. Install them with:'
+    echo "    sudo apt-get update && sudo apt-get install -y ${missing[*]}"
+  fi
+}
+
+apt_install() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
+  if ((EUID != 0)); then
+    sudo -n true 2>/dev/null || return 1
+    apt=(sudo -n "${apt[@]}")
+  fi
+  say "Installing Debian packages: $*"
+  # One unreachable third-party source fails the update, yet the install may still work.
+  "${apt[@]}" update || true
+  "${apt[@]}" install -y --no-install-recommends "$@"
+}
+
+has() { command -v "$1" >/dev/null; }
+
+say() { echo "==> $*" >&2; }

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# npm start [-- ARGUMENTS OF mcp-box serve]
+# shellcheck source=scripts/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+env_file_sets_home() {
+  [[ -f .env ]] && node -e '
+    const text = fs.readFileSync(".env", "utf8").replace(/^\uFEFF/, "");
+    process.exit(util.parseEnv(text).MCP_BOX_HOME?.trim() ? 0 : 1)'
+}
+
+set_up server_packages node_modules build
+
+if [[ ${MCP_BOX_HOME:-} != *[![:space:]]* ]]; then
+  if env_file_sets_home; then unset MCP_BOX_HOME; else export MCP_BOX_HOME=$PWD; fi
+fi
+hand_over node dist/main.js serve "$@"

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# npm test [-- ARGUMENTS OF jest]
+# shellcheck source=scripts/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+set_up test_packages node_modules build
+hand_over node_modules/.bin/jest "$@"
