@@ -42,8 +42,4 @@ def is_union(hint: Any) -> bool:
 
 def mentions(hint: Any, wanted: type) -> bool:
     """Whether the class appears anywhere in the hint, as `Image` does in `list[Image | str]`."""
-    return (
-        hint is wanted
-        or isinstance(hint, wanted)
-        or any(mentions(argument, wanted) for argument in get_args(hint))
-    )
+    return hint is wanted or any(mentions(argument, wanted) for argument in get_args(hint))

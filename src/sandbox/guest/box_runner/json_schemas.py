@@ -1,5 +1,7 @@
 """JSON schemas for tools/list. A worker that only serves calls never imports this."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, JsonSchemaValue
@@ -25,8 +27,10 @@ def output_schema(result: CoreSchema, *, wrapped: bool) -> JsonSchemaValue:
             # Tells FastMCP's client to unwrap the value.
             "x-fastmcp-wrap-result": True,
         }
-    # A recursive model's schema is a bare $ref, and MCP wants the type spelled out.
-    return {"type": "object", **schema, **definitions}
+    elif "$ref" in schema:
+        # A recursive model is a bare reference, and MCP wants an object at the top.
+        schema = definitions["$defs"][schema["$ref"].removeprefix("#/$defs/")]
+    return {**schema, "type": "object", **definitions}
 
 
 def _generate(
@@ -44,6 +48,8 @@ class _Generator(GenerateJsonSchema):
 class _OutputGenerator(_Generator):
     """Promises no `format` that a result may break, since strict clients then reject it."""
 
+    _classes_entered = 0
+
     def datetime_schema(self, schema: core_schema.DatetimeSchema) -> JsonSchemaValue:
         # "date-time" and "time" demand a zone.
         return _without_format(super().datetime_schema(schema))
@@ -56,7 +62,24 @@ class _OutputGenerator(_Generator):
         return _without_format(super().timedelta_schema(schema))
 
     def bytes_schema(self, schema: core_schema.BytesSchema) -> JsonSchemaValue:
+        # The runner encodes bytes, except in a class, which serialises by its own settings.
+        if self._classes_entered:
+            return super().bytes_schema(schema)
         return {"type": "string", "contentEncoding": "base64"}
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        with self._inside_class():
+            return super().model_schema(schema)
+
+    def dataclass_schema(self, schema: core_schema.DataclassSchema) -> JsonSchemaValue:
+        with self._inside_class():
+            return super().dataclass_schema(schema)
+
+    @contextmanager
+    def _inside_class(self) -> Iterator[None]:
+        self._classes_entered += 1
+        yield
+        self._classes_entered -= 1
 
 
 def _without_format(schema: JsonSchemaValue) -> JsonSchemaValue:

@@ -50,7 +50,12 @@ def _replace(value: Any, kinds: tuple[type, ...], change: Callable[[Any], object
     if isinstance(value, kinds):
         return change(value)
     if type(value) is dict:
-        return {key: _replace(item, kinds, change) for key, item in value.items()}
+        return {_sendable(key): _replace(item, kinds, change) for key, item in value.items()}
     if type(value) in (list, tuple, set, frozenset):
         return type(value)([_replace(item, kinds, change) for item in value])
     return value
+
+
+def _sendable(key: object) -> object:
+    """pydantic refuses a lone surrogate in a key, where a file name easily puts one."""
+    return to_utf8(key).decode() if type(key) is str and not key.isascii() else key

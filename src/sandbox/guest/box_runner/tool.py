@@ -43,7 +43,15 @@ class Tool:
         if inspect.isgenerator(value):
             # Run here, or pydantic would hide the generator's exception behind its own.
             value = list(value)
-        return self._returns.result(value) if self._returns else untyped_result(value)
+        try:
+            return self._returns.result(value) if self._returns else untyped_result(value)
+        except UnicodeDecodeError as error:
+            raise ReportableError(
+                f"A model or dataclass in the result holds bytes that are not text ({error}). "
+                'Return a dict, or a model with `model_config = {"ser_json_bytes": "base64"}`.'
+            ) from None
+        except RecursionError:
+            raise ReportableError("The result contains itself, or is nested too deeply.") from None
 
     @contextmanager
     def _building_schema(self) -> Iterator[None]:
