@@ -127,6 +127,12 @@ const limits = {
     '256MiB',
     "Size of a worker's `/tmp`.",
   ),
+  workerConnections: setting(
+    'MCP_BOX_WORKER_CONNECTIONS',
+    parse.count,
+    '128',
+    'Network connections that a worker has open at once.',
+  ),
   workersPerUpload: setting(
     'MCP_BOX_MAX_WORKERS_PER_UPLOAD',
     parse.count,

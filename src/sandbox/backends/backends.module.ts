@@ -1,0 +1,36 @@
+import { Module } from '@nestjs/common';
+import { Settings } from '../../config/settings';
+import { EgressDialer } from '../egress/egress-dialer.service';
+import { EgressModule } from '../egress/egress.module';
+import { EnvironmentsModule } from '../environments/environments.module';
+import { EnvironmentsService } from '../environments/environments.service';
+import { probeBubblewrap } from './bwrap-probe';
+import { BwrapBackend } from './bwrap.backend';
+import { GuestFiles } from './guest-files.service';
+import { LocalBackend } from './local.backend';
+import { SandboxBackend } from './sandbox-backend';
+
+async function chooseBackend(
+  settings: Settings,
+  environments: EnvironmentsService,
+  guestFiles: GuestFiles,
+  dialer: EgressDialer,
+): Promise<SandboxBackend> {
+  return settings.sandbox.mode === 'local'
+    ? new LocalBackend(settings, environments, guestFiles)
+    : new BwrapBackend(await probeBubblewrap(), settings, environments, guestFiles, dialer);
+}
+
+@Module({
+  imports: [EnvironmentsModule, EgressModule],
+  providers: [
+    GuestFiles,
+    {
+      provide: SandboxBackend,
+      inject: [Settings, EnvironmentsService, GuestFiles, EgressDialer],
+      useFactory: chooseBackend,
+    },
+  ],
+  exports: [SandboxBackend],
+})
+export class BackendsModule {}

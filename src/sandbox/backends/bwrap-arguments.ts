@@ -1,0 +1,98 @@
+import { isWithin, type Mount, mountArguments } from './mounts';
+
+/** What this machine's bubblewrap can do, and how it must be run. */
+export interface Bubblewrap {
+  readonly path: string;
+  readonly seccomp: Buffer;
+  readonly canSizeTmpfs: boolean;
+  readonly canDisableUserns: boolean;
+  /** Present where the server is root, and the guest must be made someone else. */
+  readonly setpriv?: string;
+}
+
+export interface Sandbox {
+  readonly mounts: readonly Mount[];
+  readonly tmpBytes: number;
+  readonly variables: Readonly<Record<string, string>>;
+  readonly command: readonly string[];
+}
+
+/** The guest's uid and gid inside the sandbox, and on the host too where the server is root. */
+export const GUEST_ID = 65534;
+
+/** Descriptors after the guest's own. The IPC channel's number is also in box_start/egress.py. */
+export const FD = { ipc: 5, info: 6, seccomp: 7, idsMapped: 8, firstFile: 9 } as const;
+
+/** Stand-ins for the host's files, which would give away its users and its network. */
+export const GENERATED_FILES = Object.entries({
+  '/etc/passwd': `tool:x:${GUEST_ID}:${GUEST_ID}::/tmp:/bin/sh\n`,
+  '/etc/group': `tool:x:${GUEST_ID}:\n`,
+  '/etc/hosts': '127.0.0.1 localhost sandbox\n::1 localhost\n',
+});
+
+export function bwrapArguments(bwrap: Bubblewrap, sandbox: Sandbox): string[] {
+  const size = bwrap.canSizeTmpfs ? ['--size', sandbox.tmpBytes] : [];
+  const scratch = (path: string): (string | number)[] => [
+    '--perms',
+    '1777',
+    ...size,
+    '--tmpfs',
+    path,
+  ];
+  return [
+    ['--unshare-all', '--unshare-user', '--hostname', 'sandbox'],
+    ['--as-pid-1', '--die-with-parent', '--new-session'],
+    ['--info-fd', FD.info, '--seccomp', FD.seccomp, '--cap-drop', 'ALL'],
+    identityArguments(bwrap),
+    ['--proc', '/proc', '--dev', '/dev', ...scratch('/dev/shm'), ...scratch('/tmp')],
+    // Left to itself, bwrap may make a mount point's parents private to root.
+    parentsOf(sandbox.mounts).flatMap((path) => ['--perms', '0755', '--dir', path]),
+    mountArguments(sandbox.mounts),
+    GENERATED_FILES.flatMap(([path], index) => [
+      '--perms',
+      '0644',
+      '--file',
+      FD.firstFile + index,
+      path,
+    ]),
+    // A writable /proc would let the worker rewrite its supervisor through /proc/1/mem.
+    ['/proc', '/dev', '/'].flatMap((path) => ['--remount-ro', path]),
+    ['--chdir', '/tmp', '--clearenv'],
+    Object.entries(sandbox.variables).flatMap((variable) => ['--setenv', ...variable]),
+    ['--', ...dropRootCommand(bwrap), ...sandbox.command],
+  ]
+    .flat()
+    .map(String);
+}
+
+/**
+ * The kernel exempts root from the process limit, whatever it is called inside a namespace. So
+ * root builds the sandbox, which lets it reach directories that only it may enter, and `setpriv`
+ * then becomes a user that the server has mapped in. bwrap cannot combine that with
+ * `--disable-userns`; the seccomp filter refuses new namespaces either way.
+ */
+function identityArguments({ setpriv, canDisableUserns }: Bubblewrap): (string | number)[] {
+  if (setpriv) {
+    const capabilities = ['CAP_SETUID', 'CAP_SETGID', 'CAP_SETPCAP'];
+    return [
+      '--userns-block-fd',
+      FD.idsMapped,
+      ...capabilities.flatMap((name) => ['--cap-add', name]),
+    ];
+  }
+  return ['--uid', GUEST_ID, '--gid', GUEST_ID, ...(canDisableUserns ? ['--disable-userns'] : [])];
+}
+
+function dropRootCommand({ setpriv }: Bubblewrap): string[] {
+  if (!setpriv) return [];
+  const identity = [`--reuid=${GUEST_ID}`, `--regid=${GUEST_ID}`, '--clear-groups'];
+  return [setpriv, ...identity, '--inh-caps=-all', '--bounding-set=-all', '--pdeathsig=keep', '--'];
+}
+
+function parentsOf(mounts: readonly Mount[]): string[] {
+  const parents = mounts.flatMap(({ path }) =>
+    [...path.matchAll(/(?<=.)\//g)].map(({ index }) => path.slice(0, index)),
+  );
+  const isMounted = (parent: string): boolean => mounts.some(({ path }) => isWithin(parent, path));
+  return [...new Set(parents)].filter((parent) => parent !== '/tmp' && !isMounted(parent));
+}

@@ -1,0 +1,51 @@
+import type { ChildProcess } from 'node:child_process';
+import { writeFile } from 'node:fs/promises';
+import { text } from 'node:stream/consumers';
+import {
+  type Bubblewrap,
+  bwrapArguments,
+  FD,
+  GENERATED_FILES,
+  GUEST_ID,
+  type Sandbox,
+} from './bwrap-arguments';
+import { spawnDetached } from './spawn-detached';
+import { GUEST_STDIO, pipeOf } from './supervised-guest';
+
+const ID_MAP = `0 0 1\n${GUEST_ID} ${GUEST_ID} 1\n`;
+
+export function spawnBwrap(bwrap: Bubblewrap, sandbox: Sandbox): Promise<ChildProcess> {
+  const pipes = Array<'pipe'>(FD.firstFile + GENERATED_FILES.length - FD.info).fill('pipe');
+  return spawnDetached([bwrap.path, ...bwrapArguments(bwrap, sandbox)], {
+    cwd: '/',
+    env: {},
+    stdio: [...GUEST_STDIO, 'ipc', ...pipes],
+  });
+}
+
+/** Gives a new bwrap process all that it waits for. If it fails by itself, its stderr says why. */
+export async function configureBwrap(bwrap: Bubblewrap, child: ChildProcess): Promise<void> {
+  const send = (descriptor: number, content: string | Buffer): void => {
+    const pipe = pipeOf(child, descriptor);
+    pipe.end(content, () => pipe.destroy());
+  };
+  send(FD.seccomp, bwrap.seccomp);
+  GENERATED_FILES.forEach(([, content], index) => send(FD.firstFile + index, content));
+  try {
+    const [, pid] = /"child-pid": *(\d+)/.exec(await text(pipeOf(child, FD.info))) ?? [];
+    if (!pid) return;
+    if (bwrap.setpriv) {
+      await writeFile(`/proc/${pid}/uid_map`, ID_MAP);
+      await writeFile(`/proc/${pid}/gid_map`, ID_MAP);
+    }
+    // Where the machine runs out of memory, workers should go first. Not every container lets us.
+    await writeFile(`/proc/${pid}/oom_score_adj`, '1000').catch(() => undefined);
+  } finally {
+    send(FD.idsMapped, '\n');
+  }
+}
+
+/** What a sandbox that did not start wrote to stderr. */
+export async function complaintOf(child: ChildProcess): Promise<string> {
+  return (await text(pipeOf(child, 2)).catch(() => '')).trim();
+}

@@ -1,0 +1,65 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Logger } from '@nestjs/common';
+import type { Settings } from '../../config/settings';
+import type { EnvironmentsService } from '../environments/environments.service';
+import { notEnforcedBy } from './enforcement';
+import { guestCommand, guestVariables } from './guest-command';
+import type { GuestFiles } from './guest-files.service';
+import { type BackendStatus, type GuestProcess, SandboxBackend } from './sandbox-backend';
+import { spawnDetached } from './spawn-detached';
+import { GUEST_STDIO, SupervisedGuest } from './supervised-guest';
+
+/** Runs guests as plain child processes, with all the rights of the server's user. */
+export class LocalBackend extends SandboxBackend {
+  private readonly logger = new Logger(LocalBackend.name);
+
+  readonly status: BackendStatus = {
+    name: 'local',
+    warnings: [
+      'SANDBOX_MODE=local runs uploads with no sandbox: they can do whatever this user can. ' +
+        `Not enforced: ${notEnforcedBy('local').join(', ')}.`,
+    ],
+  };
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly environments: EnvironmentsService,
+    private readonly guestFiles: GuestFiles,
+  ) {
+    super();
+  }
+
+  resolve(requirements: readonly string[]): Promise<readonly string[]> {
+    return this.environments.resolve(requirements);
+  }
+
+  async launch(pins: readonly string[]): Promise<GuestProcess> {
+    const { python, sitePackages } = await this.environments.ensure(pins);
+    const guestDirectory = await this.guestFiles.directoryFor(python);
+    const scratch = await mkdtemp(join(tmpdir(), 'mcp-box-worker-'));
+    const layout = { python, sitePackages, scratch, guest: guestDirectory };
+    const memory = this.settings.limits.workerMemoryBytes;
+    try {
+      const child = await spawnDetached(guestCommand(layout, { backend: 'local', memory }), {
+        cwd: scratch,
+        env: guestVariables(layout),
+        stdio: [...GUEST_STDIO],
+      });
+      const guest = new SupervisedGuest(child, memory);
+      void guest.ended.then(() => this.remove(scratch));
+      guest.release();
+      return guest;
+    } catch (error) {
+      await this.remove(scratch);
+      throw error;
+    }
+  }
+
+  private async remove(scratch: string): Promise<void> {
+    await rm(scratch, { recursive: true, force: true }).catch((error: Error) =>
+      this.logger.warn(`Could not remove a worker's scratch directory: ${error.message}`),
+    );
+  }
+}

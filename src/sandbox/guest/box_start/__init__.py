@@ -1,0 +1,1 @@
+"""What start.py sets up around a worker before any untrusted code runs."""
