@@ -17,7 +17,7 @@ export function guestCommand(
   const named = Object.entries({ ...options, site_packages: layout.sitePackages });
   return [
     layout.python,
-    ...['-I', '-S', '-B', '-u', '-X', 'utf8'],
+    ...['-I', '-S', '-B', '-X', 'utf8'],
     join(layout.guest, 'start.py'),
     ...named.map(([name, value]) => `${name}=${value}`),
   ];
