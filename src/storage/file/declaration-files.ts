@@ -1,0 +1,84 @@
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { open, readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { parseExactJson } from '../../common/exact-json';
+import type { Declaration } from '../upload-store';
+import { makeDirectory, syncDirectory } from './disk';
+
+const DECLARATION_FILE = /^[\da-f]{64}\.json$/;
+
+/** What a file holds. The checksum tells a torn or damaged file, which counts as no file. */
+const sealed = z.object({ checksum: z.string(), declaration: z.unknown() });
+
+/** Declarations, one file for each code. All of them can be rebuilt by importing the code again. */
+export class DeclarationFiles {
+  private byCode = new Map<string, Declaration>();
+
+  constructor(private readonly directory: string) {}
+
+  /** Reads only the declarations that are not yet in memory, and forgets those of other codes. */
+  async load(codes: readonly string[]): Promise<ReadonlyMap<string, Declaration>> {
+    const loaded = new Map<string, Declaration>();
+    let onDisk: ReadonlySet<string> | undefined;
+    for (const code of codes) {
+      const declaration =
+        loaded.get(code) ??
+        this.byCode.get(code) ??
+        this.readIfListed(fileName(code), (onDisk ??= new Set(await this.list())));
+      if (declaration) loaded.set(code, declaration);
+    }
+    return (this.byCode = loaded);
+  }
+
+  async save(code: string, declaration: Declaration): Promise<void> {
+    await makeDirectory(this.directory);
+    const file = await open(join(this.directory, fileName(code)), 'w', 0o600);
+    try {
+      await file.writeFile(JSON.stringify({ checksum: checksumOf(declaration), declaration }));
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await syncDirectory(this.directory);
+    this.byCode.set(code, declaration);
+  }
+
+  async keepOnly(codes: readonly string[]): Promise<void> {
+    const kept = new Set(codes.map(fileName));
+    for (const name of await this.list()) {
+      if (!kept.has(name)) await rm(join(this.directory, name), { force: true });
+    }
+    await this.load(codes);
+  }
+
+  private async list(): Promise<string[]> {
+    const names = await readdir(this.directory).catch(() => []);
+    return names.filter((name) => DECLARATION_FILE.test(name));
+  }
+
+  // Synchronous, as a small file costs several times more through the thread pool.
+  private readIfListed(name: string, onDisk: ReadonlySet<string>): Declaration | undefined {
+    if (!onDisk.has(name)) return undefined;
+    try {
+      const text = readFileSync(join(this.directory, name), 'utf8');
+      const { checksum, declaration } = sealed.parse(parseExactJson(text));
+      return checksum === checksumOf(declaration) ? (declaration as Declaration) : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+}
+
+function fileName(code: string): string {
+  return `${sha256(code)}.json`;
+}
+
+function checksumOf(declaration: unknown): string {
+  return sha256(JSON.stringify(declaration));
+}
+
+function sha256(text: string): string {
+  return createHash('sha256').update(text).digest('hex');
+}

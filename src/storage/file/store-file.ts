@@ -1,0 +1,66 @@
+import { readFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { StoreUnavailableError } from '../upload-store';
+import { followLinks, ignoreMissing, makeDirectory, versionOf } from './disk';
+import { sortEntries, type SortedEntries } from './entries';
+import { CorruptTextError, formatEntries, parseEntries } from './store-text';
+import { WriteLock } from './write-lock';
+
+const LOCK_WAIT_SECONDS = 30;
+
+export interface Snapshot extends SortedEntries {
+  /** Everything in the file's array, understood or not. */
+  readonly entries: readonly unknown[];
+}
+
+/** Returns the entries to write, or undefined to leave the file as it is. It may be run again. */
+type Edit = (current: Snapshot) => Promise<readonly unknown[] | undefined>;
+
+/** `mcp-tool.json`, which other processes and people write too. */
+export class StoreFile {
+  private latest?: { readonly bytes: Buffer; readonly snapshot: Snapshot };
+
+  constructor(readonly path: string) {}
+
+  /** Returns the same snapshot for as long as the file holds the same bytes. */
+  async read(): Promise<Snapshot> {
+    const bytes = (await readFile(this.path).catch(ignoreMissing)) ?? Buffer.alloc(0);
+    if (!this.latest?.bytes.equals(bytes)) this.latest = { bytes, snapshot: this.parse(bytes) };
+    return this.latest.snapshot;
+  }
+
+  /** Runs the edit under the lock. Resolves to whether the file was written. */
+  async update(edit: Edit): Promise<boolean> {
+    await makeDirectory(dirname(this.path));
+    const deadline = performance.now() + LOCK_WAIT_SECONDS * 1000;
+    while (performance.now() < deadline) {
+      const lock = await WriteLock.attempt(await followLinks(this.path));
+      if (!lock) continue;
+      try {
+        const version = versionOf(this.path);
+        const entries = await edit(await this.read());
+        if (!entries) return false;
+        await lock.prepare(formatEntries(entries));
+        // An editor takes no lock, so start again if one has saved meanwhile.
+        if (versionOf(this.path) === version && (await lock.commit())) return true;
+      } finally {
+        await lock.release();
+      }
+    }
+    throw new StoreUnavailableError(
+      `Other processes have kept ${this.path} busy for ${LOCK_WAIT_SECONDS} s. Try again.`,
+    );
+  }
+
+  private parse(bytes: Buffer): Snapshot {
+    try {
+      const entries = parseEntries(bytes);
+      return { entries, ...sortEntries(entries, this.path) };
+    } catch (error) {
+      if (!(error instanceof CorruptTextError)) throw error;
+      throw new StoreUnavailableError(
+        `${this.path} is corrupt: ${error.message}. It has been left as it is; repair it or move it away.`,
+      );
+    }
+  }
+}

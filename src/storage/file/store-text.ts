@@ -1,0 +1,59 @@
+import { parse, printParseErrorCode, type ParseError } from 'jsonc-parser';
+import { parseExactJson } from '../../common/exact-json';
+
+/** The message says what is wrong and where. It quotes nothing, as code may hold secrets. */
+export class CorruptTextError extends Error {}
+
+/** Reads the file as editors save it: UTF-8 or UTF-16, with or without a BOM, or still blank. */
+export function parseEntries(bytes: Buffer): unknown[] {
+  const text = decode(bytes);
+  if (text.trim() === '') return [];
+  let entries: unknown;
+  try {
+    entries = parseExactJson(text);
+  } catch {
+    throw new CorruptTextError(describeSyntaxError(text));
+  }
+  if (Array.isArray(entries)) return entries;
+  const start = placeOf(text, text.search(/\S/));
+  throw new CorruptTextError(`the value at ${start} must be an array of entries`);
+}
+
+export function formatEntries(entries: readonly unknown[]): string {
+  return `${JSON.stringify(entries, null, 2)}\n`;
+}
+
+function decode(bytes: Buffer): string {
+  const encoding = encodingOf(bytes);
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    const lossy = new TextDecoder(encoding).decode(bytes);
+    const place = placeOf(lossy, lossy.indexOf('\ufffd'));
+    throw new CorruptTextError(`the text at ${place} is not valid ${encoding.toUpperCase()}`);
+  }
+}
+
+// JSON starts with an ASCII character, whose zero byte gives UTF-16 away even without a BOM.
+function encodingOf([first, second]: Buffer): string {
+  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
+  return 'utf-8';
+}
+
+// JSON.parse gives a position for only some of its errors.
+function describeSyntaxError(text: string): string {
+  const errors: ParseError[] = [];
+  parse(text, errors, { disallowComments: true });
+  const [first] = errors;
+  if (!first) return 'it is not valid JSON';
+  const problem = printParseErrorCode(first.error)
+    .replace(/\B[A-Z]/g, ' $&')
+    .toLowerCase();
+  return `it is not valid JSON at ${placeOf(text, first.offset)} (${problem})`;
+}
+
+function placeOf(text: string, offset: number): string {
+  const lines = text.slice(0, offset).split(/\r\n?|\n/);
+  return `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
+}
