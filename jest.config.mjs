@@ -11,7 +11,7 @@ const swc = {
 const esmOnlyPackages = ['@nestjs', 'chalk', 'path-to-regexp'];
 
 export default {
-  roots: ['src', 'test'],
+  roots: ['src', 'test', 'bench'],
   testRegex: '\\.spec\\.ts$',
   transform: { '\\.m?[jt]s$': ['@swc/jest', swc] },
   transformIgnorePatterns: [`/node_modules/(?!.*(${esmOnlyPackages.join('|')})/)`],
