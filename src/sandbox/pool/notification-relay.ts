@@ -33,8 +33,7 @@ export class NotificationRelay {
   finish(): void {
     if (this.withheldProgress) this.context.reportProgress(this.withheldProgress);
     if (this.droppedLogs > 0) {
-      const rate = `${BURST} KiB at once and ${PER_SECOND} a second, counting at least 1 KiB each`;
-      const data = `${this.droppedLogs} log messages were dropped: a call may send ${rate}.`;
+      const data = `The tool logged too much, too quickly. Messages dropped: ${this.droppedLogs}.`;
       this.context.log({ level: 'warning', logger: 'mcp-box', data });
     }
   }

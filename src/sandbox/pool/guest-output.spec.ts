@@ -1,0 +1,43 @@
+import { PassThrough } from 'node:stream';
+import { setImmediate as delivered } from 'node:timers/promises';
+import { GuestOutput } from './guest-output';
+
+function follow() {
+  const streams = { stdout: new PassThrough(), stderr: new PassThrough() };
+  const logged: string[] = [];
+  const output = new GuestOutput('memo', streams, (line) => logged.push(line));
+  return { ...streams, logged, output };
+}
+
+it('logs whole lines under the upload and the tool, with controls escaped', async () => {
+  const { stdout, stderr, logged, output } = follow();
+  stdout.write('load');
+  stdout.write('ing\r\n');
+  await delivered();
+  output.beginCall('save');
+  stdout.end();
+  stderr.end('\x1b[2J\r\u202e\u009b查\t询');
+  await output.drained;
+  expect(logged).toEqual([
+    'memo/import stdout: loading',
+    'memo/save stderr: \\x1b[2J\\x0d\\u202e\\x9b查\t询',
+  ]);
+});
+
+it.each([
+  ['lines', 'x\n'.repeat(600), 500],
+  ['characters', 'x'.repeat(70_000), 1],
+])('drops too many %s until the next call', async (_, flood, kept) => {
+  const { stdout, stderr, logged, output } = follow();
+  stdout.write(flood);
+  await delivered();
+  stderr.write('last words\n');
+  await delivered();
+  expect(logged.slice(kept)).toEqual([expect.stringContaining('is dropped')]);
+  expect(output.stderrTail).toBe('last words');
+
+  output.beginCall('next');
+  stdout.write('again\n');
+  await delivered();
+  expect(logged.at(-1)).toBe('memo/next stdout: again');
+});

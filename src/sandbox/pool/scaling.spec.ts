@@ -1,0 +1,36 @@
+import { nextTypicalCallMs, shouldYield, workersToStart } from './scaling';
+
+const burst = { waiting: 100, busy: 1, starting: 0, msSinceLastCallBegan: 1, typicalCallMs: 0.2 };
+const stalled = { ...burst, msSinceLastCallBegan: 60 };
+
+it.each([
+  ['a cold burst', { ...stalled, busy: 0 }, 1],
+  ['a cold burst whose first worker is starting', { ...stalled, busy: 0, starting: 1 }, 0],
+  ['a burst of quick calls', burst, 0],
+  ['a steady flow of slower calls', { ...burst, typicalCallMs: 10 }, 1],
+  ['one call behind a long one', { ...stalled, waiting: 1 }, 1],
+  ['that call once its worker is starting', { ...stalled, waiting: 1, starting: 1 }, 0],
+  ['many calls behind three long ones', { ...stalled, busy: 3 }, 6],
+  ['no calls', { ...stalled, waiting: 0, starting: 1 }, 0],
+])('workers to start for %s', (_, demand, expected) => {
+  expect(workersToStart(demand)).toBe(expected);
+});
+
+it.each([
+  [[0.2, 5000, 0.2], 0],
+  [Array(20).fill(10), 1],
+])('after calls of %j ms, starts %d', (durations, expected) => {
+  const typicalCallMs = durations.reduce(nextTypicalCallMs, 0);
+  expect(workersToStart({ ...burst, typicalCallMs })).toBe(expected);
+});
+
+it.each([
+  ['a last worker to an older call that has none', [1, 20], [0, 10], true],
+  ['a last worker to a newer call', [1, 10], [0, 20], false],
+  ['a spare worker to a newer call that has none', [2, 10], [0, 20], true],
+  ['to a much smaller team', [5, 10], [3, 20], true],
+  ['where that would only swap the shares', [4, 20], [3, 10], false],
+])('yields %s', (_, holder, claimant, expected) => {
+  const claim = ([size, waitingSince]: any) => ({ size, waitingSince });
+  expect(shouldYield(claim(holder), claim(claimant))).toBe(expected);
+});
