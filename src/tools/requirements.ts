@@ -3,21 +3,22 @@ import { LoadError } from '../sandbox/sandbox.errors';
 
 const OPEN = '<requirements>';
 const CLOSE = '</requirements>';
-/** The tag opens a block only at the start of a line, a comment or a docstring: not in prose. */
-const OPENING = /^\s*(?:(#+)\s*|[rRuU]?(?:"""|''')\s*)?<requirements>/;
+/** What may stand before a tag that begins its line: a comment sign or a docstring's quotes. */
+const LEAD_IN = /^(?:#+|[ru]?(?:"""|'''))?$/i;
 
 /** The lines of a tool file's first `<requirements>` block, as written, each checked. */
 export function readRequirements(code: string): string[] {
   const lines = code.split(/\r\n|\r|\n/);
-  const start = lines.findIndex((line) => OPENING.test(line));
-  const [opening, comment] = OPENING.exec(lines[start] ?? '') ?? [];
-  if (opening === undefined) return [];
+  const lastClose = lines.findLastIndex((line) => line.includes(CLOSE));
+  const start = lines.findIndex((line, index) => opensBlock(line, index <= lastClose));
+  const [first, ...rest] = lines.slice(start);
+  if (start < 0 || first === undefined) return [];
 
-  const block = lines.slice(start).map((line, index) => {
-    if (index === 0) return line.slice(opening.length);
-    return comment ? line.replace(/^\s*#+/, '') : line;
-  });
-  const text = block.join('\n');
+  const inComments = first.trimStart().startsWith('#');
+  const text = [
+    first.slice(first.indexOf(OPEN) + OPEN.length),
+    ...(inComments ? rest.map((line) => line.replace(/^\s*#+/, '')) : rest),
+  ].join('\n');
   const end = text.indexOf(CLOSE);
   if (end < 0) {
     throw new LoadError(`Line ${start + 1}: ${OPEN} is never closed. End the block with ${CLOSE}.`);
@@ -27,6 +28,15 @@ export function readRequirements(code: string): string[] {
     .slice(0, end)
     .split('\n')
     .flatMap((line, index) => readLine(line, start + index + 1));
+}
+
+/** Prose and strings may mention the tag. A block's tag stands alone, or at an edge and closed. */
+function opensBlock(line: string, closed: boolean): boolean {
+  const at = line.indexOf(OPEN);
+  if (at < 0) return false;
+  const begins = LEAD_IN.test(line.slice(0, at).trim());
+  const ends = line.slice(at + OPEN.length).trim() === '';
+  return closed ? begins || ends : begins && ends;
 }
 
 function readLine(line: string, lineNumber: number): string[] {

@@ -5,6 +5,7 @@ import { Injectable, Logger, type OnModuleDestroy } from '@nestjs/common';
 import { definitions } from '../../config/definitions';
 import { Settings } from '../../config/settings';
 import { LoadError, SandboxUnavailableError } from '../sandbox.errors';
+import { type Activity, BoundedTasks } from './bounded-tasks';
 import { type Build, DirectoryCache } from './directory-cache';
 import { readInstallerSettings } from './installer-settings';
 import { findInterpreter, type Interpreter } from './interpreter';
@@ -22,12 +23,12 @@ const PINS_FILE = 'pins.txt';
 export class EnvironmentsService implements OnModuleDestroy {
   private readonly logger = new Logger(EnvironmentsService.name);
   private readonly cache: DirectoryCache;
-  private readonly running = new Set<AbortController>();
-  private stopped = false;
+  private readonly tasks: BoundedTasks;
   private interpreter?: Promise<Interpreter>;
 
   constructor(private readonly settings: Settings) {
     this.cache = new DirectoryCache(settings.paths.cache, settings.limits.installSeconds * 1000);
+    this.tasks = new BoundedTasks(settings.limits.installSeconds);
   }
 
   /** The exact versions of a whole environment. The first answer for a set is the lasting one. */
@@ -36,7 +37,7 @@ export class EnvironmentsService implements OnModuleDestroy {
     const python = await this.python();
     const record = await this.obtain(
       `resolutions/${digest(python.abi, ...wanted)}`,
-      `Resolving ${wanted.join(', ')}`,
+      { title: `Resolving ${wanted.join(', ')}`, TimeoutError: LoadError },
       async (build, signal) => {
         const uv = await this.uv(python, build, signal);
         const pins = await uv.resolve(wanted);
@@ -52,7 +53,7 @@ export class EnvironmentsService implements OnModuleDestroy {
     const python = await this.python();
     const sitePackages = await this.obtain(
       `environments/${digest(python.path, python.abi, ...wanted)}`,
-      `Installing ${wanted.join(', ')}`,
+      { title: `Installing ${wanted.join(', ')}`, TimeoutError: LoadError },
       async (build, signal) => {
         const uv = await this.uv(python, build, signal);
         await uv.install(wanted, build.output);
@@ -63,30 +64,30 @@ export class EnvironmentsService implements OnModuleDestroy {
   }
 
   async onModuleDestroy(): Promise<void> {
-    this.stopped = true;
-    for (const task of this.running) task.abort(stopping());
+    this.tasks.stop();
     await this.cache.settled();
   }
 
   /** A failure is not remembered: Python may be installed while the server runs. */
   private python(): Promise<Interpreter> {
-    this.interpreter ??= this.bounded('Looking for Python', (signal) =>
-      findInterpreter(this.settings.sandbox.python, process.env, signal),
-    ).catch((error: unknown) => {
-      this.interpreter = undefined;
-      throw error;
-    });
+    const activity = { title: 'Looking for Python', TimeoutError: SandboxUnavailableError };
+    this.interpreter ??= this.tasks
+      .run(activity, (signal) => findInterpreter(this.settings.sandbox.python, process.env, signal))
+      .catch((error: unknown) => {
+        this.interpreter = undefined;
+        throw error;
+      });
     return this.interpreter;
   }
 
   private async uv(python: Interpreter, { scratch }: Build, signal: AbortSignal): Promise<Uv> {
-    const settings = await readInstallerSettings(process.env);
+    const settings = await readInstallerSettings(process.env, python.roots);
     const executable =
       (await findUv(process.env, signal)) ??
       uvIn(
         await this.obtain(
           `uv/${digest(UV_REQUIREMENT, python.abi)}`,
-          'Fetching uv',
+          { title: 'Fetching uv', TimeoutError: SandboxUnavailableError },
           (build, fetchSignal) => fetchUv(python.path, settings, build, fetchSignal),
         ),
       );
@@ -96,39 +97,20 @@ export class EnvironmentsService implements OnModuleDestroy {
 
   private async obtain(
     entry: string,
-    activity: string,
+    activity: Activity,
     fill: (build: Build, signal: AbortSignal) => Promise<void>,
   ): Promise<string> {
     try {
       return await this.cache.obtain(entry, (build) => {
-        this.logger.log(activity);
-        return this.bounded(activity, (signal) => fill(build, signal));
+        this.logger.log(activity.title);
+        return this.tasks.run(activity, (signal) => fill(build, signal));
       });
     } catch (error) {
       if (!(error as NodeJS.ErrnoException).syscall) throw error;
       throw new SandboxUnavailableError(
-        `${activity} failed: ${(error as Error).message}. Make ${this.settings.paths.cache} ` +
+        `${activity.title} failed: ${(error as Error).message}. Make ${this.settings.paths.cache} ` +
           `writable, or set ${definitions.general.cacheDir.name}.`,
       );
-    }
-  }
-
-  /** Runs a task that ends at the time limit, or when the server stops. */
-  private async bounded<T>(activity: string, run: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    if (this.stopped) throw stopping();
-    const seconds = this.settings.limits.installSeconds;
-    const limit = `${definitions.limits.installSeconds.name}=${seconds}`;
-    const task = new AbortController();
-    const timer = setTimeout(
-      () => task.abort(new LoadError(`${activity} took longer than ${limit} seconds.`)),
-      seconds * 1000,
-    );
-    this.running.add(task);
-    try {
-      return await run(task.signal);
-    } finally {
-      clearTimeout(timer);
-      this.running.delete(task);
     }
   }
 }
@@ -143,10 +125,6 @@ async function byteCompile(python: Interpreter, build: Build, signal: AbortSigna
     env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
     signal,
   });
-}
-
-function stopping(): Error {
-  return new SandboxUnavailableError('The server is stopping. Try again once it has restarted.');
 }
 
 function digest(...parts: string[]): string {

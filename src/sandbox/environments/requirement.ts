@@ -1,4 +1,5 @@
 import { LoadError } from '../sandbox.errors';
+import { redact } from './redact';
 import { normaliseMarker } from './requirement-marker';
 
 const MAX_LENGTH = 1000;
@@ -82,6 +83,6 @@ function sortedSet(values: readonly string[]): string[] {
 
 /** A refused URL may hold a password, and the message may be logged. */
 function quote(line: string): string {
-  const shown = line.slice(0, MAX_LENGTH).replace(/\/\/\S*@/g, '//****@');
+  const shown = redact(line.slice(0, MAX_LENGTH));
   return JSON.stringify(shown.length > 200 ? `${shown.slice(0, 200)}…` : shown);
 }

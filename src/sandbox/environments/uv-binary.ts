@@ -4,6 +4,7 @@ import { SandboxUnavailableError } from '../sandbox.errors';
 import type { Build } from './directory-cache';
 import { findOnPath } from './executables';
 import type { InstallerSettings } from './installer-settings';
+import { redact } from './redact';
 import { runCommand } from './run-command';
 
 const MIN_MINOR = 8;
@@ -56,6 +57,6 @@ export async function fetchUv(
       ? `Requirements are installed by uv, which is not on PATH, and ${python} has no pip to ` +
           'fetch it with. Put uv on PATH, or on Debian run: sudo apt-get install python3-pip-whl'
       : `Requirements are installed by uv, which is not on PATH and could not be fetched. Put ` +
-          `${UV_REQUIREMENT} on PATH, or check pip's index settings.\n${settings.redact(stderr)}`,
+          `${UV_REQUIREMENT} on PATH, or check pip's index settings.\n${redact(stderr.trim())}`,
   );
 }

@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LoadError, SandboxUnavailableError } from '../sandbox.errors';
 import type { InstallerSettings } from './installer-settings';
+import { redact } from './redact';
 import { isPin } from './requirement';
 import { runCommand } from './run-command';
 
@@ -53,7 +54,7 @@ export class Uv {
     if (ok) return stdout;
 
     const failure = `Cannot ${verb} ${lines.join(', ')}`;
-    const reason = settings.redact(stderr);
+    const reason = redact(stderr.trim());
     if (!INDEX_FAILURE.test(reason)) throw new LoadError(`${failure}:\n${reason}`);
     throw new SandboxUnavailableError(
       `${failure}: the package index cannot be read. Check the network, and pip's or uv's ` +

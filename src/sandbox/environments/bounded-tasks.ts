@@ -1,0 +1,40 @@
+import { definitions } from '../../config/definitions';
+import { SandboxUnavailableError } from '../sandbox.errors';
+
+export interface Activity {
+  /** Such as "Fetching uv". */
+  readonly title: string;
+  /** Says whose fault a time-out is: the upload's or the machine's. */
+  readonly TimeoutError: new (message: string) => Error;
+}
+
+/** Runs tasks that are told to end at the install time limit, or when the server stops. */
+export class BoundedTasks {
+  private readonly running = new Set<AbortController>();
+  private stopped?: Error;
+
+  constructor(private readonly seconds: number) {}
+
+  async run<T>(activity: Activity, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    if (this.stopped) throw this.stopped;
+    const limit = `${definitions.limits.installSeconds.name}=${this.seconds}`;
+    const message = `${activity.title} took longer than ${limit} seconds.`;
+    const task = new AbortController();
+    const timeOut = (): void => task.abort(new activity.TimeoutError(message));
+    const timer = setTimeout(timeOut, this.seconds * 1000);
+    this.running.add(task);
+    try {
+      return await work(task.signal);
+    } finally {
+      clearTimeout(timer);
+      this.running.delete(task);
+    }
+  }
+
+  stop(): void {
+    this.stopped = new SandboxUnavailableError(
+      'The server is stopping. Try again once it is back.',
+    );
+    for (const task of this.running) task.abort(this.stopped);
+  }
+}
