@@ -77,7 +77,14 @@ export class Worker {
     if (context.signal.aborted) throw new GuestError(CANCELLED);
     this.output.beginCall(name);
     const params = { name, arguments: args, _meta: { progressToken: this.lastId + 1 } };
-    return toCallToolResult(await this.request('tools/call', params, context));
+    const answer = await this.request('tools/call', params, context);
+    try {
+      return toCallToolResult(answer);
+    } catch (error) {
+      // The runner did not write this, so it may still be busy with the call.
+      this.kill((error as GuestError).message);
+      throw error;
+    }
   }
 
   /** A request that is under way fails with the reason. */
