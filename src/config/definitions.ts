@@ -60,12 +60,6 @@ const gateway = {
     '10000',
     'Sessions kept at once. Past it, the one idle longest is dropped.',
   ),
-  keepAliveSeconds: setting(
-    'MCP_BOX_KEEP_ALIVE',
-    parse.seconds,
-    '15',
-    'Seconds between keep-alive comments on an event stream.',
-  ),
 };
 
 const storage = {

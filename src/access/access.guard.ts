@@ -1,0 +1,37 @@
+import {
+  type CanActivate,
+  createParamDecorator,
+  type ExecutionContext,
+  ForbiddenException,
+  Injectable,
+} from '@nestjs/common';
+import { Reflector } from '@nestjs/core';
+import type { FastifyRequest } from 'fastify';
+import { AccessService } from './access.service';
+import type { Caller, Scope } from './caller';
+
+type IdentifiedRequest = FastifyRequest & { caller?: Caller };
+
+/** Says who may use a route. A route without it is refused to everyone. */
+export const Access = Reflector.createDecorator<Scope | 'anyone'>();
+
+export const CurrentCaller = createParamDecorator(
+  (_data: unknown, context: ExecutionContext) =>
+    context.switchToHttp().getRequest<IdentifiedRequest>().caller,
+);
+
+@Injectable()
+export class AccessGuard implements CanActivate {
+  constructor(
+    private readonly reflector: Reflector,
+    private readonly access: AccessService,
+  ) {}
+
+  canActivate(context: ExecutionContext): boolean {
+    const rule = this.reflector.get<Scope | 'anyone' | undefined>(Access, context.getHandler());
+    if (rule === undefined) throw new ForbiddenException('This route declares no access rule.');
+    const request = context.switchToHttp().getRequest<IdentifiedRequest>();
+    if (rule !== 'anyone') request.caller = this.access.authorize(request.headers, rule);
+    return true;
+  }
+}

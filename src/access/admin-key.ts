@@ -1,0 +1,60 @@
+import { randomBytes } from 'node:crypto';
+import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { Settings } from '../config/settings';
+
+export abstract class AdminKey {
+  abstract readonly value: string;
+  /** Absent where MCP_BOX_ADMIN_KEY gives the key. */
+  abstract readonly file?: string;
+  /** Made by this start, which therefore prints it. */
+  abstract readonly isNew: boolean;
+}
+
+function newKey(): string {
+  return `box_${randomBytes(32).toString('base64url')}`;
+}
+
+export async function loadAdminKey({ access, paths, listen }: Settings): Promise<AdminKey> {
+  if (access.adminKey) return { value: access.adminKey, isNew: false };
+  // Over stdio nobody presents a key, and one that is kept but never shown would confuse.
+  if (!listen) return { value: newKey(), isNew: false };
+
+  const file = join(paths.config, 'admin.key');
+  try {
+    const isNew = (await readKey(file)) === undefined && (await createKeyFile(file));
+    const value = await readKey(file);
+    if (!value) throw new Error('the file is empty; delete it to get a new key');
+    return { value, file, isNew };
+  } catch (cause) {
+    const reason = (cause as Error).message;
+    throw new Error(`Cannot keep the admin key in ${file}: ${reason}. Or set MCP_BOX_ADMIN_KEY.`, {
+      cause,
+    });
+  }
+}
+
+async function readKey(file: string): Promise<string | undefined> {
+  try {
+    return (await readFile(file, 'utf8')).trim();
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+    throw error;
+  }
+}
+
+/** False where another start got there first. A link appears whole and replaces nothing. */
+async function createKeyFile(file: string): Promise<boolean> {
+  const draft = `${file}.${randomBytes(6).toString('hex')}`;
+  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+  try {
+    await writeFile(draft, `${newKey()}\n`, { mode: 0o600, flush: true });
+    await link(draft, file);
+    return true;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false;
+    throw error;
+  } finally {
+    await rm(draft, { force: true });
+  }
+}

@@ -1,0 +1,31 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import ipaddr from 'ipaddr.js';
+import type { Settings } from '../config/settings';
+import type { Caller } from './caller';
+
+const FORWARDING_HEADER = /^(forwarded|via|x-forwarded-.*|x-real-ip|(cf-connecting|true-client)-ip)$/;
+
+export function isLoopback(host: string): boolean {
+  const address = host.replace(/^\[(.*)\]$/, '$1');
+  if (address === 'localhost') return true;
+  return ipaddr.isValid(address) && ipaddr.process(address).range() === 'loopback';
+}
+
+/** Why this server serves nobody without a key; undefined where it may. */
+export function whyKeyIsAlwaysNeeded({ access, listen }: Settings): string | undefined {
+  if (access.mode === 'open') return undefined;
+  if (access.mode === 'required') return 'MCP_BOX_AUTH is "required"';
+  if (access.publicUrl) return 'MCP_BOX_PUBLIC_URL is set';
+  if (listen && !isLoopback(listen.host)) return 'this server is not bound to loopback';
+  return undefined;
+}
+
+/** A proxy on this machine makes a remote caller look local; its headers give it away. */
+export function forwardingHeader(headers: IncomingHttpHeaders): string | undefined {
+  return Object.keys(headers).find((name) => FORWARDING_HEADER.test(name));
+}
+
+/** With no sandbox an upload is a shell, so a caller with no key may then only call. */
+export function keylessCaller({ sandbox }: Settings): Caller {
+  return { id: 'anonymous', scopes: sandbox.mode === 'local' ? ['call'] : ['call', 'author'] };
+}

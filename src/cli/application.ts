@@ -1,0 +1,45 @@
+import 'reflect-metadata';
+import { NestFactory } from '@nestjs/core';
+import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import { Logger } from 'nestjs-pino';
+import { AppModule } from '../app.module';
+import type { SettingsSource } from '../config/settings.module';
+import { BoxStrategy } from '../gateway/box.strategy';
+import { configureAdminPort, createHttpAdapter } from '../http/admin-port';
+
+/** The whole server, with its uploads published and its transports started, but no port open. */
+export async function startApplication(source: SettingsSource): Promise<NestFastifyApplication> {
+  const app = await NestFactory.create<NestFastifyApplication>(
+    await AppModule.forRoot(source),
+    createHttpAdapter(),
+    // A failed start is reported once, by the command line, without Nest's stack trace.
+    { logger: false, abortOnError: false, bodyParser: false },
+  );
+  app.useLogger(app.get(Logger));
+  configureAdminPort(app);
+  app.connectMicroservice({ strategy: app.get(BoxStrategy) });
+  await app.init();
+  await app.startAllMicroservices();
+  return app;
+}
+
+/** Stops gracefully on a signal, and returns the function that does so for any other reason. */
+export function stopOnSignals(app: NestFastifyApplication): () => void {
+  let stopping = false;
+  const stop = (): void => {
+    // One Ctrl-C reaches us twice under npm, so a repeat does not cut the stop short.
+    if (stopping) return;
+    stopping = true;
+    const logger = app.get(Logger);
+    logger.log('Stopping', 'Box');
+    app.close().then(
+      () => process.exit(0),
+      (error: unknown) => {
+        logger.error(error);
+        process.exit(1);
+      },
+    );
+  };
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
+  return stop;
+}

@@ -1,0 +1,23 @@
+import { resolve } from 'node:path';
+import type { FastifyInstance } from 'fastify';
+import type { Listen } from '../config/settings';
+import { MCP_PORT } from '../gateway/mcp-gateway.module';
+import { listen } from '../http/listener';
+import { startApplication, stopOnSignals } from './application';
+import { logWarnings, startSummary } from './start-summary';
+
+export async function serve(address: Listen): Promise<void> {
+  const app = await startApplication({ envFile: resolve('.env'), listen: address });
+  stopOnSignals(app);
+  const ports = [
+    [app.get<FastifyInstance>(MCP_PORT), address.mcpPort],
+    [app.getHttpAdapter().getInstance(), address.adminPort],
+  ] as const;
+  for (const [fastify, port] of ports) {
+    await fastify.ready();
+    await listen(fastify.server, address.host, port);
+  }
+  // Not through the logger: the first summary holds the admin key, which must reach no log file.
+  process.stdout.write(startSummary(app, address));
+  logWarnings(app);
+}

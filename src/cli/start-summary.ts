@@ -1,0 +1,50 @@
+import { type INestApplication, Logger } from '@nestjs/common';
+import { AdminKey } from '../access/admin-key';
+import { whyKeyIsAlwaysNeeded } from '../access/trust';
+import { VERSION } from '../common/version';
+import { type Listen, Settings } from '../config/settings';
+import { mcpUrls, reachableHost } from '../http/urls';
+import { SandboxService } from '../sandbox/sandbox.service';
+import { UploadStore } from '../storage/upload-store';
+
+function describeKey({ value, file, isNew }: AdminKey): string {
+  if (isNew) return `${value}  (shown this once; kept in ${file})`;
+  return file ? `in ${file}` : 'from MCP_BOX_ADMIN_KEY';
+}
+
+export function startSummary(app: INestApplication, address: Listen): string {
+  const settings = app.get(Settings);
+  const sandbox = app.get(SandboxService).status;
+  const host = reachableHost(address);
+  const { mcp, sse } = mcpUrls(settings, host);
+  const client = {
+    type: 'http',
+    url: mcp,
+    ...(whyKeyIsAlwaysNeeded(settings) && { headers: { Authorization: 'Bearer <admin key>' } }),
+  };
+  return `
+MCP Box ${VERSION} is serving.
+
+  MCP        ${mcp}  (older clients: ${sse})
+  Admin      http://${host}:${address.adminPort}
+  Store      ${app.get(UploadStore).description}
+  Sandbox    ${sandbox.name}${sandbox.problem ? ', which does not work here: see the warning' : ''}
+  Admin key  ${describeKey(app.get(AdminKey))}
+
+Settings for an MCP client:
+
+  ${JSON.stringify({ mcpServers: { 'mcp-box': client } })}
+
+`;
+}
+
+export function logWarnings(app: INestApplication): void {
+  const logger = new Logger('Box');
+  const { access, listen } = app.get(Settings);
+  const { problem, warnings } = app.get(SandboxService).status;
+  if (problem) logger.warn(`Uploads and their calls will be refused. ${problem}`);
+  for (const warning of warnings) logger.warn(warning);
+  if (listen && access.mode === 'open') {
+    logger.warn('MCP_BOX_AUTH=open: whoever reaches this server may use it with no key.');
+  }
+}

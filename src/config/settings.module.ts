@@ -1,0 +1,32 @@
+import { type DynamicModule, Module } from '@nestjs/common';
+import { ConfigModule, ConfigService } from '@nestjs/config';
+import { type Listen, readSettings, Settings } from './settings';
+
+export interface SettingsSource {
+  readonly envFile: string;
+  readonly listen?: Listen;
+}
+
+@Module({})
+export class SettingsModule {
+  /** The file's variables join the process's own, so that uv and ssh see them too. */
+  static async forRoot({ envFile, listen }: SettingsSource): Promise<DynamicModule> {
+    const config = await ConfigModule.forRoot({
+      envFilePath: envFile,
+      load: [() => ({ settings: readSettings(process.env, listen) })],
+    });
+    return {
+      module: SettingsModule,
+      global: true,
+      imports: [config],
+      providers: [
+        {
+          provide: Settings,
+          inject: [ConfigService],
+          useFactory: (values: ConfigService) => values.getOrThrow<Settings>('settings'),
+        },
+      ],
+      exports: [Settings],
+    };
+  }
+}

@@ -1,0 +1,122 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type CallToolResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  type Tool,
+} from '@modelcontextprotocol/server';
+import { type BeforeApplicationShutdown, Injectable, Logger } from '@nestjs/common';
+import { type Caller, may } from '../access/caller';
+import type { CallContext } from '../common/call-context';
+import { nestsDeeperThan } from '../common/exact-json';
+import { toolError } from '../common/tool-error';
+import { quoteLimit } from '../config/limit';
+import { Settings } from '../config/settings';
+import { ReadinessService } from '../observability/readiness.service';
+import { CatalogueService, type CatalogueTool } from './catalogue.service';
+
+export interface CallRequest extends Pick<CallContext, 'reportProgress' | 'log'> {
+  readonly caller: Caller;
+  readonly name: string;
+  readonly args: Record<string, unknown>;
+}
+
+export interface Call {
+  /** Rejects only with a `ProtocolError`, for a tool that the caller cannot see. */
+  readonly result: Promise<CallToolResult>;
+  /** Does nothing once the call has ended. */
+  readonly cancel: () => void;
+}
+
+/** Many clients list once and never again, so a list briefly waits for start-up imports. */
+const START_UP_WAIT_MS = 20_000;
+/** How long cancelled calls get to clean up when the server stops. */
+const CLEAN_UP_MS = 5_000;
+
+const STOPPING = 'The server is stopping.';
+
+/** The one path that every call takes: authorise, limit, run, record. */
+@Injectable()
+export class CallService implements BeforeApplicationShutdown {
+  private readonly logger = new Logger('Calls');
+  private readonly running = new Map<AbortController, Promise<unknown>>();
+  private stopping = false;
+
+  constructor(
+    private readonly catalogue: CatalogueService,
+    private readonly readiness: ReadinessService,
+    private readonly settings: Settings,
+  ) {}
+
+  async list(caller: Caller): Promise<Tool[]> {
+    await this.readiness.settled(START_UP_WAIT_MS);
+    return this.catalogue.listFor(caller);
+  }
+
+  start(request: CallRequest): Call {
+    const abort = new AbortController();
+    const result = this.call(request, abort.signal).finally(() => this.running.delete(abort));
+    this.running.set(abort, result);
+    return { result, cancel: () => void (this.running.has(abort) && abort.abort()) };
+  }
+
+  async beforeApplicationShutdown(): Promise<void> {
+    this.stopping = true;
+    await this.drain(this.settings.limits.shutdownSeconds * 1000);
+    for (const abort of this.running.keys()) abort.abort();
+    await this.drain(CLEAN_UP_MS);
+  }
+
+  private async call(request: CallRequest, signal: AbortSignal): Promise<CallToolResult> {
+    const { caller, name } = request;
+    if (!this.catalogue.find(name)) await this.readiness.settled(START_UP_WAIT_MS);
+    const tool = this.catalogue.find(name);
+    if (!tool || !may(caller, tool.scope)) {
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Unknown tool: ${name}`);
+    }
+    const startedAt = performance.now();
+    const result = this.refusal(request) ?? (await this.run(tool, request, signal));
+    this.record(request, result, performance.now() - startedAt);
+    return result;
+  }
+
+  private refusal({ args }: CallRequest): CallToolResult | undefined {
+    const { limits } = this.settings;
+    if (this.stopping) return toolError(`${STOPPING} Nothing was run; retry shortly.`);
+    if (!nestsDeeperThan(args, limits.depth)) return undefined;
+    return toolError(`The arguments are nested too deep (${quoteLimit(limits, 'depth')}).`);
+  }
+
+  private async run(
+    tool: CatalogueTool,
+    { caller, args, reportProgress, log }: CallRequest,
+    signal: AbortSignal,
+  ): Promise<CallToolResult> {
+    try {
+      const result = await tool.call(args, { caller, signal, reportProgress, log });
+      if (!(this.stopping && signal.aborted)) return result;
+    } catch (error) {
+      if (!signal.aborted) {
+        this.logger.error(error);
+        return toolError("Internal error; the server's log has the details.");
+      }
+    }
+    return toolError(`The call was cancelled.${this.stopping ? ` ${STOPPING}` : ''}`);
+  }
+
+  // Arguments and results may hold secrets, so neither is logged.
+  private record({ caller, name }: CallRequest, { isError }: CallToolResult, ms: number): void {
+    if (!isError && this.settings.general.logLevel !== 'debug') return;
+    const line = `${name}, called by ${caller.id}, ${isError ? 'failed' : 'ended'} after ${ms.toFixed(1)} ms`;
+    if (isError) this.logger.log(line);
+    else this.logger.debug(line);
+  }
+
+  private async drain(maxWaitMs: number): Promise<void> {
+    if (this.running.size === 0) return;
+    const calls = Promise.allSettled(this.running.values());
+    await Promise.race([calls, sleep(maxWaitMs, null, { ref: false })]);
+    // The transports write the last results a few turns later.
+    await sleep(50);
+  }
+}

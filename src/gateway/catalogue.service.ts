@@ -1,0 +1,64 @@
+import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
+import { Injectable } from '@nestjs/common';
+import { type Caller, may, type Scope } from '../access/caller';
+import type { CallContext } from '../common/call-context';
+
+export interface CatalogueTool {
+  readonly definition: Tool;
+  /** What a caller needs to see and call it. */
+  readonly scope: Scope;
+  /** Who provides it, in words for a message: `the upload "memo"`. */
+  readonly provider: string;
+  call(args: Record<string, unknown>, context: CallContext): Promise<CallToolResult>;
+}
+
+/** The tools on offer, by name. Other modules fill it; the gateway does not know which. */
+@Injectable()
+export class CatalogueService {
+  private readonly tools = new Map<string, CatalogueTool>();
+  private readonly listeners: (() => void)[] = [];
+  private announcement?: NodeJS.Immediate;
+
+  find(name: string): CatalogueTool | undefined {
+    return this.tools.get(name);
+  }
+
+  listFor(caller: Caller): Tool[] {
+    return [...this.tools.values()]
+      .filter((tool) => may(caller, tool.scope))
+      .map((tool) => tool.definition);
+  }
+
+  /** Why these tools cannot be published; undefined where all their names are free. */
+  conflict(definitions: readonly Tool[]): string | undefined {
+    for (const { name } of definitions) {
+      const holder = this.tools.get(name);
+      if (holder) return `The tool name "${name}" is taken by ${holder.provider}.`;
+    }
+    return undefined;
+  }
+
+  /** Publishes all the tools or none, and returns the function that withdraws them. */
+  publish(tools: readonly CatalogueTool[]): () => void {
+    const conflict = this.conflict(tools.map((tool) => tool.definition));
+    if (conflict) throw new Error(conflict);
+    for (const tool of tools) this.tools.set(tool.definition.name, tool);
+    this.announce();
+    return () => {
+      for (const tool of tools) this.tools.delete(tool.definition.name);
+      this.announce();
+    };
+  }
+
+  onChange(listener: () => void): void {
+    this.listeners.push(listener);
+  }
+
+  // A thousand changes in one turn are one notification.
+  private announce(): void {
+    this.announcement ??= setImmediate(() => {
+      this.announcement = undefined;
+      for (const listener of this.listeners) listener();
+    });
+  }
+}

@@ -1,0 +1,41 @@
+import { Inject, Module, type OnApplicationShutdown } from '@nestjs/common';
+import type { McpTransport } from '@rekog/mcp-nest';
+import type { FastifyInstance } from 'fastify';
+import { AccessModule } from '../access/access.module';
+import { AccessService } from '../access/access.service';
+import { Settings } from '../config/settings';
+import { HealthModule } from '../observability/health.module';
+import { BoxStrategy, TRANSPORTS } from './box.strategy';
+import { CallService } from './call.service';
+import { CatalogueService } from './catalogue.service';
+import { createMcpPort } from './transports/mcp-port';
+import { SseTransport } from './transports/sse.transport';
+import { StdioTransport } from './transports/stdio.transport';
+import { StreamableTransport } from './transports/streamable.transport';
+
+/** The Fastify instance of the MCP port. The Nest application's own is the admin port. */
+export const MCP_PORT = Symbol('MCP port');
+
+function createTransports(port: FastifyInstance, settings: Settings): McpTransport[] {
+  if (!settings.listen) return [new StdioTransport(settings)];
+  return [new StreamableTransport(port, settings), new SseTransport(port, settings)];
+}
+
+@Module({
+  imports: [AccessModule, HealthModule],
+  providers: [
+    CatalogueService,
+    CallService,
+    BoxStrategy,
+    { provide: MCP_PORT, inject: [AccessService, Settings], useFactory: createMcpPort },
+    { provide: TRANSPORTS, inject: [MCP_PORT, Settings], useFactory: createTransports },
+  ],
+  exports: [CatalogueService],
+})
+export class McpGatewayModule implements OnApplicationShutdown {
+  constructor(@Inject(MCP_PORT) private readonly port: FastifyInstance) {}
+
+  async onApplicationShutdown(): Promise<void> {
+    await this.port.close();
+  }
+}

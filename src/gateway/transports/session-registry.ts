@@ -1,0 +1,82 @@
+import type { ServerResponse } from 'node:http';
+import type { McpServer } from '@modelcontextprotocol/server';
+import { NotFoundException, ServiceUnavailableException } from '@nestjs/common';
+import type { Caller } from '../../access/caller';
+import type { Settings } from '../../config/settings';
+
+export interface Session<Transport> {
+  readonly owner: Caller;
+  readonly server: McpServer;
+  readonly transport: Transport;
+}
+
+interface Entry<Transport> extends Session<Transport> {
+  openResponses: number;
+  readonly expiry: NodeJS.Timeout;
+}
+
+/** The sessions of one transport. Each belongs to whoever opened it, and expires when unused. */
+export class SessionRegistry<Transport> {
+  /** In order of last use. */
+  private readonly entries = new Map<string, Entry<Transport>>();
+
+  constructor(private readonly settings: Settings['gateway']) {}
+
+  /** Drops the session idle longest where no more fit, and refuses where all are in use. */
+  makeRoom(): void {
+    const { maxSessions } = this.settings;
+    if (this.entries.size < maxSessions) return;
+    for (const [id, entry] of this.entries) {
+      if (entry.openResponses === 0) return void this.end(id);
+    }
+    throw new ServiceUnavailableException(
+      `All sessions are in use (MCP_BOX_MAX_SESSIONS = ${maxSessions}); retry later.`,
+    );
+  }
+
+  add(id: string, session: Session<Transport>): void {
+    const expiry = setTimeout(() => {
+      if (entry.openResponses === 0) void this.end(id);
+    }, this.settings.sessionIdleSeconds * 1000).unref();
+    const entry = { ...session, openResponses: 0, expiry };
+    this.entries.set(id, entry);
+    session.server.server.onclose = () => this.forget(id);
+  }
+
+  /** The caller's session, kept alive until the response ends. Another's is as good as unknown. */
+  use(id: string, caller: Caller, response: ServerResponse): Session<Transport> {
+    const entry = this.entries.get(id);
+    if (entry?.owner.id !== caller.id) {
+      throw new NotFoundException('Session not found: it has ended or expired. Initialize anew.');
+    }
+    this.entries.delete(id);
+    this.entries.set(id, entry);
+    entry.openResponses += 1;
+    response.once('close', () => {
+      entry.openResponses -= 1;
+      if (this.entries.has(id)) entry.expiry.refresh();
+    });
+    return entry;
+  }
+
+  notifyToolsChanged(): void {
+    for (const { server } of this.entries.values()) {
+      server.server.sendToolListChanged().catch(() => undefined);
+    }
+  }
+
+  async endAll(): Promise<void> {
+    await Promise.all([...this.entries.keys()].map((id) => this.end(id)));
+  }
+
+  private async end(id: string): Promise<void> {
+    const entry = this.entries.get(id);
+    this.forget(id);
+    await entry?.server.close();
+  }
+
+  private forget(id: string): void {
+    clearTimeout(this.entries.get(id)?.expiry);
+    this.entries.delete(id);
+  }
+}

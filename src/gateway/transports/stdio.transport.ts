@@ -1,0 +1,35 @@
+import type { McpServer } from '@modelcontextprotocol/server';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import type { McpTransport, McpTransportContext } from '@rekog/mcp-nest';
+import type { Settings } from '../../config/settings';
+import { StdioWire } from './stdio-wire';
+
+/** As mcp-nest's own, but over our wire, and it tells its client when the tools change. */
+export class StdioTransport implements McpTransport {
+  readonly kind = 'stdio';
+  private server?: McpServer;
+  private connection?: { close(): Promise<void> };
+
+  constructor(private readonly settings: Settings) {}
+
+  start(context: McpTransportContext): void {
+    this.connection = serveStdio(
+      ({ era }) => {
+        this.server = context.createBoundServer({ transport: this.kind, stateless: false, era });
+        return this.server;
+      },
+      {
+        transport: new StdioWire(process.stdin, process.stdout, this.settings.limits),
+        onerror: (error) => context.logger.warn(error.message),
+      },
+    );
+  }
+
+  notifyListChanged(): void {
+    this.server?.server.sendToolListChanged().catch(() => undefined);
+  }
+
+  async close(): Promise<void> {
+    await this.connection?.close();
+  }
+}

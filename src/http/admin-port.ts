@@ -1,0 +1,54 @@
+import { type ArgumentsHost, BadRequestException, Catch, type ExceptionFilter, ValidationPipe } from '@nestjs/common';
+import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { AccessService } from '../access/access.service';
+import { failureOf, sendFailure } from './failure';
+
+const OLD_ROUTE = /^\/(add|remove)_mcp_tool\/?(\?|$)/;
+const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+\s*(;|$)/;
+
+@Catch()
+class AdminErrorFilter implements ExceptionFilter {
+  catch(error: unknown, host: ArgumentsHost): void {
+    const http = host.switchToHttp();
+    const { status, message } = failureOf(error);
+    // Scripts written for the two old routes look at `result`, whatever the status.
+    const body = OLD_ROUTE.test(http.getRequest<FastifyRequest>().url)
+      ? { result: status === 401 || status === 403 ? 3 : 2, error: message }
+      : { statusCode: status, error: message };
+    sendFailure(http.getResponse<FastifyReply>(), status, body);
+  }
+}
+
+/** Both ports serve a path with or without its last slash, and close without waiting on streams. */
+export function createHttpAdapter(): FastifyAdapter {
+  return new FastifyAdapter({
+    routerOptions: { ignoreTrailingSlash: true },
+    forceCloseConnections: true,
+  });
+}
+
+export function configureAdminPort(app: NestFastifyApplication): void {
+  const access = app.get(AccessService);
+  const fastify = app.getHttpAdapter().getInstance();
+  app.useGlobalFilters(new AdminErrorFilter());
+  app.useGlobalPipes(
+    new ValidationPipe({
+      exceptionFactory: (errors) =>
+        new BadRequestException(
+          errors.flatMap(({ constraints = {} }) => Object.values(constraints)).join(' '),
+        ),
+    }),
+  );
+
+  fastify.addHook('onRequest', ({ headers }, _reply, done) => {
+    access.checkHostAndOrigin(headers);
+    // Fastify would refuse a malformed type, but an upload is taken whatever its type.
+    if (!MEDIA_TYPE.test(headers['content-type'] ?? '')) delete headers['content-type'];
+    done();
+  });
+
+  // A handler reads its own body, so nothing is buffered for a caller who will be refused.
+  fastify.removeAllContentTypeParsers();
+  fastify.addContentTypeParser('*', (_request, _body, done) => done(null));
+}

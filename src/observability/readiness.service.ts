@@ -1,0 +1,29 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Injectable, type OnModuleDestroy } from '@nestjs/common';
+
+/** Tracks start-up work that goes on in the background. */
+@Injectable()
+export class ReadinessService implements OnModuleDestroy {
+  private readonly pending = new Map<Promise<unknown>, string>();
+  private stopping = false;
+
+  /** Why the server should get no traffic now; undefined once it is ready. */
+  get obstacle(): string | undefined {
+    return this.stopping ? 'stopping' : [...this.pending.values()][0];
+  }
+
+  waitFor(activity: string, work: Promise<unknown>): void {
+    const finished = work.finally(() => this.pending.delete(finished));
+    this.pending.set(finished, activity);
+  }
+
+  /** Resolves once the start-up work is done, or the wait is over. */
+  async settled(maxWaitMs: number): Promise<void> {
+    if (this.pending.size === 0) return;
+    await Promise.race([Promise.all(this.pending.keys()), sleep(maxWaitMs, null, { ref: false })]);
+  }
+
+  onModuleDestroy(): void {
+    this.stopping = true;
+  }
+}

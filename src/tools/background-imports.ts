@@ -1,0 +1,66 @@
+import type { StoredUpload } from '../storage/upload-store';
+
+/** Enough that one slow install holds up no other entry, and few enough to leave room for calls. */
+const CONCURRENCY = 3;
+
+interface Attempt {
+  readonly upload: StoredUpload;
+  started?: true;
+  failure?: string;
+}
+
+/** Imports the entries that came with no declaration: each once, until its code changes. */
+export class BackgroundImports {
+  private attempts = new Map<string, Attempt>();
+  private readonly running = new Set<Promise<void>>();
+  private stopped = false;
+
+  constructor(
+    private readonly importOne: (upload: StoredUpload) => Promise<void>,
+    private readonly afterEach: () => Promise<void>,
+  ) {}
+
+  setWanted(uploads: readonly StoredUpload[]): void {
+    this.attempts = new Map(
+      uploads.map((upload) => {
+        const earlier = this.attempts.get(upload.name);
+        return [upload.name, earlier?.upload.code === upload.code ? earlier : { upload }];
+      }),
+    );
+    this.startMore();
+  }
+
+  failure(name: string): string | undefined {
+    return this.attempts.get(name)?.failure;
+  }
+
+  async idle(): Promise<void> {
+    while (this.running.size > 0) await Promise.all(this.running);
+  }
+
+  stop(): void {
+    this.stopped = true;
+  }
+
+  private startMore(): void {
+    for (const attempt of this.attempts.values()) {
+      if (this.stopped || this.running.size >= CONCURRENCY) return;
+      if (attempt.started) continue;
+      attempt.started = true;
+      const run = this.run(attempt).finally(() => {
+        this.running.delete(run);
+        this.startMore();
+      });
+      this.running.add(run);
+    }
+  }
+
+  private async run(attempt: Attempt): Promise<void> {
+    try {
+      await this.importOne(attempt.upload);
+    } catch (error) {
+      attempt.failure = (error as Error).message;
+    }
+    if (!this.stopped) await this.afterEach();
+  }
+}

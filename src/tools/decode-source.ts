@@ -1,0 +1,56 @@
+import { LoadError } from '../sandbox/sandbox.errors';
+
+/** PEP 263: a comment on one of the first two lines. */
+const DECLARED_CODING = /^(?:.*\r?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)/;
+const CHARSET_PARAMETER = /;\s*charset="?([-\w.]+)/i;
+
+/** Python's names for encodings that the Encoding Standard spells otherwise. */
+const PYTHON_NAMES: Record<string, string> = {
+  'utf-8-sig': 'utf-8',
+  'latin-1': 'latin1',
+  cp932: 'shift_jis',
+  cp936: 'gbk',
+  cp949: 'euc-kr',
+  cp950: 'big5',
+};
+
+function decode(bytes: Buffer, encoding: string): string | undefined {
+  const name = encoding.toLowerCase().replaceAll('_', '-');
+  try {
+    return new TextDecoder(PYTHON_NAMES[name] ?? name, { fatal: true }).decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Python source starts with ASCII, so in UTF-16 it has a byte-order mark or a zero byte. */
+function utf16Variant([first, second]: Buffer): string | undefined {
+  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
+  return undefined;
+}
+
+function firstLineThatIsNotUtf8(bytes: Buffer): number {
+  const lines = bytes.toString('latin1').split('\n');
+  return lines.findIndex((line) => decode(Buffer.from(line, 'latin1'), 'utf-8') === undefined) + 1;
+}
+
+/** The text of an uploaded file, in whatever encoding its editor saved it. */
+export function decodeSource(bytes: Buffer, contentType = ''): string {
+  // Valid UTF-8 is hardly ever anything else, while declarations outlive a file's conversion.
+  const encodings = [
+    utf16Variant(bytes) ?? 'utf-8',
+    DECLARED_CODING.exec(bytes.toString('latin1', 0, 1024))?.[1],
+    CHARSET_PARAMETER.exec(contentType)?.[1],
+  ];
+  for (const encoding of encodings) {
+    const code = encoding === undefined ? undefined : decode(bytes, encoding);
+    if (code === undefined) continue;
+    if (code.trim()) return code;
+    throw new LoadError('The body is empty. Send the code, as with curl --data-binary @tool.py.');
+  }
+  throw new LoadError(
+    `Line ${firstLineThatIsNotUtf8(bytes)} is not UTF-8, nor in an encoding that the file declares. ` +
+      'Save the file as UTF-8, or start it with a line such as "# coding: gbk".',
+  );
+}
