@@ -3,7 +3,8 @@ import ipaddr from 'ipaddr.js';
 import type { Settings } from '../config/settings';
 import type { Caller } from './caller';
 
-const FORWARDING_HEADER = /^(forwarded|via|x-forwarded-.*|x-real-ip|(cf-connecting|true-client)-ip)$/;
+const FORWARDING_HEADER =
+  /^(forwarded|via|x-forwarded-.*|x-real-ip|(cf-connecting|true-client)-ip)$/;
 
 export function isLoopback(host: string): boolean {
   const address = host.replace(/^\[(.*)\]$/, '$1');

@@ -2,7 +2,11 @@ import type { IncomingMessage } from 'node:http';
 import { BadRequestException, PayloadTooLargeException } from '@nestjs/common';
 
 /** Reads a request's body, and refuses it with `refusal` as soon as it is known to be too large. */
-export function readBody(request: IncomingMessage, limit: number, refusal: string): Promise<Buffer> {
+export function readBody(
+  request: IncomingMessage,
+  limit: number,
+  refusal: string,
+): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     if (Number(request.headers['content-length']) > limit) {
       return reject(new PayloadTooLargeException(refusal));

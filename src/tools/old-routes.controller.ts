@@ -75,13 +75,15 @@ export class OldRoutesController {
     @Query() { mcp_tool_name: name }: UploadNameDto,
     @CurrentCaller() caller: Caller,
   ): Promise<Outcome> {
-    return this.uploads.remove(name, caller).then(
-      (removed) =>
-        removed
-          ? { result: 0, error: '' }
-          : { result: 1, error: `There is no upload named "${name}".` },
-      outcomeOf,
-    );
+    return this.uploads
+      .remove(name, caller)
+      .then(
+        (removed) =>
+          removed
+            ? { result: 0, error: '' }
+            : { result: 1, error: `There is no upload named "${name}".` },
+        outcomeOf,
+      );
   }
 
   private async codeIn({ raw, headers }: FastifyRequest): Promise<string> {

@@ -35,7 +35,8 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     importer: ImportService,
   ) {
     this.imports = new BackgroundImports(
-      async ({ name, code }) => store.saveDeclaration(code, await importer.declarationOf(name, code)),
+      async ({ name, code }) =>
+        store.saveDeclaration(code, await importer.declarationOf(name, code)),
       () => this.sync(),
     );
   }

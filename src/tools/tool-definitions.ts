@@ -47,7 +47,9 @@ function toolDefinition(listed: unknown): Tool {
     ...(Object.keys(hints).length > 0 && { annotations: hints }),
   });
   if (!parsed.success) {
-    const problems = parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`);
+    const problems = parsed.error.issues.map(
+      ({ path, message }) => `${path.join('.')}: ${message}`,
+    );
     throw new LoadError(`${label} is not declared properly: ${problems.join('; ')}.`);
   }
 
