@@ -72,7 +72,9 @@ def _decode_refused_strings(given: dict[str, Any], problems: list[ErrorDetails])
 def _accepting_its_default(parameter: Parameter) -> Parameter:
     """Reads `x: str = None` as `x: str | None = None`, since callers send defaults back."""
     hint, metadata = split_annotated(parameter.annotation)
-    if parameter.default is not None or hint is Any:
+    # A Field holds its default in an attribute.
+    defaults = [getattr(item, "default", item) for item in (parameter.default, *metadata)]
+    if hint is Any or all(default is not None for default in defaults):
         return parameter
     with suppress(TypeError):
         hint = hint | None
