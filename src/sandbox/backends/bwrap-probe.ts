@@ -11,6 +11,7 @@ import { SYSTEM_PATH } from './guest-command';
 import { systemMounts } from './host-view';
 import { planMounts } from './mounts';
 import { seccompFilter } from './seccomp';
+import { killGroup } from './spawn-detached';
 import { exitOf } from './supervised-guest';
 
 const TIMEOUT_MS = 20_000;
@@ -84,7 +85,7 @@ async function runEmptySandbox(bwrap: Bubblewrap): Promise<void> {
     variables: { PATH: SYSTEM_PATH },
     command: ['true'],
   });
-  const timer = setTimeout(() => child.kill('SIGKILL'), TIMEOUT_MS);
+  const timer = setTimeout(() => killGroup(child), TIMEOUT_MS);
   try {
     const [{ code, signal }, complaint] = await Promise.all([
       exitOf(child),

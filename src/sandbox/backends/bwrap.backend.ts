@@ -14,6 +14,7 @@ import type { GuestFiles } from './guest-files.service';
 import { certificateVariables, pythonMounts, serverDirectories, systemMounts } from './host-view';
 import { type Mount, planMounts } from './mounts';
 import { type BackendStatus, type GuestProcess, SandboxBackend } from './sandbox-backend';
+import { StartGuard } from './start-guard';
 import { SupervisedGuest } from './supervised-guest';
 
 const INSIDE = { guest: '/box/guest', sitePackages: '/box/site-packages', scratch: '/tmp' };
@@ -28,6 +29,7 @@ const PROXY_VARIABLES = Object.fromEntries(
 /** Runs each guest in namespaces of its own, made by bubblewrap. */
 export class BwrapBackend extends SandboxBackend {
   readonly status: BackendStatus;
+  private guard?: StartGuard;
 
   constructor(
     private readonly probe: Probe,
@@ -52,9 +54,12 @@ export class BwrapBackend extends SandboxBackend {
     const bwrap = this.workingBubblewrap();
     const { limits } = this.settings;
     const sandbox = await this.sandboxFor(await this.environments.ensure(pins));
+    const guard = (this.guard ??= new StartGuard());
     const child = await spawnBwrap(bwrap, sandbox);
+    const group = child.pid as number;
+    guard.add(group);
     const guest = new SupervisedGuest(child, limits.workerMemoryBytes);
-    // Read only on failure, but begun now: Node discards a child's unread output when it exits.
+    // Node discards a child's unread output as soon as it has exited.
     const complaint = new Promise<string>((resolve) =>
       child.prependOnceListener('exit', () => resolve(guest.isReleased ? '' : complaintOf(child))),
     );
@@ -68,9 +73,11 @@ export class BwrapBackend extends SandboxBackend {
       return guest;
     } catch (error) {
       guest.kill();
+      await guest.ended;
       throw new SandboxUnavailableError(`The sandbox did not start: ${(error as Error).message}`);
     } finally {
       clearTimeout(timer);
+      guard.delete(group);
     }
   }
 

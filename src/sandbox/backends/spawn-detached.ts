@@ -2,6 +2,16 @@ import { type ChildProcess, spawn, type SpawnOptions } from 'node:child_process'
 import { once } from 'node:events';
 import { SandboxUnavailableError } from '../sandbox.errors';
 
+/** Ends a process from `spawnDetached` and its group, unless its id may be another's by now. */
+export function killGroup({ pid, exitCode, signalCode }: ChildProcess): void {
+  if (pid === undefined || exitCode !== null || signalCode !== null) return;
+  try {
+    process.kill(-pid, 'SIGKILL');
+  } catch {
+    // macOS refuses to signal a group that holds only a zombie.
+  }
+}
+
 /** Starts a process in its own session, so that a Ctrl-C meant for the server spares its call. */
 export async function spawnDetached(
   [program, ...args]: readonly [string, ...string[]],

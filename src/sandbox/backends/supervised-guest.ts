@@ -2,6 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import type { Duplex, Readable } from 'node:stream';
 import { describeEnding } from './ending';
 import type { GuestProcess } from './sandbox-backend';
+import { killGroup } from './spawn-detached';
 
 /** No input; stdout and stderr; the channel; the supervisor's lifeline. */
 export const GUEST_STDIO = ['ignore', 'pipe', 'pipe', 'pipe', 'pipe'] as const;
@@ -44,7 +45,7 @@ export class SupervisedGuest implements GuestProcess {
   kill(): void {
     if (!this.lifeline.writable) return;
     this.lifeline.end();
-    const timer = setTimeout(() => this.child.kill('SIGKILL'), SUPERVISOR_GRACE_MS);
+    const timer = setTimeout(() => killGroup(this.child), SUPERVISOR_GRACE_MS);
     void this.ended.then(() => clearTimeout(timer));
   }
 

@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, request, type ServerResponse } from 'node:http';
 import type { Server, Socket } from 'node:net';
-import type { Duplex } from 'node:stream';
+import { type Duplex, finished } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { definitions } from '../../config/definitions';
 import type { EgressDialer } from './egress-dialer.service';
@@ -11,6 +11,9 @@ import {
   ProxyError,
   tunnelTarget,
 } from './proxy-request';
+
+/** A tool that closed a tunnel looks like one that only stopped sending, until data arrives. */
+const HALF_CLOSED_IDLE_MS = 30_000;
 
 /** One worker's HTTP proxy, answering on a socket that listens inside its sandbox. */
 export class EgressProxy {
@@ -26,10 +29,10 @@ export class EgressProxy {
   ) {
     const http = createServer({ requireHostHeader: false })
       .on('connect', (message: IncomingMessage, client: Duplex, head: Buffer) =>
-        this.serve(client, (signal) => this.tunnel(message, client, head, signal)),
+        this.serve(client, message, (signal) => this.tunnel(message, client, head, signal)),
       )
       .on('request', (message: IncomingMessage, response: ServerResponse) =>
-        this.serve(message.socket, (signal) => this.forward(message, response, signal)),
+        this.serve(message.socket, message, (signal) => this.forward(message, response, signal)),
       );
     // Up to the limit again, a client is told why it is refused; past that, it is dropped.
     listener.maxConnections = 2 * maxConnections;
@@ -49,14 +52,19 @@ export class EgressProxy {
     for (const client of this.clients) client.destroy();
   }
 
-  private serve(client: Duplex, relay: (signal: AbortSignal) => Promise<void>): void {
+  private serve(
+    client: Duplex,
+    message: IncomingMessage,
+    relay: (signal: AbortSignal) => Promise<void>,
+  ): void {
     if (this.served.has(client)) return void client.destroy();
     this.served.add(client);
-    if (this.outgoing >= this.maxConnections) return refuse(client, this.tooManyConnections());
+    if (this.outgoing >= this.maxConnections)
+      return refuse(client, message, this.tooManyConnections());
 
     const gone = new AbortController();
     const closed = new Promise((resolve) => client.once('close', resolve)).then(() => gone.abort());
-    const relayed = relay(gone.signal).catch((error: unknown) => refuse(client, error));
+    const relayed = relay(gone.signal).catch((error: unknown) => refuse(client, message, error));
     // A look-up cannot be cancelled, so it keeps its place after its client has left.
     this.outgoing++;
     void Promise.all([closed, relayed]).then(() => this.outgoing--);
@@ -73,6 +81,9 @@ export class EgressProxy {
     upstream.write(head);
     upstream.on('error', () => client.destroy());
     client.pipe(upstream).pipe(client);
+    finished(client, { writable: false }, () =>
+      upstream.setTimeout(HALF_CLOSED_IDLE_MS, () => client.destroy()),
+    );
   }
 
   private async forward(
@@ -106,7 +117,9 @@ export class EgressProxy {
   }
 }
 
-function refuse(client: Duplex, error: unknown): void {
+function refuse(client: Duplex, message: IncomingMessage, error: unknown): void {
   if (client.writable) client.end(errorResponse(error));
+  // A client reads the answer only once it has sent its whole body.
+  message.unpipe().resume();
   client.resume();
 }
