@@ -1,0 +1,14 @@
+import { explainFailure } from './bwrap-remedy';
+
+it.each([
+  ['bwrap: setting up uid map: Permission denied', 'AppArmor'],
+  ['bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted', 'AppArmor'],
+  ['bwrap: Creating new namespace failed: Operation not permitted', 'seccomp=unconfined'],
+  ['bwrap: Failed to make / slave: Permission denied', 'apparmor=unconfined'],
+  ["bwrap: Can't mount proc on /newroot/proc: Operation not permitted", 'systempaths=unconfined'],
+  ['bwrap: Unknown option --perms', '0.8 or later'],
+  ['something new', 'user namespaces'],
+])('quotes %j and gives its remedy', (complaint, remedy) => {
+  expect(explainFailure(complaint)).toContain(complaint);
+  expect(explainFailure(complaint)).toContain(remedy);
+});
