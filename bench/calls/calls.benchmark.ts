@@ -5,6 +5,7 @@ import { PEERS, startPeer } from '../support/peers';
 import { measure } from './load';
 import { CONNECTIONS, table, verdict, type Series } from './report';
 
+const WARM_UP_SECONDS = 3;
 const ADD_TOOL = `@mcp.tool
 def add(a: int, b: int) -> int:
     return a + b
@@ -27,7 +28,7 @@ export const calls: Benchmark = async ({ rounds, seconds, peerWorkers, scratch }
   );
 
   console.error('Warming up');
-  for (const { port, form } of entries) await measure(port, form, CONNECTIONS, 2 * seconds);
+  for (const { port, form } of entries) await measure(port, form, CONNECTIONS, WARM_UP_SECONDS);
 
   for (let round = 1; round <= rounds; round++) {
     console.error(`Round ${round} of ${rounds}`);

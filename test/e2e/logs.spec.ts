@@ -1,0 +1,77 @@
+import { mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { startBox, tempDirectory } from '../support/box';
+import { eventually } from '../support/eventually';
+
+const logText = (box, name = 'mcpbox.log') => readFileSync(join(box.home, 'logs', name), 'utf8');
+const records = (box) =>
+  logText(box)
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+
+let box;
+afterEach(() => box.stop());
+
+test('an admin request gets one line, with nothing secret in it; a probe gets none', async () => {
+  box = await startBox();
+  await box.admin('/healthz');
+  await box.admin('/readyz?verbose');
+  await box.admin('/nowhere', { headers: { Origin: 'https://foreign.example' } });
+  await box.admin('/remove_mcp_tool/?mcp_tool_name=absent&key=in-the-query', {
+    method: 'POST',
+    headers: { Authorization: `Bearer ${box.adminKey}`, Cookie: 'in-a-header' },
+    body: 'in-the-body',
+  });
+
+  await eventually(() => expect(box.output()).toMatch(/INFO {2}\[Admin\] POST \/remove_mcp_tool/));
+  expect(records(box).filter(({ context }) => context === 'Admin')).toMatchObject([
+    { level: 'info', pid: box.pid, msg: expect.stringMatching(/^GET \/nowhere 403 /) },
+    { level: 'info', pid: box.pid, msg: expect.stringMatching(/^POST \/remove_mcp_tool\/ 200 /) },
+  ]);
+  expect(logText(box)).not.toContain(box.adminKey);
+  expect(logText(box) + box.output()).not.toMatch(/in-the-query|in-a-header|in-the-body|Mapped/);
+  expect(box.output()).not.toContain('\x1b');
+});
+
+test('a server and a stdio client share the file, which a kill -9 leaves whole', async () => {
+  box = await startBox({ env: { MCP_BOX_LOG_LEVEL: 'debug' } });
+  await box.connect('stdio');
+  for (let request = 0; request < 50; request++) await box.admin(`/request-${request}`);
+  // A request is logged after its reply, so only the next reply proves that it was.
+  await box.admin('/healthz');
+  await box.kill();
+
+  const all = records(box);
+  expect(new Set(all.map(({ pid }) => pid)).size).toBe(2);
+  expect(all.filter(({ msg }) => msg?.startsWith('GET /request-'))).toHaveLength(50);
+  expect(all.find(({ msg }) => msg?.startsWith('Mapped'))).toMatchObject({ level: 'debug' });
+});
+
+test('a file from an earlier day is archived under its local date', async () => {
+  const home = tempDirectory();
+  const file = join(home, 'logs', 'mcpbox.log');
+  mkdirSync(join(home, 'logs'));
+  writeFileSync(file, 'old line\n');
+  const written = new Date('2020-03-01T20:00:00Z');
+  utimesSync(file, written, written);
+
+  box = await startBox({ home, env: { TZ: 'Asia/Shanghai' } });
+  await box.admin('/today');
+
+  await eventually(() => expect(logText(box)).toContain('GET /today'));
+  expect(readdirSync(join(home, 'logs')).sort()).toEqual(['mcpbox.log', 'mcpbox.log.2020-03-02']);
+  expect(logText(box, 'mcpbox.log.2020-03-02')).toBe('old line\n');
+});
+
+test('a log directory that cannot be written is reported once, and stops nothing', async () => {
+  const home = tempDirectory();
+  writeFileSync(join(home, 'logs'), 'a file, which keeps out root as well');
+
+  box = await startBox({ home });
+  await box.admin('/first');
+  await box.admin('/second');
+
+  await eventually(() => expect(box.output()).toContain('GET /second'));
+  expect(box.output().match(/Cannot write .*mcpbox\.log/g)).toHaveLength(1);
+});
