@@ -1,0 +1,134 @@
+import { python, useTools } from './tool-fixture';
+
+const prelude = python`
+import dataclasses, datetime, math
+from typing import Any
+from pydantic import BaseModel, Field, RootModel
+from mcp_box import Image
+
+GIF = b"GIF89a"
+
+class Point(BaseModel):
+    x: float
+    label: str = Field("p", serialization_alias="name")
+
+class Tree(BaseModel):
+    children: list["Tree"] = []
+
+class Blob(BaseModel):
+    data: bytes
+
+@dataclasses.dataclass
+class Pair:
+    left: int
+    right: int
+
+class Opaque:
+    def __str__(self):
+        return "opaque"
+
+loop = []
+loop.append(loop)
+`;
+
+/** A tool's name, its return hint, and the expression that it returns. */
+type Case<Expected> = [name: string, hint: string, value: string, expected: Expected];
+
+const wrapped: Case<unknown>[] = [
+  ['integer', 'int', '5', 5],
+  ['string', 'str', '"hi"', 'hi'],
+  ['empty_list', 'list[int]', '[]', []],
+  ['optional', 'int | None', 'None', null],
+  ['models', 'list[Point]', '[Point(x=1.5)]', [{ x: 1.5, name: 'p' }]],
+  ['root_model', 'RootModel[list[int]]', '[1]', [1]],
+  ['binary', 'bytes', String.raw`b"\xff\x00"`, '/wA='],
+  ['binaries', 'list[bytes]', '[b"text"]', ['dGV4dA==']],
+  ['nullable_nan', 'float | None', 'math.nan', null],
+  ['naive', 'datetime.datetime', 'datetime.datetime(2030, 1, 2, 3, 4)', '2030-01-02T03:04:00'],
+  ['naive_time', 'datetime.time', 'datetime.time(3, 4)', '03:04:00'],
+  ['duration', 'datetime.timedelta', 'datetime.timedelta(seconds=1.5)', 'PT1.5S'],
+  ['surrogate', 'str', String.raw`"a\udc80"`, 'a\ufffd'],
+];
+
+const objects: Case<object>[] = [
+  ['model', 'Point', 'Point(x=1.5)', { x: 1.5, name: 'p' }],
+  ['dict_as_model', 'Point', '{"x": 2}', { x: 2, name: 'p' }],
+  ['recursive', 'Tree', 'Tree(children=[Tree()])', { children: [{ children: [] }] }],
+  ['data_class', 'Pair', 'Pair(1, 2)', { left: 1, right: 2 }],
+  ['loose_dict', 'dict', '{"a": math.inf}', { a: null }],
+];
+
+const schemaless: Case<string[]>[] = [
+  ['nothing', '', 'None', []],
+  ['declared_nothing', 'None', 'None', []],
+  ['bare_list', '', '[]', ['[]']],
+  ['bare_nan', 'Any', '[math.nan, -math.inf]', ['[null,null]']],
+  ['unicode', '', '{"城市": "Москва"}', ['{"城市":"Москва"}']],
+  ['surrogate_key', '', String.raw`{"\udc80": 1}`, ['{"\ufffd":1}']],
+  ['generator', '', '(n for n in (1, 2))', ['[1,2]']],
+  ['opaque', 'Opaque', 'Opaque()', ['opaque']],
+];
+
+const gif = { type: 'image', mimeType: 'image/gif', data: 'R0lGODlh' };
+const pictures: Case<object[]>[] = [
+  ['image', 'Image', 'Image(data=GIF)', [gif]],
+  ['images', 'list[Image]', '[Image(data=GIF)] * 2', [gif, gif]],
+  ['captioned', 'list', '["Look", Image(data=GIF)]', [{ type: 'text', text: 'Look' }, gif]],
+  ['jpeg', '', 'Image(data=GIF, format="JPG")', [{ ...gif, mimeType: 'image/jpeg' }]],
+];
+
+const failures: Case<RegExp>[] = [
+  ['mismatch', 'int', '"five"', /return type:\n- result: .*integer.*'five'/],
+  ['missing', 'Point', '{}', /- result\.x: Field required/],
+  ['unvalidated', 'Point', 'Point.model_construct(x="far")', /return type:.*far/s],
+  ['nan', 'float', 'math.nan', /NaN or infinity/],
+  ['nested_infinity', 'list[Point]', '[Point(x=math.inf)]', /NaN or infinity.*result\.0\.x/s],
+  ['blob', 'Blob', String.raw`Blob(data=b"\xff")`, /ser_json_bytes/],
+  ['circular', '', 'loop', /contains itself/],
+  ['no_picture', '', 'Image(data=b"text")', /No known image format/],
+];
+
+const functions = [...wrapped, ...objects, ...schemaless, ...pictures, ...failures].map(
+  ([name, hint, value]) => `@mcp.tool\ndef ${name}()${hint && ` -> ${hint}`}: return ${value}`,
+);
+const tools = useTools({ results: [prelude, ...functions].join('\n') }, () => ({ LANG: 'C' }));
+
+it.each(wrapped)('%s: wraps a result of type %s', async (name, _hint, _value, result) => {
+  const text = typeof result === 'string' ? result : JSON.stringify(result);
+  expect((await tools.listed(name)).outputSchema).toMatchObject({ required: ['result'] });
+  expect(await tools.call(name)).toMatchObject({
+    content: [{ type: 'text', text }],
+    structuredContent: { result },
+  });
+});
+
+it.each(objects)('%s: sends a %s as an object', async (name, _hint, _value, expected) => {
+  expect((await tools.listed(name)).outputSchema).toMatchObject({ type: 'object' });
+  expect((await tools.call(name)).structuredContent).toEqual(expected);
+  expect(await tools.json(name)).toEqual(expected);
+});
+
+it.each(schemaless)('%s: has no output schema', async (name, _hint, _value, texts) => {
+  const result = await tools.call(name);
+  expect((await tools.listed(name)).outputSchema).toBeUndefined();
+  expect(result.isError).toBeFalsy();
+  expect(result.content).toEqual(texts.map((text) => ({ type: 'text', text })));
+});
+
+it.each(pictures)('%s: sends image blocks', async (name, _hint, _value, content) => {
+  expect((await tools.call(name)).content).toEqual(content);
+});
+
+it.each(failures)('%s: is an error', async (name, _hint, _value, message) => {
+  expect(await tools.failure(name)).toMatch(message);
+});
+
+it('sends a dict as structured content even without a hint', async () => {
+  expect((await tools.call('unicode')).structuredContent).toEqual({ 城市: 'Москва' });
+});
+
+it('says in the schema that bytes are base64', async () => {
+  expect((await tools.listed('binary')).outputSchema).toMatchObject({
+    properties: { result: { type: 'string', contentEncoding: 'base64' } },
+  });
+});
