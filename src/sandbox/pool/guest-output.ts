@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { printable } from './printable';
-import { throttle } from './throttle';
+import { Throttle } from './throttle';
 
 const MAX_CHARACTERS = 65_536;
 const MAX_LINES = 500;
@@ -54,9 +54,10 @@ export class GuestOutput {
   }
 
   private async follow(name: StreamName, stream: Readable): Promise<void> {
+    const throttle = new Throttle(stream);
     stream.setEncoding('utf8').on('data', (text: string) => {
       if (name === 'stderr') this.tail = (this.tail + text).slice(-TAIL_CHARACTERS);
-      if (this.dropping) throttle(stream);
+      if (this.dropping) throttle.charge(text.length);
       else this.take(name, text);
     });
     await finished(stream, { writable: false }).catch(() => undefined);

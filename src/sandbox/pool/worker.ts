@@ -11,7 +11,7 @@ import { LineSplitter } from './line-splitter';
 import { NotificationRelay } from './notification-relay';
 import { CANCELLED, GuestError } from './pool.errors';
 import { printable } from './printable';
-import { throttle } from './throttle';
+import { Throttle } from './throttle';
 
 /** Room for the JSON-RPC members around a result. */
 const ENVELOPE_BYTES = 64;
@@ -33,6 +33,7 @@ export class Worker {
   /** Resolves once the guest's processes are gone. */
   readonly ended: Promise<unknown>;
   private readonly output: GuestOutput;
+  private readonly throttle: Throttle;
   private pending?: PendingRequest;
   private lastId = 0;
   private importDeadline = 0;
@@ -45,6 +46,7 @@ export class Worker {
     private readonly limits: Limits,
   ) {
     this.output = new GuestOutput(program.name, guest, (line) => logger.log(line));
+    this.throttle = new Throttle(guest.channel);
     this.ended = guest.ended.then((how) => this.onEnded(how));
 
     const lines = new LineSplitter(limits.resultBytes + ENVELOPE_BYTES, (line) => {
@@ -143,7 +145,7 @@ export class Worker {
     const { pending } = this;
     // A thread may outlive its call; nobody is left to hear it.
     if (pending?.context) pending.relay ??= new NotificationRelay(pending.context, this.lastId);
-    if (!pending?.relay?.relay(method, params, characters)) throttle(this.guest.channel);
+    if (!pending?.relay?.relay(method, params, characters)) this.throttle.charge(characters);
   }
 
   private readonly onCancel = (): void => this.kill(CANCELLED);
