@@ -4,9 +4,10 @@ import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { Environment } from '../../config/settings';
+import { SandboxUnavailableError } from '../sandbox.errors';
 import { type IndexSettings, missingFrom } from './index-settings';
 import { pipConfigFiles, pipSettings, pipVariables } from './pip-config';
-import { uvConfigFiles, uvSettings, uvVariables } from './uv-config';
+import { asksForBuilds, uvConfigFiles, uvSettings, uvVariables } from './uv-config';
 
 // Installers get only these: not the server's secrets, nor what would change the kind of install.
 const SHARED_VARIABLES =
@@ -33,7 +34,7 @@ export async function readInstallerSettings(
   const home = env.HOME || homedir();
   const prefixes = env.VIRTUAL_ENV ? [...pythonRoots, env.VIRTUAL_ENV] : [...pythonRoots];
   const pip = anchor(pipSettings(await readAll(pipConfigFiles(env, home, prefixes)), env), home);
-  const uv = anchor(uvSettings(await readAll(uvConfigFiles(env, home)), env), home);
+  const uv = anchor(uvSettings(await readUvFiles(env, home), env), home);
   const forUv = missingFrom(uv, pip);
   const systemCaFile = env.SSL_CERT_DIR ? undefined : SYSTEM_CA_FILES.find(existsSync);
 
@@ -77,6 +78,17 @@ function mayExist(url: string): boolean {
   } catch {
     return false;
   }
+}
+
+async function readUvFiles(env: Environment, home: string): Promise<string[]> {
+  const files = uvConfigFiles(env, home);
+  const texts = await readAll(files);
+  const unsafe = files[texts.findIndex(asksForBuilds)];
+  if (unsafe === undefined) return texts;
+  throw new SandboxUnavailableError(
+    `${unsafe} sets no-binary, so uv would run a package's build outside the sandbox. ` +
+      'Remove that setting, or give the server another file in UV_CONFIG_FILE.',
+  );
 }
 
 function readAll(files: readonly string[]): Promise<string[]> {

@@ -1,4 +1,4 @@
-import { uvSettings } from './uv-config';
+import { asksForBuilds, uvSettings } from './uv-config';
 
 it.each([
   ['index-url = "a"\n[pip]\nindex-url = "b"', {}, { index: 'b' }],
@@ -13,4 +13,14 @@ it.each([
   ['not toml', {}, {}],
 ])('reads %j with %j', (file, env, settings) => {
   expect(uvSettings([file], env)).toEqual(settings);
+});
+
+it.each([
+  ['no-binary = true', true],
+  ['no-binary-package = ["a"]', true],
+  ['pip = { "no-binary" = [\n"a"] }', true],
+  ['no-binary = false\nno-binary-package = []', false],
+  ['# no-binary = true', false],
+])('tells whether %j asks for builds', (file, asks) => {
+  expect(asksForBuilds(file)).toBe(asks);
 });

@@ -33,7 +33,8 @@ export function uvConfigFiles(env: Environment, home: string): string[] {
   return [
     '/etc',
     ...(env.XDG_CONFIG_DIRS || '/etc/xdg').split(delimiter),
-    env.XDG_CONFIG_HOME || join(home, '.config'),
+    // uv passes over a relative XDG_CONFIG_HOME.
+    env.XDG_CONFIG_HOME?.startsWith('/') ? env.XDG_CONFIG_HOME : join(home, '.config'),
   ].map((directory) => join(directory, 'uv', 'uv.toml'));
 }
 
@@ -66,6 +67,15 @@ export function uvSettings(files: readonly string[], env: Environment): IndexSet
       (config['https-proxy'] ?? config['http-proxy']),
     timeoutSeconds: env.UV_HTTP_TIMEOUT || undefined,
   };
+}
+
+/**
+ * Whether a file asks for builds from source. uv lets that win over `--only-binary`, and has no
+ * option to undo it. Judged on the text, so that it holds for a file that only uv can parse.
+ */
+export function asksForBuilds(text: string): boolean {
+  const code = text.replace(/^\s*#.*/gm, '');
+  return /\bno-binary(-package)?["']?\s*=(?!\s*(false|\[\s*\]))/.test(code);
 }
 
 /** As variables, because any user of the machine can read a process's arguments. */
