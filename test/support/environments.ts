@@ -46,7 +46,7 @@ export function useMachine() {
     machine.python = (await service.ensure(await service.resolve([]))).python;
     machine.uv =
       (await findUv(realEnv, new AbortController().signal)) ??
-      uvIn(join(SHARED_CACHE, 'uv', readdirSync(join(SHARED_CACHE, 'uv'))[0]));
+      uvIn(join(SHARED_CACHE, 'uv', readdirSync(join(SHARED_CACHE, 'uv'))[0]!));
     mkdirSync(join(root, 'bin'));
     symlinkSync(machine.python, join(root, 'bin', 'python3'));
     symlinkSync(machine.uv, join(root, 'bin', 'uv'));

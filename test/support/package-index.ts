@@ -62,7 +62,7 @@ export async function startPackageIndex(options: { login?: string; tls?: boolean
 
   const answer: http.RequestListener = async (request, response) => {
     requests.push(request.url!);
-    const [, kind, name] = new URL(request.url!, 'http://localhost').pathname.split('/');
+    const [, kind, name = ''] = new URL(request.url!, 'http://localhost').pathname.split('/');
     await held.get(name);
     const files = readdirSync(directory);
     const links = files.filter((file) => file.startsWith(`${name}-`));

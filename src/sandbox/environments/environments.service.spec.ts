@@ -128,29 +128,19 @@ describe("packages' code", () => {
     expect(existsSync(marker())).toBe(true);
   });
 
-  it.each(['', 'no-build = false\n[pip]\nonly-binary = [":none:"]\nno-build-isolation = true'])(
-    'is never built, with the uv.toml %j',
-    async (config) => {
-      machine.write('.config/uv/uv.toml', config);
-      machine.index.publish(
-        { name: 'source', source: true, files: { 'setup.py': leaveMarker() } },
-        { name: 'wrapper', requires: ['source'] },
-      );
-      const service = machine.start();
-      await expectFailure(service.resolve(['wrapper']), LoadError, /source.* no usable wheels/);
-      await expectFailure(service.ensure(['source==1.0']), LoadError, /no usable wheels/);
-      expect(existsSync(marker())).toBe(false);
-    },
-  );
-
-  it('is not built where uv.toml insists on it', async () => {
-    machine.write('.config/uv/uv.toml', '[pip]\nno-binary = ["beta"]');
-    await expectFailure(
-      machine.start().ensure(pins),
-      SandboxUnavailableError,
-      /uv.toml sets no-binary/,
+  it.each([
+    '[pip]\nno-binary = ["source"]',
+    'no-build = false\n[pip]\nonly-binary = [":none:"]\nno-build-isolation = true',
+  ])('is never built, with the uv.toml %j', async (config) => {
+    machine.write('.config/uv/uv.toml', config);
+    machine.index.publish(
+      { name: 'source', source: true, files: { 'setup.py': leaveMarker() } },
+      { name: 'wrapper', requires: ['source'] },
     );
-    expect(machine.index.requests).toEqual([]);
+    const service = machine.start();
+    await expectFailure(service.resolve(['wrapper']), LoadError, /source.* no usable wheels/);
+    await expectFailure(service.ensure(['source==1.0']), LoadError, /no usable wheels/);
+    expect(existsSync(marker())).toBe(false);
   });
 
   it.each(['url', 'path', 'repository'] as const)('cannot depend on a %s', async (kind) => {

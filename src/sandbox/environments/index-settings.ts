@@ -11,18 +11,21 @@ export interface IndexSettings {
   readonly timeoutSeconds?: string;
 }
 
-/** The settings in `fallback` that `own` leaves open. */
-export function missingFrom(own: IndexSettings, fallback: IndexSettings): IndexSettings {
+/** `own`, with `fallback` for each setting that it leaves open. */
+export function withFallback(own: IndexSettings, fallback: IndexSettings): IndexSettings {
   // Whoever names an index for one installer means it to be used, whatever the other is told.
   const namesIndex = own.index !== undefined || own.extraIndexes !== undefined;
-  return Object.fromEntries(
-    Object.entries(fallback).filter(
-      ([key]) =>
-        own[key as keyof IndexSettings] === undefined && !(key === 'noIndex' && namesIndex),
-    ),
-  );
+  return {
+    ...fallback,
+    noIndex: !namesIndex && fallback.noIndex,
+    ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)),
+  };
 }
 
 export function words(text: string | undefined): string[] | undefined {
   return text?.match(/\S+/g) ?? undefined;
+}
+
+export function isTrue(text: string | undefined): boolean {
+  return /^(1|y|yes|t|true|on)$/i.test(text ?? '');
 }

@@ -116,6 +116,12 @@ describe('credentials', () => {
     expect(readFileSync(log, 'utf8')).not.toContain('hunter2');
   });
 
+  it("are found by an index's name", async () => {
+    machine.write('.config/uv/uv.toml', `[[index]]\nname = "corp"\nurl = "${other.url}"`);
+    const env = { UV_INDEX_CORP_USERNAME: 'me', UV_INDEX_CORP_PASSWORD: 'hunter2' };
+    expect(await resolveGamma(env)).toEqual(gamma);
+  });
+
   it('reach no error', async () => {
     const PIP_INDEX_URL = `${login('secret:secret')}/secret`;
     const { message } = await resolveGamma({ PIP_INDEX_URL }).catch((error) => error);

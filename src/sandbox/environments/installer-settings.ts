@@ -4,18 +4,22 @@ import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { Environment } from '../../config/settings';
-import { SandboxUnavailableError } from '../sandbox.errors';
-import { type IndexSettings, missingFrom } from './index-settings';
+import { type IndexSettings, withFallback } from './index-settings';
 import { pipConfigFiles, pipSettings, pipVariables } from './pip-config';
-import { asksForBuilds, uvConfigFiles, uvSettings, uvVariables } from './uv-config';
+import {
+  otherUvVariables,
+  parseUvConfig,
+  type UvConfig,
+  uvConfigFiles,
+  uvSettings,
+  uvVariables,
+} from './uv-config';
 
 // Installers get only these: not the server's secrets, nor what would change the kind of install.
 const SHARED_VARIABLES =
   /^(PATH|HOME|LD_LIBRARY_PATH|NETRC|XDG_\w+|SSL_\w+|(HTTPS?|ALL|NO)_PROXY|PYENV_\w+)$/i;
-const UV_VARIABLES = new RegExp(
-  '^UV_((DEFAULT_|EXTRA_)?INDEX\\w*|FIND_LINKS|INSECURE_HOST|NATIVE_TLS|SYSTEM_CERTS|HTTP_\\w+|' +
-    'OFFLINE|KEYRING_PROVIDER|CONFIG_FILE|NO_CONFIG|EXCLUDE_NEWER|CONCURRENT_\\w+)$',
-);
+const UV_VARIABLES = /^UV_(INDEX_\w+_(USERNAME|PASSWORD)|HTTP_\w+|CONCURRENT_\w+)$/;
+const PROXY_VARIABLES = /^(HTTPS?|ALL)_PROXY$/i;
 /** pip trusts the system's authorities, while uv by default trusts only those built into it. */
 const SYSTEM_CA_FILES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt'];
 
@@ -33,23 +37,26 @@ export async function readInstallerSettings(
 ): Promise<InstallerSettings> {
   const home = env.HOME || homedir();
   const prefixes = env.VIRTUAL_ENV ? [...pythonRoots, env.VIRTUAL_ENV] : [...pythonRoots];
-  const pip = anchor(pipSettings(await readAll(pipConfigFiles(env, home, prefixes)), env), home);
-  const uv = anchor(uvSettings(await readUvFiles(env, home), env), home);
-  const forUv = missingFrom(uv, pip);
+  const pipFiles = await Promise.all(pipConfigFiles(env, home, prefixes).map(readIfThere));
+  const uvConfig = await readUvConfig(env, home);
+  const pip = anchor(pipSettings(pipFiles, env), home);
+  const uv = anchor(uvSettings(uvConfig, env), home);
+
+  const shared = { ...pick(env, SHARED_VARIABLES), ...pick(otherUvVariables(uvConfig, env)) };
+  const hasProxy = Object.keys(shared).some((name) => PROXY_VARIABLES.test(name));
   const systemCaFile = env.SSL_CERT_DIR ? undefined : SYSTEM_CA_FILES.find(existsSync);
+  const forUv = withFallback(uv, {
+    ...pip,
+    proxy: hasProxy ? undefined : pip.proxy,
+    caFile: pip.caFile ?? systemCaFile,
+  });
 
   return {
-    uvEnv: {
-      ...pick(env, SHARED_VARIABLES),
-      ...pick(env, UV_VARIABLES),
-      ...pick({ UV_CONFIG_FILE: env.UV_CONFIG_FILE && resolve(env.UV_CONFIG_FILE) }),
-      ...pick(uvVariables({ ...forUv, caFile: uv.caFile ?? pip.caFile ?? systemCaFile })),
-    },
+    uvEnv: { ...shared, ...pick(env, UV_VARIABLES), ...pick(uvVariables(forUv)) },
     uvOptions: forUv.noIndex ? ['--no-index'] : [],
     pipEnv: {
-      ...pick(env, SHARED_VARIABLES),
-      ...pick(pipVariables(pip)),
-      ...pick(pipVariables(missingFrom(pip, uv))),
+      ...shared,
+      ...pick(pipVariables(withFallback(pip, uv))),
       // Its files may also say `user` or `require-virtualenv`, which have no place here.
       PIP_CONFIG_FILE: '/dev/null',
       PIP_DISABLE_PIP_VERSION_CHECK: '1',
@@ -80,19 +87,15 @@ function mayExist(url: string): boolean {
   }
 }
 
-async function readUvFiles(env: Environment, home: string): Promise<string[]> {
-  const files = uvConfigFiles(env, home);
-  const texts = await readAll(files);
-  const unsafe = files[texts.findIndex(asksForBuilds)];
-  if (unsafe === undefined) return texts;
-  throw new SandboxUnavailableError(
-    `${unsafe} sets no-binary, so uv would run a package's build outside the sandbox. ` +
-      'Remove that setting, or give the server another file in UV_CONFIG_FILE.',
+async function readUvConfig(env: Environment, home: string): Promise<UvConfig> {
+  const configs = await Promise.all(
+    uvConfigFiles(env, home).map(async (file) => parseUvConfig(await readIfThere(file), file)),
   );
+  return configs.reduce((weaker, config) => ({ ...weaker, ...config }), {});
 }
 
-function readAll(files: readonly string[]): Promise<string[]> {
-  return Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));
+function readIfThere(file: string): Promise<string> {
+  return readFile(file, 'utf8').catch(() => '');
 }
 
 /** The variables that have a value and whose names match. */

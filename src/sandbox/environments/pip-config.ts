@@ -1,6 +1,6 @@
 import { delimiter, join } from 'node:path';
 import type { Environment } from '../../config/settings';
-import { type IndexSettings, words } from './index-settings';
+import { type IndexSettings, isTrue, words } from './index-settings';
 
 /** pip's configuration files, weakest first. */
 export function pipConfigFiles(env: Environment, home: string, prefixes: string[]): string[] {
@@ -34,7 +34,7 @@ export function pipSettings(files: readonly string[], env: Environment): IndexSe
     index: get('index-url'),
     extraIndexes: words(get('extra-index-url')),
     findLinks: words(get('find-links')),
-    noIndex: noIndex === undefined ? undefined : /^(1|y|yes|t|true|on)$/i.test(noIndex),
+    noIndex: noIndex === undefined ? undefined : isTrue(noIndex),
     trustedHosts: words(get('trusted-host')),
     caFile: get('cert') ?? (env.REQUESTS_CA_BUNDLE || env.CURL_CA_BUNDLE || undefined),
     clientCertificate: get('client-cert'),
@@ -45,8 +45,8 @@ export function pipSettings(files: readonly string[], env: Environment): IndexSe
 
 export function pipVariables(settings: IndexSettings): Environment {
   return {
-    PIP_INDEX_URL: settings.index,
-    PIP_EXTRA_INDEX_URL: settings.extraIndexes?.join(' '),
+    PIP_INDEX_URL: settings.index && withoutName(settings.index),
+    PIP_EXTRA_INDEX_URL: settings.extraIndexes?.map(withoutName).join(' '),
     PIP_FIND_LINKS: settings.findLinks?.join(' '),
     PIP_NO_INDEX: settings.noIndex ? '1' : undefined,
     PIP_TRUSTED_HOST: settings.trustedHosts?.join(' '),
@@ -55,6 +55,11 @@ export function pipVariables(settings: IndexSettings): Environment {
     PIP_PROXY: settings.proxy,
     PIP_TIMEOUT: settings.timeoutSeconds,
   };
+}
+
+/** uv may give an index as `name=url`. */
+function withoutName(index: string): string {
+  return index.replace(/^[\w.-]+=/, '');
 }
 
 /** Python's INI dialect, in which a deeper indent continues a value. Keys are `section.option`. */

@@ -1,5 +1,3 @@
-import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { LoadError, SandboxUnavailableError } from '../sandbox.errors';
 import type { InstallerSettings } from './installer-settings';
 import { redact } from './redact';
@@ -23,26 +21,22 @@ export class Uv {
   constructor(private readonly options: UvOptions) {}
 
   async resolve(requirements: readonly string[]): Promise<string[]> {
-    const command = ['compile', '-', '--no-header', '--no-annotate', '--no-universal'];
+    const command = ['compile', '-', '--no-header', '--no-annotate'];
     const output = await this.run('resolve', command, requirements);
-    // A uv.toml may add hashes, markers and index addresses to the output.
-    const firstWords = output.split('\n').map((line) => line.replace(/\[.*?\]|[ ;].*/g, ''));
-    return firstWords.filter(isPin);
+    return output.split('\n').filter(isPin);
   }
 
   async install(pins: readonly string[], target: string): Promise<void> {
-    const command = ['install', '-r', '-', '--no-deps', '--no-compile-bytecode'];
-    await this.run('install', [...command, '--link-mode=hardlink', '--target', target], pins);
+    const command = ['install', '-r', '-', '--no-deps', '--link-mode=hardlink'];
+    await this.run('install', [...command, '--target', target], pins);
   }
 
   private async run(verb: string, command: string[], lines: readonly string[]): Promise<string> {
     const { executable, python, cache, scratch, settings, signal } = this.options;
-    // uv looks upwards for a project, and stops at these. The user's own uv.toml still applies.
-    await writeFile(join(scratch, 'pyproject.toml'), '[tool.uv.workspace]\n');
-
+    // A uv.toml can override --only-binary, so uv reads none: its settings arrive as variables.
     const options = [
       ...['--python', python, '--no-python-downloads', '--cache-dir', cache],
-      ...['--only-binary=:all:', '--no-sources', '--color=never', '--no-progress'],
+      ...['--no-config', '--only-binary=:all:', '--no-sources', '--color=never', '--no-progress'],
       ...settings.uvOptions,
     ];
     const { ok, stdout, stderr } = await runCommand([executable, 'pip', ...command, ...options], {
