@@ -65,7 +65,7 @@ export async function startPackageIndex(options: { login?: string; tls?: boolean
     const [, kind, name = ''] = new URL(request.url!, 'http://localhost').pathname.split('/');
     await held.get(name);
     const files = readdirSync(directory);
-    const links = files.filter((file) => file.startsWith(`${name}-`));
+    const links = files.filter((file) => file.startsWith(`${name.replaceAll('-', '_')}-`));
     if (options.login && request.headers.authorization !== `Basic ${btoa(options.login)}`) {
       response.writeHead(401).end();
     } else if (kind === 'files' && files.includes(name)) {
