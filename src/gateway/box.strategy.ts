@@ -7,9 +7,9 @@ import type {
 import { Inject, Injectable } from '@nestjs/common';
 import { type McpSessionSeed, McpStrategy, type McpTransport } from '@rekog/mcp-nest';
 import { ADMIN, type Caller } from '../access/caller';
-import { VERSION } from '../common/version';
 import { CallService } from './call.service';
 import { CatalogueService } from './catalogue.service';
+import { SERVER_INFO } from './server-info';
 import { callerOf } from './transports/identified-request';
 
 export const TRANSPORTS = Symbol('MCP transports');
@@ -29,9 +29,7 @@ export class BoxStrategy extends McpStrategy {
     private readonly calls: CallService,
   ) {
     super({
-      name: 'mcp-box',
-      title: 'MCP Box',
-      version: VERSION,
+      ...SERVER_INFO,
       capabilities: { tools: { listChanged: true }, logging: {} },
       logging: { level: ['error', 'warn'] },
       transports,

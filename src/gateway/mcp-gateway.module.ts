@@ -16,9 +16,13 @@ import { StreamableTransport } from './transports/streamable.transport';
 /** The Fastify instance of the MCP port. The Nest application's own is the admin port. */
 export const MCP_PORT = Symbol('MCP port');
 
-function createTransports(port: FastifyInstance, settings: Settings): McpTransport[] {
+function createTransports(
+  port: FastifyInstance,
+  calls: CallService,
+  settings: Settings,
+): McpTransport[] {
   if (!settings.listen) return [new StdioTransport(settings)];
-  return [new StreamableTransport(port, settings), new SseTransport(port, settings)];
+  return [new StreamableTransport(port, calls, settings), new SseTransport(port, settings)];
 }
 
 @Module({
@@ -28,7 +32,11 @@ function createTransports(port: FastifyInstance, settings: Settings): McpTranspo
     CallService,
     BoxStrategy,
     { provide: MCP_PORT, inject: [AccessService, Settings], useFactory: createMcpPort },
-    { provide: TRANSPORTS, inject: [MCP_PORT, Settings], useFactory: createTransports },
+    {
+      provide: TRANSPORTS,
+      inject: [MCP_PORT, CallService, Settings],
+      useFactory: createTransports,
+    },
   ],
   exports: [CatalogueService],
 })

@@ -1,4 +1,5 @@
-import { isObject, mapSubschemas, type Schema } from './json-schema';
+import { isObject } from '../common/is-object';
+import { mapSubschemas, type Schema } from './json-schema';
 
 /** Models that each use the next one twice double at every level, so inlining has a budget. */
 const MAX_INLINED_NODES = 10_000;

@@ -1,3 +1,5 @@
+import { isObject } from '../common/is-object';
+
 export type Schema = Record<string, unknown>;
 
 const ONE_OR_A_LIST = new Set([
@@ -12,10 +14,6 @@ const BY_NAME = new Set([
   '$defs',
   'definitions',
 ]);
-
-export function isObject(value: unknown): value is Schema {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 export function mapValues(object: Schema, map: (value: unknown, key: string) => unknown): Schema {
   return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(value, key)]));

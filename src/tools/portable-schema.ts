@@ -1,5 +1,6 @@
+import { isObject } from '../common/is-object';
 import { inlineReferences } from './inline-references';
-import { isObject, mapSubschemas, type Schema } from './json-schema';
+import { mapSubschemas, type Schema } from './json-schema';
 
 /** In JSON Schema these formats demand a time zone, which Python's values need not have. */
 const ZONED_FORMATS = new Set<unknown>(['date-time', 'time']);

@@ -1,8 +1,9 @@
 import { ToolSchema } from '@modelcontextprotocol/core';
 import type { Tool } from '@modelcontextprotocol/server';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/server/validators/ajv';
+import { isObject } from '../common/is-object';
 import { LoadError } from '../sandbox/sandbox.errors';
-import { isObject, mapValues, type Schema } from './json-schema';
+import { mapValues, type Schema } from './json-schema';
 import { portableSchema } from './portable-schema';
 
 const MAX_NAME_LENGTH = 128;

@@ -3,11 +3,9 @@ import { BadRequestException } from '@nestjs/common';
 import type { McpTransport, McpTransportContext } from '@rekog/mcp-nest';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Settings } from '../../config/settings';
+import { KEEP_ALIVE_COMMENT, KEEP_ALIVE_MS } from './call-reply';
 import { callerOf } from './identified-request';
 import { SessionRegistry } from './session-registry';
-
-/** The same as the SDK's on the other streams. */
-const KEEP_ALIVE_MS = 15_000;
 
 /** HTTP+SSE, the transport of 2024-11-05: a stream from `/sse`, and posts to `/messages`. */
 export class SseTransport implements McpTransport {
@@ -52,7 +50,7 @@ export class SseTransport implements McpTransport {
     this.sessions.use(transport.sessionId, owner, stream);
 
     const keepAlive = setInterval(() => {
-      if (!stream.writableEnded) stream.write(': keepalive\n\n');
+      if (!stream.writableEnded) stream.write(KEEP_ALIVE_COMMENT);
     }, KEEP_ALIVE_MS);
     stream.once('close', () => clearInterval(keepAlive));
     await server.connect(transport);

@@ -1,21 +1,18 @@
-import { randomUUID } from 'node:crypto';
-import { NodeStreamableHTTPServerTransport } from '@modelcontextprotocol/node';
-import { isInitializeRequest, type RequestId } from '@modelcontextprotocol/server';
+import { isInitializeRequest } from '@modelcontextprotocol/server';
 import {
   type McpTransport,
   type McpTransportContext,
   StreamableHttpTransport,
 } from '@rekog/mcp-nest';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { isObject } from '../../common/is-object';
 import type { Settings } from '../../config/settings';
+import type { CallService } from '../call.service';
+import { serveFastCall } from './fast-call';
 import { callerOf } from './identified-request';
+import { asPlainCall } from './plain-call';
 import { SessionRegistry } from './session-registry';
-
-interface Envelope {
-  readonly id?: RequestId;
-  readonly method?: string;
-  readonly params?: { readonly requestId?: RequestId };
-}
+import { StreamableSession } from './streamable-session';
 
 /**
  * `/mcp`. mcp-nest serves 2026-07-28 and requests with no session. Sessions are kept here, as its
@@ -23,7 +20,7 @@ interface Envelope {
  */
 export class StreamableTransport implements McpTransport {
   readonly kind = 'streamable-http';
-  private readonly sessions: SessionRegistry<NodeStreamableHTTPServerTransport>;
+  private readonly sessions: SessionRegistry<StreamableSession>;
   // Replies are streams, as progress and logs would be dropped from a plain JSON reply.
   private readonly sessionless = new StreamableHttpTransport({
     mount: false,
@@ -32,6 +29,7 @@ export class StreamableTransport implements McpTransport {
 
   constructor(
     private readonly port: FastifyInstance,
+    private readonly calls: CallService,
     settings: Settings,
   ) {
     this.sessions = new SessionRegistry(settings.gateway);
@@ -42,6 +40,7 @@ export class StreamableTransport implements McpTransport {
     this.port.route({
       url: '/mcp',
       method: ['POST', 'GET', 'DELETE'],
+      exposeHeadRoute: false,
       handler: (request, reply) => this.handle(context, request, reply),
     });
   }
@@ -60,15 +59,19 @@ export class StreamableTransport implements McpTransport {
     request: FastifyRequest,
     reply: FastifyReply,
   ): Promise<void> {
-    const body = request.body as Envelope | undefined;
-    const sessionId = request.headers['mcp-session-id'];
-    // Some clients send their stale id along when they start anew.
-    if (body?.method === 'initialize' && isInitializeRequest(body)) {
-      await this.openSession(context, request, reply);
+    const { raw, headers, body } = request;
+    const sessionId = headers['mcp-session-id'];
+    // Before the session id is looked at: some clients send their stale one when they start anew.
+    if (isObject(body) && body.method === 'initialize' && isInitializeRequest(body)) {
+      const session = await this.openSession(context, request);
+      await session.handle(raw, reply.hijack().raw, body);
     } else if (typeof sessionId === 'string') {
-      await this.continueSession(sessionId, request, reply);
+      const { transport: session } = this.sessions.use(sessionId, callerOf(raw), reply.raw);
+      await session.handle(raw, reply.hijack().raw, body);
     } else if (request.method === 'POST') {
-      await this.sessionless.httpHandlers.handlePost(request, reply);
+      const call = asPlainCall(headers, body);
+      if (call) serveFastCall(this.calls, callerOf(raw), call, reply.raw);
+      else await this.sessionless.httpHandlers.handlePost(request, reply);
       reply.hijack();
     } else {
       await this.sessionless.httpHandlers.handleGet(request, reply.header('Allow', 'POST'));
@@ -77,40 +80,15 @@ export class StreamableTransport implements McpTransport {
 
   private async openSession(
     context: McpTransportContext,
-    { raw, body }: FastifyRequest,
-    reply: FastifyReply,
-  ): Promise<void> {
+    { raw }: FastifyRequest,
+  ): Promise<StreamableSession> {
     this.sessions.makeRoom();
     const seed = { transport: this.kind, stateless: false, era: 'legacy' } as const;
     const server = context.createBoundServer(seed, raw);
-    const transport: NodeStreamableHTTPServerTransport = new NodeStreamableHTTPServerTransport({
-      sessionIdGenerator: randomUUID,
-      onsessioninitialized: (id) =>
-        this.sessions.add(id, { owner: callerOf(raw), server, transport }),
-    });
-    await server.connect(transport);
-    await transport.handleRequest(raw, reply.hijack().raw, body);
-  }
-
-  private async continueSession(
-    sessionId: string,
-    { raw, body }: FastifyRequest,
-    reply: FastifyReply,
-  ): Promise<void> {
-    const { transport } = this.sessions.use(sessionId, callerOf(raw), reply.raw);
-    const { id, method, params } = (body ?? {}) as Envelope;
-    // Streams cannot be resumed, so the result of a call whose stream broke could reach nobody.
-    if (method === 'tools/call') {
-      reply.raw.once('close', () => {
-        if (reply.raw.writableEnded) return;
-        const cancellation = { method: 'notifications/cancelled', params: { requestId: id } };
-        transport.onmessage?.({ jsonrpc: '2.0', ...cancellation });
-      });
-    }
-    await transport.handleRequest(raw, reply.hijack().raw, body);
-    // A cancelled call gets no reply, so nothing else would end its stream.
-    if (method === 'notifications/cancelled' && params?.requestId !== undefined) {
-      transport.closeSSEStream(params.requestId);
-    }
+    const session: StreamableSession = new StreamableSession(this.calls, (id) =>
+      this.sessions.add(id, { owner: callerOf(raw), server, transport: session }),
+    );
+    await session.connect(server);
+    return session;
   }
 }

@@ -1,0 +1,58 @@
+import 'reflect-metadata';
+import { rmSync } from 'node:fs';
+import { Controller, Get, Module } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import { tempDirectory } from '../../test/support/box';
+import { AppModule } from '../app.module';
+import { configureAdminPort, createHttpAdapter } from '../http/admin-port';
+
+@Controller()
+class ForgetfulController {
+  @Get('forgotten')
+  forgotten() {
+    return 'reached';
+  }
+}
+
+@Module({ controllers: [ForgetfulController] })
+class TestModule {}
+
+it('refuses a route with no access rule, and every other route has one', async () => {
+  const home = tempDirectory();
+  Object.assign(process.env, {
+    MCP_BOX_HOME: home,
+    MCP_BOX_AUTH: 'required',
+    MCP_BOX_ADMIN_KEY: 'key',
+    MCP_BOX_LOG_LEVEL: 'error',
+    STORE_IN_FILE: 'true',
+  });
+  const listen = { host: 'localhost', mcpPort: 1, adminPort: 2 };
+  const imports = [await AppModule.forRoot({ envFile: `${home}/.env`, listen })];
+  const adapter = createHttpAdapter();
+  const routes: { method: any; url: string }[] = [];
+  adapter.getInstance().addHook('onRoute', ({ method, url }) => {
+    if (method !== 'HEAD') routes.push({ method, url });
+  });
+  const app = await NestFactory.create<NestFastifyApplication>(
+    { module: TestModule, imports },
+    adapter,
+    { logger: false, abortOnError: false, bodyParser: false },
+  );
+  configureAdminPort(app);
+  await app.listen(0, '127.0.0.1');
+  const base = await app.getUrl();
+
+  const notRefusedForLackOfKey: Record<string, number> = {};
+  for (const { method, url } of routes) {
+    const { status } = await fetch(base + url, { method });
+    if (status !== 401) notRefusedForLackOfKey[url] = status;
+  }
+  const withKey = await fetch(`${base}/forgotten`, { headers: { authorization: 'Bearer key' } });
+  await app.close();
+  rmSync(home, { recursive: true });
+
+  expect(routes.map(({ url }) => url)).toContain('/add_mcp_tool');
+  expect(notRefusedForLackOfKey).toEqual({ '/forgotten': 403, '/healthz': 200, '/readyz': 200 });
+  expect(withKey.status).toBe(403);
+});

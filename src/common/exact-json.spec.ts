@@ -1,0 +1,26 @@
+import fc from 'fast-check';
+import { nestsDeeperThan, parseExactJson } from './exact-json';
+
+it('writes back every integer digit for digit', () => {
+  fc.assert(
+    fc.property(fc.bigInt(), (integer) => {
+      const text = `{"a":[${integer}],"b":"${integer}"}`;
+      expect(JSON.stringify(parseExactJson(text))).toBe(text);
+    }),
+    { seed: 1 },
+  );
+});
+
+it('leaves other numbers as numbers', () => {
+  const text = '[9007199254740991, 6.02e23, 12345678901234567890.5]';
+  expect(parseExactJson(text)).toEqual(JSON.parse(text));
+});
+
+it.each([
+  ['1', 0, false],
+  ['[[1]]', 2, false],
+  ['[{"a":[]}]', 2, true],
+  ['[9007199254740993]', 1, false],
+])('%s nests deeper than %d: %s', (text, limit, deeper) => {
+  expect(nestsDeeperThan(parseExactJson(text), limit)).toBe(deeper);
+});

@@ -1,0 +1,3 @@
+import { VERSION } from '../common/version';
+
+export const SERVER_INFO = { name: 'mcp-box', version: VERSION, title: 'MCP Box' };

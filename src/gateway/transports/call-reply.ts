@@ -1,0 +1,46 @@
+import type { ServerResponse } from 'node:http';
+
+/** The same as the SDK's on the streams that it writes. */
+export const KEEP_ALIVE_MS = 15_000;
+export const KEEP_ALIVE_COMMENT = ': keepalive\n\n';
+
+/** Plain JSON, unless a notification or a long silence comes first: then an event stream. */
+export class CallReply {
+  private readonly keepAlive = setInterval(() => this.stream(KEEP_ALIVE_COMMENT), KEEP_ALIVE_MS);
+
+  constructor(private readonly response: ServerResponse) {}
+
+  notify(method: string, params: object): void {
+    this.stream(asEvent({ jsonrpc: '2.0', method, params }));
+  }
+
+  /** With no message for a cancelled call, which gets no answer. */
+  end(message?: object): void {
+    clearInterval(this.keepAlive);
+    if (!message || this.response.headersSent) {
+      this.stream(message ? asEvent(message) : '');
+      this.response.end();
+      return;
+    }
+    const json = JSON.stringify(message);
+    const length = Buffer.byteLength(json);
+    this.response.writeHead(200, { 'Content-Type': 'application/json', 'Content-Length': length });
+    this.response.end(json);
+  }
+
+  private stream(text: string): void {
+    if (this.response.writableEnded) return;
+    if (!this.response.headersSent) {
+      this.response.writeHead(200, {
+        'Content-Type': 'text/event-stream',
+        'Cache-Control': 'no-cache, no-transform',
+        'X-Accel-Buffering': 'no',
+      });
+    }
+    this.response.write(text);
+  }
+}
+
+function asEvent(message: object): string {
+  return `event: message\ndata: ${JSON.stringify(message)}\n\n`;
+}

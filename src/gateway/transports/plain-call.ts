@@ -1,0 +1,59 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import {
+  classifyInboundRequest,
+  LOG_LEVEL_META_KEY,
+  type LoggingLevel,
+  type ProgressToken,
+  PROTOCOL_VERSION_META_KEY,
+  type RequestId,
+  SUPPORTED_PROTOCOL_VERSIONS,
+} from '@modelcontextprotocol/server';
+import { isObject } from '../../common/is-object';
+
+const MODERN_REVISION = '2026-07-28';
+
+/** A `tools/call` with nothing unusual about it. */
+export interface PlainCall {
+  readonly id: RequestId;
+  readonly name: string;
+  readonly args: Record<string, unknown>;
+  readonly progressToken?: ProgressToken;
+  readonly era: 'modern' | 'legacy';
+  /** The least severe log message that is sent; absent where none is. */
+  readonly logLevel?: LoggingLevel;
+}
+
+function isId(value: unknown): value is RequestId {
+  return typeof value === 'string' || Number.isSafeInteger(value);
+}
+
+function hasOnly(object: object, keys: readonly string[]): boolean {
+  return Object.keys(object).every((key) => keys.includes(key));
+}
+
+/** Recognises only what is certainly valid. The SDK takes the rest, and words every refusal. */
+export function asPlainCall(headers: IncomingHttpHeaders, body: unknown): PlainCall | undefined {
+  if (!isObject(body) || body.method !== 'tools/call' || body.jsonrpc !== '2.0') return undefined;
+  const { id, params } = body;
+  if (!isId(id) || !hasOnly(body, ['jsonrpc', 'id', 'method', 'params'])) return undefined;
+  if (!isObject(params) || !hasOnly(params, ['name', 'arguments', '_meta'])) return undefined;
+  const { name, arguments: args = {}, _meta: meta = {} } = params;
+  if (typeof name !== 'string' || !isObject(args) || !isObject(meta)) return undefined;
+  const { progressToken } = meta;
+  if (progressToken !== undefined && !isId(progressToken)) return undefined;
+  const { accept = '', 'mcp-protocol-version': revision } = headers;
+  if (!accept.includes('application/json') || !accept.includes('text/event-stream')) {
+    return undefined;
+  }
+
+  if (revision !== MODERN_REVISION) {
+    const known = revision === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(String(revision));
+    if (!known || PROTOCOL_VERSION_META_KEY in meta) return undefined;
+    return { id, name, args, progressToken, era: 'legacy', logLevel: 'debug' };
+  }
+  if (headers['mcp-method'] !== 'tools/call' || headers['mcp-name'] !== name) return undefined;
+  const request = { httpMethod: 'POST', protocolVersionHeader: revision, body };
+  if (classifyInboundRequest(request).kind !== 'modern') return undefined;
+  const logLevel = meta[LOG_LEVEL_META_KEY] as LoggingLevel | undefined;
+  return { id, name, args, progressToken, era: 'modern', logLevel };
+}
