@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # Debian packages, by what needs them.
 SERVER_PACKAGES=(bubblewrap ca-certificates python3 python3-venv)
-TEST_PACKAGES=(openssl procps)
+TEST_PACKAGES=(openssl)
 LINT_PACKAGES=(python3-venv shellcheck)
 
 set_up() {
