@@ -21,7 +21,7 @@ export interface Sandbox {
 export const GUEST_ID = 65534;
 
 /** Descriptors after the guest's own. The IPC channel's number is also in box_start/egress.py. */
-export const FD = { ipc: 5, info: 6, seccomp: 7, idsMapped: 8, firstFile: 9 } as const;
+export const FD = { ipc: 5, info: 6, seccomp: 7, idsMapped: 8, options: 9, firstFile: 10 } as const;
 
 /** Stand-ins for the host's files, which would give away its users and its network. */
 export const GENERATED_FILES = Object.entries({
@@ -30,7 +30,15 @@ export const GENERATED_FILES = Object.entries({
   '/etc/hosts': '127.0.0.1 localhost sandbox\n::1 localhost\n',
 });
 
-export function bwrapArguments(bwrap: Bubblewrap, sandbox: Sandbox): string[] {
+/**
+ * The options follow on a descriptor, so bwrap makes nothing until the server is ready to clean up
+ * after it. Should they never come, it fails to find the command in an empty root.
+ */
+export function bwrapCommand(bwrap: Bubblewrap, { command }: Sandbox): [string, ...string[]] {
+  return [bwrap.path, '--args', String(FD.options), '--', ...dropRootCommand(bwrap), ...command];
+}
+
+export function bwrapOptions(bwrap: Bubblewrap, sandbox: Sandbox): string[] {
   const size = bwrap.canSizeTmpfs ? ['--size', sandbox.tmpBytes] : [];
   const scratch = (path: string): (string | number)[] => [
     '--perms',
@@ -59,7 +67,6 @@ export function bwrapArguments(bwrap: Bubblewrap, sandbox: Sandbox): string[] {
     ['/proc', '/dev', '/'].flatMap((path) => ['--remount-ro', path]),
     ['--chdir', '/tmp', '--clearenv'],
     Object.entries(sandbox.variables).flatMap((variable) => ['--setenv', ...variable]),
-    ['--', ...dropRootCommand(bwrap), ...sandbox.command],
   ]
     .flat()
     .map(String);

@@ -79,18 +79,19 @@ function findProgram(name: string, debianPackage: string, searchPath: string): s
 }
 
 async function runEmptySandbox(bwrap: Bubblewrap): Promise<void> {
-  const child = await spawnBwrap(bwrap, {
+  const sandbox = {
     mounts: planMounts(systemMounts(), []),
     tmpBytes: 4096,
     variables: { PATH: SYSTEM_PATH },
     command: ['true'],
-  });
+  };
+  const child = await spawnBwrap(bwrap, sandbox);
   const timer = setTimeout(() => killGroup(child), TIMEOUT_MS);
   try {
     const [{ code, signal }, complaint] = await Promise.all([
       exitOf(child),
       complaintOf(child),
-      configureBwrap(bwrap, child),
+      configureBwrap(bwrap, sandbox, child),
     ]);
     if (code !== 0) throw new Error(complaint || `it ended with ${signal ?? `status ${code}`}`);
   } finally {

@@ -3,7 +3,8 @@ import { writeFile } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import {
   type Bubblewrap,
-  bwrapArguments,
+  bwrapCommand,
+  bwrapOptions,
   FD,
   GENERATED_FILES,
   GUEST_ID,
@@ -16,7 +17,7 @@ const ID_MAP = `0 0 1\n${GUEST_ID} ${GUEST_ID} 1\n`;
 
 export function spawnBwrap(bwrap: Bubblewrap, sandbox: Sandbox): Promise<ChildProcess> {
   const pipes = Array<'pipe'>(FD.firstFile + GENERATED_FILES.length - FD.info).fill('pipe');
-  return spawnDetached([bwrap.path, ...bwrapArguments(bwrap, sandbox)], {
+  return spawnDetached(bwrapCommand(bwrap, sandbox), {
     cwd: '/',
     env: {},
     stdio: [...GUEST_STDIO, 'ipc', ...pipes],
@@ -24,11 +25,16 @@ export function spawnBwrap(bwrap: Bubblewrap, sandbox: Sandbox): Promise<ChildPr
 }
 
 /** Gives a new bwrap process all that it waits for. If it fails by itself, its stderr says why. */
-export async function configureBwrap(bwrap: Bubblewrap, child: ChildProcess): Promise<void> {
+export async function configureBwrap(
+  bwrap: Bubblewrap,
+  sandbox: Sandbox,
+  child: ChildProcess,
+): Promise<void> {
   const send = (descriptor: number, content: string | Buffer): void => {
     const pipe = pipeOf(child, descriptor);
     pipe.end(content, () => pipe.destroy());
   };
+  send(FD.options, `${bwrapOptions(bwrap, sandbox).join('\0')}\0`);
   send(FD.seccomp, bwrap.seccomp);
   GENERATED_FILES.forEach(([, content], index) => send(FD.firstFile + index, content));
   try {

@@ -65,7 +65,10 @@ export class BwrapBackend extends SandboxBackend {
     );
     const timer = setTimeout(() => guest.kill(), limits.importSeconds * 1000);
     try {
-      const [listener] = await Promise.all([listenerOf(child), configureBwrap(bwrap, child)]);
+      const [listener] = await Promise.all([
+        listenerOf(child),
+        configureBwrap(bwrap, sandbox, child),
+      ]);
       if (!listener) throw new Error((await complaint) || `it ${await guest.ended}`);
       const proxy = new EgressProxy(listener, this.dialer, limits.workerConnections);
       void guest.ended.then(() => proxy.close());
