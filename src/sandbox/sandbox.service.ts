@@ -1,6 +1,7 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import type { CallContext } from '../common/call-context';
+import { toolError } from '../common/tool-error';
 import { Settings } from '../config/settings';
 import { SandboxBackend, type BackendStatus } from './backends/sandbox-backend';
 import { GuestError, NoWorkerError } from './pool/pool.errors';
@@ -59,8 +60,7 @@ export class SandboxService implements OnApplicationShutdown {
       member = await this.pool.acquire(program, context.caller.id, context.signal);
       return await member.worker.call(toolName, args, context);
     } catch (error) {
-      const text = explain(error, program, member !== undefined);
-      return { content: [{ type: 'text', text }], isError: true };
+      return toolError(explain(error, program, member !== undefined));
     } finally {
       if (member) this.pool.release(member);
     }

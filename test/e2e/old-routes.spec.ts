@@ -126,7 +126,7 @@ it('refuses an upload past the limit, whether or not it announces its length', a
     expect(await post('/add_mcp_tool/?mcp_tool_name=big', code, keepAlive)).toEqual({
       status: 413,
       result: 2,
-      error: 'The upload is too large (MCP_BOX_MAX_UPLOAD = 1 MiB).',
+      error: 'The upload is too large (MCP_BOX_MAX_UPLOAD=1 MiB).',
     });
   }
 });

@@ -56,5 +56,5 @@ it('makes room by dropping the session idle longest, and never one in use', asyn
 
   await listen(third);
   const refusal = await send(box.mcpPort, '/mcp', initialize());
-  expect(refusal).toMatchObject({ status: 503, body: expect.stringContaining('MAX_SESSIONS = 2') });
+  expect(refusal).toMatchObject({ status: 503, body: expect.stringContaining('MAX_SESSIONS=2') });
 });

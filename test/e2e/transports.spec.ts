@@ -85,9 +85,9 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   it('refuses arguments past the limits, by name, and goes on', async () => {
     const deep = JSON.parse('['.repeat(101) + ']'.repeat(101));
     const result = await client.callTool({ name: 'echo', arguments: { value: deep } });
-    expect(textOf(result)).toContain('MCP_BOX_MAX_DEPTH = 100');
+    expect(textOf(result)).toContain('MCP_BOX_MAX_DEPTH=100');
     const large = client.callTool({ name: 'echo', arguments: { value: 'x'.repeat(200_000) } });
-    await expect(large).rejects.toThrow('MCP_BOX_MAX_ARGUMENTS = 64 KiB');
+    await expect(large).rejects.toThrow('MCP_BOX_MAX_ARGUMENTS=64 KiB');
     expect(await add()).toBe('5');
   });
 

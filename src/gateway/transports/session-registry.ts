@@ -30,7 +30,7 @@ export class SessionRegistry<Transport> {
       if (entry.openResponses === 0) return void this.end(id);
     }
     throw new ServiceUnavailableException(
-      `All sessions are in use (MCP_BOX_MAX_SESSIONS = ${maxSessions}); retry later.`,
+      `All sessions are in use (MCP_BOX_MAX_SESSIONS=${maxSessions}); retry later.`,
     );
   }
 

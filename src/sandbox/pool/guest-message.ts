@@ -1,6 +1,7 @@
 import { CallToolResultSchema } from '@modelcontextprotocol/core';
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import { nestsDeeperThan, parseExactJson } from '../../common/exact-json';
+import { isObject } from '../../common/is-object';
 import { GuestError } from './pool.errors';
 
 export type GuestMessage =
@@ -48,8 +49,4 @@ export function toCallToolResult(answer: unknown): CallToolResult {
   if (isError !== undefined) result.isError = isError;
   if (_meta !== undefined) result._meta = _meta;
   return result;
-}
-
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

@@ -1,6 +1,6 @@
 import type { SandboxBackend } from '../backends/sandbox-backend';
 import type { Program } from '../program';
-import { limitText, type Limits } from './limit-text';
+import { quoteLimit, type Limits } from '../../config/limit';
 import { CANCELLED, NoWorkerError, STOPPING } from './pool.errors';
 import { Roster } from './roster';
 import { shouldYield } from './scaling';
@@ -111,7 +111,7 @@ export class WorkerPool {
   }
 
   private busyMessage(): string {
-    const limit = limitText(this.limits, 'waitingCalls');
+    const limit = quoteLimit(this.limits, 'waitingCalls');
     return `The server is busy, retry shortly: too many calls are waiting for a worker (${limit}).`;
   }
 

@@ -6,7 +6,7 @@ import type { GuestProcess } from '../backends/sandbox-backend';
 import type { Program } from '../program';
 import { parseGuestMessage, toCallToolResult } from './guest-message';
 import { GuestOutput } from './guest-output';
-import { limitText, type Limits } from './limit-text';
+import { quoteLimit, type Limits } from '../../config/limit';
 import { LineSplitter } from './line-splitter';
 import { NotificationRelay } from './notification-relay';
 import { CANCELLED, GuestError } from './pool.errors';
@@ -54,7 +54,7 @@ export class Worker {
     });
     guest.channel.on('data', (chunk: Buffer) => {
       if (this.failure !== undefined || lines.push(chunk)) return;
-      this.kill(`The tool's result is larger than ${limitText(limits, 'resultBytes')}.`);
+      this.kill(`The tool's result is larger than ${quoteLimit(limits, 'resultBytes')}.`);
     });
     for (const event of ['end', 'error']) guest.channel.on(event, () => this.onChannelClosed());
   }
@@ -130,7 +130,7 @@ export class Worker {
     if (message.kind === 'notification') {
       this.onNotification(message.method, message.params, line.length);
     } else if (message.kind === 'too deep') {
-      this.kill(`The tool's result is nested deeper than ${limitText(this.limits, 'depth')}.`);
+      this.kill(`The tool's result is nested deeper than ${quoteLimit(this.limits, 'depth')}.`);
     } else if (!('id' in message) || message.id !== this.lastId || !this.pending) {
       const excerpt = printable(line.slice(0, 200));
       this.kill(`The tool's process was stopped, as it sent this instead of an answer: ${excerpt}`);
@@ -151,12 +151,12 @@ export class Worker {
   private readonly onCancel = (): void => this.kill(CANCELLED);
 
   private readonly onCallTimeout = (): void => {
-    const limit = limitText(this.limits, 'callSeconds');
+    const limit = quoteLimit(this.limits, 'callSeconds');
     this.kill(`The call timed out after ${this.limits.callSeconds} s and was stopped (${limit}).`);
   };
 
   private readonly onImportTimeout = (): void => {
-    const limit = limitText(this.limits, 'importSeconds');
+    const limit = quoteLimit(this.limits, 'importSeconds');
     this.kill(
       this.withStderr(`The import timed out after ${this.limits.importSeconds} s (${limit}).`),
     );
