@@ -54,7 +54,7 @@ function toolDefinition(listed: unknown): Tool {
     throw new LoadError(`${label} is not declared properly: ${problems.join('; ')}.`);
   }
 
-  const tool = parsed.data as Tool;
+  const tool = parsed.data;
   if (!tool.name.trim() || tool.name.length > MAX_NAME_LENGTH || /\p{Cc}/u.test(tool.name)) {
     throw new LoadError(`${label} needs a name of 1 to ${MAX_NAME_LENGTH} printable characters.`);
   }
