@@ -24,3 +24,7 @@ it.each([
 ])('%s nests deeper than %d: %s', (text, limit, deeper) => {
   expect(nestsDeeperThan(parseExactJson(text), limit)).toBe(deeper);
 });
+
+it.each(['[1e400]', '{"a":-2.5E+999}'])('does not turn the overflow in %s into null', (text) => {
+  expect(JSON.stringify(parseExactJson(text))).toBe(text);
+});

@@ -15,21 +15,28 @@ function sourceAwareJson(): SourceAwareJson {
 
 const json = sourceAwareJson();
 
-/** Sixteen digits where a number may start: the shortest integer that a double can round. */
-const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
+/** Where a number may start: sixteen digits, which a double can round, or an exponent of three. */
+const LONG_NUMBER = /[:,[]\s*-?(?:\d{16}|\d[\d.]*[eE]\+?\d{3})/;
 
 function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
   if (typeof value !== 'number' || Number.isSafeInteger(value)) return value;
   const source = context?.source ?? '';
-  return /^-?\d+$/.test(source) ? json.rawJSON(source) : value;
+  // An overflow to Infinity would be written back as null.
+  return /^-?\d+$/.test(source) || !Number.isFinite(value) ? json.rawJSON(source) : value;
 }
 
 /**
- * `JSON.parse`, except that an integer too large for a double becomes an opaque value that
+ * `JSON.parse`, except that a number too large for a double becomes an opaque value that
  * `JSON.stringify` writes back digit for digit. Python's integers have no such limit.
  */
 export function parseExactJson(text: string): unknown {
   return LONG_NUMBER.test(text) ? JSON.parse(text, keepDigits) : JSON.parse(text);
+}
+
+/** Whether the value holds, at any depth, one of the opaque numbers of `parseExactJson`. */
+export function holdsExactNumber(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return json.isRawJSON(value) || Object.values(value).some(holdsExactNumber);
 }
 
 /** Whether arrays and objects nest more than `limit` deep; a scalar has depth 0. */
