@@ -94,3 +94,12 @@ it('holds every kind of silent stream open with comments', async () => {
     stream.close();
   }
 });
+
+it('names the content type to send, and the port that takes uploads', async () => {
+  const post = (path: string) =>
+    fetch(`http://127.0.0.1:${box.mcpPort}${path}`, { method: 'POST', body: '{}' });
+  const [wrongType, wrongPort] = await Promise.all([post('/mcp'), post('/add_mcp_tool/')]);
+  expect([wrongType.status, wrongPort.status]).toEqual([415, 404]);
+  expect(await wrongType.text()).toMatch(/text\/plain.*application\/json/);
+  expect(await wrongPort.text()).toContain('The admin API is on the next port.');
+});

@@ -1,5 +1,9 @@
 import { ProtocolErrorCode } from '@modelcontextprotocol/server';
-import { BadRequestException, NotFoundException } from '@nestjs/common';
+import {
+  BadRequestException,
+  NotFoundException,
+  UnsupportedMediaTypeException,
+} from '@nestjs/common';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { AccessService } from '../../access/access.service';
 import { parseExactJson } from '../../common/exact-json';
@@ -39,8 +43,17 @@ export function createMcpPort(access: AccessService, { limits }: Settings): Fast
     return raw.method === 'POST' ? parseMessage(body) : undefined;
   });
 
+  fastify.addContentTypeParser('*', (request, _body, done) => {
+    if (request.is404) return done(null);
+    const given = JSON.stringify(request.headers['content-type'] ?? '');
+    const message = `The Content-Type is ${given}. Send "Content-Type: application/json".`;
+    done(new UnsupportedMediaTypeException(message));
+  });
+
   fastify.setNotFoundHandler(() => {
-    throw new NotFoundException('This is the MCP port: it serves /mcp, /sse and /messages.');
+    throw new NotFoundException(
+      'This is the MCP port: it serves /mcp, /sse and /messages. The admin API is on the next port.',
+    );
   });
   fastify.setErrorHandler((error, _request, reply) => {
     const { status, message } = failureOf(error);
