@@ -1,9 +1,21 @@
+import { holdsExactNumber } from '../common/exact-json';
 import { isObject } from '../common/is-object';
 import { inlineReferences } from './inline-references';
 import { mapSubschemas, type Schema } from './json-schema';
 
-/** In JSON Schema these formats demand a time zone, which Python's values need not have. */
-const ZONED_FORMATS = new Set<unknown>(['date-time', 'time']);
+/** JSON Schema demands a time zone, or strict ASCII, which Python's values need not have. */
+const STRICTER_FORMATS = new Set<unknown>(['date-time', 'time', 'uri', 'email']);
+
+/** Classes that cover every script in Python, and ASCII alone in JavaScript. */
+const UNICODE_CLASS = /\\[wdb]/i;
+
+/** Whether a client's validator could refuse, by this keyword, a result that pydantic accepts. */
+function isStricterThanPydantic(keyword: string, value: unknown): boolean {
+  if (keyword === 'format') return STRICTER_FORMATS.has(value);
+  if (keyword === 'pattern') return UNICODE_CLASS.test(String(value));
+  // In floating point, 19.99 is no multiple of 0.01.
+  return keyword === 'multipleOf' && !Number.isInteger(value);
+}
 
 /** A Python pattern as JavaScript spells it; undefined where it has no such spelling. */
 function portablePattern(pattern: string): string | undefined {
@@ -34,8 +46,13 @@ function mend(schema: Schema, role: 'input' | 'output'): Schema {
       ]),
     );
   }
-  if (role === 'output' && ZONED_FORMATS.has(mended.format)) delete mended.format;
-  return mended;
+  return Object.fromEntries(
+    Object.entries(mended).filter(([keyword, value]) => {
+      // A JavaScript client would round such a bound or default, and send back the wrong number.
+      if (holdsExactNumber(value)) return false;
+      return role === 'input' || !isStricterThanPydantic(keyword, value);
+    }),
+  );
 }
 
 /**
