@@ -7,8 +7,6 @@ export abstract class AdminKey {
   abstract readonly value: string;
   /** Absent where MCP_BOX_ADMIN_KEY gives the key. */
   abstract readonly file?: string;
-  /** Made by this start, which therefore prints it. */
-  abstract readonly isNew: boolean;
 }
 
 function newKey(): string {
@@ -16,16 +14,18 @@ function newKey(): string {
 }
 
 export async function loadAdminKey({ access, paths, listen }: Settings): Promise<AdminKey> {
-  if (access.adminKey) return { value: access.adminKey, isNew: false };
+  if (access.adminKey) return { value: access.adminKey };
   // Over stdio nobody presents a key, and one that is kept but never shown would confuse.
-  if (!listen) return { value: newKey(), isNew: false };
+  if (!listen) return { value: newKey() };
 
   const file = join(paths.config, 'admin.key');
   try {
     const isNew = (await readKey(file)) === undefined && (await createKeyFile(file));
     const value = await readKey(file);
     if (!value) throw new Error('the file is empty; delete it to get a new key');
-    return { value, file, isNew };
+    // At once, as this start may yet fail; and not through the logger, which writes to a file.
+    if (isNew) process.stdout.write(`\nYour new admin key, shown this once: ${value}\n`);
+    return { value, file };
   } catch (cause) {
     const reason = (cause as Error).message;
     throw new Error(`Cannot keep the admin key in ${file}: ${reason}. Or set MCP_BOX_ADMIN_KEY.`, {

@@ -17,7 +17,6 @@ export async function serve(address: Listen): Promise<void> {
     await fastify.ready();
     await listen(fastify.server, address.host, port);
   }
-  // Not through the logger: the first summary holds the admin key, which must reach no log file.
   process.stdout.write(startSummary(app, address));
   logWarnings(app);
 }

@@ -7,8 +7,7 @@ import { mcpUrls, reachableHost } from '../http/urls';
 import { SandboxService } from '../sandbox/sandbox.service';
 import { UploadStore } from '../storage/upload-store';
 
-function describeKey({ value, file, isNew }: AdminKey): string {
-  if (isNew) return `${value}  (shown this once; kept in ${file})`;
+function describeKey({ file }: AdminKey): string {
   return file ? `in ${file}` : 'from MCP_BOX_ADMIN_KEY';
 }
 

@@ -1,4 +1,5 @@
 import type { LoggingLevel } from '@modelcontextprotocol/server';
+import type { Cancellation } from './cancellation';
 
 export interface Progress {
   readonly progress: number;
@@ -16,7 +17,7 @@ export interface LogMessage {
 export interface CallContext {
   readonly caller: { readonly id: string };
   /** Fires when the client cancels or goes away, and never after the call has ended. */
-  readonly signal: AbortSignal;
+  readonly cancellation: Cancellation;
   /** Both are dropped where the client did not ask for them, or cannot receive them. */
   reportProgress(progress: Progress): void;
   log(message: LogMessage): void;

@@ -58,7 +58,7 @@ const gateway = {
     'MCP_BOX_MAX_SESSIONS',
     parse.count,
     '10000',
-    'Sessions kept at once. Past it, the one idle longest is dropped.',
+    'Sessions kept at once, for each HTTP transport. Past it, the one idle longest is dropped.',
   ),
 };
 
@@ -66,7 +66,7 @@ const storage = {
   inFile: optional(
     'STORE_IN_FILE',
     parse.boolean,
-    '`true` keeps uploads in `config/mcp-tool.json`.',
+    '`true` or unset keeps uploads in `config/mcp-tool.json`. `false` is refused: there is no other store.',
   ),
 };
 

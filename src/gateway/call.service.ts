@@ -8,6 +8,7 @@ import {
 import { type BeforeApplicationShutdown, Injectable, Logger } from '@nestjs/common';
 import { type Caller, may } from '../access/caller';
 import type { CallContext } from '../common/call-context';
+import { Cancellation } from '../common/cancellation';
 import { nestsDeeperThan } from '../common/exact-json';
 import { toolError } from '../common/tool-error';
 import { quoteLimit } from '../config/limit';
@@ -39,7 +40,7 @@ const STOPPING = 'The server is stopping.';
 @Injectable()
 export class CallService implements BeforeApplicationShutdown {
   private readonly logger = new Logger('Calls');
-  private readonly running = new Map<AbortController, Promise<unknown>>();
+  private readonly running = new Map<Cancellation, Promise<unknown>>();
   private stopping = false;
 
   constructor(
@@ -54,20 +55,24 @@ export class CallService implements BeforeApplicationShutdown {
   }
 
   start(request: CallRequest): Call {
-    const abort = new AbortController();
-    const result = this.call(request, abort.signal).finally(() => this.running.delete(abort));
-    this.running.set(abort, result);
-    return { result, cancel: () => void (this.running.has(abort) && abort.abort()) };
+    const cancellation = new Cancellation();
+    const result = this.call(request, cancellation);
+    const forget = (): boolean => this.running.delete(cancellation);
+    this.running.set(cancellation, result.then(forget, forget));
+    const cancel = (): void => {
+      if (this.running.has(cancellation)) cancellation.cancel();
+    };
+    return { result, cancel };
   }
 
   async beforeApplicationShutdown(): Promise<void> {
     this.stopping = true;
     await this.drain(this.settings.limits.shutdownSeconds * 1000);
-    for (const abort of this.running.keys()) abort.abort();
+    for (const cancellation of this.running.keys()) cancellation.cancel();
     await this.drain(CLEAN_UP_MS);
   }
 
-  private async call(request: CallRequest, signal: AbortSignal): Promise<CallToolResult> {
+  private async call(request: CallRequest, cancellation: Cancellation): Promise<CallToolResult> {
     const { caller, name } = request;
     if (!this.catalogue.find(name)) await this.readiness.settled(START_UP_WAIT_MS);
     const tool = this.catalogue.find(name);
@@ -75,7 +80,7 @@ export class CallService implements BeforeApplicationShutdown {
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Unknown tool: ${name}`);
     }
     const startedAt = performance.now();
-    const result = this.refusal(request) ?? (await this.run(tool, request, signal));
+    const result = this.refusal(request) ?? (await this.run(tool, request, cancellation));
     this.record(request, result, performance.now() - startedAt);
     return result;
   }
@@ -90,13 +95,13 @@ export class CallService implements BeforeApplicationShutdown {
   private async run(
     tool: CatalogueTool,
     { caller, args, reportProgress, log }: CallRequest,
-    signal: AbortSignal,
+    cancellation: Cancellation,
   ): Promise<CallToolResult> {
     try {
-      const result = await tool.call(args, { caller, signal, reportProgress, log });
-      if (!(this.stopping && signal.aborted)) return result;
+      const result = await tool.call(args, { caller, cancellation, reportProgress, log });
+      if (!(this.stopping && cancellation.cancelled)) return result;
     } catch (error) {
-      if (!signal.aborted) {
+      if (!cancellation.cancelled) {
         this.logger.error(error);
         return toolError("Internal error; the server's log has the details.");
       }
@@ -114,7 +119,7 @@ export class CallService implements BeforeApplicationShutdown {
 
   private async drain(maxWaitMs: number): Promise<void> {
     if (this.running.size === 0) return;
-    const calls = Promise.allSettled(this.running.values());
+    const calls = Promise.all(this.running.values());
     await Promise.race([calls, sleep(maxWaitMs, null, { ref: false })]);
     // The transports write the last results a few turns later.
     await sleep(50);

@@ -4,7 +4,7 @@ import type { CallContext } from '../common/call-context';
 import { toolError } from '../common/tool-error';
 import { Settings } from '../config/settings';
 import { SandboxBackend, type BackendStatus } from './backends/sandbox-backend';
-import { GuestError, NoWorkerError } from './pool/pool.errors';
+import { GuestError, NotStartedError, NoWorkerError } from './pool/pool.errors';
 import type { Member } from './pool/team';
 import { WorkerPool } from './pool/worker-pool';
 import type { Program } from './program';
@@ -57,13 +57,17 @@ export class SandboxService implements OnApplicationShutdown {
   ): Promise<CallToolResult> {
     let member: Member | undefined;
     try {
-      member = await this.pool.acquire(program, context.caller.id, context.signal);
+      member = await this.pool.acquire(program, context.caller.id, context.cancellation);
       return await member.worker.call(toolName, args, context);
     } catch (error) {
-      return toolError(explain(error, program, member !== undefined));
+      if (!(error instanceof NotStartedError)) {
+        return toolError(explain(error, program, member !== undefined));
+      }
+      member?.team.noteHoldUp();
     } finally {
       if (member) this.pool.release(member);
     }
+    return this.call(program, toolName, args, context);
   }
 
   /** Running and waiting calls finish, and then the program's workers end. */

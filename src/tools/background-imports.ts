@@ -1,15 +1,20 @@
+import { LoadError } from '../sandbox/sandbox.errors';
 import type { StoredUpload } from '../storage/upload-store';
 
 /** Enough that one slow install holds up no other entry, and few enough to leave room for calls. */
 const CONCURRENCY = 3;
+/** When the fault was not the upload's, such as an index that is down, the pauses double. */
+const FIRST_RETRY_MS = 2_000;
+const LONGEST_RETRY_MS = 600_000;
 
 interface Attempt {
   readonly upload: StoredUpload;
-  started?: true;
+  started?: boolean;
+  retryMs?: number;
   failure?: string;
 }
 
-/** Imports the entries that came with no declaration: each once, until its code changes. */
+/** Imports the entries that came with no declaration: a faulty one once, until its code changes. */
 export class BackgroundImports {
   private attempts = new Map<string, Attempt>();
   private readonly running = new Set<Promise<void>>();
@@ -60,7 +65,17 @@ export class BackgroundImports {
       await this.importOne(attempt.upload);
     } catch (error) {
       attempt.failure = (error as Error).message;
+      if (!(error instanceof LoadError)) this.planRetry(attempt);
     }
     if (!this.stopped) await this.afterEach();
+  }
+
+  private planRetry(attempt: Attempt): void {
+    const pause = attempt.retryMs ?? FIRST_RETRY_MS;
+    attempt.retryMs = Math.min(2 * pause, LONGEST_RETRY_MS);
+    setTimeout(() => {
+      attempt.started = false;
+      this.startMore();
+    }, pause).unref();
   }
 }

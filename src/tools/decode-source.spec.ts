@@ -22,3 +22,11 @@ it.each([
 it('names the line of undeclared bytes that are not UTF-8', () => {
   expect(() => decodeSource(bytes('x = 1\n# ', CITY_IN_GBK))).toThrow('Line 2 is not UTF-8');
 });
+
+it.each([
+  [' \n', 'is empty'],
+  ['tools/memo.py', 'name of a file'],
+  ['import os@mcp.tooldef f():    return 1', 'curl -d'],
+])('says how %j was sent wrongly', (body, cause) => {
+  expect(() => decodeSource(bytes(body))).toThrow(cause);
+});

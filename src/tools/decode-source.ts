@@ -35,6 +35,17 @@ function firstLineThatIsNotUtf8(bytes: Buffer): number {
   return lines.findIndex((line) => decode(Buffer.from(line, 'latin1'), 'utf-8') === undefined) + 1;
 }
 
+function sendingMistake(code: string): string | undefined {
+  const text = code.trim();
+  if (!text) return 'The body is empty.';
+  if (/^\S+\.py$/.test(text)) return 'The body is the name of a file, not its code.';
+  // A decorator and its function cannot share a line.
+  if (!/[\r\n]/.test(text) && /@\w+\.tool.*def /.test(text)) {
+    return 'The code has lost its line breaks, which is what curl -d does.';
+  }
+  return undefined;
+}
+
 /** The text of an uploaded file, in whatever encoding its editor saved it. */
 export function decodeSource(bytes: Buffer, contentType = ''): string {
   // Valid UTF-8 is hardly ever anything else, while declarations outlive a file's conversion.
@@ -46,8 +57,9 @@ export function decodeSource(bytes: Buffer, contentType = ''): string {
   for (const encoding of encodings) {
     const code = encoding === undefined ? undefined : decode(bytes, encoding);
     if (code === undefined) continue;
-    if (code.trim()) return code;
-    throw new LoadError('The body is empty. Send the code, as with curl --data-binary @tool.py.');
+    const mistake = sendingMistake(code);
+    if (!mistake) return code;
+    throw new LoadError(`${mistake} Send the file with curl --data-binary @tool.py.`);
   }
   throw new LoadError(
     `Line ${firstLineThatIsNotUtf8(bytes)} is not UTF-8, nor in an encoding that the file declares. ` +

@@ -7,11 +7,13 @@ import { GuestError } from './pool.errors';
 export type GuestMessage =
   | { readonly kind: 'result'; readonly id: unknown; readonly result: Record<string, unknown> }
   | { readonly kind: 'error'; readonly id: unknown; readonly message: string }
+  | { readonly kind: 'not started'; readonly id: unknown }
   | { readonly kind: 'notification'; readonly method: string; readonly params: unknown }
   | { readonly kind: 'too deep' | 'garbage' };
 
 /** The message and its `result` or `params`, which lie around the value that the limit is for. */
 const ENVELOPE_DEPTH = 2;
+const NOT_STARTED = -32001;
 
 export function parseGuestMessage(line: string, maxDepth: number): GuestMessage {
   let message: unknown;
@@ -25,6 +27,7 @@ export function parseGuestMessage(line: string, maxDepth: number): GuestMessage 
 
   const { id, result, error, method, params } = message;
   if (isObject(result)) return { kind: 'result', id, result };
+  if (isObject(error) && error.code === NOT_STARTED) return { kind: 'not started', id };
   if (isObject(error) && typeof error.message === 'string') {
     return { kind: 'error', id, message: error.message };
   }

@@ -4,20 +4,24 @@ const NEWLINE = 0x0a;
 export class LineSplitter {
   private partial = Buffer.alloc(0);
   private partialBytes = 0;
+  private skipping = false;
 
   constructor(
     private readonly maxBytes: number,
     private readonly onLine: (line: string) => void,
+    /** Called as soon as a line is too long, without waiting for its end, which is then skipped. */
+    private readonly onTooLong: () => void,
   ) {}
 
-  /** Returns false as soon as a line is too long, without waiting for its end. */
-  push(chunk: Buffer): boolean {
+  push(chunk: Buffer): void {
     for (let start = 0; start < chunk.length;) {
       const newline = chunk.indexOf(NEWLINE, start);
       const end = newline < 0 ? chunk.length : newline;
-      if (this.partialBytes + end - start > this.maxBytes) return false;
-
-      if (newline >= 0 && this.partialBytes === 0) {
+      if (this.skipping || this.partialBytes + end - start > this.maxBytes) {
+        if (!this.skipping) this.onTooLong();
+        this.skipping = newline < 0;
+        this.release();
+      } else if (newline >= 0 && this.partialBytes === 0) {
         this.onLine(chunk.toString('utf8', start, end));
       } else {
         this.hold(chunk.subarray(start, end));
@@ -25,7 +29,6 @@ export class LineSplitter {
       }
       start = end + 1;
     }
-    return true;
   }
 
   // One growing buffer: a list of chunks would cost an object for each byte that is dripped in.
@@ -41,8 +44,12 @@ export class LineSplitter {
 
   private takeHeld(): string {
     const line = this.partial.toString('utf8', 0, this.partialBytes);
+    this.release();
+    return line;
+  }
+
+  private release(): void {
     this.partial = Buffer.alloc(0);
     this.partialBytes = 0;
-    return line;
   }
 }

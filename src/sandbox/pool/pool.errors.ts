@@ -4,5 +4,8 @@ export class GuestError extends Error {}
 /** The pool turned a call away: it is full or stopping, or the call was cancelled. */
 export class NoWorkerError extends Error {}
 
+/** The call never ran and never will in that worker, so it may go to another. */
+export class NotStartedError extends Error {}
+
 export const CANCELLED = 'The call was cancelled.';
 export const STOPPING = 'The server is stopping; retry once it is back.';

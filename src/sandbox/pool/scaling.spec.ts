@@ -1,4 +1,4 @@
-import { nextTypicalCallMs, shouldYield, workersToStart } from './scaling';
+import { callsToGive, nextTypicalCallMs, shouldYield, workersToStart } from './scaling';
 
 const burst = { waiting: 100, busy: 1, starting: 0, msSinceLastCallBegan: 1, typicalCallMs: 0.2 };
 const stalled = { ...burst, msSinceLastCallBegan: 60 };
@@ -33,4 +33,14 @@ it.each([
 ])('yields %s', (_, holder, claimant, expected) => {
   const claim = ([size, waitingSince]: any) => ({ size, waitingSince });
   expect(shouldYield(claim(holder), claim(claimant))).toBe(expected);
+});
+
+it.each([
+  [0, 0, 1],
+  [0.1, 31, 1],
+  [0.1, 32, 32],
+  [1, 500, 5],
+  [20, 500, 1],
+])('with calls of %d ms and %d since a hold-up, gives %d at once', (typicalMs, calls, expected) => {
+  expect(callsToGive(typicalMs, calls)).toBe(expected);
 });

@@ -3,6 +3,9 @@ const STALLED_MS = 50;
 /** Calls quicker than this are served sooner by waiting than by another process. */
 const QUICK_CALL_MS = 5;
 
+/** As many calls as are sent to a worker at once, and as must pass with no hold-up before that. */
+const BATCH = 32;
+
 export interface Demand {
   readonly waiting: number;
   readonly busy: number;
@@ -26,6 +29,12 @@ function startsWanted({ busy, msSinceLastCallBegan, typicalCallMs }: Demand): nu
 /** A moving average in which it takes several slow calls, not one, to make a tool count as slow. */
 export function nextTypicalCallMs(typicalMs: number, callMs: number): number {
   return typicalMs + (Math.min(callMs, 4 * QUICK_CALL_MS) - typicalMs) / 16;
+}
+
+/** Waking a worker costs more than a quick call does, so it gets several of those at once. */
+export function callsToGive(typicalCallMs: number, callsSinceHoldUp: number): number {
+  if (callsSinceHoldUp < BATCH) return 1;
+  return Math.max(1, Math.min(BATCH, Math.floor(QUICK_CALL_MS / typicalCallMs)));
 }
 
 export interface Claim {

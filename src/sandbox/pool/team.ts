@@ -1,6 +1,9 @@
 import type { Program } from '../program';
-import { nextTypicalCallMs, workersToStart, type Claim } from './scaling';
+import { callsToGive, nextTypicalCallMs, workersToStart, type Claim } from './scaling';
 import type { Worker } from './worker';
+
+/** Sending a call behind another needs a clock that the guest reads too. */
+const SHARES_CLOCK = process.platform === 'linux';
 
 /** A loaded worker, with the pool's notes on it. */
 export interface Member {
@@ -8,6 +11,9 @@ export interface Member {
   readonly team: Team;
   readonly idleTimer: NodeJS.Timeout;
   busySince: number;
+  /** The calls that it was given at once, and how many of them have yet to end. */
+  given: number;
+  unfinished: number;
 }
 
 export interface Waiter {
@@ -27,6 +33,7 @@ export class Team implements Claim {
   starting = 0;
   private lastCallBegan = 0;
   private typicalCallMs = 0;
+  private callsSinceHoldUp = 0;
 
   constructor(
     readonly program: Program,
@@ -45,14 +52,32 @@ export class Team implements Claim {
     return this.oldestWaiter?.since ?? Infinity;
   }
 
-  beginCall(member: Member): Member {
+  /** The waiting calls that a free worker should take on. */
+  nextCalls(): Waiter[] {
+    const count = SHARES_CLOCK ? callsToGive(this.typicalCallMs, this.callsSinceHoldUp) : 1;
+    const calls = [];
+    for (const waiter of this.waiters) if (calls.push(waiter) === count) break;
+    return calls;
+  }
+
+  beginCalls(member: Member, count: number): Member {
+    member.given = member.unfinished = count;
     member.busySince = this.lastCallBegan = performance.now();
     return member;
   }
 
-  endCall(member: Member): void {
-    const callMs = performance.now() - member.busySince;
+  /** Returns whether the worker is free again. */
+  endCall(member: Member): boolean {
+    this.callsSinceHoldUp++;
+    if (--member.unfinished > 0) return false;
+    const callMs = (performance.now() - member.busySince) / member.given;
     this.typicalCallMs = nextTypicalCallMs(this.typicalCallMs, callMs);
+    return true;
+  }
+
+  /** A call that was sent behind another had to go elsewhere. */
+  noteHoldUp(): void {
+    this.callsSinceHoldUp = 0;
   }
 
   workersToStart(): number {

@@ -1,3 +1,4 @@
+import type { Cancellation } from '../../common/cancellation';
 import type { SandboxBackend } from '../backends/sandbox-backend';
 import type { Program } from '../program';
 import { quoteLimit, type Limits } from '../../config/limit';
@@ -9,7 +10,7 @@ import { Worker } from './worker';
 
 const REVIEW_INTERVAL_MS = 10;
 
-/** Lends workers to calls, one call at a time, and decides when workers start and end. */
+/** Lends workers to calls, and decides when workers start and end. */
 export class WorkerPool {
   private readonly roster = new Roster();
   private readonly retired = new WeakSet<Program>();
@@ -31,21 +32,25 @@ export class WorkerPool {
   ) {}
 
   /** Rejects with `NoWorkerError`, or with whatever kept a worker from starting. */
-  acquire(program: Program, callerId: string, signal?: AbortSignal): Member | Promise<Member> {
+  acquire(
+    program: Program,
+    callerId: string,
+    cancellation?: Cancellation,
+  ): Member | Promise<Member> {
     if (this.closed) return Promise.reject(new NoWorkerError(STOPPING));
     const team = this.roster.teamFor(program, callerId);
     for (let member = team.idle.pop(); member; member = team.idle.pop()) {
       this.idle.delete(member);
-      if (member.worker.usable) return team.beginCall(member);
+      if (member.worker.usable) return team.beginCalls(member, 1);
       this.dismiss(member);
     }
     // Dismissing its last member has taken the team off the roster.
-    return this.enqueue(this.roster.teamFor(program, callerId), signal);
+    return this.enqueue(this.roster.teamFor(program, callerId), cancellation);
   }
 
   release(member: Member): void {
     const { team, worker } = member;
-    team.endCall(member);
+    if (!team.endCall(member)) return;
     if (!worker.usable) return this.dismiss(member);
 
     const claimant = this.claimants.find((other) => this.owesPlace(team, other));
@@ -76,23 +81,23 @@ export class WorkerPool {
     await Promise.all([...this.living].map((worker) => worker.ended));
   }
 
-  private enqueue(team: Team, signal?: AbortSignal): Promise<Member> {
+  private enqueue(team: Team, cancellation?: Cancellation): Promise<Member> {
     return new Promise((resolve, reject) => {
-      if (signal?.aborted || this.waiting >= this.limits.waitingCalls) {
+      if (cancellation?.cancelled || this.waiting >= this.limits.waitingCalls) {
         this.roster.dropIfEmpty(team);
-        throw new NoWorkerError(signal?.aborted ? CANCELLED : this.busyMessage());
+        throw new NoWorkerError(cancellation?.cancelled ? CANCELLED : this.busyMessage());
       }
       const cancel = (): void => waiter.refuse(new NoWorkerError(CANCELLED));
       const leaveAnd =
         <T>(settle: (value: T) => void) =>
         (value: T): void => {
-          signal?.removeEventListener('abort', cancel);
+          cancellation?.removeListener(cancel);
           this.dequeue(team, waiter);
           settle(value);
         };
       const since = performance.now();
       const waiter: Waiter = { since, serve: leaveAnd(resolve), refuse: leaveAnd(reject) };
-      signal?.addEventListener('abort', cancel);
+      cancellation?.addListener(cancel);
       team.waiters.add(waiter);
       this.waitingTeams.add(team);
       this.waiting++;
@@ -115,11 +120,14 @@ export class WorkerPool {
     return `The server is busy, retry shortly: too many calls are waiting for a worker (${limit}).`;
   }
 
-  /** Gives a free worker to the call that has waited longest, or lets it idle. */
+  /** Gives a free worker to the calls that have waited longest, or lets it idle. */
   private offer(member: Member): void {
     const { team } = member;
-    const waiter = team.oldestWaiter;
-    if (waiter) return waiter.serve(team.beginCall(member));
+    if (team.waiters.size > 0) {
+      const waiters = team.nextCalls();
+      team.beginCalls(member, waiters.length);
+      return waiters.forEach((waiter) => waiter.serve(member));
+    }
     if (this.retired.has(team.program)) return this.dismiss(member);
     team.idle.push(member);
     this.idle.add(member);
@@ -212,7 +220,7 @@ export class WorkerPool {
     const idleTimer = setTimeout(() => {
       if (this.idle.has(member)) this.dismiss(member);
     }, this.limits.workerIdleSeconds * 1000).unref();
-    const member: Member = { worker, team, idleTimer, busySince: 0 };
+    const member: Member = { worker, team, idleTimer, busySince: 0, given: 0, unfinished: 0 };
     team.members.add(member);
     void worker.ended.then(() => this.dismiss(member));
     return member;

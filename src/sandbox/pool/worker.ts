@@ -2,15 +2,16 @@ import type { CallToolResult } from '@modelcontextprotocol/server';
 import { Logger } from '@nestjs/common';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CallContext } from '../../common/call-context';
+import { type Limits, quoteLimit } from '../../config/limit';
 import type { GuestProcess } from '../backends/sandbox-backend';
 import type { Program } from '../program';
 import { parseGuestMessage, toCallToolResult } from './guest-message';
 import { GuestOutput } from './guest-output';
-import { quoteLimit, type Limits } from '../../config/limit';
 import { LineSplitter } from './line-splitter';
 import { NotificationRelay } from './notification-relay';
-import { CANCELLED, GuestError } from './pool.errors';
+import { CANCELLED, GuestError, NotStartedError } from './pool.errors';
 import { printable } from './printable';
+import { type PendingRequest, RequestLine } from './request-line';
 import { Throttle } from './throttle';
 
 /** Room for the JSON-RPC members around a result. */
@@ -20,21 +21,14 @@ const ENDING_GRACE_MS = 1000;
 
 const logger = new Logger('Tool');
 
-interface PendingRequest {
-  readonly resolve: (result: Record<string, unknown>) => void;
-  readonly reject: (error: GuestError) => void;
-  readonly timer: NodeJS.Timeout;
-  readonly context?: CallContext;
-  relay?: NotificationRelay;
-}
-
-/** One guest, asked one thing at a time. A guest that breaks a limit or the protocol is killed. */
+/** One guest, which runs one call at a time. A guest that breaks a limit or the protocol is killed. */
 export class Worker {
   /** Resolves once the guest's processes are gone. */
   readonly ended: Promise<unknown>;
   private readonly output: GuestOutput;
   private readonly throttle: Throttle;
-  private pending?: PendingRequest;
+  private readonly line: RequestLine;
+  private timer?: NodeJS.Timeout;
   private lastId = 0;
   private importDeadline = 0;
   private channelOpen = true;
@@ -47,14 +41,19 @@ export class Worker {
   ) {
     this.output = new GuestOutput(program.name, guest, (line) => logger.log(line));
     this.throttle = new Throttle(guest.channel);
+    this.line = new RequestLine(guest.channel, this.stopIfCancelled);
     this.ended = guest.ended.then((how) => this.onEnded(how));
 
-    const lines = new LineSplitter(limits.resultBytes + ENVELOPE_BYTES, (line) => {
-      if (this.failure === undefined) this.onLine(line);
-    });
+    const tooLarge = `The tool's result is larger than ${quoteLimit(limits, 'resultBytes')}.`;
+    const lines = new LineSplitter(
+      limits.resultBytes + ENVELOPE_BYTES,
+      (line) => {
+        if (this.failure === undefined) this.onLine(line);
+      },
+      () => this.refuseResult(tooLarge),
+    );
     guest.channel.on('data', (chunk: Buffer) => {
-      if (this.failure !== undefined || lines.push(chunk)) return;
-      this.kill(`The tool's result is larger than ${quoteLimit(limits, 'resultBytes')}.`);
+      if (this.failure === undefined) lines.push(chunk);
     });
     for (const event of ['end', 'error']) guest.channel.on(event, () => this.onChannelClosed());
   }
@@ -75,11 +74,12 @@ export class Worker {
     return tools as unknown[];
   }
 
-  async call(name: string, args: unknown, context: CallContext): Promise<CallToolResult> {
-    if (context.signal.aborted) throw new GuestError(CANCELLED);
-    this.output.beginCall(name);
-    const params = { name, arguments: args, _meta: { progressToken: this.lastId + 1 } };
-    const answer = await this.request('tools/call', params, context);
+  /** Rejects with `NotStartedError` where it was sent behind a call that took long or crashed. */
+  async call(tool: string, args: unknown, context: CallContext): Promise<CallToolResult> {
+    if (context.cancellation.cancelled) throw new GuestError(CANCELLED);
+    const params = { name: tool, arguments: args, _meta: { progressToken: this.lastId + 1 } };
+    context.cancellation.addListener(this.stopIfCancelled);
+    const answer = await this.request('tools/call', params, { tool, context });
     try {
       return toCallToolResult(answer);
     } catch (error) {
@@ -89,66 +89,84 @@ export class Worker {
     }
   }
 
-  /** A request that is under way fails with the reason. */
+  /** Every request that is under way fails with the reason. */
   kill(reason: string): void {
     this.failure ??= reason;
     this.guest.kill();
-    this.takePending()?.reject(new GuestError(this.failure));
+    this.line.rejectThoseBehind(new GuestError(this.failure));
+    this.finishFirst()?.reject(new GuestError(this.failure));
   }
 
   private request(
     method: string,
     params: object,
-    context?: CallContext,
+    call?: PendingRequest['call'],
   ): Promise<Record<string, unknown>> {
     return new Promise((resolve, reject) => {
       if (this.failure !== undefined) throw new GuestError(this.failure);
-      const line = JSON.stringify({ jsonrpc: '2.0', id: ++this.lastId, method, params });
-      this.guest.channel.write(`${line}\n`);
-
-      const timer = context
-        ? setTimeout(this.onCallTimeout, this.limits.callSeconds * 1000)
-        : setTimeout(this.onImportTimeout, Math.max(1, this.importDeadline - performance.now()));
-      this.pending = { resolve, reject, timer, context };
-      context?.signal.addEventListener('abort', this.onCancel);
+      this.line.send({ id: ++this.lastId, resolve, reject, call }, method, params);
+      if (this.line.length === 1) this.beginFirst();
     });
   }
 
-  private takePending(): PendingRequest | undefined {
-    const { pending } = this;
-    if (!pending) return undefined;
-    this.pending = undefined;
-    clearTimeout(pending.timer);
-    pending.context?.signal.removeEventListener('abort', this.onCancel);
-    pending.relay?.finish();
-    this.output.flush();
-    return pending;
+  private beginFirst(): void {
+    const call = this.line.first?.call;
+    if (call) this.output.beginCall(call.tool);
+    this.timer = call
+      ? setTimeout(this.onCallTimeout, this.limits.callSeconds * 1000)
+      : setTimeout(this.onImportTimeout, Math.max(1, this.importDeadline - performance.now()));
   }
 
-  private onLine(line: string): void {
-    const message = parseGuestMessage(line, this.limits.depth);
+  private finishFirst(): PendingRequest | undefined {
+    const request = this.line.takeFirst();
+    if (!request) return undefined;
+    clearTimeout(this.timer);
+    request.relay?.finish();
+    this.output.flush();
+    if (this.line.first) this.beginFirst();
+    return request;
+  }
+
+  private onLine(text: string): void {
+    const message = parseGuestMessage(text, this.limits.depth);
+    const id = this.line.first?.id;
     if (message.kind === 'notification') {
-      this.onNotification(message.method, message.params, line.length);
+      this.onNotification(message.method, message.params, text.length);
+    } else if (message.kind === 'not started') {
+      // Usually the request has been recalled already.
+      if (message.id === id) this.finishFirst()?.reject(new NotStartedError());
+      else this.throttle.charge(text.length);
     } else if (message.kind === 'too deep') {
-      this.kill(`The tool's result is nested deeper than ${quoteLimit(this.limits, 'depth')}.`);
-    } else if (!('id' in message) || message.id !== this.lastId || !this.pending) {
-      const excerpt = printable(line.slice(0, 200));
+      const limit = quoteLimit(this.limits, 'depth');
+      this.refuseResult(`The tool's result is nested deeper than ${limit}.`);
+    } else if (!('id' in message) || id === undefined || message.id !== id) {
+      const excerpt = printable(text.slice(0, 200));
       this.kill(`The tool's process was stopped, as it sent this instead of an answer: ${excerpt}`);
     } else if (message.kind === 'result') {
-      this.takePending()?.resolve(message.result);
+      this.finishFirst()?.resolve(message.result);
     } else {
-      this.takePending()?.reject(new GuestError(message.message));
+      this.finishFirst()?.reject(new GuestError(message.message));
     }
   }
 
-  private onNotification(method: string, params: unknown, characters: number): void {
-    const { pending } = this;
-    // A thread may outlive its call; nobody is left to hear it.
-    if (pending?.context) pending.relay ??= new NotificationRelay(pending.context, this.lastId);
-    if (!pending?.relay?.relay(method, params, characters)) this.throttle.charge(characters);
+  /** Where other calls may have started, the worker lives on for their sake. */
+  private refuseResult(reason: string): void {
+    if (this.line.length > 1) this.finishFirst()?.reject(new GuestError(reason));
+    else this.kill(reason);
   }
 
-  private readonly onCancel = (): void => this.kill(CANCELLED);
+  private onNotification(method: string, params: unknown, characters: number): void {
+    const request = this.line.first;
+    // A thread may outlive its call; nobody is left to hear it.
+    if (request?.call) request.relay ??= new NotificationRelay(request.call.context, request.id);
+    if (!request?.relay?.relay(method, params, characters)) this.throttle.charge(characters);
+  }
+
+  // While others are in the line this waits for their recall, as they may be starting right now.
+  private readonly stopIfCancelled = (): void => {
+    const cancelled = this.line.first?.call?.context.cancellation.cancelled;
+    if (cancelled && this.line.length === 1) this.kill(CANCELLED);
+  };
 
   private readonly onCallTimeout = (): void => {
     const limit = quoteLimit(this.limits, 'callSeconds');
@@ -164,6 +182,8 @@ export class Worker {
 
   private onChannelClosed(): void {
     this.channelOpen = false;
+    // Every answer has been read, so only the first request can have started.
+    this.line.rejectThoseBehind(new NotStartedError());
     const reason = "The tool's process closed its connection to the server, and was stopped.";
     const timer = setTimeout(() => this.kill(reason), ENDING_GRACE_MS);
     void this.guest.ended.then(() => clearTimeout(timer));

@@ -14,6 +14,8 @@ from box_runner.json_values import to_utf8
 from box_runner.plain_schemas import NotPlainError, plain_schema
 from mcp_box import Context
 
+_write_arguments = json.JSONEncoder(ensure_ascii=False).encode
+
 
 class Arguments:
     def __init__(self, signature: Signature) -> None:
@@ -45,7 +47,7 @@ class Arguments:
         try:
             # As JSON, so that a strict model still takes a date or an enum written as text.
             valid: dict[str, Any] = self._validator.validate_json(
-                to_utf8(json.dumps(given, ensure_ascii=False))
+                to_utf8(_write_arguments(given))
             )
             return valid
         except ValidationError as error:

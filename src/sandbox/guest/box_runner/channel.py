@@ -8,6 +8,8 @@ from typing import Any
 
 from box_runner.json_values import to_utf8, write_json
 
+_read_json = json.JSONDecoder().raw_decode
+
 
 class Channel:
     def __init__(self, descriptor: int) -> None:
@@ -25,7 +27,7 @@ class Channel:
     def __iter__(self) -> Iterator[dict[str, Any]]:
         with open(self._descriptor, "rb", buffering=1 << 16, closefd=False) as lines:
             while not self.in_forked_child and (line := lines.readline()):
-                yield json.loads(line)
+                yield _read_json(line.decode())[0]
 
     def send(self, message: dict[str, Any]) -> None:
         if self.in_forked_child:

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from contextlib import suppress
+from time import monotonic
 from typing import Any, NoReturn
 
 from box_runner.channel import Channel
@@ -13,6 +14,7 @@ from box_runner.server import Server
 
 HOST_DESCRIPTOR = 3
 SERVER_ERROR = -32000
+NOT_STARTED = -32001
 
 
 def main() -> NoReturn:
@@ -30,6 +32,9 @@ def main() -> NoReturn:
 
 
 def _answer(server: Server, request: dict[str, Any]) -> dict[str, Any]:
+    # Past this time the host counts on the call not being run here, and sends it elsewhere.
+    if "startBy" in request and monotonic() * 1000 > request["startBy"]:
+        return {"error": {"code": NOT_STARTED, "message": "Too late to start."}}
     try:
         return {"result": server.handle(request["method"], request.get("params") or {})}
     except ReportableError as error:
