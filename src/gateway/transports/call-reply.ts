@@ -6,9 +6,21 @@ export const KEEP_ALIVE_COMMENT = ': keepalive\n\n';
 
 /** Plain JSON, unless a notification or a long silence comes first: then an event stream. */
 export class CallReply {
-  private readonly keepAlive = setInterval(() => this.stream(KEEP_ALIVE_COMMENT), KEEP_ALIVE_MS);
+  // One timer serves all replies, as nearly every one ends long before its own would fire.
+  private static readonly open = new Set<CallReply>();
+  static {
+    setInterval(() => {
+      for (const reply of CallReply.open) {
+        if (reply.ticks++ > 0) reply.stream(KEEP_ALIVE_COMMENT);
+      }
+    }, KEEP_ALIVE_MS / 2).unref();
+  }
 
-  constructor(private readonly response: ServerResponse) {}
+  private ticks = 0;
+
+  constructor(private readonly response: ServerResponse) {
+    CallReply.open.add(this);
+  }
 
   notify(method: string, params: object): void {
     this.stream(asEvent({ jsonrpc: '2.0', method, params }));
@@ -16,7 +28,7 @@ export class CallReply {
 
   /** With no message for a cancelled call, which gets no answer. */
   end(message?: object): void {
-    clearInterval(this.keepAlive);
+    CallReply.open.delete(this);
     if (!message || this.response.headersSent) {
       this.stream(message ? asEvent(message) : '');
       this.response.end();

@@ -47,8 +47,8 @@ export class RequestLine {
       this.startBy = monotonicMs() + START_WITHIN_MS;
       this.planRecall(this.startBy);
     }
-    // One write for all that are sent in this turn: waking the guest is what costs.
-    if (this.channel.writableCorked === 0) {
+    // The first goes at once, and all behind it in one write.
+    if (this.requests.length > 1 && this.channel.writableCorked === 0) {
       this.channel.cork();
       process.nextTick(() => this.channel.uncork());
     }

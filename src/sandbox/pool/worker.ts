@@ -28,9 +28,10 @@ export class Worker {
   private readonly output: GuestOutput;
   private readonly throttle: Throttle;
   private readonly line: RequestLine;
-  private timer?: NodeJS.Timeout;
+  /** One timer for all calls, as restarting it is cheaper than making another. */
+  private callTimer?: NodeJS.Timeout;
   private lastId = 0;
-  private importDeadline = 0;
+  private importTimer?: NodeJS.Timeout;
   private channelOpen = true;
   private failure?: string;
 
@@ -63,7 +64,7 @@ export class Worker {
   }
 
   async load(): Promise<void> {
-    this.importDeadline = performance.now() + this.limits.importSeconds * 1000;
+    this.importTimer = setTimeout(this.onImportTimeout, this.limits.importSeconds * 1000);
     await this.request('box/load', { name: this.program.name, code: this.program.code });
   }
 
@@ -93,6 +94,8 @@ export class Worker {
   kill(reason: string): void {
     this.failure ??= reason;
     this.guest.kill();
+    clearTimeout(this.importTimer);
+    clearTimeout(this.callTimer);
     this.line.rejectThoseBehind(new GuestError(this.failure));
     this.finishFirst()?.reject(new GuestError(this.failure));
   }
@@ -111,16 +114,15 @@ export class Worker {
 
   private beginFirst(): void {
     const call = this.line.first?.call;
-    if (call) this.output.beginCall(call.tool);
-    this.timer = call
-      ? setTimeout(this.onCallTimeout, this.limits.callSeconds * 1000)
-      : setTimeout(this.onImportTimeout, Math.max(1, this.importDeadline - performance.now()));
+    if (!call) return;
+    this.output.beginCall(call.tool);
+    this.callTimer =
+      this.callTimer?.refresh() ?? setTimeout(this.onCallTimeout, this.limits.callSeconds * 1000);
   }
 
   private finishFirst(): PendingRequest | undefined {
     const request = this.line.takeFirst();
     if (!request) return undefined;
-    clearTimeout(this.timer);
     request.relay?.finish();
     this.output.flush();
     if (this.line.first) this.beginFirst();
@@ -169,11 +171,13 @@ export class Worker {
   };
 
   private readonly onCallTimeout = (): void => {
+    if (!this.line.first) return;
     const limit = quoteLimit(this.limits, 'callSeconds');
     this.kill(`The call timed out after ${this.limits.callSeconds} s and was stopped (${limit}).`);
   };
 
   private readonly onImportTimeout = (): void => {
+    if (!this.line.first || this.line.first.call) return;
     const limit = quoteLimit(this.limits, 'importSeconds');
     this.kill(
       this.withStderr(`The import timed out after ${this.limits.importSeconds} s (${limit}).`),
