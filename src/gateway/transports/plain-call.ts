@@ -8,9 +8,15 @@ import {
   type RequestId,
   SUPPORTED_PROTOCOL_VERSIONS,
 } from '@modelcontextprotocol/server';
+import { nestsDeeperThan } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 
 const MODERN_REVISION = '2026-07-28';
+const KEPT_ENVELOPES = 256;
+const KEPT_ENVELOPE_LENGTH = 4096;
+const MAX_META_DEPTH = 16;
+
+const validEnvelopes = new Set<string>();
 
 /** A `tools/call` with nothing unusual about it. */
 export interface PlainCall {
@@ -31,6 +37,17 @@ function hasOnly(object: object, keys: readonly string[]): boolean {
   return Object.keys(object).every((key) => keys.includes(key));
 }
 
+/** A client repeats its envelope in every request, and checking one costs half of a quick call. */
+function hasValidEnvelope(body: object, meta: object): boolean {
+  const envelope = JSON.stringify({ ...meta, progressToken: undefined });
+  if (validEnvelopes.has(envelope)) return true;
+  const request = { httpMethod: 'POST', protocolVersionHeader: MODERN_REVISION, body };
+  if (classifyInboundRequest(request).kind !== 'modern') return false;
+  if (validEnvelopes.size >= KEPT_ENVELOPES) validEnvelopes.clear();
+  if (envelope.length <= KEPT_ENVELOPE_LENGTH) validEnvelopes.add(envelope);
+  return true;
+}
+
 /** Recognises only what is certainly valid. The SDK takes the rest, and words every refusal. */
 export function asPlainCall(headers: IncomingHttpHeaders, body: unknown): PlainCall | undefined {
   if (!isObject(body) || body.method !== 'tools/call' || body.jsonrpc !== '2.0') return undefined;
@@ -39,6 +56,7 @@ export function asPlainCall(headers: IncomingHttpHeaders, body: unknown): PlainC
   if (!isObject(params) || !hasOnly(params, ['name', 'arguments', '_meta'])) return undefined;
   const { name, arguments: args = {}, _meta: meta = {} } = params;
   if (typeof name !== 'string' || !isObject(args) || !isObject(meta)) return undefined;
+  if (nestsDeeperThan(meta, MAX_META_DEPTH)) return undefined;
   const { progressToken } = meta;
   if (progressToken !== undefined && !isId(progressToken)) return undefined;
   const { accept = '', 'mcp-protocol-version': revision } = headers;
@@ -52,8 +70,7 @@ export function asPlainCall(headers: IncomingHttpHeaders, body: unknown): PlainC
     return { id, name, args, progressToken, era: 'legacy', logLevel: 'debug' };
   }
   if (headers['mcp-method'] !== 'tools/call' || headers['mcp-name'] !== name) return undefined;
-  const request = { httpMethod: 'POST', protocolVersionHeader: revision, body };
-  if (classifyInboundRequest(request).kind !== 'modern') return undefined;
+  if (!hasValidEnvelope(body, meta)) return undefined;
   const logLevel = meta[LOG_LEVEL_META_KEY] as LoggingLevel | undefined;
   return { id, name, args, progressToken, era: 'modern', logLevel };
 }

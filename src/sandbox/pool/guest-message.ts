@@ -38,7 +38,8 @@ export function parseGuestMessage(line: string, maxDepth: number): GuestMessage 
 }
 
 /** Keeps the fields of a tool's result alone: others would speak to the client for the server. */
-export function toCallToolResult(answer: unknown): CallToolResult {
+export function toCallToolResult(answer: Record<string, unknown>): CallToolResult {
+  if (isPlainText(answer)) return answer as CallToolResult;
   const parsed = CallToolResultSchema.safeParse(answer);
   if (!parsed.success) {
     const [issue] = parsed.error.issues;
@@ -52,4 +53,13 @@ export function toCallToolResult(answer: unknown): CallToolResult {
   if (isError !== undefined) result.isError = isError;
   if (_meta !== undefined) result._meta = _meta;
   return result;
+}
+
+/** The usual result, which is much quicker to check by hand than with the schema. */
+function isPlainText(answer: Record<string, unknown>): boolean {
+  const { content, structuredContent } = answer;
+  const block: unknown = Array.isArray(content) && content.length === 1 && content[0];
+  if (!isObject(block) || block.type !== 'text' || typeof block.text !== 'string') return false;
+  const fields = isObject(structuredContent) ? 2 : 1;
+  return Object.keys(block).length === 2 && Object.keys(answer).length === fields;
 }

@@ -10,11 +10,9 @@ from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationE
 
 from box_runner.errors import ReportableError, describe_problems
 from box_runner.hints import annotate, mentions, split_annotated
-from box_runner.json_values import to_utf8
+from box_runner.json_values import encode_json
 from box_runner.plain_schemas import NotPlainError, plain_schema
 from mcp_box import Context
-
-_write_arguments = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Arguments:
@@ -46,9 +44,7 @@ class Arguments:
     def _validate(self, given: dict[str, Any]) -> dict[str, Any]:
         try:
             # As JSON, so that a strict model still takes a date or an enum written as text.
-            valid: dict[str, Any] = self._validator.validate_json(
-                to_utf8(_write_arguments(given))
-            )
+            valid: dict[str, Any] = self._validator.validate_json(encode_json(given))
             return valid
         except ValidationError as error:
             problems = error.errors()

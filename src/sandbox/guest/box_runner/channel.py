@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from box_runner.json_values import to_utf8, write_json
+from box_runner.json_values import encode_json
 
 _read_json = json.JSONDecoder().raw_decode
 
@@ -32,7 +32,7 @@ class Channel:
     def send(self, message: dict[str, Any]) -> None:
         if self.in_forked_child:
             return
-        unsent = memoryview(to_utf8(write_json({"jsonrpc": "2.0", **message}) + "\n"))
+        unsent = memoryview(encode_json({"jsonrpc": "2.0", **message}) + b"\n")
         with self._writing:
             while unsent:
                 unsent = unsent[os.write(self._descriptor, unsent) :]

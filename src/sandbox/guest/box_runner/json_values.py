@@ -7,7 +7,7 @@ from base64 import b64encode
 from collections.abc import Callable
 from typing import Any
 
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json, to_jsonable_python
 
 from mcp_box import Image
 
@@ -22,6 +22,14 @@ def to_utf8(text: str) -> bytes:
     except UnicodeEncodeError:
         # Strict parsers refuse a lone surrogate even as an escape.
         return re.sub("[\ud800-\udfff]", "\ufffd", text).encode()
+
+
+def encode_json(data: object) -> bytes:
+    """Plain data as UTF-8 JSON, by the quicker way unless a lone surrogate rules that out."""
+    try:
+        return to_json(data)
+    except ValueError:
+        return to_utf8(json.dumps(data, ensure_ascii=False))
 
 
 def to_json_value(value: object) -> Any:

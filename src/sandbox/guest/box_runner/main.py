@@ -4,7 +4,6 @@ import faulthandler
 import io
 import os
 import sys
-from contextlib import suppress
 from time import monotonic
 from typing import Any, NoReturn
 
@@ -55,5 +54,7 @@ def _prepare_interpreter() -> None:
 def _flush_log() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A tool may have closed or replaced the stream.
-        with suppress(Exception):
+        try:
             stream.flush()
+        except Exception:
+            continue
