@@ -1,5 +1,8 @@
-/** `call`: use uploaded tools. `author`: add and remove uploads. `admin`: everything. */
-export type Scope = 'call' | 'author' | 'admin';
+/**
+ * `call`: use uploaded tools. `author`: add and remove uploads. `hosts:read`: see SSH hosts.
+ * `hosts:run`: use a shell on them. `admin`: everything, editing hosts and their keys included.
+ */
+export type Scope = 'call' | 'author' | 'hosts:read' | 'hosts:run' | 'admin';
 
 export interface Caller {
   readonly id: string;

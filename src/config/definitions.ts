@@ -1,3 +1,4 @@
+import { hostops } from './hostops.definitions';
 import * as parse from './parsers';
 import { optional, secret, setting } from './setting';
 
@@ -48,6 +49,12 @@ const access = {
 };
 
 const gateway = {
+  toolsets: setting(
+    'MCP_BOX_TOOLSETS',
+    parse.commaSeparated(parse.oneOf('tools', 'hostops')),
+    'tools,hostops',
+    'Which tools are offered, comma-separated. `tools`: uploads. `hostops`: SSH hosts.',
+  ),
   sessionIdleSeconds: setting(
     'MCP_BOX_SESSION_TIMEOUT',
     parse.seconds,
@@ -155,4 +162,4 @@ const limits = {
 };
 
 /** Every setting, by group. Parsing, types and the reference in the docs all come from here. */
-export const definitions = { general, access, gateway, storage, sandbox, limits };
+export const definitions = { general, access, gateway, storage, sandbox, limits, hostops };

@@ -24,6 +24,9 @@ export const seconds: Parser<number> = (value) => {
   throw new Error(`expected a number of seconds above 0 and at most ${MAX_SECONDS}`);
 };
 
+/** For a lifetime, where 0 means that nothing is kept. */
+export const secondsOrZero: Parser<number> = (value) => (Number(value) === 0 ? 0 : seconds(value));
+
 const SIZE_UNITS = ['', 'k', 'm', 'g'];
 
 export const bytes: Parser<number> = (value) => {
@@ -57,6 +60,16 @@ export function commaSeparated<T>(parseItem: Parser<T>): Parser<T[]> {
       .filter(Boolean)
       .map(parseItem);
 }
+
+export const jsonList: Parser<string[]> = (value) => {
+  try {
+    const list: unknown = JSON.parse(value);
+    if (Array.isArray(list) && list.every((item) => typeof item === 'string')) return list;
+  } catch {
+    // The message below says more than the parser's.
+  }
+  throw new Error('expected a JSON list of strings, such as ["one", "two"]');
+};
 
 export interface HostAndPort {
   /** Lower case; an IPv6 address has no brackets. */

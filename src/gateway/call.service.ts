@@ -6,7 +6,7 @@ import {
   type Tool,
 } from '@modelcontextprotocol/server';
 import { type BeforeApplicationShutdown, Injectable, Logger } from '@nestjs/common';
-import { type Caller, may } from '../access/caller';
+import type { Caller } from '../access/caller';
 import type { CallContext } from '../common/call-context';
 import { Cancellation } from '../common/cancellation';
 import { nestsDeeperThan } from '../common/exact-json';
@@ -74,9 +74,9 @@ export class CallService implements BeforeApplicationShutdown {
 
   private async call(request: CallRequest, cancellation: Cancellation): Promise<CallToolResult> {
     const { caller, name } = request;
-    if (!this.catalogue.find(name)) await this.readiness.settled(START_UP_WAIT_MS);
-    const tool = this.catalogue.find(name);
-    if (!tool || !may(caller, tool.scope)) {
+    if (!this.catalogue.findFor(caller, name)) await this.readiness.settled(START_UP_WAIT_MS);
+    const tool = this.catalogue.findFor(caller, name);
+    if (!tool) {
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Unknown tool: ${name}`);
     }
     const startedAt = performance.now();

@@ -2,9 +2,13 @@ import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
 import { type Caller, may, type Scope } from '../access/caller';
 import type { CallContext } from '../common/call-context';
+import { Settings } from '../config/settings';
+
+export type Toolset = Settings['gateway']['toolsets'][number];
 
 export interface CatalogueTool {
   readonly definition: Tool;
+  readonly toolset: Toolset;
   /** What a caller needs to see and call it. */
   readonly scope: Scope;
   /** Who provides it, in words for a message: `the upload "memo"`. */
@@ -19,13 +23,16 @@ export class CatalogueService {
   private readonly listeners: (() => void)[] = [];
   private announcement?: NodeJS.Immediate;
 
-  find(name: string): CatalogueTool | undefined {
-    return this.tools.get(name);
+  constructor(private readonly settings: Settings) {}
+
+  findFor(caller: Caller, name: string): CatalogueTool | undefined {
+    const tool = this.tools.get(name);
+    return tool && this.offers(tool, caller) ? tool : undefined;
   }
 
   listFor(caller: Caller): Tool[] {
     return [...this.tools.values()]
-      .filter((tool) => may(caller, tool.scope))
+      .filter((tool) => this.offers(tool, caller))
       .map((tool) => tool.definition);
   }
 
@@ -52,6 +59,10 @@ export class CatalogueService {
 
   onChange(listener: () => void): void {
     this.listeners.push(listener);
+  }
+
+  private offers({ toolset, scope }: CatalogueTool, caller: Caller): boolean {
+    return this.settings.gateway.toolsets.includes(toolset) && may(caller, scope);
   }
 
   // A thousand changes in one turn are one notification.

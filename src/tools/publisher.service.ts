@@ -92,6 +92,7 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     const withdraw = this.catalogue.publish(
       tools.map((definition) => ({
         definition,
+        toolset: 'tools',
         scope: 'call',
         provider: `the upload "${name}"`,
         call: (args, context) => this.sandbox.call(program, definition.name, args, context),

@@ -1,0 +1,16 @@
+import { Module, type OnModuleInit } from '@nestjs/common';
+import { inToolset } from '../gateway/builtin-tool';
+import { CatalogueService } from '../gateway/catalogue.service';
+import { McpGatewayModule } from '../gateway/mcp-gateway.module';
+
+@Module({
+  imports: [McpGatewayModule],
+  providers: [],
+})
+export class HostOpsModule implements OnModuleInit {
+  constructor(private readonly catalogue: CatalogueService) {}
+
+  onModuleInit(): void {
+    this.catalogue.publish(inToolset('hostops', []));
+  }
+}

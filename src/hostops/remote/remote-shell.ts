@@ -1,0 +1,34 @@
+export type SudoMode = 'auto' | 'true' | 'false';
+export type StreamName = 'stdout' | 'stderr';
+
+export interface RemoteCommand {
+  /** An alias of the SSH config. */
+  readonly host: string;
+  readonly command: string;
+  readonly cwd: string;
+  readonly sudo: SudoMode;
+  readonly stdin?: Buffer;
+  readonly tty?: boolean;
+  /** Gets the command's own bytes as they come, with the password masked. */
+  onOutput(stream: StreamName, chunk: Buffer): void;
+}
+
+export interface RemoteExit {
+  /** Null where the command was ended by `terminate`. */
+  readonly exitCode: number | null;
+  /** Whether a password was sent. */
+  readonly sudoUsed: boolean;
+}
+
+export interface RemoteProcess {
+  /** Rejects with `ToolFailure` where ssh itself failed, or the command was refused a start. */
+  readonly ended: Promise<RemoteExit>;
+  /** Ends the remote processes, and resolves to whether the host confirmed it. Never rejects. */
+  terminate(): Promise<boolean>;
+}
+
+/** Runs commands on hosts. Whatever still runs when the server stops is terminated. */
+export abstract class RemoteShell {
+  /** Rejects with `ToolFailure` for an unknown alias or a bad secret. */
+  abstract start(command: RemoteCommand): Promise<RemoteProcess>;
+}
