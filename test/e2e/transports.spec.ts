@@ -32,6 +32,7 @@ beforeAll(async () => {
   // With one worker, a call that was not really cancelled would block the next for good.
   box = await startBox({
     env: {
+      MCP_BOX_TOOLSETS: 'tools',
       MCP_BOX_MAX_WORKERS_PER_UPLOAD: '1',
       MCP_BOX_CALL_TIMEOUT: '600',
       MCP_BOX_MAX_ARGUMENTS: '64KiB',
