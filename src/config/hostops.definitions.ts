@@ -95,6 +95,18 @@ const commands = {
     'The longest that `get_job` waits.',
   ),
   jobHistory: setting('HOSTOPS_MCP_JOB_HISTORY', parse.count, '50', 'Finished jobs that are kept.'),
+  maxJobs: setting(
+    'HOSTOPS_MCP_MAX_JOBS',
+    parse.count,
+    '100',
+    'Jobs that one caller may have running, detached ones aside.',
+  ),
+  jobBufferBytes: setting(
+    'HOSTOPS_MCP_JOB_BUFFER',
+    parse.bytes,
+    '1MiB',
+    'Size kept of each output stream of a job: its first quarter, and the latest output.',
+  ),
   outputBytes: setting(
     'HOSTOPS_MCP_OUTPUT_LIMIT',
     parse.bytes,
