@@ -69,8 +69,8 @@ export function useMachine() {
 }
 
 export const packages = [
-  { name: 'pydantic', version: '2.0' },
+  { name: 'pydantic', version: '2.8' },
   { name: 'alpha', requires: ['beta'] },
   { name: 'beta' },
 ];
-export const pins = ['alpha==1.0', 'beta==1.0', 'pydantic==2.0'];
+export const pins = ['alpha==1.0', 'beta==1.0', 'pydantic==2.8'];

@@ -14,7 +14,7 @@ async function startOther(options = {}) {
 afterEach(() => other?.stop());
 
 const resolveGamma = (env = {}) => machine.start(env).resolve(['gamma']);
-const gamma = ['gamma==1.0', 'pydantic==2.0'];
+const gamma = ['gamma==1.0', 'pydantic==2.8'];
 
 describe('an index is found through', () => {
   beforeEach(() => startOther());
