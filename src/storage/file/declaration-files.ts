@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs';
 import { open, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { makeDirectory, syncDirectory } from '../../common/disk';
 import { parseExactJson } from '../../common/exact-json';
 import type { Declaration } from '../upload-store';
-import { makeDirectory, syncDirectory } from './disk';
 
 const DECLARATION_FILE = /^[\da-f]{64}\.json$/;
 

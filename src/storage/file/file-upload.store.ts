@@ -1,5 +1,6 @@
 import { Injectable, Logger, type OnModuleDestroy } from '@nestjs/common';
 import { join } from 'node:path';
+import { errorCode, versionOf } from '../../common/disk';
 import { Settings } from '../../config/settings';
 import { nameConflict } from '../name-conflict';
 import {
@@ -11,7 +12,6 @@ import {
   type StoredUpload,
 } from '../upload-store';
 import { DeclarationFiles } from './declaration-files';
-import { errorCode, versionOf } from './disk';
 import { toEntry } from './entries';
 import { StoreFile, type Snapshot } from './store-file';
 

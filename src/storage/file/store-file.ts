@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { followLinks, ignoreMissing, makeDirectory, versionOf } from '../../common/disk';
+import { WriteLock } from '../../common/write-lock';
 import { StoreUnavailableError } from '../upload-store';
-import { followLinks, ignoreMissing, makeDirectory, versionOf } from './disk';
 import { sortEntries, type SortedEntries } from './entries';
 import { CorruptTextError, formatEntries, parseEntries } from './store-text';
-import { WriteLock } from './write-lock';
 
 const LOCK_WAIT_SECONDS = 30;
 

@@ -47,8 +47,8 @@ export class WriteLock {
   }
 
   /** Puts the new contents on disk, with the mode and, where allowed, the owner of the old. */
-  async prepare(text: string): Promise<void> {
-    await this.draft.writeFile(text);
+  async prepare(contents: string | Buffer): Promise<void> {
+    await this.draft.writeFile(contents);
     const old = await stat(this.target).catch(ignoreMissing);
     if (old) {
       await this.draft
