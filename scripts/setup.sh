@@ -6,8 +6,9 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # Debian packages, by what needs them.
-SERVER_PACKAGES=(bubblewrap ca-certificates python3 python3-venv)
+SERVER_PACKAGES=(bubblewrap ca-certificates openssh-client python3 python3-venv)
 TEST_PACKAGES=(openssl)
+TEST_HOST_PACKAGES=(fish opendoas openssh-server openssl procps sudo tcsh zsh)
 LINT_PACKAGES=(python3-venv shellcheck)
 
 set_up() {
@@ -33,6 +34,19 @@ hand_over() {
 ensure_server_packages() { debian_packages "${SERVER_PACKAGES[@]}"; }
 ensure_test_packages() { debian_packages "${SERVER_PACKAGES[@]}" "${TEST_PACKAGES[@]}"; }
 ensure_lint_packages() { debian_packages "${LINT_PACKAGES[@]}"; }
+
+# Only root can start the SSH hosts of the tests, so nobody else gets their packages.
+ensure_test_host_packages() {
+  if ((EUID != 0)); then return; fi
+  local off_switch=/etc/ssh/sshd_not_to_be_run
+  # Debian starts a newly installed sshd on every address, unless this file exists.
+  if has dpkg-query && [[ ! -e /usr/sbin/sshd && ! -e $off_switch ]]; then
+    say "Creating $off_switch, so that installing sshd opens no port"
+    mkdir -p /etc/ssh
+    echo "Made for MCP Box's tests. Remove this file to let the system's sshd start." >"$off_switch"
+  fi
+  debian_packages "${TEST_HOST_PACKAGES[@]}"
+}
 
 ensure_node_modules() {
   when_changed node_modules/.stamp "$(node --version) $(cksum <package-lock.json)" install_node_modules
