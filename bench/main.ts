@@ -5,10 +5,11 @@ import { Argument, Command, InvalidArgumentError } from 'commander';
 import * as parse from '../src/config/parsers';
 import type { Parser } from '../src/config/setting';
 import { calls } from './calls/calls.benchmark';
+import { hosts } from './hosts/hosts.benchmark';
 import type { Benchmark, Options } from './support/benchmark';
 import { stopServers } from './support/processes';
 
-const BENCHMARKS: Record<string, Benchmark> = { calls };
+const BENCHMARKS: Record<string, Benchmark> = { calls, hosts };
 
 async function run(names: string[], options: Omit<Options, 'scratch'>): Promise<void> {
   const load = loadavg()[0]?.toFixed(2);

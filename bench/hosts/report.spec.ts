@@ -1,0 +1,25 @@
+import { verdicts } from './report';
+
+const run = { bare: [10], stdio: [11], http: [13], peer: [39] };
+const listing = {
+  one: [1000],
+  fleet: [3499],
+  cached: [5],
+  sshG: [500],
+  cacheStartedProcess: false,
+};
+
+it.each([
+  ['figures at their limits', {}, {}, []],
+  ['the slower transport, HTTP', { http: [13.1], peer: [90] }, {}, ['1.31x bare ssh']],
+  ['the slower transport, stdio', { stdio: [14], peer: [90] }, {}, ['1.40x bare ssh']],
+  ['a faster peer', { peer: [26] }, {}, ['0.50x ssh-mcp']],
+  ['one slow round', { stdio: [11, 11, 500] }, {}, []],
+  ['a listing that uses its whole budget', {}, { fleet: [3500] }, ['Under 3500 ms']],
+  ['a process from the cache', {}, { cacheStartedProcess: true }, ['no process']],
+])('judges %s', (_case, runChange, listingChange, missed) => {
+  const all = verdicts({ ...run, ...runChange }, { ...listing, ...listingChange });
+  expect(all.filter(({ met }) => !met).map(({ text }) => text)).toEqual(
+    missed.map((text) => expect.stringContaining(text)),
+  );
+});
