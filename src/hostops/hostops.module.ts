@@ -2,9 +2,10 @@ import { Module, type OnModuleInit } from '@nestjs/common';
 import { inToolset } from '../gateway/builtin-tool';
 import { CatalogueService } from '../gateway/catalogue.service';
 import { McpGatewayModule } from '../gateway/mcp-gateway.module';
+import { SshModule } from './ssh/ssh.module';
 
 @Module({
-  imports: [McpGatewayModule],
+  imports: [McpGatewayModule, SshModule],
   providers: [],
 })
 export class HostOpsModule implements OnModuleInit {

@@ -1,0 +1,99 @@
+import { createHash } from 'node:crypto';
+import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { hostLineMatches, parseConfigLine } from './config-line';
+import { expandGlob } from './glob';
+
+export interface Declarations {
+  /** In file order. An alias that several files declare has an entry for each. */
+  readonly aliases: readonly { alias: string; file: string }[];
+  readonly files: readonly string[];
+  /** Absolute. A conditional one stands in a block that applies to some hosts only. */
+  readonly includes: readonly { pattern: string; conditional: boolean }[];
+}
+
+/** The patterns of an enclosing `Host` line, or a `Match`, which only ssh can decide. */
+type Condition = readonly string[] | 'match';
+
+/**
+ * A config file and all that it includes, as they were at one moment. Reading is synchronous:
+ * the files are small, and a trip through the thread pool would cost more than the read.
+ */
+export class ConfigTree implements Declarations {
+  readonly aliases: { alias: string; file: string }[] = [];
+  readonly includes: { pattern: string; conditional: boolean }[] = [];
+  readonly digest: string;
+  private readonly texts = new Map<string, string | undefined>();
+  private readonly globs = new Map<string, string>();
+
+  constructor(
+    root: string,
+    private readonly includeBase = '~/.ssh',
+  ) {
+    this.read(root, [], []);
+    this.digest = createHash('sha256')
+      .update(JSON.stringify([...this.texts]))
+      .digest('hex');
+  }
+
+  get files(): string[] {
+    return [...this.texts].filter(([, text]) => text !== undefined).map(([file]) => file);
+  }
+
+  /** Compares contents, since timestamps miss an edit within one tick of the clock. */
+  isCurrent(): boolean {
+    return (
+      [...this.texts].every(([file, text]) => readText(file) === text) &&
+      [...this.globs].every(([pattern, found]) => expandGlob(pattern).join('\0') === found)
+    );
+  }
+
+  private read(file: string, outer: Condition[], ancestors: string[]): void {
+    const text = readText(file);
+    this.texts.set(file, text);
+    if (text === undefined) return;
+    const real = realpathSync(file);
+    if (ancestors.includes(real)) return;
+
+    let conditions = outer;
+    for (const line of text.split('\n')) {
+      const { keyword, values = [] } = parseConfigLine(line) ?? {};
+      if (keyword === 'host') {
+        this.declare(values, file, outer);
+        conditions = values.join() === '*' ? outer : [...outer, values];
+      } else if (keyword === 'match') {
+        conditions = values.join().toLowerCase() === 'all' ? outer : [...outer, 'match'];
+      } else if (keyword === 'include') {
+        for (const value of values) this.include(value, conditions, [...ancestors, real]);
+      }
+    }
+  }
+
+  private declare(names: string[], file: string, conditions: Condition[]): void {
+    for (const alias of new Set(names)) {
+      if (!alias || /^[!-]|[*?]/.test(alias)) continue;
+      const applies = [...conditions, names].every(
+        (condition) => condition === 'match' || hostLineMatches(condition, alias),
+      );
+      if (applies) this.aliases.push({ alias, file });
+    }
+  }
+
+  private include(value: string, conditions: Condition[], ancestors: string[]): void {
+    const anchored = /^[/~]/.test(value) ? value : `${this.includeBase}/${value}`;
+    const pattern = anchored.replace(/^~(?=\/|$)/, () => homedir());
+    const files = expandGlob(pattern);
+    this.includes.push({ pattern, conditional: conditions.length > 0 });
+    this.globs.set(pattern, files.join('\0'));
+    for (const file of files) this.read(file, conditions, ancestors);
+  }
+}
+
+function readText(file: string): string | undefined {
+  try {
+    const isFile = statSync(file, { throwIfNoEntry: false })?.isFile();
+    return isFile ? readFileSync(file, 'utf8') : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,32 @@
+import type { ResolvedHost } from './host';
+
+/** Options that would keep a command from running. Older versions of ssh do not know them. */
+const NEWER_OVERRIDES = { sessiontype: 'default', stdinnull: 'no', forkafterauthentication: 'no' };
+
+export const NO_MASTER = asArguments(['ControlMaster=no', 'ControlPath=none']);
+
+export function asArguments(options: readonly string[]): string[] {
+  return options.flatMap((option) => ['-o', option]);
+}
+
+/** What makes a login fit for a program: no prompt, no endless wait, no habits of a person's shell. */
+export function loginArguments({ options }: ResolvedHost, loginSeconds: number): string[] {
+  const unset = (keyword: string): boolean => !(Number(options.get(keyword)) > 0);
+  return asArguments([
+    'BatchMode=yes',
+    'PreferredAuthentications=publickey',
+    'RemoteCommand=none',
+    'ClearAllForwardings=yes',
+    'EscapeChar=none',
+    'LogLevel=ERROR',
+    ...(unset('connecttimeout') ? [`ConnectTimeout=${Math.ceil(loginSeconds)}`] : []),
+    ...(unset('serveraliveinterval') ? ['ServerAliveInterval=15'] : []),
+    ...Object.entries(NEWER_OVERRIDES)
+      .filter(([keyword, value]) => (options.get(keyword) ?? value) !== value)
+      .map(([keyword, value]) => `${keyword}=${value}`),
+  ]);
+}
+
+export function forwardArguments({ hostname, port }: ResolvedHost): string[] {
+  return ['-W', `[${hostname}]:${port}`];
+}

@@ -1,0 +1,12 @@
+import { Module } from '@nestjs/common';
+import { HostDirectory } from './host-directory.service';
+import { Processes } from './processes.service';
+import { Secrets } from './secrets.service';
+import { SshClient } from './ssh-client.service';
+import { SshConfig } from './ssh-config.service';
+
+@Module({
+  providers: [SshConfig, Processes, HostDirectory, SshClient, Secrets],
+  exports: [SshConfig, HostDirectory, SshClient, Secrets],
+})
+export class SshModule {}
