@@ -3,5 +3,5 @@
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-set_up node_modules
+set_up node_modules build
 hand_over node --import tsx scripts/generate-docs.ts

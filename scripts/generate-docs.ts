@@ -1,15 +1,33 @@
-// Writes the files that derive from the settings. With --check, only fails if any is stale.
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+// Writes the files that derive from the code. With --check, only fails if any is stale.
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Client, type Tool } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { format, resolveConfig } from 'prettier';
 import { definitions } from '../src/config/definitions';
 import { envExample, settingsPage } from './settings-reference';
+import { toolReference } from './tool-reference';
 
-const PAGE = 'docs/settings.md';
+async function builtinTools(): Promise<Tool[]> {
+  const home = mkdtempSync(join(tmpdir(), 'mcp-box-docs-'));
+  const client = new Client({ name: 'docs', version: '1' });
+  const server = { command: process.execPath, args: ['dist/main.js', 'stdio'] };
+  try {
+    const env = { MCP_BOX_HOME: home, MCP_BOX_LOG_LEVEL: 'error' };
+    await client.connect(new StdioClientTransport({ ...server, env }));
+    return (await client.listTools()).tools;
+  } finally {
+    await client.close();
+    rmSync(home, { recursive: true, force: true });
+  }
+}
 
 async function main(checkOnly: boolean): Promise<void> {
-  const style = { ...(await resolveConfig(PAGE)), filepath: PAGE };
+  const style = { ...(await resolveConfig('README.md')), parser: 'markdown' };
   const files = {
-    [PAGE]: await format(settingsPage(definitions), style),
+    'docs/settings.md': await format(settingsPage(definitions), style),
+    'docs/tool-reference.md': await format(toolReference(await builtinTools()), style),
     '.env.example': envExample(definitions),
   };
   for (const [path, text] of Object.entries(files)) {

@@ -3,7 +3,7 @@
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-set_up lint_packages node_modules python_tools
+set_up lint_packages node_modules build python_tools
 PATH=$PWD/node_modules/.bin:$PWD/.venv/bin:$PATH
 
 failed=()

@@ -99,14 +99,13 @@ export class CallService implements BeforeApplicationShutdown {
   ): Promise<CallToolResult> {
     try {
       const result = await tool.call(args, { caller, cancellation, reportProgress, log });
-      if (!(this.stopping && cancellation.cancelled)) return result;
+      if (!(this.stopping && result.isError)) return result;
+      return { ...result, content: [...result.content, { type: 'text', text: STOPPING }] };
     } catch (error) {
-      if (!cancellation.cancelled) {
-        this.logger.error(error);
-        return toolError("Internal error; the server's log has the details.");
-      }
+      if (cancellation.cancelled) return toolError('The call was cancelled.');
+      this.logger.error(error);
+      return toolError("Internal error; the server's log has the details.");
     }
-    return toolError(`The call was cancelled.${this.stopping ? ` ${STOPPING}` : ''}`);
   }
 
   // Arguments and results may hold secrets, so neither is logged.

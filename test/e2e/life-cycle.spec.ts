@@ -69,6 +69,6 @@ it('lets a running call finish when it stops, and ends one that takes too long',
 
   const status = box.kill('SIGTERM');
   expect(textOf(await short)).toBe('rested');
-  expect(textOf(await long)).toBe('The call was cancelled. The server is stopping.');
+  expect(textOf(await long)).toBe('The call was cancelled.\nThe server is stopping.');
   expect(await status).toBe(0);
 });
