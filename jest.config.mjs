@@ -8,7 +8,7 @@ const swc = {
 };
 
 // Jest cannot require() an ES module on Node 20, so these packages are compiled like our own code.
-const esmOnlyPackages = ['@nestjs', 'chalk', 'path-to-regexp'];
+const esmOnlyPackages = ['@nestjs', 'chalk', 'path-to-regexp', 'p-limit', 'yocto-queue'];
 
 export default {
   roots: ['src', 'test', 'bench'],
