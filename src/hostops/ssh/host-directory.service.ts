@@ -23,6 +23,9 @@ export interface Hop {
   readonly host: ResolvedHost;
 }
 
+/** Nearest hop first. */
+export type Route = readonly Hop[];
+
 /** The hosts of the SSH config. What ssh says of them is kept until a config file changes. */
 @Injectable()
 export class HostDirectory {

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { Settings } from '../../config/settings';
 import { quote } from '../shell/quote';
 import { destinationArguments } from './host';
-import { type Hop, HostDirectory } from './host-directory.service';
+import { HostDirectory, type Route } from './host-directory.service';
 import { Processes, type RunOptions, type RunResult, type SpawnOptions } from './processes.service';
 import { runtimeDirectory, SOCKET_NAME_BYTES } from './runtime-directory';
 import { type ConfigPaths, SshConfig } from './ssh-config.service';
@@ -42,7 +42,7 @@ export class SshClient {
   }
 
   /** The same, for the last hop of a route. */
-  routeArguments(route: readonly Hop[], options: ConnectOptions = {}): string[] {
+  routeArguments(route: Route, options: ConnectOptions = {}): string[] {
     const { fresh = false, tty = false, extra = [] } = options;
     const sharing = fresh ? NO_MASTER : this.masterArguments(route);
     return [...extra, tty ? '-tt' : '-T', ...sharing, ...this.hopArguments(route, fresh)];
@@ -78,7 +78,7 @@ export class SshClient {
   }
 
   /** ssh passes no `-o` on to the hops of a ProxyJump, so the route is spelt out as a ProxyCommand. */
-  private hopArguments(route: readonly Hop[], fresh: boolean): string[] {
+  private hopArguments(route: Route, fresh: boolean): string[] {
     const hop = route.at(-1);
     if (!hop) return [];
     const args = [
@@ -98,7 +98,7 @@ export class SshClient {
   }
 
   /** The socket is named for every option of every hop: ssh's own %C overlooks keys and jumps. */
-  private masterArguments(route: readonly Hop[]): string[] {
+  private masterArguments(route: Route): string[] {
     const seconds = Math.ceil(this.settings.hostops.controlPersistSeconds);
     // To ssh, a ControlPersist of 0 means for ever.
     if (seconds === 0) return NO_MASTER;
