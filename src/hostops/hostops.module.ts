@@ -3,15 +3,20 @@ import { inToolset } from '../gateway/builtin-tool';
 import { CatalogueService } from '../gateway/catalogue.service';
 import { McpGatewayModule } from '../gateway/mcp-gateway.module';
 import { SshModule } from './ssh/ssh.module';
+import { StatusModule } from './status/status.module';
+import { StatusTools } from './status/status.tools';
 
 @Module({
-  imports: [McpGatewayModule, SshModule],
+  imports: [McpGatewayModule, SshModule, StatusModule],
   providers: [],
 })
 export class HostOpsModule implements OnModuleInit {
-  constructor(private readonly catalogue: CatalogueService) {}
+  constructor(
+    private readonly catalogue: CatalogueService,
+    private readonly status: StatusTools,
+  ) {}
 
   onModuleInit(): void {
-    this.catalogue.publish(inToolset('hostops', []));
+    this.catalogue.publish(inToolset('hostops', [...this.status.tools]));
   }
 }

@@ -92,7 +92,9 @@ export class Prober {
     const { stderr, timedOut } = await this.ssh.run('ssh', args, { timeoutSeconds, signal });
     if (/^debug1: Remote protocol version/m.test(stderr)) return AVAILABLE;
     if (timedOut) return noAnswer('its ProxyCommand', 'HOSTOPS_MCP_JUMP_TIMEOUT', timeoutSeconds);
-    const said = stderr.split(/[\r\n]+/).filter((line) => line && !/^(debug\d|OpenSSH_)/.test(line));
+    const said = stderr
+      .split(/[\r\n]+/)
+      .filter((line) => line && !/^(debug\d|OpenSSH_)/.test(line));
     return unavailable(`Its ProxyCommand reached no SSH server: ${said.slice(-3).join(' ')}`);
   }
 
