@@ -1,4 +1,5 @@
 import { Injectable } from '@nestjs/common';
+import pLimit from 'p-limit';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import type { Declarations } from './config-tree';
@@ -10,7 +11,6 @@ import {
   type ResolvedHost,
 } from './host';
 import { Processes } from './processes.service';
-import { Slots } from './slots';
 import { type ConfigSnapshot, SshConfig } from './ssh-config.service';
 
 export { hostSchema, type ResolvedHost } from './host';
@@ -29,7 +29,7 @@ export type Route = readonly Hop[];
 /** The hosts of the SSH config. What ssh says of them is kept until a config file changes. */
 @Injectable()
 export class HostDirectory {
-  private readonly slots = new Slots(PARALLEL_RESOLUTIONS);
+  private readonly slots = pLimit(PARALLEL_RESOLUTIONS);
   private readonly resolved = new WeakMap<ConfigSnapshot, Map<string, Promise<ResolvedHost>>>();
 
   constructor(
@@ -94,7 +94,7 @@ export class HostDirectory {
     const key = JSON.stringify(destination);
     let host = known.get(key);
     if (!host) {
-      host = this.slots.run(() => this.askSsh(destination));
+      host = this.slots(() => this.askSsh(destination));
       known.set(key, host);
       host.catch(() => known.delete(key));
     }

@@ -1,12 +1,12 @@
 import { Injectable } from '@nestjs/common';
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { Settings } from '../../config/settings';
 import type { ResolvedHost } from '../ssh/host';
 import type { Route } from '../ssh/host-directory.service';
 import type { RunResult } from '../ssh/processes.service';
 import { runtimeDirectory, SOCKET_NAME_BYTES } from '../ssh/runtime-directory';
-import { Slots } from '../ssh/slots';
 import { SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
 import { asArguments, forwardArguments } from '../ssh/ssh-options';
@@ -18,7 +18,7 @@ const PARALLEL_FORWARDS = 128;
 /** Asks a jump host which of the hosts behind it answer, with one login for them all. */
 @Injectable()
 export class JumpProbe {
-  private readonly forwards = new Slots(PARALLEL_FORWARDS);
+  private readonly forwards = pLimit(PARALLEL_FORWARDS);
 
   constructor(
     private readonly settings: Settings,
@@ -84,7 +84,7 @@ export class JumpProbe {
         : cannotReach(jump, target);
     };
     try {
-      return await Promise.all(targets.map((target) => this.forwards.run(() => forward(target))));
+      return await Promise.all(targets.map((target) => this.forwards(() => forward(target))));
     } finally {
       await run(['-O', 'exit']);
     }

@@ -1,8 +1,8 @@
 import { Injectable } from '@nestjs/common';
+import pLimit from 'p-limit';
 import { Settings } from '../../config/settings';
 import type { ResolvedHost } from '../ssh/host';
 import type { Route } from '../ssh/host-directory.service';
-import { Slots } from '../ssh/slots';
 import { SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
 import { asArguments } from '../ssh/ssh-options';
@@ -28,8 +28,8 @@ const GREETING_ONLY = asArguments([
 /** Finds out which hosts answer, each along the route that ssh would take. */
 @Injectable()
 export class Prober {
-  private readonly sockets = new Slots(PARALLEL_SOCKETS);
-  private readonly processes = new Slots(PARALLEL_PROCESSES);
+  private readonly sockets = pLimit(PARALLEL_SOCKETS);
+  private readonly processes = pLimit(PARALLEL_PROCESSES);
 
   constructor(
     private readonly settings: Settings,
@@ -58,9 +58,9 @@ export class Prober {
   async logIn(targets: Target[], signal: AbortSignal): Promise<Map<string, Verdict>> {
     const groups = groupBy(targets, ({ host, route }) => serverOf(route[0]?.host ?? host));
     const logins = groups.flatMap((group) => {
-      const server = new Slots(PARALLEL_LOGINS_A_SERVER);
+      const server = pLimit(PARALLEL_LOGINS_A_SERVER);
       return group.map(async (target) => {
-        const verdict = await server.run(() => this.processes.run(() => this.deep(target, signal)));
+        const verdict = await server(() => this.processes(() => this.deep(target, signal)));
         return [target.host.alias, verdict] as const;
       });
     });
@@ -74,14 +74,14 @@ export class Prober {
     const jump = route.slice(0, -1);
     if (!entry.options.has('proxycommand')) {
       const { connectSeconds } = this.settings.hostops;
-      const verdict = await this.sockets.run(() => probeTcp(entry, connectSeconds));
+      const verdict = await this.sockets(() => probeTcp(entry, connectSeconds));
       if (jump.length === 0) return verdict;
       if (verdict.status !== 'available') {
         return { ...verdict, detail: `The jump host ${entry.alias} is down. ${verdict.detail}` };
       }
     }
     const hosts = group.map((target) => target.host);
-    return this.processes.run<Verdict | Verdict[]>(() =>
+    return this.processes((): Promise<Verdict | Verdict[]> =>
       jump.length > 0 ? this.jumps.probe(jump, hosts, signal) : this.greeting(route, signal),
     );
   }
