@@ -1,0 +1,14 @@
+import { Module } from '@nestjs/common';
+import { SshModule } from '../ssh/ssh.module';
+import { EditingTools } from './editing.tools';
+import { HostKeys } from './host-keys.service';
+import { KeyInstaller } from './key-installer.service';
+import { KeyScanner } from './key-scanner.service';
+import { ManagedHosts } from './managed-hosts.service';
+
+@Module({
+  imports: [SshModule],
+  providers: [KeyScanner, HostKeys, ManagedHosts, KeyInstaller, EditingTools],
+  exports: [EditingTools],
+})
+export class EditingModule {}
