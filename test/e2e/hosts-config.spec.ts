@@ -98,6 +98,20 @@ describeWithHosts('the SSH config', () => {
     expect(seen.size).toBe(5);
   });
 
+  it('logs in anew for a deep check, whatever connection is open', async () => {
+    write('config', original);
+    await connection('zsh');
+    await hosts.exec('rm /home/zsh/.ssh/authorized_keys');
+    expect(await connection('zsh')).toContain('zsh');
+    const { result } = await call(client, 'check_hosts', { aliases: ['zsh'], deep: true });
+    expect(result[0].detail).toContain('authentication failed');
+  });
+
+  it('points at the route when a jump refuses the login of a command', async () => {
+    write('config', `Host behind\nProxyJump keyless\n${original}`);
+    await expect(connection('behind')).rejects.toThrow(/jump host.*check_hosts/);
+  });
+
   it('refuses a socket directory that others can enter', async () => {
     write('config', original);
     await connection('direct');

@@ -123,6 +123,7 @@ describeWithHosts('host statuses', () => {
         host('closed', closedPort),
         host('gate', noShell.port),
         host('past-stranger', hosts.port, 'ProxyJump stranger'),
+        host('dated', hosts.port, 'Ciphers 3des-cbc'),
         host('past-jump', closedPort, 'ProxyJump jump'),
         host('habits', hosts.port, 'RemoteCommand tmux', 'RequestTTY force', 'SessionType none'),
       );
@@ -132,6 +133,7 @@ describeWithHosts('host statuses', () => {
         keyless: /failed: authentication failed.*copy_id/,
         stranger: /failed: the host key is not known.*trust_host/,
         closed: /refused.*check_hosts/,
+        dated: /share no algorithm.*ssh said: Unable to negotiate/,
         gate: /exited with 1/,
         'past-stranger': /at a jump host.*trust_host/,
         'past-jump': /jump host cannot reach it/,

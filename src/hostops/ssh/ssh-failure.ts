@@ -1,5 +1,8 @@
 const LOOK = 'get_host shows the address, add_host corrects it, and check_hosts tests it again.';
 
+/** What LogVerbose puts before a message. */
+const SOURCE_LOCATION = /^\S+\.c:\w+\(\):\d+(?: \([^)]*\))?: /gm;
+
 /** The first that matches wins. */
 const CAUSES: readonly (readonly [RegExp, string, string])[] = [
   [
@@ -22,6 +25,11 @@ const CAUSES: readonly (readonly [RegExp, string, string])[] = [
     'the jump host forbids forwarding',
     'Allow it there (AllowTcpForwarding, PermitOpen), or give another route with add_host.',
   ],
+  [
+    /Unable to negotiate/,
+    'the two sides share no algorithm',
+    'Allow one that the server offers in the SSH config, then test with check_hosts and deep.',
+  ],
   [/open failed|forwarding (request )?failed/i, 'the jump host cannot reach it', LOOK],
   [/Could not resolve hostname/i, 'DNS does not know the host name', LOOK],
   [/Connection refused/i, 'the connection was refused', LOOK],
@@ -42,7 +50,10 @@ const CAUSES: readonly (readonly [RegExp, string, string])[] = [
 
 /** Why ssh itself failed, and the tool that mends it. */
 export function explainSshFailure(alias: string, stderr: string): string {
-  const lines = stderr.split(/[\r\n]+/).filter((line) => line.trim());
+  const lines = stderr
+    .replace(SOURCE_LOCATION, '')
+    .split(/[\r\n]+/)
+    .filter((line) => line.trim());
   const failed = `ssh to ${JSON.stringify(alias)} failed`;
   for (const [pattern, cause, remedy] of CAUSES) {
     const line = lines.findLast((candidate) => pattern.test(candidate));

@@ -3,6 +3,9 @@ import type { ResolvedHost } from './host';
 /** Options that would keep a command from running. Older versions of ssh do not know them. */
 const NEWER_OVERRIDES = { sessiontype: 'default', stdinnull: 'no', forkafterauthentication: 'no' };
 
+/** LogLevel=ERROR keeps banners out of a command's stderr, but also these reasons for giving up. */
+const FATAL_NOTICES = 'LogVerbose=*:sshpkt_vfatal():*,*:server_alive_check():*';
+
 export const NO_MASTER = asArguments(['ControlMaster=no', 'ControlPath=none']);
 
 export function asArguments(options: readonly string[]): string[] {
@@ -19,6 +22,7 @@ export function loginArguments({ options }: ResolvedHost, loginSeconds: number):
     'ClearAllForwardings=yes',
     'EscapeChar=none',
     'LogLevel=ERROR',
+    ...(options.has('logverbose') ? [FATAL_NOTICES] : []),
     ...(unset('connecttimeout') ? [`ConnectTimeout=${Math.ceil(loginSeconds)}`] : []),
     ...(unset('serveraliveinterval') ? ['ServerAliveInterval=15'] : []),
     ...Object.entries(NEWER_OVERRIDES)
