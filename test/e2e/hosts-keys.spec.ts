@@ -74,6 +74,20 @@ describeWithHosts('host keys and login keys', () => {
       expect(knownHosts()).toContain(sshd.hostKey);
     });
 
+    it('fetches every kind of key, or the one whose fingerprint it is given', async () => {
+      await hosts.exec("ssh-keygen -qt ecdsa -N '' -f /etc/ssh/second-key");
+      const sshd = await hosts.startAnother({ config: { hostkey: '/etc/ssh/second-key' } });
+      const target = `127.0.0.1:${sshd.port}`;
+      expect(await call('trust_host', { target })).toMatchObject({
+        keys: [{ type: 'ssh-ed25519' }, { type: 'ecdsa-sha2-nistp256' }],
+        added: 2,
+      });
+      await call('forget_host', { target });
+      const fingerprint = fingerprintOf(sshd);
+      expect(await call('trust_host', { target, fingerprint })).toMatchObject({ added: 1 });
+      expect(await call('trust_host', { target })).toMatchObject({ added: 0 });
+    });
+
     it.each([
       ['jumped', 'ProxyJump jump'],
       ['proxied', 'ProxyCommand ssh -F CONFIG -W %h:%p jump'],

@@ -54,11 +54,11 @@ export class HostKeys {
     let counts = { added: 0, removed: 0 };
     await editFile(file, (text) => {
       const onFile = keysOf([text, ...elsewhere].join('\n'), name);
-      const verdict = judgeKeys(keys, onFile);
+      const verdict = judgeKeys(offered, onFile);
       if (verdict === 'revoked') {
-        throw new ToolFailure(`${name} offers a key that is marked @revoked: ${listed(keys)}.`);
+        throw new ToolFailure(`${name} offers a key that is marked @revoked: ${listed(offered)}.`);
       }
-      if (verdict === 'changed' && !request.replace) throw changed(name, onFile, keys);
+      if (verdict === 'changed' && !request.replace) throw changed(name, onFile, offered);
       counts = { added: 0, removed: 0 };
       if (verdict === 'trusted' && !request.replace) return text;
       const rest = withoutName(text, name);
