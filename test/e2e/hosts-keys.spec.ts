@@ -190,7 +190,7 @@ describeWithHosts('host keys and login keys', () => {
 
     it('makes one attempt with a wrong password, though two methods would take it', async () => {
       const { port } = await hosts.startAnother({
-        config: { KbdInteractiveAuthentication: 'yes' },
+        config: { KbdInteractiveAuthentication: 'yes', LogLevel: 'VERBOSE' },
       });
       await add('wrong', port, { user: 'keyless' });
       secret('wrong', 'not the password');
