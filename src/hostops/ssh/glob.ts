@@ -9,16 +9,6 @@ export function expandGlob(pattern: string): string[] {
   return paths.filter((path) => existsSync(path)).sort();
 }
 
-/** Whether an absolute pattern matches a path, which need not exist. */
-export function globMatches(pattern: string, path: string): boolean {
-  const segments = pattern.split('/').filter(Boolean);
-  const names = path.split('/').filter(Boolean);
-  return (
-    segments.length === names.length &&
-    segments.every((segment, index) => segmentRegExp(segment).test(names[index] ?? ''))
-  );
-}
-
 function namesIn(directory: string, segment: string): string[] {
   if (!/[*?[\\]/.test(segment)) return [segment];
   try {
