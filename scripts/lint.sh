@@ -20,7 +20,7 @@ check 'generated docs' node --import tsx scripts/generate-docs.ts --check
 check 'ruff check' ruff check .
 check 'ruff format' ruff format --check .
 check mypy mypy
-check ShellCheck shellcheck scripts/*.sh .ci/run
+check ShellCheck shellcheck scripts/*.sh test/support/ssh-hosts/*.sh .ci/run
 
 if ((${#failed[@]} > 0)); then
   printf 'Failed: %s\n' "${failed[@]}" >&2
