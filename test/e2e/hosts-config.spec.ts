@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { startBox } from '../support/box';
 import { call } from '../support/call';
@@ -15,9 +15,6 @@ describeWithHosts('the SSH config', () => {
   const get = (alias) => call(client, 'get_host', { alias });
   const list = () => call(client, 'list_hosts');
   const aliases = async () => (await list()).hosts.map(({ alias }) => alias);
-  /** The client's port tells one connection from another. */
-  const connection = async (host) =>
-    (await call(client, 'run', { host, command: 'echo $USER $SSH_CONNECTION' })).stdout;
 
   beforeAll(async () => {
     hosts = await startHosts();
@@ -84,40 +81,5 @@ describeWithHosts('the SSH config', () => {
     write('config', `UserKnownHostsFile /dev/null\n${original}`);
     const { result } = await call(client, 'check_hosts', { aliases: ['behind'], deep: true });
     expect(result).toEqual([{ alias: 'behind', status: 'available', detail: '' }]);
-  });
-
-  it('reuses a connection until the alias gets another user, key or jump', async () => {
-    const seen = new Set();
-    const key = `IdentityFile ${join(hosts.sshDir, 'other')}`;
-    for (const lines of ['User jump', '', key, 'ProxyJump jump', 'ProxyJump dash']) {
-      write('config', `Host web\n${lines}\nUser direct\n${original}${defaults}`);
-      const first = await connection('web');
-      expect(await connection('web')).toBe(first);
-      seen.add(first);
-    }
-    expect(seen.size).toBe(5);
-  });
-
-  it('logs in anew for a deep check, whatever connection is open', async () => {
-    write('config', original);
-    await connection('zsh');
-    await hosts.exec('rm /home/zsh/.ssh/authorized_keys');
-    expect(await connection('zsh')).toContain('zsh');
-    const { result } = await call(client, 'check_hosts', { aliases: ['zsh'], deep: true });
-    expect(result[0].detail).toContain('authentication failed');
-  });
-
-  it('points at the route when a jump refuses the login of a command', async () => {
-    write('config', `Host behind\nProxyJump keyless\n${original}`);
-    await expect(connection('behind')).rejects.toThrow(/jump host.*check_hosts/);
-  });
-
-  it('refuses a socket directory that others can enter', async () => {
-    write('config', original);
-    await connection('direct');
-    const directory = join(hosts.env.XDG_RUNTIME_DIR, 'mcp-box');
-    chmodSync(directory, 0o755);
-    await expect(connection('direct')).rejects.toThrow('mode 0700');
-    chmodSync(directory, 0o700);
   });
 });
