@@ -1,0 +1,172 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Injectable, Logger } from '@nestjs/common';
+import { ToolFailure } from '../../../common/tool-error';
+import { Settings } from '../../../config/settings';
+import { escalation } from '../../shell/escalation';
+import { beyondHistory, consume, type Job, type JobKeeper, type JobRequest } from '../job';
+import { perStream, type Reading, type ReadRequest, RUNNING } from '../job';
+import { UNREAD } from '../output-piece';
+import { JobHostService, LaunchInDoubt } from './job-host.service';
+import { type JobRecord, newDetachedId, RECORD_VERSION } from './job-record';
+import { JobRecordStore } from './job-record.store';
+import { type Report, stateIn, windowIn } from './job-report';
+import { segmentBytesFor } from './output-scripts';
+
+const FIRST_POLL_MS = 50;
+const SLOWEST_POLL_MS = 2000;
+
+/** Jobs that live on their host, and need neither a connection nor this process. */
+@Injectable()
+export class DetachedJobsService implements JobKeeper {
+  private readonly logger = new Logger('Jobs');
+
+  constructor(
+    private readonly records: JobRecordStore,
+    private readonly hosts: JobHostService,
+    private readonly settings: Settings,
+  ) {}
+
+  async start(owner: string, request: JobRequest): Promise<Job> {
+    const { host, command, cwd, sudo } = request;
+    this.refuseTerminal(request);
+    const record: JobRecord = {
+      version: RECORD_VERSION,
+      id: newDetachedId(),
+      owner,
+      host,
+      command,
+      cwd,
+      startedAt: new Date().toISOString(),
+      sudo: sudo === 'auto' ? escalation(command) === 'sudo' : sudo === 'true',
+      segmentBytes: segmentBytesFor(this.settings.hostops.jobBufferBytes),
+      launched: false,
+      state: RUNNING,
+      cursors: perStream(() => UNREAD),
+    };
+    // The record comes first, so that a crash leaves no job that nobody knows of.
+    this.records.save(record);
+    try {
+      await this.hosts.launch(record);
+    } catch (error) {
+      if (!(error instanceof LaunchInDoubt)) this.records.remove(record.id);
+      throw error;
+    }
+    const job = this.records.update(record, { launched: true });
+    await this.prune(owner);
+    return job;
+  }
+
+  async read(owner: string, id: string, request: ReadRequest): Promise<Reading | undefined> {
+    const { waitSeconds, offsets, limit, signal } = request;
+    const found = this.records.find(owner, id);
+    if (!found) return undefined;
+    if (waitSeconds > 0) await this.waitForEnd(found, waitSeconds, signal);
+
+    const record = this.records.find(owner, id) ?? found;
+    const from = perStream((stream) => offsets[stream] ?? record.cursors[stream].offset);
+    const report = await this.hosts.read(record, from, limit).catch((error: unknown) => {
+      throw new ToolFailure(outOfReach(record, error));
+    });
+    // Nobody receives the reply to a cancelled call, so it must not take any output.
+    signal.throwIfAborted();
+    const job = this.note(record, report);
+    const windows = perStream((stream) => windowIn(report, stream));
+    const { pieces, cursors } = consume(windows, record.cursors, offsets, job.state);
+    if (!report.has('missing')) this.records.update(job, { cursors });
+    return { job, pieces };
+  }
+
+  async kill(owner: string, id: string): Promise<boolean | undefined> {
+    const record = this.records.find(owner, id);
+    if (!record || record.state.status === 'done' || record.state.endConfirmed) return undefined;
+    const report = await this.hosts.kill(record).catch((error: unknown) => {
+      throw new ToolFailure(`The kill was not confirmed. ${outOfReach(record, error)}`);
+    });
+    const { state } = this.note(record, report);
+    return report.has('signalled') ? (state.endConfirmed ?? undefined) : undefined;
+  }
+
+  async list(owner: string): Promise<Job[]> {
+    const records = this.records.list(owner);
+    const running = records.filter(({ state }) => state.status === 'running');
+    const perHost = [...new Set(running.map(({ host }) => host))].map((host) =>
+      this.refreshAll(running.filter((record) => record.host === host)),
+    );
+    const fresh = (await Promise.all(perHost)).flat();
+    return records.map((record) => fresh.find(({ id }) => id === record.id) ?? record);
+  }
+
+  /** The jobs of one host in turn, so that a silent host costs one time-out. */
+  private async refreshAll(records: readonly JobRecord[]): Promise<JobRecord[]> {
+    const fresh: JobRecord[] = [];
+    try {
+      for (const record of records) fresh.push(this.note(record, await this.hosts.inspect(record)));
+    } catch (error) {
+      for (const record of records.slice(fresh.length)) {
+        fresh.push({ ...record, state: { ...record.state, error: outOfReach(record, error) } });
+      }
+    }
+    return fresh;
+  }
+
+  private async waitForEnd(record: JobRecord, seconds: number, signal: AbortSignal): Promise<void> {
+    const deadline = performance.now() + seconds * 1000;
+    for (let pause = FIRST_POLL_MS; ; pause = Math.min(pause * 2, SLOWEST_POLL_MS)) {
+      const report = await this.hosts.inspect(record).catch((error: unknown) => {
+        throw new ToolFailure(outOfReach(record, error));
+      });
+      const left = deadline - performance.now();
+      if (this.note(record, report).state.status !== 'running' || left <= 0) return;
+      await sleep(Math.min(pause, left), undefined, { signal });
+    }
+  }
+
+  private note(record: JobRecord, report: Report): JobRecord {
+    const state = stateIn(report);
+    // Another call, or another server, may be launching it right now.
+    const age = Date.now() - Date.parse(record.startedAt);
+    if (!record.launched && state.status === 'error' && age < this.hosts.patienceMs) return record;
+    return this.records.update(record, { state });
+  }
+
+  /** A record stays until its host has removed the files, so a later start tries again. */
+  private async prune(owner: string): Promise<void> {
+    const seen = await this.listIfCrowded(owner);
+    const silent = new Set<string>();
+    for (const record of beyondHistory(seen, this.settings.hostops.jobHistory)) {
+      if (silent.has(record.host)) continue;
+      try {
+        const report = await this.hosts.remove(record);
+        if (report.has('removed')) this.records.remove(record.id);
+        else this.note(record, report);
+      } catch (error) {
+        silent.add(record.host);
+        this.logger.warn(`Job ${record.id} was not pruned: ${(error as Error).message}`);
+      }
+    }
+  }
+
+  /** Jobs that ended unseen count towards the history too, which takes asking their hosts. */
+  private async listIfCrowded(owner: string): Promise<JobRecord[]> {
+    if (this.records.list(owner).length <= this.settings.hostops.jobHistory + 1) return [];
+    await this.list(owner);
+    return this.records.list(owner);
+  }
+
+  private refuseTerminal({ host, tty }: JobRequest): void {
+    if (!tty && !this.settings.hostops.ptyHosts.includes(host)) return;
+    const source = tty ? 'tty asks for one' : `HOSTOPS_MCP_PTY_HOSTS gives one to "${host}"`;
+    throw new ToolFailure(
+      `A detached job cannot have a terminal, which ends with its connection, but ${source}. ` +
+        'Nothing was run. Start it without detach.',
+    );
+  }
+}
+
+function outOfReach({ id, host, state }: JobRecord, error: unknown): string {
+  const last = state.exitCode === null ? state.status : `done with exit code ${state.exitCode}`;
+  return (
+    `Job ${id} was last seen ${last}, but its host "${host}" cannot be asked now: ` +
+    (error as Error).message
+  );
+}

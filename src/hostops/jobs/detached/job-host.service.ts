@@ -1,0 +1,126 @@
+import { Injectable } from '@nestjs/common';
+import { ToolFailure } from '../../../common/tool-error';
+import { Settings } from '../../../config/settings';
+import { RemoteShell } from '../../remote/remote-shell';
+import { type PerStream, perStream } from '../job';
+import { JobOutput } from '../job-output';
+import type { JobRecord } from './job-record';
+import { parseReport, type Report } from './job-report';
+import { inspectScript, readScript, removeScript } from './job-scripts';
+import { killScript } from './kill-script';
+import { launchScript } from './launch-script';
+import { readSudoSecret } from './sudo-secret';
+
+const SCRIPT_SECONDS = 20;
+/** Room for the short lines of a report, and for what a login script prints. */
+const SPARE_BYTES = 64 * 1024;
+
+/** The connection failed at a point where the job may have started. */
+export class LaunchInDoubt extends ToolFailure {}
+
+interface Answer {
+  readonly report: Report;
+  readonly failure?: Error;
+}
+
+/** Runs the short scripts that start, read, kill and remove a detached job on its host. */
+@Injectable()
+export class JobHostService {
+  readonly patienceMs: number;
+
+  constructor(
+    private readonly shell: RemoteShell,
+    private readonly settings: Settings,
+  ) {
+    this.patienceMs = (settings.hostops.loginSeconds + SCRIPT_SECONDS) * 1000;
+  }
+
+  async launch(record: JobRecord): Promise<void> {
+    const script = launchScript(record, await this.secretFor(record));
+    const { report, failure } = await this.exchange(record.host, script);
+    if (report.has('started')) return;
+    if (failure && report.has('launching')) {
+      throw new LaunchInDoubt(
+        `${failure.message} The job may have started: ask get_job for ${record.id}.`,
+      );
+    }
+    throw failure ?? new ToolFailure(`Nothing was run. ${refusal(record, report)}`);
+  }
+
+  inspect(record: JobRecord): Promise<Report> {
+    return this.ask(record.host, inspectScript(record));
+  }
+
+  read(record: JobRecord, from: PerStream<number>, limit: number): Promise<Report> {
+    return this.ask(record.host, readScript(record, from, limit), limit);
+  }
+
+  async kill(record: JobRecord): Promise<Report> {
+    // With a bad secret the user's own processes can still be ended, and the result says the rest.
+    const secret = await this.secretFor(record).catch(() => undefined);
+    return this.ask(record.host, killScript(record, secret));
+  }
+
+  remove(record: JobRecord): Promise<Report> {
+    return this.ask(record.host, removeScript(record));
+  }
+
+  private async secretFor({ sudo, host }: JobRecord): Promise<string | undefined> {
+    return sudo ? readSudoSecret(this.settings.hostops.secretDir, host) : undefined;
+  }
+
+  private async ask(host: string, script: string, pieceBytes = 0): Promise<Report> {
+    const { report, failure } = await this.exchange(host, script, pieceBytes);
+    if (failure) throw failure;
+    return report;
+  }
+
+  /** The script travels as input: no login shell reads it, and no process list shows it. */
+  private async exchange(host: string, script: string, pieceBytes = 0): Promise<Answer> {
+    // Two streams, at two hex digits a byte.
+    const room = pieceBytes * 4 + SPARE_BYTES;
+    const output = perStream(() => new JobOutput(room));
+    const textOf = (stream: JobOutput): string => stream.window(0, room).bytes.toString();
+    const remote = await this.shell.start({
+      host,
+      command: 'sh -s',
+      cwd: '/',
+      sudo: 'false',
+      // The braces keep a script that was cut short from running at all.
+      stdin: Buffer.from(`{\n${script}\nexit 0\n} </dev/null\n`),
+      onOutput: (stream, chunk) => output[stream].append(chunk),
+    });
+    const timer = setTimeout(() => void remote.terminate(), this.patienceMs);
+    const failure = await remote.ended.then(
+      ({ exitCode }) => scriptFailure(host, exitCode, textOf(output.stderr)),
+      (error: Error) => error,
+    );
+    clearTimeout(timer);
+    return { report: parseReport(textOf(output.stdout)), failure };
+  }
+}
+
+function scriptFailure(host: string, exitCode: number | null, stderr: string): Error | undefined {
+  if (exitCode === 0) return undefined;
+  if (exitCode === null) return new ToolFailure(`"${host}" did not answer in time.`);
+  return new ToolFailure(
+    `sh on "${host}" ended with status ${exitCode}: ${stderr.slice(-500).trim()}`,
+  );
+}
+
+function refusal({ host, cwd }: JobRecord, report: Report): string {
+  const reason = report.get('reason') ?? 'it gave no answer';
+  switch (report.get('refused')) {
+    case 'cwd':
+      return `The directory ${JSON.stringify(cwd)} cannot be entered on "${host}".`;
+    case 'sudo':
+      return (
+        `sudo on "${host}" refused: ${reason}. ` +
+        (/tty/.test(reason)
+          ? 'A detached job has no terminal; start it with tty instead of detach.'
+          : `Check the password in ${host}.secret.`)
+      );
+    default:
+      return `"${host}" cannot keep a detached job: ${reason}`;
+  }
+}

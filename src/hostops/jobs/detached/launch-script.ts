@@ -1,0 +1,79 @@
+import { quote, quotePath } from '../../shell/quote';
+import type { JobRecord } from './job-record';
+import { TAG } from './job-report';
+import { prelude } from './job-scripts';
+import { keepFunction, MASK_FUNCTION } from './output-scripts';
+
+/** macOS has no `setsid`, but it has Perl. */
+const NEW_SESSION = `
+exec_in_new_session() {
+  command -v setsid >/dev/null && exec setsid "$@"
+  exec perl -MPOSIX -e 'setsid; exec @ARGV' -- "$@"
+}`;
+
+/** Fetches the password through a pipe of its own. A sudo that asks twice had refused it. */
+const ASKPASS = `#!/bin/sh
+dir=\${0%/*}
+[ "$(cat "$dir/asker" 2>/dev/null)" != "$PPID" ] || exit
+echo "$PPID" >"$dir/asker"
+mkfifo "$dir/answer.$$" || exit
+echo $$ >"$dir/questions"
+cat "$dir/answer.$$"
+rm -f "$dir/answer.$$"
+`;
+
+/** With no terminal, sudo turns to SUDO_ASKPASS by itself where DISPLAY is set, even to nothing. */
+const SERVE_PASSWORD = `
+while read -r asker; do
+  [ ! -p "$dir/answer.$asker" ] || printf '%s\\n' "$secret" >"$dir/answer.$asker"
+done <>"$dir/questions" &
+server=$!
+export SUDO_ASKPASS="$dir/askpass" DISPLAY="\${DISPLAY-}"
+`;
+
+/** A kill that came before the process id was written is seen here. */
+const LEADER = 'echo $$ >"$1/leader"; [ -e "$1/killed" ] || "${SHELL:-sh}" -c "$2"; exit';
+
+/** The command has a session apart from its supervisor, which so stores its last words on a kill. */
+const supervisorScript = (record: JobRecord, secret?: string): string => `{
+${prelude(record, secret)}
+${NEW_SESSION}
+${MASK_FUNCTION}
+${keepFunction(record.segmentBytes)}
+echo $$ >"$dir/supervisor" || exit
+say started
+exec </dev/null >/dev/null 2>&1
+${secret ? SERVE_PASSWORD : ''}
+{
+  {
+    (exec_in_new_session sh -c ${quote(LEADER)} "${TAG}-$id" "$dir" ${quote(record.command)} \\
+      >&3 2>&4 3>&- 4>&-)
+    echo $? >"$dir/code"
+  } 4>&1 >/dev/null | mask 3>&- | keep "$dir/stderr" 3>&-
+} 3>&1 | mask | keep "$dir/stdout"
+${secret ? 'kill $server' : ''}
+[ -e "$dir/killed" ] || mv "$dir/code" "$dir/exit"
+exit
+}`;
+
+/** One attempt now, so that a wrong password is not tried again by each sudo of the job. */
+const PREPARE_SUDO = `
+said=$(printf '%s\\n' "$secret" | sudo -k -S -p '' -v 2>&1) || refuse sudo "$said"
+printf %s ${quote(ASKPASS)} >"$dir/askpass" && chmod 700 "$dir/askpass" &&
+  mkfifo "$dir/questions" && [ -x "$dir/askpass" ] ||
+  refuse host "sudo needs a helper in $dir, but programs cannot run from there"
+`;
+
+/** `printf` is built into the shell, so the password in the script is in no argument list. */
+export const launchScript = (record: JobRecord, secret?: string): string => `
+${prelude(record, secret)}
+${NEW_SESSION}
+refuse() { rm -rf "$dir"; say refused "$1"; say reason "$(printf %s "$2" | tr '\\n' ' ')"; exit; }
+cd ${quotePath(record.cwd)} 2>/dev/null || refuse cwd
+said=$(umask 077; mkdir -p "$dir" 2>&1) || refuse host "$said"
+${secret ? PREPARE_SUDO : ''}
+say launching
+said=$(printf %s ${quote(supervisorScript(record, secret))} |
+  exec_in_new_session sh -s "${TAG}-$id" 2>&1 &)
+case $said in *"${TAG} started") say started ;; *) refuse host "$said" ;; esac
+`;

@@ -1,0 +1,68 @@
+import { Injectable } from '@nestjs/common';
+import type { CallContext } from '../../common/call-context';
+import { ToolFailure } from '../../common/tool-error';
+import { Settings } from '../../config/settings';
+import { AttachedJobsService } from './attached-jobs.service';
+import { DetachedJobsService } from './detached/detached-jobs.service';
+import { isDetachedId } from './detached/job-record';
+import type { JobKeeper, JobRequest } from './job';
+import { type JobResult, jobResult, type KillResult } from './job-results';
+import { type ReadingResult, readingResult } from './job-results';
+import { LONGEST_CHARACTER } from './output-piece';
+
+interface GetArguments {
+  readonly job_id: string;
+  readonly wait: number;
+  readonly stdout_offset?: number;
+  readonly stderr_offset?: number;
+}
+
+/** Gives both kinds of job one face. */
+@Injectable()
+export class JobsService {
+  constructor(
+    private readonly attached: AttachedJobsService,
+    private readonly detached: DetachedJobsService,
+    private readonly settings: Settings,
+  ) {}
+
+  async start(
+    { detach, ...request }: JobRequest & { detach: boolean },
+    { caller }: CallContext,
+  ): Promise<JobResult> {
+    return jobResult(await (detach ? this.detached : this.attached).start(caller.id, request));
+  }
+
+  async get(args: GetArguments, { caller, cancellation }: CallContext): Promise<ReadingResult> {
+    const { maxWaitSeconds, outputBytes } = this.settings.hostops;
+    const reading = await this.keeperOf(args.job_id)
+      .read(caller.id, args.job_id, {
+        waitSeconds: Math.min(args.wait, maxWaitSeconds),
+        offsets: { stdout: args.stdout_offset, stderr: args.stderr_offset },
+        limit: Math.max(outputBytes, LONGEST_CHARACTER),
+        signal: cancellation.signal,
+      })
+      .catch((error: unknown) => {
+        throw cancellation.cancelled ? new ToolFailure('Cancelled; the job goes on.') : error;
+      });
+    if (reading) return readingResult(reading);
+    throw new ToolFailure(
+      `Unknown job ${JSON.stringify(args.job_id)}. list_jobs shows yours. Old finished jobs are ` +
+        'dropped, and only detached ones outlive a restart of the server.',
+    );
+  }
+
+  async kill(id: string, { caller }: CallContext): Promise<KillResult> {
+    const confirmed = await this.keeperOf(id).kill(caller.id, id);
+    return { result: confirmed !== undefined, end_confirmed: confirmed ?? null };
+  }
+
+  async list({ caller }: CallContext): Promise<{ result: JobResult[] }> {
+    const jobs = [...(await this.detached.list(caller.id)), ...this.attached.list(caller.id)];
+    return { result: jobs.sort((a, b) => a.startedAt.localeCompare(b.startedAt)).map(jobResult) };
+  }
+
+  private keeperOf(id: string): JobKeeper {
+    return isDetachedId(id) ? this.detached : this.attached;
+  }
+}
