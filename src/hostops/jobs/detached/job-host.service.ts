@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { ToolFailure } from '../../../common/tool-error';
 import { Settings } from '../../../config/settings';
 import { RemoteShell } from '../../remote/remote-shell';
+import { Secrets } from '../../ssh/secrets.service';
 import { type PerStream, perStream } from '../job';
 import { JobOutput } from '../job-output';
 import type { JobRecord } from './job-record';
@@ -9,7 +10,6 @@ import { parseReport, type Report } from './job-report';
 import { inspectScript, readScript, removeScript } from './job-scripts';
 import { killScript } from './kill-script';
 import { launchScript } from './launch-script';
-import { readSudoSecret } from './sudo-secret';
 
 const SCRIPT_SECONDS = 20;
 /** Room for the short lines of a report, and for what a login script prints. */
@@ -30,7 +30,8 @@ export class JobHostService {
 
   constructor(
     private readonly shell: RemoteShell,
-    private readonly settings: Settings,
+    private readonly secrets: Secrets,
+    settings: Settings,
   ) {
     this.patienceMs = (settings.hostops.loginSeconds + SCRIPT_SECONDS) * 1000;
   }
@@ -66,7 +67,7 @@ export class JobHostService {
   }
 
   private async secretFor({ sudo, host }: JobRecord): Promise<string | undefined> {
-    return sudo ? readSudoSecret(this.settings.hostops.secretDir, host) : undefined;
+    return sudo ? this.secrets.read(host) : undefined;
   }
 
   private async ask(host: string, script: string, pieceBytes = 0): Promise<Report> {

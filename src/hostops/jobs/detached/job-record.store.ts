@@ -2,6 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Injectable, Logger } from '@nestjs/common';
 import writeFileAtomic from 'write-file-atomic';
+import { errorCode } from '../../../common/disk';
 import { isObject } from '../../../common/is-object';
 import { ToolFailure } from '../../../common/tool-error';
 import { Settings } from '../../../config/settings';
@@ -72,7 +73,7 @@ export class JobRecordStore {
       const names = readdirSync(this.directory);
       return names.map((name) => name.replace(/\.json$/, '')).filter(isDetachedId);
     } catch (error) {
-      if (isMissing(error)) return [];
+      if (errorCode(error) === 'ENOENT') return [];
       throw error;
     }
   }
@@ -81,7 +82,7 @@ export class JobRecordStore {
     try {
       return JSON.parse(readFileSync(this.pathOf(id), 'utf8').trim());
     } catch (error) {
-      if (isMissing(error)) return undefined;
+      if (errorCode(error) === 'ENOENT') return undefined;
       this.logger.warn(`Skipped ${this.pathOf(id)}: ${(error as Error).message}`);
       return undefined;
     }
@@ -91,5 +92,3 @@ export class JobRecordStore {
     return join(this.directory, `${id}.json`);
   }
 }
-
-const isMissing = (error: unknown): boolean => (error as NodeJS.ErrnoException).code === 'ENOENT';
