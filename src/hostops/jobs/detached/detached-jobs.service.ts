@@ -52,7 +52,7 @@ export class DetachedJobsService implements JobKeeper {
       throw error;
     }
     const job = this.records.update(record, { launched: true });
-    await this.prune(owner);
+    await this.prune(job);
     return job;
   }
 
@@ -130,8 +130,8 @@ export class DetachedJobsService implements JobKeeper {
   }
 
   /** A record stays until its host has removed the files, so a later start tries again. */
-  private async prune(owner: string): Promise<void> {
-    const seen = await this.listIfCrowded(owner);
+  private async prune(newest: JobRecord): Promise<void> {
+    const seen = (await this.listIfCrowded(newest.owner)).filter(({ id }) => id !== newest.id);
     const silent = new Set<string>();
     for (const record of beyondHistory(seen, this.settings.hostops.jobHistory)) {
       if (silent.has(record.host)) continue;
