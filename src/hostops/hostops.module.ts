@@ -2,24 +2,34 @@ import { Module, type OnModuleInit } from '@nestjs/common';
 import { inToolset } from '../gateway/builtin-tool';
 import { CatalogueService } from '../gateway/catalogue.service';
 import { McpGatewayModule } from '../gateway/mcp-gateway.module';
+import { CommandService } from './commands/command.service';
+import { RunService } from './commands/run.service';
+import { RunTools } from './commands/run.tools';
 import { EditingModule } from './editing/editing.module';
 import { EditingTools } from './editing/editing.tools';
+import { FilesService } from './files/files.service';
+import { FilesTools } from './files/files.tools';
+import { RemoteShell } from './remote/remote-shell';
+import { SshShell } from './remote/ssh-shell.service';
 import { SshModule } from './ssh/ssh.module';
 import { StatusModule } from './status/status.module';
 import { StatusTools } from './status/status.tools';
 
 @Module({
   imports: [McpGatewayModule, SshModule, StatusModule, EditingModule],
-  providers: [],
+  providers: [{ provide: RemoteShell, useClass: SshShell }, CommandService, RunService, RunTools, FilesService, FilesTools],
 })
 export class HostOpsModule implements OnModuleInit {
   constructor(
     private readonly catalogue: CatalogueService,
     private readonly status: StatusTools,
+    private readonly runs: RunTools,
+    private readonly files: FilesTools,
     private readonly editing: EditingTools,
   ) {}
 
   onModuleInit(): void {
-    this.catalogue.publish(inToolset('hostops', [...this.status.tools, ...this.editing.tools]));
+    const tools = [this.status, this.runs, this.files, this.editing].flatMap((topic) => topic.tools);
+    this.catalogue.publish(inToolset('hostops', tools));
   }
 }

@@ -1,0 +1,155 @@
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { ToolFailure } from '../../common/tool-error';
+import { explainSshFailure } from '../ssh/ssh-failure';
+import { type Circumstances, explainEscalation, explainRefusal, needsSecret } from './failures';
+import type { RemoteCommand, RemoteExit, RemoteProcess, StreamName } from './remote-shell';
+import type { Wrapper } from './wrapper-script';
+import { WrapperStream } from './wrapper-stream';
+
+/** The host tries for about four seconds. */
+const CONFIRM_WITHIN_MS = 7000;
+/** After the command's end, a process that it left behind may hold the connection open. */
+const LINGER_MS = 1000;
+const END_OF_INPUT = '\x04';
+
+export interface Launch extends Wrapper, Circumstances {
+  readonly secret?: string;
+  /** Reaches the wrapper's watcher where there is a terminal, whose input belongs to the command. */
+  signalWatcher(pid: number): void;
+}
+
+/** One ssh process, and the conversation with the wrapper at its far end. */
+export class SshProcess implements RemoteProcess {
+  readonly ended: Promise<RemoteExit>;
+  private readonly streams: Record<StreamName, WrapperStream>;
+  private watcher?: number;
+  private exitCode?: number;
+  private failure?: string;
+  private stopping = false;
+  private confirmed = false;
+  private closed = false;
+  private hangUpTimer?: NodeJS.Timeout;
+
+  constructor(
+    private readonly child: ChildProcessWithoutNullStreams,
+    private readonly command: RemoteCommand,
+    private readonly launch: Launch,
+  ) {
+    this.streams = { stdout: this.follow('stdout'), stderr: this.follow('stderr') };
+    this.ended = new Promise<void>((resolve) => {
+      child.once('error', (error) => resolve(void (this.failure = error.message)));
+      // A master holds the pipes for as long as the far end does, and a proxy for longer.
+      child.once('exit', () => this.hangUpAfter(50));
+      child.once('close', () => resolve());
+    }).then(() => this.outcome());
+    // A terminal would echo the password until the wrapper has turned that off.
+    if (!launch.tty) this.sendRequest();
+  }
+
+  async terminate(): Promise<boolean> {
+    if (!this.stopping && !this.closed && this.exitCode === undefined) {
+      this.stopping = true;
+      this.hangUpAfter(CONFIRM_WITHIN_MS);
+      this.sendStop();
+    }
+    await this.ended.catch(() => undefined);
+    return this.stopping ? this.confirmed : this.exitCode !== undefined;
+  }
+
+  private follow(name: StreamName): WrapperStream {
+    const stream = new WrapperStream(
+      this.launch.mark,
+      this.launch.secret,
+      (kind, detail) => name === 'stdout' && this.onReport(kind, detail),
+      (chunk) => this.command.onOutput(name, chunk),
+    );
+    this.child[name].on('data', (chunk: Buffer) => stream.push(chunk));
+    return stream;
+  }
+
+  private sendRequest(): void {
+    const { secret = '', mark } = this.launch;
+    this.child.stdin.write(`${secret}\n${this.command.command}\n${mark}\n`);
+    if (this.command.stdin?.length) this.child.stdin.write(this.command.stdin);
+  }
+
+  /** Before the start there is nobody to tell; the stop then follows the report of it. */
+  private sendStop(): void {
+    if (this.watcher === undefined) return;
+    if (this.launch.tty) this.launch.signalWatcher(this.watcher);
+    else this.child.stdin.write('\n');
+  }
+
+  private onReport(kind: string, detail: string): void {
+    if (kind === 'ready') this.sendRequest();
+    else if (kind === 'started') this.onStarted(Number(detail));
+    else if (kind === 'prompt%') this.onPrompt();
+    else if (kind === 'refused') {
+      this.failure = explainRefusal(detail, this.launch);
+      this.confirmed = true;
+    } else if (kind === 'stopped') {
+      this.confirmed = detail === 'confirmed';
+      this.hangUpAfter(LINGER_MS);
+    } else if (kind === 'exit') {
+      this.exitCode = Number(detail);
+      this.hangUpAfter(LINGER_MS);
+    }
+  }
+
+  private onStarted(watcher: number): void {
+    this.watcher = watcher;
+    if (this.stopping) return this.sendStop();
+    const { tty, stdinBytes, sudo } = this.launch;
+    // A sudo that is named by its path reads the terminal, and must not find its end there.
+    const sudoMayPrompt = sudo && this.command.command.includes('/sudo');
+    if (tty && !stdinBytes && !sudoMayPrompt) this.child.stdin.write(END_OF_INPUT);
+  }
+
+  private onPrompt(): void {
+    if (this.launch.secret) return void this.child.stdin.write(`${this.launch.secret}\n`);
+    this.failure = needsSecret(this.launch);
+    void this.terminate();
+  }
+
+  private hangUpAfter(ms: number): void {
+    clearTimeout(this.hangUpTimer);
+    if (this.closed) return;
+    const hangUp = (): void => {
+      this.child.kill('SIGKILL');
+      for (const pipe of this.child.stdio) pipe?.destroy();
+    };
+    // One more turn reads what is in the pipes.
+    this.hangUpTimer = setTimeout(() => setImmediate(hangUp), ms);
+  }
+
+  private outcome(): RemoteExit {
+    this.closed = true;
+    clearTimeout(this.hangUpTimer);
+    this.child.stdin?.destroy();
+    const { stdout, stderr } = this.streams;
+    for (const stream of [stdout, stderr]) stream.flush();
+    const sudoUsed = this.launch.hasSecret && this.watcher !== undefined;
+    if (this.failure) throw new ToolFailure(this.failure);
+    if (this.stopping) return { exitCode: null, sudoUsed };
+    if (this.exitCode === undefined) throw new ToolFailure(this.explainSilence());
+
+    const lastWords = this.launch.tty ? stdout.recent : stderr.recent;
+    const lacking = this.exitCode !== 0 && explainEscalation(lastWords, this.launch);
+    if (lacking) throw new ToolFailure(`${lacking} The command ended with:\n${lastWords}`);
+    return { exitCode: this.exitCode, sudoUsed };
+  }
+
+  /** The wrapper always reports an exit, 255 too. Without one, the failure is not the command's. */
+  private explainSilence(): string {
+    const { host } = this.launch;
+    const { stdout, stderr } = this.streams;
+    if (this.watcher !== undefined) {
+      return (
+        `The connection to ${host} was lost, or its shell was killed, while the command ran. ` +
+        'Its outcome is unknown. check_hosts tells whether the host is up.'
+      );
+    }
+    if (this.child.exitCode === 255) return explainSshFailure(host, stderr.recent);
+    return `${host} accepted the login but ran no POSIX shell. It said: ${stderr.recent}${stdout.recent}`;
+  }
+}

@@ -1,0 +1,77 @@
+import { randomBytes } from 'node:crypto';
+import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
+import { ToolFailure } from '../../common/tool-error';
+import { Settings } from '../../config/settings';
+import { escalation } from '../shell/escalation';
+import { shCommand } from '../shell/sh-command';
+import { HostDirectory } from '../ssh/host-directory.service';
+import { Secrets } from '../ssh/secrets.service';
+import { SshClient } from '../ssh/ssh-client.service';
+import { type RemoteCommand, type RemoteProcess, RemoteShell } from './remote-shell';
+import { type Launch, SshProcess } from './ssh-process';
+import { wrapperScript } from './wrapper-script';
+
+/** The login shell gets the command as one argument, which Linux limits to 128 KiB. */
+const MAX_COMMAND_BYTES = 130_000;
+
+@Injectable()
+export class SshShell extends RemoteShell implements OnApplicationShutdown {
+  private readonly running = new Set<RemoteProcess>();
+
+  constructor(
+    private readonly ssh: SshClient,
+    private readonly directory: HostDirectory,
+    private readonly secrets: Secrets,
+    private readonly settings: Settings,
+  ) {
+    super();
+  }
+
+  async start(command: RemoteCommand): Promise<RemoteProcess> {
+    if (Buffer.byteLength(command.command) > MAX_COMMAND_BYTES) {
+      throw new ToolFailure(
+        `The command is longer than ${MAX_COMMAND_BYTES} bytes. Pass the text as stdin, or use write_file.`,
+      );
+    }
+    await this.directory.require(command.host);
+    const launch = await this.launchFor(command);
+    const args = await this.ssh.arguments(command.host, { tty: launch.tty });
+    // A dumb terminal gets no colours and no cursor movements.
+    const options = launch.tty ? { env: { TERM: 'dumb' } } : {};
+    const child = this.ssh.spawn('ssh', [...args, shCommand(wrapperScript(launch))], options);
+
+    const remote = new SshProcess(child, command, launch);
+    const forget = (): boolean => this.running.delete(remote);
+    this.running.add(remote);
+    remote.ended.then(forget, forget);
+    return remote;
+  }
+
+  async onApplicationShutdown(): Promise<void> {
+    await Promise.all([...this.running].map((remote) => remote.terminate()));
+  }
+
+  private async launchFor({ host, cwd, command, stdin, ...how }: RemoteCommand): Promise<Launch> {
+    const sudo = how.sudo === 'auto' ? escalation(command) === 'sudo' : how.sudo === 'true';
+    const secret = sudo ? await this.secrets.read(host) : undefined;
+    const { ptyHosts, secretDir } = this.settings.hostops;
+    return {
+      // It starts with a byte that text lacks, so that no output is held back as its possible start.
+      mark: `\x1e${randomBytes(8).toString('hex')}`,
+      host,
+      cwd,
+      sudo,
+      secret,
+      hasSecret: secret !== undefined,
+      secretFile: `${secretDir}/${host}.secret`,
+      tty: how.tty === true || ptyHosts.includes(host),
+      stdinBytes: stdin?.length,
+      signalWatcher: (pid) => void this.signal(host, pid).catch(() => undefined),
+    };
+  }
+
+  private async signal(host: string, pid: number): Promise<void> {
+    const args = [...(await this.ssh.arguments(host)), `kill -USR1 ${pid}`];
+    await this.ssh.run('ssh', args, { timeoutSeconds: this.settings.hostops.deepSeconds });
+  }
+}

@@ -1,0 +1,100 @@
+import { INSTALL_ASKPASS, SERVE_PASSWORD } from '../shell/askpass';
+import { endTreeFunction } from '../shell/process-tree';
+import { quote, quotePath } from '../shell/quote';
+
+export interface Wrapper {
+  /** Starts each line by which the wrapper reports, and ends the command on its input. */
+  readonly mark: string;
+  readonly cwd: string;
+  readonly tty: boolean;
+  readonly sudo: boolean;
+  readonly hasSecret: boolean;
+  readonly stdinBytes?: number;
+}
+
+/** The password and the command come on stdin, so neither is in the wrapper's arguments. */
+const READ_REQUEST = `
+IFS= read -r secret || exit
+while IFS= read -r line || exit; [ "$line" != "$mark" ]; do script=$script$line\${IFS#??}; done`;
+
+/** Into a file with no name, so that the connection is free to carry a stop, or to break. */
+const spoolInput = (bytes: number): string => `
+spool=$(mktemp 2>&1) || refuse host "$spool"
+exec 4<"$spool" 6>"$spool" 7<"$spool"; rm -f "$spool"
+head -c ${bytes} >&6 && [ $(wc -c <&7) -eq ${bytes} ] || refuse host "the input could not be stored"
+exec 6>&- 7<&-`;
+
+/** One attempt before anything runs, so that a wrong password is not tried by each sudo in turn. */
+const prepareSudo = (tty: boolean): string => `
+if real_sudo=$(command -v sudo); then
+  said=$(printf '%s\\n' "$secret" | LC_ALL=C sudo -k -S -p '' -v 2>&1) || case $said in
+    *"incorrect password"* | *"try again"*) refuse password ;;
+    *"must have a tty"*) refuse tty ;;
+  esac
+  for base in "$XDG_RUNTIME_DIR" "\${TMPDIR:-/tmp}" "$HOME"; do
+    [ -n "$base" ] && dir=$(mktemp -d "$base/.mcp-box.XXXXXX") || continue
+    ${INSTALL_ASKPASS} && break
+    rm -rf "$dir"; dir=
+  done
+  [ -n "$dir" ] || refuse host "sudo needs a helper, and no directory lets one run"
+  ${SERVE_PASSWORD}
+  ${tty ? ASK_WITHOUT_TERMINAL : ''}
+fi`;
+
+/** Where it has a terminal, sudo uses the helper only when told to. */
+const ASK_WITHOUT_TERMINAL = `
+printf '#!/bin/sh\\ncase $1 in -S* | --stdin) ;; *) set -- -A "$@" ;; esac\\nexec "%s" "$@"\\n' \\
+  "$real_sudo" >"$dir/sudo" && chmod 700 "$dir/sudo" && PATH=$dir:$PATH`;
+
+/**
+ * A sudo that does prompt on the terminal does so with a report, which the Box answers. sudo prints
+ * `%%` as `%`, which tells its prompt from the output of `env`.
+ */
+const PREPARE_TERMINAL = 'stty icanon; export PAGER=cat SUDO_PROMPT="$mark prompt%%${IFS#??}"';
+
+/** Ends the command when told to, or when the connection breaks. A terminal's input is not ours. */
+const watcher = ({ tty, sudo }: Wrapper): string => `
+(
+  ${tty ? 'trap : HUP USR1; sleep 2000000 >/dev/null & wait $!' : 'read -r line <&5'}
+  trap '' HUP PIPE USR1
+  trap 'over=1' TERM
+  over= spared="$$ $server" watcher=$(exec sh -c 'echo $PPID')
+  find_leader() { leader=$$; }
+  unfinished() { [ -z "$over" ] && kill -0 $$; }
+  ${endTreeFunction(sudo)}
+  if end_tree >/dev/null; then say stopped confirmed; else say stopped; fi
+  clean_up
+) 3>&- 4<&- &
+watcher=$!`;
+
+/**
+ * Runs one command in the login shell, and reports on lines that start with the mark: `ready`,
+ * `started`, `refused`, `stopped` and `exit`. Descriptor 3 is the real stderr and 4 the input.
+ */
+export function wrapperScript(wrapper: Wrapper): string {
+  const { mark, cwd, tty, hasSecret, stdinBytes } = wrapper;
+  // The mark is written in two pieces, or the output of `ps` would hold it.
+  const noInput = tty ? 'exec 4<&0' : 'exec 4</dev/null';
+  return `
+unset mark secret script line dir server
+mark=${quote(mark.slice(0, 1))}${mark.slice(1)}
+exec 3>&2 2>/dev/null 5<&0
+say() { printf '%s\\n' "$mark $*"; }
+say_on_both() { say "$@"; ${tty ? '' : 'say "$@" >&3;'} }
+refuse() { say refused "$@"; exit; }
+clean_up() { [ -z "$dir" ] || { kill $server; rm -rf "$dir"; }; }
+${tty ? 'stty raw -echo -iexten || refuse host "stty failed"; say ready' : ''}
+${READ_REQUEST}
+${stdinBytes ? spoolInput(stdinBytes) : noInput}
+cd ${quotePath(cwd)} || refuse cwd "$(cd ${quotePath(cwd)} 2>&1)"
+${hasSecret ? prepareSudo(tty) : ''}
+${tty ? PREPARE_TERMINAL : ''}
+${watcher(wrapper)}
+say_on_both started $watcher
+# At level 1 bash knows that it has read its start-up file already.
+(export SHLVL=1; exec "\${SHELL:-sh}" -c "$script" <&4 2>&3 3>&- 4<&- 5<&-)
+code=$?
+kill $watcher; wait $watcher
+clean_up
+say_on_both exit $code`;
+}

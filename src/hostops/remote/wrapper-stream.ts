@@ -1,0 +1,62 @@
+import { NeedleFilter } from './needle-filter';
+
+const MASK = Buffer.from('***');
+const NEWLINE = 0x0a;
+const KEPT_CHARACTERS = 2000;
+
+/** Sorts one of ssh's streams into the wrapper's reports, the command's output, and the rest. */
+export class WrapperStream {
+  /** The end of all but the reports, masked: where ssh and sudo say what went wrong. */
+  recent = '';
+  private started = false;
+  private report?: string;
+  private readonly marks: NeedleFilter;
+  private readonly secrets?: NeedleFilter;
+
+  constructor(
+    mark: string,
+    secret: string | undefined,
+    private readonly onReport: (kind: string, detail: string) => void,
+    private readonly onOutput: (chunk: Buffer) => void,
+  ) {
+    const emit = (bytes: Buffer): void => this.emit(bytes);
+    if (secret) this.secrets = new NeedleFilter(Buffer.from(secret), emit, () => emit(MASK));
+    this.marks = new NeedleFilter(
+      Buffer.from(mark),
+      (bytes) => this.take(bytes),
+      () => (this.report = ''),
+    );
+  }
+
+  push(chunk: Buffer): void {
+    this.marks.push(chunk);
+  }
+
+  flush(): void {
+    this.marks.flush();
+    this.secrets?.flush();
+  }
+
+  private take(bytes: Buffer): void {
+    if (this.report === undefined) return this.secrets ? this.secrets.push(bytes) : this.emit(bytes);
+    const end = bytes.indexOf(NEWLINE);
+    const text = bytes.toString('utf8', 0, end < 0 ? bytes.length : end);
+    this.report = (this.report + text).slice(0, KEPT_CHARACTERS);
+    if (end < 0) return;
+    const [kind = '', ...detail] = this.report.trim().split(' ');
+    this.report = undefined;
+    if (kind === 'started') {
+      // Whatever came before is a banner, or a login script's chatter.
+      this.secrets?.flush();
+      this.started = true;
+    }
+    this.onReport(kind, detail.join(' '));
+    if (end + 1 < bytes.length) this.take(bytes.subarray(end + 1));
+  }
+
+  private emit(bytes: Buffer): void {
+    const text = bytes.subarray(-KEPT_CHARACTERS).toString();
+    this.recent = (this.recent + text).slice(-KEPT_CHARACTERS);
+    if (this.started) this.onOutput(bytes);
+  }
+}

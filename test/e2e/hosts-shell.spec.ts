@@ -1,0 +1,57 @@
+import { useHosts } from '../support/host-session';
+import { describeWithHosts } from '../support/ssh-hosts';
+
+describeWithHosts('the remote shell', () => {
+  const session = useHosts();
+  const { run } = session;
+
+  it.each([
+    ['direct', 'echo $BASH_VERSION', /^\d/],
+    ['behind', 'echo $SSH_CONNECTION', /\d/],
+    ['dash', "echo 'a!b' \\\n  c # comment", /^a!b c\n$/],
+    ['zsh', 'echo $ZSH_VERSION', /^\d/],
+    ['fish', 'set x 1; and echo $FISH_VERSION', /^\d/],
+    ['tcsh', 'set x = 1\necho $tcsh', /^\d/],
+  ])("gives the command to the user's own shell, on %s", async (host, command, output) => {
+    await run(host, "mkdir -p \"it's a dir\"");
+    const result = await run(host, command, { cwd: "~/it's a dir" });
+    expect(result).toMatchObject({ stdout: expect.stringMatching(output), stderr: '', exit_code: 0 });
+  });
+
+  it('runs nothing where the directory cannot be entered', async () => {
+    const attempt = run('direct', 'true; touch ~/ran', { cwd: '/no\nwhere' });
+    await expect(attempt).rejects.toThrow(/Cannot enter the directory.*Nothing was run/s);
+    expect((await run('direct', 'ls ran')).exit_code).toBe(2);
+  });
+
+  it("tells a command's exit 255 from a failure of ssh", async () => {
+    const result = await run('direct', 'echo "ssh: Connection refused" >&2; exit 255');
+    expect(result.exit_code).toBe(255);
+    await expect(run('keyless', 'true')).rejects.toThrow('copy_id');
+  });
+
+  it('takes a long command and a large input, read or not', async () => {
+    expect((await run('direct', `echo ${'x'.repeat(100_000)} | wc -c`)).stdout).toBe('100001\n');
+    const stdin = 'line\r\n\x04\x03'.repeat(400_000);
+    for (const tty of [false, true]) {
+      expect((await run('direct', 'wc -c', { stdin, tty })).stdout).toBe(`${stdin.length}\n`);
+    }
+    expect((await run('direct', 'true', { stdin })).exit_code).toBe(0);
+  });
+
+  it('gives a terminal on request, which adds nothing to the output and ends its input', async () => {
+    expect((await run('direct', 'test -t 1')).exit_code).toBe(1);
+    const command = 'test -t 0 -a -t 1 && cat && env >/dev/tty && printf "a\\nb"';
+    expect((await run('direct', command, { tty: true })).stdout).toMatch(/^[^\r]*\na\nb$/);
+  });
+
+  it("keeps a login script's chatter out of the output", async () => {
+    await run('jump', 'sed -i "1i echo hello; echo world >&2" .bashrc || echo "echo hello" >.bashrc');
+    expect(await run('jump', 'echo mine')).toMatchObject({ stdout: 'mine\n', stderr: '' });
+  });
+
+  it.each(['nohup sleep 7001 >/dev/null 2>&1 &', 'sleep 7002 &'])('returns from %j, which lives on', async (command) => {
+    expect((await run('direct', command)).exit_code).toBe(0);
+    expect(await session.hosts.exec('ps -eo args')).toMatch(new RegExp(`^sleep ${/\d{4}/.exec(command)}`, 'm'));
+  });
+});
