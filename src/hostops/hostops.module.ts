@@ -9,6 +9,8 @@ import { EditingModule } from './editing/editing.module';
 import { EditingTools } from './editing/editing.tools';
 import { FilesService } from './files/files.service';
 import { FilesTools } from './files/files.tools';
+import { jobProviders } from './jobs/jobs.providers';
+import { JobsTools } from './jobs/jobs.tools';
 import { RemoteShell } from './remote/remote-shell';
 import { SshShell } from './remote/ssh-shell.service';
 import { SshModule } from './ssh/ssh.module';
@@ -17,7 +19,15 @@ import { StatusTools } from './status/status.tools';
 
 @Module({
   imports: [McpGatewayModule, SshModule, StatusModule, EditingModule],
-  providers: [{ provide: RemoteShell, useClass: SshShell }, CommandService, RunService, RunTools, FilesService, FilesTools],
+  providers: [
+    { provide: RemoteShell, useClass: SshShell },
+    CommandService,
+    RunService,
+    RunTools,
+    FilesService,
+    FilesTools,
+    ...jobProviders,
+  ],
 })
 export class HostOpsModule implements OnModuleInit {
   constructor(
@@ -25,11 +35,14 @@ export class HostOpsModule implements OnModuleInit {
     private readonly status: StatusTools,
     private readonly runs: RunTools,
     private readonly files: FilesTools,
+    private readonly jobs: JobsTools,
     private readonly editing: EditingTools,
   ) {}
 
   onModuleInit(): void {
-    const tools = [this.status, this.runs, this.files, this.editing].flatMap((topic) => topic.tools);
+    const tools = [this.status, this.runs, this.files, this.jobs, this.editing].flatMap(
+      (topic) => topic.tools,
+    );
     this.catalogue.publish(inToolset('hostops', tools));
   }
 }

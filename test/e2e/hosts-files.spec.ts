@@ -73,7 +73,7 @@ describeWithHosts('files on hosts', () => {
 
   it('replaces a file through its link, with sudo, keeping mode and owner', async () => {
     await hosts.exec(
-      'cd /etc; echo old >app.conf; chown nobody:daemon app.conf; chmod 640 app.conf; ln -s app.conf link',
+      'cd /etc; echo old >app.conf; chown 71:72 app.conf; chmod 640 app.conf; ln -s app.conf link',
     );
     const inode = await hosts.exec('stat -c %i /etc/app.conf');
     await expect(write('/etc/link', 'new\n', { host: 'sudoer' })).rejects.toThrow('sudo=true');
@@ -83,9 +83,9 @@ describeWithHosts('files on hosts', () => {
       '-old\n+new',
     );
     const state = await hosts.exec(
-      'cd /etc; stat -c "%a %U:%G" app.conf; readlink link; cat app.conf',
+      'cd /etc; stat -c "%a %u:%g" app.conf; readlink link; cat app.conf',
     );
-    expect(state).toBe('640 nobody:daemon\napp.conf\nnew\n');
+    expect(state).toBe('640 71:72\napp.conf\nnew\n');
     expect(await hosts.exec('stat -c %i /etc/app.conf')).not.toBe(inode);
   });
 

@@ -13,9 +13,13 @@ describeWithHosts('the remote shell', () => {
     ['fish', 'set x 1; and echo $FISH_VERSION', /^\d/],
     ['tcsh', 'set x = 1\necho $tcsh', /^\d/],
   ])("gives the command to the user's own shell, on %s", async (host, command, output) => {
-    await run(host, "mkdir -p \"it's a dir\"");
+    await run(host, 'mkdir -p "it\'s a dir"');
     const result = await run(host, command, { cwd: "~/it's a dir" });
-    expect(result).toMatchObject({ stdout: expect.stringMatching(output), stderr: '', exit_code: 0 });
+    expect(result).toMatchObject({
+      stdout: expect.stringMatching(output),
+      stderr: '',
+      exit_code: 0,
+    });
   });
 
   it('runs nothing where the directory cannot be entered', async () => {
@@ -46,12 +50,20 @@ describeWithHosts('the remote shell', () => {
   });
 
   it("keeps a login script's chatter out of the output", async () => {
-    await run('jump', 'sed -i "1i echo hello; echo world >&2" .bashrc || echo "echo hello" >.bashrc');
+    await run(
+      'jump',
+      'sed -i "1i echo hello; echo world >&2" .bashrc || echo "echo hello" >.bashrc',
+    );
     expect(await run('jump', 'echo mine')).toMatchObject({ stdout: 'mine\n', stderr: '' });
   });
 
-  it.each(['nohup sleep 7001 >/dev/null 2>&1 &', 'sleep 7002 &'])('returns from %j, which lives on', async (command) => {
-    expect((await run('direct', command)).exit_code).toBe(0);
-    expect(await session.hosts.exec('ps -eo args')).toMatch(new RegExp(`^sleep ${/\d{4}/.exec(command)}`, 'm'));
-  });
+  it.each(['nohup sleep 7001 >/dev/null 2>&1 &', 'sleep 7002 &'])(
+    'returns from %j, which lives on',
+    async (command) => {
+      expect((await run('direct', command)).exit_code).toBe(0);
+      expect(await session.hosts.exec('ps -eo args')).toMatch(
+        new RegExp(`^sleep ${/\d{4}/.exec(command)}`, 'm'),
+      );
+    },
+  );
 });

@@ -32,7 +32,9 @@ describeWithHosts('sudo', () => {
     ['tcsh', false, true],
   ])('works however it is called, on %s with tty=%s', async (host, tty, sudo_used) => {
     const result = await run(host, EVERY_WAY, { tty });
-    expect(result).toMatchObject({ stdout: '0\n'.repeat(5), stderr: '', exit_code: 0, sudo_used });
+    // A sudo that prompts on the terminal ends that line itself.
+    const stdout = expect.stringMatching(tty ? /^(0\n){4}\n?0\n$/ : /^(0\n){5}$/);
+    expect(result).toMatchObject({ stdout, stderr: '', exit_code: 0, sudo_used });
     expect(await session.hosts.exec('find /tmp /home /run -name ".mcp-box*"')).toBe('');
   });
 
@@ -53,11 +55,16 @@ describeWithHosts('sudo', () => {
     const { hosts, box } = session;
     const running = run('sudoer', 'sudo sleep 3');
     await eventually(async () => expect(await hosts.exec('ps -eo args')).toMatch(/^sleep 3/m));
-    const remote = await hosts.exec('ps -eww e; find /tmp /run -type f -path "*mcp-box*" -exec cat {} +');
+    const remote = await hosts.exec(
+      'ps -eww e; find /tmp /run -type f -path "*mcp-box*" -exec cat {} +',
+    );
     const local = execFileSync('ps', ['-ww', '-o', 'args', '--ppid', String(box.pid)]).toString();
     await running;
 
-    const shown = await run('sudoer', 'sudo true; p=$($SUDO_ASKPASS); printf "a%sb" "$p"; echo "$p" >&2');
+    const shown = await run(
+      'sudoer',
+      'sudo true; p=$($SUDO_ASKPASS); printf "a%sb" "$p"; echo "$p" >&2',
+    );
     expect(shown).toMatchObject({ stdout: 'a***b', stderr: '***\n' });
     const logs = box.output() + readFileSync(join(box.home, 'logs', 'mcpbox.log'), 'utf8');
     expect(local).toContain('ssh ');
@@ -70,7 +77,9 @@ describeWithHosts('sudo', () => {
     const attempt = run('sudoer', 'touch ran; sudo id; sudo id');
     await expect(attempt).rejects.toThrow(/refused the password in .*sudoer\.secret/);
     const log = (await session.hosts.authLog()).slice(before);
-    expect(log.match(/\d+ incorrect password attempts?/g)).toEqual(['1 incorrect password attempt']);
+    expect(log.match(/\d+ incorrect password attempts?/g)).toEqual([
+      '1 incorrect password attempt',
+    ]);
     expect((await run('sudoer', 'ls ran')).exit_code).toBe(2);
   });
 

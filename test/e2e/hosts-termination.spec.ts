@@ -22,11 +22,14 @@ describeWithHosts('ending remote processes', () => {
     ['requiretty', 'sudo', true],
     ['doas', 'doas', false],
   ])('at a time-out, on %s with %j and tty=%s', async (host, prefix, tty) => {
-    const running = session.run(host, `echo begun; ${prefix} ${TREE}`, { timeout: 3, tty });
+    const running = session.run(host, `echo begun; ${prefix} ${TREE}; echo went on`, {
+      timeout: 3,
+      tty,
+    });
     await expectSleepers(3);
     const result = await running;
     expect(result).toMatchObject({ timed_out: true, exit_code: null, terminated: true });
-    expect(result.stdout).toMatch(/^begun\n/);
+    expect(result.stdout).toBe('begun\n');
     expect(await sleepers()).toBe(0);
   });
 
@@ -67,13 +70,17 @@ describeWithHosts('ending remote processes', () => {
   it.each([false, true])('when the connection is cut, with tty=%s', async (tty) => {
     const running = session.run('nopasswd', TREE, { tty }).catch((error) => error.message);
     await expectSleepers(3);
-    await session.hosts.exec("kill -9 $(ps -eo pid,args | awk '/sshd.*: nopasswd@/ && !/awk/ { print $1 }')");
+    await session.hosts.exec(
+      "kill -9 $(ps -eo pid,args | awk '/sshd.*: nopasswd@/ && !/awk/ { print $1 }')",
+    );
     expect(await running).toContain('was lost');
     await expectSleepers(0);
   });
 
   it('and says so where sudoers lets it end nothing', async () => {
-    await session.hosts.exec(`echo "$(id -un direct) ALL=(root) NOPASSWD: /usr/bin/sleep" >>/etc/sudoers`);
+    await session.hosts.exec(
+      `echo "$(id -un direct) ALL=(root) NOPASSWD: /usr/bin/sleep" >>/etc/sudoers`,
+    );
     const result = await session.run('direct', 'sudo sleep 12', { timeout: 2 });
     const survives = /^sleep 12/m.test(await session.hosts.exec('ps -eo args'));
     expect(result).toMatchObject({ timed_out: true, terminated: !survives });

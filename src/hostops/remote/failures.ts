@@ -26,6 +26,7 @@ export function explainRefusal(report: string, { host, cwd, secretFile }: Circum
 export function explainEscalation(output: string, about: Circumstances): string | undefined {
   if (/^sudo: .*must have a tty/m.test(output)) return needsTerminal(about.host);
   if (/^sudo: (a terminal is required|no tty present)/m.test(output)) return needsSecret(about);
-  if (!/^doas: (Authentication (required|failed)|a tty is required)/m.test(output)) return undefined;
+  if (!/^doas: (Authentication (required|failed)|a tty is required)/m.test(output))
+    return undefined;
   return `doas on ${about.host} wants a password, which the Box cannot give it. Use a nopass rule, or sudo.`;
 }

@@ -18,7 +18,7 @@ export class NeedleFilter {
 
   push(chunk: Buffer): void {
     let rest = this.held.length > 0 ? Buffer.concat([this.held, chunk]) : chunk;
-    for (let at; (at = rest.indexOf(this.needle)) >= 0; ) {
+    for (let at; (at = rest.indexOf(this.needle)) >= 0;) {
       this.pass(rest.subarray(0, at));
       rest = rest.subarray(at + this.needle.length);
       this.onNeedle();

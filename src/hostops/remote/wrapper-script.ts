@@ -50,7 +50,8 @@ printf '#!/bin/sh\\ncase $1 in -S* | --stdin) ;; *) set -- -A "$@" ;; esac\\nexe
  * A sudo that does prompt on the terminal does so with a report, which the Box answers. sudo prints
  * `%%` as `%`, which tells its prompt from the output of `env`.
  */
-const PREPARE_TERMINAL = 'stty icanon; export PAGER=cat SUDO_PROMPT="$mark prompt%%${IFS#??}"';
+const PREPARE_TERMINAL =
+  'stty icanon eof "^D" rows 24 cols 200; export PAGER=cat SUDO_PROMPT="$mark prompt%%${IFS#??}"';
 
 /** Ends the command when told to, or when the connection breaks. A terminal's input is not ours. */
 const watcher = ({ tty, sudo }: Wrapper): string => `

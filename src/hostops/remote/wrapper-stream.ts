@@ -38,7 +38,8 @@ export class WrapperStream {
   }
 
   private take(bytes: Buffer): void {
-    if (this.report === undefined) return this.secrets ? this.secrets.push(bytes) : this.emit(bytes);
+    if (this.report === undefined)
+      return this.secrets ? this.secrets.push(bytes) : this.emit(bytes);
     const end = bytes.indexOf(NEWLINE);
     const text = bytes.toString('utf8', 0, end < 0 ? bytes.length : end);
     this.report = (this.report + text).slice(0, KEPT_CHARACTERS);

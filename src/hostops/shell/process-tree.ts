@@ -5,7 +5,10 @@ const PROCESS_TABLE = `
 if [ -e /proc/self/stat ]; then cat /proc/[0-9]*/stat 2>/dev/null | sed 's/ (.*) / /'
 else ps -A -o pid= -o stat= -o ppid= -o pgid=; fi`;
 
-/** The leader's group and session, those found before, and all their descendants. */
+/**
+ * The leader's group and session, those found before, and all their descendants. Parents come
+ * first, or a shell would see its command die and go on to the next.
+ */
 const MEMBERS = `
 function add_descendants(set,  pid, grew) {
   do {
@@ -13,11 +16,16 @@ function add_descendants(set,  pid, grew) {
     for (pid in parent) if (!(pid in set) && parent[pid] in set) { set[pid]; grew = 1 }
   } while (grew)
 }
+function list_member(pid) {
+  if (!(pid in member) || pid in listed) return
+  listed[pid]; list_member(parent[pid])
+  if (!(pid in own) && !index(" " spared " ", " " pid " ")) printf "%s ", pid
+}
 BEGIN { split(known, list, " "); for (i in list) before[list[i]]; own[watcher] }
 $2 !~ /^Z/ { parent[$1] = $3; if ($4 == leader || $5 == leader || $1 in before) member[$1] }
 END {
   add_descendants(member); add_descendants(own)
-  for (pid in member) if (!(pid in own) && !index(" " spared " ", " " pid " ")) printf "%s ", pid
+  for (pid in member) list_member(pid)
 }`;
 
 /**

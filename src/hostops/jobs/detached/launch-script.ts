@@ -1,3 +1,4 @@
+import { INSTALL_ASKPASS, SERVE_PASSWORD } from '../../shell/askpass';
 import { quote, quotePath } from '../../shell/quote';
 import type { JobRecord } from './job-record';
 import { TAG } from './job-report';
@@ -10,26 +11,6 @@ exec_in_new_session() {
   command -v setsid >/dev/null && exec setsid "$@"
   exec perl -MPOSIX -e 'setsid; exec @ARGV' -- "$@"
 }`;
-
-/** Fetches the password through a pipe of its own. A sudo that asks twice had refused it. */
-const ASKPASS = `#!/bin/sh
-dir=\${0%/*}
-[ "$(cat "$dir/asker" 2>/dev/null)" != "$PPID" ] || exit
-echo "$PPID" >"$dir/asker"
-mkfifo "$dir/answer.$$" || exit
-echo $$ >"$dir/questions"
-cat "$dir/answer.$$"
-rm -f "$dir/answer.$$"
-`;
-
-/** With no terminal, sudo turns to SUDO_ASKPASS by itself where DISPLAY is set, even to nothing. */
-const SERVE_PASSWORD = `
-while read -r asker; do
-  [ ! -p "$dir/answer.$asker" ] || printf '%s\\n' "$secret" >"$dir/answer.$asker"
-done <>"$dir/questions" &
-server=$!
-export SUDO_ASKPASS="$dir/askpass" DISPLAY="\${DISPLAY-}"
-`;
 
 /** A kill that came before the process id was written is seen here. */
 const LEADER = 'echo $$ >"$1/leader"; [ -e "$1/killed" ] || "${SHELL:-sh}" -c "$2"; exit';
@@ -59,8 +40,7 @@ exit
 /** One attempt now, so that a wrong password is not tried again by each sudo of the job. */
 const PREPARE_SUDO = `
 said=$(printf '%s\\n' "$secret" | sudo -k -S -p '' -v 2>&1) || refuse sudo "$said"
-printf %s ${quote(ASKPASS)} >"$dir/askpass" && chmod 700 "$dir/askpass" &&
-  mkfifo "$dir/questions" && [ -x "$dir/askpass" ] ||
+${INSTALL_ASKPASS} ||
   refuse host "sudo needs a helper in $dir, but programs cannot run from there"
 `;
 
