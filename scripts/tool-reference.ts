@@ -23,7 +23,7 @@ export function toolReference(tools: readonly Tool[]): string {
   return [
     '<!-- Generated from the built server by `npm run docs`. -->',
     '# Built-in tools',
-    'As a client lists them. A parameter with no default is required. A result that is a list or a ' +
+    'As a client lists them. A result that is a list or a ' +
       'single value stands under `result` in `structuredContent`.',
     ...tools.flatMap(section),
   ].join('\n\n');
@@ -37,7 +37,10 @@ function section({
   outputSchema,
 }: Tool): string[] {
   const hints = Object.entries(HINTS).filter(([key]) => annotations?.[key as keyof typeof HINTS]);
-  const rows = Object.entries((inputSchema as Schema).properties ?? {}).map(parameterRow);
+  const { properties = {}, required = [] } = inputSchema as Schema;
+  const rows = Object.entries(properties).map(([key, schema]) =>
+    parameterRow(key, schema, required.includes(key)),
+  );
   const table = ['| Parameter | Type | Default | Meaning |', '| --- | --- | --- | --- |', ...rows];
   return [
     `## \`${name}\``,
@@ -48,8 +51,9 @@ function section({
   ];
 }
 
-function parameterRow([name, schema]: [string, Schema]): string {
-  const fallback = 'default' in schema ? `\`${JSON.stringify(schema.default)}\`` : '';
+function parameterRow(name: string, schema: Schema, isRequired: boolean): string {
+  const fallback =
+    'default' in schema ? `\`${JSON.stringify(schema.default)}\`` : isRequired ? 'required' : '';
   return `| \`${name}\` | ${typeOf(schema)} | ${fallback} | ${escaped(schema.description ?? '')} |`;
 }
 

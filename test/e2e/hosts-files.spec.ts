@@ -44,6 +44,7 @@ describeWithHosts('files on hosts', () => {
       content: 'one\n2\n',
       encoding: 'utf8',
       size: 6,
+      masked: false,
       next_offset: null,
     });
   });
@@ -93,6 +94,18 @@ describeWithHosts('files on hosts', () => {
     await hosts.exec('mkdir -m 777 /tmp/open; echo old >/tmp/open/file; chmod 666 /tmp/open/file');
     await expect(write('/tmp/open/file', 'new')).rejects.toThrow('mode and owner');
     expect(await hosts.exec('ls -A /tmp/open; cat /tmp/open/file')).toBe('file\nold\n');
+  });
+
+  it('masks the sudo password in a file and its diff, and never writes the mask back', async () => {
+    const how = { host: 'sudoer', sudo: true };
+    const { diff } = await write('/etc/app.env', `PW=${hosts.password}\n`, how);
+    expect(diff).toContain('+PW=***\n');
+    const { content, masked } = await read('/etc/app.env', how);
+    expect([content, masked]).toEqual(['PW=***\n', true]);
+    await expect(write('/etc/app.env', `${content}A=1\n`, how)).rejects.toThrow(
+      'nothing was written',
+    );
+    expect(await write('/etc/stars', '***', how)).toMatchObject({ created: true });
   });
 
   it('names what is wrong with a path or its content', async () => {

@@ -45,8 +45,16 @@ describeWithHosts('the remote shell', () => {
 
   it('gives a terminal on request, which adds nothing to the output and ends its input', async () => {
     expect((await run('direct', 'test -t 1')).exit_code).toBe(1);
-    const command = 'test -t 0 -a -t 1 && cat && env >/dev/tty && printf "a\\nb"';
+    const command = 'test -t 0 -a -t 1 && cat && cat && env >/dev/tty && printf "a\\nb"';
     expect((await run('direct', command, { tty: true })).stdout).toMatch(/^[^\r]*\na\nb$/);
+  });
+
+  it('outlives a command that ends its own process group', async () => {
+    expect((await run('direct', "trap 'kill 0' EXIT; echo result")).stdout).toBe('result\n');
+  });
+
+  it('says so where a background process may have more output', async () => {
+    expect((await run('direct', 'echo late > >(sleep 20; cat)')).stderr).toContain('still running');
   });
 
   it("keeps a login script's chatter out of the output", async () => {

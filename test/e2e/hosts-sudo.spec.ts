@@ -92,6 +92,21 @@ describeWithHosts('sudo', () => {
     }
   });
 
+  it('ends the input of a sudo that has a terminal', async () => {
+    expect((await run('requiretty', 'sudo cat; cat; echo end', { tty: true })).stdout).toBe(
+      'end\n',
+    );
+  });
+
+  it('keeps the output that came before a sudo that lacked its password', async () => {
+    await expect(run('sudoer', 'echo step one; s=sudo; $s id')).rejects.toThrow('step one');
+  });
+
+  it('serves a sudo that is left in the background', async () => {
+    await run('sudoer', "nohup sh -c 'sleep 1; sudo touch /etc/late' >/dev/null 2>&1 &");
+    await eventually(() => session.hosts.exec('ls /etc/late'));
+  });
+
   it('asks for a terminal where sudo requires one', async () => {
     await expect(run('requiretty', 'sudo id')).rejects.toThrow('tty=true');
   });

@@ -68,6 +68,6 @@ export class CommandService {
     }
     const elapsed = Math.round(performance.now() - startedAt) / 1000;
     const exitCode = timedOut ? null : exit.exitCode;
-    return { exitCode, sudoUsed: exit.sudoUsed, seconds: elapsed, timedOut, terminated };
+    return { ...exit, exitCode, seconds: elapsed, timedOut, terminated };
   }
 }

@@ -62,7 +62,13 @@ export class RunService {
 
   async run(host: string, run: Run, context: CallContext): Promise<z.output<typeof runResult>> {
     const output = new CommandOutput(this.settings.hostops.outputBytes);
-    const outcome = await this.execute(host, run, output, context);
+    const outcome = await this.execute(host, run, output, context).catch((error: unknown) => {
+      const { stdout, stderr } = output.fields();
+      if (!(error instanceof ToolFailure) || !(stdout || stderr)) throw error;
+      throw new ToolFailure(
+        `${error.message}\nOutput so far: ${JSON.stringify({ stdout, stderr })}`,
+      );
+    });
     const { seconds, sudoUsed } = outcome;
     return { ...output.fields(), ...endingOf(outcome), duration: seconds, sudo_used: sudoUsed };
   }

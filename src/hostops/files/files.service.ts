@@ -6,6 +6,7 @@ import { wholeCharacters } from '../../common/utf8';
 import { Settings } from '../../config/settings';
 import { CommandService, describeTermination } from '../commands/command.service';
 import { HeadAndTail } from '../commands/head-and-tail';
+import { Secrets } from '../ssh/secrets.service';
 import { fileDiff, isText, MAX_DIFFED_BYTES } from './file-diff';
 import { type FileAction, fileCommand, scriptPath } from './file-scripts';
 
@@ -19,6 +20,7 @@ export const readResult = z.object({
   content: z.string(),
   encoding,
   size: z.int().describe('Of the whole file, in bytes'),
+  masked: z.boolean().describe('Whether *** stands for the sudo password in content'),
   next_offset: z.int().nullable().describe('Null at the end of the file'),
 });
 
@@ -57,6 +59,7 @@ function decode({ content, encoding }: Content): Buffer {
 export class FilesService {
   constructor(
     private readonly commands: CommandService,
+    private readonly secrets: Secrets,
     private readonly settings: Settings,
   ) {}
 
@@ -64,7 +67,7 @@ export class FilesService {
     const { offset } = file;
     const length = Math.min(file.length ?? Infinity, this.settings.hostops.outputBytes);
     const input = Buffer.from(`${offset + 1} ${length}\n`);
-    const { header, body } = await this.runScript('read', file, input, length, context);
+    const { header, body, masked } = await this.runScript('read', file, input, length, context);
 
     const size = Number(header);
     const isLast = offset + length >= size;
@@ -74,7 +77,13 @@ export class FilesService {
     const encoding = asText ? 'utf8' : 'base64';
     // Not from the bytes that came: masking the password changes their number.
     const next = offset + length - (body.length - bytes.length);
-    return { content: bytes.toString(encoding), encoding, size, next_offset: isLast ? null : next };
+    return {
+      content: bytes.toString(encoding),
+      encoding,
+      size,
+      masked,
+      next_offset: isLast ? null : next,
+    };
   }
 
   async write(
@@ -83,10 +92,26 @@ export class FilesService {
   ): Promise<z.output<typeof writeResult>> {
     const content = decode(file);
     const shown = MAX_DIFFED_BYTES + 1;
+    if (file.sudo && content.includes('***')) await this.refuseToStoreMask(file, context);
     const input = Buffer.concat([Buffer.from(`${content.length} ${shown}\n`), content]);
     const { header, body } = await this.runScript('write', file, input, shown, context);
-    const diff = fileDiff(file.path, body, content, this.settings.hostops.outputBytes);
+    // The old content came masked, so the new must be too.
+    const secret = file.sudo && isText(content) ? await this.secrets.read(file.host) : undefined;
+    const after = secret ? Buffer.from(content.toString().replaceAll(secret, '***')) : content;
+    const diff = fileDiff(file.path, body, after, this.settings.hostops.outputBytes);
     return { created: header === 'new', size: content.length, diff };
+  }
+
+  /** Writing back what `read` gave would put the mask where the password was. */
+  private async refuseToStoreMask(file: RemoteFile, context: CallContext): Promise<void> {
+    const range = Buffer.from(`1 ${MAX_DIFFED_BYTES}\n`);
+    // A file that cannot be read is new, or fails the write as well.
+    const old = await this.runScript('read', file, range, 0, context).catch(() => undefined);
+    if (!old?.masked) return;
+    throw new ToolFailure(
+      `${file.path} holds the sudo password, which reads as ***. Writing that back would destroy ` +
+        'it, so nothing was written. Change the file in place instead, with run and sed.',
+    );
   }
 
   private async runScript(
@@ -95,11 +120,11 @@ export class FilesService {
     input: Buffer,
     bodyBytes: number,
     { cancellation }: CallContext,
-  ): Promise<{ header: string; body: Buffer }> {
+  ): Promise<{ header: string; body: Buffer; masked: boolean }> {
     const chunks: Buffer[] = [];
     const errors = new HeadAndTail(ERROR_BYTES);
     let room = bodyBytes + HEADER_BYTES;
-    const { exitCode, timedOut, terminated } = await this.commands.run(
+    const { exitCode, timedOut, terminated, masked } = await this.commands.run(
       {
         host,
         tty,
@@ -123,7 +148,7 @@ export class FilesService {
       throw new ToolFailure(`${failure}: it timed out. ${describeTermination(terminated)}`);
     const header = /^ *(\d+|new)\n/m.exec(output.toString('latin1', 0, HEADER_BYTES));
     if (exitCode === 0 && header?.[1]) {
-      return { header: header[1], body: output.subarray(header.index + header[0].length) };
+      return { header: header[1], masked, body: output.subarray(header.index + header[0].length) };
     }
     // With a terminal both streams may be one.
     const reason = errors.read().text.trim() || output.toString('utf8', 0, ERROR_BYTES).trim();

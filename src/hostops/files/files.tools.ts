@@ -14,11 +14,9 @@ const file = {
 const rights = {
   // The strings too, as `run` takes them.
   sudo: z
-    .preprocess(
-      (value) => (value === 'true' ? true : value === 'false' ? false : value),
-      z.boolean(),
-    )
+    .union([z.boolean(), z.enum(['true', 'false'])])
     .default(false)
+    .transform((value) => String(value) === 'true')
     .describe('Act as root'),
   tty,
 };

@@ -18,6 +18,8 @@ export interface RemoteExit {
   readonly exitCode: number | null;
   /** Whether a password was sent. */
   readonly sudoUsed: boolean;
+  /** Whether the output held the password. */
+  readonly masked: boolean;
 }
 
 export interface RemoteProcess {

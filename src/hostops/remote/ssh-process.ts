@@ -11,6 +11,8 @@ const CONFIRM_WITHIN_MS = 7000;
 /** After the command's end, a process that it left behind may hold the connection open. */
 const LINGER_MS = 1000;
 const END_OF_INPUT = '\x04';
+const END_OF_INPUT_MS = 250;
+const LEFT_BEHIND = '[A background process is still running; its further output is not shown.]\n';
 
 export interface Launch extends Wrapper, Circumstances {
   readonly secret?: string;
@@ -29,6 +31,7 @@ export class SshProcess implements RemoteProcess {
   private confirmed = false;
   private closed = false;
   private hangUpTimer?: NodeJS.Timeout;
+  private endOfInputTimer?: NodeJS.Timeout;
 
   constructor(
     private readonly child: ChildProcessWithoutNullStreams,
@@ -99,10 +102,11 @@ export class SshProcess implements RemoteProcess {
   private onStarted(watcher: number): void {
     this.watcher = watcher;
     if (this.stopping) return this.sendStop();
-    const { tty, stdinBytes, sudo } = this.launch;
-    // A sudo that is named by its path reads the terminal, and must not find its end there.
-    const sudoMayPrompt = sudo && this.command.command.includes('/sudo');
-    if (tty && !stdinBytes && !sudoMayPrompt) this.child.stdin.write(END_OF_INPUT);
+    if (!this.launch.readsTerminal) return;
+    // On a terminal the end of input is a key, and each reader needs its own.
+    const endInput = (): boolean => this.child.stdin.write(END_OF_INPUT);
+    endInput();
+    this.endOfInputTimer = setInterval(endInput, END_OF_INPUT_MS);
   }
 
   private onPrompt(): void {
@@ -125,18 +129,21 @@ export class SshProcess implements RemoteProcess {
   private outcome(): RemoteExit {
     this.closed = true;
     clearTimeout(this.hangUpTimer);
+    clearInterval(this.endOfInputTimer);
     this.child.stdin?.destroy();
     const { stdout, stderr } = this.streams;
     for (const stream of [stdout, stderr]) stream.flush();
     const sudoUsed = this.launch.hasSecret && this.watcher !== undefined;
+    const masked = stdout.masked || stderr.masked;
     if (this.failure) throw new ToolFailure(this.failure);
-    if (this.stopping) return { exitCode: null, sudoUsed };
+    if (this.stopping) return { exitCode: null, sudoUsed, masked };
     if (this.exitCode === undefined) throw new ToolFailure(this.explainSilence());
 
     const lastWords = this.launch.tty ? stdout.recent : stderr.recent;
     const lacking = this.exitCode !== 0 && explainEscalation(lastWords, this.launch);
-    if (lacking) throw new ToolFailure(`${lacking} The command ended with:\n${lastWords}`);
-    return { exitCode: this.exitCode, sudoUsed };
+    if (lacking) throw new ToolFailure(`${lacking} What came before that step has run.`);
+    if (this.child.killed) this.command.onOutput('stderr', Buffer.from(LEFT_BEHIND));
+    return { exitCode: this.exitCode, sudoUsed, masked };
   }
 
   /** The wrapper always reports an exit, 255 too. Without one, the failure is not the command's. */

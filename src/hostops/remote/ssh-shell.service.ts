@@ -55,6 +55,7 @@ export class SshShell extends RemoteShell implements OnApplicationShutdown {
     const sudo = how.sudo === 'auto' ? escalation(command) === 'sudo' : how.sudo === 'true';
     const secret = sudo ? await this.secrets.read(host) : undefined;
     const { ptyHosts, secretDir } = this.settings.hostops;
+    const tty = how.tty === true || ptyHosts.includes(host);
     return {
       // It starts with a byte that text lacks, so that no output is held back as its possible start.
       mark: `\x1e${randomBytes(8).toString('hex')}`,
@@ -64,7 +65,10 @@ export class SshShell extends RemoteShell implements OnApplicationShutdown {
       secret,
       hasSecret: secret !== undefined,
       secretFile: `${secretDir}/${host}.secret`,
-      tty: how.tty === true || ptyHosts.includes(host),
+      tty,
+      // sudo puts the terminal in a mode in which its input cannot be ended.
+      readsTerminal: tty && !sudo && stdin === undefined,
+      backgrounds: /(?<![&<>|])&(?![&>])/.test(command),
       stdinBytes: stdin?.length,
       signalWatcher: (pid) => void this.signal(host, pid).catch(() => undefined),
     };

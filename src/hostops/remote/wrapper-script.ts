@@ -10,6 +10,10 @@ export interface Wrapper {
   readonly sudo: boolean;
   readonly hasSecret: boolean;
   readonly stdinBytes?: number;
+  /** Whether the terminal is the command's input too. */
+  readonly readsTerminal: boolean;
+  /** Whether the command may leave a sudo in the background, which has yet to ask. */
+  readonly backgrounds: boolean;
 }
 
 /** The password and the command come on stdin, so neither is in the wrapper's arguments. */
@@ -43,7 +47,7 @@ fi`;
 
 /** Where it has a terminal, sudo uses the helper only when told to. */
 const ASK_WITHOUT_TERMINAL = `
-printf '#!/bin/sh\\ncase $1 in -S* | --stdin) ;; *) set -- -A "$@" ;; esac\\nexec "%s" "$@"\\n' \\
+printf '#!/bin/sh\\ncase " $* " in *" -S"* | *" --stdin "*) ;; *) set -- -A "$@" ;; esac\\nexec "%s" "$@"\\n' \\
   "$real_sudo" >"$dir/sudo" && chmod 700 "$dir/sudo" && PATH=$dir:$PATH`;
 
 /**
@@ -52,6 +56,8 @@ printf '#!/bin/sh\\ncase $1 in -S* | --stdin) ;; *) set -- -A "$@" ;; esac\\nexe
  */
 const PREPARE_TERMINAL =
   'stty icanon eof "^D" rows 24 cols 200; export PAGER=cat SUDO_PROMPT="$mark prompt%%${IFS#??}"';
+
+const CLEAN_UP_LATER = `(trap '' HUP; sleep 60; clean_up) >/dev/null 3>&- 4<&- 5<&- &`;
 
 /** Ends the command when told to, or when the connection breaks. A terminal's input is not ours. */
 const watcher = ({ tty, sudo }: Wrapper): string => `
@@ -75,7 +81,7 @@ watcher=$!`;
 export function wrapperScript(wrapper: Wrapper): string {
   const { mark, cwd, tty, hasSecret, stdinBytes } = wrapper;
   // The mark is written in two pieces, or the output of `ps` would hold it.
-  const noInput = tty ? 'exec 4<&0' : 'exec 4</dev/null';
+  const noInput = wrapper.readsTerminal ? 'exec 4<&0' : 'exec 4</dev/null';
   return `
 unset mark secret script line dir server
 mark=${quote(mark.slice(0, 1))}${mark.slice(1)}
@@ -91,11 +97,13 @@ cd ${quotePath(cwd)} || refuse cwd "$(cd ${quotePath(cwd)} 2>&1)"
 ${hasSecret ? prepareSudo(tty) : ''}
 ${tty ? PREPARE_TERMINAL : ''}
 ${watcher(wrapper)}
+# A command's "kill 0" reaches this shell too.
+trap : INT TERM
 say_on_both started $watcher
 # At level 1 bash knows that it has read its start-up file already.
 (export SHLVL=1; exec "\${SHELL:-sh}" -c "$script" <&4 2>&3 3>&- 4<&- 5<&-)
 code=$?
 kill $watcher; wait $watcher
-clean_up
+${hasSecret && wrapper.backgrounds ? CLEAN_UP_LATER : 'clean_up'}
 say_on_both exit $code`;
 }

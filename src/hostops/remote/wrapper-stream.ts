@@ -8,6 +8,7 @@ const KEPT_CHARACTERS = 2000;
 export class WrapperStream {
   /** The end of all but the reports, masked: where ssh and sudo say what went wrong. */
   recent = '';
+  masked = false;
   private started = false;
   private report?: string;
   private readonly marks: NeedleFilter;
@@ -20,7 +21,11 @@ export class WrapperStream {
     private readonly onOutput: (chunk: Buffer) => void,
   ) {
     const emit = (bytes: Buffer): void => this.emit(bytes);
-    if (secret) this.secrets = new NeedleFilter(Buffer.from(secret), emit, () => emit(MASK));
+    if (secret)
+      this.secrets = new NeedleFilter(Buffer.from(secret), emit, () => {
+        this.masked = true;
+        emit(MASK);
+      });
     this.marks = new NeedleFilter(
       Buffer.from(mark),
       (bytes) => this.take(bytes),
