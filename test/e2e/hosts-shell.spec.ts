@@ -49,6 +49,16 @@ describeWithHosts('the remote shell', () => {
     expect((await run('direct', command, { tty: true })).stdout).toMatch(/^[^\r]*\na\nb$/);
   });
 
+  it('runs in the directory even where a start-up file leaves it', async () => {
+    await run('zsh', 'echo "cd /usr" >>.zshenv');
+    expect((await run('zsh', 'pwd', { cwd: '/var' })).stdout).toBe('/var\n');
+  });
+
+  it('lets a daemon outlive its terminal', async () => {
+    await run('direct', 'nohup sleep 7003 >/dev/null 2>&1 &', { tty: true });
+    expect((await run('direct', 'sleep 0.5; ps -eo args')).stdout).toMatch(/^sleep 7003/m);
+  });
+
   it('outlives a command that ends its own process group', async () => {
     expect((await run('direct', "trap 'kill 0' EXIT; echo result")).stdout).toBe('result\n');
   });

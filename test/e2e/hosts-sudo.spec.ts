@@ -77,8 +77,8 @@ describeWithHosts('sudo', () => {
     const attempt = run('sudoer', 'touch ran; sudo id; sudo id');
     await expect(attempt).rejects.toThrow(/refused the password in .*sudoer\.secret/);
     const log = (await session.hosts.authLog()).slice(before);
-    expect(log.match(/\d+ incorrect password attempts?/g)).toEqual([
-      '1 incorrect password attempt',
+    expect(log.match(/pam_unix\(sudo:auth\): [a-z ]+/g)).toEqual([
+      'pam_unix(sudo:auth): authentication failure',
     ]);
     expect((await run('sudoer', 'ls ran')).exit_code).toBe(2);
   });

@@ -56,10 +56,15 @@ describeWithHosts('ending remote processes', () => {
     await expectSleepers(0);
   });
 
-  it.each(['SIGTERM', 'SIGKILL'] as const)('when the Box gets %s', async (signal) => {
+  it.each([
+    ['SIGTERM', false],
+    ['SIGKILL', false],
+    ['SIGKILL', true],
+  ] as const)('when the Box gets %s, with tty=%s', async (signal, tty) => {
     const box = await startBox({ env: { ...session.hosts.env, MCP_BOX_SHUTDOWN_TIMEOUT: '0.1' } });
     const client = await box.connect('http-2026', { key: box.adminKey });
-    const running = client.callTool(sudoTree).then(textOf, () => 'no answer');
+    const call = { ...sudoTree, arguments: { ...sudoTree.arguments, tty } };
+    const running = client.callTool(call).then(textOf, () => 'no answer');
     await expectSleepers(3);
     await box.kill(signal);
     await expectSleepers(0);

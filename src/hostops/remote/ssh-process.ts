@@ -1,4 +1,5 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { Writable } from 'node:stream';
 import { ToolFailure } from '../../common/tool-error';
 import { explainSshFailure } from '../ssh/ssh-failure';
 import { type Circumstances, explainEscalation, explainRefusal, needsSecret } from './failures';
@@ -16,8 +17,11 @@ const LEFT_BEHIND = '[A background process is still running; its further output 
 
 export interface Launch extends Wrapper, Circumstances {
   readonly secret?: string;
-  /** Reaches the wrapper's watcher where there is a terminal, whose input belongs to the command. */
-  signalWatcher(pid: number): void;
+  /**
+   * A terminal's input belongs to the command and has no end, so there the watcher needs a second
+   * session. Ending the returned stream stops the command, unless a line was written first.
+   */
+  openLifeline(watcher: number): Writable;
 }
 
 /** One ssh process, and the conversation with the wrapper at its far end. */
@@ -25,6 +29,7 @@ export class SshProcess implements RemoteProcess {
   readonly ended: Promise<RemoteExit>;
   private readonly streams: Record<StreamName, WrapperStream>;
   private watcher?: number;
+  private lifeline?: Writable;
   private exitCode?: number;
   private failure?: string;
   private stopping = false;
@@ -79,7 +84,7 @@ export class SshProcess implements RemoteProcess {
   /** Before the start there is nobody to tell; the stop then follows the report of it. */
   private sendStop(): void {
     if (this.watcher === undefined) return;
-    if (this.launch.tty) this.launch.signalWatcher(this.watcher);
+    if (this.lifeline) this.lifeline.end();
     else this.child.stdin.write('\n');
   }
 
@@ -101,6 +106,7 @@ export class SshProcess implements RemoteProcess {
 
   private onStarted(watcher: number): void {
     this.watcher = watcher;
+    if (this.launch.tty) this.lifeline = this.launch.openLifeline(watcher);
     if (this.stopping) return this.sendStop();
     if (!this.launch.readsTerminal) return;
     // On a terminal the end of input is a key, and each reader needs its own.
@@ -131,6 +137,7 @@ export class SshProcess implements RemoteProcess {
     clearTimeout(this.hangUpTimer);
     clearInterval(this.endOfInputTimer);
     this.child.stdin?.destroy();
+    if (this.lifeline?.writable) this.lifeline.end(this.exitCode === undefined ? '' : '\n');
     const { stdout, stderr } = this.streams;
     for (const stream of [stdout, stderr]) stream.flush();
     const sudoUsed = this.launch.hasSecret && this.watcher !== undefined;

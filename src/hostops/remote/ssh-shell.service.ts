@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import type { Writable } from 'node:stream';
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
@@ -56,6 +57,7 @@ export class SshShell extends RemoteShell implements OnApplicationShutdown {
     const secret = sudo ? await this.secrets.read(host) : undefined;
     const { ptyHosts, secretDir } = this.settings.hostops;
     const tty = how.tty === true || ptyHosts.includes(host);
+    const plainArgs = tty ? await this.ssh.arguments(host) : [];
     return {
       // It starts with a byte that text lacks, so that no output is held back as its possible start.
       mark: `\x1e${randomBytes(8).toString('hex')}`,
@@ -70,12 +72,14 @@ export class SshShell extends RemoteShell implements OnApplicationShutdown {
       readsTerminal: tty && !sudo && stdin === undefined,
       backgrounds: /(?<![&<>|])&(?![&>])/.test(command),
       stdinBytes: stdin?.length,
-      signalWatcher: (pid) => void this.signal(host, pid).catch(() => undefined),
+      openLifeline: (watcher) => this.openLifeline(plainArgs, watcher),
     };
   }
 
-  private async signal(host: string, pid: number): Promise<void> {
-    const args = [...(await this.ssh.arguments(host)), `kill -USR1 ${pid}`];
-    await this.ssh.run('ssh', args, { timeoutSeconds: this.settings.hostops.deepSeconds });
+  private openLifeline(args: readonly string[], watcher: number): Writable {
+    const script = `read -r finished || kill -s USR1 ${watcher}`;
+    const { stdin, stdout, stderr } = this.ssh.spawn('ssh', [...args, shCommand(script)]);
+    for (const unread of [stdout, stderr]) unread.resume();
+    return stdin;
   }
 }

@@ -1,4 +1,4 @@
-import { INSTALL_ASKPASS, SERVE_PASSWORD } from '../shell/askpass';
+import { INSTALL_ASKPASS, SERVE_PASSWORD, TRY_PASSWORD } from '../shell/askpass';
 import { endTreeFunction } from '../shell/process-tree';
 import { quote, quotePath } from '../shell/quote';
 
@@ -28,19 +28,18 @@ exec 4<"$spool" 6>"$spool" 7<"$spool"; rm -f "$spool"
 head -c ${bytes} >&6 && [ $(wc -c <&7) -eq ${bytes} ] || refuse host "the input could not be stored"
 exec 6>&- 7<&-`;
 
-/** One attempt before anything runs, so that a wrong password is not tried by each sudo in turn. */
 const prepareSudo = (tty: boolean): string => `
 if real_sudo=$(command -v sudo); then
-  said=$(printf '%s\\n' "$secret" | LC_ALL=C sudo -k -S -p '' -v 2>&1) || case $said in
-    *"incorrect password"* | *"try again"*) refuse password ;;
-    *"must have a tty"*) refuse tty ;;
-  esac
   for base in "$XDG_RUNTIME_DIR" "\${TMPDIR:-/tmp}" "$HOME"; do
     [ -n "$base" ] && dir=$(mktemp -d "$base/.mcp-box.XXXXXX") || continue
     ${INSTALL_ASKPASS} && break
     rm -rf "$dir"; dir=
   done
   [ -n "$dir" ] || refuse host "sudo needs a helper, and no directory lets one run"
+  ${TRY_PASSWORD} || case $said in
+    *"incorrect password"* | *"try again"*) refuse password ;;
+    *"must have a tty"*) refuse tty ;;
+  esac
   ${SERVE_PASSWORD}
   ${tty ? ASK_WITHOUT_TERMINAL : ''}
 fi`;
@@ -82,13 +81,15 @@ export function wrapperScript(wrapper: Wrapper): string {
   const { mark, cwd, tty, hasSecret, stdinBytes } = wrapper;
   // The mark is written in two pieces, or the output of `ps` would hold it.
   const noInput = wrapper.readsTerminal ? 'exec 4<&0' : 'exec 4</dev/null';
+  // The terminal hangs up as the command ends, perhaps before a `nohup` has begun to ignore that.
+  const ignoreHangUp = tty && wrapper.backgrounds ? `trap '' HUP;` : '';
   return `
 unset mark secret script line dir server
 mark=${quote(mark.slice(0, 1))}${mark.slice(1)}
 exec 3>&2 2>/dev/null 5<&0
 say() { printf '%s\\n' "$mark $*"; }
 say_on_both() { say "$@"; ${tty ? '' : 'say "$@" >&3;'} }
-refuse() { say refused "$@"; exit; }
+refuse() { say refused "$@"; clean_up; exit; }
 clean_up() { [ -z "$dir" ] || { kill $server; rm -rf "$dir"; }; }
 ${tty ? 'stty raw -echo -iexten || refuse host "stty failed"; say ready' : ''}
 ${READ_REQUEST}
@@ -100,8 +101,12 @@ ${watcher(wrapper)}
 # A command's "kill 0" reaches this shell too.
 trap : INT TERM
 say_on_both started $watcher
+# These shells read their start-up files again, which may change the directory.
+case $SHELL in *zsh | *fish | *csh)
+  export MCP_BOX_CWD="$PWD"; script='cd "$MCP_BOX_CWD" || exit 1; '$script ;;
+esac
 # At level 1 bash knows that it has read its start-up file already.
-(export SHLVL=1; exec "\${SHELL:-sh}" -c "$script" <&4 2>&3 3>&- 4<&- 5<&-)
+(${ignoreHangUp} export SHLVL=1; exec "\${SHELL:-sh}" -c "$script" <&4 2>&3 3>&- 4<&- 5<&-)
 code=$?
 kill $watcher; wait $watcher
 ${hasSecret && wrapper.backgrounds ? CLEAN_UP_LATER : 'clean_up'}

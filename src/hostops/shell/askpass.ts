@@ -1,9 +1,12 @@
 import { quote } from './quote';
 
-/** Fetches the password through a pipe of its own. A sudo that asks twice had refused it. */
+/**
+ * Fetches the password through a pipe of its own. A sudo that asks twice had refused it, and is
+ * killed: to PAM, giving it no answer would be a second failed attempt.
+ */
 const ASKPASS = `#!/bin/sh
 dir=\${0%/*}
-[ "$(cat "$dir/asker" 2>/dev/null)" != "$PPID" ] || exit
+[ "$(cat "$dir/asker" 2>/dev/null)" != "$PPID" ] || { kill -s KILL "$PPID"; exit 1; }
 echo "$PPID" >"$dir/asker"
 mkfifo "$dir/answer.$$" || exit
 echo $$ >"$dir/questions"
@@ -27,3 +30,8 @@ done <>"$dir/questions" >/dev/null 2>&1 3>&- &
 server=$!
 export SUDO_ASKPASS="$dir/askpass" DISPLAY="\${DISPLAY-}"
 `;
+
+/** One attempt before anything runs, not one by each sudo. Leaves sudo's words in `$said`. */
+export const TRY_PASSWORD = `said=$(${SERVE_PASSWORD}
+  LC_ALL=C sudo -k -A -v 2>&1; code=$?
+  kill $server; exit $code)`;

@@ -1,4 +1,4 @@
-import { INSTALL_ASKPASS, SERVE_PASSWORD } from '../../shell/askpass';
+import { INSTALL_ASKPASS, SERVE_PASSWORD, TRY_PASSWORD } from '../../shell/askpass';
 import { quote, quotePath } from '../../shell/quote';
 import type { JobRecord } from './job-record';
 import { TAG } from './job-report';
@@ -37,11 +37,10 @@ ${secret ? 'kill $server' : ''}
 exit
 }`;
 
-/** One attempt now, so that a wrong password is not tried again by each sudo of the job. */
 const PREPARE_SUDO = `
-said=$(printf '%s\\n' "$secret" | sudo -k -S -p '' -v 2>&1) || refuse sudo "$said"
 ${INSTALL_ASKPASS} ||
   refuse host "sudo needs a helper in $dir, but programs cannot run from there"
+${TRY_PASSWORD} || refuse sudo "$said"
 `;
 
 /** `printf` is built into the shell, so the password in the script is in no argument list. */
