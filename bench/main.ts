@@ -5,11 +5,12 @@ import { Argument, Command, InvalidArgumentError } from 'commander';
 import * as parse from '../src/config/parsers';
 import type { Parser } from '../src/config/setting';
 import { calls } from './calls/calls.benchmark';
+import { docs } from './docs/docs.benchmark';
 import { hosts } from './hosts/hosts.benchmark';
 import type { Benchmark, Options } from './support/benchmark';
 import { stopServers } from './support/processes';
 
-const BENCHMARKS: Record<string, Benchmark> = { calls, hosts };
+const BENCHMARKS: Record<string, Benchmark> = { calls, hosts, docs };
 
 async function run(names: string[], options: Omit<Options, 'scratch'>): Promise<void> {
   const load = loadavg()[0]?.toFixed(2);
@@ -56,6 +57,8 @@ new Command('npm run bench --')
   .option('--rounds <count>', 'measurements of each server', argument(parse.count), 5)
   .option('--seconds <seconds>', 'length of one measurement', argument(parse.seconds), 1.2)
   .option('--peer-workers <count>', 'uvicorn processes of a peer', argument(parse.count), 1)
+  .option('--corpus <file>', 'an llms-full.txt, for the quality of the search')
+  .option('--questions <file>', 'questions on that corpus', 'bench/docs/intuition-questions.json')
   .action(run)
   .parseAsync()
   .catch((error: Error) => {

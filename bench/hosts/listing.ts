@@ -9,7 +9,7 @@ import type { Hosts } from '../../test/support/ssh-hosts/hosts';
 import { startListeners } from './listeners';
 import { startsProcess } from './process-tree';
 import { FLEET_SIZE, type Listing } from './report';
-import { timeMs } from './timing';
+import { timeMs } from '../support/timing';
 
 /** A round takes seconds, most of them a fixed time-out. */
 const MAX_ROUNDS = 3;

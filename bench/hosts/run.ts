@@ -9,7 +9,7 @@ import type { Options } from '../support/benchmark';
 import { median } from '../support/statistics';
 import type { RunTimes } from './report';
 import { connectSshMcp } from './ssh-mcp';
-import { timeMs } from './timing';
+import { timeMs } from '../support/timing';
 
 /** An alias of the test hosts, and its user. */
 const HOST = 'direct';

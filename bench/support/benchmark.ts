@@ -5,6 +5,8 @@ export interface Options {
   /** The length of one measurement. */
   readonly seconds: number;
   readonly peerWorkers: number;
+  readonly corpus?: string;
+  readonly questions: string;
   /** An empty directory, removed after the run. */
   readonly scratch: string;
 }

@@ -1,5 +1,5 @@
 /**
- * `call`: use uploaded tools. `author`: add and remove uploads. `hosts:read`: see SSH hosts.
+ * `call`: use uploaded and documentation tools. `author`: add and remove uploads. `hosts:read`: see SSH hosts.
  * `hosts:run`: use a shell on them. `admin`: everything, editing hosts and their keys included.
  */
 export type Scope = 'call' | 'author' | 'hosts:read' | 'hosts:run' | 'admin';

@@ -1,4 +1,5 @@
 import { hostops } from './hostops.definitions';
+import { llms } from './llms.definitions';
 import * as parse from './parsers';
 import { optional, secret, setting } from './setting';
 
@@ -11,7 +12,7 @@ const general = {
   cacheDir: optional(
     'MCP_BOX_CACHE_DIR',
     parse.path,
-    'Holds uv and the Python environments, all of which can be rebuilt. Default: `data/cache` in the home.',
+    'Holds uv, the Python environments and downloaded documentation, all of which can be rebuilt. Default: `data/cache` in the home.',
   ),
   logLevel: setting(
     'MCP_BOX_LOG_LEVEL',
@@ -51,9 +52,9 @@ const access = {
 const gateway = {
   toolsets: setting(
     'MCP_BOX_TOOLSETS',
-    parse.commaSeparated(parse.oneOf('tools', 'hostops')),
-    'tools,hostops',
-    'Which tools are offered, comma-separated. `tools`: uploads. `hostops`: SSH hosts.',
+    parse.commaSeparated(parse.oneOf('tools', 'hostops', 'llms')),
+    'tools,hostops,llms',
+    'Which tools are offered, comma-separated. `tools`: uploads. `hostops`: SSH hosts. `llms`: documentation.',
   ),
   sessionIdleSeconds: setting(
     'MCP_BOX_SESSION_TIMEOUT',
@@ -162,4 +163,4 @@ const limits = {
 };
 
 /** Every setting, by group. Parsing, types and the reference in the docs all come from here. */
-export const definitions = { general, access, gateway, storage, sandbox, limits, hostops };
+export const definitions = { general, access, gateway, storage, sandbox, limits, hostops, llms };

@@ -30,6 +30,7 @@ export abstract class Settings implements Values {
   abstract readonly sandbox: Values['sandbox'];
   abstract readonly limits: Values['limits'];
   abstract readonly hostops: Values['hostops'];
+  abstract readonly llms: Values['llms'];
   abstract readonly paths: Paths;
   /** Absent over stdio, which opens no port. */
   abstract readonly listen?: Listen;

@@ -39,6 +39,19 @@ export function builtinTool<Input extends z.ZodObject, Output extends z.ZodObjec
   };
 }
 
+/** A tool whose result is markdown, for the model to read as it stands. */
+export function markdownTool<Input extends z.ZodObject>(
+  tool: Described<Input> & { run(args: z.output<Input>): Promise<string> },
+): BuiltinTool {
+  return {
+    scope: tool.scope,
+    definition: definitionOf(tool),
+    call: validated(tool.input, async (args) => ({
+      content: [{ type: 'text', text: await tool.run(args) }],
+    })),
+  };
+}
+
 export function inToolset(toolset: Toolset, tools: readonly BuiltinTool[]): CatalogueTool[] {
   return tools.map((tool) => ({ ...tool, toolset, provider: `the built-in toolset ${toolset}` }));
 }

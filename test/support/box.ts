@@ -31,6 +31,9 @@ function environment(home: string, overrides: BoxOptions['env']) {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !own.test(name))),
     MCP_BOX_HOME: home,
     MCP_BOX_CACHE_DIR: join(ROOT, 'node_modules', '.cache', 'mcp-box-tests'),
+    // No test may reach the real sites, and few want their tools in a list.
+    HOSTOPS_MCP_LLMS_BUILTIN: 'false',
+    MCP_BOX_TOOLSETS: 'tools,hostops',
     ...overrides,
   };
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));

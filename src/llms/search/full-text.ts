@@ -1,0 +1,89 @@
+import { type Section, splitSections } from '../text/sections';
+import { excerpt } from './excerpt';
+import { type Passage, Ranking } from './ranking';
+import { queryTerms } from './terms';
+
+export interface FullTextQuery {
+  readonly query: string;
+  readonly maxHits: number;
+  readonly hitChars: number;
+  /** For all the hits together. */
+  readonly totalChars: number;
+  /** The file's own URL. */
+  readonly url: string;
+}
+
+export interface FullTextHits {
+  readonly total: number;
+  readonly hits: readonly string[];
+}
+
+/** Each further hit from a page counts this much less, so that the first hits show several pages. */
+const SAME_PAGE_FACTOR = 0.6;
+const CANDIDATES = 200;
+const SHORTEST_EXCERPT = 200;
+
+function* passagesOf(sections: readonly Section[]): Iterable<Passage> {
+  for (const { path, page = '', body } of sections) {
+    const pageName = page.split('/').slice(3).slice(-2).join(' ');
+    yield { title: `${path[0] ?? ''} ${pageName}`, heading: path.slice(1).join(' '), body };
+  }
+}
+
+function headingPath({ path }: Section): string {
+  return path.join(' > ') || 'Start of the file';
+}
+
+/** One llms-full.txt, of which only sections are ever shown. */
+export class FullText {
+  private readonly sections: readonly Section[];
+  private ranking?: Ranking;
+
+  constructor(text: string) {
+    this.sections = splitSections(text);
+  }
+
+  search({ query, maxHits, hitChars, totalChars, url }: FullTextQuery): FullTextHits {
+    const terms = queryTerms(query);
+    this.ranking ??= new Ranking(passagesOf(this.sections));
+    const ranked = this.ranking.rank(terms);
+    const seen = new Map<string | undefined, number>();
+    const best = ranked
+      .slice(0, Math.max(CANDIDATES, maxHits))
+      .map(({ id, score }) => {
+        const section = this.sections[id] as Section;
+        const earlier = section.page ? (seen.get(section.page) ?? 0) : 0;
+        seen.set(section.page, earlier + 1);
+        return { section, score: score * SAME_PAGE_FACTOR ** earlier };
+      })
+      .sort((a, b) => b.score - a.score)
+      .slice(0, maxHits);
+
+    const hits: string[] = [];
+    let room = totalChars;
+    for (const [place, { section }] of best.entries()) {
+      const page = section.page ? `Page: ${section.page}\n` : '';
+      const head = `## ${place + 1}. ${headingPath(section)}\n${page}Section: ${url}#${section.anchor}\n\n`;
+      // The better hits get the larger share of what room is left.
+      const share = Math.max(
+        SHORTEST_EXCERPT,
+        Math.floor((2 * room) / (best.length - place + 1)) - head.length,
+      );
+      const hit = head + excerpt(section.body, terms, Math.min(hitChars, share));
+      room -= hit.length + '\n\n'.length;
+      if (room < 0 && place > 0) break;
+      hits.push(hit);
+    }
+    return { total: ranked.length, hits };
+  }
+
+  /** The section as markdown, with the URL of the next; undefined where there is no such anchor. */
+  section(anchor: string, url: string): string | undefined {
+    const at = this.sections.findIndex((section) => section.anchor === anchor);
+    const [section, next] = [this.sections[at], this.sections[at + 1]];
+    if (!section) return undefined;
+    const onward = next && `[Next section, "${headingPath(next)}": ${url}#${next.anchor}]`;
+    const page = section.page && `Page: ${section.page}`;
+    return [`# ${headingPath(section)}`, page, section.body, onward].filter(Boolean).join('\n\n');
+  }
+}

@@ -1,0 +1,70 @@
+import { join } from 'node:path';
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import { ToolFailure } from '../../common/tool-error';
+import { Settings } from '../../config/settings';
+import { Thread } from '../thread';
+import { type Download, isHtml } from '../web/download';
+import { Downloads } from '../web/downloads.service';
+import type { FullTextHits } from './full-text';
+import type { FullTextRequest } from './full-text.thread';
+
+const KEPT_FILES = 4;
+const KEPT_MS = 30 * 60_000;
+/** Room in a reply for the lines above the hits. */
+const SUMMARY_CHARS = 500;
+
+/** Holds each llms-full.txt that is in use in a thread of its own, so that indexing stalls no call. */
+@Injectable()
+export class FullTexts {
+  private readonly threads: LRUCache<string, Thread<FullTextRequest, unknown>>;
+
+  constructor(
+    private readonly downloads: Downloads,
+    private readonly settings: Settings,
+  ) {
+    this.threads = new LRUCache({
+      max: KEPT_FILES,
+      // Together, no more text than one file of the largest size.
+      maxSize: settings.llms.maxBytes + 1,
+      ttl: KEPT_MS,
+      ttlAutopurge: true,
+      updateAgeOnGet: true,
+      dispose: (thread) => thread.close(),
+    });
+  }
+
+  async search(url: string, query: string): Promise<FullTextHits & { staleNote?: string }> {
+    const { maxHits, hitChars, pageChars } = this.settings.llms;
+    const download = await this.download(url);
+    const request = { url, query, maxHits, hitChars, totalChars: pageChars - SUMMARY_CHARS };
+    const found = (await this.ask(download, request)) as FullTextHits;
+    return { ...found, staleNote: download.staleNote };
+  }
+
+  async section(url: string, anchor: string): Promise<{ text: string; staleNote?: string }> {
+    const download = await this.download(url);
+    const text = (await this.ask(download, { url, anchor })) as string | undefined;
+    if (text !== undefined) return { text, staleNote: download.staleNote };
+    throw new ToolFailure(
+      `${url} has no section "${anchor}". Find one with llms_search and scope=full.`,
+    );
+  }
+
+  private async download(url: string): Promise<Download> {
+    const download = await this.downloads.get(url);
+    if (!isHtml(download)) return download;
+    await this.downloads.forget(url);
+    throw new ToolFailure(`${url} is an HTML page, not a full text. Search with scope=index.`);
+  }
+
+  private ask(download: Download, request: FullTextRequest): Promise<unknown> {
+    let thread = this.threads.get(download.version);
+    if (!thread || thread.failure) {
+      thread = new Thread(join(__dirname, 'full-text.thread.js'), download);
+      const size = Math.min(download.size, this.settings.llms.maxBytes) + 1;
+      this.threads.set(download.version, thread, { size });
+    }
+    return thread.ask(request);
+  }
+}

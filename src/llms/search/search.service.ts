@@ -1,0 +1,118 @@
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import { ToolFailure } from '../../common/tool-error';
+import { Settings } from '../../config/settings';
+import { Indexes, type LoadedIndex } from '../sources/indexes.service';
+import { fullTextUrl, type SourceAddress } from '../sources/source';
+import { SourcesService } from '../sources/sources.service';
+import { type Entry, entryLine } from '../text/index-parser';
+import { withNote } from '../text/paging';
+import { FullTexts } from './full-texts.service';
+import { Ranking } from './ranking';
+import { queryTerms } from './terms';
+
+type Searched = LoadedIndex & SourceAddress;
+
+interface RankedEntries {
+  readonly entries: readonly (Entry & { readonly domain: string })[];
+  readonly ranking: Ranking;
+}
+
+@Injectable()
+export class SearchService {
+  private readonly rankings = new LRUCache<string, RankedEntries>({ max: 4 });
+
+  constructor(
+    private readonly sources: SourcesService,
+    private readonly indexes: Indexes,
+    private readonly fullTexts: FullTexts,
+    private readonly settings: Settings,
+  ) {}
+
+  async searchFullText(query: string, name: string | null): Promise<string> {
+    if (name === null)
+      throw new ToolFailure('scope=full needs a source. llms_list_sources shows them.');
+    const source = await this.sources.addressOf(name);
+    const index = await this.indexes.load(source.index);
+    const { total, hits, staleNote } = await this.fullTexts.search(fullTextUrl(index), query);
+    const advice =
+      total > 0 ? 'To read on, give a Page or Section URL to llms_fetch.' : 'Try other words.';
+    const summary = `Sections of ${source.domain} that match (scope: full): ${total}. Shown: ${hits.length}. ${advice}`;
+    return withNote(staleNote, [summary, ...hits].join('\n\n'));
+  }
+
+  async searchIndexes(query: string, name: string | null): Promise<string> {
+    const { maxHits, hitChars, pageChars } = this.settings.llms;
+    const { searched, notes } = name === null ? await this.loadAll() : await this.loadOne(name);
+    const { entries, ranking } = this.rankingOf(searched);
+    const matches = ranking.rank(queryTerms(query), true).flatMap(({ id }) => entries[id] ?? []);
+
+    const counts = searched.map(
+      ({ domain }) => `${domain} (${matches.filter((match) => match.domain === domain).length})`,
+    );
+    const advice =
+      matches.length > 0
+        ? 'Best first; read one with llms_fetch.'
+        : 'Try other words, or scope=full with a source.';
+    const stale = searched.flatMap(({ domain, staleNote }) =>
+      staleNote ? `${domain}: ${staleNote}` : [],
+    );
+    const searchedLine = `Sources searched: ${counts.join(', ') || 'none; llms_add_source adds one'}.`;
+    let reply = [
+      `Entries that match (scope: index): ${matches.length}. ${advice}`,
+      searchedLine,
+      ...notes,
+      ...stale,
+      '',
+    ].join('\n');
+    for (const [place, { domain, section, ...entry }] of matches.slice(0, maxHits).entries()) {
+      const line = entryLine({ ...entry, description: entry.description.slice(0, hitChars) });
+      const hit = `\n${line}\n  In: ${[domain, section].filter(Boolean).join(' > ')}`;
+      if (place > 0 && reply.length + hit.length > pageChars) break;
+      reply += hit;
+    }
+    return reply;
+  }
+
+  private async loadOne(name: string): Promise<{ searched: Searched[]; notes: string[] }> {
+    const source = await this.sources.addressOf(name);
+    return { searched: [{ ...(await this.indexes.load(source.index)), ...source }], notes: [] };
+  }
+
+  /** A source that is down is still searched where a copy of its index is at hand. */
+  private async loadAll(): Promise<{ searched: Searched[]; notes: string[] }> {
+    const { sources } = await this.sources.list(false);
+    const outcomes = await Promise.all(
+      sources.map(async ({ domain, index, state, detail }): Promise<Searched | string> => {
+        if (state !== 'ok' && !(await this.indexes.hasCopy(index)))
+          return `Skipped ${domain}: ${detail}`;
+        return this.indexes.load(index).then(
+          (loaded) => ({ ...loaded, domain, index }),
+          (error: Error) => `Skipped ${domain}: ${error.message}`,
+        );
+      }),
+    );
+    return {
+      searched: outcomes.filter((outcome) => typeof outcome !== 'string'),
+      notes: outcomes.filter((outcome) => typeof outcome === 'string'),
+    };
+  }
+
+  private rankingOf(searched: readonly Searched[]): RankedEntries {
+    const key = searched.map(({ domain, version }) => domain + version).join();
+    let ranked = this.rankings.get(key);
+    if (!ranked) {
+      const entries = searched.flatMap(({ domain, entries }) =>
+        entries.map((entry) => ({ ...entry, domain })),
+      );
+      const passages = entries.map(({ title, section, description, url }) => ({
+        title,
+        heading: '',
+        body: `${section} ${description} ${url}`,
+      }));
+      ranked = { entries, ranking: new Ranking(passages) };
+      this.rankings.set(key, ranked);
+    }
+    return ranked;
+  }
+}

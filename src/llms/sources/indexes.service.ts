@@ -1,0 +1,100 @@
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import { ToolFailure } from '../../common/tool-error';
+import { Settings } from '../../config/settings';
+import { type Index, parseIndex } from '../text/index-parser';
+import { type Download, isHtml, readText } from '../web/download';
+import { Downloads } from '../web/downloads.service';
+import { nonsenseBeside, stubMessage } from '../web/spa-stub';
+import { FULL_TEXT, isFullText, SIBLINGS, type Verdict } from './source';
+
+export type LoadedIndex = Index & Pick<Download, 'url' | 'version' | 'staleNote'>;
+
+export interface Sibling {
+  readonly url: string;
+  readonly size?: number;
+}
+
+/** An index is parsed on the server's own thread. The largest real ones are a tenth of this. */
+const MAX_INDEX_BYTES = 8_000_000;
+
+/** Loads llms.txt files, and tells a real one from a page that stands in its place. */
+@Injectable()
+export class Indexes {
+  private readonly parsed = new LRUCache<string, Index>({ maxSize: 2 * MAX_INDEX_BYTES });
+  private readonly siblingsByVersion: LRUCache<string, Sibling[]>;
+
+  constructor(
+    private readonly downloads: Downloads,
+    settings: Settings,
+  ) {
+    this.siblingsByVersion = new LRUCache({
+      max: 100,
+      ttl: Math.ceil(settings.llms.freshSeconds * 1000) + 1,
+    });
+  }
+
+  async load(url: string, options?: { revalidate: boolean }): Promise<LoadedIndex> {
+    const download = isFullText(url) ? undefined : await this.downloads.get(url, options);
+    if (!download || isFullText(download.url) || download.size > MAX_INDEX_BYTES) {
+      throw new ToolFailure(
+        `${url} is a full text, not an index. Name the site's llms.txt, and search with scope=full.`,
+      );
+    }
+    if (isHtml(download)) {
+      await this.downloads.forget(url);
+      throw new ToolFailure((await this.verdictOnHtml(url)).detail);
+    }
+    const { version, staleNote } = download;
+    const index = this.parsed.get(version) ?? parseIndex(readText(download), download.url);
+    this.parsed.set(version, index, { size: download.size + 1 });
+    return { ...index, url: download.url, version, staleNote };
+  }
+
+  hasCopy(url: string): Promise<boolean> {
+    return this.downloads.hasCopy(url);
+  }
+
+  /** Asks the site now. Never rejects. */
+  async check(url: string): Promise<Verdict> {
+    try {
+      const { status, contentType } = await this.downloads.probe(url);
+      if (status >= 300)
+        return { state: 'unavailable', detail: `${url} answered with HTTP ${status}.` };
+      if (!/html/i.test(contentType)) return { state: 'ok', detail: '' };
+      const download = await this.downloads.get(url, { revalidate: true });
+      if (!isHtml(download)) return { state: 'ok', detail: '' };
+      await this.downloads.forget(url);
+      return await this.verdictOnHtml(url);
+    } catch (error) {
+      return { state: 'unavailable', detail: (error as Error).message };
+    }
+  }
+
+  /** The other llms files that the site has beside its index. */
+  async siblings({ url, version, staleNote }: LoadedIndex): Promise<Sibling[]> {
+    const known = this.siblingsByVersion.get(version);
+    if (known || staleNote) return known ?? [];
+    const found = await Promise.all(
+      SIBLINGS.map(async (name) => {
+        const sibling = new URL(name, url).href;
+        const probe = await this.downloads.probe(sibling).catch(() => undefined);
+        const exists = probe && probe.status < 300 && !/html/i.test(probe.contentType);
+        return exists ? [{ url: sibling, size: probe.size }] : [];
+      }),
+    );
+    this.siblingsByVersion.set(version, found.flat());
+    return found.flat();
+  }
+
+  async fullTextSize(index: LoadedIndex): Promise<number | null> {
+    return (await this.siblings(index)).find(({ url }) => url.endsWith(FULL_TEXT))?.size ?? null;
+  }
+
+  private async verdictOnHtml(url: string): Promise<Verdict> {
+    const nonsense = await this.downloads.probe(nonsenseBeside(url)).catch(() => undefined);
+    return nonsense && nonsense.status < 400
+      ? { state: 'stub', detail: `${stubMessage(url)} It is not an index.` }
+      : { state: 'unavailable', detail: `${url} leads to an HTML page, not an index.` };
+  }
+}

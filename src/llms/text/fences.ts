@@ -1,0 +1,25 @@
+const FENCE = /^[ \t]*(`{3,}|~{3,})(.*)$/;
+
+/** Follows code fences line by line, as a `#` inside one is not a heading. */
+export class Fences {
+  /** The fence that is open, such as three backticks, and what followed it. */
+  open?: { readonly marker: string; readonly info: string };
+
+  /** Returns whether the line is code, or one of its fences. */
+  take(line: string): boolean {
+    const [, marker, info = ''] = FENCE.exec(line) ?? [];
+    if (this.open) {
+      if (marker?.startsWith(this.open.marker) && !info.trim()) this.open = undefined;
+      return true;
+    }
+    if (marker && !info.includes('`')) this.open = { marker, info };
+    return this.open !== undefined;
+  }
+}
+
+export function headingOf(line: string): { level: number; text: string } | undefined {
+  const marks = /^ {0,3}(#{1,6})[ \t]+(?=\S)/.exec(line);
+  return marks?.[1]
+    ? { level: marks[1].length, text: line.slice(marks[0].length).trim() }
+    : undefined;
+}

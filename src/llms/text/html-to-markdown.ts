@@ -1,0 +1,73 @@
+/// <reference lib="dom" />
+import { Readability } from '@mozilla/readability';
+import { parseHTML } from 'linkedom';
+import TurndownService from 'turndown';
+import { gfm } from 'turndown-plugin-gfm';
+
+export interface ConvertedPage {
+  readonly markdown: string;
+  /** Where the page sends its reader at once. */
+  readonly refresh?: string;
+  /** The page's own markdown form. */
+  readonly alternate?: string;
+}
+
+const CLUTTER =
+  'script, style, noscript, template, svg, iframe, nav, footer, button, ' +
+  '[aria-hidden=true], [role=navigation], .headerlink, .hash-link, .linenos';
+
+const turndown = new TurndownService({ headingStyle: 'atx', bulletListMarker: '-' })
+  .use(gfm)
+  .addRule('code', { filter: 'pre', replacement: (_text, node) => codeBlock(node) });
+// A model reads `snake_case` better than `snake\_case`, and nothing renders this text.
+turndown.escape = (text) => text;
+
+function codeBlock(pre: HTMLElement): string {
+  const classes = [pre.querySelector('code'), pre, pre.parentElement].map(
+    (node) => node?.className,
+  );
+  const language = /(?:language|lang)-([\w+#-]+)/.exec(classes.join(' '))?.[1] ?? '';
+  const code = (pre.textContent ?? '').trimEnd();
+  const fence = code.includes('```') ? '````' : '```';
+  return `\n\n${fence}${language}\n${code}\n${fence}\n\n`;
+}
+
+/** A page's own marking is trusted first: Readability is made for prose, and drops link lists. */
+function mainContent(document: Document): string {
+  const articles = document.querySelectorAll('article');
+  const marked =
+    document.querySelector('main, [role=main]') ?? (articles.length === 1 && articles[0]);
+  if (marked) return marked.innerHTML;
+  const whole = document.body.innerHTML;
+  return new Readability(document, { keepClasses: true }).parse()?.content ?? whole;
+}
+
+export function htmlToMarkdown(html: string, url: string): ConvertedPage {
+  const { document } = parseHTML(/<body/i.test(html) ? html : `<html><body>${html}</body></html>`);
+  const attribute = (selector: string, name: string): string | undefined =>
+    document.querySelector(selector)?.getAttribute(name) ?? undefined;
+  const resolve = (link: string | undefined, base: string): string | undefined =>
+    link !== undefined && URL.canParse(link, base) ? new URL(link, base).href : undefined;
+  const base = resolve(attribute('base', 'href'), url) ?? url;
+
+  const refresh = attribute('meta[http-equiv="refresh" i]', 'content') ?? '';
+  const target = /^\s*\d\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)/i.exec(refresh)?.[1];
+  const alternate = attribute('link[rel=alternate][type="text/markdown"]', 'href');
+  const title = document.querySelector('title')?.textContent?.trim();
+
+  document.querySelectorAll(CLUTTER).forEach((node) => node.remove());
+  document.querySelectorAll('pre br').forEach((node) => node.replaceWith('\n'));
+  for (const [tag, name] of [
+    ['a', 'href'],
+    ['img', 'src'],
+  ] as const) {
+    document.querySelectorAll(`${tag}[${name}]`).forEach((node) => {
+      const link = resolve(node.getAttribute(name) ?? '', base);
+      if (link && /^(https?|mailto):/.test(link)) node.setAttribute(name, link);
+      else node.removeAttribute(name);
+    });
+  }
+  const body = turndown.turndown(mainContent(document)).trim();
+  const markdown = title && body && !/^# /m.test(body) ? `# ${title}\n\n${body}` : body;
+  return { markdown, refresh: resolve(target, base), alternate: resolve(alternate, base) };
+}

@@ -1,0 +1,89 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import { mkdir, open, readdir, rename, rm, stat, utimes } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { ignoreMissing } from '../../common/disk';
+import type { Download, DownloadHeader } from './download';
+
+const HEADER_BYTES = 16_384;
+const START_BYTES = 2048;
+/** Longer than any download, so a draft this old was left by a process that died. */
+const ABANDONED_MS = 3_600_000;
+
+/** One file for each URL, whose time of change is when the site last vouched for it. */
+export class DownloadCache {
+  constructor(
+    private readonly directory: string,
+    private readonly maxBytes: number,
+  ) {}
+
+  /** A damaged file counts as missing. */
+  async find(url: string): Promise<Download | undefined> {
+    const file = this.fileFor(url);
+    const handle = await open(file).catch(() => undefined);
+    try {
+      if (!handle) return undefined;
+      const read = handle.read(Buffer.allocUnsafe(HEADER_BYTES + START_BYTES));
+      const [{ buffer, bytesRead }, { size, mtimeMs }] = await Promise.all([read, handle.stat()]);
+      const bodyAt = buffer.subarray(0, bytesRead).indexOf('\n') + 1;
+      const header = JSON.parse(buffer.toString('utf8', 0, bodyAt)) as DownloadHeader;
+      const start = buffer.toString('utf8', bodyAt, Math.min(bytesRead, bodyAt + START_BYTES));
+      const found = { ...header, file, size: size - bodyAt, start, checkedAt: mtimeMs };
+      return typeof header.version === 'string' ? found : undefined;
+    } catch {
+      return undefined;
+    } finally {
+      await handle?.close();
+    }
+  }
+
+  async save(
+    url: string,
+    header: Omit<DownloadHeader, 'version'>,
+    body: AsyncIterable<Buffer>,
+  ): Promise<void> {
+    const version = randomUUID();
+    const file = this.fileFor(url);
+    const draft = `${file}.${version}`;
+    await mkdir(this.directory, { recursive: true, mode: 0o700 });
+    try {
+      const output = createWriteStream(draft);
+      output.write(`${JSON.stringify({ ...header, version })}\n`);
+      await pipeline(body, output);
+      await rename(draft, file);
+    } finally {
+      await rm(draft, { force: true });
+    }
+    await this.evictAllBut(file);
+  }
+
+  async confirm({ file }: Download): Promise<void> {
+    await utimes(file, new Date(), new Date());
+  }
+
+  async forget(url: string): Promise<void> {
+    await rm(this.fileFor(url), { force: true });
+  }
+
+  private async evictAllBut(kept: string): Promise<void> {
+    const found = await Promise.all(
+      (await readdir(this.directory)).map(async (name) => {
+        const file = join(this.directory, name);
+        const stats = await stat(file).catch(ignoreMissing);
+        return stats
+          ? [{ file, isDraft: name.includes('.'), size: stats.size, at: stats.mtimeMs }]
+          : [];
+      }),
+    );
+    let total = 0;
+    for (const { file, isDraft, size, at } of found.flat().sort((a, b) => b.at - a.at)) {
+      const goes = isDraft ? Date.now() - at > ABANDONED_MS : (total += size) > this.maxBytes;
+      if (goes && file !== kept) await rm(file, { force: true });
+    }
+  }
+
+  private fileFor(url: string): string {
+    return join(this.directory, createHash('sha256').update(url).digest('hex'));
+  }
+}

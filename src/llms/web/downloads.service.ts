@@ -1,0 +1,123 @@
+import type { IncomingMessage } from 'node:http';
+import { join } from 'node:path';
+import { pipeline, type Readable } from 'node:stream';
+import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { Injectable } from '@nestjs/common';
+import { ToolFailure } from '../../common/tool-error';
+import { Settings } from '../../config/settings';
+import type { Download } from './download';
+import { DownloadCache } from './download-cache';
+import { HttpsClient, type Reply, SiteDownError } from './https-client.service';
+
+/** What a site says of a URL, without its body. */
+export interface Probe {
+  readonly status: number;
+  readonly contentType: string;
+  readonly size?: number;
+}
+
+function decompressed(response: IncomingMessage): Readable {
+  const encoding = response.headers['content-encoding']?.toLowerCase() ?? '';
+  if (!/^(br|deflate|(x-)?gzip)$/.test(encoding)) return response;
+  const decoder = encoding === 'br' ? createBrotliDecompress() : createUnzip();
+  // An error reaches whoever reads the last stream.
+  return pipeline(response, decoder, () => undefined);
+}
+
+function probeOf({ status, response: { headers } }: Reply): Probe {
+  const size = headers['content-encoding'] ? undefined : Number(headers['content-length']);
+  return { status, contentType: headers['content-type'] ?? '', size: size || undefined };
+}
+
+/** Downloads through the cache. Only successes are kept, so a page that appears is seen at once. */
+@Injectable()
+export class Downloads {
+  private readonly cache: DownloadCache;
+  private readonly underWay = new Map<string, Promise<Download>>();
+
+  constructor(
+    private readonly client: HttpsClient,
+    private readonly settings: Settings,
+  ) {
+    this.cache = new DownloadCache(
+      join(settings.paths.cache, 'llms', 'downloads'),
+      settings.llms.cacheBytes,
+    );
+  }
+
+  async get(address: string, { revalidate = false } = {}): Promise<Download> {
+    const url = this.client.check(address).href;
+    const cached = await this.cache.find(url);
+    // A host that was allowed when the copy was made may no longer be.
+    if (cached) this.client.check(cached.url);
+    const age = cached ? Math.abs(Date.now() - cached.checkedAt) : Infinity;
+    if (cached && !revalidate && age < this.settings.llms.freshSeconds * 1000) return cached;
+
+    const download =
+      this.underWay.get(url) ?? this.refresh(url, cached).finally(() => this.underWay.delete(url));
+    this.underWay.set(url, download);
+    return download;
+  }
+
+  /** Never cached. Where a site refuses HEAD, a GET is begun instead. */
+  async probe(url: string): Promise<Probe> {
+    const headers = { 'Accept-Encoding': 'identity' };
+    const head = await this.client.fetch(url, 'HEAD', headers, probeOf);
+    const refusesHead = [400, 403, 405, 501].includes(head.status);
+    return refusesHead ? this.client.fetch(url, 'GET', headers, probeOf) : head;
+  }
+
+  async hasCopy(url: string): Promise<boolean> {
+    return (await this.cache.find(url)) !== undefined;
+  }
+
+  forget(url: string): Promise<void> {
+    return this.cache.forget(this.client.check(url).href);
+  }
+
+  private async refresh(url: string, cached?: Download): Promise<Download> {
+    const headers = {
+      ...(cached?.etag && { 'If-None-Match': cached.etag }),
+      ...(cached?.lastModified && { 'If-Modified-Since': cached.lastModified }),
+    };
+    try {
+      await this.client.fetch(url, 'GET', headers, (reply) => this.store(url, reply, cached));
+    } catch (error) {
+      if (!(cached && error instanceof SiteDownError)) throw error;
+      const date = new Date(cached.checkedAt).toISOString().slice(0, 16).replace('T', ' ');
+      return { ...cached, staleNote: `This is a stale copy, from ${date} UTC. ${error.message}` };
+    }
+    const download = await this.cache.find(url);
+    if (download) return download;
+    throw new ToolFailure(`${url} did not stay in the cache. Raise HOSTOPS_MCP_LLMS_CACHE_SIZE.`);
+  }
+
+  private async store(url: string, reply: Reply, cached?: Download): Promise<void> {
+    const { status, response } = reply;
+    if (status === 304 && cached) return this.cache.confirm(cached);
+    const answer = `${url} answered with HTTP ${status}.`;
+    if (status >= 500 || status === 429) throw new SiteDownError(answer);
+    if (status >= 300) {
+      await this.cache.forget(url);
+      throw new ToolFailure(answer);
+    }
+    const {
+      etag,
+      'last-modified': lastModified,
+      'content-type': contentType = '',
+    } = response.headers;
+    const header = { url: reply.url, contentType, etag, lastModified };
+    await this.cache.save(url, header, this.capped(url, decompressed(response)));
+  }
+
+  private async *capped(url: string, body: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+    const { maxBytes } = this.settings.llms;
+    let size = 0;
+    for await (const chunk of body) {
+      size += chunk.length;
+      if (size > maxBytes)
+        throw new ToolFailure(`${url} is larger than HOSTOPS_MCP_LLMS_MAX_BYTES=${maxBytes}.`);
+      yield chunk;
+    }
+  }
+}
