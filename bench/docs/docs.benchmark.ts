@@ -134,8 +134,8 @@ function scale(home: string): Promise<boolean> {
         warm <= scan / 10,
       ),
       verdict(
-        `Peak memory ${mb(peak)}, of which ${mb(before)} before. Growth under 10x the file`,
-        peak - before < 10 * text.length,
+        `Peak memory ${mb(peak)}, of which ${mb(before)} before. Under 10x the file`,
+        peak < 10 * text.length,
       ),
       verdict(
         `p99 of other calls ${building.toFixed(1)} ms while indexing, ${idle.toFixed(1)} ms idle. Within 3x`,

@@ -1,7 +1,7 @@
 import { parentPort, Worker } from 'node:worker_threads';
 import { ToolFailure } from '../common/tool-error';
 
-const HEAP_MB = 1024;
+const HEAP_MB = 512;
 /** Far longer than the largest document takes, so that only a hostile one is cut off. */
 const ANSWER_WITHIN_MS = 120_000;
 
@@ -13,7 +13,7 @@ export class Thread<Request, Answer> {
   private closing = false;
 
   constructor(file: string, workerData?: unknown) {
-    const resourceLimits = { maxOldGenerationSizeMb: HEAP_MB, maxYoungGenerationSizeMb: 16 };
+    const resourceLimits = { maxOldGenerationSizeMb: HEAP_MB, maxYoungGenerationSizeMb: 8 };
     this.worker = new Worker(file, { workerData, resourceLimits });
     this.worker.on('message', (answer: Answer) => {
       this.waiting.shift()?.resolve(answer);

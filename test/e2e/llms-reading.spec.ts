@@ -113,6 +113,7 @@ it.each([
   ['What is the maxRetryCount?', 'Connections > Retrying'],
   ['如何设置超时', 'Connections > 超时'],
   ['Как задать ограничение в файле?', 'Connections > Настройка'],
+  ['间', 'Connections > 超时'],
   ['installation', 'Installing'],
 ])('ranks the right section first for %j', async (query, path) => {
   expect(await searchFull(query)).toContain(`## 1. ${path}\n`);
@@ -130,6 +131,13 @@ it('shows the match with its code block, and a way to read the whole section', a
   expect(await ask('fetch', { url })).toContain('# Connections > Retrying');
   const next = /Next section.*: (\S+)\]/.exec(await ask('fetch', { url, offset: 2500 }))![1]!;
   expect(await ask('fetch', { url: encodeURI(next) })).toContain('连接超时');
+});
+
+it('searches a full text that is named in place of a source', async () => {
+  const source = `${docs.site.url}/llms-full.txt`;
+  expect(await ask('search', { query: 'archive', source, scope: 'full' })).toContain(
+    '## 1. Installing',
+  );
 });
 
 it('pages through a document, and loses nothing', async () => {

@@ -20,6 +20,15 @@ const docs = useDocs(
     '/both':
       '<html><head><link rel="alternate" type="text/markdown" href="/both.md"></head><body>html</body></html>',
     '/both.md': 'markdown',
+    '/head':
+      '<html><head><link rel="alternate" type="text/markdown" href="/llms.txt"><noscript><meta http-equiv="refresh" content="0;url=/both.md"></noscript></head><body><main>own</main></body></html>',
+    '/llms.txt': 'index',
+    '/lines':
+      '<main><h3><button>Why?</button></h3><pre><code><div>a = 1</div><div>b = 2</div></code></pre></main>',
+    '/cells':
+      '<main><table></table><table><tr><td><p>a|b</p><p>c</p></td><td>d</td></tr></table></main>',
+    '/utf16': Buffer.from('\ufeff<html><body><main><b>wide</b></main></body></html>', 'utf16le'),
+    '/spa/real': '<main>short</main>',
     '/spa/*': '<!doctype html><title>App</title><div id="root">Loading</div>',
     '/gbk': (_request, response) =>
       response.setHeader('Content-Type', 'text/plain; charset=gbk').end(Buffer.from([0xb3, 0xc7])),
@@ -51,6 +60,11 @@ it('asks for markdown first, and turns HTML into it', async () => {
 it.each([
   ['/both', 'markdown'],
   ['/gbk', '城'],
+  ['/head', 'own'],
+  ['/lines', '### Why?\n\n```\na = 1\nb = 2\n```'],
+  ['/cells', '| a\\|b c | d |\n| --- | --- |'],
+  ['/utf16', '**wide**'],
+  ['/spa/real', 'short'],
   ['/zipped', 'small'],
 ])('reads %s as %j', async (path, text) => {
   expect(await docs.fetch(path)).toBe(text);

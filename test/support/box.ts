@@ -136,7 +136,7 @@ export class Box {
     return reply;
   }
 
-  private async oldRoute(verb: string, name: string, body?: string | Uint8Array): Promise<any> {
+  private async oldRoute(verb: string, name: string, body?: any): Promise<any> {
     const path = `/${verb}_mcp_tool/?mcp_tool_name=${encodeURIComponent(name)}`;
     const headers = { Authorization: `Bearer ${this.adminKey}` };
     return (await this.admin(path, { method: 'POST', headers, body })).json();

@@ -20,7 +20,7 @@ export interface FullTextHits {
 
 /** Each further hit from a page counts this much less, so that the first hits show several pages. */
 const SAME_PAGE_FACTOR = 0.6;
-const CANDIDATES = 200;
+const CANDIDATES_PER_HIT = 3;
 const SHORTEST_EXCERPT = 200;
 
 function* passagesOf(sections: readonly Section[]): Iterable<Passage> {
@@ -46,10 +46,9 @@ export class FullText {
   search({ query, maxHits, hitChars, totalChars, url }: FullTextQuery): FullTextHits {
     const terms = queryTerms(query);
     this.ranking ??= new Ranking(passagesOf(this.sections));
-    const ranked = this.ranking.rank(terms);
+    const { total, best: ranked } = this.ranking.rank(terms, maxHits * CANDIDATES_PER_HIT);
     const seen = new Map<string | undefined, number>();
     const best = ranked
-      .slice(0, Math.max(CANDIDATES, maxHits))
       .map(({ id, score }) => {
         const section = this.sections[id] as Section;
         const earlier = section.page ? (seen.get(section.page) ?? 0) : 0;
@@ -74,7 +73,7 @@ export class FullText {
       if (room < 0 && place > 0) break;
       hits.push(hit);
     }
-    return { total: ranked.length, hits };
+    return { total, hits };
   }
 
   /** The section as markdown, with the URL of the next; undefined where there is no such anchor. */

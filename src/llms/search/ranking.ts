@@ -1,4 +1,4 @@
-import MiniSearch from 'minisearch';
+import { Database } from 'node-sqlite3-wasm';
 import { termsOf } from './terms';
 
 export interface Passage {
@@ -13,44 +13,76 @@ export interface Ranked {
   readonly score: number;
 }
 
-const BOOST = { title: 2, heading: 2, body: 1 };
+// The table keeps no text, and splits only at the spaces between our own terms.
+const SCHEMA = `
+  CREATE VIRTUAL TABLE passages USING fts5(title, heading, body, content='', tokenize='ascii');
+  CREATE VIRTUAL TABLE vocabulary USING fts5vocab(passages, row)`;
+const SEARCH = `
+  SELECT rowid AS id, -bm25(passages, 2, 2, 1) AS score FROM passages
+  WHERE passages MATCH ? ORDER BY score DESC, id LIMIT ?`;
+
 /**
- * A search reads about this many entries of the index. In a large file that leaves out the query's
- * commonest terms, which cost the most and would hardly change the order.
+ * A search scores about this many passages. In a large file that leaves out the query's commonest
+ * terms, which cost the most and would hardly change the order.
  */
-const POSTINGS_BUDGET = 2500;
+const PASSAGE_BUDGET = 1200;
 const SHORTEST_PREFIX = 3;
 
-/** BM25 over passages, in which headings weigh more. */
-export class Ranking extends MiniSearch<Passage & { id: number }> {
+/** BM25 over passages, in which headings weigh more. SQLite's index is a fraction of the text's size. */
+export class Ranking {
+  private readonly database = new Database();
+  private readonly passagesWith = new Map<string, number>();
+
   constructor(passages: Iterable<Passage>) {
-    super({ fields: Object.keys(BOOST), tokenize: termsOf, processTerm: (term) => term });
+    this.database.exec(`${SCHEMA}; BEGIN`);
+    const insert = this.database.prepare(
+      'INSERT INTO passages(rowid, title, heading, body) VALUES (?, ?, ?, ?)',
+    );
     let id = 0;
-    for (const passage of passages) this.add({ ...passage, id: id++ });
+    for (const { title, heading, body } of passages) {
+      insert.run([id++, ...[title, heading, body].map((text) => termsOf(text).join(' '))]);
+    }
+    insert.finalize();
+    this.database.exec('COMMIT');
+    for (const { term, doc } of this.database.all('SELECT term, doc FROM vocabulary')) {
+      this.passagesWith.set(term as string, doc as number);
+    }
   }
 
-  /** Best first. With `byPrefix` each term also matches longer ones; else only one that matches nothing. */
-  rank(terms: readonly string[], byPrefix = false): Ranked[] {
-    const rarestFirst = terms
-      .map((term) => ({ term, cost: this.postings(term) }))
-      .sort((a, b) => a.cost - b.cost);
+  /** With `byPrefix` each term also matches longer ones; else only a term that matches nothing does. */
+  rank(
+    terms: readonly string[],
+    limit: number,
+    byPrefix = false,
+  ): { total: number; best: Ranked[] } {
+    const phrases = this.affordable(terms).map((term) => {
+      const isLongEnough = term.length >= SHORTEST_PREFIX || /\p{Lo}/u.test(term);
+      return `"${term}"${isLongEnough && (byPrefix || !this.passagesWith.has(term)) ? '*' : ''}`;
+    });
+    if (phrases.length === 0) return { total: 0, best: [] };
+    const query = phrases.join(' OR ');
+    const best = this.database.all(SEARCH, [query, limit]) as unknown as Ranked[];
+    if (best.length < limit) return { total: best.length, best };
+    const counted = this.database.get(
+      'SELECT count(*) AS total FROM passages WHERE passages MATCH ?',
+      query,
+    );
+    return { total: Number(counted?.total), best };
+  }
+
+  /** Its memory is WebAssembly's, which nothing else frees. */
+  close(): void {
+    this.database.close();
+  }
+
+  private affordable(terms: readonly string[]): string[] {
+    const costOf = (term: string): number => this.passagesWith.get(term) ?? 0;
     let spent = 0;
-    const chosen = rarestFirst.filter(({ cost }) => {
-      const isFirst = spent === 0;
-      return (spent += cost) <= POSTINGS_BUDGET || isFirst;
-    });
-    return this.search(chosen.map(({ term }) => term).join(' '), {
-      boost: BOOST,
-      tokenize: (query) => query.split(' ').filter(Boolean),
-      prefix: (term) =>
-        (term.length >= SHORTEST_PREFIX || /\p{Lo}/u.test(term)) &&
-        (byPrefix || !this._index.has(term)),
-    });
-  }
-
-  private postings(term: string): number {
-    let count = 0;
-    for (const documents of this._index.get(term)?.values() ?? []) count += documents.size;
-    return count;
+    return terms
+      .toSorted((a, b) => costOf(a) - costOf(b))
+      .filter((term) => {
+        const isRarest = spent === 0;
+        return (spent += costOf(term)) <= PASSAGE_BUDGET || isRarest;
+      });
   }
 }

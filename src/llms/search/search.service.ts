@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { Indexes, type LoadedIndex } from '../sources/indexes.service';
-import { fullTextUrl, type SourceAddress } from '../sources/source';
+import { fullTextUrl, isFullText, type SourceAddress } from '../sources/source';
 import { SourcesService } from '../sources/sources.service';
 import { type Entry, entryLine } from '../text/index-parser';
 import { withNote } from '../text/paging';
@@ -20,7 +20,10 @@ interface RankedEntries {
 
 @Injectable()
 export class SearchService {
-  private readonly rankings = new LRUCache<string, RankedEntries>({ max: 4 });
+  private readonly rankings = new LRUCache<string, RankedEntries>({
+    max: 4,
+    dispose: ({ ranking }) => ranking.close(),
+  });
 
   constructor(
     private readonly sources: SourcesService,
@@ -33,11 +36,13 @@ export class SearchService {
     if (name === null)
       throw new ToolFailure('scope=full needs a source. llms_list_sources shows them.');
     const source = await this.sources.addressOf(name);
-    const index = await this.indexes.load(source.index);
-    const { total, hits, staleNote } = await this.fullTexts.search(fullTextUrl(index), query);
+    const url = isFullText(source.index)
+      ? source.index
+      : fullTextUrl(await this.indexes.load(source.index));
+    const { total, hits, staleNote } = await this.fullTexts.search(url, query);
     const advice =
       total > 0 ? 'To read on, give a Page or Section URL to llms_fetch.' : 'Try other words.';
-    const summary = `Sections of ${source.domain} that match (scope: full): ${total}. Shown: ${hits.length}. ${advice}`;
+    const summary = `Sections of ${url} that match (scope: full): ${total}. Shown: ${hits.length}. ${advice}`;
     return withNote(staleNote, [summary, ...hits].join('\n\n'));
   }
 
@@ -45,7 +50,9 @@ export class SearchService {
     const { maxHits, hitChars, pageChars } = this.settings.llms;
     const { searched, notes } = name === null ? await this.loadAll() : await this.loadOne(name);
     const { entries, ranking } = this.rankingOf(searched);
-    const matches = ranking.rank(queryTerms(query), true).flatMap(({ id }) => entries[id] ?? []);
+    const matches = ranking
+      .rank(queryTerms(query), entries.length + 1, true)
+      .best.flatMap(({ id }) => entries[id] ?? []);
 
     const counts = searched.map(
       ({ domain }) => `${domain} (${matches.filter((match) => match.domain === domain).length})`,

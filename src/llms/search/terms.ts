@@ -56,7 +56,11 @@ export function wordsOf(text: string): string[] {
 
 export function termsOf(text: string): string[] {
   const terms = [];
-  for (const word of wordsOf(text)) for (const term of termsOfWord(word)) terms.push(term);
+  for (const word of wordsOf(text)) {
+    for (const term of termsOfWord(word)) terms.push(term);
+    // A lone character is looked up as the start of a pair, which the last one is not.
+    if (IS_UNSPACED.test(word)) terms.push([...word].at(-1) ?? '');
+  }
   return terms;
 }
 

@@ -1,4 +1,4 @@
-const FENCE = /^[ \t]*(`{3,}|~{3,})(.*)$/;
+const FENCE = /^[ \t]*(`{3,}|~{3,})(.*)$/s;
 
 /** Follows code fences line by line, as a `#` inside one is not a heading. */
 export class Fences {

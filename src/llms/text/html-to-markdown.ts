@@ -2,7 +2,6 @@
 import { Readability } from '@mozilla/readability';
 import { parseHTML } from 'linkedom';
 import TurndownService from 'turndown';
-import { gfm } from 'turndown-plugin-gfm';
 
 export interface ConvertedPage {
   readonly markdown: string;
@@ -13,14 +12,30 @@ export interface ConvertedPage {
 }
 
 const CLUTTER =
-  'script, style, noscript, template, svg, iframe, nav, footer, button, ' +
-  '[aria-hidden=true], [role=navigation], .headerlink, .hash-link, .linenos';
+  'script, style, template, svg, iframe, nav, footer, button:not(:is(h2, h3, h4, h5) > *), ' +
+  '[aria-hidden=true]:not([role=tabpanel]), [role=navigation], .headerlink, .hash-link, .linenos';
 
 const turndown = new TurndownService({ headingStyle: 'atx', bulletListMarker: '-' })
-  .use(gfm)
+  .addRule('cell', { filter: ['th', 'td'], replacement: (text) => ` ${tableCell(text)} |` })
+  .addRule('row', { filter: 'tr', replacement: (cells) => `|${cells}\n` })
+  .addRule('rows', { filter: ['thead', 'tbody', 'tfoot'], replacement: (rows) => rows })
+  .addRule('table', { filter: 'table', replacement: table })
   .addRule('code', { filter: 'pre', replacement: (_text, node) => codeBlock(node) });
 // A model reads `snake_case` better than `snake\_case`, and nothing renders this text.
 turndown.escape = (text) => text;
+
+function tableCell(text: string): string {
+  return text.trim().replace(/\s+/g, ' ').replaceAll('|', '\\|');
+}
+
+/** Markdown has no table without a header, so the first row is one. */
+function table(rows: string): string {
+  const ruled = rows.replace(/^\|.*\|$/m, (header) => {
+    const columns = header.split(/(?<!\\)\|/).length - 2;
+    return `${header}\n|${' --- |'.repeat(columns)}`;
+  });
+  return `\n\n${ruled.trim()}\n\n`;
+}
 
 function codeBlock(pre: HTMLElement): string {
   const classes = [pre.querySelector('code'), pre, pre.parentElement].map(
@@ -44,6 +59,8 @@ function mainContent(document: Document): string {
 
 export function htmlToMarkdown(html: string, url: string): ConvertedPage {
   const { document } = parseHTML(/<body/i.test(html) ? html : `<html><body>${html}</body></html>`);
+  // First, as a refresh in one is for browsers that cannot show the page.
+  document.querySelectorAll('noscript').forEach((node) => node.remove());
   const attribute = (selector: string, name: string): string | undefined =>
     document.querySelector(selector)?.getAttribute(name) ?? undefined;
   const resolve = (link: string | undefined, base: string): string | undefined =>
@@ -52,11 +69,18 @@ export function htmlToMarkdown(html: string, url: string): ConvertedPage {
 
   const refresh = attribute('meta[http-equiv="refresh" i]', 'content') ?? '';
   const target = /^\s*\d\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)/i.exec(refresh)?.[1];
-  const alternate = attribute('link[rel=alternate][type="text/markdown"]', 'href');
+  // Many sites name their llms.txt this way on every page.
+  const alternate = attribute(
+    'link[rel=alternate][type="text/markdown"]:not([href*=llms])',
+    'href',
+  );
   const title = document.querySelector('title')?.textContent?.trim();
 
   document.querySelectorAll(CLUTTER).forEach((node) => node.remove());
   document.querySelectorAll('pre br').forEach((node) => node.replaceWith('\n'));
+  document.querySelectorAll('pre div').forEach((line) => {
+    if (!line.textContent?.endsWith('\n')) line.append('\n');
+  });
   for (const [tag, name] of [
     ['a', 'href'],
     ['img', 'src'],

@@ -15,6 +15,7 @@ export interface Index {
 }
 
 const LIST_MARKER = /^(\s*)(?:[-*+]|\d+[.)])\s+/;
+const IMAGE = /!\[[^[\]]*\]\([^()]*\)/g;
 /** No entry is this long, and the bound keeps the search for brackets quick. */
 const MAX_ENTRY_LENGTH = 10_000;
 
@@ -44,7 +45,7 @@ function markdownLink(line: string): Link | undefined {
   const target = line
     .slice(middle + 2, end)
     .trim()
-    .replace(/ ["'].*["']$|^<|>$|\\(?=[()])/g, '');
+    .replace(/ (?:"[^"]*"|'[^']*')$|^<|>$|\\(?=[()])/g, '');
   return {
     before: line.slice(0, start),
     text: line.slice(start + 1, middle),
@@ -54,7 +55,7 @@ function markdownLink(line: string): Link | undefined {
 }
 
 function bareLink(line: string): Link | undefined {
-  const found = /https?:\/\/[^\s<>`]+/.exec(line);
+  const found = /https?:\/\/[^\s<>`\u3000-\u303f\uff01-\uff1f]+/.exec(line);
   if (!found) return undefined;
   let target = found[0].replace(/[.,;:]$/, '');
   if (target.endsWith(')') && partner(target, target.length - 1, '(', -1) < 0)
@@ -76,6 +77,12 @@ function tidy(text: string): string {
     .replace(/\*\*$/, '');
 }
 
+function withAbsoluteLinks(text: string, base: string): string {
+  return text.replace(/(?<=\]\()[^\s()<>:]+(?=\))/g, (link) =>
+    URL.canParse(link, base) ? new URL(link, base).href : link,
+  );
+}
+
 /** Outside a list a line is an entry only where it starts with its link, or is a label and a URL. */
 function entryOf(line: string, inList: boolean, base: string): Omit<Entry, 'section'> | undefined {
   const link = markdownLink(line) ?? bareLink(line);
@@ -85,7 +92,7 @@ function entryOf(line: string, inList: boolean, base: string): Omit<Entry, 'sect
   const url = new URL(link.target, base).href;
   if ((!inList && isProse) || !url.startsWith('http')) return undefined;
   const description = [link.before, link.after].map(tidy).filter(Boolean).join(' ');
-  return { title: link.text || url, url, description };
+  return { title: link.text || url, url, description: withAbsoluteLinks(description, base) };
 }
 
 export function entryLine({ title, url, description }: Omit<Entry, 'section'>): string {
@@ -99,13 +106,17 @@ export function parseIndex(text: string, base: string): Index {
   const headings: string[] = [];
   const fences = new Fences();
   const lines = text.split('\n').map((line) => {
-    if (fences.take(line) || line.length > MAX_ENTRY_LENGTH || line.startsWith('>')) return line;
+    if (fences.take(line) || line.length > MAX_ENTRY_LENGTH) return line;
+    if (line.startsWith('>')) return withAbsoluteLinks(line, base);
     const heading = headingOf(line);
     if (heading) headings.fill('', heading.level)[heading.level] = heading.text;
     const [marker = '', indent = ''] = LIST_MARKER.exec(line) ?? [];
-    const entry = entryOf((heading?.text ?? line.slice(marker.length)).trim(), marker !== '', base);
-    if (!entry) return line;
+    const content = (heading?.text ?? line.slice(marker.length)).replace(IMAGE, '').trim();
+    const isRow = line.startsWith('|');
+    const entry = entryOf(content, marker !== '' || isRow, base);
+    if (!entry) return withAbsoluteLinks(line, base);
     entries.push({ ...entry, section: headings.slice(2).filter(Boolean).join(' > ') });
+    if (isRow) return withAbsoluteLinks(line, base);
     return heading
       ? `${'#'.repeat(heading.level)} ${entryLine(entry).slice(2)}`
       : indent + entryLine(entry);

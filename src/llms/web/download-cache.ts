@@ -4,7 +4,7 @@ import { mkdir, open, readdir, rename, rm, stat, utimes } from 'node:fs/promises
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { ignoreMissing } from '../../common/disk';
-import type { Download, DownloadHeader } from './download';
+import { type Download, type DownloadHeader, markedEncoding } from './download';
 
 const HEADER_BYTES = 16_384;
 const START_BYTES = 2048;
@@ -28,7 +28,8 @@ export class DownloadCache {
       const [{ buffer, bytesRead }, { size, mtimeMs }] = await Promise.all([read, handle.stat()]);
       const bodyAt = buffer.subarray(0, bytesRead).indexOf('\n') + 1;
       const header = JSON.parse(buffer.toString('utf8', 0, bodyAt)) as DownloadHeader;
-      const start = buffer.toString('utf8', bodyAt, Math.min(bytesRead, bodyAt + START_BYTES));
+      const first = buffer.subarray(bodyAt, Math.min(bytesRead, bodyAt + START_BYTES));
+      const start = new TextDecoder(markedEncoding(first)).decode(first);
       const found = { ...header, file, size: size - bodyAt, start, checkedAt: mtimeMs };
       return typeof header.version === 'string' ? found : undefined;
     } catch {

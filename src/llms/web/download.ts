@@ -28,10 +28,13 @@ export function isHtml({ contentType, start }: Pick<Download, 'contentType' | 's
   return /html/i.test(contentType) && (start === '' || /^\s*</.test(start));
 }
 
-function encodingOf(body: Buffer, download: Download): string {
+export function markedEncoding(body: Buffer): string | undefined {
   if (body[0] === 0xff && body[1] === 0xfe) return 'utf-16le';
   if (body[0] === 0xfe && body[1] === 0xff) return 'utf-16be';
-  if (body[0] === 0xef && body[1] === 0xbb) return 'utf-8';
+  return body[0] === 0xef && body[1] === 0xbb ? 'utf-8' : undefined;
+}
+
+function declaredEncoding(download: Download): string {
   const meta = isHtml(download) ? download.start : '';
   return /charset=["']?([\w-]+)/i.exec(`${download.contentType} ${meta}`)?.[1] ?? 'utf-8';
 }
@@ -42,7 +45,7 @@ export function readText(download: Download): string {
   const body = file.subarray(file.indexOf('\n') + 1);
   let decoder;
   try {
-    decoder = new TextDecoder(encodingOf(body, download));
+    decoder = new TextDecoder(markedEncoding(body) ?? declaredEncoding(download));
   } catch {
     decoder = new TextDecoder();
   }

@@ -69,9 +69,10 @@ export class Pages {
   private async isStub(url: string, { markdown }: ConvertedPage): Promise<boolean> {
     const other = await this.downloads.get(nonsenseBeside(url)).catch(() => undefined);
     if (!other) return false;
-    if (markdown.length < SHELL_CHARACTERS) return true;
     // The home page is what such a site often shows for a path that it lacks.
-    if (new URL(url).pathname === '/' || !isHtml(other)) return false;
+    const isHomePage = new URL(url).pathname === '/' && markdown.length >= SHELL_CHARACTERS;
+    if (isHomePage) return false;
+    if (!isHtml(other)) return markdown.length < SHELL_CHARACTERS;
     return (await this.markdownOf({ ...other, url })).markdown === markdown;
   }
 
