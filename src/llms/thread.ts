@@ -1,3 +1,4 @@
+import { constants, getPriority, setPriority } from 'node:os';
 import { parentPort, Worker } from 'node:worker_threads';
 import { ToolFailure } from '../common/tool-error';
 
@@ -47,5 +48,8 @@ export class Thread<Request, Answer> {
 
 /** The thread's side. */
 export function answerRequests<Request, Answer>(answer: (request: Request) => Answer): void {
+  // Calls go first where cores are few. Only on Linux does a thread have a priority of its own.
+  const { PRIORITY_BELOW_NORMAL } = constants.priority;
+  if (process.platform === 'linux') setPriority(Math.max(getPriority(), PRIORITY_BELOW_NORMAL));
   parentPort?.on('message', (request: Request) => parentPort?.postMessage(answer(request)));
 }

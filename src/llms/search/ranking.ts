@@ -25,7 +25,7 @@ const SEARCH = `
  * A search scores about this many passages. In a large file that leaves out the query's commonest
  * terms, which cost the most and would hardly change the order.
  */
-const PASSAGE_BUDGET = 1200;
+const PASSAGE_BUDGET = 800;
 const SHORTEST_PREFIX = 3;
 
 /** BM25 over passages, in which headings weigh more. SQLite's index is a fraction of the text's size. */

@@ -91,8 +91,7 @@ export class SearchService {
     const { sources } = await this.sources.list(false);
     const outcomes = await Promise.all(
       sources.map(async ({ domain, index, state, detail }): Promise<Searched | string> => {
-        if (state !== 'ok' && !(await this.indexes.hasCopy(index)))
-          return `Skipped ${domain}: ${detail}`;
+        if (state !== 'ok' && !this.indexes.hasCopy(index)) return `Skipped ${domain}: ${detail}`;
         return this.indexes.load(index).then(
           (loaded) => ({ ...loaded, domain, index }),
           (error: Error) => `Skipped ${domain}: ${error.message}`,

@@ -51,7 +51,7 @@ export class Indexes {
     return { ...index, url: download.url, version, staleNote };
   }
 
-  hasCopy(url: string): Promise<boolean> {
+  hasCopy(url: string): boolean {
     return this.downloads.hasCopy(url);
   }
 

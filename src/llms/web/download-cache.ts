@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { createWriteStream } from 'node:fs';
-import { mkdir, open, readdir, rename, rm, stat, utimes } from 'node:fs/promises';
+import { closeSync, createWriteStream, fstatSync, openSync, readSync } from 'node:fs';
+import { mkdir, readdir, rename, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { ignoreMissing } from '../../common/disk';
@@ -18,14 +18,15 @@ export class DownloadCache {
     private readonly maxBytes: number,
   ) {}
 
-  /** A damaged file counts as missing. */
-  async find(url: string): Promise<Download | undefined> {
+  /** A damaged file counts as missing. One small read is quicker here than through the thread pool. */
+  find(url: string): Download | undefined {
     const file = this.fileFor(url);
-    const handle = await open(file).catch(() => undefined);
+    let descriptor: number | undefined;
     try {
-      if (!handle) return undefined;
-      const read = handle.read(Buffer.allocUnsafe(HEADER_BYTES + START_BYTES));
-      const [{ buffer, bytesRead }, { size, mtimeMs }] = await Promise.all([read, handle.stat()]);
+      descriptor = openSync(file, 'r');
+      const buffer = Buffer.allocUnsafe(HEADER_BYTES + START_BYTES);
+      const bytesRead = readSync(descriptor, buffer);
+      const { size, mtimeMs } = fstatSync(descriptor);
       const bodyAt = buffer.subarray(0, bytesRead).indexOf('\n') + 1;
       const header = JSON.parse(buffer.toString('utf8', 0, bodyAt)) as DownloadHeader;
       const first = buffer.subarray(bodyAt, Math.min(bytesRead, bodyAt + START_BYTES));
@@ -35,7 +36,7 @@ export class DownloadCache {
     } catch {
       return undefined;
     } finally {
-      await handle?.close();
+      if (descriptor !== undefined) closeSync(descriptor);
     }
   }
 

@@ -47,7 +47,7 @@ export class Downloads {
 
   async get(address: string, { revalidate = false } = {}): Promise<Download> {
     const url = this.client.check(address).href;
-    const cached = await this.cache.find(url);
+    const cached = this.cache.find(url);
     // A host that was allowed when the copy was made may no longer be.
     if (cached) this.client.check(cached.url);
     const age = cached ? Math.abs(Date.now() - cached.checkedAt) : Infinity;
@@ -67,8 +67,8 @@ export class Downloads {
     return refusesHead ? this.client.fetch(url, 'GET', headers, probeOf) : head;
   }
 
-  async hasCopy(url: string): Promise<boolean> {
-    return (await this.cache.find(url)) !== undefined;
+  hasCopy(url: string): boolean {
+    return this.cache.find(url) !== undefined;
   }
 
   forget(url: string): Promise<void> {
@@ -87,7 +87,7 @@ export class Downloads {
       const date = new Date(cached.checkedAt).toISOString().slice(0, 16).replace('T', ' ');
       return { ...cached, staleNote: `This is a stale copy, from ${date} UTC. ${error.message}` };
     }
-    const download = await this.cache.find(url);
+    const download = this.cache.find(url);
     if (download) return download;
     throw new ToolFailure(`${url} did not stay in the cache. Raise HOSTOPS_MCP_LLMS_CACHE_SIZE.`);
   }
