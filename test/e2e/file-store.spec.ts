@@ -11,7 +11,7 @@ const save = (entries: unknown[]) => writeFileSync(path, JSON.stringify(entries)
 const stored = () => JSON.parse(readFileSync(path, 'utf8'));
 
 beforeAll(async () => {
-  box = await startBox();
+  box = await startBox({ env: { MCP_BOX_TOOLSETS: 'tools' } });
   path = join(box.home, 'config', 'mcp-tool.json');
 });
 afterAll(() => box.stop());
