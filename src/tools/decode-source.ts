@@ -1,3 +1,4 @@
+import { unicodeEncodingOf } from '../common/unicode-encoding';
 import { LoadError } from '../sandbox/sandbox.errors';
 
 /** PEP 263: a comment on one of the first two lines. */
@@ -23,13 +24,6 @@ function decode(bytes: Buffer, encoding: string): string | undefined {
   }
 }
 
-/** Python source starts with ASCII, so in UTF-16 it has a byte-order mark or a zero byte. */
-function utf16Variant([first, second]: Buffer): string | undefined {
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
-  return undefined;
-}
-
 function firstLineThatIsNotUtf8(bytes: Buffer): number {
   const lines = bytes.toString('latin1').split('\n');
   return lines.findIndex((line) => decode(Buffer.from(line, 'latin1'), 'utf-8') === undefined) + 1;
@@ -50,7 +44,7 @@ function sendingMistake(code: string): string | undefined {
 export function decodeSource(bytes: Buffer, contentType = ''): string {
   // Valid UTF-8 is hardly ever anything else, while declarations outlive a file's conversion.
   const encodings = [
-    utf16Variant(bytes) ?? 'utf-8',
+    unicodeEncodingOf(bytes),
     DECLARED_CODING.exec(bytes.toString('latin1', 0, 1024))?.[1],
     CHARSET_PARAMETER.exec(contentType)?.[1],
   ];

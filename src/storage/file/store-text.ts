@@ -1,5 +1,6 @@
 import { parse, printParseErrorCode, type ParseError } from 'jsonc-parser';
 import { parseExactJson } from '../../common/exact-json';
+import { unicodeEncodingOf } from '../../common/unicode-encoding';
 
 /** The message says what is wrong and where. It quotes nothing, as code may hold secrets. */
 export class CorruptTextError extends Error {}
@@ -24,7 +25,7 @@ export function formatEntries(entries: readonly unknown[]): string {
 }
 
 function decode(bytes: Buffer): string {
-  const encoding = encodingOf(bytes);
+  const encoding = unicodeEncodingOf(bytes);
   try {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch {
@@ -32,13 +33,6 @@ function decode(bytes: Buffer): string {
     const place = placeOf(lossy, lossy.indexOf('\ufffd'));
     throw new CorruptTextError(`the text at ${place} is not valid ${encoding.toUpperCase()}`);
   }
-}
-
-// JSON starts with an ASCII character, whose zero byte gives UTF-16 away even without a BOM.
-function encodingOf([first, second]: Buffer): string {
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
-  return 'utf-8';
 }
 
 // JSON.parse gives a position for only some of its errors.
