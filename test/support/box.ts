@@ -18,6 +18,8 @@ export interface BoxOptions {
   /** A home that the test prepared; `stop` removes it too. */
   home?: string;
   args?: string[];
+  /** An installed `mcp-box` to run instead of the checkout's build. */
+  executable?: string;
 }
 
 export function tempDirectory() {
@@ -77,8 +79,10 @@ export class Box {
   /** Rejects with the server's output where it ends instead of serving. */
   async start() {
     const from = this.terminal.length;
-    const args = [MAIN, 'serve', '--port', String(this.mcpPort), ...(this.options.args ?? [])];
-    this.child = spawn(process.execPath, args, { cwd: this.home, env: this.env });
+    const { executable } = this.options;
+    const [command, ...script] = executable ? [executable] : [process.execPath, MAIN];
+    const args = [...script, 'serve', '--port', String(this.mcpPort), ...(this.options.args ?? [])];
+    this.child = spawn(command!, args, { cwd: this.home, env: this.env });
     this.exited = once(this.child, 'close');
     await new Promise<void>((serving, failed) => {
       for (const stream of [this.child.stdout!, this.child.stderr!]) {
@@ -111,7 +115,7 @@ export class Box {
   }
 
   async connect(transport: TransportName = 'http-session', options: ConnectOptions = {}) {
-    const server = { mcpPort: this.mcpPort, main: MAIN, env: this.env };
+    const server = { mcpPort: this.mcpPort, main: this.options.executable ?? MAIN, env: this.env };
     const client = await connectClient(transport, server, options);
     this.clients.push(client);
     return client;
