@@ -1,3 +1,4 @@
+import { e2b } from './e2b.definitions';
 import { hostops } from './hostops.definitions';
 import { llms } from './llms.definitions';
 import * as parse from './parsers';
@@ -81,9 +82,9 @@ const storage = {
 const sandbox = {
   mode: setting(
     'SANDBOX_MODE',
-    parse.oneOf('auto', 'bwrap', 'local'),
+    parse.oneOf('auto', 'bwrap', 'e2b', 'local'),
     'auto',
-    '`auto` or `bwrap`: bubblewrap. `local`: a plain child process with no isolation.',
+    '`bwrap`: bubblewrap. `e2b`: E2B, cloud or self-hosted. `auto`: `e2b` where it is configured, else `bwrap`. `local`: a plain child process with no isolation.',
   ),
   python: optional(
     'MCP_BOX_PYTHON',
@@ -163,4 +164,14 @@ const limits = {
 };
 
 /** Every setting, by group. Parsing, types and the reference in the docs all come from here. */
-export const definitions = { general, access, gateway, storage, sandbox, limits, hostops, llms };
+export const definitions = {
+  general,
+  access,
+  gateway,
+  storage,
+  sandbox,
+  e2b,
+  limits,
+  hostops,
+  llms,
+};

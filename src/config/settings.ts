@@ -28,6 +28,7 @@ export abstract class Settings implements Values {
   abstract readonly gateway: Values['gateway'];
   abstract readonly storage: Values['storage'];
   abstract readonly sandbox: Values['sandbox'];
+  abstract readonly e2b: Values['e2b'];
   abstract readonly limits: Values['limits'];
   abstract readonly hostops: Values['hostops'];
   abstract readonly llms: Values['llms'];

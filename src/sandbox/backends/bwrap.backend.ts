@@ -13,7 +13,12 @@ import { guestCommand, guestVariables } from './guest-command';
 import type { GuestFiles } from './guest-files.service';
 import { certificateVariables, pythonMounts, serverDirectories, systemMounts } from './host-view';
 import { type Mount, planMounts } from './mounts';
-import { type BackendStatus, type GuestProcess, SandboxBackend } from './sandbox-backend';
+import {
+  type BackendStatus,
+  CHILD_PROCESS_TRAITS,
+  type GuestProcess,
+  SandboxBackend,
+} from './sandbox-backend';
 import { StartGuard } from './start-guard';
 import { SupervisedGuest } from './supervised-guest';
 
@@ -28,6 +33,7 @@ const PROXY_VARIABLES = Object.fromEntries(
 
 /** Runs each guest in namespaces of its own, made by bubblewrap. */
 export class BwrapBackend extends SandboxBackend {
+  readonly traits = CHILD_PROCESS_TRAITS;
   readonly status: BackendStatus;
   private guard?: StartGuard;
 

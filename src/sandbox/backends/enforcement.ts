@@ -1,21 +1,23 @@
 import type { BackendStatus } from './sandbox-backend';
 
-type Row = { readonly guarantee: string } & Readonly<Record<BackendStatus['name'], boolean>>;
+type Backend = BackendStatus['name'];
 
-/** What each backend enforces. A test keeps the table in docs/sandbox.md the same. */
-export const ENFORCEMENT: readonly Row[] = [
-  { guarantee: 'time limits', bwrap: true, local: true },
-  { guarantee: 'a clean set of variables', bwrap: true, local: true },
-  { guarantee: 'memory of each process', bwrap: true, local: true },
-  { guarantee: 'memory of the whole worker', bwrap: true, local: false },
-  { guarantee: 'the process limit', bwrap: true, local: false },
-  { guarantee: 'the size of scratch space', bwrap: true, local: false },
-  { guarantee: 'file isolation', bwrap: true, local: false },
-  { guarantee: 'process isolation', bwrap: true, local: false },
-  { guarantee: 'network rules', bwrap: true, local: false },
-  { guarantee: 'the system call filter', bwrap: true, local: false },
+const ALL = ['bwrap', 'e2b-cloud', 'e2b-self-hosted', 'local'] as const;
+
+/** Which backends enforce what. A test keeps the table in docs/sandbox.md the same. */
+export const ENFORCEMENT: readonly { guarantee: string; by: readonly Backend[] }[] = [
+  { guarantee: 'time limits', by: ALL },
+  { guarantee: 'a clean set of variables', by: ALL },
+  { guarantee: 'memory of each process', by: ALL },
+  { guarantee: 'memory of the whole worker', by: ['bwrap'] },
+  { guarantee: 'the process limit', by: ['bwrap'] },
+  { guarantee: 'the size of scratch space', by: ['bwrap'] },
+  { guarantee: 'file isolation', by: ['bwrap', 'e2b-cloud'] },
+  { guarantee: 'process isolation', by: ['bwrap', 'e2b-cloud'] },
+  { guarantee: 'network rules', by: ['bwrap'] },
+  { guarantee: 'the system call filter', by: ['bwrap'] },
 ];
 
-export function notEnforcedBy(backend: BackendStatus['name']): string[] {
-  return ENFORCEMENT.filter((row) => !row[backend]).map((row) => row.guarantee);
+export function notEnforcedBy(backend: Backend): string[] {
+  return ENFORCEMENT.filter(({ by }) => !by.includes(backend)).map((row) => row.guarantee);
 }

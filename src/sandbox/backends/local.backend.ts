@@ -7,7 +7,12 @@ import type { EnvironmentsService } from '../environments/environments.service';
 import { notEnforcedBy } from './enforcement';
 import { guestCommand, guestVariables } from './guest-command';
 import type { GuestFiles } from './guest-files.service';
-import { type BackendStatus, type GuestProcess, SandboxBackend } from './sandbox-backend';
+import {
+  type BackendStatus,
+  CHILD_PROCESS_TRAITS,
+  type GuestProcess,
+  SandboxBackend,
+} from './sandbox-backend';
 import { spawnDetached } from './spawn-detached';
 import { GUEST_STDIO, SupervisedGuest } from './supervised-guest';
 
@@ -15,6 +20,7 @@ import { GUEST_STDIO, SupervisedGuest } from './supervised-guest';
 export class LocalBackend extends SandboxBackend {
   private readonly logger = new Logger(LocalBackend.name);
 
+  readonly traits = CHILD_PROCESS_TRAITS;
   readonly status: BackendStatus = {
     name: 'local',
     warnings: [

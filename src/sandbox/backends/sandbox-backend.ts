@@ -16,17 +16,35 @@ export interface GuestProcess {
 }
 
 export interface BackendStatus {
-  readonly name: 'bwrap' | 'local';
+  readonly name: 'bwrap' | 'e2b-cloud' | 'e2b-self-hosted' | 'local';
   /** Why uploads cannot run on this machine, with the remedy; absent where they can. */
   readonly problem?: string;
   /** What an operator should know at start about what is not enforced. */
   readonly warnings: readonly string[];
 }
 
+/** What the host may count on when it talks to a backend's guests. */
+export interface BackendTraits {
+  /** The guest reads the host's monotonic clock, so a request can carry a time to start by. */
+  readonly sharesClock: boolean;
+  /**
+   * The host may write while the guest is busy. Otherwise a line waits until the guest has answered
+   * all requests, or has sent one of its own.
+   */
+  readonly duplex: boolean;
+}
+
+export const CHILD_PROCESS_TRAITS: BackendTraits = {
+  sharesClock: process.platform === 'linux',
+  duplex: true,
+};
+
 /** A place to run guests. Both methods reject with `LoadError` or `SandboxUnavailableError`. */
 export abstract class SandboxBackend {
   /** Settled during start-up, without starting Python. */
   abstract readonly status: BackendStatus;
+
+  abstract readonly traits: BackendTraits;
 
   /** Turns PEP 508 requirement lines into the exact versions of a whole environment. */
   abstract resolve(requirements: readonly string[]): Promise<readonly string[]>;

@@ -1,9 +1,7 @@
+import type { BackendTraits } from '../backends/sandbox-backend';
 import type { Program } from '../program';
 import { callsToGive, nextTypicalCallMs, workersToStart, type Claim } from './scaling';
 import type { Worker } from './worker';
-
-/** Sending a call behind another needs a clock that the guest reads too. */
-const SHARES_CLOCK = process.platform === 'linux';
 
 /** A loaded worker, with the pool's notes on it. */
 export interface Member {
@@ -52,9 +50,9 @@ export class Team implements Claim {
     return this.oldestWaiter?.since ?? Infinity;
   }
 
-  /** The waiting calls that a free worker should take on. */
-  nextCalls(): Waiter[] {
-    const count = SHARES_CLOCK ? callsToGive(this.typicalCallMs, this.callsSinceHoldUp) : 1;
+  /** The waiting calls that a free worker should take on. Several need a clock that it shares. */
+  nextCalls({ sharesClock }: BackendTraits): Waiter[] {
+    const count = sharesClock ? callsToGive(this.typicalCallMs, this.callsSinceHoldUp) : 1;
     const calls = [];
     for (const waiter of this.waiters) if (calls.push(waiter) === count) break;
     return calls;

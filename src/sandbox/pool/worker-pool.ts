@@ -27,7 +27,7 @@ export class WorkerPool {
   private closed = false;
 
   constructor(
-    private readonly backend: Pick<SandboxBackend, 'launch'>,
+    private readonly backend: Pick<SandboxBackend, 'launch' | 'traits'>,
     private readonly limits: Limits,
   ) {}
 
@@ -124,7 +124,7 @@ export class WorkerPool {
   private offer(member: Member): void {
     const { team } = member;
     if (team.waiters.size > 0) {
-      const waiters = team.nextCalls();
+      const waiters = team.nextCalls(this.backend.traits);
       team.beginCalls(member, waiters.length);
       return waiters.forEach((waiter) => waiter.serve(member));
     }
