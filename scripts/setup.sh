@@ -74,7 +74,7 @@ install_node_modules() {
 
 build() {
   say 'Building'
-  node_modules/.bin/nest build
+  npm run --silent build
 }
 
 install_python_tools() {

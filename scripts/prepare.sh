@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# npm's `prepare` hook: builds when the package is about to be packed, linked or installed elsewhere.
+# It is the only hook that npm runs on a git URL, so `prepack` would not do.
+# shellcheck source=scripts/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+# npm also runs the hook after installing the checkout's own dependencies. A build would then be
+# repeated by the next command, or lack its compiler, or wait for the lock of the `set_up` above it.
+is_for_own_dependencies() {
+  [[ ${npm_config_local_prefix:-.} -ef . && ${npm_config_global:-} != true &&
+    ! ${npm_command:-} =~ ^(pack|publish|link)$ ]]
+}
+
+# npm would report success, and leave a link to a clone that it has deleted.
+is_global_link_to_git_clone() {
+  [[ -n ${_PACOTE_NO_PREPARE_:-} && ${npm_config_global:-} == true &&
+    ${npm_config_install_links:-} != true ]]
+}
+
+if is_for_own_dependencies; then exit; fi
+
+if is_global_link_to_git_clone; then
+  say 'A global install from a git URL needs one more option: npm install -g --install-links URL'
+  exit 1
+fi
+
+# These describe where the package is going, and must not steer the install of its compiler.
+unset npm_config_{global,location,prefix,install_links,dry_run,json}
+
+if [[ -x node_modules/.bin/nest ]]; then set_up build; else set_up node_modules build; fi
