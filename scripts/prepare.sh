@@ -11,16 +11,16 @@ is_for_own_dependencies() {
     ! ${npm_command:-} =~ ^(pack|publish|link)$ ]]
 }
 
-# npm would report success, and leave a link to a clone that it has deleted.
-is_global_link_to_git_clone() {
-  [[ -n ${_PACOTE_NO_PREPARE_:-} && ${npm_config_global:-} == true &&
-    ${npm_config_install_links:-} != true ]]
+# npm passes --global on to the install inside its temporary clone, which then overwrites the real
+# one. It would report success, and leave a link to a clone that it has deleted.
+is_global_install_from_git() {
+  [[ -n ${_PACOTE_NO_PREPARE_:-} && ${npm_config_global:-} == true ]]
 }
 
 if is_for_own_dependencies; then exit; fi
 
-if is_global_link_to_git_clone; then
-  say 'A global install from a git URL needs one more option: npm install -g --install-links URL'
+if is_global_install_from_git; then
+  say 'npm cannot build a git URL in a global install. Run: npm pack URL && npm install -g ./mcp-box-*.tgz'
   exit 1
 fi
 

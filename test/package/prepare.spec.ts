@@ -65,10 +65,12 @@ test('a global link to a clone still runs after a rebuild', async () => {
   expect(await runInstalled()).toBe('runs\n');
 });
 
-test('a global install from git names the option that it needs, then builds once', async () => {
-  const install = ['install', '--global', '--prefix', prefix, await commitAll(checkout)];
-  await expect(npm(directory, ...install)).rejects.toThrow('npm install -g --install-links URL');
-  await npm(directory, ...install, '--install-links');
+test('a global install from git is refused, with a remedy that works', async () => {
+  const url = await commitAll(checkout);
+  const install = (spec) => npm(directory, 'install', '--global', '--prefix', prefix, spec);
+  await expect(install(url)).rejects.toThrow('npm pack URL && npm install -g');
+  await npm(directory, 'pack', url);
+  await install(`./${name}-${version}.tgz`);
   expect(await runInstalled()).toBe('runs\n');
   expect(builds()).toBe(1);
 });
