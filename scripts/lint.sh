@@ -20,7 +20,8 @@ check 'generated docs' node --import tsx scripts/generate-docs.ts --check
 check 'ruff check' ruff check .
 check 'ruff format' ruff format --check .
 check mypy mypy
-check ShellCheck shellcheck scripts/*.sh test/support/ssh-hosts/*.sh .ci/run
+check Compose bash scripts/check-compose.sh
+check ShellCheck shellcheck scripts/*.sh scripts/docker/*.sh test/docker/*.sh test/support/ssh-hosts/*.sh .ci/run
 
 if ((${#failed[@]} > 0)); then
   printf 'Failed: %s\n' "${failed[@]}" >&2
