@@ -6,6 +6,7 @@ import { EnvironmentsModule } from '../environments/environments.module';
 import { EnvironmentsService } from '../environments/environments.service';
 import { probeBubblewrap } from './bwrap-probe';
 import { BwrapBackend } from './bwrap.backend';
+import { choosesE2b } from './e2b/e2b-form';
 import { GuestFiles } from './guest-files.service';
 import { LocalBackend } from './local.backend';
 import { SandboxBackend } from './sandbox-backend';
@@ -16,6 +17,11 @@ async function chooseBackend(
   guestFiles: GuestFiles,
   dialer: EgressDialer,
 ): Promise<SandboxBackend> {
+  if (choosesE2b(settings)) {
+    // The SDK is large, and the other backends do without it.
+    const { E2bBackend } = await import('./e2b/e2b.backend.js');
+    return new E2bBackend(settings);
+  }
   return settings.sandbox.mode === 'local'
     ? new LocalBackend(settings, environments, guestFiles)
     : new BwrapBackend(await probeBubblewrap(), settings, environments, guestFiles, dialer);

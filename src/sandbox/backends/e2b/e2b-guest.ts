@@ -1,0 +1,132 @@
+import { Duplex, Readable } from 'node:stream';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { describeEnding } from '../ending';
+import type { GuestProcess } from '../sandbox-backend';
+import { explainE2bFailure, wasAlreadyGone } from './e2b-errors';
+import type { Frame } from './frames';
+import type { Kernel } from './kernel';
+
+const NOT_STARTED = { code: -32001, message: 'The worker had ended.' };
+const NEWLINE = 0x0a;
+const CRASH_REPORT_MS = 500;
+const BACKLOG_BYTES = 1024 * 1024;
+const BACKLOG_PAUSE_MS = 10;
+
+/** A guest whose streams travel in `runCode` calls, by way of guest/box_relay/relay.py. */
+export class E2bGuest implements GuestProcess {
+  readonly stdout = new Readable({ read: () => undefined });
+  readonly stderr = new Readable({ read: () => undefined });
+  readonly channel = new Duplex({
+    read: () => undefined,
+    write: (chunk: Buffer, _encoding, done) => {
+      this.unsent.push(chunk);
+      this.wake();
+      done();
+    },
+  });
+  readonly ended: Promise<string>;
+  private readonly unsent: Buffer[] = [];
+  private wake = (): void => undefined;
+  private ending?: string;
+  private hasExchanged = false;
+  private isChannelOpen = true;
+
+  constructor(
+    private readonly kernel: Kernel,
+    private readonly memoryBytes: number,
+  ) {
+    this.ended = this.live();
+  }
+
+  kill(): void {
+    this.ending ??= 'was stopped by the server';
+    void this.kernel.close();
+    this.wake();
+  }
+
+  private async live(): Promise<string> {
+    let isBusy = false;
+    while (this.ending === undefined) {
+      if (this.hasBacklog()) await sleep(BACKLOG_PAUSE_MS);
+      else if (isBusy || this.unsent.at(-1)?.at(-1) === NEWLINE) isBusy = await this.exchange();
+      else await new Promise<void>((resolve) => (this.wake = resolve));
+    }
+    for (const stream of [this.stdout, this.stderr]) stream.push(null);
+    // A channel that ends long before its guest reads as one that the tool closed.
+    await this.kernel.close();
+    this.closeChannel();
+    await nextTurn();
+    return this.ending;
+  }
+
+  private hasBacklog(): boolean {
+    const streams = [this.channel, this.stdout, this.stderr];
+    return streams.some((stream) => stream.readableLength > BACKLOG_BYTES);
+  }
+
+  /** Returns whether the guest has more to say before it is the host's turn. */
+  private async exchange(): Promise<boolean> {
+    const data = Buffer.concat(this.unsent.splice(0));
+    let wasDelivered = true;
+    let isBusy = false;
+    const onFrame = (frame: Frame): void => {
+      if (frame.kind === 'undelivered') wasDelivered = false;
+      else if (this.ending === undefined) this.take(frame);
+    };
+    try {
+      const request = { action: 'exchange', data: data.toString('base64') } as const;
+      isBusy = (await this.kernel.request(request, { onFrame })) === 'busy';
+    } catch (error) {
+      if (wasAlreadyGone(error)) wasDelivered = false;
+      this.ending ??= `was lost with its E2B sandbox: ${explainE2bFailure(error)}`;
+    }
+    // A guest that never ran is no better in another sandbox, so that is reported instead.
+    if (!wasDelivered && this.hasExchanged) await this.handBack(data);
+    this.hasExchanged = true;
+    return isBusy;
+  }
+
+  private take(frame: Frame): void {
+    if (frame.kind === 'ended') {
+      this.ending = describeEnding({ ...frame.value, signal: null }, this.memoryBytes);
+    } else if (frame.kind === 'closed') {
+      this.onGuestClosed();
+    } else if (frame.kind === 'stdout' || frame.kind === 'stderr') {
+      this[frame.kind].push(frame.value);
+    } else if (frame.kind === 'channel' && this.isChannelOpen) {
+      this.channel.push(frame.value);
+    }
+  }
+
+  /** A crash closes the channel too, and its report is then close behind. */
+  private onGuestClosed(): void {
+    setTimeout(() => {
+      if (this.ending === undefined) this.closeChannel();
+    }, CRASH_REPORT_MS).unref();
+  }
+
+  /** Tells the host that these requests never began, which frees it to send them elsewhere. */
+  private async handBack(data: Buffer): Promise<void> {
+    const refusals = data
+      .toString()
+      .split('\n')
+      .filter(Boolean)
+      .map((line) => JSON.parse(line) as { id?: unknown; method?: unknown })
+      .filter(({ id, method }) => id !== undefined && method !== undefined)
+      .map(({ id }) => `${JSON.stringify({ jsonrpc: '2.0', id, error: NOT_STARTED })}\n`);
+    // From a timer, stream events run before promises do: the host sees the channel's end before
+    // it looks for another worker, and so does not pick this one again.
+    await new Promise<void>((resolve) =>
+      setImmediate(() => {
+        if (this.isChannelOpen) this.channel.push(refusals.join(''));
+        this.closeChannel();
+        resolve();
+      }),
+    );
+  }
+
+  private closeChannel(): void {
+    if (this.isChannelOpen) this.channel.push(null);
+    this.isChannelOpen = false;
+  }
+}
