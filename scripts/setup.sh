@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # Debian packages, by what needs them.
 SERVER_PACKAGES=(bubblewrap ca-certificates openssh-client python3 python3-venv)
-TEST_PACKAGES=(openssl)
+TEST_PACKAGES=(nginx-light postgresql openssl)
 TEST_HOST_PACKAGES=(fish opendoas openssh-server openssl procps sudo tcsh zsh)
 LINT_PACKAGES=(python3-venv shellcheck)
 
@@ -32,8 +32,20 @@ hand_over() {
 }
 
 ensure_server_packages() { debian_packages "${SERVER_PACKAGES[@]}"; }
-ensure_test_packages() { debian_packages "${SERVER_PACKAGES[@]}" "${TEST_PACKAGES[@]}"; }
 ensure_lint_packages() { debian_packages "${LINT_PACKAGES[@]}"; }
+
+ensure_test_packages() {
+  keep_service_off nginx /usr/sbin/nginx
+  keep_service_off postgresql /usr/lib/postgresql
+  debian_packages "${SERVER_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+}
+
+# keep_service_off UNIT FILE: Debian starts a server as it installs it, but the tests start their own.
+keep_service_off() {
+  if [[ -e $2 || ! -d /run/systemd/system ]] || ((EUID != 0)); then return; fi
+  say "Masking $1.service, so that installing it opens no port; systemctl unmask $1 undoes that"
+  systemctl mask --quiet "$1.service" || true
+}
 
 # Only root can start the SSH hosts of the tests, so nobody else gets their packages.
 ensure_test_host_packages() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # npm start [-- ARGUMENTS OF mcp-box serve]
+# npm run box -- ARGUMENTS OF mcp-box
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
@@ -14,4 +15,4 @@ set_up server_packages node_modules build
 if [[ ${MCP_BOX_HOME:-} != *[![:space:]]* ]]; then
   if env_file_sets_home; then unset MCP_BOX_HOME; else export MCP_BOX_HOME=$PWD; fi
 fi
-hand_over node dist/main.js serve "$@"
+hand_over node dist/main.js "$@"

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
+import { createKeyFile, readKeyFile } from '../common/key-file';
 import type { Settings } from '../config/settings';
 
 export abstract class AdminKey {
@@ -20,8 +20,8 @@ export async function loadAdminKey({ access, paths, listen }: Settings): Promise
 
   const file = join(paths.config, 'admin.key');
   try {
-    const isNew = (await readKey(file)) === undefined && (await createKeyFile(file));
-    const value = await readKey(file);
+    const isNew = (await readKeyFile(file)) === undefined && (await createKeyFile(file, newKey()));
+    const value = await readKeyFile(file);
     if (!value) throw new Error('the file is empty; delete it to get a new key');
     // At once, as this start may yet fail; and not through the logger, which writes to a file.
     if (isNew) process.stdout.write(`\nYour new admin key, shown this once: ${value}\n`);
@@ -31,30 +31,5 @@ export async function loadAdminKey({ access, paths, listen }: Settings): Promise
     throw new Error(`Cannot keep the admin key in ${file}: ${reason}. Or set MCP_BOX_ADMIN_KEY.`, {
       cause,
     });
-  }
-}
-
-async function readKey(file: string): Promise<string | undefined> {
-  try {
-    return (await readFile(file, 'utf8')).trim();
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
-    throw error;
-  }
-}
-
-/** False where another start got there first. A link appears whole and replaces nothing. */
-async function createKeyFile(file: string): Promise<boolean> {
-  const draft = `${file}.${randomBytes(6).toString('hex')}`;
-  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-  try {
-    await writeFile(draft, `${newKey()}\n`, { mode: 0o600, flush: true });
-    await link(draft, file);
-    return true;
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false;
-    throw error;
-  } finally {
-    await rm(draft, { force: true });
   }
 }

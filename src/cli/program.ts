@@ -35,3 +35,22 @@ program
     const { stdio } = await import('./stdio.command.js');
     await stdio();
   });
+
+program
+  .command('export')
+  .description('write all that the store holds to a backup')
+  .argument('[file]', 'where to write it; "-" is the standard output', '-')
+  .action(async (file: string) => {
+    const { exportTo } = await import('./backup.command.js');
+    await exportTo(file);
+  });
+
+program
+  .command('import')
+  .description('add a backup, or an mcp-tool.json, to the store')
+  .argument('<file>', 'what to read; "-" is the standard input')
+  .option('--replace', 'overwrite what the store holds under the same names', false)
+  .action(async (file: string, { replace }: { replace: boolean }) => {
+    const { importFrom } = await import('./backup.command.js');
+    await importFrom(file, replace);
+  });

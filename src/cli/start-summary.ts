@@ -5,7 +5,7 @@ import { VERSION } from '../common/version';
 import { type Listen, Settings } from '../config/settings';
 import { mcpUrls, reachableHost } from '../http/urls';
 import { SandboxService } from '../sandbox/sandbox.service';
-import { UploadStore } from '../storage/upload-store';
+import { Store } from '../storage/store';
 
 function describeKey({ file }: AdminKey): string {
   return file ? `in ${file}` : 'from MCP_BOX_ADMIN_KEY';
@@ -26,7 +26,7 @@ MCP Box ${VERSION} is serving.
 
   MCP        ${mcp}  (older clients: ${sse})
   Admin      http://${host}:${address.adminPort}
-  Store      ${app.get(UploadStore).description}
+  Store      ${app.get(Store).description}
   Sandbox    ${sandbox.name}${sandbox.problem ? ', which does not work here: see the warning' : ''}
   Admin key  ${describeKey(app.get(AdminKey))}
 

@@ -3,6 +3,7 @@ import { hostops } from './hostops.definitions';
 import { llms } from './llms.definitions';
 import * as parse from './parsers';
 import { optional, secret, setting } from './setting';
+import { storage } from './storage.definitions';
 
 const general = {
   home: optional(
@@ -68,14 +69,6 @@ const gateway = {
     parse.count,
     '10000',
     'Sessions kept at once, for each HTTP transport. Past it, the one idle longest is dropped.',
-  ),
-};
-
-const storage = {
-  inFile: optional(
-    'STORE_IN_FILE',
-    parse.boolean,
-    '`true` or unset keeps uploads in `config/mcp-tool.json`. `false` is refused: there is no other store.',
   ),
 };
 

@@ -15,6 +15,11 @@ export const count: Parser<number> = (value) => {
   return Number(value);
 };
 
+export const port: Parser<number> = (value) => {
+  if (/^\d+$/.test(value) && Number(value) >= 1 && Number(value) <= 65535) return Number(value);
+  throw new Error('expected a port from 1 to 65535');
+};
+
 // Node's timers overflow, and then fire at once, a little above this.
 const MAX_SECONDS = 2_000_000;
 

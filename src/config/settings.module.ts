@@ -30,3 +30,9 @@ export class SettingsModule {
     };
   }
 }
+
+/** The settings as a server would read them, for a command that starts none. */
+export async function loadSettings(envFile: string): Promise<Settings> {
+  await SettingsModule.forRoot({ envFile });
+  return readSettings(process.env);
+}

@@ -50,7 +50,7 @@ export class CallService implements BeforeApplicationShutdown {
   ) {}
 
   async list(caller: Caller): Promise<Tool[]> {
-    await this.readiness.settled(START_UP_WAIT_MS);
+    await this.upToDate();
     return this.catalogue.listFor(caller);
   }
 
@@ -74,7 +74,7 @@ export class CallService implements BeforeApplicationShutdown {
 
   private async call(request: CallRequest, cancellation: Cancellation): Promise<CallToolResult> {
     const { caller, name } = request;
-    if (!this.catalogue.findFor(caller, name)) await this.readiness.settled(START_UP_WAIT_MS);
+    if (!this.catalogue.findFor(caller, name)) await this.upToDate();
     const tool = this.catalogue.findFor(caller, name);
     if (!tool) {
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Unknown tool: ${name}`);
@@ -83,6 +83,11 @@ export class CallService implements BeforeApplicationShutdown {
     const result = this.refusal(request) ?? (await this.run(tool, request, cancellation));
     this.record(request, result, performance.now() - startedAt);
     return result;
+  }
+
+  private async upToDate(): Promise<void> {
+    await this.readiness.settled(START_UP_WAIT_MS);
+    await this.catalogue.refreshed();
   }
 
   private refusal({ args }: CallRequest): CallToolResult | undefined {

@@ -2,7 +2,11 @@ import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
 import { type Caller, may, type Scope } from '../access/caller';
 import type { CallContext } from '../common/call-context';
+import { within } from '../common/within';
 import { Settings } from '../config/settings';
+
+/** A store that does not answer must not keep loaded tools from being listed. */
+const REFRESH_WAIT_MS = 2000;
 
 export type Toolset = Settings['gateway']['toolsets'][number];
 
@@ -21,6 +25,7 @@ export interface CatalogueTool {
 export class CatalogueService {
   private readonly tools = new Map<string, CatalogueTool>();
   private readonly listeners: (() => void)[] = [];
+  private readonly refreshers: (() => Promise<void>)[] = [];
   private announcement?: NodeJS.Immediate;
 
   constructor(private readonly settings: Settings) {}
@@ -59,6 +64,16 @@ export class CatalogueService {
 
   onChange(listener: () => void): void {
     this.listeners.push(listener);
+  }
+
+  /** For a provider whose tools another server may have changed a moment ago. */
+  onRefresh(refresher: () => Promise<void>): void {
+    this.refreshers.push(refresher);
+  }
+
+  /** Resolves once the catalogue shows what any replica has acknowledged, or the wait is over. */
+  async refreshed(): Promise<void> {
+    await within(REFRESH_WAIT_MS, Promise.all(this.refreshers.map((refresh) => refresh())));
   }
 
   private offers({ toolset, scope }: CatalogueTool, caller: Caller): boolean {

@@ -2,6 +2,7 @@ import { Module, type OnModuleInit } from '@nestjs/common';
 import { inToolset } from '../gateway/builtin-tool';
 import { CatalogueService } from '../gateway/catalogue.service';
 import { McpGatewayModule } from '../gateway/mcp-gateway.module';
+import { StorageModule } from '../storage/storage.module';
 import { LlmsTools } from './llms.tools';
 import { ReadingService } from './reading.service';
 import { FullTexts } from './search/full-texts.service';
@@ -15,7 +16,7 @@ import { HttpsClient } from './web/https-client.service';
 import { Pages } from './web/pages.service';
 
 @Module({
-  imports: [McpGatewayModule],
+  imports: [McpGatewayModule, StorageModule],
   providers: [
     HttpsClient,
     Downloads,

@@ -1,19 +1,17 @@
-import { Module } from '@nestjs/common';
-import { Settings, SettingsError } from '../config/settings';
-import { FileUploadStore } from './file/file-upload.store';
-import { UploadStore } from './upload-store';
-
-function createStore(settings: Settings): UploadStore {
-  if (settings.storage.inFile === false) {
-    throw new SettingsError([
-      'STORE_IN_FILE=false: the file is the only store; remove the setting',
-    ]);
-  }
-  return new FileUploadStore(settings);
-}
+import { Module, type OnApplicationShutdown } from '@nestjs/common';
+import { Settings } from '../config/settings';
+import { EncryptionService } from './encryption.service';
+import { openStore } from './open-store';
+import { Store } from './store';
 
 @Module({
-  providers: [{ provide: UploadStore, inject: [Settings], useFactory: createStore }],
-  exports: [UploadStore],
+  providers: [{ provide: Store, inject: [Settings], useFactory: openStore }, EncryptionService],
+  exports: [Store, EncryptionService],
 })
-export class StorageModule {}
+export class StorageModule implements OnApplicationShutdown {
+  constructor(private readonly store: Store) {}
+
+  onApplicationShutdown(): Promise<void> {
+    return this.store.close();
+  }
+}

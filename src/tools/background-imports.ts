@@ -1,5 +1,5 @@
 import { LoadError } from '../sandbox/sandbox.errors';
-import type { StoredUpload } from '../storage/upload-store';
+import type { StoredUpload } from '../storage/store';
 
 /** Enough that one slow install holds up no other entry, and few enough to leave room for calls. */
 const CONCURRENCY = 3;

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { SandboxService } from '../sandbox/sandbox.service';
-import type { Declaration } from '../storage/upload-store';
+import type { Declaration } from '../storage/store';
 import { readRequirements } from './requirements';
 import { toolDefinitions } from './tool-definitions';
 

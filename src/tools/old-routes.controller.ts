@@ -14,8 +14,9 @@ import { Settings } from '../config/settings';
 import { readBody } from '../http/read-body';
 import { mcpUrls } from '../http/urls';
 import { LoadError, SandboxUnavailableError } from '../sandbox/sandbox.errors';
-import { NameTakenError, StoreUnavailableError } from '../storage/upload-store';
+import { StoreUnavailableError } from '../storage/store';
 import { decodeSource } from './decode-source';
+import { NameTakenError } from './name-conflict';
 import { UploadNameDto } from './upload-name.dto';
 import { UploadsService } from './uploads.service';
 

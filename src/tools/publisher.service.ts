@@ -4,11 +4,12 @@ import {
   type OnApplicationBootstrap,
   type OnModuleDestroy,
 } from '@nestjs/common';
+import { Coalesced } from '../common/coalesced';
 import { CatalogueService } from '../gateway/catalogue.service';
 import { ReadinessService } from '../observability/readiness.service';
 import type { Program } from '../sandbox/program';
 import { SandboxService } from '../sandbox/sandbox.service';
-import { type Declaration, type StoredUpload, UploadStore } from '../storage/upload-store';
+import { type Declaration, type StoredUpload, Store } from '../storage/store';
 import { BackgroundImports } from './background-imports';
 import { ImportService } from './import.service';
 
@@ -24,11 +25,14 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   private readonly published = new Map<string, Published>();
   private readonly imports: BackgroundImports;
   private reported = new Set<string>();
-  private lastSync: Promise<void> = Promise.resolve();
-  private nextSync?: Promise<void>;
+  private readonly syncs = new Coalesced(() =>
+    this.reconcile().catch((error: Error) =>
+      this.report([`${error.message} The tools that are loaded are still served.`]),
+    ),
+  );
 
   constructor(
-    private readonly store: UploadStore,
+    private readonly store: Store,
     private readonly catalogue: CatalogueService,
     private readonly sandbox: SandboxService,
     private readonly readiness: ReadinessService,
@@ -45,6 +49,7 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     // Unlike later reads, this one may fail: a store that cannot be read stops the start.
     await this.reconcile();
     this.store.onChange(() => void this.sync());
+    this.catalogue.onRefresh(() => this.store.catchUp().then(() => this.syncs.settled));
     this.readiness.waitFor('importing stored uploads', this.imports.idle());
   }
 
@@ -54,13 +59,7 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
 
   /** Resolves once the catalogue shows all that was stored before the call. Never rejects. */
   sync(): Promise<void> {
-    this.nextSync ??= this.lastSync.then(async () => {
-      this.nextSync = undefined;
-      await this.reconcile().catch((error: Error) =>
-        this.report([`${error.message} The tools that are loaded are still served.`]),
-      );
-    });
-    return (this.lastSync = this.nextSync);
+    return this.syncs.run();
   }
 
   private async reconcile(): Promise<void> {

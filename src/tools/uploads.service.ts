@@ -1,8 +1,10 @@
 import { Injectable, Logger } from '@nestjs/common';
 import type { Caller } from '../access/caller';
 import { CatalogueService } from '../gateway/catalogue.service';
-import { NameTakenError, UploadStore } from '../storage/upload-store';
+import { removing, saving } from '../storage/entries';
+import { Store, type StoreContents, type StoredUpload } from '../storage/store';
 import { ImportService } from './import.service';
+import { nameConflict, NameTakenError } from './name-conflict';
 import { PublisherService } from './publisher.service';
 import { nameWarnings } from './tool-definitions';
 
@@ -17,7 +19,7 @@ export class UploadsService {
   private readonly logger = new Logger('Uploads');
 
   constructor(
-    private readonly store: UploadStore,
+    private readonly store: Store,
     private readonly importer: ImportService,
     private readonly publisher: PublisherService,
     private readonly catalogue: CatalogueService,
@@ -25,17 +27,18 @@ export class UploadsService {
 
   async add(name: string, code: string, caller: Caller): Promise<AddedUpload> {
     // The store has the last word on names; asking first saves an install that would be wasted.
-    const { uploads } = await this.store.read();
-    if (uploads.some((upload) => upload.name === name)) {
-      throw new NameTakenError(`An upload named "${name}" already exists. Remove it first.`);
-    }
+    assertFree({ name, code }, await this.store.read());
 
     const declaration = await this.importer.declarationOf(name, code);
     await this.publisher.sync();
     const conflict = this.catalogue.conflict(declaration.tools);
     if (conflict) throw new NameTakenError(conflict);
 
-    await this.store.add({ name, code, owner: caller.id, declaration });
+    const upload = { name, code, owner: caller.id, declaration };
+    await this.store.update((current) => {
+      assertFree(upload, current);
+      return saving(current, upload);
+    });
     await this.publisher.sync();
 
     const tools = declaration.tools.map((tool) => tool.name);
@@ -47,9 +50,14 @@ export class UploadsService {
 
   /** Resolves to false where there is no such upload. */
   async remove(name: string, caller: Caller): Promise<boolean> {
-    if (!(await this.store.remove(name))) return false;
+    if (!(await this.store.update((current) => removing(current, name)))) return false;
     await this.publisher.sync();
     this.logger.log(`${caller.id} removed "${name}"`);
     return true;
   }
+}
+
+function assertFree(upload: StoredUpload, { uploads }: StoreContents): void {
+  const conflict = nameConflict(upload, uploads);
+  if (conflict) throw new NameTakenError(conflict);
 }

@@ -1,11 +1,11 @@
-import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { open, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { makeDirectory, syncDirectory } from '../../common/disk';
 import { parseExactJson } from '../../common/exact-json';
-import type { Declaration } from '../upload-store';
+import { sha256 } from '../../common/sha256';
+import type { Declaration } from '../store';
 
 const DECLARATION_FILE = /^[\da-f]{64}\.json$/;
 
@@ -77,8 +77,4 @@ function fileName(code: string): string {
 
 function checksumOf(declaration: unknown): string {
   return sha256(JSON.stringify(declaration));
-}
-
-function sha256(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
 }

@@ -2,16 +2,11 @@ import { readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { followLinks, ignoreMissing, makeDirectory, versionOf } from '../../common/disk';
 import { WriteLock } from '../../common/write-lock';
-import { StoreUnavailableError } from '../upload-store';
-import { sortEntries, type SortedEntries } from './entries';
+import { sortEntries } from '../entries';
+import { type StoreContents as Snapshot, StoreUnavailableError } from '../store';
 import { CorruptTextError, formatEntries, parseEntries } from './store-text';
 
 const LOCK_WAIT_SECONDS = 30;
-
-export interface Snapshot extends SortedEntries {
-  /** Everything in the file's array, understood or not. */
-  readonly entries: readonly unknown[];
-}
 
 /** Returns the entries to write, or undefined to leave the file as it is. It may be run again. */
 type Edit = (current: Snapshot) => Promise<readonly unknown[] | undefined>;
@@ -55,7 +50,7 @@ export class StoreFile {
   private parse(bytes: Buffer): Snapshot {
     try {
       const entries = parseEntries(bytes);
-      return { entries, ...sortEntries(entries, this.path) };
+      return sortEntries(entries, { container: this.path, label: (index) => `entry ${index + 1}` });
     } catch (error) {
       if (!(error instanceof CorruptTextError)) throw error;
       throw new StoreUnavailableError(

@@ -7,7 +7,7 @@ export class CorruptTextError extends Error {}
 
 /** Reads the file as editors save it: UTF-8 or UTF-16, with or without a BOM, or still blank. */
 export function parseEntries(bytes: Buffer): unknown[] {
-  const text = decode(bytes);
+  const text = decodeText(bytes);
   if (text.trim() === '') return [];
   let entries: unknown;
   try {
@@ -24,7 +24,7 @@ export function formatEntries(entries: readonly unknown[]): string {
   return `${JSON.stringify(entries, null, 2)}\n`;
 }
 
-function decode(bytes: Buffer): string {
+export function decodeText(bytes: Buffer): string {
   const encoding = unicodeEncodingOf(bytes);
   try {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes);

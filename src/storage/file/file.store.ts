@@ -1,19 +1,19 @@
-import { Injectable, Logger, type OnModuleDestroy } from '@nestjs/common';
+import { Logger } from '@nestjs/common';
 import { join } from 'node:path';
 import { errorCode, versionOf } from '../../common/disk';
-import { Settings } from '../../config/settings';
-import { nameConflict } from '../name-conflict';
+import type { Settings } from '../../config/settings';
+import { applyToEntries, withDeclarations } from '../entries';
 import {
-  NameTakenError,
-  StoreUnavailableError,
-  UploadStore,
+  type Changes,
   type Declaration,
+  type Edit,
+  Store,
   type StoreContents,
-  type StoredUpload,
-} from '../upload-store';
+  StoreUnavailableError,
+} from '../store';
 import { DeclarationFiles } from './declaration-files';
-import { toEntry } from './entries';
-import { StoreFile, type Snapshot } from './store-file';
+import { RecordFiles } from './record-files';
+import { StoreFile } from './store-file';
 
 // Polling, unlike inotify, follows replaced files and links, and works on every kind of mount.
 const POLL_MS = 200;
@@ -24,11 +24,12 @@ const REMEDIES: Readonly<Record<string, string>> = {
   EDQUOT: 'Free some disk space.',
 };
 
-/** Keeps uploads in `config/mcp-tool.json`, and what they declare in `data/declarations/`. */
-@Injectable()
-export class FileUploadStore extends UploadStore implements OnModuleDestroy {
+/** Keeps uploads in `config/mcp-tool.json`, and all else in files under `data/`. */
+export class FileStore extends Store {
   readonly description: string;
-  private readonly logger = new Logger(FileUploadStore.name);
+  readonly isRemote = false;
+  readonly reader: RecordFiles;
+  private readonly logger = new Logger(FileStore.name);
   private readonly file: StoreFile;
   private readonly declarations: DeclarationFiles;
   private readonly listeners: (() => void)[] = [];
@@ -40,36 +41,29 @@ export class FileUploadStore extends UploadStore implements OnModuleDestroy {
     super();
     this.file = new StoreFile(join(paths.config, 'mcp-tool.json'));
     this.declarations = new DeclarationFiles(join(paths.data, 'declarations'));
+    this.reader = new RecordFiles(paths.data);
     this.description = `file ${this.file.path}`;
-    this.seenVersion = versionOf(this.file.path);
+    this.seenVersion = this.version();
   }
 
   read(): Promise<StoreContents> {
-    return this.inTurn(async () => {
-      const snapshot = await this.file.read();
-      return { uploads: await this.uploadsOf(snapshot), oddEntries: snapshot.oddEntries };
-    });
+    return this.inTurn(async () => this.declared(await this.file.read()));
   }
 
-  async add(upload: Required<StoredUpload>): Promise<void> {
-    await this.inTurn(() =>
-      this.file.update(async (current) => {
-        const conflict = nameConflict(upload, await this.uploadsOf(current));
-        if (conflict) throw new NameTakenError(conflict);
-        await this.declarations.save(upload.code, upload.declaration);
-        return [...current.entries, toEntry(upload)];
-      }),
-    );
-  }
-
-  remove(name: string): Promise<boolean> {
+  update(edit: Edit): Promise<boolean> {
     return this.inTurn(async () => {
-      const removed = await this.file.update(({ entries, uploads }) => {
-        const upload = uploads.find((candidate) => candidate.name === name);
-        return Promise.resolve(upload && entries.toSpliced(upload.index, 1));
+      let changes: Changes | undefined;
+      await this.file.update(async (current) => {
+        changes = await edit(await this.declared(current), this.reader);
+        const { records = [], declarations = [], entries = [] } = changes ?? {};
+        for (const record of records) await this.reader.write(record);
+        for (const [code, each] of declarations) await this.declarations.save(code, each);
+        return entries.length > 0 ? applyToEntries(current.entries, entries) : undefined;
       });
-      if (removed) await this.dropUnusedDeclarations();
-      return removed;
+      if (changes?.entries?.some(({ index }) => index !== undefined)) {
+        await this.dropUnusedDeclarations();
+      }
+      return changes !== undefined;
     });
   }
 
@@ -82,23 +76,32 @@ export class FileUploadStore extends UploadStore implements OnModuleDestroy {
     this.poller ??= setInterval(() => this.poll(), POLL_MS).unref();
   }
 
-  async onModuleDestroy(): Promise<void> {
+  catchUp(): Promise<void> {
+    this.poll();
+    return Promise.resolve();
+  }
+
+  async close(): Promise<void> {
     clearInterval(this.poller);
     await this.lastTurn;
   }
 
   private poll(): void {
-    const version = versionOf(this.file.path);
+    const version = this.version();
     if (version === this.seenVersion) return;
     this.seenVersion = version;
     for (const listener of this.listeners) listener();
   }
 
-  private async uploadsOf({ uploads }: Snapshot): Promise<StoredUpload[]> {
-    const declarations = await this.declarations.load(uploads.map(({ code }) => code));
-    return uploads.map(({ name, code, owner }) => {
-      return { name, code, owner, declaration: declarations.get(code) };
-    });
+  /** A record is written by renaming, which changes its directory. */
+  private version(): string {
+    const directories = (['secrets', 'keys'] as const).map((kind) => this.reader.directoryOf(kind));
+    return [this.file.path, ...directories].map(versionOf).join();
+  }
+
+  private async declared(contents: StoreContents): Promise<StoreContents> {
+    const declarations = await this.declarations.load(contents.uploads.map(({ code }) => code));
+    return withDeclarations(contents, ({ code }) => declarations.get(code));
   }
 
   /** Under the lock, as another process writes a declaration just before its entry. */

@@ -2,16 +2,16 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { eventually } from '../../../test/support/eventually';
-import { describeUploadStore, namesIn, upload } from '../../../test/support/upload-store-contract';
+import { add, describeStore, namesIn, remove, upload } from '../../../test/support/store-contract';
 import { readSettings } from '../../config/settings';
-import { StoreUnavailableError } from '../upload-store';
-import { FileUploadStore } from './file-upload.store';
+import { StoreUnavailableError } from '../store';
+import { FileStore } from './file.store';
 
 let home: string, path: string, declarations: string;
-const opened: FileUploadStore[] = [];
+const opened: FileStore[] = [];
 
 function open() {
-  const store = new FileUploadStore(readSettings({ MCP_BOX_HOME: home }));
+  const store = new FileStore(readSettings({ MCP_BOX_HOME: home }));
   opened.push(store);
   return store;
 }
@@ -31,18 +31,18 @@ beforeEach(() => {
 });
 
 afterEach(async () => {
-  await Promise.all(opened.splice(0).map((store) => store.onModuleDestroy()));
+  await Promise.all(opened.splice(0).map((store) => store.close()));
   fs.rmSync(home, { recursive: true });
 });
 
-describeUploadStore({
+describeStore({
   open,
   writeByHand: (name, code) => write(JSON.stringify([entry(name, code)])),
 });
 
 describe('the file', () => {
   it('is written for people to read, with nothing left beside it', async () => {
-    await open().add({ ...upload('a'), code: '查询' });
+    await add(open(), { ...upload('a'), code: '查询' });
     expect(fileText()).toBe(
       '[\n  {\n    "mcp_tool_name": "a",\n    "mcp_tool_code": "查询",\n    "user_id": "admin"\n  }\n]\n',
     );
@@ -55,8 +55,8 @@ describe('the file', () => {
     const store = open();
     await store.read();
     await store.saveDeclaration('pass', upload('a').declaration);
-    await store.remove('absent');
-    await expect(store.add(upload('a'))).rejects.toThrow('already exists');
+    await remove(store, 'absent');
+    await expect(add(store, upload('a'))).rejects.toThrow('already exists');
     expect(fileText()).toBe(text);
   });
 
@@ -65,11 +65,11 @@ describe('the file', () => {
     const text = `${JSON.stringify(kept, null, 2).replace('"BIG"', '9007199254740993')}\n`;
     write(text);
     const store = open();
-    await store.add(upload('c'));
-    await store.remove('c');
+    await add(store, upload('c'));
+    await remove(store, 'c');
 
     expect(fileText()).toBe(text);
-    expect(await store.read()).toEqual({
+    expect(await store.read()).toMatchObject({
       uploads: [{ name: 'a', code: 'pass' }],
       oddEntries: [
         /^Entry 2 .*"b" needs its code/,
@@ -84,9 +84,9 @@ describe('the file', () => {
     const target = join(home, 'shared.json');
     fs.mkdirSync(dirname(path));
     fs.symlinkSync('../shared.json', path);
-    await open().add(upload('a'));
+    await add(open(), upload('a'));
     fs.chmodSync(target, 0o664);
-    await open().add(upload('b'));
+    await add(open(), upload('b'));
 
     expect(fs.readlinkSync(path)).toBe('../shared.json');
     expect(fs.statSync(target).mode & 0o777).toBe(0o664);
@@ -98,8 +98,8 @@ describe('the file', () => {
     write('[\n  {"mcp_tool_name": oops');
     for (const attempt of [
       () => store.read(),
-      () => store.add(upload('a')),
-      () => store.remove('a'),
+      () => add(store, upload('a')),
+      () => remove(store, 'a'),
     ]) {
       await expect(attempt()).rejects.toThrow(StoreUnavailableError);
       await expect(attempt()).rejects.toThrow(`${path} is corrupt: it is not valid JSON at line 2`);
@@ -136,7 +136,7 @@ describe('declarations', () => {
     ['replaced', () => 'null'],
   ])('count as absent when %s, and can be saved again', async (_, damage) => {
     const { declaration, ...rest } = upload('a');
-    await open().add(upload('a'));
+    await add(open(), upload('a'));
     const file = join(declarations, fs.readdirSync(declarations)[0]!);
     fs.writeFileSync(file, damage(fs.readFileSync(file, 'utf8')));
 
@@ -149,15 +149,15 @@ describe('declarations', () => {
     write(JSON.stringify([entry('a'), entry('b')]));
     const store = open();
     await store.saveDeclaration('pass', upload('a').declaration);
-    await store.remove('a');
+    await remove(store, 'a');
     expect(fs.readdirSync(declarations)).toHaveLength(1);
-    await store.remove('b');
+    await remove(store, 'b');
     expect(fs.readdirSync(declarations)).toEqual([]);
   });
 
   it('are written first: no entry appears where that fails', async () => {
     fs.writeFileSync(dirname(declarations), 'not a directory');
-    await expect(open().add(upload('a'))).rejects.toThrow(StoreUnavailableError);
+    await expect(add(open(), upload('a'))).rejects.toThrow(StoreUnavailableError);
     expect(await namesIn(open())).toEqual([]);
   });
 });

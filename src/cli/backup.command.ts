@@ -1,0 +1,53 @@
+import 'reflect-metadata';
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import writeFileAtomic from 'write-file-atomic';
+import { loadSettings } from '../config/settings.module';
+import { type BackupItem, formatBackup, parseBackup } from '../storage/backup/backup-format';
+import { exportStore } from '../storage/backup/export-store';
+import { importBackup } from '../storage/backup/import-backup';
+import { openStore } from '../storage/open-store';
+import type { Store } from '../storage/store';
+
+const STANDARD_STREAM = '-';
+
+export async function exportTo(file: string): Promise<void> {
+  await withStore(async (store) => {
+    const items = await exportStore(store);
+    const lines = formatBackup(items);
+    if (file === STANDARD_STREAM) await pipeline(Readable.from(lines), process.stdout, { end: false });
+    else await writeFileAtomic(file, Buffer.concat([...lines].map((line) => Buffer.from(line))), { mode: 0o600 });
+    const entries = items.filter((item) => 'entry' in item).length;
+    console.error(`Exported from ${store.description}. Uploads: ${entries}. Other records: ${items.length - entries}.`);
+  });
+}
+
+export async function importFrom(file: string, replace: boolean): Promise<void> {
+  const items = await readBackup(file);
+  await withStore(async (store) => {
+    const { added, replaced, unchanged } = await importBackup(store, items, replace);
+    console.error(`Imported into ${store.description}. Added: ${added}. Replaced: ${replaced}. Already there: ${unchanged}.`);
+    for (const problem of (await store.read()).oddEntries) console.error(problem);
+  });
+}
+
+async function readBackup(file: string): Promise<BackupItem[]> {
+  try {
+    return parseBackup(await (file === STANDARD_STREAM ? buffer(process.stdin) : readFile(file)));
+  } catch (cause) {
+    const name = file === STANDARD_STREAM ? 'the standard input' : file;
+    throw new Error(`Cannot import ${name}: ${(cause as Error).message}.`, { cause });
+  }
+}
+
+async function withStore(use: (store: Store) => Promise<void>): Promise<void> {
+  const store = await openStore(await loadSettings(resolve('.env')));
+  try {
+    await use(store);
+  } finally {
+    await store.close();
+  }
+}

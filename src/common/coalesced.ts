@@ -1,0 +1,19 @@
+/**
+ * Wraps work that brings something up to date, and never rejects. Runs do not overlap, and all who
+ * ask during one share the next, so each caller's promise covers a run that began after it asked.
+ */
+export class Coalesced {
+  /** Resolves once every run that has been asked for has ended. */
+  settled: Promise<void> = Promise.resolve();
+  private next?: Promise<void>;
+
+  constructor(private readonly work: () => Promise<void>) {}
+
+  run(): Promise<void> {
+    this.next ??= this.settled.then(() => {
+      this.next = undefined;
+      return this.work();
+    });
+    return (this.settled = this.next);
+  }
+}

@@ -1,0 +1,14 @@
+import type { Settings } from '../config/settings';
+import { FileStore } from './file/file.store';
+import type { Store } from './store';
+
+export function usesPostgres({ inFile, url, host, database }: Settings['storage']): boolean {
+  return inFile === undefined ? (url ?? host ?? database) !== undefined : !inFile;
+}
+
+export async function openStore(settings: Settings): Promise<Store> {
+  if (!usesPostgres(settings.storage)) return new FileStore(settings);
+  // TypeORM takes time and memory, which users of the file need not spend.
+  const { PostgresStore } = await import('./postgres/postgres.store.js');
+  return PostgresStore.open(settings.storage);
+}

@@ -1,0 +1,112 @@
+import type { ClientConfig } from 'pg';
+import type { DataSource, EntityManager } from 'typeorm';
+import { errorCode } from '../../common/disk';
+import { within } from '../../common/within';
+import type { Settings } from '../../config/settings';
+import { type Declaration, type Edit, Store, type StoreContents, StoreUnavailableError } from '../store';
+import { ChangeFeed } from './change-feed';
+import { clientConfig, connect, describeDatabase, unavailable } from './connection';
+import { WRITE_LOCK } from './migrate';
+import { RecordRows } from './record-rows';
+import { RowCache } from './row-cache';
+import { writeChanges, writeDeclaration } from './write-changes';
+
+const UNIQUE_VIOLATION = '23505';
+const CLOSE_WAIT_MS = 2000;
+
+/**
+ * A commit is on disk before it is acknowledged, whatever the server's default. A replica that
+ * freezes while it holds the lock is cut off, so that the others can go on.
+ */
+const BEGIN_WRITE = `SELECT
+  set_config('lock_timeout', '20s', true),
+  set_config('idle_in_transaction_session_timeout', '15s', true),
+  set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true);
+SELECT pg_advisory_xact_lock(${WRITE_LOCK})`;
+
+/** Carries what an edit threw past the handling of the database's own errors. */
+class Refusal extends Error {}
+
+/** Keeps uploads in `agents_mcp_box`, and all else in tables beside it. */
+export class PostgresStore extends Store {
+  readonly description: string;
+  readonly isRemote = true;
+  readonly reader = new RecordRows((query) => this.explained(() => query(this.source.manager)));
+  private readonly feed: ChangeFeed;
+  private readonly listeners: (() => void)[] = [];
+  private cache = new RowCache();
+
+  static async open(settings: Settings['storage']): Promise<PostgresStore> {
+    const config = clientConfig(settings);
+    const store = new PostgresStore(await connect(config, settings.waitSeconds), config);
+    await store.feed.start();
+    return store;
+  }
+
+  private constructor(
+    private readonly source: DataSource,
+    config: ClientConfig,
+  ) {
+    super();
+    this.description = describeDatabase(config);
+    this.feed = new ChangeFeed(config, {
+      changed: () => this.listeners.forEach((listener) => listener()),
+      reconnected: () => (this.cache = new RowCache()),
+    });
+  }
+
+  read(): Promise<StoreContents> {
+    return this.explained(() =>
+      this.source.transaction('REPEATABLE READ', (manager) => this.cache.read(manager)),
+    );
+  }
+
+  update(edit: Edit): Promise<boolean> {
+    const attempt = (): Promise<boolean> =>
+      this.source.transaction((manager) => this.apply(edit, manager));
+    return this.explained(() =>
+      attempt().catch((error: unknown) => {
+        // A plain INSERT takes no lock, and has just taken the id. The edit must see that row.
+        if (errorCode(error) !== UNIQUE_VIOLATION) throw error;
+        return attempt();
+      }),
+    );
+  }
+
+  saveDeclaration(code: string, declaration: Declaration): Promise<void> {
+    return this.explained(() => writeDeclaration(this.source.manager, code, declaration));
+  }
+
+  onChange(listener: () => void): void {
+    this.listeners.push(listener);
+  }
+
+  catchUp(): Promise<void> {
+    return this.feed.catchUp();
+  }
+
+  async close(): Promise<void> {
+    this.feed.close();
+    if (this.source.isInitialized) await within(CLOSE_WAIT_MS, this.source.destroy());
+  }
+
+  private async apply(edit: Edit, manager: EntityManager): Promise<boolean> {
+    await manager.query(BEGIN_WRITE);
+    const current = await this.cache.read(manager);
+    const reader = new RecordRows((query) => this.explained(() => query(manager)));
+    const changes = await Promise.resolve()
+      .then(() => edit(current, reader))
+      .catch((cause: unknown) => Promise.reject(new Refusal('The edit threw', { cause })));
+    if (changes) await writeChanges(manager, current, changes);
+    return changes !== undefined;
+  }
+
+  private async explained<T>(operation: () => Promise<T>): Promise<T> {
+    try {
+      return await operation();
+    } catch (error) {
+      if (error instanceof Refusal) throw error.cause;
+      throw error instanceof StoreUnavailableError ? error : unavailable(this.description, error);
+    }
+  }
+}

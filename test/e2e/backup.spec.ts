@@ -1,0 +1,94 @@
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { MAIN, startBox, tempDirectory, textOf } from '../support/box';
+import { type Postgres, sql, startPostgres } from '../support/postgres';
+
+const ODD_ENTRIES = [
+  { mcp_tool_name: 'no code', note: ['kept'] },
+  { id: 'row-7', mcp_tool_name: 'greet', mcp_tool_code: 'a namesake' },
+  { mcp_tool_name: 'binary', mcp_tool_code: '\0\ud800', id: 5 },
+  null,
+];
+
+let postgres: Postgres, scratch: string, backup: string, entries: unknown[];
+
+function run(args: string[], env: object, input?: string | Buffer) {
+  const options = { cwd: scratch, input, env: { MCP_BOX_HOME: scratch, ...env }, encoding: 'utf8' as const };
+  return spawnSync(process.execPath, [MAIN, ...args], options);
+}
+
+const fileOf = (home: string) => join(home, 'config', 'mcp-tool.json');
+const homeNamed = (name: string) => ({ MCP_BOX_HOME: join(scratch, name) });
+
+beforeAll(async () => {
+  scratch = tempDirectory();
+  const box = await startBox({ env: { STORE_IN_FILE: 'true' } });
+  postgres = await startPostgres();
+  await box.mustAdd('greet', '@mcp.tool\ndef greet(who: str) -> str:\n    return f"你好, {who}"\n');
+  await box.kill('SIGTERM');
+  entries = [...JSON.parse(readFileSync(fileOf(box.home), 'utf8')), ...ODD_ENTRIES];
+  writeFileSync(fileOf(box.home), JSON.stringify(entries));
+  writeFileSync(join(box.home, 'data', 'llms-sources.json'), '{"format":1,"sources":[]}');
+  backup = run(['export'], { MCP_BOX_HOME: box.home }).stdout;
+  await box.stop();
+});
+
+afterAll(async () => {
+  await postgres.stop();
+  rmSync(scratch, { recursive: true });
+});
+
+it('moves everything from the file to PostgreSQL, and back', async () => {
+  const database = { DATABASE_URL: await postgres.createDatabase() };
+  expect(run(['import', '-'], database, backup).stderr).toContain('Added: 6. Replaced: 0.');
+  expect(await sql(database.DATABASE_URL, 'SELECT id FROM agents_mcp_box')).toHaveLength(5);
+  expect(run(['import', '-'], database, backup).stderr).toContain('Added: 0. Replaced: 0. Already there: 6.');
+
+  const box = await startBox({ env: database });
+  const result = await (await box.connect()).callTool({ name: 'greet', arguments: { who: 'Ann' } });
+  await box.stop();
+  expect(textOf(result)).toBe('你好, Ann');
+
+  expect(run(['export', 'saved.jsonl'], database).status).toBe(0);
+  expect(statSync(join(scratch, 'saved.jsonl')).mode & 0o777).toBe(0o600);
+  const back = { ...database, ...homeNamed('back'), STORE_IN_FILE: 'true' };
+  expect(run(['import', 'saved.jsonl'], back).status).toBe(0);
+  expect(JSON.parse(readFileSync(fileOf(back.MCP_BOX_HOME), 'utf8'))).toEqual(entries);
+  const parsed = (text: string) => text.trim().split('\n').map((line) => JSON.parse(line));
+  expect(parsed(run(['export'], back).stdout)).toEqual(parsed(backup));
+});
+
+it('overwrites an upload only when asked to, and keeps the others', () => {
+  const home = homeNamed('occupied');
+  const own = ['greet', 'other'].map((name) => ({ mcp_tool_name: name, mcp_tool_code: 'own' }));
+  mkdirSync(join(home.MCP_BOX_HOME, 'config'), { recursive: true });
+  writeFileSync(fileOf(home.MCP_BOX_HOME), JSON.stringify(own));
+  const stored = () => JSON.parse(readFileSync(fileOf(home.MCP_BOX_HOME), 'utf8'));
+
+  const refused = run(['import', '-'], home, backup);
+  expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining('the upload "greet"') });
+  expect(stored()).toEqual(own);
+  expect(run(['import', '--replace', '-'], home, backup).status).toBe(0);
+  expect(stored()).toEqual([entries[0], own[1], ...ODD_ENTRIES]);
+});
+
+it.each([
+  ['a backup that PowerShell redirected', () => Buffer.from(`\ufeff${backup.replaceAll('\n', '\r\n')}`, 'utf16le')],
+  ['an mcp-tool.json', () => `\ufeff${JSON.stringify(entries, null, 2)}`],
+])('imports %s', (name, contents) => {
+  const home = homeNamed(name);
+  expect(run(['import', '-'], home, contents()).status).toBe(0);
+  expect(JSON.parse(readFileSync(fileOf(home.MCP_BOX_HOME), 'utf8'))).toEqual(entries);
+});
+
+it.each([
+  ['it is incomplete', () => backup.slice(0, -20)],
+  ['line 2 is damaged', () => backup.replace('{"entry"', '{"entry')],
+  ['it has format 2, which needs a later MCP Box', () => backup.replace(':1}', ':2}')],
+  ['it is neither a backup', () => ''],
+])('refuses a backup where %s', (message, contents) => {
+  const result = run(['import', '-'], homeNamed('refused'), contents());
+  expect(result).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });
+  expect(statSync(join(scratch, 'refused'), { throwIfNoEntry: false })).toBeUndefined();
+});
