@@ -18,10 +18,16 @@ export async function exportTo(file: string): Promise<void> {
   await withStore(async (store) => {
     const items = await exportStore(store);
     const lines = formatBackup(items);
-    if (file === STANDARD_STREAM) await pipeline(Readable.from(lines), process.stdout, { end: false });
-    else await writeFileAtomic(file, Buffer.concat([...lines].map((line) => Buffer.from(line))), { mode: 0o600 });
+    if (file === STANDARD_STREAM)
+      await pipeline(Readable.from(lines), process.stdout, { end: false });
+    else
+      await writeFileAtomic(file, Buffer.concat([...lines].map((line) => Buffer.from(line))), {
+        mode: 0o600,
+      });
     const entries = items.filter((item) => 'entry' in item).length;
-    console.error(`Exported from ${store.description}. Uploads: ${entries}. Other records: ${items.length - entries}.`);
+    console.error(
+      `Exported from ${store.description}. Uploads: ${entries}. Other records: ${items.length - entries}.`,
+    );
   });
 }
 
@@ -29,7 +35,9 @@ export async function importFrom(file: string, replace: boolean): Promise<void> 
   const items = await readBackup(file);
   await withStore(async (store) => {
     const { added, replaced, unchanged } = await importBackup(store, items, replace);
-    console.error(`Imported into ${store.description}. Added: ${added}. Replaced: ${replaced}. Already there: ${unchanged}.`);
+    console.error(
+      `Imported into ${store.description}. Added: ${added}. Replaced: ${replaced}. Already there: ${unchanged}.`,
+    );
     for (const problem of (await store.read()).oddEntries) console.error(problem);
   });
 }

@@ -36,7 +36,11 @@ export const storage = {
     "PostgreSQL's host, or the directory of its socket. Default: `localhost`.",
   ),
   port: setting('DB_PORT', parse.port, '5432', "PostgreSQL's port."),
-  database: optional('DB_NAME', parse.text, "The database, which must exist. Default: the user's name."),
+  database: optional(
+    'DB_NAME',
+    parse.text,
+    "The database, which must exist. Default: the user's name.",
+  ),
   user: setting('DB_USER', parse.text, 'postgres', 'The PostgreSQL user.'),
   password: secret(optional('DB_PASSWORD', parse.text, "That user's password.")),
   waitSeconds: setting(

@@ -69,9 +69,14 @@ export class EncryptionService implements OnApplicationBootstrap {
     if (!key) return undefined;
     try {
       const bytes = Buffer.from(sealed, 'base64');
-      const decipher = createDecipheriv(CIPHER, derive(key, 'secrets'), bytes.subarray(0, NONCE_BYTES), {
-        authTagLength: TAG_BYTES,
-      });
+      const decipher = createDecipheriv(
+        CIPHER,
+        derive(key, 'secrets'),
+        bytes.subarray(0, NONCE_BYTES),
+        {
+          authTagLength: TAG_BYTES,
+        },
+      );
       decipher.setAAD(Buffer.from(label));
       decipher.setAuthTag(bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
       const body = bytes.subarray(NONCE_BYTES + TAG_BYTES);
@@ -91,7 +96,9 @@ export class EncryptionService implements OnApplicationBootstrap {
     }
     const key = await this.existingKey();
     if (key) return key;
-    throw new StoreUnavailableError(`${this.file} is empty. Restore it, or delete it to get a new key.`);
+    throw new StoreUnavailableError(
+      `${this.file} is empty. Restore it, or delete it to get a new key.`,
+    );
   }
 
   private mismatch(): string {

@@ -14,7 +14,12 @@ const ODD_ENTRIES = [
 let postgres: Postgres, scratch: string, backup: string, entries: unknown[];
 
 function run(args: string[], env: object, input?: string | Buffer) {
-  const options = { cwd: scratch, input, env: { MCP_BOX_HOME: scratch, ...env }, encoding: 'utf8' as const };
+  const options = {
+    cwd: scratch,
+    input,
+    env: { MCP_BOX_HOME: scratch, ...env },
+    encoding: 'utf8' as const,
+  };
   return spawnSync(process.execPath, [MAIN, ...args], options);
 }
 
@@ -43,7 +48,9 @@ it('moves everything from the file to PostgreSQL, and back', async () => {
   const database = { DATABASE_URL: await postgres.createDatabase() };
   expect(run(['import', '-'], database, backup).stderr).toContain('Added: 6. Replaced: 0.');
   expect(await sql(database.DATABASE_URL, 'SELECT id FROM agents_mcp_box')).toHaveLength(5);
-  expect(run(['import', '-'], database, backup).stderr).toContain('Added: 0. Replaced: 0. Already there: 6.');
+  expect(run(['import', '-'], database, backup).stderr).toContain(
+    'Added: 0. Replaced: 0. Already there: 6.',
+  );
 
   const box = await startBox({ env: database });
   const result = await (await box.connect()).callTool({ name: 'greet', arguments: { who: 'Ann' } });
@@ -55,7 +62,11 @@ it('moves everything from the file to PostgreSQL, and back', async () => {
   const back = { ...database, ...homeNamed('back'), STORE_IN_FILE: 'true' };
   expect(run(['import', 'saved.jsonl'], back).status).toBe(0);
   expect(JSON.parse(readFileSync(fileOf(back.MCP_BOX_HOME), 'utf8'))).toEqual(entries);
-  const parsed = (text: string) => text.trim().split('\n').map((line) => JSON.parse(line));
+  const parsed = (text: string) =>
+    text
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
   expect(parsed(run(['export'], back).stdout)).toEqual(parsed(backup));
 });
 
@@ -67,14 +78,20 @@ it('overwrites an upload only when asked to, and keeps the others', () => {
   const stored = () => JSON.parse(readFileSync(fileOf(home.MCP_BOX_HOME), 'utf8'));
 
   const refused = run(['import', '-'], home, backup);
-  expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining('the upload "greet"') });
+  expect(refused).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('the upload "greet"'),
+  });
   expect(stored()).toEqual(own);
   expect(run(['import', '--replace', '-'], home, backup).status).toBe(0);
   expect(stored()).toEqual([entries[0], own[1], ...ODD_ENTRIES]);
 });
 
 it.each([
-  ['a backup that PowerShell redirected', () => Buffer.from(`\ufeff${backup.replaceAll('\n', '\r\n')}`, 'utf16le')],
+  [
+    'a backup that PowerShell redirected',
+    () => Buffer.from(`\ufeff${backup.replaceAll('\n', '\r\n')}`, 'utf16le'),
+  ],
   ['an mcp-tool.json', () => `\ufeff${JSON.stringify(entries, null, 2)}`],
 ])('imports %s', (name, contents) => {
   const home = homeNamed(name);

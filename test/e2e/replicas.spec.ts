@@ -5,7 +5,8 @@ import { startNginx } from '../support/nginx';
 import { type Postgres, sql, startPostgres } from '../support/postgres';
 
 const key = 'one-admin-key-for-all-replicas';
-const code = (tool: string, answer = tool) => `@mcp.tool\ndef ${tool}() -> str:\n    return "${answer}"\n`;
+const code = (tool: string, answer = tool) =>
+  `@mcp.tool\ndef ${tool}() -> str:\n    return "${answer}"\n`;
 
 let postgres: Postgres, nginx: Awaited<ReturnType<typeof startNginx>>;
 let env: Record<string, string>, one: Box, two: Box;
@@ -50,16 +51,21 @@ it('serves on one replica, at once, what was added on the other, and tells the c
   expect(await toolNames(clients[0]!)).toEqual(['b', 'c']);
 });
 
-it.each(['http-session', 'http-2026', 'sse'] as const)('serves %s through nginx', async (transport) => {
-  const client = await throughNginx(transport);
-  expect(textOf(await client.callTool({ name: 'b' }))).toBe('b');
-  await client.close();
-});
+it.each(['http-session', 'http-2026', 'sse'] as const)(
+  'serves %s through nginx',
+  async (transport) => {
+    const client = await throughNginx(transport);
+    expect(textOf(await client.callTool({ name: 'b' }))).toBe('b');
+    await client.close();
+  },
+);
 
 it('lets exactly one of the concurrent adds of a name win', async () => {
   const answers = ['w', 'x', 'y', 'z'];
   const replies = await Promise.all(
-    answers.map(async (answer) => (await addThroughNginx('same', code('same', answer))).json() as any),
+    answers.map(
+      async (answer) => (await addThroughNginx('same', code('same', answer))).json() as any,
+    ),
   );
   expect(replies.map(({ result }) => result).sort()).toEqual([0, 1, 1, 1]);
   const winner = answers[replies.findIndex(({ result }) => result === 0)];
@@ -70,11 +76,15 @@ it('lets exactly one of the concurrent adds of a name win', async () => {
 
 it('records who added a tool, and picks up a plain INSERT', async () => {
   const url = env.DATABASE_URL!;
-  expect(await sql(url, "SELECT user_id FROM agents_mcp_box WHERE id = 'b'")).toEqual([{ user_id: 'admin' }]);
+  expect(await sql(url, "SELECT user_id FROM agents_mcp_box WHERE id = 'b'")).toEqual([
+    { user_id: 'admin' },
+  ]);
   await sql(url, "INSERT INTO agents_mcp_box VALUES ('17', 'ann', 'plain', $1)", [code('plain')]);
   for (const box of [one, two]) {
     const client = await box.connect();
-    await eventually(async () => expect(textOf(await client.callTool({ name: 'plain' }))).toBe('plain'));
+    await eventually(async () =>
+      expect(textOf(await client.callTool({ name: 'plain' }))).toBe('plain'),
+    );
   }
 });
 

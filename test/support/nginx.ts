@@ -16,9 +16,14 @@ export async function startNginx(mcpPorts: [number, number]) {
   chmodSync(directory, 0o755);
   const settings = /```nginx\n(.*?)```/s
     .exec(readFileSync(MANUAL, 'utf8'))![1]!
-    .replace(/box([12]):4707([01])/g, (_, replica, offset) => `127.0.0.1:${mcpPorts[replica - 1]! + Number(offset)}`)
+    .replace(
+      /box([12]):4707([01])/g,
+      (_, replica, offset) => `127.0.0.1:${mcpPorts[replica - 1]! + Number(offset)}`,
+    )
     .replace(/listen 4707([01])/g, (_, offset) => `listen 127.0.0.1:${port + Number(offset)}`);
-  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((name) => `${name}_temp_path ${directory}/${name};`);
+  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map(
+    (name) => `${name}_temp_path ${directory}/${name};`,
+  );
   writeFileSync(
     join(directory, 'nginx.conf'),
     `daemon off; pid nginx.pid; events {} http { access_log off; ${temporary.join(' ')}\n${settings} }`,
@@ -27,7 +32,9 @@ export async function startNginx(mcpPorts: [number, number]) {
   const exited = once(child, 'exit');
   let log = '';
   child.stderr.on('data', (text) => (log += text));
-  await eventually(() => send(port + 1, '/healthz').catch(() => Promise.reject(new Error(`nginx: ${log}`))));
+  await eventually(() =>
+    send(port + 1, '/healthz').catch(() => Promise.reject(new Error(`nginx: ${log}`))),
+  );
   return {
     port,
     async stop() {

@@ -135,7 +135,10 @@ export function describeStore({ open, writeByHand }: StoreUnderTest) {
       ] as const;
       await store.update(() => ({ records }));
       const { reader } = await open();
-      expect([...(await reader.records('keys'))]).toEqual([['a', ['查询']], ['b', { n: 1 }]]);
+      expect([...(await reader.records('keys'))]).toEqual([
+        ['a', ['查询']],
+        ['b', { n: 1 }],
+      ]);
       await store.update(() => ({ records: [{ kind: 'keys', id: 'a' }] }));
       expect(await reader.recordIds('keys')).toEqual(['b']);
       expect(await reader.record('secrets', 'a')).toBe('other');

@@ -33,10 +33,13 @@ export function parseBackup(bytes: Buffer): BackupItem[] {
   if (text.startsWith('[')) return parseEntries(bytes).map((entry) => ({ entry }));
   const [first, ...lines] = text.split(/\r?\n/).map(parseLine);
   const format = header.safeParse(first).data?.mcp_box_backup;
-  if (format === undefined) throw new Error('it is neither a backup of MCP Box nor an mcp-tool.json');
+  if (format === undefined)
+    throw new Error('it is neither a backup of MCP Box nor an mcp-tool.json');
   if (format !== FORMAT) throw new Error(`it has format ${format}, which needs a later MCP Box`);
   if (footer.safeParse(lines.pop()).data?.end !== lines.length) {
-    throw new Error('it is incomplete: its last line, which counts the others, is missing or wrong');
+    throw new Error(
+      'it is incomplete: its last line, which counts the others, is missing or wrong',
+    );
   }
   return lines.map((line, index) => {
     if (!item.safeParse(line).success) throw new Error(`line ${index + 2} is damaged`);

@@ -1,7 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { KEY_RECORD } from '../encryption.service';
 import { sortEntries } from '../entries';
-import type { Declaration, EntryChange, RecordChange, RecordReader, Store, StoreContents } from '../store';
+import type {
+  Declaration,
+  EntryChange,
+  RecordChange,
+  RecordReader,
+  Store,
+  StoreContents,
+} from '../store';
 import type { BackedUpEntry, BackupItem } from './backup-format';
 
 const MAX_NAMED_CONFLICTS = 10;
@@ -21,11 +28,20 @@ export async function importBackup(
   let plan = new Plan();
   await store.update(async (current, reader) => {
     plan = new Plan();
-    plan.addEntries(current, items.filter((item) => 'entry' in item));
-    await plan.addRecords(reader, items.filter((item) => 'kind' in item));
+    plan.addEntries(
+      current,
+      items.filter((item) => 'entry' in item),
+    );
+    await plan.addRecords(
+      reader,
+      items.filter((item) => 'kind' in item),
+    );
     if (replace || plan.conflicts.length === 0) return plan;
     const { conflicts } = plan;
-    const more = conflicts.length > MAX_NAMED_CONFLICTS ? `, and ${conflicts.length - MAX_NAMED_CONFLICTS} more` : '';
+    const more =
+      conflicts.length > MAX_NAMED_CONFLICTS
+        ? `, and ${conflicts.length - MAX_NAMED_CONFLICTS} more`
+        : '';
     throw new Error(
       `Nothing was imported: ${store.description} has other contents for ${conflicts.slice(0, MAX_NAMED_CONFLICTS).join(', ')}${more}. ` +
         'Add --replace to overwrite those.',
@@ -42,8 +58,13 @@ class Plan {
   readonly report: ImportReport = { added: 0, replaced: 0, unchanged: 0 };
 
   addEntries(current: StoreContents, items: readonly BackedUpEntry[]): void {
-    const incoming = sortEntries(items.map(({ entry }) => entry), { container: 'the backup', label: String });
-    const uploadAt = new Map(incoming.uploads.map((each) => [incoming.places.get(each.name), each]));
+    const incoming = sortEntries(
+      items.map(({ entry }) => entry),
+      { container: 'the backup', label: String },
+    );
+    const uploadAt = new Map(
+      incoming.uploads.map((each) => [incoming.places.get(each.name), each]),
+    );
     const served = new Set(current.places.values());
     const odd = current.entries.filter((_, index) => !served.has(index));
 
@@ -51,7 +72,8 @@ class Plan {
       const upload = uploadAt.get(place);
       if (!upload) {
         const twin = odd.findIndex((other) => isDeepStrictEqual(other, entry));
-        if (this.isChange(twin < 0 ? undefined : odd.splice(twin, 1)[0], entry, '')) this.entries.push({ entry });
+        if (this.isChange(twin < 0 ? undefined : odd.splice(twin, 1)[0], entry, ''))
+          this.entries.push({ entry });
         return;
       }
       const index = current.places.get(upload.name);
@@ -68,9 +90,12 @@ class Plan {
       const old = await reader.record(kind, id);
       if (kind === KEY_RECORD.kind && id === KEY_RECORD.id) {
         // The fingerprint belongs to the secrets: it moves with them, and only with them.
-        const moves = records.some((other) => other.kind === 'secrets') && !isDeepStrictEqual(old, value);
+        const moves =
+          records.some((other) => other.kind === 'secrets') && !isDeepStrictEqual(old, value);
         if (moves && (await reader.recordIds('secrets')).length > 0) {
-          throw new Error("Nothing was imported: the backup's secrets are under another encryption key than the store's. Delete the store's secrets first.");
+          throw new Error(
+            "Nothing was imported: the backup's secrets are under another encryption key than the store's. Delete the store's secrets first.",
+          );
         }
         if (moves) this.records.push(record);
       } else if (this.isChange(old, value, `${kind}/${id}`)) {
@@ -80,7 +105,8 @@ class Plan {
   }
 
   private isChange(old: unknown, value: unknown, label: string): boolean {
-    const outcome = old === undefined ? 'added' : isDeepStrictEqual(old, value) ? 'unchanged' : 'replaced';
+    const outcome =
+      old === undefined ? 'added' : isDeepStrictEqual(old, value) ? 'unchanged' : 'replaced';
     this.report[outcome]++;
     if (outcome === 'replaced') this.conflicts.push(label);
     return outcome !== 'unchanged';

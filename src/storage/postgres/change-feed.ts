@@ -67,7 +67,9 @@ export class ChangeFeed {
   private lose(client: Client, error: Error): void {
     if (this.client !== client) return;
     if (this.listening) {
-      this.logger.warn(`Lost PostgreSQL (${error.message}). Loaded tools are still served; changes are refused until it is back.`);
+      this.logger.warn(
+        `Lost PostgreSQL (${error.message}). Loaded tools are still served; changes are refused until it is back.`,
+      );
     }
     this.hangUp();
     this.reconnection = setTimeout(() => void this.reconnect(), RECONNECT_MS).unref();

@@ -23,9 +23,18 @@ const REMEDIES: Readonly<Record<string, string>> = {
 };
 const WORTH_WAITING = /^(E[A-Z_]+|57P0\d|53300|08\w{3})$/;
 
-export function clientConfig({ url, host, port, database, user, password }: StorageSettings): ClientConfig {
+export function clientConfig({
+  url,
+  host,
+  port,
+  database,
+  user,
+  password,
+}: StorageSettings): ClientConfig {
   return {
-    ...(url ? { connectionString: url } : { host: host ?? 'localhost', port, database, user, password }),
+    ...(url
+      ? { connectionString: url }
+      : { host: host ?? 'localhost', port, database, user, password }),
     fallback_application_name: 'mcp-box',
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
     query_timeout: QUERY_TIMEOUT_MS,
@@ -43,7 +52,9 @@ export function describeDatabase(config: ClientConfig): string {
 export function unavailable(description: string, error: unknown): StoreUnavailableError {
   const { code = '', message } = error as NodeJS.ErrnoException;
   const remedy = REMEDIES[code] ?? 'Try again once the database accepts it.';
-  return new StoreUnavailableError(`The store ${description} is unavailable: ${message || code}. ${remedy}`);
+  return new StoreUnavailableError(
+    `The store ${description} is unavailable: ${message || code}. ${remedy}`,
+  );
 }
 
 /** Waits for a server that is still starting, and brings the tables up to date. */

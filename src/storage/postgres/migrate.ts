@@ -1,6 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type DataSource, MigrationExecutor, type MigrationInterface, type QueryRunner } from 'typeorm';
+import {
+  type DataSource,
+  MigrationExecutor,
+  type MigrationInterface,
+  type QueryRunner,
+} from 'typeorm';
 
 const DIRECTORY = join(__dirname, '..', '..', '..', 'migrations');
 const MIGRATION_FILE = /^(\d{13})-([a-z-]+)\.sql$/;

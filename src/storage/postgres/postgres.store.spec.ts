@@ -104,7 +104,10 @@ it('hears of plain SQL from a user who may write that one table', async () => {
   store.onChange(async () => (seen = (await store.read()).uploads));
   await sql(url, 'CREATE ROLE script; GRANT ALL ON agents_mcp_box TO script');
   for (const [statement, expected] of [
-    ["INSERT INTO agents_mcp_box VALUES ('7', 'ann', 'a', 'one')", [{ name: 'a', code: 'one', owner: 'ann' }]],
+    [
+      "INSERT INTO agents_mcp_box VALUES ('7', 'ann', 'a', 'one')",
+      [{ name: 'a', code: 'one', owner: 'ann' }],
+    ],
     ["UPDATE agents_mcp_box SET mcp_tool_code = 'two'", [{ name: 'a', code: 'two', owner: 'ann' }]],
     ['TRUNCATE agents_mcp_box', []],
   ] as const) {
@@ -129,8 +132,14 @@ it('refuses writes while the server is down, and then catches up unasked', async
   await store.catchUp();
   await postgres.start();
   // With the triggers off, only the re-sync after the reconnect can find this row.
-  await sql(url, `SET session_replication_role = replica; INSERT INTO agents_mcp_box VALUES ('b', NULL, 'b', '')`);
-  await sql(url, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'mcp-box'`);
+  await sql(
+    url,
+    `SET session_replication_role = replica; INSERT INTO agents_mcp_box VALUES ('b', NULL, 'b', '')`,
+  );
+  await sql(
+    url,
+    `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'mcp-box'`,
+  );
   await eventually(() => expect(seen).toEqual(['b']));
   await add(store, upload('a'));
 });

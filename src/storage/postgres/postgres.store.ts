@@ -3,7 +3,13 @@ import type { DataSource, EntityManager } from 'typeorm';
 import { errorCode } from '../../common/disk';
 import { within } from '../../common/within';
 import type { Settings } from '../../config/settings';
-import { type Declaration, type Edit, Store, type StoreContents, StoreUnavailableError } from '../store';
+import {
+  type Declaration,
+  type Edit,
+  Store,
+  type StoreContents,
+  StoreUnavailableError,
+} from '../store';
 import { ChangeFeed } from './change-feed';
 import { clientConfig, connect, describeDatabase, unavailable } from './connection';
 import { WRITE_LOCK } from './migrate';

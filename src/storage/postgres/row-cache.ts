@@ -54,7 +54,9 @@ export class RowCache {
   }
 
   private async readRows(manager: EntityManager): Promise<Map<string, CachedRow>> {
-    const listed = await manager.query<Stamped[]>(`SELECT u.id, ${STAMP} FROM ${ROWS} ORDER BY ${ORDER}`);
+    const listed = await manager.query<Stamped[]>(
+      `SELECT u.id, ${STAMP} FROM ${ROWS} ORDER BY ${ORDER}`,
+    );
     return refresh(this.rows, listed, async (ids) => {
       const rows = await manager.query<(UploadRow & Stamped & { rest: string | null })[]>(
         `SELECT u.*, e.rest, ${STAMP} FROM ${ROWS} WHERE u.id = ANY($1)`,
@@ -77,7 +79,11 @@ export class RowCache {
         `${select}, declaration AS text FROM mcp_box_declarations WHERE code_hash = ANY($1)`,
         [ids],
       );
-      return rows.map(({ id, stamp, text }) => ({ id, stamp, declaration: parseDeclaration(text) }));
+      return rows.map(({ id, stamp, text }) => ({
+        id,
+        stamp,
+        declaration: parseDeclaration(text),
+      }));
     });
   }
 }
@@ -103,7 +109,9 @@ async function refresh<Item extends Stamped>(
 function parseDeclaration(text: string): Declaration | undefined {
   try {
     const declaration = parseExactJson(text) as Declaration;
-    return Array.isArray(declaration.tools) && Array.isArray(declaration.pins) ? declaration : undefined;
+    return Array.isArray(declaration.tools) && Array.isArray(declaration.pins)
+      ? declaration
+      : undefined;
   } catch {
     return undefined;
   }

@@ -19,14 +19,16 @@ export const Uploads = new EntitySchema<UploadRow>({
   },
 });
 
-export const Entries = new EntitySchema<{ id: string; mcp_tool_name: string | null; rest: string }>({
-  name: 'mcp_box_entries',
-  columns: {
-    id: { type: 'varchar', primary: true },
-    mcp_tool_name: { type: 'varchar', nullable: true },
-    rest: { type: 'text' },
+export const Entries = new EntitySchema<{ id: string; mcp_tool_name: string | null; rest: string }>(
+  {
+    name: 'mcp_box_entries',
+    columns: {
+      id: { type: 'varchar', primary: true },
+      mcp_tool_name: { type: 'varchar', nullable: true },
+      rest: { type: 'text' },
+    },
   },
-});
+);
 
 export const Declarations = new EntitySchema<{ code_hash: string; declaration: string }>({
   name: 'mcp_box_declarations',

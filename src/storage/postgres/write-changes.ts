@@ -31,7 +31,10 @@ export async function writeDeclaration(
   await manager.upsert(Declarations, row, ['code_hash']);
 }
 
-async function writeRecord(manager: EntityManager, { kind, id, value }: RecordChange): Promise<void> {
+async function writeRecord(
+  manager: EntityManager,
+  { kind, id, value }: RecordChange,
+): Promise<void> {
   if (value === undefined) await manager.delete(Records, { kind, id });
   else await manager.upsert(Records, { kind, id, value: JSON.stringify(value) }, ['kind', 'id']);
 }
