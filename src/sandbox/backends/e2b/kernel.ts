@@ -60,7 +60,13 @@ export class Kernel {
     const { sandbox, context } = this.lease;
     const runCode = (): Promise<Execution> => {
       if (this.closing) throw new Error('the kernel was closed');
-      return sandbox.runCode(code, { context, timeoutMs, onStdout: ({ line }) => onText?.(line) });
+      // The SDK leaks its request timer on a refusal. The limits of calls and installs cover this.
+      return sandbox.runCode(code, {
+        context,
+        timeoutMs,
+        requestTimeoutMs: 0,
+        onStdout: ({ line }) => onText?.(line),
+      });
     };
     // `runCode` takes no signal.
     const { error } = await new Promise<Execution>((resolve, reject) => {
