@@ -10,11 +10,46 @@ const swc = {
 // Jest cannot require() an ES module on Node 20, so these packages are compiled like our own code.
 const esmOnlyPackages = ['@nestjs', 'chalk', 'path-to-regexp', 'p-limit', 'yocto-queue'];
 
-export default {
+const common = {
   roots: ['src', 'test', 'bench'],
-  testRegex: '\\.spec\\.ts$',
   transform: { '\\.m?[jt]s$': ['@swc/jest', swc] },
   transformIgnorePatterns: [`/node_modules/(?!.*(${esmOnlyPackages.join('|')})/)`],
+};
+
+// These choose their own store and backend.
+const SELF_CONTAINED = ['backup', 'e2b', 'replicas', 'sandbox-unavailable'];
+// These are about what only bubblewrap enforces.
+const BWRAP_ONLY = ['egress', 'sandbox-.*'];
+
+/**
+ * The end-to-end specs again, on another store or backend. `npm test` runs those that show the
+ * difference best, and `npm run test:matrix` all that apply.
+ */
+function variant(name, { always, never, ...config }) {
+  const specs = (names) => `test/e2e/(${names.join('|')})\\.spec\\.ts$`;
+  return {
+    ...common,
+    ...config,
+    displayName: name,
+    globals: { BOX_VARIANT: name },
+    testRegex: specs(process.env.BOX_TEST_MATRIX ? ['.*'] : always),
+    testPathIgnorePatterns: [specs([...SELF_CONTAINED, ...never])],
+  };
+}
+
+export default {
+  projects: [
+    { ...common, displayName: 'default', testRegex: '\\.spec\\.ts$' },
+    variant('postgres', {
+      always: ['old-routes'],
+      never: ['file-store'],
+      globalSetup: './test/support/shared-postgres.ts',
+      globalTeardown: './test/support/shared-postgres-end.ts',
+    }),
+    variant('local', { always: ['tool-runtime'], never: BWRAP_ONLY }),
+    variant('e2b-cloud', { always: ['tool-results'], never: BWRAP_ONLY }),
+    variant('e2b-self-hosted', { always: ['tool-context'], never: BWRAP_ONLY }),
+  ],
   testTimeout: 120_000,
   maxWorkers: 2,
 };

@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import writeFileAtomic from 'write-file-atomic';
+import { followLinks, replaceFile } from '../common/disk';
 import { loadSettings } from '../config/settings.module';
 import { type BackupItem, formatBackup, parseBackup } from '../storage/backup/backup-format';
 import { exportStore } from '../storage/backup/export-store';
@@ -20,10 +20,7 @@ export async function exportTo(file: string): Promise<void> {
     const lines = formatBackup(items);
     if (file === STANDARD_STREAM)
       await pipeline(Readable.from(lines), process.stdout, { end: false });
-    else
-      await writeFileAtomic(file, Buffer.concat([...lines].map((line) => Buffer.from(line))), {
-        mode: 0o600,
-      });
+    else await replaceFile(await followLinks(resolve(file)), lines);
     const entries = items.filter((item) => 'entry' in item).length;
     console.error(
       `Exported from ${store.description}. Uploads: ${entries}. Other records: ${items.length - entries}.`,

@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
-import { mkdir, open, readlink, realpath } from 'node:fs/promises';
+import { mkdir, open, readlink, realpath, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 
 export function errorCode(error: unknown): string | undefined {
@@ -48,4 +49,19 @@ export async function makeDirectory(path: string): Promise<void> {
   for (let made = path; made.length >= firstMade.length; made = dirname(made)) {
     await syncDirectory(dirname(made));
   }
+}
+
+/** Writes a private file whole or not at all, and durably. */
+export async function replaceFile(
+  path: string,
+  contents: string | Iterable<string>,
+): Promise<void> {
+  const draft = `${path}.${randomUUID()}.draft`;
+  try {
+    await writeFile(draft, contents, { mode: 0o600, flag: 'wx', flush: true });
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+  await syncDirectory(dirname(path));
 }

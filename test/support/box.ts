@@ -6,6 +6,7 @@ import { join, resolve } from 'node:path';
 import type { Client } from '@modelcontextprotocol/client';
 import { connectClient, type ConnectOptions, type TransportName } from './client';
 import { freePortPair } from './ports';
+import { startVariant } from './variant';
 
 export { textOf, toolNames, TRANSPORTS } from './client';
 
@@ -53,6 +54,7 @@ export class Box {
   constructor(
     readonly mcpPort: number,
     private readonly options: BoxOptions,
+    private readonly stopVariant?: () => Promise<unknown>,
   ) {
     this.home = options.home ?? tempDirectory();
     this.env = environment(this.home, options.env) as Record<string, string>;
@@ -111,6 +113,7 @@ export class Box {
   async stop() {
     await Promise.all(this.clients.splice(0).map((client) => client.close()));
     await this.kill('SIGTERM');
+    await this.stopVariant?.();
     rmSync(this.home, { recursive: true, force: true });
   }
 
@@ -148,10 +151,14 @@ export class Box {
 }
 
 export async function startBox(options: BoxOptions = {}) {
-  const box = new Box(await freePortPair(), options);
+  const home = options.home ?? tempDirectory();
+  const variant = await startVariant(home);
+  const env = { ...variant.env, ...options.env };
+  const box = new Box(await freePortPair(), { ...options, home, env }, variant.stop);
   try {
     await box.start();
   } catch (error) {
+    await variant.stop?.();
     if (!options.home) rmSync(box.home, { recursive: true, force: true });
     throw error;
   }

@@ -1,7 +1,6 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
-import { ignoreMissing, makeDirectory, syncDirectory } from '../../common/disk';
+import { ignoreMissing, makeDirectory, replaceFile, syncDirectory } from '../../common/disk';
 import { parseExactJson } from '../../common/exact-json';
 import {
   type RecordChange,
@@ -53,8 +52,8 @@ export class RecordFiles implements RecordReader {
     if (!RECORD_FILE.test(`${id}.json`)) throw new Error(`Not a record's id: ${id}`);
     const path = join(this.directoryOf(kind), `${id}.json`);
     await makeDirectory(dirname(path));
-    if (value === undefined) await rm(path, { force: true });
-    else await writeFileAtomic(path, `${JSON.stringify(value, null, 2)}\n`, { mode: 0o600 });
+    if (value !== undefined) return replaceFile(path, `${JSON.stringify(value, null, 2)}\n`);
+    await rm(path, { force: true });
     await syncDirectory(dirname(path));
   }
 }
