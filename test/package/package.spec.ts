@@ -1,0 +1,115 @@
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
+import { type Box, startBox, tempDirectory, textOf } from '../support/box';
+import { startPostgres } from '../support/postgres';
+import { commitAll, npm, run } from './commands';
+
+const ROOT = resolve(__dirname, '..', '..');
+const LEFT_LYING_AROUND = [
+  '.env',
+  'config/admin.key',
+  'data/notes.txt',
+  'logs/mcpbox.log',
+  'examples/__pycache__/qr_code.pyc',
+];
+const SHIPPED =
+  /^(package\.json|README\.md|\.env\.example|(dist|docs|examples|migrations)\/[^.].*)$/;
+const FOR_DEVELOPMENT = /\.(map|ts|pyc|spec\.js)$/;
+const WHO_AM_I = `
+import os
+
+@mcp.tool
+def who_am_i(greeting: str) -> str:
+    return f"{greeting}, {os.getuid()}"
+`;
+
+const directory = tempDirectory();
+const source = join(directory, 'source');
+let postgres;
+
+function filesIn(root: string) {
+  return readdirSync(root, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => relative(root, join(entry.parentPath, entry.name)))
+    .filter((path) => !path.startsWith('node_modules/'));
+}
+
+/** npm works on a copy, since other specs are running from the checkout's own build. */
+async function copyWorkingTree() {
+  const listed = await run(ROOT, 'git', 'ls-files', '-z', '-co', '--exclude-standard');
+  for (const path of listed.split('\0')) {
+    if (path && existsSync(join(ROOT, path))) cpSync(join(ROOT, path), join(source, path));
+  }
+}
+
+/** Packs a checkout that has been in use. Where its build is current, npm need not repeat it. */
+async function pack() {
+  cpSync(join(ROOT, 'dist'), join(source, 'dist'), { recursive: true });
+  symlinkSync(join(ROOT, 'node_modules'), join(source, 'node_modules'));
+  for (const path of LEFT_LYING_AROUND) {
+    mkdirSync(dirname(join(source, path)), { recursive: true });
+    writeFileSync(join(source, path), 'private');
+  }
+  const [{ filename }] = JSON.parse(await npm(source, 'pack', '--json'));
+  return join(source, filename);
+}
+
+async function install(project: string, spec: string) {
+  mkdirSync(join(directory, project));
+  writeFileSync(join(directory, project, 'package.json'), '{}');
+  await npm(join(directory, project), 'install', spec);
+}
+
+beforeAll(async () => {
+  await copyWorkingTree();
+  const url = await commitAll(source);
+  const steps = await Promise.allSettled([
+    install('git', url),
+    pack().then((tarball) => install('tarball', tarball)),
+    startPostgres().then((started) => (postgres = started)),
+  ]);
+  for (const step of steps) if (step.status === 'rejected') throw step.reason;
+  rmSync(source, { recursive: true });
+}, 300_000);
+
+afterAll(async () => {
+  await postgres?.stop();
+  rmSync(directory, { recursive: true, force: true });
+});
+
+describe.each(['tarball', 'git'])('installed from %s', (project) => {
+  const installed = join(directory, project, 'node_modules', 'mcp-box');
+  const executable = join(directory, project, 'node_modules', '.bin', 'mcp-box');
+  let box: Box | undefined;
+
+  afterAll(() => box?.stop());
+
+  test('holds the product, and nothing private or for development', () => {
+    const files = filesIn(installed);
+    expect(files.filter((path) => !SHIPPED.test(path) || FOR_DEVELOPMENT.test(path))).toEqual([]);
+    for (const folder of ['migrations', 'examples']) {
+      const expected = filesIn(join(ROOT, folder)).filter((path) => !FOR_DEVELOPMENT.test(path));
+      expect(filesIn(join(installed, folder)).sort()).toEqual(expected.sort());
+    }
+  });
+
+  test('keeps an upload in PostgreSQL, and calls it in the sandbox', async () => {
+    const env = { DATABASE_URL: await postgres.createDatabase(), SANDBOX_MODE: 'bwrap' };
+    box = await startBox({ executable, env });
+    await box.mustAdd('whoAmI', WHO_AM_I);
+    expect(existsSync(join(box.home, 'config', 'mcp-tool.json'))).toBe(false);
+
+    await box.restart();
+    const client = await box.connect();
+    const result = await client.callTool({ name: 'who_am_i', arguments: { greeting: 'Hello' } });
+    expect(textOf(result)).toBe('Hello, 65534');
+  });
+});
