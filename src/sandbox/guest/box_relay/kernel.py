@@ -15,6 +15,9 @@ from box_relay.relay import Relay
 
 
 class Kernel:
+    _relay: Relay
+    """Set when the guest starts."""
+
     def __init__(self, root: str) -> None:
         """`root` is this kernel's own directory, with the guest's files in `guest`."""
         self._root = root
