@@ -1,4 +1,4 @@
-import type { LoggingLevel } from '@modelcontextprotocol/server';
+import type { ClientCapabilities, LoggingLevel } from '@modelcontextprotocol/server';
 import type { Cancellation } from './cancellation';
 
 export interface Progress {
@@ -13,6 +13,12 @@ export interface LogMessage {
   readonly data: unknown;
 }
 
+/** What a running tool may ask of its client. */
+export interface InputRequest {
+  readonly method: 'elicitation/create' | 'sampling/createMessage' | 'roots/list';
+  readonly params?: Record<string, unknown>;
+}
+
 /** What a running tool knows of its call, whichever transport it came by. */
 export interface CallContext {
   readonly caller: { readonly id: string };
@@ -21,4 +27,13 @@ export interface CallContext {
   /** Both are dropped where the client did not ask for them, or cannot receive them. */
   reportProgress(progress: Progress): void;
   log(message: LogMessage): void;
+  /** Absent where the client has not said, or cannot be asked. */
+  readonly clientCapabilities?: ClientCapabilities;
+  /**
+   * Puts requests to the client, in the way of its protocol revision, and resolves to their results
+   * under the same keys. Absent where the client cannot be asked.
+   */
+  readonly ask?: (
+    requests: Readonly<Record<string, InputRequest>>,
+  ) => Promise<Record<string, Record<string, unknown>>>;
 }

@@ -41,11 +41,12 @@ export class CatalogueService {
       .map((tool) => tool.definition);
   }
 
-  /** Why these tools cannot be published; undefined where all their names are free. */
-  conflict(definitions: readonly Tool[]): string | undefined {
+  /** Why these tools cannot be published; undefined where all their names are free, or the provider's own. */
+  conflict(definitions: readonly Tool[], provider?: string): string | undefined {
     for (const { name } of definitions) {
       const holder = this.tools.get(name);
-      if (holder) return `The tool name "${name}" is taken by ${holder.provider}.`;
+      if (holder && holder.provider !== provider)
+        return `The tool name "${name}" is taken by ${holder.provider}.`;
     }
     return undefined;
   }

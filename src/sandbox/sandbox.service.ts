@@ -4,6 +4,7 @@ import type { CallContext } from '../common/call-context';
 import { toolError } from '../common/tool-error';
 import { Settings } from '../config/settings';
 import { SandboxBackend, type BackendStatus } from './backends/sandbox-backend';
+import { maskedContext } from './masked-context';
 import { GuestError, NotStartedError, NoWorkerError } from './pool/pool.errors';
 import type { Member } from './pool/team';
 import { WorkerPool } from './pool/worker-pool';
@@ -31,25 +32,38 @@ export class SandboxService implements OnApplicationShutdown {
    * Rejects with `LoadError` or `SandboxUnavailableError`.
    */
   async inspect(
-    name: string,
-    code: string,
+    candidate: Omit<Program, 'pins'>,
     requirements: readonly string[],
   ): Promise<{ program: Program; tools: unknown[] }> {
-    const program = { name, code, pins: await this.backend.resolve(requirements) };
+    const program = { ...candidate, pins: await this.backend.resolve(requirements) };
     let member: Member | undefined;
     try {
       member = await this.pool.acquire(program, 'inspection');
       return { program, tools: await member.worker.listTools() };
     } catch (error) {
       if (error instanceof NoWorkerError) throw new SandboxUnavailableError(error.message);
-      throw error instanceof GuestError ? new LoadError(error.message) : error;
+      if (!(error instanceof GuestError)) throw error;
+      throw new LoadError(program.mask?.text(error.message) ?? error.message);
     } finally {
       if (member) await this.pool.discard(member);
     }
   }
 
   /** Whatever the tool or the sandbox does wrong comes back as an `isError` result. */
-  async call(
+  call(
+    program: Program,
+    toolName: string,
+    args: unknown,
+    context: CallContext,
+  ): Promise<CallToolResult> {
+    const { mask } = program;
+    if (!mask) return this.run(program, toolName, args, context);
+    return this.run(program, toolName, args, maskedContext(context, mask)).then((result) =>
+      mask.result(result),
+    );
+  }
+
+  private async run(
     program: Program,
     toolName: string,
     args: unknown,
@@ -67,7 +81,7 @@ export class SandboxService implements OnApplicationShutdown {
     } finally {
       if (member) this.pool.release(member);
     }
-    return this.call(program, toolName, args, context);
+    return this.run(program, toolName, args, context);
   }
 
   /** Running and waiting calls finish, and then the program's workers end. */

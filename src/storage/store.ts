@@ -1,8 +1,11 @@
-import type { Tool } from '@modelcontextprotocol/server';
+import type { Prompt, Resource, ResourceTemplateType, Tool } from '@modelcontextprotocol/server';
 
 /** What importing an upload found. It is kept by the hash of the code, so a start needs no Python. */
 export interface Declaration {
   readonly tools: readonly Tool[];
+  readonly resources?: readonly Resource[];
+  readonly resourceTemplates?: readonly ResourceTemplateType[];
+  readonly prompts?: readonly Prompt[];
   /** Every package of the upload's environment, at the exact version that was resolved. */
   readonly pins: readonly string[];
 }

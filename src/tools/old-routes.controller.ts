@@ -9,14 +9,12 @@ import {
 import type { FastifyRequest } from 'fastify';
 import { Access, CurrentCaller } from '../access/access.guard';
 import type { Caller } from '../access/caller';
-import { quoteLimit } from '../config/limit';
 import { Settings } from '../config/settings';
-import { readBody } from '../http/read-body';
 import { mcpUrls } from '../http/urls';
 import { LoadError, SandboxUnavailableError } from '../sandbox/sandbox.errors';
 import { StoreUnavailableError } from '../storage/store';
-import { decodeSource } from './decode-source';
 import { NameTakenError } from './name-conflict';
+import { readUpload } from './read-upload';
 import { UploadNameDto } from './upload-name.dto';
 import { UploadsService } from './uploads.service';
 
@@ -60,7 +58,8 @@ export class OldRoutesController {
     @CurrentCaller() caller: Caller,
   ): Promise<Added | Outcome> {
     try {
-      const { tools, warnings } = await this.uploads.add(name, await this.codeIn(request), caller);
+      const { code } = await readUpload(request, this.settings.limits);
+      const { tools, warnings } = await this.uploads.add(name, code, caller);
       const { sse, mcp } = mcpUrls(this.settings, request.hostname);
       const added = { transport: 'sse', mcp_box_url: sse, mcp_url: mcp, tools } as const;
       return { result: 0, error: '', ...added, ...(warnings.length > 0 && { warnings }) };
@@ -85,11 +84,5 @@ export class OldRoutesController {
             : { result: 1, error: `There is no upload named "${name}".` },
         outcomeOf,
       );
-  }
-
-  private async codeIn({ raw, headers }: FastifyRequest): Promise<string> {
-    const { limits } = this.settings;
-    const tooLarge = `The upload is too large (${quoteLimit(limits, 'uploadBytes')}).`;
-    return decodeSource(await readBody(raw, limits.uploadBytes, tooLarge), headers['content-type']);
   }
 }

@@ -12,6 +12,7 @@ import { SandboxService } from '../sandbox/sandbox.service';
 import { type Declaration, type StoredUpload, Store } from '../storage/store';
 import { BackgroundImports } from './background-imports';
 import { ImportService } from './import.service';
+import { conflictOf, offer } from './offering';
 
 interface Published {
   readonly program: Program;
@@ -40,7 +41,10 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   ) {
     this.imports = new BackgroundImports(
       async ({ name, code }) =>
-        store.saveDeclaration(code, await importer.declarationOf(name, code)),
+        store.saveDeclaration(
+          code,
+          await importer.declarationOf({ name, code, policy: {}, variables: {} }),
+        ),
       () => this.sync(),
     );
   }
@@ -84,19 +88,11 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   }
 
   /** Returns the reason where it cannot. */
-  private publish({ name, code }: StoredUpload, { tools, pins }: Declaration): string | undefined {
-    const conflict = this.catalogue.conflict(tools);
+  private publish({ name, code }: StoredUpload, declaration: Declaration): string | undefined {
+    const conflict = conflictOf(this.catalogue, name, declaration);
     if (conflict) return conflict;
-    const program = { name, code, pins };
-    const withdraw = this.catalogue.publish(
-      tools.map((definition) => ({
-        definition,
-        toolset: 'tools',
-        scope: 'call',
-        provider: `the upload "${name}"`,
-        call: (args, context) => this.sandbox.call(program, definition.name, args, context),
-      })),
-    );
+    const program = { name, code, pins: declaration.pins, policy: {}, variables: {} };
+    const withdraw = offer(this.catalogue, this.sandbox, program, declaration);
     this.published.set(name, { program, withdraw });
     return undefined;
   }

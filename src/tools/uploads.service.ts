@@ -29,7 +29,12 @@ export class UploadsService {
     // The store has the last word on names; asking first saves an install that would be wasted.
     assertFree({ name, code }, await this.store.read());
 
-    const declaration = await this.importer.declarationOf(name, code);
+    const declaration = await this.importer.declarationOf({
+      name,
+      code,
+      policy: {},
+      variables: {},
+    });
     await this.publisher.sync();
     const conflict = this.catalogue.conflict(declaration.tools);
     if (conflict) throw new NameTakenError(conflict);

@@ -1,4 +1,5 @@
 import type { Duplex, Readable } from 'node:stream';
+import type { Terms } from '../program';
 
 /** A running guest, with everything that it starts. */
 export interface GuestProcess {
@@ -50,5 +51,5 @@ export abstract class SandboxBackend {
   abstract resolve(requirements: readonly string[]): Promise<readonly string[]>;
 
   /** Starts a guest in the environment with those versions, installing it first if need be. */
-  abstract launch(pins: readonly string[]): Promise<GuestProcess>;
+  abstract launch(pins: readonly string[], terms: Terms): Promise<GuestProcess>;
 }

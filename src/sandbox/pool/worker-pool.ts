@@ -166,7 +166,9 @@ export class WorkerPool {
   }
 
   private isFull(program: Program): boolean {
-    return this.roster.workersOf(program) >= this.limits.workersPerUpload;
+    return (
+      this.roster.workersOf(program) >= (program.policy.workers ?? this.limits.workersPerUpload)
+    );
   }
 
   /** Whether ending one of the holder's workers lets the claimant start one. */
@@ -202,7 +204,11 @@ export class WorkerPool {
 
   private async launch(program: Program): Promise<Worker> {
     if (this.closed) throw new NoWorkerError(STOPPING);
-    const worker = new Worker(program, await this.backend.launch(program.pins), this.limits);
+    const worker = new Worker(
+      program,
+      await this.backend.launch(program.pins, program),
+      this.limits,
+    );
     this.living.add(worker);
     void worker.ended.then(() => this.living.delete(worker));
     try {

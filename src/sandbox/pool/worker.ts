@@ -40,7 +40,9 @@ export class Worker {
     private readonly guest: GuestProcess,
     private readonly limits: Limits,
   ) {
-    this.output = new GuestOutput(program.name, guest, (line) => logger.log(line));
+    this.output = new GuestOutput(program.name, guest, (line) =>
+      logger.log(program.mask?.text(line) ?? line),
+    );
     this.throttle = new Throttle(guest.channel);
     this.line = new RequestLine(guest.channel, this.stopIfCancelled);
     this.ended = guest.ended.then((how) => this.onEnded(how));
@@ -61,6 +63,10 @@ export class Worker {
 
   get usable(): boolean {
     return this.channelOpen && this.failure === undefined;
+  }
+
+  private get callSeconds(): number {
+    return this.program.policy.timeout ?? this.limits.callSeconds;
   }
 
   async load(): Promise<void> {
@@ -117,7 +123,7 @@ export class Worker {
     if (!call) return;
     this.output.beginCall(call.tool);
     this.callTimer =
-      this.callTimer?.refresh() ?? setTimeout(this.onCallTimeout, this.limits.callSeconds * 1000);
+      this.callTimer?.refresh() ?? setTimeout(this.onCallTimeout, this.callSeconds * 1000);
   }
 
   private finishFirst(): PendingRequest | undefined {
@@ -172,8 +178,10 @@ export class Worker {
 
   private readonly onCallTimeout = (): void => {
     if (!this.line.first) return;
-    const limit = quoteLimit(this.limits, 'callSeconds');
-    this.kill(`The call timed out after ${this.limits.callSeconds} s and was stopped (${limit}).`);
+    const limit = this.program.policy.timeout
+      ? "the policy's timeout"
+      : quoteLimit(this.limits, 'callSeconds');
+    this.kill(`The call timed out after ${this.callSeconds} s and was stopped (${limit}).`);
   };
 
   private readonly onImportTimeout = (): void => {

@@ -4,6 +4,7 @@ import type { Settings } from '../../../config/settings';
 import { BoundedTasks } from '../../environments/bounded-tasks';
 import { redact } from '../../environments/redact';
 import { normalisePins, normaliseRequirements } from '../../environments/requirement';
+import type { Terms } from '../../program';
 import { LoadError, SandboxUnavailableError } from '../../sandbox.errors';
 import { guestCommand, guestVariables } from '../guest-command';
 import { type BackendStatus, type GuestProcess, SandboxBackend } from '../sandbox-backend';
@@ -61,7 +62,7 @@ export class E2bBackend extends SandboxBackend implements OnApplicationShutdown 
 
   async launch(
     pins: readonly string[],
-    extraVariables: Readonly<Record<string, string>> = {},
+    { variables: extraVariables }: Pick<Terms, 'variables'>,
   ): Promise<GuestProcess> {
     const wanted = normalisePins(pins);
     const memory = this.settings.limits.workerMemoryBytes;

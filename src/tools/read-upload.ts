@@ -1,0 +1,20 @@
+import type { FastifyRequest } from 'fastify';
+import { type Limits, quoteLimit } from '../config/limit';
+import { readBody } from '../http/read-body';
+import { decodeSource } from './decode-source';
+
+export interface SentUpload {
+  readonly code: string;
+  /** The text of the form field `policy`, where the request is a form that has one. */
+  readonly policy?: string;
+}
+
+/** The file in a request's body. Rejects with `LoadError` where that cannot be Python. */
+export async function readUpload(
+  { raw, headers }: FastifyRequest,
+  limits: Limits,
+): Promise<SentUpload> {
+  const tooLarge = `The upload is too large (${quoteLimit(limits, 'uploadBytes')}).`;
+  const body = await readBody(raw, limits.uploadBytes, tooLarge);
+  return { code: decodeSource(body, headers['content-type']) };
+}
