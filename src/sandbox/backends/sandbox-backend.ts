@@ -1,5 +1,7 @@
 import type { Duplex, Readable } from 'node:stream';
+import type { Policy } from '../policy';
 import type { Terms } from '../program';
+import { unhonoured } from './policy-support';
 
 /** A running guest, with everything that it starts. */
 export interface GuestProcess {
@@ -40,12 +42,17 @@ export const CHILD_PROCESS_TRAITS: BackendTraits = {
   duplex: true,
 };
 
-/** A place to run guests. Both methods reject with `LoadError` or `SandboxUnavailableError`. */
+/** A place to run guests. `resolve` and `launch` reject with `LoadError` or `SandboxUnavailableError`. */
 export abstract class SandboxBackend {
   /** Settled during start-up, without starting Python. */
   abstract readonly status: BackendStatus;
 
   abstract readonly traits: BackendTraits;
+
+  /** A sentence that names each part of the policy that this backend cannot honour, if any. */
+  cannotHonour(policy: Policy): string | undefined {
+    return unhonoured(this.status.name, policy);
+  }
 
   /** Turns PEP 508 requirement lines into the exact versions of a whole environment. */
   abstract resolve(requirements: readonly string[]): Promise<readonly string[]>;
