@@ -6,7 +6,8 @@ source "$(dirname "$0")/setup.sh"
 
 env_file_sets_home() {
   [[ -f .env ]] && node -e '
-    const text = fs.readFileSync(".env", "utf8").replace(/^\uFEFF/, "");
+    // Only whether there is a value matters, and without its zero bytes UTF-16 tells that too.
+    const text = fs.readFileSync(".env", "utf8").replace(/^[\uFEFF\uFFFD]+|\0/g, "").replace(/\r/g, "\n");
     process.exit(util.parseEnv(text).MCP_BOX_HOME?.trim() ? 0 : 1)'
 }
 

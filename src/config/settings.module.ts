@@ -1,5 +1,6 @@
 import { type DynamicModule, Module } from '@nestjs/common';
 import { ConfigModule, ConfigService } from '@nestjs/config';
+import { parseEnvFile } from './env-file';
 import { type Listen, readSettings, Settings } from './settings';
 
 export interface SettingsSource {
@@ -13,6 +14,7 @@ export class SettingsModule {
   static async forRoot({ envFile, listen }: SettingsSource): Promise<DynamicModule> {
     const config = await ConfigModule.forRoot({
       envFilePath: envFile,
+      parser: parseEnvFile,
       load: [() => ({ settings: readSettings(process.env, listen) })],
     });
     return {

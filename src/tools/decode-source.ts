@@ -2,7 +2,7 @@ import { unicodeEncodingOf } from '../common/unicode-encoding';
 import { LoadError } from '../sandbox/sandbox.errors';
 
 /** PEP 263: a comment on one of the first two lines. */
-const DECLARED_CODING = /^(?:.*\r?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)/;
+const DECLARED_CODING = /^(?:.*(?:\r\n?|\n))??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)/;
 const CHARSET_PARAMETER = /;\s*charset="?([-\w.]+)/i;
 
 /** Python's names for encodings that the Encoding Standard spells otherwise. */
@@ -25,7 +25,7 @@ function decode(bytes: Buffer, encoding: string): string | undefined {
 }
 
 function firstLineThatIsNotUtf8(bytes: Buffer): number {
-  const lines = bytes.toString('latin1').split('\n');
+  const lines = bytes.toString('latin1').split(/\r\n?|\n/);
   return lines.findIndex((line) => decode(Buffer.from(line, 'latin1'), 'utf-8') === undefined) + 1;
 }
 
@@ -33,6 +33,13 @@ function sendingMistake(code: string): string | undefined {
   const text = code.trim();
   if (!text) return 'The body is empty.';
   if (/^\S+\.py$/.test(text)) return 'The body is the name of a file, not its code.';
+  if (text.includes('\0')) {
+    const line = code.split(/\r\n?|\n/).findIndex((each) => each.includes('\0')) + 1;
+    return `Line ${line} has zero bytes: the file is binary, UTF-32 or partly UTF-16. Save it as UTF-8.`;
+  }
+  if (/^--.+\r?\ncontent-disposition: *form-data/i.test(text)) {
+    return 'The body is a form, but the Content-Type header does not give its boundary.';
+  }
   // A decorator and its function cannot share a line.
   if (!/[\r\n]/.test(text) && /@\w+\.tool.*def /.test(text)) {
     return 'The code has lost its line breaks, which is what curl -d does.';

@@ -2,6 +2,7 @@ import type { FastifyRequest } from 'fastify';
 import { type Limits, quoteLimit } from '../config/limit';
 import { readBody } from '../http/read-body';
 import { decodeSource } from './decode-source';
+import { isForm, readForm } from './upload-form';
 
 export interface SentUpload {
   readonly code: string;
@@ -16,5 +17,8 @@ export async function readUpload(
 ): Promise<SentUpload> {
   const tooLarge = `The upload is too large (${quoteLimit(limits, 'uploadBytes')}).`;
   const body = await readBody(raw, limits.uploadBytes, tooLarge);
-  return { code: decodeSource(body, headers['content-type']) };
+  const contentType = headers['content-type'] ?? '';
+  if (!isForm(body, contentType)) return { code: decodeSource(body, contentType) };
+  const { file, ...fields } = await readForm(body, contentType);
+  return { code: decodeSource(file, contentType), ...fields };
 }

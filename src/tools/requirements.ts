@@ -1,14 +1,23 @@
 import { normaliseRequirement } from '../sandbox/environments/requirement';
 import { LoadError } from '../sandbox/sandbox.errors';
+import { normaliseSource } from '../sandbox/source/normalise-source';
+import { scriptDependencies } from './script-metadata';
 
 const OPEN = '<requirements>';
 const CLOSE = '</requirements>';
 /** What may stand before a tag that begins its line: a comment sign or a docstring's quotes. */
 const LEAD_IN = /^(?:#+|[ru]?(?:"""|'''))?$/i;
 
-/** The lines of a tool file's first `<requirements>` block, as written, each checked. */
+/** What a file's first `<requirements>` block and its PEP 723 block list, as written, each checked. */
 export function readRequirements(code: string): string[] {
-  const lines = code.split(/\r\n|\r|\n/);
+  const lines = normaliseSource(code).split('\n');
+  const inMetadata = scriptDependencies(lines).map(({ requirement, lineNumber }) =>
+    checked(requirement.trim(), lineNumber),
+  );
+  return [...new Set([...readTaggedBlock(lines), ...inMetadata])];
+}
+
+function readTaggedBlock(lines: readonly string[]): string[] {
   const lastClose = lines.findLastIndex((line) => line.includes(CLOSE));
   const start = lines.findIndex((line, index) => opensBlock(line, index <= lastClose));
   const [first, ...rest] = lines.slice(start);
@@ -41,11 +50,14 @@ function opensBlock(line: string, closed: boolean): boolean {
 
 function readLine(line: string, lineNumber: number): string[] {
   const requirement = line.replace(/(^|\s)#.*/s, '').trim();
-  if (requirement === '') return [];
+  return requirement === '' ? [] : [checked(requirement, lineNumber)];
+}
+
+function checked(requirement: string, lineNumber: number): string {
   try {
     normaliseRequirement(requirement);
   } catch (error) {
     throw new LoadError(`Line ${lineNumber}: ${(error as Error).message}`);
   }
-  return [requirement];
+  return requirement;
 }

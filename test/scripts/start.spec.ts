@@ -71,6 +71,7 @@ test('builds changed sources, and never serves an old build instead', async () =
 test.each([
   ['/from/environment', 'MCP_BOX_HOME=/x', '/from/environment'],
   ['', '\uFEFFMCP_BOX_HOME=/x\r\n', 'left to .env'],
+  ['', Buffer.from('\uFEFFexport MCP_BOX_HOME="/x"\r\n', 'utf16le'), 'left to .env'],
   ['', '#MCP_BOX_HOME=/x\nMCP_BOX_HOME=\n', undefined],
 ])('chooses the home from %j and a .env of %j', async (home, envFile, expected) => {
   write('.env', envFile);

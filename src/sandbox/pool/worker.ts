@@ -5,6 +5,7 @@ import type { CallContext } from '../../common/call-context';
 import { type Limits, quoteLimit } from '../../config/limit';
 import type { GuestProcess } from '../backends/sandbox-backend';
 import type { Program } from '../program';
+import { normaliseSource } from '../source/normalise-source';
 import { parseGuestMessage, toCallToolResult } from './guest-message';
 import { GuestOutput } from './guest-output';
 import { LineSplitter } from './line-splitter';
@@ -71,7 +72,10 @@ export class Worker {
 
   async load(): Promise<void> {
     this.importTimer = setTimeout(this.onImportTimeout, this.limits.importSeconds * 1000);
-    await this.request('box/load', { name: this.program.name, code: this.program.code });
+    await this.request('box/load', {
+      name: this.program.name,
+      code: normaliseSource(this.program.code),
+    });
   }
 
   /** Shares the time allowed for the import with `load`. */
