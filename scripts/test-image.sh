@@ -4,4 +4,5 @@
 source "$(dirname "$0")/setup.sh"
 
 set_up node_modules
-hand_over node_modules/.bin/jest --testRegex 'image\.check\.ts$' --testTimeout 1800000 --verbose "$@"
+hand_over node_modules/.bin/jest --selectProjects default \
+  --testRegex 'image\.check\.ts$' --testTimeout 1800000 --verbose "$@"

@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { tempDirectory } from '../support/box';
 import { connectClient } from '../support/client';
+import { eventually } from '../support/eventually';
 
 const ROOT = resolve(__dirname, '..', '..');
 export const BASE_IMAGE = process.env.MCP_BOX_BASE_IMAGE ?? 'node:24-trixie-slim';
@@ -59,12 +60,13 @@ export class Deployment {
   }
 
   connect() {
-    return connectClient('http-2026', { mcpPort: 47070, main: '', env: {} }, { key: this.key });
+    const server = { mcpPort: 47070, main: '', env: {} };
+    // Blocking on a script keeps this process from noticing that a kept connection has closed.
+    return eventually(() => connectClient('http-2026', server, { key: this.key }), 5000);
   }
 
   async add(name: string, body: string): Promise<any> {
     const url = `http://localhost:47071/add_mcp_tool/?mcp_tool_name=${name}`;
-    // Blocking on a script keeps this process from noticing that a kept connection has closed.
     const headers = { Authorization: `Bearer ${this.key}`, Connection: 'close' };
     return (await fetch(url, { method: 'POST', headers, body })).json();
   }

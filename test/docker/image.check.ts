@@ -78,7 +78,7 @@ it('runs a tool and its requirement in a sandbox', async () => {
 });
 
 it('moves an old mcp-tool.json into PostgreSQL', async () => {
-  box.inServer('STORE_IN_FILE=true mcp-box export /tmp/old.json && mcp-box import /tmp/old.json');
+  box.inServer('STORE_IN_FILE=true mcp-box export | mcp-box import -');
   box.run(['scripts/docker/stop.sh']);
   box.run(['docker', 'compose', 'up', '--detach', '--wait', 'mcp-box']);
   expect(await answerOf('old')).toBe('old');
@@ -107,11 +107,10 @@ it.each(['over a running server', 'after clean'])('restores %s', async (when) =>
     expect(box.volumes(['clean'], 'y\n').status).toBe(0);
     expect(manage('list')).toBe('');
   }
-  const { key } = box;
   expect(box.volumes(['restore', backup], 'y\n')).toMatchObject({ status: 0 });
-  box.start();
+  box.run(['docker', 'compose', 'up', '--detach', '--no-build', '--wait', 'mcp-box']);
 
-  expect(box.key).toBe(key);
+  expect(box.inServer('cat config/admin.key')).toBe(box.key);
   expect(box.inServer('cat data/note')).toBe('kept');
   expect(await answerOf('probe')).toBe('1.16.0 65534 []');
   expect(await withClient(toolNames)).not.toContain('later');
