@@ -142,6 +142,12 @@ const limits = {
     '300',
     'Seconds after which an idle worker ends.',
   ),
+  libraryIdleSeconds: setting(
+    'MCP_BOX_LIBRARY_IDLE_TIMEOUT',
+    parse.seconds,
+    '21600',
+    'The same for the worker of a file that imports `mcp` or `fastmcp`.',
+  ),
   waitingCalls: setting(
     'MCP_BOX_MAX_WAITING_CALLS',
     parse.count,

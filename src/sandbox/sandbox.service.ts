@@ -1,15 +1,24 @@
-import type { CallToolResult } from '@modelcontextprotocol/server';
+import {
+  type CallToolResult,
+  ProtocolError,
+  ProtocolErrorCode,
+} from '@modelcontextprotocol/server';
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import type { CallContext } from '../common/call-context';
 import { toolError } from '../common/tool-error';
 import { Settings } from '../config/settings';
 import { SandboxBackend, type BackendStatus } from './backends/sandbox-backend';
+import { type ContentMethod, toContentResult } from './content-results';
 import { maskedContext } from './masked-context';
-import { GuestError, NotStartedError, NoWorkerError } from './pool/pool.errors';
+import { type Listings, readListings } from './pool/listings';
+import { ErrorAnswer, GuestError, NotStartedError, NoWorkerError } from './pool/pool.errors';
 import type { Member } from './pool/team';
+import type { Worker } from './pool/worker';
 import { WorkerPool } from './pool/worker-pool';
 import type { Program } from './program';
 import { LoadError, SandboxUnavailableError } from './sandbox.errors';
+
+const NO_ANSWER = { code: undefined, data: undefined };
 
 /** Imports and runs uploaded code, outside the server's process. */
 @Injectable()
@@ -28,18 +37,18 @@ export class SandboxService implements OnApplicationShutdown {
   }
 
   /**
-   * Imports the code in a worker of its own, and returns the tools that it declares, unchecked.
+   * Imports the code in a worker of its own, and returns what it declares, unchecked.
    * Rejects with `LoadError` or `SandboxUnavailableError`.
    */
   async inspect(
     candidate: Omit<Program, 'pins'>,
     requirements: readonly string[],
-  ): Promise<{ program: Program; tools: unknown[] }> {
+  ): Promise<{ program: Program; listings: Listings }> {
     const program = { ...candidate, pins: await this.backend.resolve(requirements) };
     let member: Member | undefined;
     try {
       member = await this.pool.acquire(program, 'inspection');
-      return { program, tools: await member.worker.listTools() };
+      return { program, listings: await readListings(member.worker) };
     } catch (error) {
       if (error instanceof NoWorkerError) throw new SandboxUnavailableError(error.message);
       if (!(error instanceof GuestError)) throw error;
@@ -57,31 +66,61 @@ export class SandboxService implements OnApplicationShutdown {
     context: CallContext,
   ): Promise<CallToolResult> {
     const { mask } = program;
-    if (!mask) return this.run(program, toolName, args, context);
-    return this.run(program, toolName, args, maskedContext(context, mask)).then((result) =>
-      mask.result(result),
+    const masked = mask ? maskedContext(context, mask) : context;
+    const result = this.run(
+      program,
+      context,
+      (worker) => worker.call(toolName, args, masked),
+      toolError,
     );
+    return mask ? result.then((unmasked) => mask.result(unmasked)) : result;
   }
 
-  private async run(
+  /** Resolves to the checked and masked result, or rejects with `ProtocolError`. */
+  async request(
     program: Program,
-    toolName: string,
-    args: unknown,
+    method: ContentMethod,
+    params: object,
     context: CallContext,
-  ): Promise<CallToolResult> {
+  ): Promise<Record<string, unknown>> {
+    const { mask } = program;
+    const call = { label: method, context: mask ? maskedContext(context, mask) : context };
+    const result = await this.run(
+      program,
+      context,
+      async (worker) => toContentResult(method, await worker.request(method, params, call)),
+      (message, cause) => {
+        const { code, data } = cause instanceof ErrorAnswer ? cause : NO_ANSWER;
+        // SDK 1 gives every exception the code 0.
+        throw new ProtocolError(
+          code || ProtocolErrorCode.InternalError,
+          mask?.text(message) ?? message,
+          mask ? mask.value(data) : data,
+        );
+      },
+    );
+    return mask?.result(result) ?? result;
+  }
+
+  private async run<Result>(
+    program: Program,
+    context: CallContext,
+    work: (worker: Worker) => Promise<Result>,
+    fail: (message: string, cause: unknown) => Result,
+  ): Promise<Result> {
     let member: Member | undefined;
     try {
       member = await this.pool.acquire(program, context.caller.id, context.cancellation);
-      return await member.worker.call(toolName, args, context);
+      return await work(member.worker);
     } catch (error) {
       if (!(error instanceof NotStartedError)) {
-        return toolError(explain(error, program, member !== undefined));
+        return fail(explain(error, program, member !== undefined), error);
       }
       member?.team.noteHoldUp();
     } finally {
       if (member) this.pool.release(member);
     }
-    return this.run(program, toolName, args, context);
+    return this.run(program, context, work, fail);
   }
 
   /** Running and waiting calls finish, and then the program's workers end. */

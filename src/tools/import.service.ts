@@ -1,7 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import type { Program } from '../sandbox/program';
+import { LoadError } from '../sandbox/sandbox.errors';
 import { SandboxService } from '../sandbox/sandbox.service';
 import type { Declaration } from '../storage/store';
+import { contentDefinitions } from './content-definitions';
+import { withLibrary } from './dialect';
 import { readRequirements } from './requirements';
 import { toolDefinitions } from './tool-definitions';
 
@@ -11,10 +14,17 @@ export class ImportService {
 
   /** Finds out, in a sandbox, what the code declares. Stores and publishes nothing. */
   async declarationOf(candidate: Omit<Program, 'pins'>): Promise<Declaration> {
-    const { program, tools } = await this.sandbox.inspect(
+    const { program, listings } = await this.sandbox.inspect(
       candidate,
-      readRequirements(candidate.code),
+      withLibrary(candidate.code, readRequirements(candidate.code)),
     );
-    return { tools: toolDefinitions(tools), pins: program.pins };
+    if (Object.values(listings).flat().length === 0) {
+      throw new LoadError('The file declares no tool. Put @mcp.tool above a function.');
+    }
+    return {
+      tools: toolDefinitions(listings.tools),
+      ...contentDefinitions(listings),
+      pins: program.pins,
+    };
   }
 }

@@ -11,9 +11,6 @@ const PORTABLE_NAME_LENGTH = 64;
 
 /** Turns what a guest listed, which is untrusted, into definitions that are safe to publish. */
 export function toolDefinitions(listed: readonly unknown[]): Tool[] {
-  if (listed.length === 0) {
-    throw new LoadError('The file declares no tool. Put @mcp.tool above a function.');
-  }
   const tools = listed.map(toolDefinition);
   const names = new Set<string>();
   for (const { name } of tools) {

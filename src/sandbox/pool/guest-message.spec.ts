@@ -9,7 +9,7 @@ it.each([
   ['one that overflows the stack', answer(nested(100_000, '12345678901234567890')), 'too deep'],
   ['an error', '{"id":1,"error":{"message":"no"}}', 'error'],
   ['a notification', '{"method":"notifications/progress"}', 'notification'],
-  ['a request', '{"id":1,"method":"roots/list"}', 'garbage'],
+  ['a request', '{"id":1,"method":"roots/list"}', 'request'],
   ['an error with no text', '{"id":1,"error":{"message":{}}}', 'garbage'],
   ['a result that is no object', '{"id":1,"result":[]}', 'garbage'],
   ['null', 'null', 'garbage'],

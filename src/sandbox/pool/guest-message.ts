@@ -4,35 +4,56 @@ import { nestsDeeperThan, parseExactJson } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import { GuestError } from './pool.errors';
 
-export type GuestMessage =
+export type Answer =
   | { readonly kind: 'result'; readonly id: unknown; readonly result: Record<string, unknown> }
-  | { readonly kind: 'error'; readonly id: unknown; readonly message: string }
-  | { readonly kind: 'not started'; readonly id: unknown }
-  | { readonly kind: 'notification'; readonly method: string; readonly params: unknown }
-  | { readonly kind: 'too deep' | 'garbage' };
+  | {
+      readonly kind: 'error';
+      readonly id: unknown;
+      readonly message: string;
+      readonly code?: number;
+      readonly data?: unknown;
+    };
+
+/** What a guest says of its own accord. `call` is the id of the host's request that it is part of. */
+export interface Initiative {
+  readonly kind: 'notification' | 'request';
+  readonly id?: string | number;
+  readonly call?: unknown;
+  readonly method: string;
+  readonly params: unknown;
+}
+
+export type GuestMessage =
+  | Answer
+  | Initiative
+  | { readonly kind: 'too deep'; readonly id?: unknown }
+  | { readonly kind: 'garbage' };
 
 /** The message and its `result` or `params`, which lie around the value that the limit is for. */
 const ENVELOPE_DEPTH = 2;
-const NOT_STARTED = -32001;
 
 export function parseGuestMessage(line: string, maxDepth: number): GuestMessage {
   let message: unknown;
   try {
     message = parseExactJson(line);
-    if (nestsDeeperThan(message, maxDepth + ENVELOPE_DEPTH)) return { kind: 'too deep' };
+    if (nestsDeeperThan(message, maxDepth + ENVELOPE_DEPTH)) {
+      return { kind: 'too deep', id: isObject(message) && message.result ? message.id : undefined };
+    }
   } catch (error) {
     return { kind: (error as Error).name === 'RangeError' ? 'too deep' : 'garbage' };
   }
   if (!isObject(message)) return { kind: 'garbage' };
 
-  const { id, result, error, method, params } = message;
+  const { id, result, error, method, params, call } = message;
   if (isObject(result)) return { kind: 'result', id, result };
-  if (isObject(error) && error.code === NOT_STARTED) return { kind: 'not started', id };
   if (isObject(error) && typeof error.message === 'string') {
-    return { kind: 'error', id, message: error.message };
+    const code = Number.isSafeInteger(error.code) ? (error.code as number) : undefined;
+    return { kind: 'error', id, message: error.message, code, data: error.data };
   }
-  if (typeof method === 'string' && id === undefined) {
-    return { kind: 'notification', method, params };
+  if (typeof method !== 'string') return { kind: 'garbage' };
+  if (id === undefined) return { kind: 'notification', call, method, params };
+  if (typeof id === 'string' || typeof id === 'number') {
+    return { kind: 'request', id, call, method, params };
   }
   return { kind: 'garbage' };
 }

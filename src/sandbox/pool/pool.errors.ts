@@ -1,6 +1,17 @@
 /** A request to a guest got no usable answer. The message is written for the caller. */
 export class GuestError extends Error {}
 
+/** The guest answered with a JSON-RPC error. */
+export class ErrorAnswer extends GuestError {
+  constructor(
+    message: string,
+    readonly code?: number,
+    readonly data?: unknown,
+  ) {
+    super(message);
+  }
+}
+
 /** The pool turned a call away: it is full or stopping, or the call was cancelled. */
 export class NoWorkerError extends Error {}
 

@@ -1,19 +1,9 @@
 import type { Duplex } from 'node:stream';
-import type { CallContext } from '../../common/call-context';
-import type { NotificationRelay } from './notification-relay';
+import type { PendingRequest } from './pending-request';
 import { NotStartedError } from './pool.errors';
 
 /** A request that is sent behind another is not started later than this after it was sent. */
 const START_WITHIN_MS = 20;
-
-export interface PendingRequest {
-  readonly id: number;
-  readonly resolve: (result: Record<string, unknown>) => void;
-  readonly reject: (error: Error) => void;
-  /** Of a call; absent from the steps of an import. */
-  readonly call?: { readonly tool: string; readonly context: CallContext };
-  relay?: NotificationRelay;
-}
 
 /** The clock of Python's `time.monotonic()`, on Linux. */
 function monotonicMs(): number {

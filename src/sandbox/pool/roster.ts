@@ -1,15 +1,19 @@
 import type { Program } from '../program';
+import type { Staffing } from './staffing';
 import { Team } from './team';
 
 /** Every team that has a worker or a waiting call. */
 export class Roster {
   private readonly teams = new Map<Program, Map<string, Team>>();
 
+  constructor(private readonly staffingOf: (program: Program) => Staffing) {}
+
   teamFor(program: Program, callerId: string): Team {
     let byCaller = this.teams.get(program);
     if (!byCaller) this.teams.set(program, (byCaller = new Map<string, Team>()));
     let team = byCaller.get(callerId);
-    if (!team) byCaller.set(callerId, (team = new Team(program, callerId)));
+    if (!team)
+      byCaller.set(callerId, (team = new Team(program, callerId, this.staffingOf(program))));
     return team;
   }
 

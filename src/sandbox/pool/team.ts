@@ -1,6 +1,6 @@
-import type { BackendTraits } from '../backends/sandbox-backend';
 import type { Program } from '../program';
 import { callsToGive, nextTypicalCallMs, workersToStart, type Claim } from './scaling';
+import type { Staffing } from './staffing';
 import type { Worker } from './worker';
 
 /** A loaded worker, with the pool's notes on it. */
@@ -36,6 +36,7 @@ export class Team implements Claim {
   constructor(
     readonly program: Program,
     readonly callerId: string,
+    readonly staffing: Staffing,
   ) {}
 
   get size(): number {
@@ -50,16 +51,28 @@ export class Team implements Claim {
     return this.oldestWaiter?.since ?? Infinity;
   }
 
-  /** The waiting calls that a free worker should take on. Several need a clock that it shares. */
-  nextCalls({ sharesClock }: BackendTraits): Waiter[] {
-    const count = sharesClock ? callsToGive(this.typicalCallMs, this.callsSinceHoldUp) : 1;
+  /** The waiting calls that a free worker should take on. */
+  nextCalls(member: Member): Waiter[] {
+    const count = this.staffing.batches
+      ? callsToGive(this.typicalCallMs, this.callsSinceHoldUp)
+      : this.staffing.callsAtOnce - member.unfinished;
     const calls = [];
     for (const waiter of this.waiters) if (calls.push(waiter) === count) break;
     return calls;
   }
 
+  /** Of the busy workers that can take a further call, the one that has the fewest. */
+  leastBusy(): Member | undefined {
+    let best: Member | undefined;
+    for (const member of this.members) {
+      const fewest = best?.unfinished ?? this.staffing.callsAtOnce;
+      if (member.unfinished < fewest && member.worker.accepting) best = member;
+    }
+    return best;
+  }
+
   beginCalls(member: Member, count: number): Member {
-    member.given = member.unfinished = count;
+    member.given = member.unfinished += count;
     member.busySince = this.lastCallBegan = performance.now();
     return member;
   }
@@ -79,12 +92,13 @@ export class Team implements Claim {
   }
 
   workersToStart(): number {
-    return workersToStart({
+    const wanted = workersToStart({
       waiting: this.waiters.size,
       busy: this.members.size - this.idle.length,
       starting: this.starting,
       msSinceLastCallBegan: performance.now() - this.lastCallBegan,
       typicalCallMs: this.typicalCallMs,
     });
+    return Math.min(wanted, this.staffing.perCaller - this.size);
   }
 }

@@ -3,16 +3,21 @@ import type { SandboxBackend } from '../backends/sandbox-backend';
 import type { Program } from '../program';
 import { quoteLimit, type Limits } from '../../config/limit';
 import { CANCELLED, NoWorkerError, STOPPING } from './pool.errors';
+import { LibraryWorker } from './library-worker';
 import { Roster } from './roster';
 import { shouldYield } from './scaling';
+import { SerialWorker } from './serial-worker';
+import { staffingOf } from './staffing';
 import type { Member, Team, Waiter } from './team';
-import { Worker } from './worker';
+import type { Worker } from './worker';
 
 const REVIEW_INTERVAL_MS = 10;
 
 /** Lends workers to calls, and decides when workers start and end. */
 export class WorkerPool {
-  private readonly roster = new Roster();
+  private readonly roster = new Roster((program) =>
+    staffingOf(program, this.backend.traits, this.limits),
+  );
   private readonly retired = new WeakSet<Program>();
   /** The one idle longest is first. */
   private readonly idle = new Set<Member>();
@@ -44,19 +49,28 @@ export class WorkerPool {
       if (member.worker.usable) return team.beginCalls(member, 1);
       this.dismiss(member);
     }
+    const shared = team.staffing.callsAtOnce > 1 && team.waiters.size === 0 && this.share(team);
+    if (shared) return team.beginCalls(shared, 1);
     // Dismissing its last member has taken the team off the roster.
     return this.enqueue(this.roster.teamFor(program, callerId), cancellation);
   }
 
   release(member: Member): void {
     const { team, worker } = member;
-    if (!team.endCall(member)) return;
+    if (!team.endCall(member)) {
+      if (team.staffing.callsAtOnce > 1 && worker.accepting && !this.claimantOn(team)) {
+        this.serveWaiters(member);
+      }
+      return;
+    }
     if (!worker.usable) return this.dismiss(member);
 
-    const claimant = this.claimants.find((other) => this.owesPlace(team, other));
-    if (!claimant) return this.offer(member);
+    const claimant = this.claimantOn(team);
+    if (!claimant && !team.staffing.singleUse) return this.offer(member);
+    const heir = claimant ?? (this.wantsSuccessor(team) ? team : undefined);
+    // Before the dismissal, which takes a team with nobody left off the roster.
+    if (heir) void this.start(heir, worker);
     this.dismiss(member);
-    void this.start(claimant, worker);
   }
 
   /** In place of `release`: ends the worker, and resolves once its processes are gone. */
@@ -77,7 +91,7 @@ export class WorkerPool {
     for (const team of this.waitingTeams) {
       for (const waiter of team.waiters) waiter.refuse(new NoWorkerError(STOPPING));
     }
-    for (const worker of this.living) worker.kill(STOPPING);
+    for (const worker of this.living) worker.stop(STOPPING);
     await Promise.all([...this.living].map((worker) => worker.ended));
   }
 
@@ -123,15 +137,30 @@ export class WorkerPool {
   /** Gives a free worker to the calls that have waited longest, or lets it idle. */
   private offer(member: Member): void {
     const { team } = member;
-    if (team.waiters.size > 0) {
-      const waiters = team.nextCalls(this.backend.traits);
-      team.beginCalls(member, waiters.length);
-      return waiters.forEach((waiter) => waiter.serve(member));
-    }
+    if (team.waiters.size > 0) return this.serveWaiters(member);
     if (this.retired.has(team.program)) return this.dismiss(member);
     team.idle.push(member);
     this.idle.add(member);
     member.idleTimer.refresh();
+  }
+
+  private serveWaiters(member: Member): void {
+    const waiters = member.team.nextCalls(member);
+    member.team.beginCalls(member, waiters.length);
+    for (const waiter of waiters) waiter.serve(member);
+  }
+
+  /** A busy worker for one more call. A team that owes its place lets its workers run dry. */
+  private share(team: Team): Member | undefined {
+    const member = this.claimantOn(team) ? undefined : team.leastBusy();
+    const mayGrow = member && team.starting === 0 && team.size < team.staffing.perCaller;
+    if (mayGrow && this.hasRoomFor(team)) void this.start(team);
+    return member;
+  }
+
+  private wantsSuccessor(team: Team): boolean {
+    if (team.waiters.size > team.starting) return true;
+    return team.idle.length + team.starting === 0 && !this.retired.has(team.program);
   }
 
   private planReview(): void {
@@ -153,7 +182,7 @@ export class WorkerPool {
   /** Starts the workers that the team needs. Returns false where there is no room for them all. */
   private grow(team: Team): boolean {
     for (let wanted = team.workersToStart(); wanted > 0; wanted--) {
-      if (this.size < this.limits.workers && !this.isFull(team.program)) {
+      if (this.hasRoomFor(team)) {
         void this.start(team);
         continue;
       }
@@ -165,22 +194,26 @@ export class WorkerPool {
     return true;
   }
 
-  private isFull(program: Program): boolean {
-    return (
-      this.roster.workersOf(program) >= (program.policy.workers ?? this.limits.workersPerUpload)
-    );
+  private hasRoomFor(team: Team): boolean {
+    return this.size < this.limits.workers && !this.isFull(team);
+  }
+
+  private isFull({ program, staffing }: Team): boolean {
+    return this.roster.workersOf(program) >= staffing.perUpload;
   }
 
   /** Whether ending one of the holder's workers lets the claimant start one. */
   private makesRoom(holder: Team, claimant: Team): boolean {
-    return holder.program === claimant.program || !this.isFull(claimant.program);
+    return holder.program === claimant.program || !this.isFull(claimant);
   }
 
-  private owesPlace(holder: Team, claimant: Team): boolean {
-    return (
-      shouldYield(holder, claimant) &&
-      claimant.workersToStart() > 0 &&
-      this.makesRoom(holder, claimant)
+  /** The team to which the holder owes a place. */
+  private claimantOn(holder: Team): Team | undefined {
+    return this.claimants.find(
+      (claimant) =>
+        shouldYield(holder, claimant) &&
+        claimant.workersToStart() > 0 &&
+        this.makesRoom(holder, claimant),
     );
   }
 
@@ -189,7 +222,7 @@ export class WorkerPool {
     team.starting++;
     try {
       await predecessor?.ended;
-      const worker = await this.launch(team.program);
+      const worker = await this.launch(team);
       team.starting--;
       this.offer(this.enrol(team, worker));
     } catch (error) {
@@ -202,13 +235,12 @@ export class WorkerPool {
     }
   }
 
-  private async launch(program: Program): Promise<Worker> {
+  private async launch({ program, staffing }: Team): Promise<Worker> {
     if (this.closed) throw new NoWorkerError(STOPPING);
-    const worker = new Worker(
-      program,
-      await this.backend.launch(program.pins, program),
-      this.limits,
-    );
+    const guest = await this.backend.launch(program.pins, program);
+    const worker = staffing.onLibrary
+      ? new LibraryWorker(program, guest, this.limits, this.backend.traits)
+      : new SerialWorker(program, guest, this.limits);
     this.living.add(worker);
     void worker.ended.then(() => this.living.delete(worker));
     try {
@@ -225,7 +257,7 @@ export class WorkerPool {
   private enrol(team: Team, worker: Worker): Member {
     const idleTimer = setTimeout(() => {
       if (this.idle.has(member)) this.dismiss(member);
-    }, this.limits.workerIdleSeconds * 1000).unref();
+    }, team.staffing.idleSeconds * 1000).unref();
     const member: Member = { worker, team, idleTimer, busySince: 0, given: 0, unfinished: 0 };
     team.members.add(member);
     void worker.ended.then(() => this.dismiss(member));
@@ -238,7 +270,7 @@ export class WorkerPool {
     if (this.idle.delete(member)) team.idle.splice(team.idle.indexOf(member), 1);
     this.size--;
     clearTimeout(member.idleTimer);
-    member.worker.kill('The worker was let go.');
+    member.worker.stop('The worker was let go.');
     this.roster.dropIfEmpty(team);
   }
 }

@@ -1,60 +1,70 @@
-import type { CallToolResult } from '@modelcontextprotocol/server';
+import {
+  type CallToolResult,
+  ProtocolError,
+  ProtocolErrorCode,
+} from '@modelcontextprotocol/server';
 import { Logger } from '@nestjs/common';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CallContext } from '../../common/call-context';
 import { type Limits, quoteLimit } from '../../config/limit';
 import type { GuestProcess } from '../backends/sandbox-backend';
 import type { Program } from '../program';
-import { normaliseSource } from '../source/normalise-source';
-import { parseGuestMessage, toCallToolResult } from './guest-message';
+import { type Answer, type Initiative, parseGuestMessage, toCallToolResult } from './guest-message';
 import { GuestOutput } from './guest-output';
+import { answerGuest } from './guest-requests';
 import { LineSplitter } from './line-splitter';
 import { NotificationRelay } from './notification-relay';
-import { CANCELLED, GuestError, NotStartedError } from './pool.errors';
+import type { Call, PendingRequest } from './pending-request';
+import { CANCELLED, GuestError } from './pool.errors';
 import { printable } from './printable';
-import { type PendingRequest, RequestLine } from './request-line';
 import { Throttle } from './throttle';
 
 /** Room for the JSON-RPC members around a result. */
 const ENVELOPE_BYTES = 64;
 /** The channel, the output and the process end in any order; this long, each awaits the others. */
 const ENDING_GRACE_MS = 1000;
+/** Of a guest's own requests, those whose answers it has not been sent or has not read. */
+const MAX_GUEST_REQUESTS = 1000;
 
 const logger = new Logger('Tool');
 
-/** One guest, which runs one call at a time. A guest that breaks a limit or the protocol is killed. */
-export class Worker {
+/** One guest, of either kind. A guest that breaks a limit or the protocol is killed. */
+export abstract class Worker {
   /** Resolves once the guest's processes are gone. */
   readonly ended: Promise<unknown>;
-  private readonly output: GuestOutput;
-  private readonly throttle: Throttle;
-  private readonly line: RequestLine;
-  /** One timer for all calls, as restarting it is cheaper than making another. */
-  private callTimer?: NodeJS.Timeout;
+  /** What the file's server says that it offers, once it is loaded. */
+  capabilities: Record<string, unknown> = { tools: {} };
+  protected readonly output: GuestOutput;
+  protected readonly throttle: Throttle;
+  protected readonly resultLimit: { readonly bytes: number; readonly refusal: string };
+  protected failure?: string;
   private lastId = 0;
   private importTimer?: NodeJS.Timeout;
+  private importSteps = 0;
+  private guestRequests = 0;
   private channelOpen = true;
-  private failure?: string;
 
   constructor(
-    private readonly program: Program,
-    private readonly guest: GuestProcess,
+    protected readonly program: Program,
+    protected readonly guest: GuestProcess,
     private readonly limits: Limits,
   ) {
     this.output = new GuestOutput(program.name, guest, (line) =>
       logger.log(program.mask?.text(line) ?? line),
     );
     this.throttle = new Throttle(guest.channel);
-    this.line = new RequestLine(guest.channel, this.stopIfCancelled);
     this.ended = guest.ended.then((how) => this.onEnded(how));
 
-    const tooLarge = `The tool's result is larger than ${quoteLimit(limits, 'resultBytes')}.`;
+    this.resultLimit = {
+      bytes: limits.resultBytes + ENVELOPE_BYTES,
+      refusal: `The tool's result is larger than ${quoteLimit(limits, 'resultBytes')}.`,
+    };
     const lines = new LineSplitter(
-      limits.resultBytes + ENVELOPE_BYTES,
+      this.resultLimit.bytes,
       (line) => {
         if (this.failure === undefined) this.onLine(line);
       },
-      () => this.refuseResult(tooLarge),
+      () => this.refuseResult(this.resultLimit.refusal),
     );
     guest.channel.on('data', (chunk: Buffer) => {
       if (this.failure === undefined) lines.push(chunk);
@@ -66,38 +76,42 @@ export class Worker {
     return this.channelOpen && this.failure === undefined;
   }
 
-  private get callSeconds(): number {
-    return this.program.policy.timeout ?? this.limits.callSeconds;
+  /** Whether it may be given a call beside those that it runs. */
+  abstract get accepting(): boolean;
+
+  abstract load(): Promise<void>;
+
+  /** One step of an import. All of them share the time allowed for it. */
+  async importStep(method: string, params: object): Promise<Record<string, unknown>> {
+    this.importTimer ??= setTimeout(this.onImportTimeout, this.limits.importSeconds * 1000);
+    this.importSteps++;
+    try {
+      return await this.enqueue(method, params);
+    } finally {
+      this.importSteps--;
+    }
   }
 
-  async load(): Promise<void> {
-    this.importTimer = setTimeout(this.onImportTimeout, this.limits.importSeconds * 1000);
-    await this.request('box/load', {
-      name: this.program.name,
-      code: normaliseSource(this.program.code),
-    });
+  /** Rejects with `NotStartedError` where it never ran, and may go to another worker. */
+  request(method: string, params: object, call: Call): Promise<Record<string, unknown>> {
+    if (call.context.cancellation.cancelled) return Promise.reject(new GuestError(CANCELLED));
+    return this.enqueue(method, { ...params, _meta: { progressToken: this.lastId + 1 } }, call);
   }
 
-  /** Shares the time allowed for the import with `load`. */
-  async listTools(): Promise<unknown[]> {
-    const { tools } = await this.request('tools/list', {});
-    if (!Array.isArray(tools)) throw new GuestError("The tool's process sent no list of tools.");
-    return tools as unknown[];
-  }
-
-  /** Rejects with `NotStartedError` where it was sent behind a call that took long or crashed. */
   async call(tool: string, args: unknown, context: CallContext): Promise<CallToolResult> {
-    if (context.cancellation.cancelled) throw new GuestError(CANCELLED);
-    const params = { name: tool, arguments: args, _meta: { progressToken: this.lastId + 1 } };
-    context.cancellation.addListener(this.stopIfCancelled);
-    const answer = await this.request('tools/call', params, { tool, context });
+    const params = { name: tool, arguments: args };
+    const answer = await this.request('tools/call', params, { label: tool, context });
     try {
       return toCallToolResult(answer);
     } catch (error) {
-      // The runner did not write this, so it may still be busy with the call.
-      this.kill((error as GuestError).message);
+      this.onInvalidResult((error as GuestError).message);
       throw error;
     }
+  }
+
+  /** Like `kill`, but a guest that has something to tidy up may do so first. */
+  stop(reason: string): void {
+    this.kill(reason);
   }
 
   /** Every request that is under way fails with the reason. */
@@ -105,105 +119,104 @@ export class Worker {
     this.failure ??= reason;
     this.guest.kill();
     clearTimeout(this.importTimer);
-    clearTimeout(this.callTimer);
-    this.line.rejectThoseBehind(new GuestError(this.failure));
-    this.finishFirst()?.reject(new GuestError(this.failure));
+    this.rejectAll(new GuestError(this.failure));
   }
 
-  private request(
-    method: string,
-    params: object,
-    call?: PendingRequest['call'],
-  ): Promise<Record<string, unknown>> {
+  protected abstract send(request: PendingRequest, method: string, params: object): void;
+
+  /** The running request that a guest's message says it belongs to. */
+  protected abstract running(tag: unknown): PendingRequest | undefined;
+
+  /** Returns false where no such answer was due. */
+  protected abstract onAnswer(answer: Answer, characters: number): boolean;
+
+  /** The id is absent where the answer could not be read. */
+  protected abstract refuseResult(reason: string, id?: unknown): void;
+
+  protected abstract onInvalidResult(reason: string): void;
+
+  protected abstract rejectAll(error: GuestError): void;
+
+  protected get callSeconds(): number {
+    return this.program.policy.timeout ?? this.limits.callSeconds;
+  }
+
+  protected get timedOut(): string {
+    const limit = this.program.policy.timeout
+      ? "the policy's timeout"
+      : quoteLimit(this.limits, 'callSeconds');
+    return `The call timed out after ${this.callSeconds} s and was stopped (${limit}).`;
+  }
+
+  protected write(message: object, onWritten?: () => void): void {
+    this.guest.channel.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`, onWritten);
+  }
+
+  protected onChannelClosed(): void {
+    this.channelOpen = false;
+    const reason = "The tool's process closed its connection to the server, and was stopped.";
+    const timer = setTimeout(() => this.kill(reason), ENDING_GRACE_MS);
+    void this.guest.ended.then(() => clearTimeout(timer));
+  }
+
+  private enqueue(method: string, params: object, call?: Call): Promise<Record<string, unknown>> {
     return new Promise((resolve, reject) => {
       if (this.failure !== undefined) throw new GuestError(this.failure);
-      this.line.send({ id: ++this.lastId, resolve, reject, call }, method, params);
-      if (this.line.length === 1) this.beginFirst();
+      this.send({ id: ++this.lastId, resolve, reject, call }, method, params);
     });
-  }
-
-  private beginFirst(): void {
-    const call = this.line.first?.call;
-    if (!call) return;
-    this.output.beginCall(call.tool);
-    this.callTimer =
-      this.callTimer?.refresh() ?? setTimeout(this.onCallTimeout, this.callSeconds * 1000);
-  }
-
-  private finishFirst(): PendingRequest | undefined {
-    const request = this.line.takeFirst();
-    if (!request) return undefined;
-    request.relay?.finish();
-    this.output.flush();
-    if (this.line.first) this.beginFirst();
-    return request;
   }
 
   private onLine(text: string): void {
     const message = parseGuestMessage(text, this.limits.depth);
-    const id = this.line.first?.id;
-    if (message.kind === 'notification') {
-      this.onNotification(message.method, message.params, text.length);
-    } else if (message.kind === 'not started') {
-      // Usually the request has been recalled already.
-      if (message.id === id) this.finishFirst()?.reject(new NotStartedError());
-      else this.throttle.charge(text.length);
-    } else if (message.kind === 'too deep') {
-      const limit = quoteLimit(this.limits, 'depth');
-      this.refuseResult(`The tool's result is nested deeper than ${limit}.`);
-    } else if (!('id' in message) || id === undefined || message.id !== id) {
-      const excerpt = printable(text.slice(0, 200));
-      this.kill(`The tool's process was stopped, as it sent this instead of an answer: ${excerpt}`);
-    } else if (message.kind === 'result') {
-      this.finishFirst()?.resolve(message.result);
-    } else {
-      this.finishFirst()?.reject(new GuestError(message.message));
+    switch (message.kind) {
+      case 'notification':
+        return this.onNotification(message, text.length);
+      case 'request':
+        return void this.onRequest(message, text.length);
+      case 'too deep': {
+        const limit = quoteLimit(this.limits, 'depth');
+        return this.refuseResult(`The tool's result is nested deeper than ${limit}.`, message.id);
+      }
+      case 'result':
+      case 'error':
+        if (this.onAnswer(message, text.length)) return;
     }
+    const excerpt = printable(text.slice(0, 200));
+    this.kill(`The tool's process was stopped, as it sent this instead of an answer: ${excerpt}`);
   }
 
-  /** Where other calls may have started, the worker lives on for their sake. */
-  private refuseResult(reason: string): void {
-    if (this.line.length > 1) this.finishFirst()?.reject(new GuestError(reason));
-    else this.kill(reason);
-  }
-
-  private onNotification(method: string, params: unknown, characters: number): void {
-    const request = this.line.first;
+  private onNotification({ call, method, params }: Initiative, characters: number): void {
+    const request = this.running(call);
     // A thread may outlive its call; nobody is left to hear it.
     if (request?.call) request.relay ??= new NotificationRelay(request.call.context, request.id);
     if (!request?.relay?.relay(method, params, characters)) this.throttle.charge(characters);
   }
 
-  // While others are in the line this waits for their recall, as they may be starting right now.
-  private readonly stopIfCancelled = (): void => {
-    const cancelled = this.line.first?.call?.context.cancellation.cancelled;
-    if (cancelled && this.line.length === 1) this.kill(CANCELLED);
-  };
-
-  private readonly onCallTimeout = (): void => {
-    if (!this.line.first) return;
-    const limit = this.program.policy.timeout
-      ? "the policy's timeout"
-      : quoteLimit(this.limits, 'callSeconds');
-    this.kill(`The call timed out after ${this.callSeconds} s and was stopped (${limit}).`);
-  };
+  private async onRequest({ id, call, method, params }: Initiative, size: number): Promise<void> {
+    this.throttle.charge(size);
+    if (++this.guestRequests > MAX_GUEST_REQUESTS) {
+      const excess = `more than ${MAX_GUEST_REQUESTS} requests of its own open`;
+      return this.kill(`The tool's process was stopped, as it had ${excess}.`);
+    }
+    let reply: object;
+    try {
+      const context = this.running(call)?.call?.context;
+      if (!context) throw new Error(`"${method}" can be sent only while a call is running.`);
+      reply = { result: await answerGuest(method, params, context) };
+    } catch (error) {
+      const code = error instanceof ProtocolError ? error.code : ProtocolErrorCode.InternalError;
+      reply = { error: { code, message: (error as Error).message } };
+    }
+    if (this.usable) this.write({ id, ...reply }, () => this.guestRequests--);
+  }
 
   private readonly onImportTimeout = (): void => {
-    if (!this.line.first || this.line.first.call) return;
+    if (this.importSteps === 0) return;
     const limit = quoteLimit(this.limits, 'importSeconds');
     this.kill(
       this.withStderr(`The import timed out after ${this.limits.importSeconds} s (${limit}).`),
     );
   };
-
-  private onChannelClosed(): void {
-    this.channelOpen = false;
-    // Every answer has been read, so only the first request can have started.
-    this.line.rejectThoseBehind(new NotStartedError());
-    const reason = "The tool's process closed its connection to the server, and was stopped.";
-    const timer = setTimeout(() => this.kill(reason), ENDING_GRACE_MS);
-    void this.guest.ended.then(() => clearTimeout(timer));
-  }
 
   private async onEnded(how: string): Promise<void> {
     this.channelOpen = false;

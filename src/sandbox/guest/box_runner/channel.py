@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +16,7 @@ class Channel:
     def __init__(self, descriptor: int) -> None:
         os.set_blocking(descriptor, True)
         os.set_inheritable(descriptor, False)
-        self._descriptor = descriptor
+        self.descriptor = descriptor
         self._owner = os.getpid()
         self._writing = threading.Lock()
 
@@ -25,14 +26,26 @@ class Channel:
         return os.getpid() != self._owner
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        with open(self._descriptor, "rb", buffering=1 << 16, closefd=False) as lines:
+        with open(self.descriptor, "rb", buffering=1 << 16, closefd=False) as lines:
             while not self.in_forked_child and (line := lines.readline()):
                 yield _read_json(line.decode())[0]
 
     def send(self, message: dict[str, Any]) -> None:
+        self.send_line(encode_json({"jsonrpc": "2.0", **message}))
+
+    def send_line(self, line: bytes) -> None:
         if self.in_forked_child:
             return
-        unsent = memoryview(encode_json({"jsonrpc": "2.0", **message}) + b"\n")
+        unsent = memoryview(line + b"\n")
         with self._writing:
             while unsent:
-                unsent = unsent[os.write(self._descriptor, unsent) :]
+                unsent = unsent[os.write(self.descriptor, unsent) :]
+
+
+def flush_log() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A tool may have closed or replaced the stream.
+        try:
+            stream.flush()
+        except Exception:
+            continue

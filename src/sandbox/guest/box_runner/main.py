@@ -7,7 +7,7 @@ import sys
 from time import monotonic
 from typing import Any, NoReturn
 
-from box_runner.channel import Channel
+from box_runner.channel import Channel, flush_log
 from box_runner.errors import ReportableError
 from box_runner.server import Server
 
@@ -21,11 +21,15 @@ def main() -> NoReturn:
     channel = Channel(HOST_DESCRIPTOR)
     server = Server(channel)
     for request in channel:
+        if request.get("method") == "box/serve":
+            from box_library.main import serve
+
+            serve(channel, request)
         if "id" in request:
             reply = _answer(server, request)
-            _flush_log()
+            flush_log()
             channel.send({"id": request["id"], **reply})
-    _flush_log()
+    flush_log()
     # A normal exit would wait for any thread that a tool left running.
     os._exit(0)
 
@@ -49,12 +53,3 @@ def _prepare_interpreter() -> None:
     # Integers stay exact at any length; the call's time limit bounds what that may cost.
     if hasattr(sys, "set_int_max_str_digits"):
         sys.set_int_max_str_digits(0)
-
-
-def _flush_log() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        # A tool may have closed or replaced the stream.
-        try:
-            stream.flush()
-        except Exception:
-            continue

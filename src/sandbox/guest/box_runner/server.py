@@ -5,7 +5,7 @@ from typing import Any
 from box_runner.channel import Channel
 from box_runner.errors import ReportableError, describe_exception
 from box_runner.json_values import to_json_value
-from box_runner.loader import import_upload
+from box_runner.loader import filename_of, import_upload
 from box_runner.results import Result, error_result
 from box_runner.tool import Tool
 from mcp_box import Context
@@ -28,7 +28,7 @@ class Server:
         raise ReportableError(f"Unknown method {method!r}.")
 
     def _load(self, name: str, code: str) -> Result:
-        self._filename = f"{name.removesuffix('.py')}.py"
+        self._filename = filename_of(name)
         try:
             tools = [Tool(declaration) for declaration in import_upload(code, self._filename)]
         except BaseException as error:
@@ -41,12 +41,16 @@ class Server:
         if tool is None:
             return error_result(f"The file did not declare {params['name']!r} when it was loaded.")
 
+        # The host makes a call's id its progress token.
+        call_id = (params.get("_meta") or {}).get("progressToken")
+
         def notify(method: str, payload: dict[str, Any]) -> None:
             # A thread may outlive its call, and must not talk to the next caller.
             if self._running_call is params:
-                self._channel.send({"method": method, "params": to_json_value(payload)})
+                message = {"call": call_id, "method": method, "params": to_json_value(payload)}
+                self._channel.send(message)
 
-        context = Context(notify, (params.get("_meta") or {}).get("progressToken"))
+        context = Context(notify, call_id)
         self._running_call = params
         try:
             return tool.call(params.get("arguments") or {}, context)

@@ -1,0 +1,1 @@
+"""Serves a file that imports `mcp` or `fastmcp`, on that library itself."""

@@ -1,0 +1,82 @@
+"""The upload, run as `python name.py` would run it."""
+
+import ast
+import sys
+import traceback
+from importlib.machinery import ModuleSpec
+from typing import Any
+
+from box_runner.errors import ReportableError
+from box_runner.loader import new_module, parse_upload
+
+USUAL_NAMES = ("mcp", "server", "app")
+# Success, and argparse's or click's complaint of missing arguments.
+HARMLESS_EXITS = (None, 0, 2)
+
+
+class Script:
+    def __init__(self, code: str, filename: str) -> None:
+        self._filename = filename
+        self._tree = parse_upload(code, filename)
+        self._module = new_module("__main__", filename)
+        # Without it, multiprocessing would have its children run whatever lies at `__file__`.
+        self._module.__spec__ = ModuleSpec("__main__", None)
+
+    def run(self, server_class: type) -> None:
+        if self._expects_ready_made():
+            vars(self._module)["mcp"] = _ready_made(server_class, self._filename)
+        sys.argv[:] = [str(self._module.__file__)]
+        try:
+            exec(compile(self._tree, self._filename, "exec", dont_inherit=True), vars(self._module))
+        except SystemExit as error:
+            if error.code not in HARMLESS_EXITS or not self._is_in_last_statement(error):
+                raise
+
+    def choose_server(self, servers: list[Any]) -> Any:
+        names = {
+            name: value
+            for name, value in vars(self._module).items()
+            if any(value is server for server in servers)
+        }
+        for name in USUAL_NAMES:
+            if name in names:
+                return names[name]
+        candidates = list({id(each): each for each in names.values()}.values()) or servers
+        if len(candidates) == 1:
+            return candidates[0]
+        if not candidates:
+            raise ReportableError('The file makes no server. Add one, such as mcp = FastMCP("x").')
+        raise ReportableError(
+            f"The file makes {len(candidates)} servers and runs none. "
+            "Call run() on the one to serve, or name it `mcp`."
+        )
+
+    def _expects_ready_made(self) -> bool:
+        """Whether the file takes something from a global `mcp` that it never sets."""
+        nodes = list(ast.walk(self._tree))
+        uses = any(isinstance(node, ast.Name) and node.id == "mcp" for node in nodes)
+        return uses and not any(map(_binds_mcp, nodes))
+
+    def _is_in_last_statement(self, error: BaseException) -> bool:
+        """Where a main guard stands; all that the file declares has then been run."""
+        frames = traceback.extract_tb(error.__traceback__)
+        line = next(frame.lineno for frame in frames if frame.filename == self._filename)
+        return (line or 0) >= self._tree.body[-1].lineno
+
+
+def _binds_mcp(node: ast.AST) -> bool:
+    if isinstance(node, ast.alias):
+        return (node.asname or node.name.partition(".")[0]) == "mcp"
+    return isinstance(node, ast.Name) and node.id == "mcp" and isinstance(node.ctx, ast.Store)
+
+
+def _ready_made(server_class: type, filename: str) -> Any:
+    server = server_class(filename.removesuffix(".py"))
+    tool = server.tool
+
+    # A Box-style file may leave out the parentheses, which the official SDK refuses.
+    def lenient_tool(*args: Any, **options: Any) -> Any:
+        return tool(**options)(args[0]) if args and callable(args[0]) else tool(*args, **options)
+
+    server.tool = lenient_tool
+    return server

@@ -1,0 +1,80 @@
+"""What differs between the official SDK's major versions. `fastmcp` is built on one of them."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from box_runner.json_values import encode_json, null_non_finite
+
+Handler = Callable[..., Awaitable[Any]]
+# Runs a handler, given the id of its request.
+Around = Callable[[object, Callable[[], Awaitable[Any]]], Awaitable[Any]]
+
+METHODS = ("tools/call", "resources/read", "prompts/get", "completion/complete")
+
+types: Any = import_module("mcp.types")
+LowLevelServer: Any = import_module("mcp.server.lowlevel").Server
+IS_V2 = hasattr(LowLevelServer, "get_request_handler")
+HighLevelServer: Any = getattr(import_module("mcp.server"), "MCPServer" if IS_V2 else "FastMCP")
+
+try:
+    _envelope: Any = import_module("mcp.shared.message").SessionMessage
+except ModuleNotFoundError:
+    # Before 1.8, streams carried bare messages.
+    _envelope = None
+
+_validate = TypeAdapter(types.JSONRPCMessage).validate_python
+_DUMP = {"by_alias": True, "exclude_unset" if IS_V2 else "exclude_none": True}
+
+
+def to_item(message: dict[str, Any]) -> Any:
+    """A JSON-RPC message as the library's streams carry it."""
+    parsed = _validate(message)
+    return _envelope(parsed) if _envelope else parsed
+
+
+def message_of(item: Any) -> Any:
+    message = item.message if _envelope else item
+    return message if IS_V2 else message.root
+
+
+def related_request_of(item: Any) -> object:
+    return getattr(getattr(item, "metadata", None), "related_request_id", None)
+
+
+def encode(message: Any) -> bytes:
+    try:
+        return bytes(message.__pydantic_serializer__.to_json(message, **_DUMP))
+    except ValueError:
+        return encode_json(null_non_finite(message.model_dump(**_DUMP)))
+
+
+def low_level_of(server: Any) -> Any:
+    return getattr(server, "_lowlevel_server", None) or getattr(server, "_mcp_server", server)
+
+
+def wrap_handlers(server: Any, around: Around) -> None:
+    def wrap_v1(handler: Handler) -> Handler:
+        async def wrapped(request: Any) -> Any:
+            # The SDK also calls its list handler itself, with no request.
+            request_id = request and server.request_context.request_id
+            return await around(request_id, partial(handler, request))
+
+        return wrapped
+
+    def wrap_v2(handler: Handler) -> Handler:
+        async def wrapped(context: Any, params: Any) -> Any:
+            return await around(context.request_id, partial(handler, context, params))
+
+        return wrapped
+
+    if IS_V2:
+        for method in METHODS:
+            if entry := server.get_request_handler(method):
+                server.add_request_handler(method, entry.params_type, wrap_v2(entry.handler))
+    else:
+        for kind, handler in server.request_handlers.items():
+            server.request_handlers[kind] = wrap_v1(handler)

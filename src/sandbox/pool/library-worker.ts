@@ -1,0 +1,134 @@
+import { isObject } from '../../common/is-object';
+import type { Limits } from '../../config/limit';
+import type { BackendTraits, GuestProcess } from '../backends/sandbox-backend';
+import { importsFastMcp } from '../library-imports';
+import type { Program } from '../program';
+import { normaliseSource } from '../source/normalise-source';
+import type { Answer } from './guest-message';
+import type { PendingRequest } from './pending-request';
+import { CANCELLED, ErrorAnswer, GuestError } from './pool.errors';
+import { Worker } from './worker';
+
+/** For a call to end once it is cancelled, and for a lifespan to end once its worker is let go. */
+const GRACE_MS = 2000;
+const REPLACED =
+  'The server was restarted, as another of its calls would not stop. This call may have run in part.';
+
+interface Running {
+  readonly request: PendingRequest;
+  timer?: NodeJS.Timeout;
+  /** Why it was told to stop. */
+  stopped?: string;
+}
+
+/** The worker of a file that imports `mcp` or `fastmcp`. It runs calls side by side. */
+export class LibraryWorker extends Worker {
+  private readonly requests = new Map<unknown, Running>();
+  private stopping = 0;
+
+  constructor(
+    program: Program,
+    guest: GuestProcess,
+    limits: Limits,
+    private readonly traits: BackendTraits,
+  ) {
+    super(program, guest, limits);
+  }
+
+  /** Not while a call has yet to stop: the worker may be about to be replaced. */
+  get accepting(): boolean {
+    return this.usable && this.stopping === 0;
+  }
+
+  async load(): Promise<void> {
+    const { name, code } = this.program;
+    const { capabilities } = await this.importStep('box/serve', {
+      name,
+      code: normaliseSource(code),
+      fastmcp: importsFastMcp(code),
+      resultLimit: this.resultLimit,
+    });
+    if (isObject(capabilities)) this.capabilities = capabilities;
+  }
+
+  override stop(reason: string): void {
+    if (this.failure !== undefined) return;
+    if (!this.usable || !this.traits.duplex || this.requests.size > 0) return this.kill(reason);
+    this.failure = reason;
+    this.guest.channel.end();
+    const timer = setTimeout(() => this.kill(reason), GRACE_MS);
+    void this.guest.ended.then(() => clearTimeout(timer));
+  }
+
+  protected send(request: PendingRequest, method: string, params: object): void {
+    const { id, call } = request;
+    const running: Running = { request };
+    this.requests.set(id, running);
+    if (call) {
+      this.output.beginCall(call.label);
+      running.timer = setTimeout(() => this.cancel(id, this.timedOut), this.callSeconds * 1000);
+      call.context.cancellation.addListener(() => this.cancel(id, CANCELLED));
+    }
+    const { channel } = this.guest;
+    // The first goes at once, and all that join it in one write.
+    if (this.requests.size > 1 && channel.writableCorked === 0) {
+      channel.cork();
+      process.nextTick(() => channel.uncork());
+    }
+    this.write({ id, method, params, capabilities: call?.context.clientCapabilities });
+  }
+
+  protected running(tag: unknown): PendingRequest | undefined {
+    const running = this.requests.get(tag);
+    return running?.stopped === undefined ? running?.request : undefined;
+  }
+
+  protected onAnswer(answer: Answer): boolean {
+    const running = this.finish(answer.id);
+    if (!running) return false;
+    const { request, stopped } = running;
+    if (stopped !== undefined) request.reject(new GuestError(stopped));
+    else if (answer.kind === 'result') request.resolve(answer.result);
+    else request.reject(new ErrorAnswer(answer.message, answer.code, answer.data));
+    return true;
+  }
+
+  protected refuseResult(reason: string, id?: unknown): void {
+    const running = this.finish(id);
+    if (running) running.request.reject(new GuestError(reason));
+    else this.kill(reason);
+  }
+
+  /** A library lets a file return what it likes, and the other calls are none the worse. */
+  protected onInvalidResult(): void {}
+
+  protected rejectAll(error: GuestError): void {
+    for (const [id, { request, stopped }] of this.requests) {
+      this.finish(id);
+      request.reject(stopped === undefined ? error : new GuestError(stopped));
+    }
+  }
+
+  /** The guest answers a cancelled call once its work has ended. */
+  private cancel(id: number, reason: string): void {
+    const running = this.requests.get(id);
+    if (!running || running.stopped !== undefined) return;
+    running.stopped = reason;
+    this.stopping++;
+    if (!this.traits.duplex) return this.kill(REPLACED);
+    this.write({ method: 'notifications/cancelled', params: { requestId: id } });
+    clearTimeout(running.timer);
+    running.timer = setTimeout(() => this.kill(REPLACED), GRACE_MS);
+  }
+
+  private finish(id: unknown): Running | undefined {
+    const running = this.requests.get(id);
+    if (!running) return undefined;
+    this.requests.delete(id);
+    clearTimeout(running.timer);
+    if (running.stopped !== undefined) this.stopping--;
+    running.request.relay?.finish();
+    this.output.flush();
+    return running;
+  }
+}
