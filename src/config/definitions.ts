@@ -154,6 +154,24 @@ const limits = {
     '1000',
     'Calls waiting for a worker. Past it, a call is told "busy, retry".',
   ),
+  inputSeconds: setting(
+    'MCP_BOX_INPUT_TIMEOUT',
+    parse.seconds,
+    '600',
+    "Seconds for a client to answer a call's request for elicitation, sampling or roots.",
+  ),
+  parkedCalls: setting(
+    'MCP_BOX_MAX_PARKED_CALLS',
+    parse.count,
+    '100',
+    'Calls of one caller that wait for a 2026-07-28 client to retry with its input.',
+  ),
+  subscriptions: setting(
+    'MCP_BOX_MAX_SUBSCRIPTIONS',
+    parse.count,
+    '100',
+    'Resources that one session subscribes to.',
+  ),
   shutdownSeconds: setting(
     'MCP_BOX_SHUTDOWN_TIMEOUT',
     parse.seconds,

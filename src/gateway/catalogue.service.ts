@@ -1,69 +1,126 @@
-import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
+import type { CallToolResult, Result, Tool } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
 import { type Caller, may, type Scope } from '../access/caller';
 import type { CallContext } from '../common/call-context';
 import { within } from '../common/within';
 import { Settings } from '../config/settings';
+import {
+  type Claim,
+  claimOf,
+  claimsOf,
+  type Declared,
+  type Definitions,
+  type Kind,
+} from './claims';
+import { fitOf } from './uri-template';
 
 /** A store that does not answer must not keep loaded tools from being listed. */
 const REFRESH_WAIT_MS = 2000;
 
 export type Toolset = Settings['gateway']['toolsets'][number];
+export type ContentMethod = 'resources/read' | 'prompts/get' | 'completion/complete';
+/** A list as clients are told of its changes. Templates count as resources. */
+export type List = 'tools' | 'prompts' | 'resources';
 
-export interface CatalogueTool {
-  readonly definition: Tool;
+/** What decides who sees a tool, a prompt or a resource. */
+export interface Offered {
   readonly toolset: Toolset;
-  /** What a caller needs to see and call it. */
+  /** What a caller needs to see and use it. */
   readonly scope: Scope;
   /** Who provides it, in words for a message: `the upload "memo"`. */
   readonly provider: string;
+}
+
+export interface CatalogueTool extends Offered {
+  readonly definition: Tool;
   call(args: Record<string, unknown>, context: CallContext): Promise<CallToolResult>;
 }
 
-/** The tools on offer, by name. Other modules fill it; the gateway does not know which. */
+/** One provider's prompts, resources and templates. */
+export interface CatalogueContent extends Offered {
+  readonly declared: Omit<Declared, 'tools'>;
+  /** Rejects with a `ProtocolError` for what the client should read. */
+  request(
+    method: ContentMethod,
+    params: Record<string, unknown>,
+    context: CallContext,
+  ): Promise<Result>;
+}
+
+type Source<K extends Kind> = K extends 'tools' ? CatalogueTool : CatalogueContent;
+
+interface Entry<K extends Kind> {
+  /** Several only where one provider has templates of the same shape. */
+  readonly definitions: Definitions[K][];
+  readonly source: Source<K>;
+}
+
+/** All that is on offer. Other modules fill it; the gateway does not know which. */
 @Injectable()
 export class CatalogueService {
-  private readonly tools = new Map<string, CatalogueTool>();
-  private readonly listeners: (() => void)[] = [];
+  private readonly entries: { [K in Kind]: Map<string, Entry<K>> } = {
+    tools: new Map(),
+    prompts: new Map(),
+    resources: new Map(),
+    resourceTemplates: new Map(),
+  };
+  private readonly listeners: ((list: List) => void)[] = [];
   private readonly refreshers: (() => Promise<void>)[] = [];
-  private announcement?: NodeJS.Immediate;
+  private readonly changed = new Set<List>();
 
   constructor(private readonly settings: Settings) {}
 
-  findFor(caller: Caller, name: string): CatalogueTool | undefined {
-    const tool = this.tools.get(name);
-    return tool && this.offers(tool, caller) ? tool : undefined;
+  /** By the key of its claim: a name, a URI or a template's shape. */
+  findFor<K extends Kind>(caller: Caller, kind: K, key: string): Source<K> | undefined {
+    const source = this.entries[kind].get(key)?.source;
+    return source && this.offers(source, caller) ? source : undefined;
   }
 
-  listFor(caller: Caller): Tool[] {
-    return [...this.tools.values()]
-      .filter((tool) => this.offers(tool, caller))
-      .map((tool) => tool.definition);
+  /** Whoever has a resource of this URI, or else the template that fits it most closely. */
+  readerFor(caller: Caller, uri: string): CatalogueContent | undefined {
+    let reader = this.findFor(caller, 'resources', uri);
+    if (reader) return reader;
+    let closest = -1;
+    for (const [shape, { source }] of this.entries.resourceTemplates) {
+      const fit = fitOf(shape, uri) ?? -1;
+      if (fit > closest && this.offers(source, caller)) [reader, closest] = [source, fit];
+    }
+    return reader;
   }
 
-  /** Why these tools cannot be published; undefined where all their names are free, or the provider's own. */
-  conflict(definitions: readonly Tool[], provider?: string): string | undefined {
-    for (const { name } of definitions) {
-      const holder = this.tools.get(name);
-      if (holder && holder.provider !== provider)
-        return `The tool name "${name}" is taken by ${holder.provider}.`;
+  listFor<K extends Kind>(caller: Caller, kind: K): Definitions[K][] {
+    return [...this.entries[kind].values()]
+      .filter(({ source }) => this.offers(source, caller))
+      .flatMap(({ definitions }) => definitions);
+  }
+
+  /** Why these cannot be published; undefined where all that they claim is free, or the provider's own. */
+  conflict(tools: readonly Tool[], provider?: string, content?: Declared): string | undefined {
+    for (const { kind, key, label } of claimsOf({ ...content, tools })) {
+      const holder = this.entries[kind].get(key)?.source.provider;
+      if (holder && holder !== provider) return `${label} is taken by ${holder}.`;
     }
     return undefined;
   }
 
-  /** Publishes all the tools or none, and returns the function that withdraws them. */
-  publish(tools: readonly CatalogueTool[]): () => void {
-    const conflict = this.conflict(tools.map((tool) => tool.definition));
+  /** Publishes all or nothing, and returns the function that withdraws it. */
+  publish(tools: readonly CatalogueTool[], content?: CatalogueContent): () => void {
+    const definitions = tools.map((tool) => tool.definition);
+    const conflict = this.conflict(definitions, undefined, content?.declared);
     if (conflict) throw new Error(conflict);
-    for (const tool of tools) this.tools.set(tool.definition.name, tool);
-    this.announce();
+    const claims = tools.map((tool) => this.add('tools', tool.definition, tool));
+    for (const kind of ['prompts', 'resources', 'resourceTemplates'] as const) {
+      content?.declared[kind]?.forEach((item) => claims.push(this.add(kind, item, content)));
+    }
     return () => {
-      for (const tool of tools) this.tools.delete(tool.definition.name);
-      this.announce();
+      for (const { kind, key } of claims) {
+        this.entries[kind].delete(key);
+        this.announce(kind);
+      }
     };
   }
 
-  onChange(listener: () => void): void {
+  onChange(listener: (list: List) => void): void {
     this.listeners.push(listener);
   }
 
@@ -77,15 +134,28 @@ export class CatalogueService {
     await within(REFRESH_WAIT_MS, Promise.all(this.refreshers.map((refresh) => refresh())));
   }
 
-  private offers({ toolset, scope }: CatalogueTool, caller: Caller): boolean {
+  /** The one place that decides what a caller sees, of every kind. */
+  private offers({ toolset, scope }: Offered, caller: Caller): boolean {
     return this.settings.gateway.toolsets.includes(toolset) && may(caller, scope);
   }
 
-  // A thousand changes in one turn are one notification.
-  private announce(): void {
-    this.announcement ??= setImmediate(() => {
-      this.announcement = undefined;
-      for (const listener of this.listeners) listener();
-    });
+  private add<K extends Kind>(kind: K, definition: Definitions[K], source: Source<K>): Claim {
+    const claim = claimOf(kind, definition);
+    const earlier = this.entries[kind].get(claim.key)?.definitions ?? [];
+    this.entries[kind].set(claim.key, { definitions: [...earlier, definition], source });
+    this.announce(kind);
+    return claim;
+  }
+
+  // A thousand changes in one turn are one notification for each list.
+  private announce(kind: Kind): void {
+    if (this.changed.size === 0) {
+      setImmediate(() => {
+        const lists = [...this.changed];
+        this.changed.clear();
+        for (const list of lists) for (const listener of this.listeners) listener(list);
+      });
+    }
+    this.changed.add(kind === 'resourceTemplates' ? 'resources' : kind);
   }
 }

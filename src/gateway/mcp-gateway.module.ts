@@ -8,6 +8,9 @@ import { HealthModule } from '../observability/health.module';
 import { BoxStrategy, TRANSPORTS } from './box.strategy';
 import { CallService } from './call.service';
 import { CatalogueService } from './catalogue.service';
+import { InputService } from './input/input.service';
+import { SubscriptionsService } from './subscriptions.service';
+import { FastCallService } from './transports/fast-call.service';
 import { createMcpPort } from './transports/mcp-port';
 import { SseTransport } from './transports/sse.transport';
 import { StdioTransport } from './transports/stdio.transport';
@@ -18,11 +21,11 @@ export const MCP_PORT = Symbol('MCP port');
 
 function createTransports(
   port: FastifyInstance,
-  calls: CallService,
+  fastCalls: FastCallService,
   settings: Settings,
 ): McpTransport[] {
   if (!settings.listen) return [new StdioTransport(settings)];
-  return [new StreamableTransport(port, calls, settings), new SseTransport(port, settings)];
+  return [new StreamableTransport(port, fastCalls, settings), new SseTransport(port, settings)];
 }
 
 @Module({
@@ -30,11 +33,14 @@ function createTransports(
   providers: [
     CatalogueService,
     CallService,
+    InputService,
+    FastCallService,
+    SubscriptionsService,
     BoxStrategy,
     { provide: MCP_PORT, inject: [AccessService, Settings], useFactory: createMcpPort },
     {
       provide: TRANSPORTS,
-      inject: [MCP_PORT, CallService, Settings],
+      inject: [MCP_PORT, FastCallService, Settings],
       useFactory: createTransports,
     },
   ],

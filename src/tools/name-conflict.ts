@@ -1,6 +1,7 @@
+import { claimsOf } from '../gateway/claims';
 import type { StoredUpload } from '../storage/store';
 
-/** The upload's name, or the name of a tool that it declares, belongs to another upload. */
+/** The upload's name, or a name or URI that it declares, belongs to another upload. */
 export class NameTakenError extends Error {}
 
 /** Why the upload cannot join the others, or undefined where it can. */
@@ -11,11 +12,16 @@ export function nameConflict(
   if (others.some(({ name }) => name === upload.name)) {
     return `An upload named "${upload.name}" already exists. Remove it first, or choose another name.`;
   }
-  const declared = new Set(upload.declaration?.tools.map(({ name }) => name));
+  const claims = new Map(
+    claimsOf(upload.declaration ?? {}).map(({ kind, key, label }) => [`${kind} ${key}`, label]),
+  );
+  if (claims.size === 0) return undefined;
   for (const other of others) {
-    const tool = other.declaration?.tools.find(({ name }) => declared.has(name));
-    if (tool) {
-      return `The tool name "${tool.name}" is taken by the upload "${other.name}". Rename the tool, or remove that upload first.`;
+    for (const { kind, key } of claimsOf(other.declaration ?? {})) {
+      const label = claims.get(`${kind} ${key}`);
+      if (label) {
+        return `${label} is taken by the upload "${other.name}". Rename it, or remove that upload first.`;
+      }
     }
   }
   return undefined;

@@ -9,7 +9,7 @@ export function conflictOf(
   upload: string,
   declaration: Declaration,
 ): string | undefined {
-  return catalogue.conflict(declaration.tools, providerName(upload));
+  return catalogue.conflict(declaration.tools, providerName(upload), declaration);
 }
 
 /** Puts all that an upload declares into the catalogue, and returns the function that withdraws it. */

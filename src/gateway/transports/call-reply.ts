@@ -23,11 +23,15 @@ export class CallReply {
   }
 
   notify(method: string, params: object): void {
-    this.stream(asEvent({ jsonrpc: '2.0', method, params }));
+    this.send({ jsonrpc: '2.0', method, params });
+  }
+
+  send(message: object): void {
+    this.stream(asEvent(message));
   }
 
   /** With no message for a cancelled call, which gets no answer. */
-  end(message?: object): void {
+  end(message?: object, status = 200): void {
     CallReply.open.delete(this);
     if (!message || this.response.headersSent) {
       this.stream(message ? asEvent(message) : '');
@@ -36,7 +40,10 @@ export class CallReply {
     }
     const json = JSON.stringify(message);
     const length = Buffer.byteLength(json);
-    this.response.writeHead(200, { 'Content-Type': 'application/json', 'Content-Length': length });
+    this.response.writeHead(status, {
+      'Content-Type': 'application/json',
+      'Content-Length': length,
+    });
     this.response.end(json);
   }
 

@@ -1,6 +1,8 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import {
   classifyInboundRequest,
+  CLIENT_CAPABILITIES_META_KEY,
+  type ClientCapabilities,
   LOG_LEVEL_META_KEY,
   type LoggingLevel,
   type ProgressToken,
@@ -27,6 +29,8 @@ export interface PlainCall {
   readonly era: 'modern' | 'legacy';
   /** The least severe log message that is sent; absent where none is. */
   readonly logLevel?: LoggingLevel;
+  /** Only 2026-07-28 states them in each request. */
+  readonly clientCapabilities?: ClientCapabilities;
 }
 
 function isId(value: unknown): value is RequestId {
@@ -72,5 +76,6 @@ export function asPlainCall(headers: IncomingHttpHeaders, body: unknown): PlainC
   if (headers['mcp-method'] !== 'tools/call' || headers['mcp-name'] !== name) return undefined;
   if (!hasValidEnvelope(body, meta)) return undefined;
   const logLevel = meta[LOG_LEVEL_META_KEY] as LoggingLevel | undefined;
-  return { id, name, args, progressToken, era: 'modern', logLevel };
+  const clientCapabilities = meta[CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities;
+  return { id, name, args, progressToken, era: 'modern', logLevel, clientCapabilities };
 }

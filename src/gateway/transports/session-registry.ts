@@ -3,6 +3,8 @@ import type { McpServer } from '@modelcontextprotocol/server';
 import { NotFoundException, ServiceUnavailableException } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
 import type { Settings } from '../../config/settings';
+import type { List } from '../catalogue.service';
+import { sendListChanged } from './list-changed';
 
 export interface Session<Transport> {
   readonly owner: Caller;
@@ -59,10 +61,8 @@ export class SessionRegistry<Transport> {
     return entry;
   }
 
-  notifyToolsChanged(): void {
-    for (const { server } of this.entries.values()) {
-      server.server.sendToolListChanged().catch(() => undefined);
-    }
+  notifyListChanged(list: List): void {
+    for (const { server } of this.entries.values()) sendListChanged(server, list);
   }
 
   async endAll(): Promise<void> {

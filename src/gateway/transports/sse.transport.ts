@@ -3,6 +3,7 @@ import { BadRequestException } from '@nestjs/common';
 import type { McpTransport, McpTransportContext } from '@rekog/mcp-nest';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Settings } from '../../config/settings';
+import type { List } from '../catalogue.service';
 import { KEEP_ALIVE_COMMENT, KEEP_ALIVE_MS } from './call-reply';
 import { callerOf } from './identified-request';
 import { SessionRegistry } from './session-registry';
@@ -27,8 +28,8 @@ export class SseTransport implements McpTransport {
     this.port.post('/messages', (request, reply) => this.receive(request, reply));
   }
 
-  notifyListChanged(): void {
-    this.sessions.notifyToolsChanged();
+  notifyListChanged(list: List): void {
+    this.sessions.notifyListChanged(list);
   }
 
   close(): Promise<void> {

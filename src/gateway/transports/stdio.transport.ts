@@ -2,9 +2,11 @@ import type { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import type { McpTransport, McpTransportContext } from '@rekog/mcp-nest';
 import type { Settings } from '../../config/settings';
+import type { List } from '../catalogue.service';
+import { sendListChanged } from './list-changed';
 import { StdioWire } from './stdio-wire';
 
-/** As mcp-nest's own, but over our wire, and it tells its client when the tools change. */
+/** As mcp-nest's own, but over our wire, and it tells its client when a list changes. */
 export class StdioTransport implements McpTransport {
   readonly kind = 'stdio';
   private server?: McpServer;
@@ -25,8 +27,8 @@ export class StdioTransport implements McpTransport {
     );
   }
 
-  notifyListChanged(): void {
-    this.server?.server.sendToolListChanged().catch(() => undefined);
+  notifyListChanged(list: List): void {
+    if (this.server) sendListChanged(this.server, list);
   }
 
   async close(): Promise<void> {

@@ -7,41 +7,49 @@ import {
   type McpServer,
   type RequestId,
 } from '@modelcontextprotocol/server';
-import type { CallService } from '../call.service';
-import { serveFastCall } from './fast-call';
+import type { FastCall, FastCallService } from './fast-call.service';
 import { callerOf } from './identified-request';
 import { asPlainCall } from './plain-call';
 
 /** One session of the 2025 revisions. Plain calls take the fast path, and the rest the SDK. */
 export class StreamableSession {
   private readonly transport: NodeStreamableHTTPServerTransport;
-  private readonly fastCalls = new Map<RequestId, () => void>();
+  private readonly running = new Map<RequestId, FastCall>();
   private logLevel: LoggingLevel = 'debug';
 
   constructor(
-    private readonly calls: CallService,
+    private readonly fastCalls: FastCallService,
+    private readonly server: McpServer,
     onsessioninitialized: (id: string) => void,
   ) {
     this.transport = new NodeStreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
       onsessioninitialized,
     });
-    this.transport.onclose = () => this.fastCalls.forEach((cancel) => cancel());
+    this.transport.onclose = () => this.running.forEach((call) => call.cancel());
+    // What the SDK asks on behalf of a fast call belongs on that call's stream, which it does not know.
+    const send = this.transport.send.bind(this.transport);
+    this.transport.send = async (message, options) => {
+      const id = options?.relatedRequestId;
+      const call = id === undefined ? undefined : this.running.get(id);
+      if (call) call.reply.send(message);
+      else await send(message, options);
+    };
   }
 
-  connect(server: McpServer): Promise<void> {
-    return server.connect(this.transport);
+  connect(): Promise<void> {
+    return this.server.connect(this.transport);
   }
 
   async handle(request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
     const call = asPlainCall(request.headers, body);
     if (call?.era === 'legacy') {
       const withLevel = { ...call, logLevel: this.logLevel };
-      this.fastCalls.set(
+      this.running.set(
         call.id,
-        serveFastCall(this.calls, callerOf(request), withLevel, response),
+        this.fastCalls.serve(callerOf(request), withLevel, response, this.server),
       );
-      response.on('close', () => this.fastCalls.delete(call.id));
+      response.on('close', () => this.running.delete(call.id));
       return;
     }
     for (const message of [body].flat()) this.observe(message);
@@ -52,7 +60,7 @@ export class StreamableSession {
   private observe(message: unknown): void {
     if (isSpecType.SetLevelRequest(message)) this.logLevel = message.params.level;
     if (isSpecType.CancelledNotification(message) && message.params.requestId !== undefined) {
-      this.fastCalls.get(message.params.requestId)?.();
+      this.running.get(message.params.requestId)?.cancel();
       // The SDK does not answer a cancelled request, so nothing else would end its stream.
       this.transport.closeSSEStream(message.params.requestId);
     }

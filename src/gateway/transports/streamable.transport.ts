@@ -7,8 +7,8 @@ import {
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { isObject } from '../../common/is-object';
 import type { Settings } from '../../config/settings';
-import type { CallService } from '../call.service';
-import { serveFastCall } from './fast-call';
+import type { List } from '../catalogue.service';
+import type { FastCallService } from './fast-call.service';
 import { callerOf } from './identified-request';
 import { asPlainCall } from './plain-call';
 import { SessionRegistry } from './session-registry';
@@ -29,7 +29,7 @@ export class StreamableTransport implements McpTransport {
 
   constructor(
     private readonly port: FastifyInstance,
-    private readonly calls: CallService,
+    private readonly fastCalls: FastCallService,
     settings: Settings,
   ) {
     this.sessions = new SessionRegistry(settings.gateway);
@@ -45,9 +45,9 @@ export class StreamableTransport implements McpTransport {
     });
   }
 
-  notifyListChanged(): void {
-    this.sessionless.notifyListChanged('tools');
-    this.sessions.notifyToolsChanged();
+  notifyListChanged(list: List): void {
+    this.sessionless.notifyListChanged(list);
+    this.sessions.notifyListChanged(list);
   }
 
   async close(): Promise<void> {
@@ -70,7 +70,7 @@ export class StreamableTransport implements McpTransport {
       await session.handle(raw, reply.hijack().raw, body);
     } else if (request.method === 'POST') {
       const call = asPlainCall(headers, body);
-      if (call) serveFastCall(this.calls, callerOf(raw), call, reply.raw);
+      if (call) this.fastCalls.serve(callerOf(raw), call, reply.raw);
       else await this.sessionless.httpHandlers.handlePost(request, reply);
       reply.hijack();
     } else {
@@ -85,10 +85,10 @@ export class StreamableTransport implements McpTransport {
     this.sessions.makeRoom();
     const seed = { transport: this.kind, stateless: false, era: 'legacy' } as const;
     const server = context.createBoundServer(seed, raw);
-    const session: StreamableSession = new StreamableSession(this.calls, (id) =>
+    const session: StreamableSession = new StreamableSession(this.fastCalls, server, (id) =>
       this.sessions.add(id, { owner: callerOf(raw), server, transport: session }),
     );
-    await session.connect(server);
+    await session.connect();
     return session;
   }
 }

@@ -1,0 +1,46 @@
+import { type ClientCapabilities, isSpecType } from '@modelcontextprotocol/server';
+import type { InputRequest } from '../../common/call-context';
+
+export type InputRequests = Readonly<Record<string, InputRequest>>;
+export type Answers = Record<string, Record<string, unknown>>;
+
+/** What the client would have had to declare to be asked all this; undefined where it has. */
+export function missingCapabilities(
+  requests: InputRequests,
+  declared: ClientCapabilities = {},
+): ClientCapabilities | undefined {
+  const missing: ClientCapabilities = {};
+  for (const { method, params = {} } of Object.values(requests)) {
+    if (method === 'roots/list' && !declared.roots) missing.roots = {};
+    if (method === 'sampling/createMessage') {
+      if (!declared.sampling) missing.sampling ??= {};
+      if ((params.tools ?? params.toolChoice) && !declared.sampling?.tools) {
+        missing.sampling = { tools: {} };
+      }
+    }
+    if (method === 'elicitation/create') {
+      const mode = params.mode === 'url' ? 'url' : 'form';
+      // A client that names no mode is from before there were two, and has forms.
+      const modes = declared.elicitation && {
+        form: !declared.elicitation.url,
+        ...declared.elicitation,
+      };
+      if (!modes?.[mode]) missing.elicitation = { ...missing.elicitation, [mode]: {} };
+    }
+  }
+  return Object.keys(missing).length > 0 ? missing : undefined;
+}
+
+export function describeMissing(missing: ClientCapabilities): string {
+  const names = Object.entries(missing).map(([name, parts]) => {
+    const named = Object.keys(parts ?? {}).join(', ');
+    return named ? `${name} (${named})` : name;
+  });
+  return `This needs a client that supports ${names.join(' and ')}, and the calling one has not declared that.`;
+}
+
+export function isAnswerTo({ method }: InputRequest, answer: unknown): answer is Answers[string] {
+  if (method === 'elicitation/create') return isSpecType.ElicitResult(answer);
+  if (method === 'roots/list') return isSpecType.ListRootsResult(answer);
+  return isSpecType.CreateMessageResultWithTools(answer);
+}
