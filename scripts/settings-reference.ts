@@ -20,8 +20,8 @@ export function settingsPage(groups: Groups): string {
     '# Settings',
     'Settings are environment variables. `mcp-box serve` also reads `.env` in its working ' +
       'directory, and `mcp-box stdio` the one in `MCP_BOX_HOME`; the environment wins over the ' +
-      'file. An empty value counts as unset. A bad value stops the start, with every bad ' +
-      'setting named.',
+      'file. The file may be UTF-8 or UTF-16, with quotes, `export` and `#` comments. An empty ' +
+      'value counts as unset. A bad value stops the start, with every bad setting named.',
     'Sizes are bytes, or take a unit: `512KiB`, `8MiB`, `1GiB`.',
     ...sections,
   ].join('\n\n');

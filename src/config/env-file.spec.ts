@@ -15,7 +15,10 @@ it('reads the same variables however the file is saved', () => {
   const property = fc.property(saving, (saved) => {
     const { value, lead, equals, quote, tail, end, bom, encoding } = saved;
     const line = (name) => lead + name + equals + quote + value + quote + tail + end;
-    const bytes = Buffer.from(bom + line('A') + line('B'), encoding === 'utf8' ? 'utf8' : 'utf16le');
+    const bytes = Buffer.from(
+      bom + line('A') + line('B'),
+      encoding === 'utf8' ? 'utf8' : 'utf16le',
+    );
     if (encoding === 'utf16be') bytes.swap16();
     expect(parseEnvFile(bytes)).toEqual({ A: value, B: value });
   });

@@ -13,6 +13,12 @@ it.each([
     undefined,
     '#!x\n# coding: cp936\n#城',
   ],
+  [
+    'a coding after a lone CR',
+    bytes('#\r# coding: gbk\r#', CITY_IN_GBK),
+    undefined,
+    '#\r# coding: gbk\r#城',
+  ],
   ['a charset in the header', bytes('# ', CITY_IN_GBK), 'text/plain; charset=GBK', '# 城'],
   ['UTF-8 under a stale declaration', bytes('# coding: gbk 城'), undefined, '# coding: gbk 城'],
 ])('reads %s', (_kind, body, contentType, code) => {
@@ -25,6 +31,8 @@ it('names the line of undeclared bytes that are not UTF-8', () => {
 
 it.each([
   [' \n', 'is empty'],
+  ['x = 1\ny\0=\0', 'Line 2 has zero bytes'],
+  ['--a\r\nContent-Disposition: form-data; name="a"', 'is a form'],
   ['tools/memo.py', 'name of a file'],
   ['import os@mcp.tooldef f():    return 1', 'curl -d'],
 ])('says how %j was sent wrongly', (body, cause) => {

@@ -4,6 +4,7 @@ import { decodeText, parseEntries } from '../file/store-text';
 import { type Declaration, RECORD_KINDS } from '../store';
 
 const FORMAT = 1;
+const UNKNOWN_KIND = 'it is neither a backup of MCP Box nor an mcp-tool.json';
 
 const header = z.object({ mcp_box_backup: z.number() });
 const footer = z.object({ end: z.number() });
@@ -29,22 +30,36 @@ export function* formatBackup(items: readonly BackupItem[]): Iterable<string> {
 
 /** Also reads an `mcp-tool.json`. An error says what is wrong, and quotes nothing. */
 export function parseBackup(bytes: Buffer): BackupItem[] {
-  const text = decodeText(bytes).trim();
-  if (text.startsWith('[')) return parseEntries(bytes).map((entry) => ({ entry }));
-  const [first, ...lines] = text.split(/\r?\n/).map(parseLine);
-  const format = header.safeParse(first).data?.mcp_box_backup;
-  if (format === undefined)
-    throw new Error('it is neither a backup of MCP Box nor an mcp-tool.json');
+  const text = decodeText(bytes);
+  if (text.trimStart().startsWith('[')) return parseToolFile(bytes);
+  const [first, ...lines] = text
+    .split(/\r\n?|\n/)
+    .flatMap((line, index) => (line.trim() ? [{ number: index + 1, value: parseLine(line) }] : []));
+  if (!first) throw new Error(`${UNKNOWN_KIND}: it is empty`);
+  const format = header.safeParse(first.value).data?.mcp_box_backup;
+  if (format === undefined) {
+    throw new Error(
+      `${UNKNOWN_KIND}: line ${first.number} should be {"mcp_box_backup":${FORMAT}} or open an array`,
+    );
+  }
   if (format !== FORMAT) throw new Error(`it has format ${format}, which needs a later MCP Box`);
-  if (footer.safeParse(lines.pop()).data?.end !== lines.length) {
+  const last = lines.pop();
+  const damaged = lines.find(({ value }) => !item.safeParse(value).success);
+  if (damaged) throw new Error(`line ${damaged.number} is damaged`);
+  if (footer.safeParse(last?.value).data?.end !== lines.length) {
     throw new Error(
       'it is incomplete: its last line, which counts the others, is missing or wrong',
     );
   }
-  return lines.map((line, index) => {
-    if (!item.safeParse(line).success) throw new Error(`line ${index + 2} is damaged`);
-    return line as BackupItem;
-  });
+  return lines.map(({ value }) => value as BackupItem);
+}
+
+function parseToolFile(bytes: Buffer): BackupItem[] {
+  const entries = parseEntries(bytes);
+  if (header.safeParse(entries[0]).success) {
+    throw new Error("it is a backup made into an array. Restore its lines with jq -c '.[]'");
+  }
+  return entries.map((entry) => ({ entry }));
 }
 
 function parseLine(line: string): unknown {
