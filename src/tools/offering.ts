@@ -1,4 +1,5 @@
-import type { CatalogueService } from '../gateway/catalogue.service';
+import { type CompleteResult, METHOD_NOT_FOUND, ProtocolError } from '@modelcontextprotocol/server';
+import type { CatalogueService, Offered } from '../gateway/catalogue.service';
 import type { Program } from '../sandbox/program';
 import type { SandboxService } from '../sandbox/sandbox.service';
 import type { Declaration } from '../storage/store';
@@ -19,15 +20,34 @@ export function offer(
   program: Program,
   declaration: Declaration,
 ): () => void {
+  const offered: Offered = {
+    toolset: 'tools',
+    scope: 'call',
+    provider: providerName(program.name),
+  };
   return catalogue.publish(
     declaration.tools.map((definition) => ({
+      ...offered,
       definition,
-      toolset: 'tools',
-      scope: 'call',
-      provider: providerName(program.name),
       call: (args, context) => sandbox.call(program, definition.name, args, context),
     })),
+    {
+      ...offered,
+      declared: declaration,
+      request: (method, params, context) => {
+        const result = sandbox.request(program, method, params, context);
+        return method === 'completion/complete' ? result.catch(noSuggestions) : result;
+      },
+    },
   );
+}
+
+/** The Box tells clients that it completes, and most uploads have no handler for that. */
+function noSuggestions(error: unknown): CompleteResult {
+  if (error instanceof ProtocolError && error.code === METHOD_NOT_FOUND) {
+    return { completion: { values: [] } };
+  }
+  throw error;
 }
 
 function providerName(upload: string): string {
