@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import ipaddr from 'ipaddr.js';
 import type { Settings } from '../config/settings';
-import type { Caller } from './caller';
+import { ANONYMOUS_ID, type Caller } from './caller';
 
 const FORWARDING_HEADER =
   /^(forwarded|via|x-forwarded-.*|x-real-ip|(cf-connecting|true-client)-ip)$/;
@@ -28,5 +28,5 @@ export function forwardingHeader(headers: IncomingHttpHeaders): string | undefin
 
 /** With no sandbox an upload is a shell, so a caller with no key may then only call. */
 export function keylessCaller({ sandbox }: Settings): Caller {
-  return { id: 'anonymous', scopes: sandbox.mode === 'local' ? ['call'] : ['call', 'author'] };
+  return { id: ANONYMOUS_ID, scopes: sandbox.mode === 'local' ? ['call'] : ['call', 'author'] };
 }

@@ -8,10 +8,20 @@ import {
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { AccessService } from '../access/access.service';
+import { InvalidError } from '../common/refusals';
 import { failureOf, sendFailure } from './failure';
+import { describeErrors } from './validation';
 
 const OLD_ROUTE = /^\/(add|remove)_mcp_tool\/?(\?|$)/;
 const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+\s*(;|$)/;
+/** An upload's name, with every character percent-encoded. */
+const MAX_PARAM_LENGTH = 200 * 12;
+
+/** The line of an uploaded file that an error is about: the last in a traceback. */
+function lineNamedIn(message: string): number | undefined {
+  const line = [...message.matchAll(/(?:^Line|^ *File ".*", line) (\d+)/gm)].at(-1)?.[1];
+  return line === undefined ? undefined : Number(line);
+}
 
 @Catch()
 class AdminErrorFilter implements ExceptionFilter {
@@ -21,7 +31,7 @@ class AdminErrorFilter implements ExceptionFilter {
     // Scripts written for the two old routes look at `result`, whatever the status.
     const body = OLD_ROUTE.test(http.getRequest<FastifyRequest>().url)
       ? { result: status === 401 || status === 403 ? 3 : 2, error: message }
-      : { statusCode: status, error: message };
+      : { statusCode: status, error: message, line: error instanceof InvalidError ? lineNamedIn(message) : undefined };
     sendFailure(http.getResponse<FastifyReply>(), status, body);
   }
 }
@@ -29,7 +39,7 @@ class AdminErrorFilter implements ExceptionFilter {
 /** Both ports serve a path with or without its last slash, and close without waiting on streams. */
 export function createHttpAdapter(): FastifyAdapter {
   return new FastifyAdapter({
-    routerOptions: { ignoreTrailingSlash: true },
+    routerOptions: { ignoreTrailingSlash: true, maxParamLength: MAX_PARAM_LENGTH },
     forceCloseConnections: true,
   });
 }
@@ -40,10 +50,8 @@ export function configureAdminPort(app: NestFastifyApplication): void {
   app.useGlobalFilters(new AdminErrorFilter());
   app.useGlobalPipes(
     new ValidationPipe({
-      exceptionFactory: (errors) =>
-        new BadRequestException(
-          errors.flatMap(({ constraints = {} }) => Object.values(constraints)).join(' '),
-        ),
+      transform: true,
+      exceptionFactory: (errors) => new BadRequestException(describeErrors(errors)),
     }),
   );
 

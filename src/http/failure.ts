@@ -1,5 +1,6 @@
 import { HttpException, Logger } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
+import { Refusal } from '../common/refusals';
 
 export interface Failure {
   readonly status: number;
@@ -11,6 +12,7 @@ const logger = new Logger('Http');
 /** What to tell the client about an error. One that nobody expected is logged and kept from it. */
 export function failureOf(error: unknown): Failure {
   if (error instanceof HttpException) return { status: error.getStatus(), message: error.message };
+  if (error instanceof Refusal) return { status: error.status, message: error.message };
   const { statusCode, message } = error as { statusCode?: number; message: string };
   if (statusCode !== undefined && statusCode < 500) return { status: statusCode, message };
   logger.error(error);

@@ -1,3 +1,5 @@
+import type { Reach } from '../access/reach';
+
 /** `public`: public addresses. `none`: nothing. A list: those hosts, such as `*.example.com` or `db:5432`. */
 export type NetworkPolicy = 'public' | 'none' | readonly string[];
 
@@ -15,4 +17,6 @@ export interface Policy {
   readonly isolation?: 'warm' | 'fresh';
   /** Bytes that `/data` may hold. */
   readonly disk?: number;
+  /** What `box.call` may call. */
+  readonly grants?: readonly Reach[];
 }

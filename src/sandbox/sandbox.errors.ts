@@ -1,5 +1,7 @@
+import { InvalidError, UnavailableError } from '../common/refusals';
+
 /** The upload is at fault: its code or its requirements. The message is written for its author. */
-export class LoadError extends Error {}
+export class LoadError extends InvalidError {}
 
 /** This machine cannot run uploads. The message gives the remedy. */
-export class SandboxUnavailableError extends Error {}
+export class SandboxUnavailableError extends UnavailableError {}

@@ -10,6 +10,7 @@ import { Settings } from '../config/settings';
 import { SandboxBackend, type BackendStatus } from './backends/sandbox-backend';
 import { type ContentMethod, toContentResult } from './content-results';
 import { maskedContext } from './masked-context';
+import type { Policy } from './policy';
 import { type Listings, readListings } from './pool/listings';
 import { ErrorAnswer, GuestError, NotStartedError, NoWorkerError } from './pool/pool.errors';
 import type { Member } from './pool/team';
@@ -34,6 +35,10 @@ export class SandboxService implements OnApplicationShutdown {
 
   get status(): BackendStatus {
     return this.backend.status;
+  }
+
+  cannotHonour(policy: Policy): string | undefined {
+    return this.backend.cannotHonour(policy);
   }
 
   /**

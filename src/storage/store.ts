@@ -1,4 +1,6 @@
 import type { Prompt, Resource, ResourceTemplateType, Tool } from '@modelcontextprotocol/server';
+import { UnavailableError } from '../common/refusals';
+import type { AuditEvent, Journal, JournalName } from './journal';
 
 /** What importing an upload found. It is kept by the hash of the code, so a start needs no Python. */
 export interface Declaration {
@@ -59,6 +61,8 @@ export interface Changes {
   /** By code. */
   readonly declarations?: ReadonlyMap<string, Declaration>;
   readonly entries?: readonly EntryChange[];
+  /** For the audit trail. The file store adds it right after the change. */
+  readonly event?: AuditEvent;
 }
 
 export interface RecordReader {
@@ -74,7 +78,7 @@ export type Edit = (
 ) => Changes | undefined | Promise<Changes | undefined>;
 
 /** The store cannot be read or written now. The message names the cause and the remedy. */
-export class StoreUnavailableError extends Error {}
+export class StoreUnavailableError extends UnavailableError {}
 
 /** Where uploads, and all else that outlasts the server, are kept. */
 export abstract class Store {
@@ -84,6 +88,7 @@ export abstract class Store {
   abstract readonly isRemote: boolean;
   /** An edit uses the reader that it is given instead. */
   abstract readonly reader: RecordReader;
+  abstract readonly journals: Readonly<Record<JournalName, Journal>>;
 
   abstract read(): Promise<StoreContents>;
 

@@ -1,5 +1,5 @@
+import { isDeepStrictEqual } from 'node:util';
 import { LoadError } from '../sandbox/sandbox.errors';
-import type { StoredUpload } from '../storage/store';
 
 /** Enough that one slow install holds up no other entry, and few enough to leave room for calls. */
 const CONCURRENCY = 3;
@@ -7,29 +7,29 @@ const CONCURRENCY = 3;
 const FIRST_RETRY_MS = 2_000;
 const LONGEST_RETRY_MS = 600_000;
 
-interface Attempt {
-  readonly upload: StoredUpload;
+interface Attempt<Upload> {
+  readonly upload: Upload;
   started?: boolean;
   retryMs?: number;
   failure?: string;
 }
 
-/** Imports the entries that came with no declaration: a faulty one once, until its code changes. */
-export class BackgroundImports {
-  private attempts = new Map<string, Attempt>();
+/** Imports the entries that came with no declaration: a faulty one once, until it changes. */
+export class BackgroundImports<Upload extends { readonly name: string }> {
+  private attempts = new Map<string, Attempt<Upload>>();
   private readonly running = new Set<Promise<void>>();
   private stopped = false;
 
   constructor(
-    private readonly importOne: (upload: StoredUpload) => Promise<void>,
+    private readonly importOne: (upload: Upload) => Promise<void>,
     private readonly afterEach: () => Promise<void>,
   ) {}
 
-  setWanted(uploads: readonly StoredUpload[]): void {
+  setWanted(uploads: readonly Upload[]): void {
     this.attempts = new Map(
       uploads.map((upload) => {
         const earlier = this.attempts.get(upload.name);
-        return [upload.name, earlier?.upload.code === upload.code ? earlier : { upload }];
+        return [upload.name, earlier && isDeepStrictEqual(earlier.upload, upload) ? earlier : { upload }];
       }),
     );
     this.startMore();
@@ -60,7 +60,7 @@ export class BackgroundImports {
     }
   }
 
-  private async run(attempt: Attempt): Promise<void> {
+  private async run(attempt: Attempt<Upload>): Promise<void> {
     try {
       await this.importOne(attempt.upload);
     } catch (error) {
@@ -70,7 +70,7 @@ export class BackgroundImports {
     if (!this.stopped) await this.afterEach();
   }
 
-  private planRetry(attempt: Attempt): void {
+  private planRetry(attempt: Attempt<Upload>): void {
     const pause = attempt.retryMs ?? FIRST_RETRY_MS;
     attempt.retryMs = Math.min(2 * pause, LONGEST_RETRY_MS);
     setTimeout(() => {

@@ -1,8 +1,9 @@
+import { ConflictError } from '../common/refusals';
 import { claimsOf } from '../gateway/claims';
 import type { StoredUpload } from '../storage/store';
 
 /** The upload's name, or a name or URI that it declares, belongs to another upload. */
-export class NameTakenError extends Error {}
+export class NameTakenError extends ConflictError {}
 
 /** Why the upload cannot join the others, or undefined where it can. */
 export function nameConflict(

@@ -1,20 +1,29 @@
-import {
-  Injectable,
-  Logger,
-  type OnApplicationBootstrap,
-  type OnModuleDestroy,
-} from '@nestjs/common';
+import { isDeepStrictEqual } from 'node:util';
+import { Injectable, Logger, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { Coalesced } from '../common/coalesced';
+import { InvalidError } from '../common/refusals';
 import { CatalogueService } from '../gateway/catalogue.service';
 import { ReadinessService } from '../observability/readiness.service';
 import type { Program } from '../sandbox/program';
 import { SandboxService } from '../sandbox/sandbox.service';
-import { type Declaration, type StoredUpload, Store } from '../storage/store';
+import { SecretsService } from '../secrets/secrets.service';
+import { type Declaration, Store } from '../storage/store';
 import { BackgroundImports } from './background-imports';
 import { ImportService } from './import.service';
+import { type Upload, withProfile } from './lifecycle/profile';
+import { authorOf } from './lifecycle/rights';
 import { conflictOf, offer } from './offering';
+import { type SecretValues, TermsService } from './policy/terms.service';
+
+/** An upload as it should be served. */
+interface Wanted {
+  readonly candidate: Omit<Program, 'pins'>;
+  readonly origin: { readonly author: string; readonly version: number };
+  readonly declaration?: Declaration;
+}
 
 interface Published {
+  readonly wanted: Wanted;
   readonly program: Program;
   readonly withdraw: () => void;
 }
@@ -24,12 +33,11 @@ interface Published {
 export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly logger = new Logger('Uploads');
   private readonly published = new Map<string, Published>();
-  private readonly imports: BackgroundImports;
+  private readonly imports: BackgroundImports<Wanted['candidate']>;
+  private problems = new Map<string, string>();
   private reported = new Set<string>();
   private readonly syncs = new Coalesced(() =>
-    this.reconcile().catch((error: Error) =>
-      this.report([`${error.message} The tools that are loaded are still served.`]),
-    ),
+    this.reconcile().catch((error: Error) => this.report([`${error.message} The tools that are loaded are still served.`])),
   );
 
   constructor(
@@ -37,14 +45,13 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     private readonly catalogue: CatalogueService,
     private readonly sandbox: SandboxService,
     private readonly readiness: ReadinessService,
+    private readonly terms: TermsService,
+    private readonly secrets: SecretsService,
     importer: ImportService,
   ) {
     this.imports = new BackgroundImports(
-      async ({ name, code }) =>
-        store.saveDeclaration(
-          code,
-          await importer.declarationOf({ name, code, policy: {}, variables: {} }),
-        ),
+      async (candidate) =>
+        store.saveDeclaration(candidate.code, await importer.declarationOf({ ...candidate, diskId: undefined })),
       () => this.sync(),
     );
   }
@@ -53,7 +60,7 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     // Unlike later reads, this one may fail: a store that cannot be read stops the start.
     await this.reconcile();
     this.store.onChange(() => void this.sync());
-    this.catalogue.onRefresh(() => this.store.catchUp().then(() => this.syncs.settled));
+    this.catalogue.onRefresh(() => this.upToDate());
     this.readiness.waitFor('importing stored uploads', this.imports.idle());
   }
 
@@ -66,34 +73,67 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     return this.syncs.run();
   }
 
+  /** The same, but reads the store only where it has changed. */
+  async upToDate(): Promise<void> {
+    await this.store.catchUp();
+    await this.syncs.settled;
+  }
+
+  isServed(name: string): boolean {
+    return this.published.has(name);
+  }
+
+  /** Why the upload is kept but not served. */
+  problemOf(name: string): string | undefined {
+    return this.problems.get(name);
+  }
+
   private async reconcile(): Promise<void> {
-    const { uploads, oddEntries } = await this.store.read();
-    const stored = new Map(uploads.map((upload) => [upload.name, upload]));
-    for (const [name, { program, withdraw }] of this.published) {
-      if (stored.get(name)?.code === program.code) continue;
+    const contents = await this.store.read();
+    const uploads = contents.uploads.map(withProfile).filter(({ profile }) => !profile.disabled);
+    const secrets = uploads.some(({ profile }) => profile.policy?.secrets) ? await this.secrets.values() : new Map<string, string>();
+
+    // Nothing is awaited from here on, so no call finds a tool missing between two versions.
+    this.problems = new Map();
+    const wanted = new Map(uploads.flatMap((upload) => this.wanted(upload, secrets)));
+    for (const [name, published] of this.published) {
+      if (isDeepStrictEqual(wanted.get(name), published.wanted)) continue;
       this.published.delete(name);
-      withdraw();
-      this.sandbox.retire(program);
+      published.withdraw();
+      this.sandbox.retire(published.program);
     }
 
-    const waiting = uploads.filter(({ name }) => !this.published.has(name));
-    this.imports.setWanted(waiting.filter(({ declaration }) => !declaration));
-    const problems = [...oddEntries];
-    for (const upload of waiting) {
-      const { name, declaration } = upload;
-      const problem = declaration ? this.publish(upload, declaration) : this.imports.failure(name);
-      if (problem) problems.push(`The upload "${name}" is kept but not served. ${problem}`);
+    const waiting = [...wanted].filter(([name]) => !this.published.has(name));
+    this.imports.setWanted(waiting.flatMap(([, each]) => (each.declaration ? [] : [each.candidate])));
+    for (const [name, each] of waiting) {
+      const problem = each.declaration ? this.publish(each, each.declaration) : this.imports.failure(name);
+      if (problem) this.problems.set(name, problem);
     }
-    this.report(problems);
+    const unserved = [...this.problems].map(([name, problem]) => `The upload "${name}" is kept but not served. ${problem}`);
+    this.report([...contents.oddEntries, ...unserved]);
+  }
+
+  /** Nothing where its policy cannot be honoured. */
+  private wanted(upload: Upload, secrets: SecretValues): [string, Wanted][] {
+    const { name, code, profile, declaration, damage } = upload;
+    try {
+      if (damage) throw new InvalidError(damage);
+      const candidate = { name, code, diskId: profile.id, ...this.terms.termsOf(profile.policy, secrets) };
+      return [[name, { candidate, declaration, origin: { author: authorOf(upload), version: profile.version } }]];
+    } catch (error) {
+      if (!(error instanceof InvalidError)) throw error;
+      this.problems.set(name, error.message);
+      return [];
+    }
   }
 
   /** Returns the reason where it cannot. */
-  private publish({ name, code }: StoredUpload, declaration: Declaration): string | undefined {
-    const conflict = conflictOf(this.catalogue, name, declaration);
+  private publish(wanted: Wanted, declaration: Declaration): string | undefined {
+    const program = { ...wanted.candidate, pins: declaration.pins };
+    const conflict = conflictOf(this.catalogue, program.name, declaration);
     if (conflict) return conflict;
-    const program = { name, code, pins: declaration.pins, policy: {}, variables: {} };
     const withdraw = offer(this.catalogue, this.sandbox, program, declaration);
-    this.published.set(name, { program, withdraw });
+    this.published.set(program.name, { wanted, program, withdraw });
     return undefined;
   }
 

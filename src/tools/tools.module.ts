@@ -2,15 +2,22 @@ import { Module } from '@nestjs/common';
 import { McpGatewayModule } from '../gateway/mcp-gateway.module';
 import { HealthModule } from '../observability/health.module';
 import { SandboxModule } from '../sandbox/sandbox.module';
+import { SecretsModule } from '../secrets/secrets.module';
 import { StorageModule } from '../storage/storage.module';
+import { OldRoutesController } from './api/old-routes.controller';
+import { PolicyController } from './api/policy.controller';
+import { UploadViews } from './api/upload-views.service';
+import { UploadsController } from './api/uploads.controller';
 import { ImportService } from './import.service';
-import { OldRoutesController } from './old-routes.controller';
+import { SweeperService } from './lifecycle/sweeper.service';
+import { UploadStateService } from './lifecycle/upload-state.service';
+import { UploadsService } from './lifecycle/uploads.service';
+import { TermsService } from './policy/terms.service';
 import { PublisherService } from './publisher.service';
-import { UploadsService } from './uploads.service';
 
 @Module({
-  imports: [HealthModule, McpGatewayModule, SandboxModule, StorageModule],
-  controllers: [OldRoutesController],
-  providers: [ImportService, PublisherService, UploadsService],
+  imports: [HealthModule, McpGatewayModule, SandboxModule, SecretsModule, StorageModule],
+  controllers: [OldRoutesController, UploadsController, PolicyController],
+  providers: [ImportService, PublisherService, SweeperService, TermsService, UploadsService, UploadStateService, UploadViews],
 })
 export class ToolsModule {}

@@ -129,6 +129,38 @@ export class Box {
     return fetch(`http://127.0.0.1:${this.adminPort}${path}`, init);
   }
 
+  /** A request to /api/v1, with the admin key unless another, or null for none, is given. */
+  async api(method: string, path: string, body?: unknown, options: { key?: string | null; headers?: object } = {}) {
+    const { key = this.adminKey } = options;
+    const isJson = typeof body === 'object';
+    const response = await this.admin(`/api/v1${path}`, {
+      method,
+      body: isJson ? JSON.stringify(body) : (body as string),
+      headers: {
+        ...(key && { Authorization: `Bearer ${key}` }),
+        ...(isJson && { 'Content-Type': 'application/json' }),
+        ...options.headers,
+      },
+    });
+    const text = await response.text();
+    return { status: response.status, headers: response.headers, body: text && JSON.parse(text) };
+  }
+
+  /** The same, but throws unless it succeeds, and resolves to the body. */
+  async must(...request: Parameters<Box['api']>) {
+    const { status, body } = await this.api(...request);
+    if (status >= 300) throw new Error(`${request[0]} ${request[1]}: ${status} ${body.error}`);
+    return body;
+  }
+
+  setPolicy(name: string, policy: object) {
+    return this.must('PUT', `/tools/${encodeURIComponent(name)}/policy`, policy);
+  }
+
+  setSecret(name: string, value: string) {
+    return this.must('PUT', `/secrets/${name}`, { value });
+  }
+
   add(name: string, code: string | Uint8Array) {
     return this.oldRoute('add', name, code);
   }

@@ -15,7 +15,7 @@ import { runCommand } from './run-command';
 import { Uv } from './uv';
 import { fetchUv, findUv, UV_REQUIREMENT, uvIn } from './uv-binary';
 
-const RUNNER_REQUIREMENT = 'pydantic>=2.8,<3';
+export const RUNNER_REQUIREMENT = 'pydantic>=2.8,<3';
 const PINS_FILE = 'pins.txt';
 
 /** Resolves and installs requirements, once for each set, without running any package's code. */

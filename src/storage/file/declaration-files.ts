@@ -1,11 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { open, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { makeDirectory, syncDirectory } from '../../common/disk';
 import { parseExactJson } from '../../common/exact-json';
 import { sha256 } from '../../common/sha256';
-import type { Declaration } from '../store';
+import type { Declaration, StoredUpload } from '../store';
 
 const DECLARATION_FILE = /^[\da-f]{64}\.json$/;
 
@@ -15,20 +16,24 @@ const sealed = z.object({ checksum: z.string(), declaration: z.unknown() });
 /** Declarations, one file for each code. All of them can be rebuilt by importing the code again. */
 export class DeclarationFiles {
   private byCode = new Map<string, Declaration>();
+  /** Of each upload at the last load. A new version may be the same code with other packages. */
+  private profiles = new Map<string, unknown>();
 
   constructor(private readonly directory: string) {}
 
   /** Reads only the declarations that are not yet in memory, and forgets those of other codes. */
-  async load(codes: readonly string[]): Promise<ReadonlyMap<string, Declaration>> {
+  async load(uploads: readonly StoredUpload[]): Promise<ReadonlyMap<string, Declaration>> {
     const loaded = new Map<string, Declaration>();
     let onDisk: ReadonlySet<string> | undefined;
-    for (const code of codes) {
+    for (const { name, code, profile } of uploads) {
+      if (!isDeepStrictEqual(this.profiles.get(name), profile)) this.byCode.delete(code);
       const declaration =
         loaded.get(code) ??
         this.byCode.get(code) ??
         this.readIfListed(fileName(code), (onDisk ??= new Set(await this.list())));
       if (declaration) loaded.set(code, declaration);
     }
+    this.profiles = new Map(uploads.map(({ name, profile }) => [name, profile]));
     return (this.byCode = loaded);
   }
 
@@ -45,12 +50,12 @@ export class DeclarationFiles {
     this.byCode.set(code, declaration);
   }
 
-  async keepOnly(codes: readonly string[]): Promise<void> {
-    const kept = new Set(codes.map(fileName));
+  async keepOnly(uploads: readonly StoredUpload[]): Promise<void> {
+    const kept = new Set(uploads.map(({ code }) => fileName(code)));
     for (const name of await this.list()) {
       if (!kept.has(name)) await rm(join(this.directory, name), { force: true });
     }
-    await this.load(codes);
+    await this.load(uploads);
   }
 
   private async list(): Promise<string[]> {

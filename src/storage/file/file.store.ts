@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { errorCode, versionOf } from '../../common/disk';
 import type { Settings } from '../../config/settings';
 import { applyToEntries, withDeclarations } from '../entries';
+import type { AuditEvent } from '../journal';
 import {
   type Changes,
   type Declaration,
@@ -12,6 +13,7 @@ import {
   StoreUnavailableError,
 } from '../store';
 import { DeclarationFiles } from './declaration-files';
+import { FileJournal } from './file.journal';
 import { RecordFiles } from './record-files';
 import { StoreFile } from './store-file';
 
@@ -29,6 +31,7 @@ export class FileStore extends Store {
   readonly description: string;
   readonly isRemote = false;
   readonly reader: RecordFiles;
+  readonly journals: Store['journals'];
   private readonly logger = new Logger(FileStore.name);
   private readonly file: StoreFile;
   private readonly declarations: DeclarationFiles;
@@ -42,6 +45,10 @@ export class FileStore extends Store {
     this.file = new StoreFile(join(paths.config, 'mcp-tool.json'));
     this.declarations = new DeclarationFiles(join(paths.data, 'declarations'));
     this.reader = new RecordFiles(paths.data);
+    this.journals = {
+      calls: new FileJournal(join(paths.data, 'journal', 'calls'), false),
+      audit: new FileJournal(join(paths.data, 'journal', 'audit'), true),
+    };
     this.description = `file ${this.file.path}`;
     this.seenVersion = this.version();
   }
@@ -60,6 +67,7 @@ export class FileStore extends Store {
         for (const [code, each] of declarations) await this.declarations.save(code, each);
         return entries.length > 0 ? applyToEntries(current.entries, entries) : undefined;
       });
+      if (changes?.event) await this.audit(changes.event);
       if (changes?.entries?.some(({ index }) => index !== undefined)) {
         await this.dropUnusedDeclarations();
       }
@@ -86,6 +94,13 @@ export class FileStore extends Store {
     await this.lastTurn;
   }
 
+  /** The change has been made by now, so a failure here is not its failure. */
+  private async audit(event: AuditEvent): Promise<void> {
+    await this.journals.audit.append([event]).catch((error: Error) =>
+      this.logger.error(`The audit trail lacks ${event.action} of "${event.target}" by ${event.caller}: ${error.message}`),
+    );
+  }
+
   private poll(): void {
     const version = this.version();
     if (version === this.seenVersion) return;
@@ -100,7 +115,7 @@ export class FileStore extends Store {
   }
 
   private async declared(contents: StoreContents): Promise<StoreContents> {
-    const declarations = await this.declarations.load(contents.uploads.map(({ code }) => code));
+    const declarations = await this.declarations.load(contents.uploads);
     return withDeclarations(contents, ({ code }) => declarations.get(code));
   }
 
@@ -108,7 +123,7 @@ export class FileStore extends Store {
   private async dropUnusedDeclarations(): Promise<void> {
     try {
       await this.file.update(async ({ uploads }) => {
-        await this.declarations.keepOnly(uploads.map(({ code }) => code));
+        await this.declarations.keepOnly(uploads);
         return undefined;
       });
     } catch (error) {

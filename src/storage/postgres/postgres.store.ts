@@ -13,7 +13,8 @@ import {
 import { ChangeFeed } from './change-feed';
 import { clientConfig, connect, describeDatabase, unavailable } from './connection';
 import { WRITE_LOCK } from './migrate';
-import { RecordRows } from './record-rows';
+import { PostgresJournal } from './postgres.journal';
+import { RecordRows, type Run } from './record-rows';
 import { RowCache } from './row-cache';
 import { writeChanges, writeDeclaration } from './write-changes';
 
@@ -31,13 +32,15 @@ const BEGIN_WRITE = `SELECT
 SELECT pg_advisory_xact_lock(${WRITE_LOCK})`;
 
 /** Carries what an edit threw past the handling of the database's own errors. */
-class Refusal extends Error {}
+class EditFailure extends Error {}
 
 /** Keeps uploads in `agents_mcp_box`, and all else in tables beside it. */
 export class PostgresStore extends Store {
   readonly description: string;
   readonly isRemote = true;
-  readonly reader = new RecordRows((query) => this.explained(() => query(this.source.manager)));
+  private readonly run: Run = (query) => this.explained(() => query(this.source.manager));
+  readonly reader = new RecordRows(this.run);
+  readonly journals = { calls: new PostgresJournal('calls', this.run), audit: new PostgresJournal('audit', this.run) };
   private readonly feed: ChangeFeed;
   private readonly listeners: (() => void)[] = [];
   private cache = new RowCache();
@@ -102,7 +105,7 @@ export class PostgresStore extends Store {
     const reader = new RecordRows((query) => this.explained(() => query(manager)));
     const changes = await Promise.resolve()
       .then(() => edit(current, reader))
-      .catch((cause: unknown) => Promise.reject(new Refusal('The edit threw', { cause })));
+      .catch((cause: unknown) => Promise.reject(new EditFailure('The edit threw', { cause })));
     if (changes) await writeChanges(manager, current, changes);
     return changes !== undefined;
   }
@@ -111,7 +114,7 @@ export class PostgresStore extends Store {
     try {
       return await operation();
     } catch (error) {
-      if (error instanceof Refusal) throw error.cause;
+      if (error instanceof EditFailure) throw error.cause;
       throw error instanceof StoreUnavailableError ? error : unavailable(this.description, error);
     }
   }

@@ -4,7 +4,7 @@ import type { RecordKind, RecordReader } from '../store';
 import { fitsColumn } from './row-entry';
 import { Records } from './tables';
 
-type Run = <T>(query: (manager: EntityManager) => Promise<T>) => Promise<T>;
+export type Run = <T>(query: (manager: EntityManager) => Promise<T>) => Promise<T>;
 
 export class RecordRows implements RecordReader {
   constructor(private readonly run: Run) {}

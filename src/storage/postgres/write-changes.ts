@@ -3,6 +3,7 @@ import type { EntityManager } from 'typeorm';
 import { isObject } from '../../common/is-object';
 import { sha256 } from '../../common/sha256';
 import type { Changes, Declaration, EntryChange, RecordChange } from '../store';
+import { PostgresJournal } from './postgres.journal';
 import type { RowContents } from './row-cache';
 import { fitsColumn, toRow } from './row-entry';
 import { Declarations, Entries, Records, Uploads } from './tables';
@@ -13,13 +14,14 @@ const MAX_ID_LENGTH = 500;
 export async function writeChanges(
   manager: EntityManager,
   current: RowContents,
-  { records = [], declarations = new Map(), entries = [] }: Changes,
+  { records = [], declarations = new Map(), entries = [], event }: Changes,
 ): Promise<void> {
   for (const record of records) await writeRecord(manager, record);
   for (const [code, each] of declarations) await writeDeclaration(manager, code, each);
   const takenIds = new Set(current.rowIds);
   for (const change of entries) await writeEntry(manager, current, takenIds, change);
   await dropUnusedDeclarations(manager, current, entries);
+  if (event) await new PostgresJournal('audit', (query) => query(manager)).append([event]);
 }
 
 export async function writeDeclaration(

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Settings } from '../../../config/settings';
 import { BoundedTasks } from '../../environments/bounded-tasks';
 import { redact } from '../../environments/redact';
+import { RUNNER_REQUIREMENT } from '../../environments/environments.service';
 import { normalisePins, normaliseRequirements } from '../../environments/requirement';
 import type { Terms } from '../../program';
 import { LoadError, SandboxUnavailableError } from '../../sandbox.errors';
@@ -16,7 +17,6 @@ import { e2bStatus } from './e2b-status';
 import { Kernel } from './kernel';
 import { leaseContext, leaseSandbox } from './lease';
 
-const RUNNER_REQUIREMENT = 'pydantic>=2.8,<3';
 const INDEX_FAILURE = /Retrying \(Retry\(|Could not fetch URL|No module named pip/;
 /** `BoundedTasks` keeps the time of an install. */
 const UNTIMED = { timeoutMs: 0 };

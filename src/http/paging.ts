@@ -1,0 +1,39 @@
+import { Type } from 'class-transformer';
+import { IsInt, IsOptional, IsString, Max, Min } from 'class-validator';
+import { z } from 'zod';
+
+const DEFAULT_LIMIT = 100;
+
+export class PageQuery {
+  @IsOptional()
+  @Type(() => Number)
+  @Max(1000)
+  @Min(1)
+  @IsInt()
+  readonly limit: number = DEFAULT_LIMIT;
+
+  /** The `next_cursor` of the page before. */
+  @IsOptional()
+  @IsString()
+  readonly cursor?: string;
+}
+
+export interface Page<Item> {
+  readonly items: Item[];
+  readonly total?: number;
+  readonly next_cursor: string | null;
+}
+
+export function pageSchema(item: z.ZodType): z.ZodType {
+  return z.object({ items: z.array(item), total: z.int().optional(), next_cursor: z.string().nullable() });
+}
+
+/** In the order of their keys. The cursor is a key, so changes between pages skip or repeat nothing. */
+export function pageOf<Item>(all: readonly Item[], keyOf: (item: Item) => string, { limit, cursor }: PageQuery): Page<Item> {
+  const rest = all
+    .filter((item) => cursor === undefined || keyOf(item) > cursor)
+    .sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
+  const items = rest.slice(0, limit);
+  const last = items.at(-1);
+  return { items, total: all.length, next_cursor: last && rest.length > limit ? keyOf(last) : null };
+}

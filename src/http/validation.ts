@@ -1,0 +1,52 @@
+import { ValidateBy, validateSync, type ValidationError } from 'class-validator';
+import { isObject } from '../common/is-object';
+import { InvalidError } from '../common/refusals';
+
+export const CHECKED = 'checked';
+
+/**
+ * A constraint for what class-validator has none: `check` throws to say what it expected, and
+ * `schema` describes the field in /openapi.json.
+ */
+export function Checked(check: (value: unknown) => unknown, schema: object): PropertyDecorator {
+  const problemWith = (value: unknown): string | undefined => {
+    try {
+      check(value);
+      return undefined;
+    } catch (error) {
+      return (error as Error).message.replace(/\.$/, '');
+    }
+  };
+  return ValidateBy({
+    name: CHECKED,
+    constraints: [schema],
+    validator: {
+      validate: (value: unknown) => problemWith(value) === undefined,
+      defaultMessage: (args) => `${args?.property}: ${problemWith(args?.value)}`,
+    },
+  });
+}
+
+export function describeErrors(errors: readonly ValidationError[]): string {
+  return errors
+    .flatMap(({ constraints = {} }) => Object.values(constraints).slice(0, 1))
+    .map((message) => (message.endsWith('.') ? message : `${message}.`))
+    .join(' ');
+}
+
+/** JSON as a DTO. An unknown field is refused, as ignoring a misspelt limit would lift it. */
+export function validated<Dto extends object>(type: new () => Dto, json: unknown): Dto {
+  if (!isObject(json)) throw new InvalidError('Expected a JSON object.');
+  const dto = new type();
+  const known = Object.keys(dto);
+  const unknown = Object.keys(json).filter((key) => !known.includes(key));
+  if (unknown.length > 0) {
+    const names = unknown.map((name) => JSON.stringify(name.slice(0, 50))).slice(0, 5);
+    throw new InvalidError(`There is no field ${names.join(', ')}. The fields are ${known.join(', ')}.`);
+  }
+  // A null stands for the default.
+  Object.assign(dto, Object.fromEntries(Object.entries(json).filter(([, value]) => value !== null)));
+  const errors = validateSync(dto);
+  if (errors.length > 0) throw new InvalidError(describeErrors(errors));
+  return dto;
+}

@@ -1,0 +1,105 @@
+import { appendFile, readdir, readFile, rm, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ignoreMissing, makeDirectory } from '../../common/disk';
+import { parseExactJson } from '../../common/exact-json';
+import { idAt, type Journal, type JournalEntry, type JournalQuery, type Retention } from '../journal';
+
+const SEGMENT_BYTES = 512 * 1024;
+const DAY_MS = 86_400_000;
+/** A file's time comes from a coarser clock than an id's. */
+const CLOCK_SLACK_MS = 2000;
+
+interface Segment {
+  readonly path: string;
+  readonly firstId: string;
+  readonly size: number;
+  readonly writtenAt: number;
+}
+
+/** JSON Lines in small files. Each process writes its own, so none needs a lock and each is in order. */
+export class FileJournal implements Journal {
+  private current?: { readonly path: string; bytes: number };
+
+  constructor(
+    private readonly directory: string,
+    private readonly durable: boolean,
+  ) {}
+
+  async append(entries: readonly JournalEntry[]): Promise<void> {
+    const [first] = entries;
+    if (!first) return;
+    const text = `${entries.map((entry) => JSON.stringify(entry)).join('\n')}\n`;
+    let segment = this.current;
+    // After a failed write, which may have left half a line, the next starts a file.
+    this.current = undefined;
+    if (!segment || segment.bytes >= SEGMENT_BYTES) {
+      await makeDirectory(this.directory);
+      segment = { path: join(this.directory, `${first.id}.jsonl`), bytes: 0 };
+    }
+    await appendFile(segment.path, text, { mode: 0o600, flush: this.durable });
+    segment.bytes += text.length;
+    this.current = segment;
+  }
+
+  async query(query: JournalQuery): Promise<JournalEntry[]> {
+    let found: JournalEntry[] = [];
+    for (const { path, firstId, writtenAt } of await this.segments()) {
+      const after = found[query.limit - 1]?.id ?? query.after ?? '';
+      if (idAt(writtenAt + CLOCK_SLACK_MS) < after) break;
+      if (query.before !== undefined && firstId >= query.before) continue;
+      const text = (await readFile(path, 'utf8').catch(ignoreMissing)) ?? '';
+      found.push(...newestIn(text, { ...query, after }));
+      found = found.sort((a, b) => (a.id < b.id ? 1 : -1)).slice(0, query.limit);
+    }
+    return found;
+  }
+
+  async prune({ days, bytes }: Retention): Promise<void> {
+    let newer = 0;
+    for (const { path, size, writtenAt } of await this.segments()) {
+      if (newer >= bytes || writtenAt < Date.now() - days * DAY_MS) await rm(path, { force: true });
+      newer += size;
+    }
+  }
+
+  /** The one written last comes first. */
+  private async segments(): Promise<Segment[]> {
+    const names = (await readdir(this.directory).catch(ignoreMissing)) ?? [];
+    const segments = await Promise.all(
+      names
+        .filter((name) => name.endsWith('.jsonl'))
+        .map(async (name) => {
+          const path = join(this.directory, name);
+          const stats = await stat(path).catch(ignoreMissing);
+          const firstId = name.slice(0, -'.jsonl'.length);
+          return stats ? [{ path, firstId, size: stats.size, writtenAt: stats.mtimeMs }] : [];
+        }),
+    );
+    return segments.flat().sort((a, b) => b.writtenAt - a.writtenAt || (a.firstId < b.firstId ? 1 : -1));
+  }
+}
+
+function newestIn(text: string, { filter, after = '', before, limit }: JournalQuery): JournalEntry[] {
+  const wanted = Object.entries(filter).filter(([, value]) => value !== undefined);
+  // Most lines are ruled out without being parsed.
+  const marks = wanted.map(([key, value]) => `"${key}":${JSON.stringify(value)}`);
+  const found: JournalEntry[] = [];
+  for (const line of text.split('\n').reverse()) {
+    const id = /^\{"id":"(\w+)"/.exec(line)?.[1];
+    if (id === undefined || (before !== undefined && id >= before)) continue;
+    if (id <= after || found.length === limit) break;
+    if (!marks.every((mark) => line.includes(mark))) continue;
+    const entry = parseLine(line);
+    if (entry && wanted.every(([key, value]) => entry[key as 'caller'] === value)) found.push(entry);
+  }
+  return found;
+}
+
+/** A process that was killed may have left half a line. */
+function parseLine(line: string): JournalEntry | undefined {
+  try {
+    return parseExactJson(line) as JournalEntry;
+  } catch {
+    return undefined;
+  }
+}

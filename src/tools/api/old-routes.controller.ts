@@ -1,0 +1,73 @@
+import { Controller, HttpCode, Post, Query, Req } from '@nestjs/common';
+import type { FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import { Access, CurrentCaller } from '../../access/access.guard';
+import type { Caller } from '../../access/caller';
+import { ConflictError, InvalidError, NotFoundError } from '../../common/refusals';
+import { Settings } from '../../config/settings';
+import { Operation } from '../../http/operation';
+import { mcpUrls } from '../../http/urls';
+import { SandboxUnavailableError } from '../../sandbox/sandbox.errors';
+import { UploadStateService } from '../lifecycle/upload-state.service';
+import { toolNames, UploadsService } from '../lifecycle/uploads.service';
+import { sentSubmission } from './sent-submission';
+import { OldAddQuery, OldNameQuery } from './uploads.dto';
+
+const outcome = z.object({
+  result: z.literal([0, 1, 2]).describe('0: done. 1: the name is taken, or unknown. 2: the code cannot be loaded.'),
+  error: z.string(),
+});
+
+const added = outcome.extend({
+  transport: z.literal('sse').optional(),
+  mcp_box_url: z.string().optional(),
+  mcp_url: z.string().optional(),
+  tools: z.array(z.string()).optional(),
+  warnings: z.array(z.string()).readonly().optional(),
+});
+
+type Outcome = z.output<typeof outcome>;
+
+function outcomeOf(error: unknown): Outcome {
+  if (error instanceof ConflictError || error instanceof NotFoundError) return { result: 1, error: error.message };
+  if (error instanceof InvalidError || error instanceof SandboxUnavailableError) return { result: 2, error: error.message };
+  throw error;
+}
+
+/** The two routes that existing scripts call. They report an outcome in the body, under HTTP 200. */
+@Controller()
+export class OldRoutesController {
+  constructor(
+    private readonly uploads: UploadsService,
+    private readonly state: UploadStateService,
+    private readonly settings: Settings,
+  ) {}
+
+  @Post('add_mcp_tool')
+  @Access('author')
+  @HttpCode(200)
+  @Operation({ summary: 'Add an upload', query: OldAddQuery, body: 'code', returns: added })
+  async add(
+    @Query() { mcp_tool_name: name, policy }: OldAddQuery,
+    @Req() request: FastifyRequest,
+    @CurrentCaller() caller: Caller,
+  ): Promise<z.output<typeof added>> {
+    try {
+      const sent = await sentSubmission(request, policy, this.settings.limits);
+      const saved = await this.uploads.submit(caller, { name, ...sent, replace: false });
+      const { sse, mcp } = mcpUrls(this.settings, request.hostname);
+      const warnings = saved.warnings.length > 0 ? saved.warnings : undefined;
+      return { result: 0, error: '', transport: 'sse', mcp_box_url: sse, mcp_url: mcp, tools: toolNames(saved), warnings };
+    } catch (error) {
+      return outcomeOf(error);
+    }
+  }
+
+  @Post('remove_mcp_tool')
+  @Access('author')
+  @HttpCode(200)
+  @Operation({ summary: 'Remove an upload', query: OldNameQuery, returns: outcome })
+  remove(@Query() { mcp_tool_name: name }: OldNameQuery, @CurrentCaller() caller: Caller): Promise<Outcome> {
+    return this.state.remove(caller, name).then(() => ({ result: 0, error: '' }), outcomeOf);
+  }
+}

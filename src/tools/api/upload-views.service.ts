@@ -1,0 +1,120 @@
+import { Injectable } from '@nestjs/common';
+import type { Caller } from '../../access/caller';
+import { type Page, pageOf, type PageQuery } from '../../http/paging';
+import { DisksService } from '../../sandbox/disk/disks.service';
+import { Store, type StoredUpload } from '../../storage/store';
+import { type Version, versionsOf } from '../lifecycle/history';
+import { rollbackTarget } from '../lifecycle/next-version';
+import { etagOf, type Upload, withProfile } from '../lifecycle/profile';
+import { manages, uploadFor } from '../lifecycle/rights';
+import type { SavedUpload } from '../lifecycle/uploads.service';
+import { withDefaults } from '../policy/policy-forms';
+import { PublisherService } from '../publisher.service';
+import type { SavedUploadView, UploadDetail, UploadSummary, VersionDetail, VersionSummary } from './upload.views';
+import type { ListQuery } from './uploads.dto';
+
+/** Uploads as a caller may see them: an admin all, and an author its own. */
+@Injectable()
+export class UploadViews {
+  constructor(
+    private readonly store: Store,
+    private readonly publisher: PublisherService,
+    private readonly disks: DisksService,
+  ) {}
+
+  async list(caller: Caller, query: ListQuery): Promise<Page<UploadSummary>> {
+    await this.publisher.upToDate();
+    const words = query.q?.toLowerCase().split(/\s+/) ?? [];
+    const { uploads } = await this.store.read();
+    const found = uploads.filter((upload) => manages(caller, upload) && mentions(upload, words));
+    const page = pageOf(found, ({ name }) => name, query);
+    return { ...page, items: page.items.map((upload) => this.summaryOf(withProfile(upload))) };
+  }
+
+  async detail(caller: Caller, name: string): Promise<UploadDetail> {
+    await this.publisher.upToDate();
+    return this.detailOf(await this.find(caller, name));
+  }
+
+  saved({ upload, warnings }: SavedUpload): SavedUploadView {
+    return { ...this.detailOf(upload), warnings: [...warnings] };
+  }
+
+  checked(checked: SavedUpload): SavedUploadView {
+    return { ...this.saved(checked), status: 'checked', error: undefined };
+  }
+
+  /** Newest first. */
+  async versions(caller: Caller, name: string, query: PageQuery): Promise<Page<VersionSummary>> {
+    const upload = await this.find(caller, name);
+    const versions = await versionsOf(this.store.reader, upload);
+    const page = pageOf(versions, ({ version }) => String(Number.MAX_SAFE_INTEGER - version), query);
+    return { ...page, items: page.items.map((version) => versionSummaryOf(version, upload)) };
+  }
+
+  async version(caller: Caller, name: string, number: number): Promise<VersionDetail> {
+    const upload = await this.find(caller, name);
+    const version = rollbackTarget(await versionsOf(this.store.reader, upload), number);
+    return { ...versionSummaryOf(version, upload), code: version.code };
+  }
+
+  async policy(caller: Caller, name: string): Promise<object> {
+    return withDefaults((await this.find(caller, name)).profile.policy);
+  }
+
+  async data(caller: Caller, name: string): Promise<{ bytes: number }> {
+    return { bytes: await this.disks.usage((await this.find(caller, name)).profile.id) };
+  }
+
+  private async find(caller: Caller, name: string): Promise<Upload> {
+    return uploadFor(caller, await this.store.read(), name);
+  }
+
+  private summaryOf({ name, owner, profile, declaration, damage }: Upload): UploadSummary {
+    const error = this.publisher.problemOf(name);
+    const unserved = error === undefined ? 'importing' : 'failed';
+    return {
+      name,
+      version: profile.version,
+      owner: owner ?? null,
+      updated_at: profile.saved_at ?? null,
+      status: profile.disabled ? 'disabled' : this.publisher.isServed(name) ? 'served' : unserved,
+      error,
+      default_policy: profile.policy === undefined && damage === undefined,
+      tools: declaration?.tools.map(({ name, description }) => ({ name, description })) ?? [],
+    };
+  }
+
+  private detailOf(upload: Upload): UploadDetail {
+    const { tools = [], pins = [], resources = [], resourceTemplates = [], prompts = [] } = upload.declaration ?? {};
+    return {
+      ...this.summaryOf(upload),
+      tools: [...tools],
+      resources: [...resources],
+      resource_templates: [...resourceTemplates],
+      prompts: [...prompts],
+      requirements: [...pins],
+      etag: etagOf(upload),
+      code: upload.code,
+    };
+  }
+}
+
+function mentions({ name, declaration }: StoredUpload, words: readonly string[]): boolean {
+  if (words.length === 0) return true;
+  const tools = declaration?.tools.map((tool) => `${tool.name} ${tool.description ?? ''}`) ?? [];
+  const text = [name, ...tools].join(' ').toLowerCase();
+  return words.every((word) => text.includes(word));
+}
+
+function versionSummaryOf(each: Version, { profile }: Upload): VersionSummary {
+  return {
+    version: each.version,
+    current: each.version === profile.version,
+    saved_at: each.saved_at ?? null,
+    saved_by: each.saved_by ?? null,
+    restored_from: each.restored_from ?? null,
+    tools: each.declaration?.tools.map(({ name }) => name) ?? [],
+    requirements: [...(each.declaration?.pins ?? [])],
+  };
+}

@@ -1,0 +1,95 @@
+import { Injectable, Logger } from '@nestjs/common';
+import type { Caller } from '../../access/caller';
+import { DisksService } from '../../sandbox/disk/disks.service';
+import { SecretsService } from '../../secrets/secrets.service';
+import { removing, saving } from '../../storage/entries';
+import { auditEvent } from '../../storage/journal';
+import { type Changes, type RecordReader, Store, type StoreContents } from '../../storage/store';
+import { withoutDefaults } from '../policy/policy-forms';
+import type { PolicyDto } from '../policy/policy.dto';
+import { TermsService } from '../policy/terms.service';
+import { PublisherService } from '../publisher.service';
+import { archiving } from './history';
+import { assertSound } from './next-version';
+import { pairId, type Profile, type Upload } from './profile';
+import { assertMayChange, assertUnchanged, manages, mayRemove, uploadFor } from './rights';
+
+export interface Removal {
+  /** Also deletes the history and `/data`, which otherwise are kept for seven days. */
+  readonly purge?: boolean;
+  readonly ifMatch?: string;
+}
+
+/** The changes to an upload that need no import. */
+@Injectable()
+export class UploadStateService {
+  private readonly logger = new Logger('Uploads');
+
+  constructor(
+    private readonly store: Store,
+    private readonly publisher: PublisherService,
+    private readonly terms: TermsService,
+    private readonly secrets: SecretsService,
+    private readonly disks: DisksService,
+  ) {}
+
+  async remove(caller: Caller, name: string, { purge, ifMatch }: Removal = {}): Promise<void> {
+    const { profile } = await this.change(caller, name, purge ? manages : mayRemove, async (upload, current, reader) => {
+      assertUnchanged(upload, ifMatch);
+      return {
+        ...removing(current, name),
+        records: [purge ? { kind: 'archives', id: pairId(upload) } : await archiving(reader, upload, true)],
+        event: auditEvent(caller, purge ? 'upload.purge' : 'upload.remove', name, { version: upload.profile.version }),
+      };
+    });
+    if (purge) await this.disks.clear(profile.id);
+    this.logger.log(`${caller.id} removed "${name}"`);
+  }
+
+  async setEnabled(caller: Caller, name: string, enabled: boolean): Promise<void> {
+    await this.change(caller, name, manages, (upload, current) => {
+      assertSound(upload);
+      const event = auditEvent(caller, enabled ? 'upload.enable' : 'upload.disable', name, { version: upload.profile.version });
+      return { ...amending(current, upload, { disabled: enabled ? undefined : true }), event };
+    });
+  }
+
+  /** Runs no code, so an upload cannot stand in the way of a stricter policy. */
+  async setPolicy(caller: Caller, name: string, given: PolicyDto): Promise<void> {
+    const policy = withoutDefaults(given);
+    this.terms.termsOf(policy, await this.secrets.values());
+    await this.change(caller, name, manages, (upload, current) => ({
+      ...amending(current, upload, { policy }),
+      event: auditEvent(caller, 'policy.set', name, { version: upload.profile.version, details: { policy: policy ?? {} } }),
+    }));
+    this.logger.log(`${caller.id} set the policy of "${name}"`);
+  }
+
+  async clearData(caller: Caller, name: string): Promise<void> {
+    const { profile } = await this.change(caller, name, manages, () => ({
+      event: auditEvent(caller, 'data.clear', name),
+    }));
+    await this.disks.clear(profile.id);
+  }
+
+  /** Resolves to the upload as it was. */
+  private async change(
+    caller: Caller,
+    name: string,
+    allowed: typeof manages,
+    edit: (upload: Upload, current: StoreContents, reader: RecordReader) => Changes | Promise<Changes>,
+  ): Promise<Upload> {
+    let upload!: Upload;
+    await this.store.update((current, reader) => {
+      upload = uploadFor(caller, current, name, allowed);
+      assertMayChange(caller, upload);
+      return edit(upload, current, reader);
+    });
+    await this.publisher.sync();
+    return upload;
+  }
+}
+
+function amending(current: StoreContents, upload: Upload, change: Partial<Profile>): Changes {
+  return saving(current, { ...upload, declaration: undefined, profile: { ...upload.profile, ...change } });
+}

@@ -1,0 +1,127 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Injectable, Logger } from '@nestjs/common';
+import type { Caller } from '../../access/caller';
+import { ConflictError } from '../../common/refusals';
+import { CatalogueService } from '../../gateway/catalogue.service';
+import { SecretsService } from '../../secrets/secrets.service';
+import { saving } from '../../storage/entries';
+import { auditEvent } from '../../storage/journal';
+import { type Declaration, type RecordReader, Store, type StoreContents } from '../../storage/store';
+import { ImportService } from '../import.service';
+import { nameConflict, NameTakenError } from '../name-conflict';
+import { conflictOf } from '../offering';
+import { TermsService } from '../policy/terms.service';
+import { PublisherService } from '../publisher.service';
+import { nameWarnings } from '../tool-definitions';
+import { archiving, versionsOf } from './history';
+import { assertSound, nextProfile, rollbackTarget, type Submission, type Succession, successionOf } from './next-version';
+import type { Upload } from './profile';
+import { assertMayChange, assertUnchanged, uploadFor } from './rights';
+
+export interface SavedUpload {
+  readonly upload: Upload & { readonly declaration: Declaration };
+  readonly created: boolean;
+  readonly warnings: readonly string[];
+}
+
+/** Run before the import, to save one that would be wasted, and again under the store's lock. */
+type Plan = (current: StoreContents, reader: RecordReader) => Promise<Succession>;
+
+/** Gives an upload its first or its next version. A failure at any step changes nothing. */
+@Injectable()
+export class UploadsService {
+  private readonly logger = new Logger('Uploads');
+
+  constructor(
+    private readonly store: Store,
+    private readonly importer: ImportService,
+    private readonly publisher: PublisherService,
+    private readonly catalogue: CatalogueService,
+    private readonly terms: TermsService,
+    private readonly secrets: SecretsService,
+  ) {}
+
+  submit(caller: Caller, submission: Submission): Promise<SavedUpload> {
+    return this.save(caller, (current, reader) => successionOf(caller, submission, current, reader));
+  }
+
+  /** All that `submit` does, short of storing. */
+  check(caller: Caller, submission: Submission): Promise<SavedUpload> {
+    return this.prepare(caller, (current, reader) => successionOf(caller, submission, current, reader));
+  }
+
+  /** The old code comes back as a new version, with the packages that it had. The policy stays. */
+  rollBack(caller: Caller, name: string, version?: number, ifMatch?: string): Promise<SavedUpload> {
+    return this.save(caller, async (current, reader) => {
+      const previous = uploadFor(caller, current, name);
+      assertMayChange(caller, previous);
+      assertUnchanged(previous, ifMatch);
+      assertSound(previous);
+      const { code, declaration, ...target } = rollbackTarget(await versionsOf(reader, previous), version);
+      const profile = { ...nextProfile(caller, previous.profile), restored_from: target.restored_from ?? target.version };
+      return { previous, next: { ...previous, code, declaration, profile } };
+    });
+  }
+
+  private async prepare(caller: Caller, plan: Plan): Promise<SavedUpload> {
+    const current = await this.store.read();
+    const { previous, next } = await plan(current, this.store.reader);
+    const upload = { ...next, declaration: next.declaration ?? (await this.import(next)) };
+    await this.publisher.upToDate();
+    assertFree(caller, conflictOf(this.catalogue, upload.name, upload.declaration) ?? storedConflict(upload, current));
+    return { upload, created: !previous, warnings: upload.declaration.tools.flatMap(nameWarnings) };
+  }
+
+  private async import({ name, code, profile: { policy } }: Upload): Promise<Declaration> {
+    const secrets = policy?.secrets ? await this.secrets.values() : new Map<string, string>();
+    return this.importer.declarationOf({ name, code, ...this.terms.termsOf(policy, secrets) });
+  }
+
+  private async save(caller: Caller, plan: Plan): Promise<SavedUpload> {
+    const prepared = await this.prepare(caller, plan);
+    let saved = prepared;
+    await this.store.update(async (current, reader) => {
+      const { previous, next } = await plan(current, reader);
+      const { code, profile, declaration } = prepared.upload;
+      if (next.code !== code || !isDeepStrictEqual(next.profile.policy, profile.policy)) {
+        throw new ConflictError(`The upload "${next.name}" was changed meanwhile. Try again.`);
+      }
+      saved = { ...prepared, upload: { ...next, declaration }, created: !previous };
+      assertFree(caller, storedConflict(saved.upload, current));
+      return {
+        ...saving(current, saved.upload),
+        records: previous ? [await archiving(reader, previous, false)] : [],
+        event: auditEvent(caller, `upload.${actionOf(saved)}`, next.name, {
+          version: next.profile.version,
+          details: { tools: toolNames(saved), restored_from: next.profile.restored_from, policy: next.profile.policy },
+        }),
+      };
+    });
+    await this.publisher.sync();
+
+    const { name, profile } = saved.upload;
+    const verb = saved.created ? 'added' : `saved version ${profile.version} of`;
+    this.logger.log(`${caller.id} ${verb} "${name}", with ${toolNames(saved).join(', ') || 'no tools'}`);
+    for (const warning of saved.warnings) this.logger.warn(warning);
+    return saved;
+  }
+}
+
+export function toolNames({ upload }: SavedUpload): string[] {
+  return upload.declaration.tools.map(({ name }) => name);
+}
+
+function actionOf({ upload, created }: SavedUpload): string {
+  if (created) return 'add';
+  return upload.profile.restored_from === undefined ? 'replace' : 'rollback';
+}
+
+function storedConflict(upload: Upload, { uploads }: StoreContents): string | undefined {
+  return nameConflict(upload, uploads.filter(({ name }) => name !== upload.name));
+}
+
+/** A key learns that a name is taken, but not by what. */
+function assertFree(caller: Caller, conflict: string | undefined): void {
+  if (conflict === undefined) return;
+  throw new NameTakenError(caller.reach ? conflict.replace(/ is taken by .*/s, ' is taken.') : conflict);
+}

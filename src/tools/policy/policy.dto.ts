@@ -1,0 +1,103 @@
+import { IsIn, IsInt, IsNumber, IsOptional, IsPositive, Matches, Max, Min, IsArray, ArrayMaxSize } from 'class-validator';
+import type { Reach } from '../../access/reach';
+import { isObject } from '../../common/is-object';
+import * as parse from '../../config/parsers';
+import { Checked } from '../../http/validation';
+import { parseNetworkRule } from '../../sandbox/egress/network-rule';
+import type { NetworkPolicy } from '../../sandbox/policy';
+import { MAX_VARIABLE_LENGTH, VARIABLE_NAME, VARIABLE_NAME_RULE } from '../../secrets/secret.dto';
+
+const MAX_ITEMS = 256;
+const MAX_CALL_SECONDS = 3600;
+const MIN_MEMORY = 32 * 1024 * 1024;
+
+const TEXTS = { type: 'array', items: { type: 'string' } };
+const SIZE = { oneOf: [{ type: 'string', examples: ['512MiB'] }, { type: 'integer' }] };
+const GRANT = {
+  type: 'object',
+  properties: { tools: TEXTS, hosts: TEXTS, authors: TEXTS },
+  required: ['tools'],
+  additionalProperties: false,
+};
+
+function isTexts(value: unknown): value is string[] {
+  return Array.isArray(value) && value.length <= MAX_ITEMS && value.every((item) => typeof item === 'string' && item !== '' && item.length <= 300);
+}
+
+export function parseSize(value: unknown): number {
+  return parse.bytes(typeof value === 'string' || typeof value === 'number' ? String(value) : '');
+}
+
+function checkMemory(value: unknown): void {
+  if (parseSize(value) < MIN_MEMORY) throw new Error('expected at least "32MiB"; a bare number is bytes');
+}
+
+function checkNetwork(value: unknown): void {
+  if (value === 'public' || value === 'none') return;
+  if (!isTexts(value)) throw new Error('expected "public", "none", or a list of hosts such as ["*.example.com", "db:5432"]');
+  value.forEach((rule) => parseNetworkRule(rule));
+}
+
+function checkVariables(value: unknown): void {
+  if (!isObject(value) || Object.keys(value).length > MAX_ITEMS) throw new Error(`expected an object of at most ${MAX_ITEMS} variables`);
+  for (const [name, text] of Object.entries(value)) {
+    if (!VARIABLE_NAME.test(name)) throw new Error(`a variable's name is ${VARIABLE_NAME_RULE}`);
+    if (typeof text !== 'string' || text.includes('\0') || text.length > MAX_VARIABLE_LENGTH) {
+      throw new Error(`${name} must be a string of at most ${MAX_VARIABLE_LENGTH} characters, with no NUL`);
+    }
+  }
+}
+
+function checkGrants(value: unknown): void {
+  const isGrant = (grant: unknown): boolean =>
+    isObject(grant) && 'tools' in grant && Object.entries(grant).every(([key, list]) => Object.hasOwn(GRANT.properties, key) && isTexts(list));
+  const grants = [value].flat();
+  if (grants.length > MAX_ITEMS || !grants.every(isGrant)) {
+    throw new Error('expected a list such as [{"tools": ["run"], "hosts": ["web-*"]}]; a grant may also have "authors"');
+  }
+}
+
+/** A policy as an admin writes it, and as it is stored. */
+export class PolicyDto {
+  @IsOptional()
+  @Checked(checkNetwork, { oneOf: [{ enum: ['public', 'none'] }, TEXTS] })
+  readonly network?: NetworkPolicy;
+
+  @IsOptional()
+  @Matches(VARIABLE_NAME, { each: true, message: `secrets are names: ${VARIABLE_NAME_RULE}` })
+  @ArrayMaxSize(MAX_ITEMS)
+  @IsArray()
+  readonly secrets?: readonly string[];
+
+  @IsOptional()
+  @Checked(checkVariables, { type: 'object', additionalProperties: { type: 'string' } })
+  readonly env?: Readonly<Record<string, string>>;
+
+  @IsOptional()
+  @Max(MAX_CALL_SECONDS)
+  @IsPositive()
+  @IsNumber()
+  readonly timeout?: number;
+
+  @IsOptional()
+  @Checked(checkMemory, SIZE)
+  readonly memory?: string | number;
+
+  @IsOptional()
+  @Max(1024)
+  @Min(1)
+  @IsInt()
+  readonly workers?: number;
+
+  @IsOptional()
+  @IsIn(['warm', 'fresh'])
+  readonly isolation?: 'warm' | 'fresh';
+
+  @IsOptional()
+  @Checked(parseSize, SIZE)
+  readonly disk?: string | number;
+
+  @IsOptional()
+  @Checked(checkGrants, { oneOf: [{ type: 'array', items: GRANT }, GRANT] })
+  readonly grants?: Reach | readonly Reach[];
+}

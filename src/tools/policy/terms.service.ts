@@ -1,0 +1,55 @@
+import { Injectable } from '@nestjs/common';
+import { InvalidError } from '../../common/refusals';
+import { SecretMask } from '../../common/secret-mask';
+import { quoteLimit } from '../../config/limit';
+import { Settings } from '../../config/settings';
+import type { Program } from '../../sandbox/program';
+import { SandboxService } from '../../sandbox/sandbox.service';
+import { enforceable } from './policy-forms';
+import type { PolicyDto } from './policy.dto';
+
+export type SecretValues = ReadonlyMap<string, string | undefined>;
+export type PolicyTerms = Pick<Program, 'policy' | 'variables' | 'mask'>;
+
+const DEFAULT_TERMS: PolicyTerms = { policy: {}, variables: {} };
+
+/** Turns a policy into what a worker is started with. */
+@Injectable()
+export class TermsService {
+  constructor(
+    private readonly sandbox: SandboxService,
+    private readonly settings: Settings,
+  ) {}
+
+  /** Throws `InvalidError` where the policy cannot be honoured here: no part of one is dropped. */
+  termsOf(given: PolicyDto | undefined, secrets: SecretValues): PolicyTerms {
+    if (!given) return DEFAULT_TERMS;
+    const policy = enforceable(given);
+    const refusal = this.sandbox.cannotHonour(policy);
+    if (refusal) throw new InvalidError(refusal);
+    const { limits } = this.settings;
+    if ((policy.workers ?? 0) > limits.workers) {
+      throw new InvalidError(`workers is more than the server has in all (${quoteLimit(limits, 'workers')}).`);
+    }
+
+    const own = (policy.secrets ?? []).map((name) => {
+      if (Object.hasOwn(policy.env ?? {}, name)) throw new InvalidError(`${name} is both in secrets and in env.`);
+      return [name, valueOf(name, secrets)] as const;
+    });
+    return {
+      policy,
+      variables: { ...policy.env, ...Object.fromEntries(own) },
+      mask: own.length > 0 ? new SecretMask(own.map(([, value]) => value)) : undefined,
+    };
+  }
+}
+
+function valueOf(name: string, secrets: SecretValues): string {
+  const value = secrets.get(name);
+  if (value !== undefined) return value;
+  throw new InvalidError(
+    secrets.has(name)
+      ? `The secret ${name} was stored under another encryption key. Set MCP_BOX_ENCRYPTION_KEY to that key, or delete the secrets and store them again.`
+      : `There is no secret named ${name}. Store it first, with PUT /api/v1/secrets/${name}.`,
+  );
+}
