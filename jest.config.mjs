@@ -20,6 +20,8 @@ const common = {
 const SELF_CONTAINED = ['backup', 'e2b', 'replicas', 'sandbox-unavailable'];
 // These are about what only bubblewrap enforces.
 const BWRAP_ONLY = ['egress', 'sandbox-.*'];
+// With no sandbox, an upload always needs a key.
+const ADDS_WITH_NO_KEY = ['access', 'old-routes', 'policy', 'uploads-api', 'wire'];
 
 /**
  * The end-to-end specs again, on another store or backend. `npm test` runs those that show the
@@ -41,12 +43,12 @@ export default {
   projects: [
     { ...common, displayName: 'default', testRegex: '\\.spec\\.ts$' },
     variant('postgres', {
-      always: ['old-routes'],
+      always: ['old-routes', 'uploads-api'],
       never: ['file-store'],
       globalSetup: './test/support/shared-postgres.ts',
       globalTeardown: './test/support/shared-postgres-end.ts',
     }),
-    variant('local', { always: ['tool-runtime'], never: BWRAP_ONLY }),
+    variant('local', { always: ['tool-runtime'], never: [...BWRAP_ONLY, ...ADDS_WITH_NO_KEY] }),
     variant('e2b-cloud', { always: ['tool-results'], never: BWRAP_ONLY }),
     variant('e2b-self-hosted', { always: ['tool-context'], never: BWRAP_ONLY }),
   ],

@@ -3,8 +3,7 @@
  * ask during one share the next, so each caller's promise covers a run that began after it asked.
  */
 export class Coalesced {
-  /** Resolves once every run that has been asked for has ended. */
-  settled: Promise<void> = Promise.resolve();
+  private settled: Promise<void> = Promise.resolve();
   private next?: Promise<void>;
 
   constructor(private readonly work: () => Promise<void>) {}

@@ -31,7 +31,11 @@ class AdminErrorFilter implements ExceptionFilter {
     // Scripts written for the two old routes look at `result`, whatever the status.
     const body = OLD_ROUTE.test(http.getRequest<FastifyRequest>().url)
       ? { result: status === 401 || status === 403 ? 3 : 2, error: message }
-      : { statusCode: status, error: message, line: error instanceof InvalidError ? lineNamedIn(message) : undefined };
+      : {
+          statusCode: status,
+          error: message,
+          line: error instanceof InvalidError ? lineNamedIn(message) : undefined,
+        };
     sendFailure(http.getResponse<FastifyReply>(), status, body);
   }
 }

@@ -27,8 +27,9 @@ export function readSmallBody({ raw }: FastifyRequest): Promise<Buffer> {
 }
 
 // In an object, as Nest would take a bare class for a pipe.
-const body = createParamDecorator(async ({ type }: { type: new () => object }, context: ExecutionContext) =>
-  validated(type, parseJsonBody(await readSmallBody(context.switchToHttp().getRequest()))),
+const body = createParamDecorator(
+  async ({ type }: { type: new () => object }, context: ExecutionContext) =>
+    validated(type, parseJsonBody(await readSmallBody(context.switchToHttp().getRequest()))),
 );
 
 /** The request's body as this DTO. It is read only once the caller has been let in. */

@@ -25,15 +25,27 @@ export interface Page<Item> {
 }
 
 export function pageSchema(item: z.ZodType): z.ZodType {
-  return z.object({ items: z.array(item), total: z.int().optional(), next_cursor: z.string().nullable() });
+  return z.object({
+    items: z.array(item),
+    total: z.int().optional(),
+    next_cursor: z.string().nullable(),
+  });
 }
 
 /** In the order of their keys. The cursor is a key, so changes between pages skip or repeat nothing. */
-export function pageOf<Item>(all: readonly Item[], keyOf: (item: Item) => string, { limit, cursor }: PageQuery): Page<Item> {
+export function pageOf<Item>(
+  all: readonly Item[],
+  keyOf: (item: Item) => string,
+  { limit, cursor }: PageQuery,
+): Page<Item> {
   const rest = all
     .filter((item) => cursor === undefined || keyOf(item) > cursor)
     .sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
   const items = rest.slice(0, limit);
   const last = items.at(-1);
-  return { items, total: all.length, next_cursor: last && rest.length > limit ? keyOf(last) : null };
+  return {
+    items,
+    total: all.length,
+    next_cursor: last && rest.length > limit ? keyOf(last) : null,
+  };
 }

@@ -42,10 +42,15 @@ export function validated<Dto extends object>(type: new () => Dto, json: unknown
   const unknown = Object.keys(json).filter((key) => !known.includes(key));
   if (unknown.length > 0) {
     const names = unknown.map((name) => JSON.stringify(name.slice(0, 50))).slice(0, 5);
-    throw new InvalidError(`There is no field ${names.join(', ')}. The fields are ${known.join(', ')}.`);
+    throw new InvalidError(
+      `There is no field ${names.join(', ')}. The fields are ${known.join(', ')}.`,
+    );
   }
   // A null stands for the default.
-  Object.assign(dto, Object.fromEntries(Object.entries(json).filter(([, value]) => value !== null)));
+  Object.assign(
+    dto,
+    Object.fromEntries(Object.entries(json).filter(([, value]) => value !== null)),
+  );
   const errors = validateSync(dto);
   if (errors.length > 0) throw new InvalidError(describeErrors(errors));
   return dto;

@@ -8,8 +8,13 @@ import { SecretDto } from './secret.dto';
 export function secretIn(body: Buffer, contentType = ''): string {
   const text = decode(body);
   // curl -d sends JSON as a form. A secret that itself starts so must be sent as text/plain.
-  const isJson = /json/i.test(contentType) || (!/^text\//i.test(contentType) && /^\s*\{\s*"value"\s*:/.test(text));
-  return validated(SecretDto, isJson ? parseJsonText(text, 'The body') : { value: text.replace(/\r?\n$/, '') }).value;
+  const isJson =
+    /json/i.test(contentType) ||
+    (!/^text\//i.test(contentType) && /^\s*\{\s*"value"\s*:/.test(text));
+  return validated(
+    SecretDto,
+    isJson ? parseJsonText(text, 'The body') : { value: text.replace(/\r?\n$/, '') },
+  ).value;
 }
 
 function decode(body: Buffer): string {

@@ -1,7 +1,8 @@
 import { IsNotEmpty, IsString, Matches, MaxLength } from 'class-validator';
 
 export const VARIABLE_NAME = /^[A-Za-z_][A-Za-z0-9_]{0,127}$/;
-export const VARIABLE_NAME_RULE = 'letters, digits and _, not starting with a digit, and at most 128 long';
+export const VARIABLE_NAME_RULE =
+  'letters, digits and _, not starting with a digit, and at most 128 long';
 export const MAX_VARIABLE_LENGTH = 32_768;
 
 export class SecretNameDto {

@@ -10,7 +10,11 @@ import { secretIn } from './secret-body';
 import { SecretDto, SecretNameDto } from './secret.dto';
 import { SecretsService, type SecretSummary } from './secrets.service';
 
-const summary = z.object({ name: z.string(), updated_at: z.string(), used_by: z.array(z.string()) });
+const summary = z.object({
+  name: z.string(),
+  updated_at: z.string(),
+  used_by: z.array(z.string()),
+});
 
 @Controller('api/v1/secrets')
 export class SecretsController {
@@ -18,7 +22,11 @@ export class SecretsController {
 
   @Get()
   @Access('admin')
-  @Operation({ summary: 'List the names of the secrets', query: PageQuery, returns: pageSchema(summary) })
+  @Operation({
+    summary: 'List the names of the secrets',
+    query: PageQuery,
+    returns: pageSchema(summary),
+  })
   async list(@Query() query: PageQuery): Promise<Page<SecretSummary>> {
     return pageOf(await this.secrets.list(), ({ name }) => name, query);
   }
@@ -26,9 +34,21 @@ export class SecretsController {
   @Put(':name')
   @Access('admin')
   @HttpCode(204)
-  @Operation({ summary: 'Set a secret; the body may also be the bare value', params: SecretNameDto, body: SecretDto })
-  async set(@Param() { name }: SecretNameDto, @Req() request: FastifyRequest, @CurrentCaller() caller: Caller): Promise<void> {
-    await this.secrets.set(name, secretIn(await readSmallBody(request), request.headers['content-type']), caller);
+  @Operation({
+    summary: 'Set a secret; the body may also be the bare value',
+    params: SecretNameDto,
+    body: SecretDto,
+  })
+  async set(
+    @Param() { name }: SecretNameDto,
+    @Req() request: FastifyRequest,
+    @CurrentCaller() caller: Caller,
+  ): Promise<void> {
+    await this.secrets.set(
+      name,
+      secretIn(await readSmallBody(request), request.headers['content-type']),
+      caller,
+    );
   }
 
   @Delete(':name')

@@ -40,9 +40,15 @@ export class SecretsService {
   }
 
   async set(name: string, value: string, caller: Caller): Promise<void> {
-    const record = { sealed: await this.encryption.seal(name, value), updated_at: new Date().toISOString() };
+    const record = {
+      sealed: await this.encryption.seal(name, value),
+      updated_at: new Date().toISOString(),
+    };
     await this.store.update(async (_, reader) => ({
-      records: [...(await this.encryption.claim(reader)), { kind: 'secrets', id: name, value: record }],
+      records: [
+        ...(await this.encryption.claim(reader)),
+        { kind: 'secrets', id: name, value: record },
+      ],
       event: auditEvent(caller, 'secret.set', name),
     }));
     await this.store.catchUp();
@@ -55,14 +61,22 @@ export class SecretsService {
       }
       const users = usersOf(name, current);
       if (users.length > 0) {
-        throw new ConflictError(`The secret ${name} is in the policy of ${users.map((user) => `"${user}"`).join(', ')}. Take it out there first.`);
+        throw new ConflictError(
+          `The secret ${name} is in the policy of ${users.map((user) => `"${user}"`).join(', ')}. Take it out there first.`,
+        );
       }
-      return { records: [{ kind: 'secrets', id: name }], event: auditEvent(caller, 'secret.delete', name) };
+      return {
+        records: [{ kind: 'secrets', id: name }],
+        event: auditEvent(caller, 'secret.delete', name),
+      };
     });
   }
 }
 
 function usersOf(secret: string, { uploads }: StoreContents): string[] {
-  const names = (profile: unknown): unknown => isObject(profile) && isObject(profile.policy) && profile.policy.secrets;
-  return uploads.filter(({ profile }) => [names(profile)].flat().includes(secret)).map(({ name }) => name);
+  const names = (profile: unknown): unknown =>
+    isObject(profile) && isObject(profile.policy) && profile.policy.secrets;
+  return uploads
+    .filter(({ profile }) => [names(profile)].flat().includes(secret))
+    .map(({ name }) => name);
 }

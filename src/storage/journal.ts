@@ -4,7 +4,16 @@ export const JOURNALS = ['calls', 'audit'] as const;
 export type JournalName = (typeof JOURNALS)[number];
 
 /** The fields of an entry by which a journal can be filtered. */
-export const JOURNAL_FILTERS = ['caller', 'tool', 'action', 'target', 'upload', 'outcome', 'call_id', 'parent_id'] as const;
+export const JOURNAL_FILTERS = [
+  'caller',
+  'tool',
+  'action',
+  'target',
+  'upload',
+  'outcome',
+  'call_id',
+  'parent_id',
+] as const;
 export type JournalFilter = Partial<Record<(typeof JOURNAL_FILTERS)[number], string>>;
 
 export interface JournalEntry extends JournalFilter {
@@ -72,5 +81,13 @@ export function auditEvent(
   more: Pick<AuditEvent, 'version' | 'details'> = {},
 ): AuditEvent {
   const time = new Date().toISOString();
-  return { id: newEntryId(), time, caller: caller.id, caller_name: caller.name, action, target, ...more };
+  return {
+    id: newEntryId(),
+    time,
+    caller: caller.id,
+    caller_name: caller.name,
+    action,
+    target,
+    ...more,
+  };
 }

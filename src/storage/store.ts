@@ -82,6 +82,9 @@ export class StoreUnavailableError extends UnavailableError {}
 
 /** Where uploads, and all else that outlasts the server, are kept. */
 export abstract class Store {
+  private readonly listeners: (() => unknown)[] = [];
+  private told?: Promise<unknown>;
+
   /** For the start-up summary, such as `file /srv/box/config/mcp-tool.json`. Holds no secret. */
   abstract readonly description: string;
   /** Whether servers that have homes of their own may be using it too. */
@@ -98,11 +101,23 @@ export abstract class Store {
   /** Records what the import of an entry that had no declaration found. */
   abstract saveDeclaration(code: string, declaration: Declaration): Promise<void>;
 
-  /** Calls the listener soon after another process, or a person, may have changed the contents. */
-  abstract onChange(listener: () => void): void;
-
-  /** Resolves once the listeners have been called for all that others have written. Never rejects. */
-  abstract catchUp(): Promise<void>;
-
   abstract close(): Promise<void>;
+
+  /** Calls the listener, which never rejects, soon after anyone may have changed the contents. */
+  onChange(listener: () => unknown): void {
+    this.listeners.push(listener);
+  }
+
+  /** Resolves once the listeners have dealt with all that anyone has written. Never rejects. */
+  async catchUp(): Promise<void> {
+    await this.lookForChanges();
+    await this.told;
+  }
+
+  /** Calls `announce` where there are any. */
+  protected abstract lookForChanges(): void | Promise<void>;
+
+  protected announce(): void {
+    this.told = Promise.all(this.listeners.map((listener) => listener()));
+  }
 }

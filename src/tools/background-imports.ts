@@ -29,7 +29,10 @@ export class BackgroundImports<Upload extends { readonly name: string }> {
     this.attempts = new Map(
       uploads.map((upload) => {
         const earlier = this.attempts.get(upload.name);
-        return [upload.name, earlier && isDeepStrictEqual(earlier.upload, upload) ? earlier : { upload }];
+        return [
+          upload.name,
+          earlier && isDeepStrictEqual(earlier.upload, upload) ? earlier : { upload },
+        ];
       }),
     );
     this.startMore();

@@ -1,5 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Injectable, Logger, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import {
+  Injectable,
+  Logger,
+  type OnApplicationBootstrap,
+  type OnModuleDestroy,
+} from '@nestjs/common';
 import { Coalesced } from '../common/coalesced';
 import { InvalidError } from '../common/refusals';
 import { CatalogueService } from '../gateway/catalogue.service';
@@ -37,7 +42,9 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   private problems = new Map<string, string>();
   private reported = new Set<string>();
   private readonly syncs = new Coalesced(() =>
-    this.reconcile().catch((error: Error) => this.report([`${error.message} The tools that are loaded are still served.`])),
+    this.reconcile().catch((error: Error) =>
+      this.report([`${error.message} The tools that are loaded are still served.`]),
+    ),
   );
 
   constructor(
@@ -51,7 +58,10 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   ) {
     this.imports = new BackgroundImports(
       async (candidate) =>
-        store.saveDeclaration(candidate.code, await importer.declarationOf({ ...candidate, diskId: undefined })),
+        store.saveDeclaration(
+          candidate.code,
+          await importer.declarationOf({ ...candidate, diskId: undefined }),
+        ),
       () => this.sync(),
     );
   }
@@ -59,8 +69,8 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   async onApplicationBootstrap(): Promise<void> {
     // Unlike later reads, this one may fail: a store that cannot be read stops the start.
     await this.reconcile();
-    this.store.onChange(() => void this.sync());
-    this.catalogue.onRefresh(() => this.upToDate());
+    this.store.onChange(() => this.sync());
+    this.catalogue.onRefresh(() => this.store.catchUp());
     this.readiness.waitFor('importing stored uploads', this.imports.idle());
   }
 
@@ -71,12 +81,6 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   /** Resolves once the catalogue shows all that was stored before the call. Never rejects. */
   sync(): Promise<void> {
     return this.syncs.run();
-  }
-
-  /** The same, but reads the store only where it has changed. */
-  async upToDate(): Promise<void> {
-    await this.store.catchUp();
-    await this.syncs.settled;
   }
 
   isServed(name: string): boolean {
@@ -91,7 +95,9 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   private async reconcile(): Promise<void> {
     const contents = await this.store.read();
     const uploads = contents.uploads.map(withProfile).filter(({ profile }) => !profile.disabled);
-    const secrets = uploads.some(({ profile }) => profile.policy?.secrets) ? await this.secrets.values() : new Map<string, string>();
+    const secrets = uploads.some(({ profile }) => profile.policy?.secrets)
+      ? await this.secrets.values()
+      : new Map<string, string>();
 
     // Nothing is awaited from here on, so no call finds a tool missing between two versions.
     this.problems = new Map();
@@ -104,12 +110,18 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     }
 
     const waiting = [...wanted].filter(([name]) => !this.published.has(name));
-    this.imports.setWanted(waiting.flatMap(([, each]) => (each.declaration ? [] : [each.candidate])));
+    this.imports.setWanted(
+      waiting.flatMap(([, each]) => (each.declaration ? [] : [each.candidate])),
+    );
     for (const [name, each] of waiting) {
-      const problem = each.declaration ? this.publish(each, each.declaration) : this.imports.failure(name);
+      const problem = each.declaration
+        ? this.publish(each, each.declaration)
+        : this.imports.failure(name);
       if (problem) this.problems.set(name, problem);
     }
-    const unserved = [...this.problems].map(([name, problem]) => `The upload "${name}" is kept but not served. ${problem}`);
+    const unserved = [...this.problems].map(
+      ([name, problem]) => `The upload "${name}" is kept but not served. ${problem}`,
+    );
     this.report([...contents.oddEntries, ...unserved]);
   }
 
@@ -118,8 +130,22 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     const { name, code, profile, declaration, damage } = upload;
     try {
       if (damage) throw new InvalidError(damage);
-      const candidate = { name, code, diskId: profile.id, ...this.terms.termsOf(profile.policy, secrets) };
-      return [[name, { candidate, declaration, origin: { author: authorOf(upload), version: profile.version } }]];
+      const candidate = {
+        name,
+        code,
+        diskId: profile.id,
+        ...this.terms.termsOf(profile.policy, secrets),
+      };
+      return [
+        [
+          name,
+          {
+            candidate,
+            declaration,
+            origin: { author: authorOf(upload), version: profile.version },
+          },
+        ],
+      ];
     } catch (error) {
       if (!(error instanceof InvalidError)) throw error;
       this.problems.set(name, error.message);

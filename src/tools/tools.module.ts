@@ -18,6 +18,14 @@ import { PublisherService } from './publisher.service';
 @Module({
   imports: [HealthModule, McpGatewayModule, SandboxModule, SecretsModule, StorageModule],
   controllers: [OldRoutesController, UploadsController, PolicyController],
-  providers: [ImportService, PublisherService, SweeperService, TermsService, UploadsService, UploadStateService, UploadViews],
+  providers: [
+    ImportService,
+    PublisherService,
+    SweeperService,
+    TermsService,
+    UploadsService,
+    UploadStateService,
+    UploadViews,
+  ],
 })
 export class ToolsModule {}

@@ -43,7 +43,8 @@ def count() -> int:
 `;
 
 let box: Box, client: Client;
-const call = async (name: string, args = {}) => textOf(await client.callTool({ name, arguments: args }));
+const call = async (name: string, args = {}) =>
+  textOf(await client.callTool({ name, arguments: args }));
 
 beforeAll(async () => {
   box = await startBox();
@@ -56,7 +57,12 @@ afterAll(() => box.stop());
 describe('a policy', () => {
   it('is the default at first, and stays so when sent back unchanged', async () => {
     const policy = await box.must('GET', '/tools/shows/policy');
-    expect(policy).toMatchObject({ network: 'public', secrets: [], isolation: 'warm', timeout: null });
+    expect(policy).toMatchObject({
+      network: 'public',
+      secrets: [],
+      isolation: 'warm',
+      timeout: null,
+    });
     expect(await box.setPolicy('shows', policy)).toEqual(policy);
     expect((await box.must('GET', '/tools/shows')).default_policy).toBe(true);
   });
@@ -67,7 +73,9 @@ describe('a policy', () => {
     expect(await call('variable', { name: 'REGION' })).toBe('eu');
     await box.restart();
     client = await box.connect();
-    expect(await call('nap', { seconds: 30 })).toContain("timed out after 1 s and was stopped (the policy's timeout)");
+    expect(await call('nap', { seconds: 30 })).toContain(
+      "timed out after 1 s and was stopped (the policy's timeout)",
+    );
   });
 
   it.each([
@@ -87,7 +95,10 @@ describe('a policy', () => {
   ])('is refused whole where it is %j', async (policy, message) => {
     const before = await box.must('GET', '/tools/shows/policy');
     const { status, body } = await box.api('PUT', '/tools/shows/policy', policy);
-    expect({ status, error: body.error }).toEqual({ status: 422, error: expect.stringContaining(message) });
+    expect({ status, error: body.error }).toEqual({
+      status: 422,
+      error: expect.stringContaining(message),
+    });
     expect(await box.must('GET', '/tools/shows/policy')).toEqual(before);
   });
 
@@ -95,8 +106,14 @@ describe('a policy', () => {
     const keyless = (path: string, body?: string) => box.admin(path, { method: 'POST', body });
     expect((await box.api('PUT', '/tools/shows/policy', {}, { key: null })).status).toBe(401);
     const removal = await keyless('/remove_mcp_tool/?mcp_tool_name=shows');
-    expect(await removal.json()).toMatchObject({ result: 3, error: expect.stringContaining('only an admin') });
-    const granted = await keyless('/add_mcp_tool/?mcp_tool_name=own&policy={"secrets":["TOKEN"]}', COUNTS);
+    expect(await removal.json()).toMatchObject({
+      result: 3,
+      error: expect.stringContaining('only an admin'),
+    });
+    const granted = await keyless(
+      '/add_mcp_tool/?mcp_tool_name=own&policy={"secrets":["TOKEN"]}',
+      COUNTS,
+    );
     expect(await granted.json()).toMatchObject({ result: 3 });
   });
 });
@@ -113,9 +130,15 @@ describe('a secret', () => {
 
   it('is masked in results, errors, messages and the log', async () => {
     const messages: unknown[] = [];
-    client.setNotificationHandler('notifications/message', ({ params }) => void messages.push(params.data));
+    client.setNotificationHandler(
+      'notifications/message',
+      ({ params }) => void messages.push(params.data),
+    );
     const result = await client.callTool({ name: 'leak' });
-    expect(result.structuredContent ?? JSON.parse(textOf(result))).toEqual({ plain: '***', url: '***' });
+    expect(result.structuredContent ?? JSON.parse(textOf(result))).toEqual({
+      plain: '***',
+      url: '***',
+    });
     expect(textOf(result)).not.toContain('tr0ub4dor');
     expect(await call('fail')).toContain("KeyError: '***'");
     expect(messages).toEqual(['***']);
@@ -123,20 +146,34 @@ describe('a secret', () => {
   });
 
   it('cannot be read back, is on no disk in the clear, and has its key in a private file', async () => {
-    expect((await box.must('GET', '/secrets')).items).toEqual([{ name: 'TOKEN', updated_at: expect.any(String), used_by: ['shows'] }]);
+    expect((await box.must('GET', '/secrets')).items).toEqual([
+      { name: 'TOKEN', updated_at: expect.any(String), used_by: ['shows'] },
+    ]);
     expect((await box.api('GET', '/secrets/TOKEN')).status).toBe(404);
-    const files = readdirSync(box.home, { recursive: true }).map((name) => join(box.home, String(name)));
-    const texts = files.filter((file) => statSync(file).isFile()).map((file) => readFileSync(file, 'utf8'));
+    const files = readdirSync(box.home, { recursive: true }).map((name) =>
+      join(box.home, String(name)),
+    );
+    const texts = files
+      .filter((file) => statSync(file).isFile())
+      .map((file) => readFileSync(file, 'utf8'));
     expect([...texts, box.output()].filter((text) => text.includes('tr0ub4dor'))).toEqual([]);
     expect(statSync(join(box.home, 'config', 'encryption.key')).mode & 0o777).toBe(0o600);
   });
 
   it('can be given with code that needs it to import', async () => {
-    const code = 'import os\nTOKEN = os.environ["TOKEN"]\n@mcp.tool\ndef size() -> int:\n    return len(TOKEN)\n';
-    expect((await box.api('PUT', '/tools/needy', code)).body).toMatchObject({ statusCode: 422, line: 2 });
+    const code =
+      'import os\nTOKEN = os.environ["TOKEN"]\n@mcp.tool\ndef size() -> int:\n    return len(TOKEN)\n';
+    expect((await box.api('PUT', '/tools/needy', code)).body).toMatchObject({
+      statusCode: 422,
+      line: 2,
+    });
     await box.must('PUT', '/tools/needy?policy={"secrets":["TOKEN"]}', code);
     expect(await call('size')).toBe(String(SECRET.length));
-    const refused = await box.api('PUT', '/tools/needy', 'import os\nraise ValueError(os.environ["TOKEN"])');
+    const refused = await box.api(
+      'PUT',
+      '/tools/needy',
+      'import os\nraise ValueError(os.environ["TOKEN"])',
+    );
     expect(refused.body.error).toContain('ValueError: ***');
   });
 
@@ -166,7 +203,10 @@ describe('a removed upload', () => {
 
   it('leaves nothing to another owner, and keeps it for its own', async () => {
     await box.remove('counts');
-    expect(await box.must('PUT', '/tools/counts', COUNTS, keyless)).toMatchObject({ version: 1, default_policy: true });
+    expect(await box.must('PUT', '/tools/counts', COUNTS, keyless)).toMatchObject({
+      version: 1,
+      default_policy: true,
+    });
     expect(await call('count')).toBe('1');
     await box.remove('counts');
     await box.mustAdd('counts', COUNTS);
@@ -175,7 +215,10 @@ describe('a removed upload', () => {
 
   it('leaves nothing once purged', async () => {
     await box.must('DELETE', '/tools/counts?purge=true');
-    expect(await box.must('PUT', '/tools/counts', COUNTS)).toMatchObject({ version: 1, default_policy: true });
+    expect(await box.must('PUT', '/tools/counts', COUNTS)).toMatchObject({
+      version: 1,
+      default_policy: true,
+    });
     expect(await call('count')).toBe('1');
     await box.remove('counts');
   });
@@ -184,6 +227,9 @@ describe('a removed upload', () => {
     await box.must('PUT', '/tools/counts', COUNTS, keyless);
     await box.setPolicy('counts', { secrets: ['TOKEN'] });
     await box.remove('counts');
-    expect(await box.must('PUT', '/tools/counts', COUNTS, keyless)).toMatchObject({ version: 1, default_policy: true });
+    expect(await box.must('PUT', '/tools/counts', COUNTS, keyless)).toMatchObject({
+      version: 1,
+      default_policy: true,
+    });
   });
 });

@@ -5,7 +5,8 @@ const says = (answer: string, tool = 'says') =>
   `import time\n\n@mcp.tool\ndef ${tool}(wait: float = 0) -> str:\n    """Says ${answer}."""\n    time.sleep(wait)\n    return "${answer}"\n`;
 
 let box: Box, client: Client;
-const ask = async (wait = 0) => textOf(await client.callTool({ name: 'says', arguments: { wait } }));
+const ask = async (wait = 0) =>
+  textOf(await client.callTool({ name: 'says', arguments: { wait } }));
 
 beforeAll(async () => {
   box = await startBox({ env: { MCP_BOX_TOOLSETS: 'tools' } });
@@ -15,15 +16,27 @@ afterAll(() => box.stop());
 
 it('checks a file without storing it', async () => {
   const checked = await box.must('PUT', '/tools/says?dry_run=true', says('one'));
-  expect(checked).toMatchObject({ status: 'checked', tools: [{ name: 'says', description: 'Says one.' }] });
-  expect((await box.api('GET', '/tools/says')).body).toEqual({ statusCode: 404, error: 'There is no upload named "says".' });
+  expect(checked).toMatchObject({
+    status: 'checked',
+    tools: [{ name: 'says', description: 'Says one.' }],
+  });
+  expect((await box.api('GET', '/tools/says')).body).toEqual({
+    statusCode: 404,
+    error: 'There is no upload named "says".',
+  });
 });
 
 it('adds an upload, and gives it back', async () => {
   const added = await box.api('PUT', '/tools/says', says('one'));
-  expect(added).toMatchObject({ status: 201, body: { version: 1, status: 'served', owner: 'admin' } });
+  expect(added).toMatchObject({
+    status: 201,
+    body: { version: 1, status: 'served', owner: 'admin' },
+  });
   const read = await box.api('GET', '/tools/says');
-  expect(read.body).toMatchObject({ code: says('one'), requirements: expect.arrayContaining([expect.stringMatching(/^pydantic==/)]) });
+  expect(read.body).toMatchObject({
+    code: says('one'),
+    requirements: expect.arrayContaining([expect.stringMatching(/^pydantic==/)]),
+  });
   expect(read.headers.get('etag')).toBe(added.headers.get('etag'));
 });
 
@@ -51,11 +64,16 @@ it('lets one of two writers who read the same version through', async () => {
   const replies = await Promise.all([put(), put()]);
   expect(replies.map(({ status }) => status).sort()).toEqual([200, 412]);
   expect((await box.api('DELETE', '/tools/says', undefined, { headers })).status).toBe(412);
-  expect((await box.api('PUT', '/tools/says', says('x'), { headers: { 'If-None-Match': '*' } })).status).toBe(409);
+  expect(
+    (await box.api('PUT', '/tools/says', says('x'), { headers: { 'If-None-Match': '*' } })).status,
+  ).toBe(409);
 });
 
 it('rolls back step by step, or to a given version', async () => {
-  expect(await box.must('POST', '/tools/says/rollback')).toMatchObject({ version: 4, code: says('two') });
+  expect(await box.must('POST', '/tools/says/rollback')).toMatchObject({
+    version: 4,
+    code: says('two'),
+  });
   await box.must('POST', '/tools/says/rollback');
   expect(await ask()).toBe('one');
   expect((await box.api('POST', '/tools/says/rollback')).status).toBe(409);

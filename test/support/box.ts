@@ -130,7 +130,12 @@ export class Box {
   }
 
   /** A request to /api/v1, with the admin key unless another, or null for none, is given. */
-  async api(method: string, path: string, body?: unknown, options: { key?: string | null; headers?: object } = {}) {
+  async api(
+    method: string,
+    path: string,
+    body?: unknown,
+    options: { key?: string | null; headers?: object } = {},
+  ) {
     const { key = this.adminKey } = options;
     const isJson = typeof body === 'object';
     const response = await this.admin(`/api/v1${path}`, {

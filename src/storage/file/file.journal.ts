@@ -2,7 +2,13 @@ import { appendFile, readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ignoreMissing, makeDirectory } from '../../common/disk';
 import { parseExactJson } from '../../common/exact-json';
-import { idAt, type Journal, type JournalEntry, type JournalQuery, type Retention } from '../journal';
+import {
+  idAt,
+  type Journal,
+  type JournalEntry,
+  type JournalQuery,
+  type Retention,
+} from '../journal';
 
 const SEGMENT_BYTES = 512 * 1024;
 const DAY_MS = 86_400_000;
@@ -75,11 +81,16 @@ export class FileJournal implements Journal {
           return stats ? [{ path, firstId, size: stats.size, writtenAt: stats.mtimeMs }] : [];
         }),
     );
-    return segments.flat().sort((a, b) => b.writtenAt - a.writtenAt || (a.firstId < b.firstId ? 1 : -1));
+    return segments
+      .flat()
+      .sort((a, b) => b.writtenAt - a.writtenAt || (a.firstId < b.firstId ? 1 : -1));
   }
 }
 
-function newestIn(text: string, { filter, after = '', before, limit }: JournalQuery): JournalEntry[] {
+function newestIn(
+  text: string,
+  { filter, after = '', before, limit }: JournalQuery,
+): JournalEntry[] {
   const wanted = Object.entries(filter).filter(([, value]) => value !== undefined);
   // Most lines are ruled out without being parsed.
   const marks = wanted.map(([key, value]) => `"${key}":${JSON.stringify(value)}`);
@@ -90,7 +101,8 @@ function newestIn(text: string, { filter, after = '', before, limit }: JournalQu
     if (id <= after || found.length === limit) break;
     if (!marks.every((mark) => line.includes(mark))) continue;
     const entry = parseLine(line);
-    if (entry && wanted.every(([key, value]) => entry[key as 'caller'] === value)) found.push(entry);
+    if (entry && wanted.every(([key, value]) => entry[key as 'caller'] === value))
+      found.push(entry);
   }
   return found;
 }

@@ -35,7 +35,6 @@ export class FileStore extends Store {
   private readonly logger = new Logger(FileStore.name);
   private readonly file: StoreFile;
   private readonly declarations: DeclarationFiles;
-  private readonly listeners: (() => void)[] = [];
   private seenVersion: string;
   private poller?: NodeJS.Timeout;
   private lastTurn: Promise<unknown> = Promise.resolve();
@@ -79,14 +78,9 @@ export class FileStore extends Store {
     return this.inTurn(() => this.declarations.save(code, declaration));
   }
 
-  onChange(listener: () => void): void {
-    this.listeners.push(listener);
-    this.poller ??= setInterval(() => this.poll(), POLL_MS).unref();
-  }
-
-  catchUp(): Promise<void> {
-    this.poll();
-    return Promise.resolve();
+  override onChange(listener: () => unknown): void {
+    super.onChange(listener);
+    this.poller ??= setInterval(() => this.lookForChanges(), POLL_MS).unref();
   }
 
   async close(): Promise<void> {
@@ -96,16 +90,20 @@ export class FileStore extends Store {
 
   /** The change has been made by now, so a failure here is not its failure. */
   private async audit(event: AuditEvent): Promise<void> {
-    await this.journals.audit.append([event]).catch((error: Error) =>
-      this.logger.error(`The audit trail lacks ${event.action} of "${event.target}" by ${event.caller}: ${error.message}`),
-    );
+    await this.journals.audit
+      .append([event])
+      .catch((error: Error) =>
+        this.logger.error(
+          `The audit trail lacks ${event.action} of "${event.target}" by ${event.caller}: ${error.message}`,
+        ),
+      );
   }
 
-  private poll(): void {
+  protected lookForChanges(): void {
     const version = this.version();
     if (version === this.seenVersion) return;
     this.seenVersion = version;
-    for (const listener of this.listeners) listener();
+    this.announce();
   }
 
   /** A record is written by renaming, which changes its directory. */

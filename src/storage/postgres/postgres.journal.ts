@@ -15,7 +15,10 @@ const DAY_MS = 86_400_000;
 
 /** As jsonb takes them, which refuses NUL and half a surrogate pair. */
 function labelsOf(fields: JournalFilter): string {
-  const labels = JOURNAL_FILTERS.map((key) => [key, fields[key]?.replace(/[\0\p{Cs}]/gu, '\ufffd')]);
+  const labels = JOURNAL_FILTERS.map((key) => [
+    key,
+    fields[key]?.replace(/[\0\p{Cs}]/gu, '\ufffd'),
+  ]);
   return JSON.stringify(Object.fromEntries(labels));
 }
 

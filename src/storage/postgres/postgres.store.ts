@@ -40,9 +40,11 @@ export class PostgresStore extends Store {
   readonly isRemote = true;
   private readonly run: Run = (query) => this.explained(() => query(this.source.manager));
   readonly reader = new RecordRows(this.run);
-  readonly journals = { calls: new PostgresJournal('calls', this.run), audit: new PostgresJournal('audit', this.run) };
+  readonly journals = {
+    calls: new PostgresJournal('calls', this.run),
+    audit: new PostgresJournal('audit', this.run),
+  };
   private readonly feed: ChangeFeed;
-  private readonly listeners: (() => void)[] = [];
   private cache = new RowCache();
 
   static async open(settings: Settings['storage']): Promise<PostgresStore> {
@@ -59,7 +61,7 @@ export class PostgresStore extends Store {
     super();
     this.description = describeDatabase(config);
     this.feed = new ChangeFeed(config, {
-      changed: () => this.listeners.forEach((listener) => listener()),
+      changed: () => this.announce(),
       reconnected: () => (this.cache = new RowCache()),
     });
   }
@@ -86,17 +88,13 @@ export class PostgresStore extends Store {
     return this.explained(() => writeDeclaration(this.source.manager, code, declaration));
   }
 
-  onChange(listener: () => void): void {
-    this.listeners.push(listener);
-  }
-
-  catchUp(): Promise<void> {
-    return this.feed.catchUp();
-  }
-
   async close(): Promise<void> {
     this.feed.close();
     if (this.source.isInitialized) await within(CLOSE_WAIT_MS, this.source.destroy());
+  }
+
+  protected lookForChanges(): Promise<void> {
+    return this.feed.catchUp();
   }
 
   private async apply(edit: Edit, manager: EntityManager): Promise<boolean> {

@@ -14,7 +14,9 @@ import { sentSubmission } from './sent-submission';
 import { OldAddQuery, OldNameQuery } from './uploads.dto';
 
 const outcome = z.object({
-  result: z.literal([0, 1, 2]).describe('0: done. 1: the name is taken, or unknown. 2: the code cannot be loaded.'),
+  result: z
+    .literal([0, 1, 2])
+    .describe('0: done. 1: the name is taken, or unknown. 2: the code cannot be loaded.'),
   error: z.string(),
 });
 
@@ -29,8 +31,10 @@ const added = outcome.extend({
 type Outcome = z.output<typeof outcome>;
 
 function outcomeOf(error: unknown): Outcome {
-  if (error instanceof ConflictError || error instanceof NotFoundError) return { result: 1, error: error.message };
-  if (error instanceof InvalidError || error instanceof SandboxUnavailableError) return { result: 2, error: error.message };
+  if (error instanceof ConflictError || error instanceof NotFoundError)
+    return { result: 1, error: error.message };
+  if (error instanceof InvalidError || error instanceof SandboxUnavailableError)
+    return { result: 2, error: error.message };
   throw error;
 }
 
@@ -57,7 +61,15 @@ export class OldRoutesController {
       const saved = await this.uploads.submit(caller, { name, ...sent, replace: false });
       const { sse, mcp } = mcpUrls(this.settings, request.hostname);
       const warnings = saved.warnings.length > 0 ? saved.warnings : undefined;
-      return { result: 0, error: '', transport: 'sse', mcp_box_url: sse, mcp_url: mcp, tools: toolNames(saved), warnings };
+      return {
+        result: 0,
+        error: '',
+        transport: 'sse',
+        mcp_box_url: sse,
+        mcp_url: mcp,
+        tools: toolNames(saved),
+        warnings,
+      };
     } catch (error) {
       return outcomeOf(error);
     }
@@ -67,7 +79,10 @@ export class OldRoutesController {
   @Access('author')
   @HttpCode(200)
   @Operation({ summary: 'Remove an upload', query: OldNameQuery, returns: outcome })
-  remove(@Query() { mcp_tool_name: name }: OldNameQuery, @CurrentCaller() caller: Caller): Promise<Outcome> {
+  remove(
+    @Query() { mcp_tool_name: name }: OldNameQuery,
+    @CurrentCaller() caller: Caller,
+  ): Promise<Outcome> {
     return this.state.remove(caller, name).then(() => ({ result: 0, error: '' }), outcomeOf);
   }
 }

@@ -13,5 +13,9 @@ export async function sentSubmission(
   limits: Limits,
 ): Promise<Pick<Submission, 'code' | 'policy'>> {
   const { code, policy = queryPolicy } = await readUpload(request, limits);
-  return { code, policy: policy === undefined ? undefined : validated(PolicyDto, parseJsonText(policy, 'The policy')) };
+  return {
+    code,
+    policy:
+      policy === undefined ? undefined : validated(PolicyDto, parseJsonText(policy, 'The policy')),
+  };
 }

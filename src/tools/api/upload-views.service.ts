@@ -1,7 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
 import { type Page, pageOf, type PageQuery } from '../../http/paging';
-import { DisksService } from '../../sandbox/disk/disks.service';
 import { Store, type StoredUpload } from '../../storage/store';
 import { type Version, versionsOf } from '../lifecycle/history';
 import { rollbackTarget } from '../lifecycle/next-version';
@@ -10,7 +9,13 @@ import { manages, uploadFor } from '../lifecycle/rights';
 import type { SavedUpload } from '../lifecycle/uploads.service';
 import { withDefaults } from '../policy/policy-forms';
 import { PublisherService } from '../publisher.service';
-import type { SavedUploadView, UploadDetail, UploadSummary, VersionDetail, VersionSummary } from './upload.views';
+import type {
+  SavedUploadView,
+  UploadDetail,
+  UploadSummary,
+  VersionDetail,
+  VersionSummary,
+} from './upload.views';
 import type { ListQuery } from './uploads.dto';
 
 /** Uploads as a caller may see them: an admin all, and an author its own. */
@@ -19,11 +24,10 @@ export class UploadViews {
   constructor(
     private readonly store: Store,
     private readonly publisher: PublisherService,
-    private readonly disks: DisksService,
   ) {}
 
   async list(caller: Caller, query: ListQuery): Promise<Page<UploadSummary>> {
-    await this.publisher.upToDate();
+    await this.store.catchUp();
     const words = query.q?.toLowerCase().split(/\s+/) ?? [];
     const { uploads } = await this.store.read();
     const found = uploads.filter((upload) => manages(caller, upload) && mentions(upload, words));
@@ -32,7 +36,7 @@ export class UploadViews {
   }
 
   async detail(caller: Caller, name: string): Promise<UploadDetail> {
-    await this.publisher.upToDate();
+    await this.store.catchUp();
     return this.detailOf(await this.find(caller, name));
   }
 
@@ -48,7 +52,11 @@ export class UploadViews {
   async versions(caller: Caller, name: string, query: PageQuery): Promise<Page<VersionSummary>> {
     const upload = await this.find(caller, name);
     const versions = await versionsOf(this.store.reader, upload);
-    const page = pageOf(versions, ({ version }) => String(Number.MAX_SAFE_INTEGER - version), query);
+    const page = pageOf(
+      versions,
+      ({ version }) => String(Number.MAX_SAFE_INTEGER - version),
+      query,
+    );
     return { ...page, items: page.items.map((version) => versionSummaryOf(version, upload)) };
   }
 
@@ -60,10 +68,6 @@ export class UploadViews {
 
   async policy(caller: Caller, name: string): Promise<object> {
     return withDefaults((await this.find(caller, name)).profile.policy);
-  }
-
-  async data(caller: Caller, name: string): Promise<{ bytes: number }> {
-    return { bytes: await this.disks.usage((await this.find(caller, name)).profile.id) };
   }
 
   private async find(caller: Caller, name: string): Promise<Upload> {
@@ -86,7 +90,13 @@ export class UploadViews {
   }
 
   private detailOf(upload: Upload): UploadDetail {
-    const { tools = [], pins = [], resources = [], resourceTemplates = [], prompts = [] } = upload.declaration ?? {};
+    const {
+      tools = [],
+      pins = [],
+      resources = [],
+      resourceTemplates = [],
+      prompts = [],
+    } = upload.declaration ?? {};
     return {
       ...this.summaryOf(upload),
       tools: [...tools],

@@ -13,7 +13,9 @@ const Flag = (): PropertyDecorator =>
   });
 
 export class OldNameQuery {
-  @Matches(UPLOAD_NAME, { message: `Name the upload once, with ?mcp_tool_name=NAME: ${NAME_RULE}.` })
+  @Matches(UPLOAD_NAME, {
+    message: `Name the upload once, with ?mcp_tool_name=NAME: ${NAME_RULE}.`,
+  })
   readonly mcp_tool_name!: string;
 }
 

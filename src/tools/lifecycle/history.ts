@@ -5,7 +5,10 @@ import { pairId, type Profile, type Upload, withProfile } from './profile';
 const KEPT_VERSIONS = 20;
 export const KEPT_AFTER_REMOVAL_MS = 7 * 86_400_000;
 
-export interface Version extends Pick<Profile, 'version' | 'saved_at' | 'saved_by' | 'restored_from'> {
+export interface Version extends Pick<
+  Profile,
+  'version' | 'saved_at' | 'saved_by' | 'restored_from'
+> {
   readonly code: string;
   readonly declaration?: Declaration;
 }
@@ -45,11 +48,19 @@ export async function versionsOf(reader: RecordReader, upload: Upload): Promise<
 }
 
 /** The record to write as the upload's current version is replaced or removed. */
-export async function archiving(reader: RecordReader, upload: Upload, removed: boolean): Promise<RecordChange> {
+export async function archiving(
+  reader: RecordReader,
+  upload: Upload,
+  removed: boolean,
+): Promise<RecordChange> {
   const { name, owner, profile } = upload;
   const versions = (await versionsOf(reader, upload)).slice(-KEPT_VERSIONS);
   const removed_at = removed ? new Date().toISOString() : undefined;
-  return { kind: 'archives', id: pairId(upload), value: { name, owner, profile, versions, removed_at } };
+  return {
+    kind: 'archives',
+    id: pairId(upload),
+    value: { name, owner, profile, versions, removed_at },
+  };
 }
 
 export function hasExpired({ removed_at }: Archive): boolean {
@@ -57,7 +68,10 @@ export function hasExpired({ removed_at }: Archive): boolean {
 }
 
 /** The upload that this owner removed under this name in the last seven days. */
-export async function removedNamesake(reader: RecordReader, upload: StoredUpload): Promise<Upload | undefined> {
+export async function removedNamesake(
+  reader: RecordReader,
+  upload: StoredUpload,
+): Promise<Upload | undefined> {
   const archive = await readArchive(reader, pairId(upload));
   if (archive?.removed_at === undefined || hasExpired(archive)) return undefined;
   return withProfile({ ...upload, profile: archive.profile });

@@ -26,8 +26,18 @@ export interface Succession {
   readonly next: Upload;
 }
 
-export function nextProfile(caller: Caller, { id, version, policy, disabled }: Omit<Profile, 'version'> & { version: number }): Profile {
-  return { id, version: version + 1, saved_at: new Date().toISOString(), saved_by: caller.id, disabled, policy };
+export function nextProfile(
+  caller: Caller,
+  { id, version, policy, disabled }: Omit<Profile, 'version'> & { version: number },
+): Profile {
+  return {
+    id,
+    version: version + 1,
+    saved_at: new Date().toISOString(),
+    saved_by: caller.id,
+    disabled,
+    policy,
+  };
 }
 
 /** What the store would hold after a submission, less its declaration. Throws where it is refused. */
@@ -37,7 +47,8 @@ export async function successionOf(
   current: StoreContents,
   reader: RecordReader,
 ): Promise<Succession> {
-  if (policy && !may(caller, 'admin')) throw new NotAllowedError('Only an admin may give an upload a policy.');
+  if (policy && !may(caller, 'admin'))
+    throw new NotAllowedError('Only an admin may give an upload a policy.');
   const found = findUpload(current, name);
   if (found && !(replace && manages(caller, found))) {
     throw new NameTakenError(nameConflict({ name }, [found]));
@@ -49,13 +60,17 @@ export async function successionOf(
 
   const owner = previous ? previous.owner : caller.id;
   const base = previous?.profile ?? (await inheritedProfile(caller, { name, code, owner }, reader));
-  const profile = nextProfile(caller, { ...base, ...(policy && { policy: withoutDefaults(policy) }) });
+  const profile = nextProfile(caller, {
+    ...base,
+    ...(policy && { policy: withoutDefaults(policy) }),
+  });
   return { previous, next: { name, code, owner, profile } };
 }
 
 /** Saving such an upload as it is read would lose the policy that somebody meant it to have. */
 export function assertSound(upload: Upload | undefined): void {
-  if (upload?.damage) throw new ConflictError(`Set the policy of "${upload.name}" first. ${upload.damage}`);
+  if (upload?.damage)
+    throw new ConflictError(`Set the policy of "${upload.name}" first. ${upload.damage}`);
 }
 
 async function inheritedProfile(
@@ -72,8 +87,12 @@ async function inheritedProfile(
 export function rollbackTarget(versions: readonly Version[], wanted?: number): Version {
   const current = versions.at(-1);
   const origin = current?.restored_from ?? current?.version ?? 0;
-  const target = versions.findLast(({ version }) => (wanted === undefined ? version < origin : version === wanted));
+  const target = versions.findLast(({ version }) =>
+    wanted === undefined ? version < origin : version === wanted,
+  );
   if (target) return target;
   if (wanted === undefined) throw new ConflictError('There is no earlier version to go back to.');
-  throw new NotFoundError(`There is no version ${wanted}. Kept: ${versions.map(({ version }) => version).join(', ')}.`);
+  throw new NotFoundError(
+    `There is no version ${wanted}. Kept: ${versions.map(({ version }) => version).join(', ')}.`,
+  );
 }

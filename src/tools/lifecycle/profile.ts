@@ -7,7 +7,10 @@ import { withoutDefaults } from '../policy/policy-forms';
 import { PolicyDto } from '../policy/policy.dto';
 
 const stored = z.looseObject({
-  id: z.string().regex(/^[\da-f]{16,64}$/).optional(),
+  id: z
+    .string()
+    .regex(/^[\da-f]{16,64}$/)
+    .optional(),
   version: z.int().positive().optional(),
   saved_at: z.string().optional(),
   saved_by: z.string().optional(),
@@ -43,11 +46,20 @@ export function pairId({ owner, name }: Pick<StoredUpload, 'owner' | 'name'>): s
 
 export function withProfile(upload: StoredUpload): Upload {
   const { data, error } = stored.safeParse(upload.profile ?? {});
-  const profile = { ...data, id: data?.id ?? pairId(upload), version: data?.version ?? 1, policy: undefined };
-  if (error) return { ...upload, profile, damage: `Its mcp_box is not valid: ${z.prettifyError(error)}` };
+  const profile = {
+    ...data,
+    id: data?.id ?? pairId(upload),
+    version: data?.version ?? 1,
+    policy: undefined,
+  };
+  if (error)
+    return { ...upload, profile, damage: `Its mcp_box is not valid: ${z.prettifyError(error)}` };
   if (data.policy === undefined) return { ...upload, profile };
   try {
-    return { ...upload, profile: { ...profile, policy: withoutDefaults(validated(PolicyDto, data.policy)) } };
+    return {
+      ...upload,
+      profile: { ...profile, policy: withoutDefaults(validated(PolicyDto, data.policy)) },
+    };
   } catch (cause) {
     if (!(cause instanceof InvalidError)) throw cause;
     return { ...upload, profile, damage: `Its policy is not valid: ${cause.message}` };

@@ -19,7 +19,12 @@ export function mayRemove(caller: Caller, upload: StoredUpload): boolean {
 }
 
 /** Another's upload is as good as unknown. */
-export function uploadFor(caller: Caller, current: StoreContents, name: string, allowed = manages): Upload {
+export function uploadFor(
+  caller: Caller,
+  current: StoreContents,
+  name: string,
+  allowed = manages,
+): Upload {
   const upload = findUpload(current, name);
   if (upload && allowed(caller, upload)) return withProfile(upload);
   throw new NotFoundError(`There is no upload named "${name}".`);
@@ -32,7 +37,9 @@ export function mayChangeCode(caller: Caller, { profile, damage }: Upload): bool
 
 export function assertMayChange(caller: Caller, upload: Upload): void {
   if (mayChangeCode(caller, upload)) return;
-  throw new NotAllowedError(`The upload "${upload.name}" has a policy, so only an admin may change or remove it.`);
+  throw new NotAllowedError(
+    `The upload "${upload.name}" has a policy, so only an admin may change or remove it.`,
+  );
 }
 
 /** `ifMatch` is the value of an `If-Match` header. */
@@ -42,5 +49,7 @@ export function assertUnchanged(upload: Upload | undefined, ifMatch: string | un
   // A proxy that compresses marks the tag as weak, and people leave out its quotes.
   const tags = ifMatch.split(',').map((tag) => `"${tag.trim().replace(/^(W\/)?"|"$/g, '')}"`);
   if (tags.includes('"*"') || tags.includes(etagOf(upload))) return;
-  throw new StaleError(`The upload "${upload.name}" has changed since it was read: it is at version ${upload.profile.version}. Read it again.`);
+  throw new StaleError(
+    `The upload "${upload.name}" has changed since it was read: it is at version ${upload.profile.version}. Read it again.`,
+  );
 }

@@ -1,6 +1,15 @@
-import { Injectable, Logger, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
-import { DisksService } from '../../sandbox/disk/disks.service';
-import { type RecordChange, type RecordReader, Store, type StoreContents } from '../../storage/store';
+import {
+  Injectable,
+  Logger,
+  type OnApplicationBootstrap,
+  type OnModuleDestroy,
+} from '@nestjs/common';
+import {
+  type RecordChange,
+  type RecordReader,
+  Store,
+  type StoreContents,
+} from '../../storage/store';
 import { hasExpired, readArchive } from './history';
 import { pairId, withProfile } from './profile';
 
@@ -15,7 +24,6 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
 
   constructor(
     private readonly store: Store,
-    private readonly disks: DisksService,
   ) {}
 
   onApplicationBootstrap(): void {
@@ -28,21 +36,27 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
 
   private plan(delayMs: number): void {
     this.timer = setTimeout(() => {
-      this.sweep().catch((error: Error) => this.logger.warn(`Could not clear up after removed uploads: ${error.message}`));
+      this.sweep().catch((error: Error) =>
+        this.logger.warn(`Could not clear up after removed uploads: ${error.message}`),
+      );
       this.plan(SWEEP_MS);
     }, delayMs).unref();
   }
 
   private async sweep(): Promise<void> {
     const contents = await this.store.read();
-    await this.disks.keepOnly(contents.uploads.map((upload) => withProfile(upload).profile.id));
     // The lock is taken only where there is something to write.
     if ((await archiveChanges(contents, this.store.reader)).length === 0) return;
-    await this.store.update(async (current, reader) => ({ records: await archiveChanges(current, reader) }));
+    await this.store.update(async (current, reader) => ({
+      records: await archiveChanges(current, reader),
+    }));
   }
 }
 
-async function archiveChanges({ uploads }: StoreContents, reader: RecordReader): Promise<RecordChange[]> {
+async function archiveChanges(
+  { uploads }: StoreContents,
+  reader: RecordReader,
+): Promise<RecordChange[]> {
   const live = new Set(uploads.map(pairId));
   const changes: RecordChange[] = [];
   for (const id of await reader.recordIds('archives')) {
@@ -51,7 +65,11 @@ async function archiveChanges({ uploads }: StoreContents, reader: RecordReader):
     if (hasExpired(archive)) changes.push({ kind: 'archives', id });
     // Its entry was deleted by hand, so the seven days start now.
     if (archive.removed_at === undefined) {
-      changes.push({ kind: 'archives', id, value: { ...archive, removed_at: new Date().toISOString() } });
+      changes.push({
+        kind: 'archives',
+        id,
+        value: { ...archive, removed_at: new Date().toISOString() },
+      });
     }
   }
   return changes;

@@ -1,6 +1,5 @@
 import { Injectable, Logger } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
-import { DisksService } from '../../sandbox/disk/disks.service';
 import { SecretsService } from '../../secrets/secrets.service';
 import { removing, saving } from '../../storage/entries';
 import { auditEvent } from '../../storage/journal';
@@ -30,26 +29,37 @@ export class UploadStateService {
     private readonly publisher: PublisherService,
     private readonly terms: TermsService,
     private readonly secrets: SecretsService,
-    private readonly disks: DisksService,
   ) {}
 
   async remove(caller: Caller, name: string, { purge, ifMatch }: Removal = {}): Promise<void> {
-    const { profile } = await this.change(caller, name, purge ? manages : mayRemove, async (upload, current, reader) => {
-      assertUnchanged(upload, ifMatch);
-      return {
-        ...removing(current, name),
-        records: [purge ? { kind: 'archives', id: pairId(upload) } : await archiving(reader, upload, true)],
-        event: auditEvent(caller, purge ? 'upload.purge' : 'upload.remove', name, { version: upload.profile.version }),
-      };
-    });
-    if (purge) await this.disks.clear(profile.id);
+    const { profile } = await this.change(
+      caller,
+      name,
+      purge ? manages : mayRemove,
+      async (upload, current, reader) => {
+        assertUnchanged(upload, ifMatch);
+        return {
+          ...removing(current, name),
+          records: [
+            purge
+              ? { kind: 'archives', id: pairId(upload) }
+              : await archiving(reader, upload, true),
+          ],
+          event: auditEvent(caller, purge ? 'upload.purge' : 'upload.remove', name, {
+            version: upload.profile.version,
+          }),
+        };
+      },
+    );
     this.logger.log(`${caller.id} removed "${name}"`);
   }
 
   async setEnabled(caller: Caller, name: string, enabled: boolean): Promise<void> {
     await this.change(caller, name, manages, (upload, current) => {
       assertSound(upload);
-      const event = auditEvent(caller, enabled ? 'upload.enable' : 'upload.disable', name, { version: upload.profile.version });
+      const event = auditEvent(caller, enabled ? 'upload.enable' : 'upload.disable', name, {
+        version: upload.profile.version,
+      });
       return { ...amending(current, upload, { disabled: enabled ? undefined : true }), event };
     });
   }
@@ -60,16 +70,12 @@ export class UploadStateService {
     this.terms.termsOf(policy, await this.secrets.values());
     await this.change(caller, name, manages, (upload, current) => ({
       ...amending(current, upload, { policy }),
-      event: auditEvent(caller, 'policy.set', name, { version: upload.profile.version, details: { policy: policy ?? {} } }),
+      event: auditEvent(caller, 'policy.set', name, {
+        version: upload.profile.version,
+        details: { policy: policy ?? {} },
+      }),
     }));
     this.logger.log(`${caller.id} set the policy of "${name}"`);
-  }
-
-  async clearData(caller: Caller, name: string): Promise<void> {
-    const { profile } = await this.change(caller, name, manages, () => ({
-      event: auditEvent(caller, 'data.clear', name),
-    }));
-    await this.disks.clear(profile.id);
   }
 
   /** Resolves to the upload as it was. */
@@ -77,7 +83,11 @@ export class UploadStateService {
     caller: Caller,
     name: string,
     allowed: typeof manages,
-    edit: (upload: Upload, current: StoreContents, reader: RecordReader) => Changes | Promise<Changes>,
+    edit: (
+      upload: Upload,
+      current: StoreContents,
+      reader: RecordReader,
+    ) => Changes | Promise<Changes>,
   ): Promise<Upload> {
     let upload!: Upload;
     await this.store.update((current, reader) => {
@@ -91,5 +101,9 @@ export class UploadStateService {
 }
 
 function amending(current: StoreContents, upload: Upload, change: Partial<Profile>): Changes {
-  return saving(current, { ...upload, declaration: undefined, profile: { ...upload.profile, ...change } });
+  return saving(current, {
+    ...upload,
+    declaration: undefined,
+    profile: { ...upload.profile, ...change },
+  });
 }

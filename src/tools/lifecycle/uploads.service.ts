@@ -6,7 +6,12 @@ import { CatalogueService } from '../../gateway/catalogue.service';
 import { SecretsService } from '../../secrets/secrets.service';
 import { saving } from '../../storage/entries';
 import { auditEvent } from '../../storage/journal';
-import { type Declaration, type RecordReader, Store, type StoreContents } from '../../storage/store';
+import {
+  type Declaration,
+  type RecordReader,
+  Store,
+  type StoreContents,
+} from '../../storage/store';
 import { ImportService } from '../import.service';
 import { nameConflict, NameTakenError } from '../name-conflict';
 import { conflictOf } from '../offering';
@@ -14,7 +19,14 @@ import { TermsService } from '../policy/terms.service';
 import { PublisherService } from '../publisher.service';
 import { nameWarnings } from '../tool-definitions';
 import { archiving, versionsOf } from './history';
-import { assertSound, nextProfile, rollbackTarget, type Submission, type Succession, successionOf } from './next-version';
+import {
+  assertSound,
+  nextProfile,
+  rollbackTarget,
+  type Submission,
+  type Succession,
+  successionOf,
+} from './next-version';
 import type { Upload } from './profile';
 import { assertMayChange, assertUnchanged, uploadFor } from './rights';
 
@@ -42,12 +54,16 @@ export class UploadsService {
   ) {}
 
   submit(caller: Caller, submission: Submission): Promise<SavedUpload> {
-    return this.save(caller, (current, reader) => successionOf(caller, submission, current, reader));
+    return this.save(caller, (current, reader) =>
+      successionOf(caller, submission, current, reader),
+    );
   }
 
   /** All that `submit` does, short of storing. */
   check(caller: Caller, submission: Submission): Promise<SavedUpload> {
-    return this.prepare(caller, (current, reader) => successionOf(caller, submission, current, reader));
+    return this.prepare(caller, (current, reader) =>
+      successionOf(caller, submission, current, reader),
+    );
   }
 
   /** The old code comes back as a new version, with the packages that it had. The policy stays. */
@@ -57,8 +73,14 @@ export class UploadsService {
       assertMayChange(caller, previous);
       assertUnchanged(previous, ifMatch);
       assertSound(previous);
-      const { code, declaration, ...target } = rollbackTarget(await versionsOf(reader, previous), version);
-      const profile = { ...nextProfile(caller, previous.profile), restored_from: target.restored_from ?? target.version };
+      const { code, declaration, ...target } = rollbackTarget(
+        await versionsOf(reader, previous),
+        version,
+      );
+      const profile = {
+        ...nextProfile(caller, previous.profile),
+        restored_from: target.restored_from ?? target.version,
+      };
       return { previous, next: { ...previous, code, declaration, profile } };
     });
   }
@@ -67,8 +89,12 @@ export class UploadsService {
     const current = await this.store.read();
     const { previous, next } = await plan(current, this.store.reader);
     const upload = { ...next, declaration: next.declaration ?? (await this.import(next)) };
-    await this.publisher.upToDate();
-    assertFree(caller, conflictOf(this.catalogue, upload.name, upload.declaration) ?? storedConflict(upload, current));
+    await this.store.catchUp();
+    assertFree(
+      caller,
+      conflictOf(this.catalogue, upload.name, upload.declaration) ??
+        storedConflict(upload, current),
+    );
     return { upload, created: !previous, warnings: upload.declaration.tools.flatMap(nameWarnings) };
   }
 
@@ -93,7 +119,11 @@ export class UploadsService {
         records: previous ? [await archiving(reader, previous, false)] : [],
         event: auditEvent(caller, `upload.${actionOf(saved)}`, next.name, {
           version: next.profile.version,
-          details: { tools: toolNames(saved), restored_from: next.profile.restored_from, policy: next.profile.policy },
+          details: {
+            tools: toolNames(saved),
+            restored_from: next.profile.restored_from,
+            policy: next.profile.policy,
+          },
         }),
       };
     });
@@ -101,7 +131,9 @@ export class UploadsService {
 
     const { name, profile } = saved.upload;
     const verb = saved.created ? 'added' : `saved version ${profile.version} of`;
-    this.logger.log(`${caller.id} ${verb} "${name}", with ${toolNames(saved).join(', ') || 'no tools'}`);
+    this.logger.log(
+      `${caller.id} ${verb} "${name}", with ${toolNames(saved).join(', ') || 'no tools'}`,
+    );
     for (const warning of saved.warnings) this.logger.warn(warning);
     return saved;
   }
@@ -117,11 +149,16 @@ function actionOf({ upload, created }: SavedUpload): string {
 }
 
 function storedConflict(upload: Upload, { uploads }: StoreContents): string | undefined {
-  return nameConflict(upload, uploads.filter(({ name }) => name !== upload.name));
+  return nameConflict(
+    upload,
+    uploads.filter(({ name }) => name !== upload.name),
+  );
 }
 
 /** A key learns that a name is taken, but not by what. */
 function assertFree(caller: Caller, conflict: string | undefined): void {
   if (conflict === undefined) return;
-  throw new NameTakenError(caller.reach ? conflict.replace(/ is taken by .*/s, ' is taken.') : conflict);
+  throw new NameTakenError(
+    caller.reach ? conflict.replace(/ is taken by .*/s, ' is taken.') : conflict,
+  );
 }

@@ -17,8 +17,12 @@ const DEFAULTS = {
 
 /** As it is stored: only what differs from the default, and undefined where nothing does. */
 export function withoutDefaults(policy: PolicyDto = {}): PolicyDto | undefined {
-  const given = Object.entries({ ...policy, grants: policy.grants && [policy.grants].flat() }).filter(
-    ([key, value]) => value !== undefined && !isDeepStrictEqual(value, DEFAULTS[key as keyof PolicyDto]),
+  const given = Object.entries({
+    ...policy,
+    grants: policy.grants && [policy.grants].flat(),
+  }).filter(
+    ([key, value]) =>
+      value !== undefined && !isDeepStrictEqual(value, DEFAULTS[key as keyof PolicyDto]),
   );
   return given.length > 0 ? Object.fromEntries(given) : undefined;
 }

@@ -1,4 +1,15 @@
-import { IsIn, IsInt, IsNumber, IsOptional, IsPositive, Matches, Max, Min, IsArray, ArrayMaxSize } from 'class-validator';
+import {
+  IsIn,
+  IsInt,
+  IsNumber,
+  IsOptional,
+  IsPositive,
+  Matches,
+  Max,
+  Min,
+  IsArray,
+  ArrayMaxSize,
+} from 'class-validator';
 import type { Reach } from '../../access/reach';
 import { isObject } from '../../common/is-object';
 import * as parse from '../../config/parsers';
@@ -21,7 +32,11 @@ const GRANT = {
 };
 
 function isTexts(value: unknown): value is string[] {
-  return Array.isArray(value) && value.length <= MAX_ITEMS && value.every((item) => typeof item === 'string' && item !== '' && item.length <= 300);
+  return (
+    Array.isArray(value) &&
+    value.length <= MAX_ITEMS &&
+    value.every((item) => typeof item === 'string' && item !== '' && item.length <= 300)
+  );
 }
 
 export function parseSize(value: unknown): number {
@@ -29,31 +44,44 @@ export function parseSize(value: unknown): number {
 }
 
 function checkMemory(value: unknown): void {
-  if (parseSize(value) < MIN_MEMORY) throw new Error('expected at least "32MiB"; a bare number is bytes');
+  if (parseSize(value) < MIN_MEMORY)
+    throw new Error('expected at least "32MiB"; a bare number is bytes');
 }
 
 function checkNetwork(value: unknown): void {
   if (value === 'public' || value === 'none') return;
-  if (!isTexts(value)) throw new Error('expected "public", "none", or a list of hosts such as ["*.example.com", "db:5432"]');
+  if (!isTexts(value))
+    throw new Error(
+      'expected "public", "none", or a list of hosts such as ["*.example.com", "db:5432"]',
+    );
   value.forEach((rule) => parseNetworkRule(rule));
 }
 
 function checkVariables(value: unknown): void {
-  if (!isObject(value) || Object.keys(value).length > MAX_ITEMS) throw new Error(`expected an object of at most ${MAX_ITEMS} variables`);
+  if (!isObject(value) || Object.keys(value).length > MAX_ITEMS)
+    throw new Error(`expected an object of at most ${MAX_ITEMS} variables`);
   for (const [name, text] of Object.entries(value)) {
     if (!VARIABLE_NAME.test(name)) throw new Error(`a variable's name is ${VARIABLE_NAME_RULE}`);
     if (typeof text !== 'string' || text.includes('\0') || text.length > MAX_VARIABLE_LENGTH) {
-      throw new Error(`${name} must be a string of at most ${MAX_VARIABLE_LENGTH} characters, with no NUL`);
+      throw new Error(
+        `${name} must be a string of at most ${MAX_VARIABLE_LENGTH} characters, with no NUL`,
+      );
     }
   }
 }
 
 function checkGrants(value: unknown): void {
   const isGrant = (grant: unknown): boolean =>
-    isObject(grant) && 'tools' in grant && Object.entries(grant).every(([key, list]) => Object.hasOwn(GRANT.properties, key) && isTexts(list));
+    isObject(grant) &&
+    'tools' in grant &&
+    Object.entries(grant).every(
+      ([key, list]) => Object.hasOwn(GRANT.properties, key) && isTexts(list),
+    );
   const grants = [value].flat();
   if (grants.length > MAX_ITEMS || !grants.every(isGrant)) {
-    throw new Error('expected a list such as [{"tools": ["run"], "hosts": ["web-*"]}]; a grant may also have "authors"');
+    throw new Error(
+      'expected a list such as [{"tools": ["run"], "hosts": ["web-*"]}]; a grant may also have "authors"',
+    );
   }
 }
 

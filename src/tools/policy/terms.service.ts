@@ -29,11 +29,14 @@ export class TermsService {
     if (refusal) throw new InvalidError(refusal);
     const { limits } = this.settings;
     if ((policy.workers ?? 0) > limits.workers) {
-      throw new InvalidError(`workers is more than the server has in all (${quoteLimit(limits, 'workers')}).`);
+      throw new InvalidError(
+        `workers is more than the server has in all (${quoteLimit(limits, 'workers')}).`,
+      );
     }
 
     const own = (policy.secrets ?? []).map((name) => {
-      if (Object.hasOwn(policy.env ?? {}, name)) throw new InvalidError(`${name} is both in secrets and in env.`);
+      if (Object.hasOwn(policy.env ?? {}, name))
+        throw new InvalidError(`${name} is both in secrets and in env.`);
       return [name, valueOf(name, secrets)] as const;
     });
     return {
