@@ -123,6 +123,12 @@ const limits = {
     '256MiB',
     "Size of a worker's `/tmp`.",
   ),
+  diskBytes: setting(
+    'MCP_BOX_MAX_DATA',
+    parse.bytes,
+    '1GiB',
+    "Size of an upload's `/data`, checked between calls.",
+  ),
   workerConnections: setting(
     'MCP_BOX_WORKER_CONNECTIONS',
     parse.count,

@@ -1,10 +1,11 @@
 import { Module } from '@nestjs/common';
 import { BackendsModule } from './backends/backends.module';
+import { DisksModule } from './disk/disks.module';
 import { SandboxService } from './sandbox.service';
 
 @Module({
-  imports: [BackendsModule],
+  imports: [BackendsModule, DisksModule],
   providers: [SandboxService],
-  exports: [SandboxService],
+  exports: [DisksModule, SandboxService],
 })
 export class SandboxModule {}

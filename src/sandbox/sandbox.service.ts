@@ -9,6 +9,7 @@ import { toolError } from '../common/tool-error';
 import { Settings } from '../config/settings';
 import { SandboxBackend, type BackendStatus } from './backends/sandbox-backend';
 import { type ContentMethod, toContentResult } from './content-results';
+import { DisksService } from './disk/disks.service';
 import { maskedContext } from './masked-context';
 import type { Policy } from './policy';
 import { type Listings, readListings } from './pool/listings';
@@ -28,6 +29,7 @@ export class SandboxService implements OnApplicationShutdown {
 
   constructor(
     private readonly backend: SandboxBackend,
+    private readonly disks: DisksService,
     settings: Settings,
   ) {
     this.pool = new WorkerPool(backend, settings.limits);
@@ -113,6 +115,8 @@ export class SandboxService implements OnApplicationShutdown {
     work: (worker: Worker) => Promise<Result>,
     fail: (message: string, cause: unknown) => Result,
   ): Promise<Result> {
+    const refusal = this.disks.hasRoom(program) ? undefined : await this.disks.refusal(program);
+    if (refusal) return fail(refusal, undefined);
     let member: Member | undefined;
     try {
       member = await this.pool.acquire(program, context.caller.id, context.cancellation);
@@ -124,6 +128,7 @@ export class SandboxService implements OnApplicationShutdown {
       member?.team.noteHoldUp();
     } finally {
       if (member) this.pool.release(member);
+      this.disks.noteUse(program);
     }
     return this.run(program, context, work, fail);
   }

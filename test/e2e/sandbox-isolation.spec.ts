@@ -29,17 +29,16 @@ it.each(['user', 'mnt', 'pid', 'net', 'ipc', 'uts'])('has its own %s namespace',
   expect(await run(`result = os.readlink("${path}")`)).not.toBe(readlinkSync(path));
 });
 
-it('can write only to its scratch space, which the host does not see', async () => {
+it('can write only to /data and its scratch space, which the host does not see', async () => {
   const writable = await run(`
     mounts = [line.split() for line in open("/proc/mounts")]
     result = sorted(m[1] for m in mounts if m[3].startswith("rw") and os.path.isdir(m[1]))
   `);
-  expect(writable).toEqual(['/dev/pts', '/dev/shm', '/tmp']);
+  expect(writable).toEqual(['/data', '/dev/pts', '/dev/shm', '/tmp']);
   await expect(run('open("/box/site-packages/marker", "w")')).rejects.toThrow('Read-only');
 
-  const name = `marker-${box.pid}`;
-  const path = await run(`open("${name}", "w").close(); result = os.path.abspath("${name}")`);
-  expect(path).toBe(`/tmp/${name}`);
+  const path = `/tmp/marker-${box.pid}`;
+  await run(`open("${path}", "w").close()`);
   expect(existsSync(path)).toBe(false);
 });
 
@@ -62,7 +61,7 @@ it('holds no socket but its output and its channel', async () => {
 
 it("imports neither from the host's packages nor from the working directory", async () => {
   const path = await run('result = sys.path');
-  expect(path.filter((entry) => /-packages|^(\/tmp|\.|)$/.test(entry))).toEqual([
+  expect(path.filter((entry) => /-packages|^(\/tmp|\/data|\.|)$/.test(entry))).toEqual([
     '/box/site-packages',
   ]);
 });

@@ -1,5 +1,7 @@
 import { Module } from '@nestjs/common';
 import { Settings } from '../../config/settings';
+import { DisksModule } from '../disk/disks.module';
+import { DisksService } from '../disk/disks.service';
 import { EgressDialer } from '../egress/egress-dialer.service';
 import { EgressModule } from '../egress/egress.module';
 import { EnvironmentsModule } from '../environments/environments.module';
@@ -15,6 +17,7 @@ async function chooseBackend(
   settings: Settings,
   environments: EnvironmentsService,
   guestFiles: GuestFiles,
+  disks: DisksService,
   dialer: EgressDialer,
 ): Promise<SandboxBackend> {
   if (choosesE2b(settings)) {
@@ -23,17 +26,17 @@ async function chooseBackend(
     return new E2bBackend(settings);
   }
   return settings.sandbox.mode === 'local'
-    ? new LocalBackend(settings, environments, guestFiles)
-    : new BwrapBackend(await probeBubblewrap(), settings, environments, guestFiles, dialer);
+    ? new LocalBackend(settings, environments, guestFiles, disks)
+    : new BwrapBackend(await probeBubblewrap(), settings, environments, guestFiles, disks, dialer);
 }
 
 @Module({
-  imports: [EnvironmentsModule, EgressModule],
+  imports: [EnvironmentsModule, EgressModule, DisksModule],
   providers: [
     GuestFiles,
     {
       provide: SandboxBackend,
-      inject: [Settings, EnvironmentsService, GuestFiles, EgressDialer],
+      inject: [Settings, EnvironmentsService, GuestFiles, DisksService, EgressDialer],
       useFactory: chooseBackend,
     },
   ],

@@ -13,6 +13,10 @@ export interface Bubblewrap {
 export interface Sandbox {
   readonly mounts: readonly Mount[];
   readonly tmpBytes: number;
+  /** The host's directory for `/data`, or the size of a scratch one. */
+  readonly data: { readonly directory: string } | { readonly bytes: number };
+  /** Lines for /etc/hosts. */
+  readonly hosts: string;
   readonly variables: Readonly<Record<string, string>>;
   readonly command: readonly string[];
 }
@@ -24,11 +28,13 @@ export const GUEST_ID = 65534;
 export const FD = { ipc: 5, info: 6, seccomp: 7, idsMapped: 8, options: 9, firstFile: 10 } as const;
 
 /** Stand-ins for the host's files, which would give away its users and its network. */
-export const GENERATED_FILES = Object.entries({
-  '/etc/passwd': `tool:x:${GUEST_ID}:${GUEST_ID}::/tmp:/bin/sh\n`,
-  '/etc/group': `tool:x:${GUEST_ID}:\n`,
-  '/etc/hosts': '127.0.0.1 localhost sandbox\n::1 localhost\n',
-});
+export function generatedFiles({ hosts }: Sandbox): [path: string, content: string][] {
+  return Object.entries({
+    '/etc/passwd': `tool:x:${GUEST_ID}:${GUEST_ID}::/tmp:/bin/sh\n`,
+    '/etc/group': `tool:x:${GUEST_ID}:\n`,
+    '/etc/hosts': `${hosts}127.0.0.1 localhost sandbox\n::1 localhost\n`,
+  });
+}
 
 /**
  * The options follow on a descriptor, so bwrap makes nothing until the server is ready to clean up
@@ -39,11 +45,11 @@ export function bwrapCommand(bwrap: Bubblewrap, { command }: Sandbox): [string, 
 }
 
 export function bwrapOptions(bwrap: Bubblewrap, sandbox: Sandbox): string[] {
-  const size = bwrap.canSizeTmpfs ? ['--size', sandbox.tmpBytes] : [];
-  const scratch = (path: string): (string | number)[] => [
+  const { data } = sandbox;
+  const scratch = (path: string, bytes = sandbox.tmpBytes): (string | number)[] => [
     '--perms',
     '1777',
-    ...size,
+    ...(bwrap.canSizeTmpfs ? ['--size', bytes] : []),
     '--tmpfs',
     path,
   ];
@@ -53,10 +59,11 @@ export function bwrapOptions(bwrap: Bubblewrap, sandbox: Sandbox): string[] {
     ['--info-fd', FD.info, '--seccomp', FD.seccomp, '--cap-drop', 'ALL'],
     identityArguments(bwrap),
     ['--proc', '/proc', '--dev', '/dev', ...scratch('/dev/shm'), ...scratch('/tmp')],
+    'directory' in data ? ['--bind', data.directory, '/data'] : scratch('/data', data.bytes),
     // Left to itself, bwrap may make a mount point's parents private to root.
     parentsOf(sandbox.mounts).flatMap((path) => ['--perms', '0755', '--dir', path]),
     mountArguments(sandbox.mounts),
-    GENERATED_FILES.flatMap(([path], index) => [
+    generatedFiles(sandbox).flatMap(([path], index) => [
       '--perms',
       '0644',
       '--file',
@@ -65,7 +72,7 @@ export function bwrapOptions(bwrap: Bubblewrap, sandbox: Sandbox): string[] {
     ]),
     // A writable /proc would let the worker rewrite its supervisor through /proc/1/mem.
     ['/proc', '/dev', '/'].flatMap((path) => ['--remount-ro', path]),
-    ['--chdir', '/tmp', '--clearenv'],
+    ['--chdir', '/data', '--clearenv'],
     Object.entries(sandbox.variables).flatMap((variable) => ['--setenv', ...variable]),
   ]
     .flat()
@@ -101,5 +108,7 @@ function parentsOf(mounts: readonly Mount[]): string[] {
     [...path.matchAll(/(?<=.)\//g)].map(({ index }) => path.slice(0, index)),
   );
   const isMounted = (parent: string): boolean => mounts.some(({ path }) => isWithin(parent, path));
-  return [...new Set(parents)].filter((parent) => parent !== '/tmp' && !isMounted(parent));
+  return [...new Set(parents)].filter(
+    (parent) => !['/tmp', '/data'].includes(parent) && !isMounted(parent),
+  );
 }

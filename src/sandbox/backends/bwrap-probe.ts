@@ -12,6 +12,7 @@ import { systemMounts } from './host-view';
 import { planMounts } from './mounts';
 import { seccompFilter } from './seccomp';
 import { killGroup } from './spawn-detached';
+import { StartGuard } from './start-guard';
 import { exitOf } from './supervised-guest';
 
 const TIMEOUT_MS = 20_000;
@@ -82,10 +83,14 @@ async function runEmptySandbox(bwrap: Bubblewrap): Promise<void> {
   const sandbox = {
     mounts: planMounts(systemMounts(), []),
     tmpBytes: 4096,
+    data: { bytes: 4096 },
+    hosts: '',
     variables: { PATH: SYSTEM_PATH },
     command: ['true'],
   };
+  const guard = new StartGuard();
   const child = await spawnBwrap(bwrap, sandbox);
+  guard.add(child.pid as number);
   const timer = setTimeout(() => killGroup(child), TIMEOUT_MS);
   try {
     const [{ code, signal }, complaint] = await Promise.all([
@@ -96,5 +101,7 @@ async function runEmptySandbox(bwrap: Bubblewrap): Promise<void> {
     if (code !== 0) throw new Error(complaint || `it ended with ${signal ?? `status ${code}`}`);
   } finally {
     clearTimeout(timer);
+    guard.delete(child.pid as number);
+    guard.close();
   }
 }

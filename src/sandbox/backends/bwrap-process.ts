@@ -6,7 +6,7 @@ import {
   bwrapCommand,
   bwrapOptions,
   FD,
-  GENERATED_FILES,
+  generatedFiles,
   GUEST_ID,
   type Sandbox,
 } from './bwrap-arguments';
@@ -16,7 +16,7 @@ import { GUEST_STDIO, pipeOf } from './supervised-guest';
 const ID_MAP = `0 0 1\n${GUEST_ID} ${GUEST_ID} 1\n`;
 
 export function spawnBwrap(bwrap: Bubblewrap, sandbox: Sandbox): Promise<ChildProcess> {
-  const pipes = Array<'pipe'>(FD.firstFile + GENERATED_FILES.length - FD.info).fill('pipe');
+  const pipes = Array<'pipe'>(FD.firstFile + generatedFiles(sandbox).length - FD.info).fill('pipe');
   return spawnDetached(bwrapCommand(bwrap, sandbox), {
     cwd: '/',
     env: {},
@@ -24,28 +24,32 @@ export function spawnBwrap(bwrap: Bubblewrap, sandbox: Sandbox): Promise<ChildPr
   });
 }
 
-/** Gives a new bwrap process all that it waits for. If it fails by itself, its stderr says why. */
+/**
+ * Gives a new bwrap process all that it waits for, and returns the id of the sandbox's first
+ * process. If it fails by itself there is none, and its stderr says why.
+ */
 export async function configureBwrap(
   bwrap: Bubblewrap,
   sandbox: Sandbox,
   child: ChildProcess,
-): Promise<void> {
+): Promise<number | undefined> {
   const send = (descriptor: number, content: string | Buffer): void => {
     const pipe = pipeOf(child, descriptor);
     pipe.end(content, () => pipe.destroy());
   };
   send(FD.options, `${bwrapOptions(bwrap, sandbox).join('\0')}\0`);
   send(FD.seccomp, bwrap.seccomp);
-  GENERATED_FILES.forEach(([, content], index) => send(FD.firstFile + index, content));
+  generatedFiles(sandbox).forEach(([, content], index) => send(FD.firstFile + index, content));
   try {
     const [, pid] = /"child-pid": *(\d+)/.exec(await text(pipeOf(child, FD.info))) ?? [];
-    if (!pid) return;
+    if (!pid) return undefined;
     if (bwrap.setpriv) {
       await writeFile(`/proc/${pid}/uid_map`, ID_MAP);
       await writeFile(`/proc/${pid}/gid_map`, ID_MAP);
     }
     // Where the machine runs out of memory, workers should go first. Not every container lets us.
     await writeFile(`/proc/${pid}/oom_score_adj`, '1000').catch(() => undefined);
+    return Number(pid);
   } finally {
     send(FD.idsMapped, '\n');
   }

@@ -1,18 +1,19 @@
 import type { ChildProcess } from 'node:child_process';
 import { Server } from 'node:net';
 import type { Settings } from '../../config/settings';
+import type { DisksService } from '../disk/disks.service';
 import type { EgressDialer } from '../egress/egress-dialer.service';
 import { EgressProxy } from '../egress/egress-proxy';
+import { planForwards } from '../egress/forwards';
 import type { EnvironmentsService } from '../environments/environments.service';
-import type { PythonEnvironment } from '../environments/python-environment';
+import type { Terms } from '../program';
 import { SandboxUnavailableError } from '../sandbox.errors';
-import type { Bubblewrap, Sandbox } from './bwrap-arguments';
+import { type Bubblewrap, GUEST_ID } from './bwrap-arguments';
+import { listenInside } from './bwrap-forwards';
 import type { Probe } from './bwrap-probe';
 import { complaintOf, configureBwrap, spawnBwrap } from './bwrap-process';
-import { guestCommand, guestVariables } from './guest-command';
+import { type Order, sandboxFor } from './bwrap-sandbox';
 import type { GuestFiles } from './guest-files.service';
-import { certificateVariables, pythonMounts, serverDirectories, systemMounts } from './host-view';
-import { type Mount, planMounts } from './mounts';
 import {
   type BackendStatus,
   CHILD_PROCESS_TRAITS,
@@ -21,15 +22,7 @@ import {
 } from './sandbox-backend';
 import { StartGuard } from './start-guard';
 import { SupervisedGuest } from './supervised-guest';
-
-const INSIDE = { guest: '/box/guest', sitePackages: '/box/site-packages', scratch: '/tmp' };
-const PROXY_PORT = 3128;
-const PROXY_VARIABLES = Object.fromEntries(
-  ['http_proxy', 'https_proxy', 'HTTP_PROXY', 'HTTPS_PROXY'].map((name) => [
-    name,
-    `http://127.0.0.1:${PROXY_PORT}`,
-  ]),
-);
+import { workerMemory } from './worker-memory';
 
 /** Runs each guest in namespaces of its own, made by bubblewrap. */
 export class BwrapBackend extends SandboxBackend {
@@ -42,6 +35,7 @@ export class BwrapBackend extends SandboxBackend {
     private readonly settings: Settings,
     private readonly environments: EnvironmentsService,
     private readonly guestFiles: GuestFiles,
+    private readonly disks: DisksService,
     private readonly dialer: EgressDialer,
   ) {
     super();
@@ -56,29 +50,45 @@ export class BwrapBackend extends SandboxBackend {
     return this.environments.resolve(requirements);
   }
 
-  async launch(pins: readonly string[]): Promise<GuestProcess> {
+  async launch(pins: readonly string[], terms: Terms): Promise<GuestProcess> {
     const bwrap = this.workingBubblewrap();
+    const environment = await this.environments.ensure(pins);
+    const guestDirectory = await this.guestFiles.directoryFor(environment.python);
+    const forwards = planForwards(terms.policy.network);
+    const start = (data?: string): Promise<GuestProcess> =>
+      this.start(bwrap, { environment, guestDirectory, terms, forwards, data });
+    if (terms.diskId === undefined) return start();
+    return this.disks.lend(terms.diskId, start, bwrap.setpriv ? GUEST_ID : undefined);
+  }
+
+  private async start(bwrap: Bubblewrap, order: Order): Promise<GuestProcess> {
     const { limits } = this.settings;
-    const sandbox = await this.sandboxFor(await this.environments.ensure(pins));
+    const { policy, variables } = order.terms;
+    const sandbox = sandboxFor(order, this.settings);
     const guard = (this.guard ??= new StartGuard());
     const child = await spawnBwrap(bwrap, sandbox);
     const group = child.pid as number;
     guard.add(group);
-    const guest = new SupervisedGuest(child, limits.workerMemoryBytes);
+    const guest = new SupervisedGuest(child, workerMemory(policy, limits));
     // Node discards a child's unread output as soon as it has exited.
     const complaint = new Promise<string>((resolve) =>
       child.prependOnceListener('exit', () => resolve(guest.isReleased ? '' : complaintOf(child))),
     );
     const timer = setTimeout(() => guest.kill(), limits.importSeconds * 1000);
     try {
-      const [listener] = await Promise.all([
+      const [listener, pid] = await Promise.all([
         listenerOf(child),
         configureBwrap(bwrap, sandbox, child),
       ]);
-      if (!listener) throw new Error((await complaint) || `it ${await guest.ended}`);
-      const proxy = new EgressProxy(listener, this.dialer, limits.workerConnections);
+      if (!listener || !pid) throw new Error((await complaint) || `it ${await guest.ended}`);
+      const dial = this.dialer.under(policy.network);
+      const proxy = new EgressProxy(listener, dial, limits.workerConnections);
       void guest.ended.then(() => proxy.close());
-      guest.release();
+      const host = { python: order.environment.python, guest: order.guestDirectory };
+      await listenInside(pid, order.forwards, host, (port, { target }) =>
+        proxy.forward(port, target),
+      );
+      guest.release(variables);
       return guest;
     } catch (error) {
       guest.kill();
@@ -93,30 +103,6 @@ export class BwrapBackend extends SandboxBackend {
   private workingBubblewrap(): Bubblewrap {
     if (this.probe.problem !== undefined) throw new SandboxUnavailableError(this.probe.problem);
     return this.probe.bwrap;
-  }
-
-  private async sandboxFor(environment: PythonEnvironment): Promise<Sandbox> {
-    const { python, pythonRoots, sitePackages } = environment;
-    const { limits, paths } = this.settings;
-    const layout = { ...INSIDE, python };
-    const visible: Mount[] = [
-      ...systemMounts(),
-      ...pythonMounts(pythonRoots),
-      { kind: 'bind', path: INSIDE.guest, source: await this.guestFiles.directoryFor(python) },
-      { kind: 'bind', path: INSIDE.sitePackages, source: sitePackages },
-    ];
-    return {
-      mounts: planMounts(visible, serverDirectories(paths)),
-      tmpBytes: limits.workerTmpBytes,
-      variables: { ...guestVariables(layout), ...certificateVariables(), ...PROXY_VARIABLES },
-      command: guestCommand(layout, {
-        backend: 'bwrap',
-        memory: limits.workerMemoryBytes,
-        processes: limits.workerProcesses,
-        tmp: limits.workerTmpBytes,
-        proxy_port: PROXY_PORT,
-      }),
-    };
   }
 }
 

@@ -23,7 +23,7 @@ export function guestCommand(
   ];
 }
 
-/** All of a guest's variables: none comes from the server's own. */
+/** The variables that a guest starts with: none comes from the server's own. */
 export function guestVariables(layout: GuestLayout): Record<string, string> {
   return {
     PATH: `${dirname(layout.python)}:${SYSTEM_PATH}`,
@@ -39,4 +39,10 @@ export function guestVariables(layout: GuestLayout): Record<string, string> {
     POLARS_MAX_THREADS: '4',
     RAYON_NUM_THREADS: '4',
   };
+}
+
+/** Tells the supervisor to start the worker, and with which variables; see box_start/variables.py. */
+export function goLine(variables: Readonly<Record<string, string>>): string {
+  const pairs = Object.entries(variables).map(([name, value]) => `${name}=${value}\0`);
+  return `${Buffer.from(pairs.join('')).toString('hex')}\n`;
 }

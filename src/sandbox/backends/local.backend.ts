@@ -3,7 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Logger } from '@nestjs/common';
 import type { Settings } from '../../config/settings';
+import type { DisksService } from '../disk/disks.service';
 import type { EnvironmentsService } from '../environments/environments.service';
+import type { PythonEnvironment } from '../environments/python-environment';
+import type { Terms } from '../program';
 import { notEnforcedBy } from './enforcement';
 import { guestCommand, guestVariables } from './guest-command';
 import type { GuestFiles } from './guest-files.service';
@@ -15,6 +18,7 @@ import {
 } from './sandbox-backend';
 import { spawnDetached } from './spawn-detached';
 import { GUEST_STDIO, SupervisedGuest } from './supervised-guest';
+import { workerMemory } from './worker-memory';
 
 /** Runs guests as plain child processes, with all the rights of the server's user. */
 export class LocalBackend extends SandboxBackend {
@@ -33,6 +37,7 @@ export class LocalBackend extends SandboxBackend {
     private readonly settings: Settings,
     private readonly environments: EnvironmentsService,
     private readonly guestFiles: GuestFiles,
+    private readonly disks: DisksService,
   ) {
     super();
   }
@@ -41,21 +46,31 @@ export class LocalBackend extends SandboxBackend {
     return this.environments.resolve(requirements);
   }
 
-  async launch(pins: readonly string[]): Promise<GuestProcess> {
-    const { python, sitePackages } = await this.environments.ensure(pins);
+  async launch(pins: readonly string[], terms: Terms): Promise<GuestProcess> {
+    const environment = await this.environments.ensure(pins);
+    const start = (data?: string): Promise<GuestProcess> => this.start(environment, terms, data);
+    return terms.diskId === undefined ? start() : this.disks.lend(terms.diskId, start);
+  }
+
+  private async start(
+    { python, sitePackages }: PythonEnvironment,
+    { policy, variables }: Terms,
+    data?: string,
+  ): Promise<GuestProcess> {
     const guestDirectory = await this.guestFiles.directoryFor(python);
     const scratch = await mkdtemp(join(tmpdir(), 'mcp-box-worker-'));
     const layout = { python, sitePackages, scratch, guest: guestDirectory };
-    const memory = this.settings.limits.workerMemoryBytes;
+    const memory = workerMemory(policy, this.settings.limits);
+    const command = guestCommand(layout, { backend: 'local', memory: memory.bytes });
     try {
-      const child = await spawnDetached(guestCommand(layout, { backend: 'local', memory }), {
-        cwd: scratch,
+      const child = await spawnDetached(command, {
+        cwd: data ?? scratch,
         env: guestVariables(layout),
         stdio: [...GUEST_STDIO],
       });
       const guest = new SupervisedGuest(child, memory);
       void guest.ended.then(() => this.remove(scratch));
-      guest.release();
+      guest.release(variables);
       return guest;
     } catch (error) {
       await this.remove(scratch);

@@ -33,6 +33,10 @@ export class StartGuard {
     if (this.groups.delete(group)) this.publish();
   }
 
+  close(): void {
+    this.input.end();
+  }
+
   private publish(): void {
     this.input.write(`${[...this.groups].map((group) => -group).join(' ')}\n`);
   }

@@ -1,8 +1,10 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Duplex, Readable } from 'node:stream';
 import { describeEnding } from './ending';
+import { goLine } from './guest-command';
 import type { GuestProcess } from './sandbox-backend';
 import { killGroup } from './spawn-detached';
+import type { WorkerMemory } from './worker-memory';
 
 /** No input; stdout and stderr; the channel; the supervisor's lifeline. */
 export const GUEST_STDIO = ['ignore', 'pipe', 'pipe', 'pipe', 'pipe'] as const;
@@ -25,21 +27,21 @@ export class SupervisedGuest implements GuestProcess {
 
   constructor(
     private readonly child: ChildProcess,
-    memoryBytes: number,
+    memory: WorkerMemory,
   ) {
     this.stdout = pipeOf(child, 1);
     this.stderr = pipeOf(child, 2);
     this.channel = pipeOf(child, 3);
     this.lifeline = pipeOf(child, 4);
     this.ended = Promise.all([exitOf(child), this.readReport()]).then(([exit, report]) =>
-      describeEnding({ ...exit, report }, memoryBytes),
+      describeEnding({ ...exit, report }, memory.bytes),
     );
   }
 
-  /** Lets the supervisor start the worker. */
-  release(): void {
+  /** Lets the supervisor start the worker, with the policy's variables. */
+  release(variables: Readonly<Record<string, string>>): void {
     this.isReleased = true;
-    this.lifeline.write('\n');
+    this.lifeline.write(goLine(variables));
   }
 
   kill(): void {

@@ -10,19 +10,48 @@ import {
 import { definitions } from '../../config/definitions';
 import type { HostAndPort } from '../../config/parsers';
 import { Settings } from '../../config/settings';
+import type { NetworkPolicy } from '../policy';
 import { type EgressPolicy, judge } from './egress-policy';
+import { isExact, matches, parseNetworkRule } from './network-rule';
 import { formatTarget, ProxyError } from './proxy-request';
 
 const ALLOW_SETTING = definitions.sandbox.egressAllow.name;
+const POLICY_LIST = `the "network" list of this upload's policy`;
+
+/** Rejects with `ProxyError`. The signal destroys the socket, even once it is connected. */
+export type Dial = (target: HostAndPort, signal: AbortSignal) => Promise<Socket>;
+
+/** Where private destinations are allowed, and the name of that list. */
+interface PrivateList {
+  readonly allow: readonly HostAndPort[];
+  readonly name: string;
+}
 
 /** Opens connections on behalf of tools, to addresses that the policy permits. */
 @Injectable()
 export class EgressDialer {
   constructor(private readonly settings: Settings) {}
 
-  /** Rejects with `ProxyError`. The signal destroys the socket, even once it is connected. */
-  async dial(target: HostAndPort, signal: AbortSignal): Promise<Socket> {
-    const policy = this.policy();
+  /** A policy's list is all that its upload reaches: the server's own list does not add to it. */
+  under(network: NetworkPolicy = 'public'): Dial {
+    if (network === 'public') {
+      const list = { allow: this.settings.sandbox.egressAllow, name: ALLOW_SETTING };
+      return (target, signal) => this.dial(target, list, signal);
+    }
+    const rules = network === 'none' ? [] : network.map(parseNetworkRule);
+    const why =
+      network === 'none'
+        ? `is out of reach, as this upload's policy has "network": "none"`
+        : `is not in ${POLICY_LIST}; an admin can add it`;
+    return async (target, signal) => {
+      const matching = rules.filter((rule) => matches(rule, target));
+      if (matching.length === 0) throw new ProxyError(403, `${formatTarget(target)} ${why}`);
+      return this.dial(target, { allow: matching.filter(isExact), name: POLICY_LIST }, signal);
+    };
+  }
+
+  private async dial(target: HostAndPort, list: PrivateList, signal: AbortSignal): Promise<Socket> {
+    const policy = this.policy(list);
     try {
       const addresses = await resolveChecked(
         target.host,
@@ -41,25 +70,31 @@ export class EgressDialer {
       await once(socket, 'connect');
       return socket;
     } catch (error) {
-      if (error instanceof AddressRefusedError) throw refusal(target, error.addresses, policy);
+      if (error instanceof AddressRefusedError)
+        throw refusal(target, error.addresses, policy, list);
       const { code, message } = error as NodeJS.ErrnoException;
       throw new ProxyError(502, `Could not reach ${formatTarget(target)}: ${code ?? message}`);
     }
   }
 
-  private policy(): EgressPolicy {
-    const { listen, sandbox } = this.settings;
+  private policy({ allow }: PrivateList): EgressPolicy {
+    const { listen } = this.settings;
     return {
-      allow: sandbox.egressAllow,
+      allow,
       boxPorts: listen ? [listen.mcpPort, listen.adminPort] : [],
       ownAddresses: ownAddresses(),
     };
   }
 }
 
-function refusal(target: HostAndPort, addresses: readonly string[], policy: EgressPolicy): Error {
+function refusal(
+  target: HostAndPort,
+  addresses: readonly string[],
+  policy: EgressPolicy,
+  list: PrivateList,
+): Error {
   const why = addresses.some((address) => judge(target, address, policy) === 'box')
-    ? `is a port of MCP Box itself, which tools never reach, even through ${ALLOW_SETTING}`
-    : `is not a public address; to let tools reach it, add it to ${ALLOW_SETTING}`;
+    ? `is a port of MCP Box itself, which tools never reach, even through ${list.name}`
+    : `is not a public address; to let tools reach it, add it to ${list.name}`;
   return new ProxyError(403, `${formatTarget(target)} ${why}`);
 }

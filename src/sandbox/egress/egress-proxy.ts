@@ -2,8 +2,10 @@ import { createServer, type IncomingMessage, request, type ServerResponse } from
 import type { Server, Socket } from 'node:net';
 import { type Duplex, finished } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import { Logger } from '@nestjs/common';
 import { definitions } from '../../config/definitions';
-import type { EgressDialer } from './egress-dialer.service';
+import type { HostAndPort } from '../../config/parsers';
+import type { Dial } from './egress-dialer.service';
 import {
   endToEndHeaders,
   errorResponse,
@@ -15,27 +17,62 @@ import {
 /** A tool that closed a tunnel looks like one that only stopped sending, until data arrives. */
 const HALF_CLOSED_IDLE_MS = 30_000;
 
-/** One worker's HTTP proxy, answering on a socket that listens inside its sandbox. */
+const logger = new Logger('Egress');
+
+/** One worker's way out: an HTTP proxy and plain ports, on sockets that listen inside its sandbox. */
 export class EgressProxy {
+  private readonly listeners: Server[] = [];
   private readonly clients = new Set<Socket>();
   /** Clients that have made their request. Each gets one, so each costs one outgoing socket. */
   private readonly served = new WeakSet<Duplex>();
   private outgoing = 0;
+  private isClosed = false;
 
   constructor(
-    private readonly listener: Server,
-    private readonly dialer: EgressDialer,
+    listener: Server,
+    private readonly dial: Dial,
     private readonly maxConnections: number,
   ) {
     const http = createServer({ requireHostHeader: false })
       .on('connect', (message: IncomingMessage, client: Duplex, head: Buffer) =>
-        this.serve(client, message, (signal) => this.tunnel(message, client, head, signal)),
+        this.serve(client, refusing(client, message), (signal) =>
+          this.tunnel(message, client, head, signal),
+        ),
       )
       .on('request', (message: IncomingMessage, response: ServerResponse) =>
-        this.serve(message.socket, message, (signal) => this.forward(message, response, signal)),
+        this.serve(message.socket, refusing(message.socket, message), (signal) =>
+          this.relay(message, response, signal),
+        ),
       );
+    this.accept(listener, (client) => http.emit('connection', client));
+  }
+
+  /** Joins each of the listener's connections to the target. */
+  forward(listener: Server, target: HostAndPort): void {
+    let lastComplaint: string | undefined;
+    this.accept(listener, (client) => {
+      // Plain TCP cannot tell its client why, so the log does.
+      const refuse = (error: unknown): void => {
+        if (client.destroyed) return;
+        client.resetAndDestroy();
+        const { message } = error as Error;
+        if (message !== lastComplaint) logger.warn((lastComplaint = message));
+      };
+      this.serve(client, refuse, async (signal) => splice(client, await this.dial(target, signal)));
+    });
+  }
+
+  close(): void {
+    this.isClosed = true;
+    for (const listener of this.listeners) listener.close();
+    for (const client of this.clients) client.destroy();
+  }
+
+  private accept(listener: Server, onClient: (client: Socket) => void): void {
+    if (this.isClosed) return void listener.close();
+    this.listeners.push(listener);
     // Up to the limit again, a client is told why it is refused; past that, it is dropped.
-    listener.maxConnections = 2 * maxConnections;
+    listener.maxConnections = 2 * this.maxConnections;
     // A failed accept concerns one connection, and the listener carries on.
     listener.on('error', () => undefined);
     listener.on('connection', (client) => {
@@ -43,28 +80,22 @@ export class EgressProxy {
       client.allowHalfOpen = true;
       client.setNoDelay();
       client.on('error', () => client.destroy()).on('close', () => this.clients.delete(client));
-      http.emit('connection', client);
+      onClient(client);
     });
-  }
-
-  close(): void {
-    this.listener.close();
-    for (const client of this.clients) client.destroy();
   }
 
   private serve(
     client: Duplex,
-    message: IncomingMessage,
+    refuse: (error: unknown) => void,
     relay: (signal: AbortSignal) => Promise<void>,
   ): void {
     if (this.served.has(client)) return void client.destroy();
     this.served.add(client);
-    if (this.outgoing >= this.maxConnections)
-      return refuse(client, message, this.tooManyConnections());
+    if (this.outgoing >= this.maxConnections) return refuse(this.tooManyConnections());
 
     const gone = new AbortController();
     const closed = new Promise((resolve) => client.once('close', resolve)).then(() => gone.abort());
-    const relayed = relay(gone.signal).catch((error: unknown) => refuse(client, message, error));
+    const relayed = relay(gone.signal).catch(refuse);
     // A look-up cannot be cancelled, so it keeps its place after its client has left.
     this.outgoing++;
     void Promise.all([closed, relayed]).then(() => this.outgoing--);
@@ -76,23 +107,19 @@ export class EgressProxy {
     head: Buffer,
     signal: AbortSignal,
   ): Promise<void> {
-    const upstream = await this.dialer.dial(tunnelTarget(message.url ?? ''), signal);
+    const upstream = await this.dial(tunnelTarget(message.url ?? ''), signal);
     client.write('HTTP/1.1 200 Connection established\r\n\r\n');
     upstream.write(head);
-    upstream.on('error', () => client.destroy());
-    client.pipe(upstream).pipe(client);
-    finished(client, { writable: false }, () =>
-      upstream.setTimeout(HALF_CLOSED_IDLE_MS, () => client.destroy()),
-    );
+    splice(client, upstream);
   }
 
-  private async forward(
+  private async relay(
     message: IncomingMessage,
     response: ServerResponse,
     signal: AbortSignal,
   ): Promise<void> {
     const { target, host, path } = forwardTarget(message.url ?? '');
-    const upstream = await this.dialer.dial(target, signal);
+    const upstream = await this.dial(target, signal);
     const headers = [...endToEndHeaders(message.rawHeaders), 'Connection', 'close'];
     if (message.headers.host === undefined) headers.push('Host', host);
 
@@ -117,9 +144,19 @@ export class EgressProxy {
   }
 }
 
-function refuse(client: Duplex, message: IncomingMessage, error: unknown): void {
-  if (client.writable) client.end(errorResponse(error));
-  // A client reads the answer only once it has sent its whole body.
-  message.unpipe().resume();
-  client.resume();
+function splice(client: Duplex, upstream: Socket): void {
+  upstream.on('error', () => client.destroy());
+  client.pipe(upstream).pipe(client);
+  finished(client, { writable: false }, () =>
+    upstream.setTimeout(HALF_CLOSED_IDLE_MS, () => client.destroy()),
+  );
+}
+
+function refusing(client: Duplex, message: IncomingMessage): (error: unknown) => void {
+  return (error) => {
+    if (client.writable) client.end(errorResponse(error));
+    // A client reads the answer only once it has sent its whole body.
+    message.unpipe().resume();
+    client.resume();
+  };
 }

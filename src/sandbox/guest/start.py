@@ -12,23 +12,27 @@ import sys
 def main() -> None:
     sys.path.append(os.path.dirname(os.path.abspath(__file__)))
     from box_start import limits, supervisor
+    from box_start.variables import set_variables
 
     options = dict(argument.split("=", 1) for argument in sys.argv[1:])
     del sys.argv[1:]
     memory = int(options["memory"])
 
     if options["backend"] == "bwrap":
-        from box_start.egress import hand_over_listener
+        from box_start.egress import hand_over_proxy_port
         from box_start.memory import MemoryWatch
 
-        hand_over_listener(int(options["proxy_port"]))
-        supervisor.fork_worker(MemoryWatch(memory, int(options["tmp"])))
+        hand_over_proxy_port(int(options["proxy_port"]))
+        variables = supervisor.await_go()
+        supervisor.fork_worker(MemoryWatch(memory, options["scratch"].split(":"), int(options["tmp"])))
         limits.limit_processes(int(options["processes"]))
     else:
         from box_start.descendants import Descendants
 
+        variables = supervisor.await_go()
         supervisor.fork_worker(Descendants())
     limits.limit_memory(memory)
+    set_variables(variables)
 
     # A package's .pth file is the first untrusted code to run, so this comes last.
     site.addsitedir(options["site_packages"])

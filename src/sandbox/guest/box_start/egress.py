@@ -1,24 +1,30 @@
-"""Opens the proxy's port inside the sandbox's network, for the server to answer on."""
+"""Opens ports inside the sandbox's network, for the server to answer on."""
 
+# The socket module would leave enum, selectors and collections in the supervisor's memory.
 import _socket
+import os
 import sys
 
 NODE_IPC = 5
 # How Node frames a listening socket on a child's IPC channel.
-MESSAGE = b'{"cmd":"NODE_HANDLE","type":"net.Server","msg":"listening"}\n'
+MESSAGE = b'{"cmd":"NODE_HANDLE","type":"net.Server","msg":%d}\n'
 
 
-def hand_over_listener(port: int) -> None:
-    # The socket module would leave enum, selectors and collections in the supervisor's memory.
-    listener = _socket.socket()
-    listener.bind(("127.0.0.1", port))
+def hand_over_proxy_port(port: int) -> None:
+    hand_over(_socket.AF_INET, "127.0.0.1", port, 0)
+    # Node trusts what it reads from this channel, so it is closed before untrusted code runs.
+    os.close(NODE_IPC)
+
+
+def hand_over(family: int, address: str, port: int, label: int) -> None:
+    listener = _socket.socket(family)
+    listener.bind((address, port))
     listener.listen()
     descriptor = listener.fileno().to_bytes(4, sys.byteorder)
 
     ipc = _socket.socket(fileno=NODE_IPC)
     ipc.setblocking(True)
-    ipc.sendmsg([MESSAGE], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptor)])
+    ipc.sendmsg([MESSAGE % label], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptor)])
     ipc.recv(1024)  # Node's acknowledgement.
-    # Node trusts what it reads from this channel, so it is closed before untrusted code runs.
-    ipc.close()
+    ipc.detach()
     listener.close()

@@ -5,7 +5,6 @@ import time
 
 from box_start.supervisor import Watch
 
-SCRATCH = ("/tmp", "/dev/shm")
 KERNEL_BYTES_PER_FILE = 1024
 # A lone process is held by its rlimit, so an idle worker is looked at less often.
 ALONE_SECONDS = 0.25
@@ -14,14 +13,15 @@ CONFIRM_SECONDS = 0.02
 
 
 class MemoryWatch(Watch):
-    def __init__(self, limit: int, scratch_limit: int) -> None:
+    def __init__(self, limit: int, scratch: list[str], scratch_limit: int) -> None:
         self._limit = limit
+        self._scratch = scratch
         self._scratch_limit = scratch_limit
 
     def check(self) -> str | None:
         pids = [name for name in os.listdir("/proc") if name.isdigit() and name != "1"]
         self.interval = SEVERAL_SECONDS if len(pids) > 1 else ALONE_SECONDS
-        room = self._limit - sum(map(self._scratch_overhead, SCRATCH))
+        room = self._limit - sum(map(self._scratch_overhead, self._scratch))
         if sum(map(_resident, pids)) <= room:
             return None
         # Between vfork and exec, a child shows all of its parent's memory as its own.

@@ -10,7 +10,7 @@ import select
 import signal
 
 CHANNEL = 3
-# The server writes one byte to say "go", and closes its end, or dies, to say "stop".
+# The server writes one line to say "go", and closes its end, or dies, to say "stop".
 LIFELINE = 4
 LAST_INHERITED = 15
 
@@ -29,10 +29,18 @@ class Watch:
         """Ends whatever would survive the supervisor."""
 
 
+def await_go() -> bytes:
+    """Returns the server's line, which holds the worker's variables."""
+    line = b""
+    while not line.endswith(b"\n"):
+        if not (chunk := os.read(LIFELINE, 1 << 16)):
+            os._exit(1)
+        line += chunk
+    return line
+
+
 def fork_worker(watch: Watch) -> None:
     """Returns in the worker only."""
-    if not os.read(LIFELINE, 1):
-        os._exit(1)
     worker = os.fork()
     if worker == 0:
         os.closerange(LIFELINE, LAST_INHERITED + 1)

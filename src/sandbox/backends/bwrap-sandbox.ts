@@ -1,0 +1,55 @@
+import type { Settings } from '../../config/settings';
+import { type Forward, hostsLines, proxyPortBeside } from '../egress/forwards';
+import type { PythonEnvironment } from '../environments/python-environment';
+import type { Terms } from '../program';
+import type { Sandbox } from './bwrap-arguments';
+import { guestCommand, guestVariables } from './guest-command';
+import { certificateVariables, pythonMounts, serverDirectories, systemMounts } from './host-view';
+import { type Mount, planMounts } from './mounts';
+import { workerMemory } from './worker-memory';
+
+const INSIDE = { guest: '/box/guest', sitePackages: '/box/site-packages', scratch: '/tmp' };
+const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'HTTP_PROXY', 'HTTPS_PROXY'];
+
+/** What one worker's sandbox is made from. Paths are the host's. */
+export interface Order {
+  readonly environment: PythonEnvironment;
+  readonly guestDirectory: string;
+  readonly terms: Terms;
+  readonly forwards: readonly Forward[];
+  /** Absent where `/data` is scratch. */
+  readonly data?: string;
+}
+
+export function sandboxFor(order: Order, { limits, paths }: Settings): Sandbox {
+  const { python, pythonRoots, sitePackages } = order.environment;
+  const { policy } = order.terms;
+  const layout = { ...INSIDE, python };
+  const proxyPort = proxyPortBeside(order.forwards);
+  const proxy = PROXY_VARIABLES.map((name) => [name, `http://127.0.0.1:${proxyPort}`] as const);
+  const visible: Mount[] = [
+    ...systemMounts(),
+    ...pythonMounts(pythonRoots),
+    { kind: 'bind', path: INSIDE.guest, source: order.guestDirectory },
+    { kind: 'bind', path: INSIDE.sitePackages, source: sitePackages },
+  ];
+  return {
+    mounts: planMounts(visible, serverDirectories(paths)),
+    tmpBytes: limits.workerTmpBytes,
+    data: order.data ? { directory: order.data } : { bytes: policy.disk || limits.diskBytes },
+    hosts: hostsLines(order.forwards),
+    variables: {
+      ...guestVariables(layout),
+      ...certificateVariables(),
+      ...Object.fromEntries(proxy),
+    },
+    command: guestCommand(layout, {
+      backend: 'bwrap',
+      memory: workerMemory(policy, limits).bytes,
+      processes: limits.workerProcesses,
+      tmp: limits.workerTmpBytes,
+      scratch: ['/tmp', '/dev/shm', ...(order.data ? [] : ['/data'])].join(':'),
+      proxy_port: proxyPort,
+    }),
+  };
+}

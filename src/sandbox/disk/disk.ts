@@ -1,0 +1,61 @@
+import { chmod, lstat, mkdir } from 'node:fs/promises';
+import { Logger } from '@nestjs/common';
+import type { GuestProcess } from '../backends/sandbox-backend';
+import { SandboxUnavailableError } from '../sandbox.errors';
+import { Gauge } from './gauge';
+import { empty, giveTo, sizeOf } from './tree';
+
+export type Launch = (directory: string) => Promise<GuestProcess>;
+
+const logger = new Logger('Disk');
+
+/** One upload's `/data`, and the guests that have it. */
+export class Disk {
+  readonly gauge: Gauge = new Gauge(() =>
+    sizeOf(this.directory).catch((error: Error) => {
+      logger.warn(`Could not measure ${this.directory}: ${error.message}`);
+      return this.gauge.bytes ?? 0;
+    }),
+  );
+  private readonly guests = new Set<Promise<GuestProcess>>();
+  private clearing: Promise<unknown> = Promise.resolve();
+
+  constructor(readonly directory: string) {}
+
+  lend(launch: Launch, owner?: number): Promise<GuestProcess> {
+    const guest = this.clearing.then(() => this.prepare(owner)).then(() => launch(this.directory));
+    this.guests.add(guest);
+    void guest
+      .then(({ ended }) => ended.then(() => this.gauge.markStale()))
+      .catch(() => undefined)
+      .then(() => this.guests.delete(guest));
+    return guest;
+  }
+
+  /** Guests end first, or they would go on writing to files that no longer have a name. */
+  clear(): Promise<void> {
+    const endings = [...this.guests].map(async (launch) => {
+      const guest = await launch;
+      guest.kill();
+      await guest.ended;
+    });
+    const cleared = Promise.allSettled([this.clearing, ...endings])
+      .then(() => empty(this.directory))
+      .finally(() => this.gauge.read());
+    this.clearing = cleared.catch(() => undefined);
+    return cleared;
+  }
+
+  private async prepare(owner?: number): Promise<void> {
+    try {
+      await mkdir(this.directory, { recursive: true, mode: 0o700 });
+      const stats = await lstat(this.directory);
+      if (!stats.isDirectory()) throw new Error(`${this.directory} is not a directory`);
+      // bwrap enters it before it becomes the owner. The parent keeps the host's other users out.
+      await chmod(this.directory, 0o755);
+      if (owner !== undefined && stats.uid !== owner) await giveTo(owner, this.directory);
+    } catch (error) {
+      throw new SandboxUnavailableError(`Could not prepare /data: ${(error as Error).message}`);
+    }
+  }
+}

@@ -1,0 +1,109 @@
+import { readdir, rm, rmdir, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Injectable, Logger } from '@nestjs/common';
+import { ignoreMissing } from '../../common/disk';
+import { quoteLimit } from '../../config/limit';
+import { formatBytes } from '../../config/parsers';
+import { Settings } from '../../config/settings';
+import type { GuestProcess } from '../backends/sandbox-backend';
+import type { Terms } from '../program';
+import { Disk, type Launch } from './disk';
+
+const DISK_ID = /^[\da-f]+$/;
+/** A file beside the disk, out of its tool's reach, whose time says since when it is unused. */
+const UNUSED = '.unused';
+const KEEP_UNUSED_MS = 7 * 24 * 3600 * 1000;
+
+/** Keeps each upload's durable `/data`, and holds it to its size. */
+@Injectable()
+export class DisksService {
+  private readonly logger = new Logger(DisksService.name);
+  private readonly root: string;
+  private readonly disks = new Map<string, Disk>();
+  private tidying = Promise.resolve();
+
+  constructor(private readonly settings: Settings) {
+    this.root = join(settings.paths.data, 'disks');
+  }
+
+  /** Launches a guest with the disk's directory, which is first given to `owner`, if any. */
+  lend(diskId: string, launch: Launch, owner?: number): Promise<GuestProcess> {
+    return this.disk(diskId).lend(launch, owner);
+  }
+
+  /** Bytes, measured now; `Infinity` where the tool has made a part of it unreadable. */
+  usage(diskId: string): Promise<number> {
+    return this.disk(diskId).gauge.read();
+  }
+
+  /** Ends the workers that have the disk, and deletes all that it holds. */
+  clear(diskId: string): Promise<void> {
+    return this.disk(diskId).clear();
+  }
+
+  /** Whether a call may start without asking for a `refusal`. It touches no file. */
+  hasRoom({ diskId, policy }: Terms): boolean {
+    const limit = policy.disk ?? this.settings.limits.diskBytes;
+    return diskId === undefined || (this.disk(diskId).gauge.bytes ?? Infinity) <= limit;
+  }
+
+  /** Measures the disk, and says why the upload may not be called, if it may not. */
+  async refusal(terms: Terms & { readonly name: string }): Promise<string | undefined> {
+    const { name, diskId, policy } = terms;
+    const bytes = diskId === undefined ? 0 : await this.usage(diskId);
+    if (this.hasRoom(terms)) return undefined;
+    const limit =
+      policy.disk === undefined
+        ? quoteLimit(this.settings.limits, 'diskBytes')
+        : `the policy's disk, ${formatBytes(policy.disk)}`;
+    const problem = Number.isFinite(bytes)
+      ? `holds ${formatBytes(bytes)}, more than it may (${limit}). An admin can raise "disk" in ` +
+        "the upload's policy, or"
+      : 'has a directory that cannot be read, so its size is unknown. An admin can';
+    return `The /data of "${name}" ${problem} empty it: DELETE /api/v1/tools/${name}/data`;
+  }
+
+  /** Call after each call, which may have written to the disk. */
+  noteUse({ diskId }: Terms): void {
+    if (diskId !== undefined) this.disk(diskId).gauge.markStale();
+  }
+
+  /** Deletes the disks that have not been among the live ones for seven days. Never rejects. */
+  keepOnly(liveDiskIds: Iterable<string>): Promise<void> {
+    const live = new Set(liveDiskIds);
+    return (this.tidying = this.tidying.then(() => this.tidy(live)).catch(this.warn));
+  }
+
+  private async tidy(live: ReadonlySet<string>): Promise<void> {
+    const names = new Set(await readdir(this.root).catch(ignoreMissing));
+    for (const id of [...names].filter((name) => DISK_ID.test(name))) {
+      const mark = join(this.root, id + UNUSED);
+      const isMarked = names.has(id + UNUSED);
+      if (live.has(id)) {
+        if (isMarked) await rm(mark, { force: true }).catch(this.warn);
+      } else {
+        await (isMarked ? this.removeIfDue(id, mark) : writeFile(mark, '')).catch(this.warn);
+      }
+    }
+  }
+
+  private async removeIfDue(diskId: string, mark: string): Promise<void> {
+    if (Date.now() - (await stat(mark)).mtimeMs < KEEP_UNUSED_MS) return;
+    const disk = this.disk(diskId);
+    await disk.clear();
+    await rm(mark);
+    await rmdir(disk.directory);
+    this.disks.delete(diskId);
+  }
+
+  private disk(diskId: string): Disk {
+    let disk = this.disks.get(diskId);
+    if (disk) return disk;
+    if (!DISK_ID.test(diskId)) throw new Error(`A disk's id is hexadecimal, unlike "${diskId}".`);
+    this.disks.set(diskId, (disk = new Disk(join(this.root, diskId))));
+    return disk;
+  }
+
+  private readonly warn = (error: Error): void =>
+    this.logger.warn(`Could not tidy ${this.root}: ${error.message}`);
+}
