@@ -29,9 +29,7 @@ export class Gauge {
   markStale(): void {
     if (this.isPlanned) return;
     this.isPlanned = true;
-    void this.measuring.settled.then(() =>
-      setTimeout(this.readAsPlanned, Math.max(0, this.restUntil - performance.now())).unref(),
-    );
+    setTimeout(this.readAsPlanned, Math.max(0, this.restUntil - performance.now())).unref();
   }
 
   private readonly readAsPlanned = (): void => {
