@@ -20,6 +20,11 @@ import { WorkerPool } from './pool/worker-pool';
 import type { Program } from './program';
 import { LoadError, SandboxUnavailableError } from './sandbox.errors';
 
+export interface Inspection {
+  readonly program: Program;
+  readonly listings: Listings;
+}
+
 const NO_ANSWER = { code: undefined, data: undefined };
 
 /** Imports and runs uploaded code, outside the server's process. */
@@ -50,7 +55,7 @@ export class SandboxService implements OnApplicationShutdown {
   async inspect(
     candidate: Omit<Program, 'pins'>,
     requirements: readonly string[],
-  ): Promise<{ program: Program; listings: Listings }> {
+  ): Promise<Inspection> {
     const program = { ...candidate, pins: await this.backend.resolve(requirements) };
     let member: Member | undefined;
     try {

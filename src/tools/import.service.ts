@@ -1,10 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import type { Program } from '../sandbox/program';
 import { LoadError } from '../sandbox/sandbox.errors';
-import { SandboxService } from '../sandbox/sandbox.service';
+import { type Inspection, SandboxService } from '../sandbox/sandbox.service';
 import type { Declaration } from '../storage/store';
 import { contentDefinitions } from './content-definitions';
-import { withLibrary } from './dialect';
+import { blamesLibraryVersion, requirementChoices } from './dialect';
 import { readRequirements } from './requirements';
 import { toolDefinitions } from './tool-definitions';
 
@@ -14,10 +14,7 @@ export class ImportService {
 
   /** Finds out, in a sandbox, what the code declares. Stores and publishes nothing. */
   async declarationOf(candidate: Omit<Program, 'pins'>): Promise<Declaration> {
-    const { program, listings } = await this.sandbox.inspect(
-      candidate,
-      withLibrary(candidate.code, readRequirements(candidate.code)),
-    );
+    const { program, listings } = await this.inspect(candidate);
     if (Object.values(listings).flat().length === 0) {
       throw new LoadError('The file declares no tool. Put @mcp.tool above a function.');
     }
@@ -26,5 +23,21 @@ export class ImportService {
       ...contentDefinitions(listings),
       pins: program.pins,
     };
+  }
+
+  /** Goes on to another version of the file's library for as long as the version is to blame. */
+  private async inspect(candidate: Omit<Program, 'pins'>): Promise<Inspection> {
+    let failure: unknown;
+    for (const choice of requirementChoices(candidate.code, readRequirements(candidate.code))) {
+      try {
+        return await this.sandbox.inspect(candidate, choice);
+      } catch (error) {
+        if (!(error instanceof LoadError)) throw error;
+        // A traceback from another version means that the file got further there.
+        if (blamesLibraryVersion(error.message)) failure ??= error;
+        else throw error.message.includes('Traceback') ? error : (failure ?? error);
+      }
+    }
+    throw failure;
   }
 }

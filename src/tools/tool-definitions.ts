@@ -8,6 +8,8 @@ import { portableSchema } from './portable-schema';
 
 const MAX_NAME_LENGTH = 128;
 const PORTABLE_NAME_LENGTH = 64;
+/** Where guest/box_library/parameter_notes.py puts the `parameters` of a tool's annotations. */
+const MOVED_PARAMETERS = 'mcp-box/parameters';
 
 /** Turns what a guest listed, which is untrusted, into definitions that are safe to publish. */
 export function toolDefinitions(listed: readonly unknown[]): Tool[] {
@@ -33,8 +35,9 @@ export function nameWarnings({ name }: Tool): string[] {
 }
 
 function toolDefinition(listed: unknown): Tool {
-  const { annotations, inputSchema, outputSchema, ...rest } = isObject(listed) ? listed : {};
-  const { parameters, ...hints } = isObject(annotations) ? annotations : {};
+  const { annotations, inputSchema, outputSchema, _meta, ...rest } = isObject(listed) ? listed : {};
+  const { [MOVED_PARAMETERS]: moved, ...meta } = isObject(_meta) ? _meta : {};
+  const { parameters = moved, ...hints } = isObject(annotations) ? annotations : {};
   const label = `The tool ${JSON.stringify(rest.name)}`;
   const parsed = ToolSchema.safeParse({
     ...rest,
@@ -42,6 +45,7 @@ function toolDefinition(listed: unknown): Tool {
       ? describeParameters(portableSchema(inputSchema, 'input'), parameters)
       : inputSchema,
     ...(isObject(outputSchema) && { outputSchema: portableSchema(outputSchema, 'output') }),
+    ...(Object.keys(meta).length > 0 && { _meta: meta }),
     ...(Object.keys(hints).length > 0 && { annotations: hints }),
   });
   if (!parsed.success) {

@@ -60,3 +60,9 @@ it('time_zones knows that America changes its clocks before Europe', async () =>
   });
   expect(await tools.text('current_time', { zone: 'Asia/Kolkata' })).toMatch(/\+05:30$/);
 });
+
+it('reading_list keeps each book once, in the database of its lifespan', async () => {
+  for (const title of ['Ulysses', 'Emma']) await tools.call('add_book', { title });
+  const { structuredContent } = await tools.call('add_book', { title: 'Emma' });
+  expect(structuredContent).toEqual({ result: ['Emma', 'Ulysses'] });
+});

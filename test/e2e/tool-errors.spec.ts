@@ -64,7 +64,6 @@ it.each([
   ['sys.exit()', 'import sys\nsys.exit("no token")', /sys\.exit\('no token'\)/],
   ['a missing module', 'from PIL import Image', /<requirements>\npillow\n<\/requirements>/],
   ['an import of mcp', 'import os\nimport mcp.server', /mcp\.server on line 2.*ready-made/],
-  ['an import of fastmcp', 'from fastmcp import Context', /from mcp_box import Context/],
   ['Context not imported', '@mcp.tool\ndef f(c: Context): ...', /from mcp_box import Context/],
   ['a resource', '@mcp.resource("a://b")\ndef f(): ...', /mcp\.resource is not available/],
   ['a bad option', '@mcp.tool(title=5)\ndef f(): ...', /title must be a str, not 5/],

@@ -75,7 +75,8 @@ export class LibraryWorker extends Worker {
       channel.cork();
       process.nextTick(() => channel.uncork());
     }
-    this.write({ id, method, params, capabilities: call?.context.clientCapabilities });
+    const capabilities = call?.context.ask ? call.context.clientCapabilities : {};
+    this.write({ id, method, params, capabilities });
   }
 
   protected running(tag: unknown): PendingRequest | undefined {

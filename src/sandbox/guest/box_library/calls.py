@@ -21,8 +21,8 @@ _anyio: Any = import_module("anyio")
 @dataclass
 class Call:
     id: object
-    # What the client of this call can be asked. One worker serves many clients.
-    capabilities: dict[str, Any]
+    # What the client of this call can be asked, if it has said. One worker serves many clients.
+    capabilities: dict[str, Any] | None
     cancelled: bool = False
     scope: Any = None
 

@@ -19,6 +19,7 @@ types: Any = import_module("mcp.types")
 LowLevelServer: Any = import_module("mcp.server.lowlevel").Server
 IS_V2 = hasattr(LowLevelServer, "get_request_handler")
 HighLevelServer: Any = getattr(import_module("mcp.server"), "MCPServer" if IS_V2 else "FastMCP")
+ProtocolError: Any = getattr(import_module("mcp"), "MCPError" if IS_V2 else "McpError")
 
 try:
     _envelope: Any = import_module("mcp.shared.message").SessionMessage
@@ -52,11 +53,17 @@ def encode(message: Any) -> bytes:
         return encode_json(null_non_finite(message.model_dump(**_DUMP)))
 
 
+def protocol_error(error: dict[str, Any]) -> Exception:
+    data = types.ErrorData(**error)
+    raised: Exception = ProtocolError.from_error_data(data) if IS_V2 else ProtocolError(data)
+    return raised
+
+
 def low_level_of(server: Any) -> Any:
     return getattr(server, "_lowlevel_server", None) or getattr(server, "_mcp_server", server)
 
 
-def wrap_handlers(server: Any, around: Around) -> None:
+def wrap_handlers(server: Any, around: Around, extend_v2: Callable[[Handler], Handler]) -> None:
     def wrap_v1(handler: Handler) -> Handler:
         async def wrapped(request: Any) -> Any:
             # The SDK also calls its list handler itself, with no request.
@@ -74,7 +81,8 @@ def wrap_handlers(server: Any, around: Around) -> None:
     if IS_V2:
         for method in METHODS:
             if entry := server.get_request_handler(method):
-                server.add_request_handler(method, entry.params_type, wrap_v2(entry.handler))
+                handler = wrap_v2(extend_v2(entry.handler))
+                server.add_request_handler(method, entry.params_type, handler)
     else:
         for kind, handler in server.request_handlers.items():
             server.request_handlers[kind] = wrap_v1(handler)

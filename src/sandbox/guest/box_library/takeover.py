@@ -10,6 +10,9 @@ from importlib import import_module
 from typing import Any
 
 from box_library import sdk
+from box_library.client_view import show_each_calls_client
+from box_library.input_rounds import watch_fastmcp, with_input_rounds
+from box_library.parameter_notes import keep_parameter_notes
 from box_library.transport import Transport
 
 _ASYNC_RUNNERS = (
@@ -31,6 +34,7 @@ class Takeover:
 
     def install(self, with_fastmcp: bool) -> type:
         """Returns the class of which a ready-made `mcp` should be."""
+        show_each_calls_client()
         self._replace_stdio()
         self._take_low_level()
         self._take_uvicorn()
@@ -38,7 +42,10 @@ class Takeover:
         # SDK 1 logs a line for every request, which costs more than a quick call does.
         logging.getLogger("mcp.server.lowlevel.server").setLevel(logging.WARNING)
         if with_fastmcp:
-            self._take_high_level(import_module("fastmcp").FastMCP)
+            fastmcp = import_module("fastmcp").FastMCP
+            self._take_high_level(fastmcp)
+            if sdk.IS_V2:
+                watch_fastmcp(fastmcp)
         return list(self._stdio_runners)[-1]
 
     async def serve_chosen(self) -> None:
@@ -60,7 +67,11 @@ class Takeover:
     def _attach(self, server: Any) -> None:
         if not self._attached:
             self._attached = True
-            sdk.wrap_handlers(server, self._transport.calls.run)
+            run = self._transport.calls.run
+            sdk.wrap_handlers(server, run, lambda handler: with_input_rounds(handler, self._ask))
+
+    async def _ask(self, requests: dict[str, Any]) -> Any:
+        return (await self._transport.request("box/ask", {"requests": requests}))["responses"]
 
     def _replace_stdio(self) -> None:
         original = import_module("mcp.server.stdio").stdio_server
@@ -89,6 +100,8 @@ class Takeover:
                 setattr(kind, name, run_async)
         kind.run = lambda server, *_, **__: asyncio.run(self._serve(server))
         self._note_instances(kind)
+        if sdk.IS_V2:
+            keep_parameter_notes(kind)
 
     def _take_uvicorn(self) -> None:
         uvicorn: Any = import_module("uvicorn")

@@ -1,6 +1,7 @@
 """The host's channel as the pair of streams that the library serves, all on the event loop."""
 
 import asyncio
+import itertools
 import json
 import os
 from collections.abc import AsyncIterator
@@ -9,20 +10,10 @@ from typing import Any
 
 from box_library import sdk
 from box_library.calls import INTERNAL_ERROR, Call, Calls, current_call
+from box_library.client_view import HANDSHAKE
 from box_runner.channel import Channel, flush_log
 
 READ_BYTES = 1 << 16
-
-# The last revision in which a server may ask its client in mid-call. The host translates.
-HANDSHAKE = {
-    "protocolVersion": "2025-11-25",
-    "clientInfo": {"name": "mcp-box", "version": "1"},
-    "capabilities": {
-        "elicitation": {"form": {}, "url": {}},
-        "sampling": {"tools": {}},
-        "roots": {},
-    },
-}
 
 
 class Transport:
@@ -37,6 +28,8 @@ class Transport:
         self._result_limit = load["params"]["resultLimit"]
         self._inbox: asyncio.Queue[Any] = asyncio.Queue()
         self._partial = bytearray()
+        self._asked: dict[object, asyncio.Future[dict[str, Any]]] = {}
+        self._numbers = itertools.count(1)
 
     @asynccontextmanager
     async def open(self, *_: object, **__: object) -> AsyncIterator[tuple[Any, Any]]:
@@ -49,6 +42,20 @@ class Transport:
             yield self, self
         finally:
             loop.remove_reader(self._channel.descriptor)
+
+    async def request(self, method: str, params: dict[str, Any]) -> Any:
+        """Asks the host, as part of the running call, for what the library has no method for."""
+        # The library numbers its own requests.
+        request_id = f"box-{next(self._numbers)}"
+        call = current_call.get()
+        answer = self._asked[request_id] = asyncio.get_running_loop().create_future()
+        self._channel.send(
+            {"id": request_id, "call": call and call.id, "method": method, "params": params}
+        )
+        message = await answer
+        if "error" in message:
+            raise sdk.protocol_error(message["error"])
+        return message["result"]
 
     async def receive(self) -> Any:
         item = await self._inbox.get()
@@ -68,9 +75,9 @@ class Transport:
             self._answer(message.id, line)
             return
         call = current_call.get()
-        tag = sdk.related_request_of(item) or (call and call.id)
-        # The SDK's contexts hold the id as text.
-        self._channel.send_line(b'{"call":%d,%s' % (int(str(tag or 0)), line[1:]))
+        # The library names the request of only some messages, and may do so as text.
+        tag = str(sdk.related_request_of(item) or (call and call.id))
+        self._channel.send_line(b'{"call":%d,%s' % (int(tag) if tag.isdecimal() else 0, line[1:]))
         # A tool that only reports progress must still let others run, and be cancellable.
         await asyncio.sleep(0)
 
@@ -115,8 +122,12 @@ class Transport:
         if method == "notifications/cancelled":
             self.calls.cancel(message["params"]["requestId"])
             return
+        if not method and (answer := self._asked.pop(message["id"], None)):
+            if not answer.cancelled():
+                answer.set_result(message)
+            return
         if method:
-            self.calls.open(Call(message["id"], message.pop("capabilities", {})))
+            self.calls.open(Call(message["id"], message.pop("capabilities", None)))
         self._deliver(message)
 
     def _deliver(self, message: dict[str, Any]) -> None:
