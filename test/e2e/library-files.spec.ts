@@ -12,7 +12,7 @@ const text = async (name: string, args = {}) =>
   textOf(await client.callTool({ name, arguments: args }));
 
 beforeAll(async () => {
-  box = await startBox({ env: { MCP_BOX_CALL_TIMEOUT: '2', MCP_BOX_MAX_RESULT_SIZE: '64KiB' } });
+  box = await startBox({ env: { MCP_BOX_CALL_TIMEOUT: '2', MCP_BOX_MAX_RESULT: '64KiB' } });
   client = await box.connect();
   await box.mustAdd(
     'limits',
@@ -95,7 +95,7 @@ it.each([
 it('keeps a worker whose call stops on time-out, or returns too much', async () => {
   const worker = await text('work');
   expect(await text('work', { wait: 600 })).toContain('timed out after 2 s');
-  expect(await text('work', { size: 10_000 })).toContain('MCP_BOX_MAX_RESULT_SIZE');
+  expect(await text('work', { size: 10_000 })).toContain('MCP_BOX_MAX_RESULT');
   expect(await text('work')).toBe(worker);
 });
 
