@@ -64,6 +64,18 @@ ensure_node_modules() {
   when_changed node_modules/.stamp "$(node --version) $(cksum <package-lock.json)" install_node_modules
 }
 
+# Never fails: the other tests can run, and the conformance spec says what it lacks.
+ensure_conformance_node() {
+  if (($(node -p 'parseInt(process.versions.node)') >= 22)) || ! has micromamba; then return; fi
+  if [[ -f .node/.stamp ]]; then return; fi
+  say 'Installing Node 24 into .node, for the conformance suite'
+  rm -rf .node
+  if micromamba create --quiet --yes --prefix "$PWD/.node" --override-channels \
+    --channel conda-forge nodejs=24; then
+    touch .node/.stamp
+  fi
+}
+
 ensure_build() {
   local sources
   sources=$(find src nest-cli.json tsconfig*.json package-lock.json -type f \
