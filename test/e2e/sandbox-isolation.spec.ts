@@ -51,12 +51,11 @@ it('runs as an ordinary user with no capabilities, under a seccomp filter', asyn
   await expect(run('os.setpriority(os.PRIO_PROCESS, 1, 19)')).rejects.toThrow('PermissionError');
 });
 
-it('holds no socket but its output and its channel', async () => {
-  const sockets = await run(`
-    paths = {int(fd): f"/proc/self/fd/{fd}" for fd in os.listdir("/proc/self/fd")}
-    result = [fd for fd, path in paths.items() if "socket:" in os.path.realpath(path)]
+it('holds no descriptor but its standard streams and its channel', async () => {
+  const descriptors = await run(`
+    result = [int(fd) for fd in os.listdir("/proc/self/fd") if os.path.exists(f"/proc/self/fd/{fd}")]
   `);
-  expect(sockets).toHaveLength(3);
+  expect(descriptors).toEqual([0, 1, 2, 3]);
 });
 
 it("imports neither from the host's packages nor from the working directory", async () => {

@@ -108,7 +108,5 @@ function parentsOf(mounts: readonly Mount[]): string[] {
     [...path.matchAll(/(?<=.)\//g)].map(({ index }) => path.slice(0, index)),
   );
   const isMounted = (parent: string): boolean => mounts.some(({ path }) => isWithin(parent, path));
-  return [...new Set(parents)].filter(
-    (parent) => !['/tmp', '/data'].includes(parent) && !isMounted(parent),
-  );
+  return [...new Set(parents)].filter((parent) => parent !== '/tmp' && !isMounted(parent));
 }

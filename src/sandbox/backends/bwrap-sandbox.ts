@@ -5,7 +5,7 @@ import type { Terms } from '../program';
 import type { Sandbox } from './bwrap-arguments';
 import { guestCommand, guestVariables } from './guest-command';
 import { certificateVariables, pythonMounts, serverDirectories, systemMounts } from './host-view';
-import { type Mount, planMounts } from './mounts';
+import { isWithin, type Mount, planMounts } from './mounts';
 import { workerMemory } from './worker-memory';
 
 const INSIDE = { guest: '/box/guest', sitePackages: '/box/site-packages', scratch: '/tmp' };
@@ -24,12 +24,13 @@ export interface Order {
 export function sandboxFor(order: Order, { limits, paths }: Settings): Sandbox {
   const { python, pythonRoots, sitePackages } = order.environment;
   const { policy } = order.terms;
-  const layout = { ...INSIDE, python };
+  const layout = { ...INSIDE, python: clearOfData(python) };
+  const moved = pythonRoots.map(clearOfData).filter((root) => !pythonRoots.includes(root));
   const proxyPort = proxyPortBeside(order.forwards);
   const proxy = PROXY_VARIABLES.map((name) => [name, `http://127.0.0.1:${proxyPort}`] as const);
   const visible: Mount[] = [
     ...systemMounts(),
-    ...pythonMounts(pythonRoots),
+    ...pythonMounts(pythonRoots).map((mount) => ({ ...mount, path: clearOfData(mount.path) })),
     { kind: 'bind', path: INSIDE.guest, source: order.guestDirectory },
     { kind: 'bind', path: INSIDE.sitePackages, source: sitePackages },
   ];
@@ -41,6 +42,8 @@ export function sandboxFor(order: Order, { limits, paths }: Settings): Sandbox {
     variables: {
       ...guestVariables(layout),
       ...certificateVariables(),
+      // A Python that was built in place looks for its shared library by the old path.
+      ...(moved.length > 0 && { LD_LIBRARY_PATH: moved.map((root) => `${root}/lib`).join(':') }),
       ...Object.fromEntries(proxy),
     },
     command: guestCommand(layout, {
@@ -49,7 +52,13 @@ export function sandboxFor(order: Order, { limits, paths }: Settings): Sandbox {
       processes: limits.workerProcesses,
       tmp: limits.workerTmpBytes,
       scratch: ['/tmp', '/dev/shm', ...(order.data ? [] : ['/data'])].join(':'),
+      isolation: policy.isolation ?? 'warm',
       proxy_port: proxyPort,
     }),
   };
+}
+
+/** What the host keeps under its own /data is shown elsewhere: in the sandbox, that is the tool's. */
+function clearOfData(path: string): string {
+  return isWithin(path, '/data') ? `/box/host${path}` : path;
 }

@@ -16,5 +16,10 @@ it.each([
   ['', null, 'SIGTERM', 'was ended by SIGTERM'],
   ['nonsense', 1, null, 'lost its supervisor, which exited with status 1'],
 ])('describes the report %j with status %s and signal %s', (report, code, signal, text) => {
-  expect(describeEnding({ report, code, signal }, 2 ** 30)).toBe(text);
+  expect(
+    describeEnding(
+      { report, code, signal },
+      { bytes: 2 ** 30, quoted: 'MCP_BOX_WORKER_MEMORY=1 GiB' },
+    ),
+  ).toBe(text);
 });

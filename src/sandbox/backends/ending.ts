@@ -1,6 +1,5 @@
 import { constants } from 'node:os';
-import { definitions } from '../../config/definitions';
-import { formatBytes } from '../../config/parsers';
+import type { WorkerMemory } from './worker-memory';
 
 export interface Ending {
   /** What the supervisor said of the worker; empty if it was itself ended first. */
@@ -10,14 +9,13 @@ export interface Ending {
 }
 
 /** Completes "The tool's process …". */
-export function describeEnding({ report, code, signal }: Ending, memoryBytes: number): string {
+export function describeEnding({ report, code, signal }: Ending, memory: WorkerMemory): string {
   const [, kind, number] = /^(exit|signal) (\d{1,3})$/.exec(report) ?? [];
   if (kind === 'exit') return `exited with status ${number}`;
   if (kind === 'signal') return `was ended by ${signalName(Number(number))}`;
   if (report === 'stopped') return 'was stopped by the server';
   if (report === 'memory') {
-    const limit = `${definitions.limits.workerMemoryBytes.name}=${formatBytes(memoryBytes)}`;
-    return `was ended for using more memory than a worker may (${limit})`;
+    return `was ended for using more memory than a worker may (${memory.quoted})`;
   }
   if (signal) return `was ended by ${signal}`;
   // The supervisor never exits above 128: that is bwrap's way to pass on a signal.

@@ -5,7 +5,7 @@ type Backend = BackendStatus['name'];
 
 interface Part {
   readonly name: string;
-  readonly isAsked: (policy: Policy & { readonly grants?: readonly unknown[] }) => boolean;
+  readonly isAsked: (policy: Policy) => boolean;
   readonly by: readonly Backend[];
 }
 

@@ -24,7 +24,7 @@ export const SYSCALLS = {
   io_uring_setup: [425, 425], io_uring_enter: [426, 426], io_uring_register: [427, 427],
   memfd_create: [319, 279], memfd_secret: [447, 447],
   shmget: [29, 194], msgget: [68, 186], semget: [64, 190], mq_open: [240, 180],
-  socket: [41, 198], prlimit64: [302, 261], setpriority: [141, 140],
+  socket: [41, 198], prlimit64: [302, 261], setpriority: [141, 140], ioprio_set: [251, 30],
   sched_setscheduler: [144, 119], sched_setattr: [314, 274], sched_setaffinity: [203, 122],
 } as const satisfies Record<string, Numbers>;
 
@@ -64,6 +64,8 @@ const SPECIAL: Partial<Record<Syscall, Instruction[]>> = {
   sched_setscheduler: notOnSupervisor,
   sched_setattr: notOnSupervisor,
   sched_setaffinity: notOnSupervisor,
+  // Only on the caller itself: under fresh isolation, its parent would pass it on to later calls.
+  ioprio_set: [loadArgument(0), ...failIf(ABOVE, 1), loadArgument(1), ...failIf(ABOVE, 0), allow],
   setpriority: [
     loadArgument(0),
     ...failIf(ABOVE, 0),

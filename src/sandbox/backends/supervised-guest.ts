@@ -34,7 +34,7 @@ export class SupervisedGuest implements GuestProcess {
     this.channel = pipeOf(child, 3);
     this.lifeline = pipeOf(child, 4);
     this.ended = Promise.all([exitOf(child), this.readReport()]).then(([exit, report]) =>
-      describeEnding({ ...exit, report }, memory.bytes),
+      describeEnding({ ...exit, report }, memory),
     );
   }
 

@@ -24,7 +24,9 @@ def main() -> None:
 
         hand_over_proxy_port(int(options["proxy_port"]))
         variables = supervisor.await_go()
-        supervisor.fork_worker(MemoryWatch(memory, options["scratch"].split(":"), int(options["tmp"])))
+        supervisor.fork_worker(
+            MemoryWatch(memory, options["scratch"].split(":"), int(options["tmp"]))
+        )
         limits.limit_processes(int(options["processes"]))
     else:
         from box_start.descendants import Descendants
@@ -39,7 +41,7 @@ def main() -> None:
     site.setquit()
     from box_runner.main import main as serve
 
-    serve()
+    serve(fresh=options.get("isolation") == "fresh")
 
 
 if __name__ == "__main__":

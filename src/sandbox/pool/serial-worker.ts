@@ -6,6 +6,8 @@ import { RequestLine } from './request-line';
 import { Worker } from './worker';
 
 const NOT_STARTED = -32001;
+/** From guest/box_fresh/gate.py: the sandbox is no longer fresh, and will start nothing more. */
+const RETIRING = -32003;
 
 /** The worker of a Box-style file. It runs one call at a time, and is killed to stop that call. */
 export class SerialWorker extends Worker {
@@ -36,6 +38,12 @@ export class SerialWorker extends Worker {
       // Usually the request has been recalled already.
       if (isDue) this.finishFirst()?.reject(new NotStartedError());
       else this.throttle.charge(characters);
+      return true;
+    }
+    if (answer.kind === 'error' && answer.code === RETIRING) {
+      this.line.rejectThoseBehind(new NotStartedError());
+      this.finishFirst()?.reject(new NotStartedError());
+      this.kill(answer.message);
       return true;
     }
     if (!isDue) return false;

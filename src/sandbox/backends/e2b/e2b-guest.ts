@@ -2,6 +2,7 @@ import { Duplex, Readable } from 'node:stream';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { describeEnding } from '../ending';
 import type { GuestProcess } from '../sandbox-backend';
+import type { WorkerMemory } from '../worker-memory';
 import { explainE2bFailure, wasAlreadyGone } from './e2b-errors';
 import type { Frame } from './frames';
 import type { Kernel } from './kernel';
@@ -33,7 +34,7 @@ export class E2bGuest implements GuestProcess {
 
   constructor(
     private readonly kernel: Kernel,
-    private readonly memoryBytes: number,
+    private readonly memory: WorkerMemory,
   ) {
     this.ended = this.live();
   }
@@ -88,7 +89,7 @@ export class E2bGuest implements GuestProcess {
 
   private take(frame: Frame): void {
     if (frame.kind === 'ended') {
-      this.ending = describeEnding({ ...frame.value, signal: null }, this.memoryBytes);
+      this.ending = describeEnding({ ...frame.value, signal: null }, this.memory);
     } else if (frame.kind === 'closed') {
       this.onGuestClosed();
     } else if (frame.kind === 'stdout' || frame.kind === 'stderr') {

@@ -23,7 +23,10 @@ afterEach(async () => {
 
 it("carries a guest's own requests, and the variables of its launch", async () => {
   const secret = `it's "quoted"\n`;
-  const guest = await backend.launch(await backend.resolve([]), { SECRET: secret });
+  const guest = await backend.launch(await backend.resolve([]), {
+    policy: {},
+    variables: { SECRET: secret },
+  });
   const lines = createInterface(guest.channel)[Symbol.asyncIterator]();
   const next = async () => JSON.parse((await lines.next()).value);
   const send = (message: object) => guest.channel.write(`${JSON.stringify(message)}\n`);
@@ -70,7 +73,10 @@ describe('requirements', () => {
   });
 
   it('are installed once for kernels that share a machine', async () => {
-    await Promise.all([backend.launch(['alpha==1.0']), backend.launch(['alpha==1.0'])]);
+    await Promise.all([
+      backend.launch(['alpha==1.0'], { policy: {}, variables: {} }),
+      backend.launch(['alpha==1.0'], { policy: {}, variables: {} }),
+    ]);
     expect(index.requests.filter((path) => path.endsWith('.whl'))).toHaveLength(1);
   });
 
@@ -82,7 +88,9 @@ describe('requirements', () => {
   });
 
   it('leave no kernel when the server stops during their install', async () => {
-    const launch = backend.launch(['alpha==1.0']).catch((error: Error) => error.message);
+    const launch = backend
+      .launch(['alpha==1.0'], { policy: {}, variables: {} })
+      .catch((error: Error) => error.message);
     await eventually(() => expect(e2b.kernels).toBe(1));
     await backend.onApplicationShutdown();
     expect(e2b.kernels).toBe(0);

@@ -7,8 +7,9 @@ import { RUNNER_REQUIREMENT } from '../../environments/environments.service';
 import { normalisePins, normaliseRequirements } from '../../environments/requirement';
 import type { Terms } from '../../program';
 import { LoadError, SandboxUnavailableError } from '../../sandbox.errors';
-import { guestCommand, guestVariables } from '../guest-command';
+import { goLine, guestCommand, guestVariables } from '../guest-command';
 import { type BackendStatus, type GuestProcess, SandboxBackend } from '../sandbox-backend';
+import { workerMemory } from '../worker-memory';
 import { bootstrapCell } from './bootstrap';
 import { explainE2bFailure } from './e2b-errors';
 import { e2bForm, selfHostedUrl } from './e2b-form';
@@ -60,18 +61,16 @@ export class E2bBackend extends SandboxBackend implements OnApplicationShutdown 
     return pins;
   }
 
-  async launch(
-    pins: readonly string[],
-    { variables: extraVariables }: Pick<Terms, 'variables'>,
-  ): Promise<GuestProcess> {
+  async launch(pins: readonly string[], { policy, variables }: Terms): Promise<GuestProcess> {
     const wanted = normalisePins(pins);
-    const memory = this.settings.limits.workerMemoryBytes;
+    const memory = workerMemory(policy, this.settings.limits);
     return this.inNewKernel(`Installing ${wanted.join(', ')}`, async (kernel) => {
       const layout = guestLayout.parse(await runPip(kernel, 'install', wanted));
       await kernel.request({
         action: 'start',
-        command: guestCommand(layout, { backend: 'e2b', memory }),
-        variables: { ...guestVariables(layout), ...extraVariables },
+        command: guestCommand(layout, { backend: 'e2b', memory: memory.bytes }),
+        variables: guestVariables(layout),
+        go: goLine(variables),
       });
       return new E2bGuest(kernel, memory);
     });

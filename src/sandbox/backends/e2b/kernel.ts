@@ -9,7 +9,12 @@ const CELL_TIMEOUT_MS = 60_000;
 
 export type KernelRequest =
   | { action: 'resolve' | 'install'; lines: readonly string[] }
-  | { action: 'start'; command: readonly string[]; variables: Readonly<Record<string, string>> }
+  | {
+      action: 'start';
+      command: readonly string[];
+      variables: Readonly<Record<string, string>>;
+      go: string;
+    }
   | { action: 'exchange'; data: string };
 
 interface RequestOptions {

@@ -39,7 +39,10 @@ class Child:
         for descriptor in (self.channel.fileno(), *self.outputs.values()):
             os.set_blocking(descriptor, False)
         self._ending: dict[str, object] | None = None
-        self.lifeline.sendall(b"\n")
+
+    def release(self, line: str) -> None:
+        """Lets the supervisor start the worker, with the variables in the line."""
+        self.lifeline.sendall(line.encode())
 
     def end(self) -> dict[str, object]:
         """Stops the guest if it still runs, and says how it ended once its processes are gone."""

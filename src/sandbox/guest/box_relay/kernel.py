@@ -51,6 +51,7 @@ class Kernel:
                 "scratch": self._scratch,
             }
         self._child = Child(request["command"], request["variables"], self._scratch)
+        self._child.release(request["go"])
         self._relay = Relay(self._child)
         return None
 

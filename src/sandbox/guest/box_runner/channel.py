@@ -25,6 +25,10 @@ class Channel:
         """Whether this is a copy of the runner that a tool made with fork(). It stays silent."""
         return os.getpid() != self._owner
 
+    def claim(self) -> None:
+        """Makes this process, a fork of the runner's own, the one that speaks."""
+        self._owner = os.getpid()
+
     def __iter__(self) -> Iterator[dict[str, Any]]:
         with open(self.descriptor, "rb", buffering=1 << 16, closefd=False) as lines:
             while not self.in_forked_child and (line := lines.readline()):

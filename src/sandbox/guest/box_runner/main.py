@@ -16,7 +16,7 @@ SERVER_ERROR = -32000
 NOT_STARTED = -32001
 
 
-def main() -> NoReturn:
+def main(*, fresh: bool = False) -> NoReturn:
     _prepare_interpreter()
     channel = Channel(HOST_DESCRIPTOR)
     server = Server(channel)
@@ -29,6 +29,11 @@ def main() -> NoReturn:
             reply = _answer(server, request)
             flush_log()
             channel.send({"id": request["id"], **reply})
+            if fresh and request["method"] == "box/load" and "result" in reply:
+                from box_fresh.zygote import fork_for_each_call
+
+                fork_for_each_call(request["params"]["code"])
+                channel.claim()
     flush_log()
     # A normal exit would wait for any thread that a tool left running.
     os._exit(0)

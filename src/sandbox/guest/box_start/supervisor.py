@@ -12,7 +12,6 @@ import signal
 CHANNEL = 3
 # The server writes one line to say "go", and closes its end, or dies, to say "stop".
 LIFELINE = 4
-LAST_INHERITED = 15
 
 
 class Watch:
@@ -41,9 +40,11 @@ def await_go() -> bytes:
 
 def fork_worker(watch: Watch) -> None:
     """Returns in the worker only."""
+    # Whatever started the server may have left it descriptors, which its children inherit in turn.
+    os.closerange(LIFELINE + 1, max(map(int, os.listdir("/dev/fd"))) + 1)
     worker = os.fork()
     if worker == 0:
-        os.closerange(LIFELINE, LAST_INHERITED + 1)
+        os.close(LIFELINE)
         os.setsid()
         return
     try:

@@ -1,0 +1,1 @@
+"""Fresh isolation: each call runs in a process of its own, forked from the imported upload."""
