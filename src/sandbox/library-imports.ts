@@ -7,7 +7,10 @@ const LIBRARY = /^(?:mcp|mcp_types|fastmcp)(?:\.|$)/;
 
 /** Python source without its strings and comments, in which anything may be written. */
 export function bareCode(code: string): string {
-  return normaliseSource(code).replace(/\r\n?/g, '\n').replace(STRING_OR_COMMENT, '').replaceAll('\\\n', ' ');
+  return normaliseSource(code)
+    .replace(/\r\n?/g, '\n')
+    .replace(STRING_OR_COMMENT, '')
+    .replaceAll('\\\n', ' ');
 }
 
 /** The modules of `mcp` and `fastmcp` that a file imports. With none, it is a Box-style file. */

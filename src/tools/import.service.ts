@@ -27,7 +27,7 @@ export class ImportService {
 
   /** Goes on to another version of the file's library for as long as the version is to blame. */
   private async inspect(candidate: Omit<Program, 'pins'>): Promise<Inspection> {
-    let failure: unknown;
+    let failure: LoadError | undefined;
     for (const choice of requirementChoices(candidate.code, readRequirements(candidate.code))) {
       try {
         return await this.sandbox.inspect(candidate, choice);
@@ -38,6 +38,6 @@ export class ImportService {
         else throw error.message.includes('Traceback') ? error : (failure ?? error);
       }
     }
-    throw failure;
+    throw failure as LoadError;
   }
 }

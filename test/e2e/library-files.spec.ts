@@ -36,7 +36,10 @@ async def work(wait: float = 0, block: float = 0, size: int = 1, crash: bool = F
 afterAll(() => box.stop());
 
 it.each([
-  ['ready_made', 'from mcp.server.fastmcp import Context\n@mcp.tool\ndef ready_made(ctx: Context): ...'],
+  [
+    'ready_made',
+    'from mcp.server.fastmcp import Context\n@mcp.tool\ndef ready_made(ctx: Context): ...',
+  ],
   [
     'under_uvicorn',
     `${HEAD}import uvicorn\nserver = FastMCP("x")\n${tool('server', 'under_uvicorn')}

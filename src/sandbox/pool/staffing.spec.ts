@@ -11,5 +11,7 @@ it.each([
   ['import mcp', { workers: 20 }, true, { perCaller: 20, perUpload: 20 }],
   ['import mcp', { isolation: 'fresh' }, true, { callsAtOnce: 1, singleUse: true, perCaller: 8 }],
 ] as const)('staffs %j under %j, duplex: %s', (code, policy, duplex, expected) => {
-  expect(staffingOf({ code, policy }, { duplex, sharesClock: true }, limits)).toMatchObject(expected);
+  expect(staffingOf({ code, policy }, { duplex, sharesClock: true }, limits)).toMatchObject(
+    expected,
+  );
 });
