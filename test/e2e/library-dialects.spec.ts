@@ -1,6 +1,10 @@
 import type { Client } from '@modelcontextprotocol/client';
 import { type Box, startBox, textOf } from '../support/box';
 import { eventually } from '../support/eventually';
+import { VARIANT } from '../support/variant';
+
+// E2B takes one call at a time, and cannot cancel it.
+const itOnDuplex = VARIANT?.startsWith('e2b') ? it.skip : it;
 
 const IMPORTS = {
   sdk1: 'from mcp.server.fastmcp import Context, FastMCP as Server',
@@ -132,7 +136,7 @@ describe.each(ids)('a file on %s', (id) => {
     await expect(client.getPrompt({ name: `${id}_prompt` })).rejects.toThrow();
   });
 
-  it('runs calls side by side, each with its own progress', async () => {
+  itOnDuplex('runs calls side by side, each with its own progress', async () => {
     const seen: Record<string, number[]> = { true: [], false: [] };
     const meet = (first: boolean) =>
       text(`${id}_meet`, { first }, { onprogress: (p: any) => seen[`${first}`]!.push(p.progress) });
@@ -155,7 +159,7 @@ describe.each(ids)('a file on %s', (id) => {
     expect(await text(`${id}_greet`)).toBe('Hello, stranger');
   });
 
-  it('keeps its worker through a cancellation and a sys.exit()', async () => {
+  itOnDuplex('keeps its worker through a cancellation and a sys.exit()', async () => {
     const before = await text(`${id}_worker`, { seconds: 0 });
     const abort = new AbortController();
     const options = { signal: abort.signal, onprogress: () => abort.abort() };

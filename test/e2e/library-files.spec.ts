@@ -1,6 +1,10 @@
 import type { Client } from '@modelcontextprotocol/client';
 import { type Box, startBox, textOf } from '../support/box';
 import { eventually } from '../support/eventually';
+import { VARIANT } from '../support/variant';
+
+// E2B takes one call at a time, and cannot cancel it.
+const itOnDuplex = VARIANT?.startsWith('e2b') ? it.skip : it;
 
 const HEAD = 'from mcp.server.fastmcp import FastMCP\n';
 const tool = (server: string, name: string) =>
@@ -95,7 +99,7 @@ it.each([
   expect((await box.add('bad', code)).error).toMatch(message);
 });
 
-it('keeps a worker whose call stops on time-out, or returns too much', async () => {
+itOnDuplex('keeps a worker whose call stops on time-out, or returns too much', async () => {
   const worker = await text('work');
   expect(await text('work', { wait: 600 })).toContain('timed out after 2 s');
   expect(await text('work', { size: 10_000 })).toContain('MCP_BOX_MAX_RESULT');
@@ -113,7 +117,7 @@ it.each([
   expect(after).not.toBe(before);
 });
 
-it('ends the lifespan when the upload is removed', async () => {
+itOnDuplex('ends the lifespan when the upload is removed', async () => {
   await text('work');
   const from = box.output().length;
   await box.remove('limits');

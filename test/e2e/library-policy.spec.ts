@@ -1,6 +1,10 @@
 import type { Client } from '@modelcontextprotocol/client';
 import { type Box, startBox, textOf } from '../support/box';
 import { eventually } from '../support/eventually';
+import { VARIANT } from '../support/variant';
+
+// The other backends refuse these policies.
+const itOnBwrap = VARIANT && VARIANT !== 'postgres' ? it.skip : it;
 
 const CODE = `from mcp.server.fastmcp import FastMCP
 import asyncio, os
@@ -33,7 +37,7 @@ beforeAll(async () => {
 }, 240_000);
 afterAll(() => box.stop());
 
-it('masks a secret in results, errors and the log, and keeps to the time-out', async () => {
+itOnBwrap('masks a secret in results, errors and the log, and keeps to the time-out', async () => {
   await box.setSecret('TOKEN', 'hunter2-hunter2');
   await box.setPolicy('server', { secrets: ['TOKEN'], timeout: 1 });
   expect((await client.readResource({ uri: 'leak://text' })).contents).toMatchObject([
@@ -52,13 +56,16 @@ it('spreads calls over as many workers as the policy asks for', async () => {
   expect([...workers].join()).toMatch(/^[0-9a-f]{16},[0-9a-f]{16}$/);
 });
 
-it('gives each call a new worker where isolation is fresh, and starts it ahead', async () => {
-  await box.setPolicy('server', { isolation: 'fresh' });
-  const from = box.output().length;
-  const starts = () => box.output().slice(from).split('worker started').length - 1;
-  const first = await work();
-  await eventually(() => expect(starts()).toBe(2), 30_000);
-  const second = await work();
-  expect(second).toMatch(/^[0-9a-f]{16}$/);
-  expect(second).not.toBe(first);
-});
+itOnBwrap(
+  'gives each call a new worker where isolation is fresh, and starts it ahead',
+  async () => {
+    await box.setPolicy('server', { isolation: 'fresh' });
+    const from = box.output().length;
+    const starts = () => box.output().slice(from).split('worker started').length - 1;
+    const first = await work();
+    await eventually(() => expect(starts()).toBe(2), 30_000);
+    const second = await work();
+    expect(second).toMatch(/^[0-9a-f]{16}$/);
+    expect(second).not.toBe(first);
+  },
+);
