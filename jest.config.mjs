@@ -43,7 +43,7 @@ export default {
   projects: [
     { ...common, displayName: 'default', testRegex: '\\.spec\\.ts$' },
     variant('postgres', {
-      always: ['old-routes', 'uploads-api'],
+      always: ['old-routes', 'uploads-api', 'activity', 'runbook-story'],
       never: ['file-store'],
       globalSetup: './test/support/shared-postgres.ts',
       globalTeardown: './test/support/shared-postgres-end.ts',

@@ -40,6 +40,7 @@ export function envExample(groups: Groups): string {
 }
 
 function title(name: string): string {
+  if (name === 'oauth') return 'OAuth';
   return name.charAt(0).toUpperCase() + name.slice(1);
 }
 

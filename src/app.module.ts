@@ -1,12 +1,24 @@
 import { type DynamicModule, Module } from '@nestjs/common';
+import { DiscoveryModule } from '@nestjs/core';
 import { SettingsModule, type SettingsSource } from './config/settings.module';
 import { McpGatewayModule } from './gateway/mcp-gateway.module';
 import { HostOpsModule } from './hostops/hostops.module';
+import { OpenApiController } from './http/openapi.controller';
 import { LlmsModule } from './llms/llms.module';
 import { LoggingModule } from './observability/logging.module';
 import { ToolsModule } from './tools/tools.module';
 
-@Module({ imports: [LoggingModule, McpGatewayModule, ToolsModule, HostOpsModule, LlmsModule] })
+@Module({
+  controllers: [OpenApiController],
+  imports: [
+    DiscoveryModule,
+    LoggingModule,
+    McpGatewayModule,
+    ToolsModule,
+    HostOpsModule,
+    LlmsModule,
+  ],
+})
 export class AppModule {
   static async forRoot(source: SettingsSource): Promise<DynamicModule> {
     return { module: AppModule, imports: [await SettingsModule.forRoot(source)] };

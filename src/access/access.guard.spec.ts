@@ -18,7 +18,7 @@ class ForgetfulController {
 @Module({ controllers: [ForgetfulController] })
 class TestModule {}
 
-it('refuses a route with no access rule, and every other route has one', async () => {
+it('refuses a route with no access rule, and every other route has one and a description', async () => {
   const home = tempDirectory();
   Object.assign(process.env, {
     MCP_BOX_HOME: home,
@@ -49,10 +49,14 @@ it('refuses a route with no access rule, and every other route has one', async (
     if (status !== 401) notRefusedForLackOfKey[url] = status;
   }
   const withKey = await fetch(`${base}/forgotten`, { headers: { authorization: 'Bearer key' } });
+  const openapi = await fetch(`${base}/openapi.json`, { headers: { authorization: 'Bearer key' } });
+  const { paths } = (await openapi.json()) as any;
   await app.close();
   rmSync(home, { recursive: true });
 
   expect(routes.map(({ url }) => url)).toContain('/add_mcp_tool');
   expect(notRefusedForLackOfKey).toEqual({ '/forgotten': 403, '/healthz': 200, '/readyz': 200 });
   expect(withKey.status).toBe(403);
+  const undescribed = routes.filter(({ method, url }) => !paths[url.replace(/:(\w+)/g, '{$1}')]?.[method.toLowerCase()]);
+  expect(undescribed).toEqual([{ method: 'GET', url: '/forgotten' }]);
 });

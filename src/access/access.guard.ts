@@ -6,7 +6,7 @@ import {
   Injectable,
 } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
-import type { FastifyRequest } from 'fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import { AccessService } from './access.service';
 import type { Caller, Scope } from './caller';
 
@@ -27,11 +27,15 @@ export class AccessGuard implements CanActivate {
     private readonly access: AccessService,
   ) {}
 
-  canActivate(context: ExecutionContext): boolean {
+  async canActivate(context: ExecutionContext): Promise<boolean> {
     const rule = this.reflector.get<Scope | 'anyone' | undefined>(Access, context.getHandler());
     if (rule === undefined) throw new ForbiddenException('This route declares no access rule.');
-    const request = context.switchToHttp().getRequest<IdentifiedRequest>();
-    if (rule !== 'anyone') request.caller = this.access.authorize(request.headers, rule);
+    if (rule === 'anyone') return true;
+    const http = context.switchToHttp();
+    http.getRequest<IdentifiedRequest>().caller = await this.access.authorize(
+      http.getResponse<FastifyReply>().raw,
+      rule,
+    );
     return true;
   }
 }

@@ -1,16 +1,26 @@
 import { Module } from '@nestjs/common';
 import { APP_GUARD } from '@nestjs/core';
 import { Settings } from '../config/settings';
+import { StorageModule } from '../storage/storage.module';
 import { AccessGuard } from './access.guard';
 import { AccessService } from './access.service';
 import { AdminKey, loadAdminKey } from './admin-key';
+import { KeysController } from './keys/keys.controller';
+import { KeysService } from './keys/keys.service';
+import { TokensService } from './oauth/tokens.service';
+import { OpenResponses } from './open-responses.service';
 
 @Module({
+  imports: [StorageModule],
+  controllers: [KeysController],
   providers: [
     AccessService,
+    KeysService,
+    TokensService,
+    OpenResponses,
     { provide: AdminKey, inject: [Settings], useFactory: loadAdminKey },
     { provide: APP_GUARD, useClass: AccessGuard },
   ],
-  exports: [AccessService, AdminKey],
+  exports: [AccessService, AdminKey, KeysService, TokensService],
 })
 export class AccessModule {}

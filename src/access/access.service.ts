@@ -1,38 +1,42 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
-import type { IncomingHttpHeaders } from 'node:http';
-import { ForbiddenException, Injectable, UnauthorizedException } from '@nestjs/common';
+import { timingSafeEqual } from 'node:crypto';
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
+import { ForbiddenException, Injectable } from '@nestjs/common';
+import { sha256 } from '../common/sha256';
 import { Settings } from '../config/settings';
+import { ChallengeError } from '../http/failure';
 import { AdminKey } from './admin-key';
-import { ADMIN, type Caller, may, type Scope } from './caller';
+import { ADMIN, ANONYMOUS_ID, type Caller, may, type Scope } from './caller';
 import { HostPolicy } from './host-policy';
+import { KeysService } from './keys/keys.service';
+import { BadTokenError, TokensService } from './oauth/tokens.service';
+import { OpenResponses } from './open-responses.service';
 import { forwardingHeader, keylessCaller, whyKeyIsAlwaysNeeded } from './trust';
 
 const HOW_TO_GET_A_KEY =
-  'Send the admin key as "Authorization: Bearer <key>". The first start printed it; it is ' +
-  "MCP_BOX_ADMIN_KEY, or else in config/admin.key under the server's MCP_BOX_HOME.";
+  'Send a key that an admin has issued, or the admin key, as "Authorization: Bearer <key>". The first start ' +
+  "printed the admin key; it is MCP_BOX_ADMIN_KEY, or else in config/admin.key under the server's MCP_BOX_HOME.";
+const JWT = /^[\w-]+\.[\w-]+\.[\w-]*$/;
 
-function digest(key: string): Buffer {
-  return createHash('sha256').update(key).digest();
-}
+/** Why a request has no caller. */
+type Refused = string;
 
-function unauthorized(reason: string): UnauthorizedException {
-  return new UnauthorizedException(`${reason} ${HOW_TO_GET_A_KEY}`);
-}
-
-/** Decides who an HTTP request comes from. Each refusal is thrown as an `HttpException`. */
+/** Decides who an HTTP request comes from. */
 @Injectable()
 export class AccessService {
   private readonly hosts: HostPolicy;
-  private readonly adminDigest: Buffer;
+  private readonly adminHash: Buffer;
   private readonly keyless: Caller;
   private readonly alwaysNeedsKey?: string;
 
   constructor(
     private readonly settings: Settings,
+    private readonly keys: KeysService,
+    private readonly tokens: TokensService,
+    private readonly responses: OpenResponses,
     adminKey: AdminKey,
   ) {
     this.hosts = new HostPolicy(settings);
-    this.adminDigest = digest(adminKey.value);
+    this.adminHash = Buffer.from(sha256(adminKey.value));
     this.keyless = keylessCaller(settings);
     this.alwaysNeedsKey = whyKeyIsAlwaysNeeded(settings);
   }
@@ -42,26 +46,76 @@ export class AccessService {
     if (refusal) throw new ForbiddenException(refusal);
   }
 
-  authorize(headers: IncomingHttpHeaders, scope: Scope): Caller {
-    const caller = headers.authorization
+  /**
+   * Throws or rejects with `ChallengeError`. A known key needs no promise, which would cost a quick
+   * call dearly. The response is ended should the key be revoked while it is open.
+   */
+  authorize(response: ServerResponse, scope: Scope): Caller | Promise<Caller> {
+    const { headers } = response.req;
+    const found = headers.authorization
       ? this.holderOf(headers.authorization)
       : this.callerWithNoKey(headers);
-    if (may(caller, scope)) return caller;
-    const because = scope === 'author' ? ', because SANDBOX_MODE=local has no sandbox' : '';
-    throw unauthorized(`This needs a key${because}.`);
+    if (found instanceof Promise)
+      return found.then((caller) => this.admit(caller, scope, response));
+    return this.admit(found, scope, response);
   }
 
-  private holderOf(authorization: string): Caller {
+  private admit(caller: Caller | Refused, scope: Scope, response: ServerResponse): Caller {
+    if (typeof caller === 'string') throw this.unauthorized(caller, scope, response);
+    if (caller.expiresAt !== undefined && caller.expiresAt <= Date.now()) {
+      throw this.unauthorized('The key has expired.', scope, response);
+    }
+    if (may(caller, scope)) {
+      this.responses.track(caller, response);
+      return caller;
+    }
+    if (caller.id === ANONYMOUS_ID) {
+      const because = scope === 'author' ? ', because SANDBOX_MODE=local has no sandbox' : '';
+      throw this.unauthorized(`This needs a key${because}.`, scope, response);
+    }
+    const challenge = {
+      error: 'insufficient_scope',
+      ...this.tokens.challenge(scope, response.req.url ?? ''),
+    };
+    throw new ChallengeError(
+      403,
+      `This needs the scope ${scope}, which the key does not have.`,
+      challenge,
+    );
+  }
+
+  private holderOf(authorization: string): Caller | Refused | Promise<Caller | Refused> {
     const key = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
-    if (key === undefined) throw unauthorized('The Authorization header is not a Bearer key.');
-    if (timingSafeEqual(digest(key), this.adminDigest)) return ADMIN;
-    throw unauthorized('The key is not valid.');
+    if (key === undefined) return 'The Authorization header is not a Bearer key.';
+    const hash = sha256(key);
+    if (timingSafeEqual(Buffer.from(hash), this.adminHash)) return ADMIN;
+    if (this.tokens.issuer !== undefined && JWT.test(key)) {
+      const holder = this.tokens.holderOf(key, hash);
+      return holder instanceof Promise ? holder.catch(refusalOfToken) : holder;
+    }
+    const holder = this.keys.holderOf(hash);
+    return holder instanceof Promise
+      ? holder.then((caller) => caller ?? 'The key is not valid.')
+      : holder;
   }
 
-  private callerWithNoKey(headers: IncomingHttpHeaders): Caller {
-    if (this.alwaysNeedsKey) throw unauthorized(`A key is needed, because ${this.alwaysNeedsKey}.`);
+  private callerWithNoKey(headers: IncomingHttpHeaders): Caller | Refused {
+    if (this.alwaysNeedsKey) return `A key is needed, because ${this.alwaysNeedsKey}.`;
     const header = this.settings.access.mode !== 'open' && forwardingHeader(headers);
-    if (header) throw unauthorized(`A key is needed behind a proxy (the request has ${header}).`);
-    return this.keyless;
+    return header ? `A key is needed behind a proxy (the request has ${header}).` : this.keyless;
   }
+
+  private unauthorized(reason: string, scope: Scope, { req }: ServerResponse): ChallengeError {
+    const wasSent = req.headers.authorization !== undefined && this.tokens.issuer !== undefined;
+    const challenge = {
+      ...(wasSent && { error: 'invalid_token' }),
+      ...this.tokens.challenge(scope, req.url ?? ''),
+    };
+    return new ChallengeError(401, `${reason} ${HOW_TO_GET_A_KEY}`, challenge);
+  }
+}
+
+function refusalOfToken(error: unknown): Refused {
+  if (error instanceof BadTokenError) return `The token is not valid: ${error.message}.`;
+  throw error;
 }

@@ -9,7 +9,7 @@ export abstract class AdminKey {
   abstract readonly file?: string;
 }
 
-function newKey(): string {
+export function newKey(): string {
   return `box_${randomBytes(32).toString('base64url')}`;
 }
 

@@ -1,18 +1,32 @@
 import type { Reach } from './reach';
 
 /**
- * `call`: use uploaded and documentation tools. `author`: add and remove uploads. `hosts:read`: see SSH hosts.
- * `hosts:run`: use a shell on them. `admin`: everything, editing hosts and their keys included.
+ * `call`: use uploaded and documentation tools. `author`: manage its own uploads. `hosts:read`: see SSH hosts.
+ * `hosts:run`: also use a shell on them. `metrics`: read /metrics.
+ * `admin`: everything, editing hosts and their keys included.
  */
-export type Scope = 'call' | 'author' | 'hosts:read' | 'hosts:run' | 'admin';
+export const SCOPES = ['call', 'author', 'hosts:read', 'hosts:run', 'metrics', 'admin'] as const;
+export type Scope = (typeof SCOPES)[number];
+
+/** What a client chose to see, of all that it may. */
+export interface View {
+  /** Lists only `search_tools` and `call_tool`. */
+  readonly compact?: boolean;
+  readonly toolsets?: readonly string[];
+}
 
 export interface Caller {
+  /** Owns uploads, sessions, jobs and workers. */
   readonly id: string;
   /** A key's name, for people. */
   readonly name?: string;
   readonly scopes: readonly Scope[];
   /** Absent where the scopes alone decide. */
   readonly reach?: readonly Reach[];
+  readonly callsPerMinute?: number;
+  /** In milliseconds since 1970. */
+  readonly expiresAt?: number;
+  readonly view?: View;
 }
 
 /** Whoever holds the admin key, or started the Box over stdio. */
@@ -20,7 +34,18 @@ export const ADMIN: Caller = { id: 'admin', scopes: ['admin'] };
 
 /** All who call without a key. */
 export const ANONYMOUS_ID = 'anonymous';
+export const KEY_ID_PREFIX = 'key_';
+export const TOKEN_ID_PREFIX = 'oauth:';
 
-export function may(caller: Caller, scope: Scope): boolean {
-  return caller.scopes.includes('admin') || caller.scopes.includes(scope);
+export function may({ scopes }: Caller, scope: Scope): boolean {
+  return (
+    scopes.includes(scope) ||
+    scopes.includes('admin') ||
+    (scope === 'hosts:read' && scopes.includes('hosts:run'))
+  );
+}
+
+/** Any other owner of an upload was written into the store by hand, by someone as good as the admin. */
+export function isIssuedId(id: string): boolean {
+  return id === ANONYMOUS_ID || id.startsWith(KEY_ID_PREFIX) || id.startsWith(TOKEN_ID_PREFIX);
 }

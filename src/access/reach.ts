@@ -1,3 +1,5 @@
+import { isNamedBy } from '../common/wildcard';
+
 /** What a key, or one grant of a policy, names. Patterns have `*` and `?`. */
 export interface Reach {
   readonly tools: readonly string[];
@@ -5,4 +7,23 @@ export interface Reach {
   readonly hosts?: readonly string[];
   /** Whose uploads count besides the admin's: anyone may claim a name that a pattern matches. */
   readonly authors?: readonly string[];
+}
+
+/** Something in the catalogue. The author is absent from what is built in. */
+export interface Named {
+  readonly name: string;
+  readonly author?: string;
+}
+
+function covers({ tools, authors = [] }: Reach, { name, author = 'admin' }: Named): boolean {
+  return isNamedBy(tools, name) && (author === 'admin' || isNamedBy(authors, author));
+}
+
+export function reaches(reach: readonly Reach[], named: Named): boolean {
+  return reach.some((each) => covers(each, named));
+}
+
+/** A host counts only together with the tools of its own grant. */
+export function hostsWithin(reach: readonly Reach[], tool: Named): (alias: string) => boolean {
+  return (alias) => reach.some((each) => covers(each, tool) && isNamedBy(each.hosts ?? [], alias));
 }

@@ -13,10 +13,11 @@ export function isLoopback(host: string): boolean {
 }
 
 /** Why this server serves nobody without a key; undefined where it may. */
-export function whyKeyIsAlwaysNeeded({ access, listen }: Settings): string | undefined {
+export function whyKeyIsAlwaysNeeded({ access, oauth, listen }: Settings): string | undefined {
   if (access.mode === 'open') return undefined;
   if (access.mode === 'required') return 'MCP_BOX_AUTH is "required"';
   if (access.publicUrl) return 'MCP_BOX_PUBLIC_URL is set';
+  if (oauth.issuer) return 'MCP_BOX_OAUTH_ISSUER is set';
   if (listen && !isLoopback(listen.host)) return 'this server is not bound to loopback';
   return undefined;
 }

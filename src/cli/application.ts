@@ -2,13 +2,17 @@ import 'reflect-metadata';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { Logger } from 'nestjs-pino';
+import type { View } from '../access/caller';
 import { AppModule } from '../app.module';
 import type { SettingsSource } from '../config/settings.module';
 import { BoxStrategy } from '../gateway/box.strategy';
 import { configureAdminPort, createHttpAdapter } from '../http/admin-port';
 
 /** The whole server, with its uploads published and its transports started, but no port open. */
-export async function startApplication(source: SettingsSource): Promise<NestFastifyApplication> {
+export async function startApplication(
+  source: SettingsSource,
+  stdioView?: View,
+): Promise<NestFastifyApplication> {
   const app = await NestFactory.create<NestFastifyApplication>(
     await AppModule.forRoot(source),
     createHttpAdapter(),
@@ -17,7 +21,9 @@ export async function startApplication(source: SettingsSource): Promise<NestFast
   );
   app.useLogger(app.get(Logger));
   configureAdminPort(app);
-  app.connectMicroservice({ strategy: app.get(BoxStrategy) });
+  const strategy = app.get(BoxStrategy);
+  strategy.stdioView = stdioView;
+  app.connectMicroservice({ strategy });
   await app.init();
   await app.startAllMicroservices();
   return app;

@@ -31,9 +31,14 @@ program
 program
   .command('stdio')
   .description('serve the same tools over standard input and output, and open no port')
-  .action(async () => {
+  .option('--compact', 'list only search_tools and call_tool')
+  .option(
+    '--toolsets <names>',
+    'offer only these, comma-separated: tools, hostops, llms, authoring',
+  )
+  .action(async (options: { compact?: boolean; toolsets?: string }) => {
     const { stdio } = await import('./stdio.command.js');
-    await stdio();
+    await stdio(options);
   });
 
 program

@@ -1,4 +1,10 @@
-import type { ClientCapabilities, LoggingLevel } from '@modelcontextprotocol/server';
+import type {
+  CallToolResult,
+  ClientCapabilities,
+  LoggingLevel,
+} from '@modelcontextprotocol/server';
+import type { Caller } from '../access/caller';
+import type { CallTrace } from './call-trace';
 import type { Cancellation } from './cancellation';
 
 export interface Progress {
@@ -21,7 +27,12 @@ export interface InputRequest {
 
 /** What a running tool knows of its call, whichever transport it came by. */
 export interface CallContext {
-  readonly caller: { readonly id: string };
+  readonly caller: Caller;
+  readonly trace: CallTrace;
+  /** Absent where every SSH host may be used. */
+  readonly mayUseHost?: (alias: string) => boolean;
+  /** `box.call`. Absent where the upload's policy grants nothing. Any failure is an error result. */
+  readonly callTool?: (name: string, args: Record<string, unknown>) => Promise<CallToolResult>;
   /** Fires when the client cancels or goes away, and never after the call has ended. */
   readonly cancellation: Cancellation;
   /** Both are dropped where the client did not ask for them, or cannot receive them. */

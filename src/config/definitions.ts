@@ -1,6 +1,8 @@
+import { activity } from './activity.definitions';
 import { e2b } from './e2b.definitions';
 import { hostops } from './hostops.definitions';
 import { llms } from './llms.definitions';
+import { oauth } from './oauth.definitions';
 import * as parse from './parsers';
 import { optional, secret, setting } from './setting';
 import { storage } from './storage.definitions';
@@ -54,9 +56,9 @@ const access = {
 const gateway = {
   toolsets: setting(
     'MCP_BOX_TOOLSETS',
-    parse.commaSeparated(parse.oneOf('tools', 'hostops', 'llms')),
-    'tools,hostops,llms',
-    'Which tools are offered, comma-separated. `tools`: uploads. `hostops`: SSH hosts. `llms`: documentation.',
+    parse.commaSeparated(parse.oneOf('tools', 'hostops', 'llms', 'authoring')),
+    'tools,hostops,llms,authoring',
+    'Which tools are offered, comma-separated. `tools`: uploads. `hostops`: SSH hosts. `llms`: documentation. `authoring`: tools that add uploads.',
   ),
   sessionIdleSeconds: setting(
     'MCP_BOX_SESSION_TIMEOUT',
@@ -98,6 +100,12 @@ const limits = {
   resultBytes: setting('MCP_BOX_MAX_RESULT', parse.bytes, '8MiB', "Size of a call's result."),
   depth: setting('MCP_BOX_MAX_DEPTH', parse.count, '100', 'Nesting of arguments and results.'),
   callSeconds: setting('MCP_BOX_CALL_TIMEOUT', parse.seconds, '60', 'Seconds for one call.'),
+  callDepth: setting(
+    'MCP_BOX_MAX_CALL_DEPTH',
+    parse.count,
+    '4',
+    'How deep tools may call tools, with `box.call`.',
+  ),
   importSeconds: setting(
     'MCP_BOX_IMPORT_TIMEOUT',
     parse.seconds,
@@ -190,11 +198,13 @@ const limits = {
 export const definitions = {
   general,
   access,
+  oauth,
   gateway,
   storage,
   sandbox,
   e2b,
   limits,
+  activity,
   hostops,
   llms,
 };

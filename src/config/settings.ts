@@ -25,6 +25,8 @@ export interface Paths {
 export abstract class Settings implements Values {
   abstract readonly general: Values['general'];
   abstract readonly access: Values['access'];
+  abstract readonly oauth: Values['oauth'];
+  abstract readonly activity: Values['activity'];
   abstract readonly gateway: Values['gateway'];
   abstract readonly storage: Values['storage'];
   abstract readonly sandbox: Values['sandbox'];

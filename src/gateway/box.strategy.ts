@@ -7,7 +7,7 @@ import {
 } from '@modelcontextprotocol/server';
 import { Inject, Injectable } from '@nestjs/common';
 import { type McpSessionSeed, McpStrategy, type McpTransport } from '@rekog/mcp-nest';
-import { ADMIN, type Caller } from '../access/caller';
+import { ADMIN, type Caller, type View } from '../access/caller';
 import type { Call, Listener, StartCall } from './call';
 import { CallService } from './call.service';
 import { CatalogueService } from './catalogue.service';
@@ -36,6 +36,9 @@ interface Binding {
  */
 @Injectable()
 export class BoxStrategy extends McpStrategy {
+  /** Set before the transports start. */
+  stdioView?: View;
+
   constructor(
     @Inject(TRANSPORTS) transports: McpTransport[],
     catalogue: CatalogueService,
@@ -65,7 +68,8 @@ export class BoxStrategy extends McpStrategy {
     session: McpSessionSeed,
     rawRequest?: unknown,
   ): void {
-    const caller = session.transport === 'stdio' ? ADMIN : callerOf(rawRequest);
+    const caller =
+      session.transport === 'stdio' ? { ...ADMIN, view: this.stdioView } : callerOf(rawRequest);
     const binding = { mcp, session, caller };
     this.bindLists(binding);
     this.bindCalls(binding);

@@ -2,6 +2,7 @@ import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import type { Scope } from '../access/caller';
 import type { CallContext } from '../common/call-context';
+import { Refusal } from '../common/refusals';
 import { toolError, ToolFailure } from '../common/tool-error';
 import type { CatalogueTool, Toolset } from './catalogue.service';
 
@@ -15,6 +16,8 @@ interface Described<Input extends z.ZodObject> {
   /** A hint that is not listed is published as false. */
   readonly hints: readonly Hint[];
   readonly input: Input;
+  /** Arguments that are kept out of the call log. */
+  readonly unlogged?: readonly string[];
 }
 
 interface Structured<
@@ -34,6 +37,7 @@ export function builtinTool<Input extends z.ZodObject, Output extends z.ZodObjec
 ): BuiltinTool {
   return {
     scope: tool.scope,
+    unlogged: tool.unlogged,
     definition: { ...definitionOf(tool), outputSchema: jsonSchemaOf(tool.output, 'output') },
     call: validated(tool.input, async (args, context) => jsonResult(await tool.run(args, context))),
   };
@@ -56,7 +60,13 @@ export function inToolset(toolset: Toolset, tools: readonly BuiltinTool[]): Cata
   return tools.map((tool) => ({ ...tool, toolset, provider: `the built-in toolset ${toolset}` }));
 }
 
-function definitionOf({ name, title, description, hints, input }: Described<z.ZodObject>): Tool {
+export function definitionOf({
+  name,
+  title,
+  description,
+  hints,
+  input,
+}: Described<z.ZodObject>): Tool {
   const annotations = {
     readOnlyHint: hints.includes('readOnly'),
     destructiveHint: hints.includes('destructive'),
@@ -96,7 +106,7 @@ function validated<Input extends z.ZodObject>(
     try {
       return await run(parsed.data as z.output<Input>, context);
     } catch (error) {
-      if (error instanceof ToolFailure) return toolError(error.message);
+      if (error instanceof ToolFailure || error instanceof Refusal) return toolError(error.message);
       throw error;
     }
   };

@@ -1,120 +1,188 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type CallToolResult,
   ProtocolError,
   ProtocolErrorCode,
   type Result,
 } from '@modelcontextprotocol/server';
-import { type BeforeApplicationShutdown, Injectable, Logger } from '@nestjs/common';
+import { Injectable, Logger } from '@nestjs/common';
+import { z } from 'zod';
 import type { Caller } from '../access/caller';
+import { hostsWithin } from '../access/reach';
 import type { CallContext } from '../common/call-context';
+import { CallTrace } from '../common/call-trace';
 import { Cancellation } from '../common/cancellation';
-import { nestsDeeperThan } from '../common/exact-json';
-import { toolError } from '../common/tool-error';
-import { quoteLimit } from '../config/limit';
+import { errorTextOf, toolError } from '../common/tool-error';
 import { Settings } from '../config/settings';
+import { CallLogService } from '../observability/activity/call-log.service';
+import type { FinishedCall } from '../observability/activity/finished-call';
 import { ReadinessService } from '../observability/readiness.service';
 import type { Call, ClientLink } from './call';
+import { CallLimits, type CallRefusal, STOPPING } from './call-limits.service';
 import { CatalogueService, type CatalogueTool } from './catalogue.service';
 import type { Definitions, Kind } from './claims';
 import { type ContentRequest, targetOf } from './content-request';
+import { CALL_TOOL, DiscoveryTools, forwardedCall } from './discovery/discovery.tools';
+import { RunningCalls } from './running-calls.service';
 
 export interface ToolRequest {
   readonly name: string;
   readonly args: Record<string, unknown>;
 }
 
+export interface CallOptions {
+  /** Made by a caller who wants to read it afterwards, or who calls from within another call. */
+  readonly trace?: CallTrace;
+  /** Hears of a limit that kept the call from running, which its result only puts in words. */
+  readonly onRefusal?: (refusal: CallRefusal) => void;
+}
+
 /** Many clients list once and never again, so a list briefly waits for start-up imports. */
 const START_UP_WAIT_MS = 20_000;
-/** How long cancelled calls get to clean up when the server stops. */
-const CLEAN_UP_MS = 5_000;
 
-const STOPPING = 'The server is stopping.';
-const NOT_RUN = `${STOPPING} Nothing was run; retry shortly.`;
 const CANCELLED = 'The call was cancelled.';
 const INTERNAL = "Internal error; the server's log has the details.";
 
-interface Context extends CallContext {
-  readonly caller: Caller;
-}
+type Context = { -readonly [Key in keyof CallContext]: CallContext[Key] };
 
 /** The one path that every call, read, get and completion takes: authorise, limit, run, record. */
 @Injectable()
-export class CallService implements BeforeApplicationShutdown {
+export class CallService {
   private readonly logger = new Logger('Calls');
-  private readonly running = new Map<Cancellation, Promise<unknown>>();
-  private stopping = false;
 
   constructor(
     private readonly catalogue: CatalogueService,
+    private readonly discovery: DiscoveryTools,
+    private readonly limits: CallLimits,
+    private readonly running: RunningCalls,
+    private readonly callLog: CallLogService,
     private readonly readiness: ReadinessService,
     private readonly settings: Settings,
   ) {}
 
   async list<K extends Kind>(caller: Caller, kind: K): Promise<Definitions[K][]> {
+    if (kind === 'tools' && caller.view?.compact)
+      return this.discovery.definitions as Definitions[K][];
     await this.upToDate();
     return this.catalogue.listFor(caller, kind);
   }
 
   /** Rejects for a tool that the caller cannot see. Any other failure is an error result. */
-  start(caller: Caller, request: ToolRequest, client: ClientLink): Call<CallToolResult> {
-    const context = contextOf(caller, client);
-    return this.track(context, this.call(request, context));
+  start(
+    caller: Caller,
+    request: ToolRequest,
+    client: ClientLink,
+    options?: CallOptions,
+  ): Call<CallToolResult> {
+    const context = contextOf(caller, client, options?.trace);
+    return this.running.track(context, this.call(request, context, options));
   }
 
   startContent(caller: Caller, request: ContentRequest, client: ClientLink): Call<Result> {
     const context = contextOf(caller, client);
-    return this.track(context, this.serve(request, context));
+    return this.running.track(context, this.serve(request, context));
   }
 
-  async beforeApplicationShutdown(): Promise<void> {
-    this.stopping = true;
-    await this.drain(this.settings.limits.shutdownSeconds * 1000);
-    for (const cancellation of this.running.keys()) cancellation.cancel();
-    await this.drain(CLEAN_UP_MS);
-  }
-
-  private track<Outcome>({ cancellation }: Context, result: Promise<Outcome>): Call<Outcome> {
-    const forget = (): boolean => this.running.delete(cancellation);
-    this.running.set(cancellation, result.then(forget, forget));
-    const cancel = (): void => {
-      if (this.running.has(cancellation)) cancellation.cancel();
-    };
-    return { result, cancel };
-  }
-
-  private async call({ name, args }: ToolRequest, context: Context): Promise<CallToolResult> {
-    const { caller } = context;
-    if (!this.catalogue.findFor(caller, 'tools', name)) await this.upToDate();
+  private call(
+    request: ToolRequest,
+    context: Context,
+    options?: CallOptions,
+  ): Promise<CallToolResult> {
+    const { caller, trace } = context;
+    const { name } = request;
     const tool = this.catalogue.findFor(caller, 'tools', name);
-    if (!tool) {
-      throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Unknown tool: ${name}`);
+    // An upload keeps either name, except toward a client that was shown these two alone.
+    if (!trace.parent && (!tool || caller.view?.compact)) {
+      if (name === CALL_TOOL.name) return this.forward(request.args, context, options);
+      if (name === this.discovery.search.definition.name)
+        return this.run(this.discovery.search, request, context, options);
     }
-    const startedAt = performance.now();
-    const refusal = this.refusal(args);
-    const result = refusal ? toolError(refusal) : await this.run(tool, args, context);
-    this.record(caller, name, result.isError === true, startedAt);
-    return result;
+    return tool
+      ? this.run(tool, request, context, options)
+      : this.findAndRun(request, context, options);
+  }
+
+  private async forward(
+    args: object,
+    context: Context,
+    options?: CallOptions,
+  ): Promise<CallToolResult> {
+    const { data, error } = forwardedCall.safeParse(args);
+    if (error) return toolError(`Invalid arguments:\n${z.prettifyError(error)}`);
+    const request = { name: data.name, args: data.arguments };
+    const tool = this.catalogue.findFor(context.caller, 'tools', request.name);
+    if (tool) return this.run(tool, request, context, options);
+    return this.findAndRun(request, context, options).catch(({ message }: ProtocolError) =>
+      toolError(`${message}. Find its name with search_tools.`),
+    );
+  }
+
+  private async findAndRun(
+    request: ToolRequest,
+    context: Context,
+    options?: CallOptions,
+  ): Promise<CallToolResult> {
+    await this.upToDate();
+    const tool = this.catalogue.findFor(context.caller, 'tools', request.name);
+    if (tool) return this.run(tool, request, context, options);
+    const unknown = `Unknown tool: ${request.name}`;
+    this.record(context, request, undefined, 'refused', unknown);
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, unknown);
+  }
+
+  private async run(
+    tool: CatalogueTool,
+    request: ToolRequest,
+    context: Context,
+    options?: CallOptions,
+  ): Promise<CallToolResult> {
+    const refusal = this.limits.refusal(request.args, context);
+    if (refusal) {
+      options?.onRefusal?.(refusal);
+      this.record(context, request, tool, 'refused', refusal.message);
+      return toolError(refusal.message);
+    }
+    const { reach } = context.caller;
+    if (reach && !tool.origin) context.mayUseHost = hostsWithin(reach, request);
+    let result: CallToolResult;
+    try {
+      result = await tool.call(request.args, context);
+    } catch (error) {
+      result = toolError(this.explain(error, context));
+    }
+    if (!result.isError) {
+      const finished = this.record(context, request, tool, 'ok');
+      if (tool.scope === 'admin') await this.callLog.audit(finished);
+      return result;
+    }
+    this.record(context, request, tool, 'error', errorTextOf(result));
+    if (!this.running.stopping) return result;
+    return { ...result, content: [...result.content, { type: 'text', text: STOPPING }] };
   }
 
   private async serve(request: ContentRequest, context: Context): Promise<Result> {
-    const { caller } = context;
     const target = targetOf(request);
-    if (!target.find(this.catalogue, caller)) await this.upToDate();
-    const content = target.find(this.catalogue, caller);
-    if (!content) throw target.notFound();
-    const startedAt = performance.now();
-    let failed = false;
+    if (!target.find(this.catalogue, context.caller)) await this.upToDate();
+    const content = target.find(this.catalogue, context.caller);
+    const logged = { name: request.method, args: request.params };
+    const refusal = content && this.limits.refusal(request.params, context);
+    if (!content || refusal) {
+      const error = refusal
+        ? new ProtocolError(ProtocolErrorCode.InternalError, refusal.message)
+        : target.notFound();
+      this.record(context, logged, content, 'refused', error.message);
+      throw error;
+    }
     try {
-      const refusal = this.refusal(request.params);
-      if (refusal) throw new ProtocolError(ProtocolErrorCode.InternalError, refusal);
-      return await content.request(request.method, request.params, context);
-    } catch (error) {
-      failed = true;
-      if (error instanceof ProtocolError) throw error;
-      throw new ProtocolError(ProtocolErrorCode.InternalError, this.explain(error, context));
-    } finally {
-      this.record(caller, `${target.label} of ${content.provider}`, failed, startedAt);
+      const result = await content.request(request.method, request.params, context);
+      this.record(context, logged, content, 'ok');
+      return result;
+    } catch (cause) {
+      const error =
+        cause instanceof ProtocolError
+          ? cause
+          : new ProtocolError(ProtocolErrorCode.InternalError, this.explain(cause, context));
+      this.record(context, logged, content, 'error', error.message);
+      throw error;
     }
   }
 
@@ -123,52 +191,56 @@ export class CallService implements BeforeApplicationShutdown {
     await this.catalogue.refreshed();
   }
 
-  private refusal(args: object): string | undefined {
-    const { limits } = this.settings;
-    if (this.stopping) return NOT_RUN;
-    if (!nestsDeeperThan(args, limits.depth)) return undefined;
-    return `The arguments are nested too deep (${quoteLimit(limits, 'depth')}).`;
-  }
-
-  private async run(
-    tool: CatalogueTool,
-    args: ToolRequest['args'],
-    context: Context,
-  ): Promise<CallToolResult> {
-    try {
-      const result = await tool.call(args, context);
-      if (!(this.stopping && result.isError)) return result;
-      return { ...result, content: [...result.content, { type: 'text', text: STOPPING }] };
-    } catch (error) {
-      return toolError(this.explain(error, context));
-    }
-  }
-
   private explain(error: unknown, { cancellation }: Context): string {
     if (cancellation.cancelled) return CANCELLED;
     this.logger.error(error);
     return INTERNAL;
   }
 
-  // Arguments and results may hold secrets, so neither is logged.
-  private record(caller: Caller, name: string, failed: boolean, startedAt: number): void {
+  private record(
+    { caller, trace, cancellation }: Context,
+    { name, args }: { name: string; args: object },
+    source: FinishedCall['source'],
+    ending: FinishedCall['outcome'],
+    error?: string,
+  ): FinishedCall {
+    const outcome = ending === 'error' && cancellation.cancelled ? 'cancelled' : ending;
+    const durationMs = performance.now() - trace.startedAt;
+    const finished = {
+      caller,
+      trace,
+      name,
+      source,
+      args,
+      outcome,
+      error,
+      durationMs,
+      endedAt: Date.now(),
+    };
+    this.callLog.record(finished);
+    if (source) this.logEnding(finished);
+    return finished;
+  }
+
+  // Arguments and results may hold secrets, so the server's own log gets neither.
+  private logEnding({ caller, name, outcome, durationMs }: FinishedCall): void {
+    const failed = outcome !== 'ok';
     if (!failed && this.settings.general.logLevel !== 'debug') return;
-    const ms = (performance.now() - startedAt).toFixed(1);
-    const line = `${name}, called by ${caller.id}, ${failed ? 'failed' : 'ended'} after ${ms} ms`;
+    const line = `${name}, called by ${caller.id}, ${failed ? 'failed' : 'ended'} after ${durationMs.toFixed(1)} ms`;
     if (failed) this.logger.log(line);
     else this.logger.debug(line);
   }
-
-  private async drain(maxWaitMs: number): Promise<void> {
-    if (this.running.size === 0) return;
-    const calls = Promise.all(this.running.values());
-    await Promise.race([calls, sleep(maxWaitMs, null, { ref: false })]);
-    // The transports write the last results a few turns later.
-    await sleep(50);
-  }
 }
 
-function contextOf(caller: Caller, client: ClientLink): Context {
+function contextOf(caller: Caller, client: ClientLink, trace = new CallTrace()): Context {
   const { reportProgress, log, clientCapabilities, ask } = client;
-  return { caller, cancellation: new Cancellation(), reportProgress, log, clientCapabilities, ask };
+  return {
+    caller,
+    trace,
+    cancellation: new Cancellation(),
+    reportProgress,
+    log,
+    clientCapabilities,
+    ask,
+  };
 }

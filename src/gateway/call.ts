@@ -4,7 +4,7 @@ import type { CallContext } from '../common/call-context';
 export type Listener = Pick<CallContext, 'reportProgress' | 'log'>;
 
 /** All that a running call has of its client. */
-export type ClientLink = Omit<CallContext, 'caller' | 'cancellation'>;
+export type ClientLink = Listener & Pick<CallContext, 'clientCapabilities' | 'ask'>;
 
 export interface Call<Outcome> {
   /** Rejects only with a `ProtocolError`. */

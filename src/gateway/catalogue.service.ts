@@ -1,6 +1,7 @@
 import type { CallToolResult, Result, Tool } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
 import { type Caller, may, type Scope } from '../access/caller';
+import { reaches } from '../access/reach';
 import type { CallContext } from '../common/call-context';
 import { within } from '../common/within';
 import { Settings } from '../config/settings';
@@ -29,10 +30,21 @@ export interface Offered {
   readonly scope: Scope;
   /** Who provides it, in words for a message: `the upload "memo"`. */
   readonly provider: string;
+  /** Absent from what is built in. */
+  readonly origin?: Origin;
+}
+
+export interface Origin {
+  readonly upload: string;
+  readonly version: number;
+  /** `admin`, or the id of the caller who owns the upload. */
+  readonly author: string;
 }
 
 export interface CatalogueTool extends Offered {
   readonly definition: Tool;
+  /** Arguments that are kept out of the call log. */
+  readonly unlogged?: readonly string[];
   call(args: Record<string, unknown>, context: CallContext): Promise<CallToolResult>;
 }
 
@@ -73,7 +85,7 @@ export class CatalogueService {
   /** By the key of its claim: a name, a URI or a template's shape. */
   findFor<K extends Kind>(caller: Caller, kind: K, key: string): Source<K> | undefined {
     const source = this.entries[kind].get(key)?.source;
-    return source && this.offers(source, caller) ? source : undefined;
+    return source && this.offers(source, key, caller) ? source : undefined;
   }
 
   /** Whoever has a resource of this URI, or else the template that fits it most closely. */
@@ -83,15 +95,17 @@ export class CatalogueService {
     let closest = -1;
     for (const [shape, { source }] of this.entries.resourceTemplates) {
       const fit = fitOf(shape, uri) ?? -1;
-      if (fit > closest && this.offers(source, caller)) [reader, closest] = [source, fit];
+      if (fit > closest && this.offers(source, shape, caller)) [reader, closest] = [source, fit];
     }
     return reader;
   }
 
   listFor<K extends Kind>(caller: Caller, kind: K): Definitions[K][] {
-    return [...this.entries[kind].values()]
-      .filter(({ source }) => this.offers(source, caller))
-      .flatMap(({ definitions }) => definitions);
+    const listed: Definitions[K][] = [];
+    for (const [key, { source, definitions }] of this.entries[kind]) {
+      if (this.offers(source, key, caller)) listed.push(...definitions);
+    }
+    return listed;
   }
 
   /** Why these cannot be published; undefined where all that they claim is free, or the provider's own. */
@@ -135,8 +149,13 @@ export class CatalogueService {
   }
 
   /** The one place that decides what a caller sees, of every kind. */
-  private offers({ toolset, scope }: Offered, caller: Caller): boolean {
-    return this.settings.gateway.toolsets.includes(toolset) && may(caller, scope);
+  private offers({ toolset, scope, origin }: Offered, name: string, caller: Caller): boolean {
+    const { reach, view, id } = caller;
+    if (!this.settings.gateway.toolsets.includes(toolset) || !may(caller, scope)) return false;
+    if (view?.toolsets && !view.toolsets.includes(toolset)) return false;
+    // An author needs no pattern for the tools that it writes with, nor for those that it has written.
+    if (!reach || scope === 'author' || origin?.author === id) return true;
+    return reaches(reach, { name, author: origin?.author });
   }
 
   private add<K extends Kind>(kind: K, definition: Definitions[K], source: Source<K>): Claim {

@@ -16,25 +16,21 @@ export type ContentRequest =
 
 /** What a request is about. */
 export interface Target {
-  /** For the log. A URI may hold secrets, as arguments do, so it is left out. */
-  readonly label: string;
   find(catalogue: CatalogueService, caller: Caller): CatalogueContent | undefined;
   notFound(): ProtocolError;
 }
 
 export function targetOf({ method, params }: ContentRequest): Target {
-  if (method === 'prompts/get') return prompt(params.name, `The prompt ${params.name}`);
+  if (method === 'prompts/get') return prompt(params.name);
   if (method === 'resources/read') {
     return {
-      label: 'A resource',
       find: (catalogue, caller) => catalogue.readerFor(caller, params.uri),
       notFound: () => new ResourceNotFoundError(params.uri),
     };
   }
   const { ref } = params;
-  if (ref.type === 'ref/prompt') return prompt(ref.name, 'A completion');
+  if (ref.type === 'ref/prompt') return prompt(ref.name);
   return {
-    label: 'A completion',
     find: (catalogue, caller) =>
       catalogue.findFor(caller, 'resourceTemplates', shapeOf(ref.uri)) ??
       catalogue.findFor(caller, 'resources', ref.uri),
@@ -42,9 +38,8 @@ export function targetOf({ method, params }: ContentRequest): Target {
   };
 }
 
-function prompt(name: string, label: string): Target {
+function prompt(name: string): Target {
   return {
-    label,
     find: (catalogue, caller) => catalogue.findFor(caller, 'prompts', name),
     notFound: () => new ProtocolError(ProtocolErrorCode.InvalidParams, `Unknown prompt: ${name}`),
   };

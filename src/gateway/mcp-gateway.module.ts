@@ -3,12 +3,18 @@ import type { McpTransport } from '@rekog/mcp-nest';
 import type { FastifyInstance } from 'fastify';
 import { AccessModule } from '../access/access.module';
 import { AccessService } from '../access/access.service';
+import { TokensService } from '../access/oauth/tokens.service';
 import { Settings } from '../config/settings';
+import { ActivityModule } from '../observability/activity.module';
 import { HealthModule } from '../observability/health.module';
 import { BoxStrategy, TRANSPORTS } from './box.strategy';
+import { CallLimits } from './call-limits.service';
 import { CallService } from './call.service';
+import { CallsController } from './calls.controller';
 import { CatalogueService } from './catalogue.service';
+import { DiscoveryTools } from './discovery/discovery.tools';
 import { InputService } from './input/input.service';
+import { RunningCalls } from './running-calls.service';
 import { SubscriptionsService } from './subscriptions.service';
 import { FastCallService } from './transports/fast-call.service';
 import { createMcpPort } from './transports/mcp-port';
@@ -29,22 +35,30 @@ function createTransports(
 }
 
 @Module({
-  imports: [AccessModule, HealthModule],
+  imports: [AccessModule, ActivityModule, HealthModule],
+  controllers: [CallsController],
   providers: [
     CatalogueService,
     CallService,
+    CallLimits,
+    RunningCalls,
+    DiscoveryTools,
     InputService,
     FastCallService,
     SubscriptionsService,
     BoxStrategy,
-    { provide: MCP_PORT, inject: [AccessService, Settings], useFactory: createMcpPort },
+    {
+      provide: MCP_PORT,
+      inject: [AccessService, TokensService, Settings],
+      useFactory: createMcpPort,
+    },
     {
       provide: TRANSPORTS,
       inject: [MCP_PORT, FastCallService, Settings],
       useFactory: createTransports,
     },
   ],
-  exports: [CatalogueService],
+  exports: [CatalogueService, CallService],
 })
 export class McpGatewayModule implements OnApplicationShutdown {
   constructor(@Inject(MCP_PORT) private readonly port: FastifyInstance) {}

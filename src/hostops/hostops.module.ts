@@ -16,6 +16,7 @@ import { SshShell } from './remote/ssh-shell.service';
 import { SshModule } from './ssh/ssh.module';
 import { StatusModule } from './status/status.module';
 import { StatusTools } from './status/status.tools';
+import { withinReach } from './within-reach';
 
 @Module({
   imports: [McpGatewayModule, SshModule, StatusModule, EditingModule],
@@ -43,6 +44,6 @@ export class HostOpsModule implements OnModuleInit {
     const tools = [this.status, this.runs, this.files, this.jobs, this.editing].flatMap(
       (topic) => topic.tools,
     );
-    this.catalogue.publish(inToolset('hostops', tools));
+    this.catalogue.publish(inToolset('hostops', tools.map(withinReach)));
   }
 }

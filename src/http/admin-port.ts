@@ -27,7 +27,8 @@ function lineNamedIn(message: string): number | undefined {
 class AdminErrorFilter implements ExceptionFilter {
   catch(error: unknown, host: ArgumentsHost): void {
     const http = host.switchToHttp();
-    const { status, message } = failureOf(error);
+    const failure = failureOf(error);
+    const { status, message } = failure;
     // Scripts written for the two old routes look at `result`, whatever the status.
     const body = OLD_ROUTE.test(http.getRequest<FastifyRequest>().url)
       ? { result: status === 401 || status === 403 ? 3 : 2, error: message }
@@ -36,7 +37,7 @@ class AdminErrorFilter implements ExceptionFilter {
           error: message,
           line: error instanceof InvalidError ? lineNamedIn(message) : undefined,
         };
-    sendFailure(http.getResponse<FastifyReply>(), status, body);
+    sendFailure(http.getResponse<FastifyReply>(), failure, body);
   }
 }
 

@@ -1,5 +1,6 @@
 import { Controller, Get, ServiceUnavailableException } from '@nestjs/common';
 import { Access } from '../access/access.guard';
+import { Operation } from '../http/operation';
 import { ReadinessService } from './readiness.service';
 
 @Controller()
@@ -8,12 +9,14 @@ export class HealthController {
 
   @Get('healthz')
   @Access('anyone')
+  @Operation({ summary: 'Whether the process serves', returns: 'application/json' })
   alive(): { status: 'ok' } {
     return { status: 'ok' };
   }
 
   @Get('readyz')
   @Access('anyone')
+  @Operation({ summary: 'Whether the stored uploads are published', returns: 'application/json' })
   ready(): { status: 'ready' } {
     const { obstacle } = this.readiness;
     if (obstacle) throw new ServiceUnavailableException(`Not ready: ${obstacle}.`);

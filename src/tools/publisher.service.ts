@@ -7,7 +7,8 @@ import {
 } from '@nestjs/common';
 import { Coalesced } from '../common/coalesced';
 import { InvalidError } from '../common/refusals';
-import { CatalogueService } from '../gateway/catalogue.service';
+import { CatalogueService, type Origin } from '../gateway/catalogue.service';
+import { MetricsService } from '../observability/metrics/metrics.service';
 import { ReadinessService } from '../observability/readiness.service';
 import type { Program } from '../sandbox/program';
 import { SandboxService } from '../sandbox/sandbox.service';
@@ -17,13 +18,13 @@ import { BackgroundImports } from './background-imports';
 import { ImportService } from './import.service';
 import { type Upload, withProfile } from './lifecycle/profile';
 import { authorOf } from './lifecycle/rights';
-import { conflictOf, offer } from './offering';
+import { OfferingService } from './offering.service';
 import { type SecretValues, TermsService } from './policy/terms.service';
 
 /** An upload as it should be served. */
 interface Wanted {
   readonly candidate: Omit<Program, 'pins'>;
-  readonly origin: { readonly author: string; readonly version: number };
+  readonly origin: Origin;
   readonly declaration?: Declaration;
 }
 
@@ -50,12 +51,20 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   constructor(
     private readonly store: Store,
     private readonly catalogue: CatalogueService,
+    private readonly offering: OfferingService,
     private readonly sandbox: SandboxService,
     private readonly readiness: ReadinessService,
     private readonly terms: TermsService,
     private readonly secrets: SecretsService,
     importer: ImportService,
+    metrics: MetricsService,
   ) {
+    metrics.gauge('uploads_served', 'Uploads that are published.', () => this.published.size);
+    metrics.gauge(
+      'uploads_failed',
+      'Uploads that are kept but cannot be served.',
+      () => this.problems.size,
+    );
     this.imports = new BackgroundImports(
       async (candidate) =>
         store.saveDeclaration(
@@ -142,7 +151,7 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
           {
             candidate,
             declaration,
-            origin: { author: authorOf(upload), version: profile.version },
+            origin: { upload: name, author: authorOf(upload), version: profile.version },
           },
         ],
       ];
@@ -156,9 +165,9 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   /** Returns the reason where it cannot. */
   private publish(wanted: Wanted, declaration: Declaration): string | undefined {
     const program = { ...wanted.candidate, pins: declaration.pins };
-    const conflict = conflictOf(this.catalogue, program.name, declaration);
+    const conflict = this.offering.conflict(program.name, declaration);
     if (conflict) return conflict;
-    const withdraw = offer(this.catalogue, this.sandbox, program, declaration);
+    const withdraw = this.offering.offer(program, declaration, wanted.origin);
     this.published.set(program.name, { wanted, program, withdraw });
     return undefined;
   }

@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import { McpGatewayModule } from '../gateway/mcp-gateway.module';
+import { ActivityModule } from '../observability/activity.module';
 import { HealthModule } from '../observability/health.module';
 import { SandboxModule } from '../sandbox/sandbox.module';
 import { SecretsModule } from '../secrets/secrets.module';
@@ -8,17 +9,30 @@ import { OldRoutesController } from './api/old-routes.controller';
 import { PolicyController } from './api/policy.controller';
 import { UploadViews } from './api/upload-views.service';
 import { UploadsController } from './api/uploads.controller';
+import { AuthoringTools } from './authoring/authoring.tools';
 import { ImportService } from './import.service';
 import { SweeperService } from './lifecycle/sweeper.service';
 import { UploadStateService } from './lifecycle/upload-state.service';
 import { UploadsService } from './lifecycle/uploads.service';
+import { OfferingService } from './offering.service';
 import { TermsService } from './policy/terms.service';
 import { PublisherService } from './publisher.service';
+import { RunbookCalls } from './runbook-calls.service';
 
 @Module({
-  imports: [HealthModule, McpGatewayModule, SandboxModule, SecretsModule, StorageModule],
+  imports: [
+    ActivityModule,
+    HealthModule,
+    McpGatewayModule,
+    SandboxModule,
+    SecretsModule,
+    StorageModule,
+  ],
   controllers: [OldRoutesController, UploadsController, PolicyController],
   providers: [
+    AuthoringTools,
+    OfferingService,
+    RunbookCalls,
     ImportService,
     PublisherService,
     SweeperService,

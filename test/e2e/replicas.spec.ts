@@ -1,6 +1,7 @@
 import { type Box, MAIN, startBox, textOf, toolNames } from '../support/box';
 import { connectClient } from '../support/client';
 import { eventually } from '../support/eventually';
+import { openStream } from '../support/http';
 import { startNginx } from '../support/nginx';
 import { type Postgres, sql, startPostgres } from '../support/postgres';
 
@@ -72,6 +73,20 @@ it('lets exactly one of the concurrent adds of a name win', async () => {
   for (const box of [one, two]) {
     expect(textOf(await (await box.connect()).callTool({ name: 'same' }))).toBe(winner);
   }
+});
+
+it('honours on one replica the keys and secrets of the other, and their revocation', async () => {
+  await one.setSecret('WORD', 'shared');
+  const reader = 'import os\n@mcp.tool\ndef word() -> str:\n    return os.environ["WORD"].upper()\n';
+  await one.must('PUT', '/tools/word?policy={"secrets":["WORD"]}', reader);
+  const issued = await one.must('POST', '/keys', { name: 'agent', tools: ['word'] });
+  expect((await two.must('POST', '/call/word', {}, issued)).structuredContent).toEqual({ result: 'SHARED' });
+  await eventually(async () => expect((await one.must('GET', `/calls?caller=${issued.id}`)).items).toHaveLength(1));
+
+  const stream = await openStream(two.mcpPort, '/sse', { headers: { Authorization: `Bearer ${issued.key}` } });
+  await one.must('DELETE', `/keys/${issued.id}`);
+  await eventually(() => expect(stream.ended).toBe(true));
+  expect((await two.api('POST', '/call/word', {}, issued)).status).toBe(401);
 });
 
 it('records who added a tool, and picks up a plain INSERT', async () => {

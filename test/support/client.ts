@@ -18,6 +18,8 @@ export type TransportName = (typeof TRANSPORTS)[number];
 
 export interface ConnectOptions extends ClientOptions {
   key?: string;
+  /** Connection options: a URL's query, or the flags of `stdio`. */
+  view?: { compact?: 'true'; toolsets?: string };
 }
 
 interface Server {
@@ -34,28 +36,29 @@ async function fetchWithoutSession(url: string | URL, init?: RequestInit) {
   return new Response(response.body, { status: response.status, headers });
 }
 
-function createTransport(name: TransportName, { mcpPort, main, env }: Server, key?: string) {
+function createTransport(name: TransportName, { mcpPort, main, env }: Server, { key, view = {} }: ConnectOptions) {
   if (name.startsWith('stdio')) {
-    const args = [main, 'stdio'];
+    const args = [main, 'stdio', ...(view.compact ? ['--compact'] : []), ...(view.toolsets ? ['--toolsets', view.toolsets] : [])];
     return new StdioClientTransport({ command: process.execPath, args, env, stderr: 'ignore' });
   }
   const requestInit = key ? { headers: { Authorization: `Bearer ${key}` } } : undefined;
-  const base = `http://127.0.0.1:${mcpPort}`;
-  if (name === 'sse') return new SSEClientTransport(new URL(`${base}/sse`), { requestInit });
-  return new StreamableHTTPClientTransport(new URL(`${base}/mcp`), {
+  const url = new URL(name === 'sse' ? '/sse' : '/mcp', `http://127.0.0.1:${mcpPort}`);
+  url.search = String(new URLSearchParams(view));
+  if (name === 'sse') return new SSEClientTransport(url, { requestInit });
+  return new StreamableHTTPClientTransport(url, {
     requestInit,
     fetch: name === 'http-sessionless' ? fetchWithoutSession : undefined,
   });
 }
 
 export async function connectClient(name: TransportName, server: Server, given: ConnectOptions) {
-  const { key, ...options } = given;
+  const { key, view, ...options } = given;
   const mode = name.endsWith('2026') ? { pin: '2026-07-28' } : 'legacy';
   const client = new Client(
     { name: 'test', version: '1' },
     { versionNegotiation: { mode }, ...options },
   );
-  await client.connect(createTransport(name, server, key));
+  await client.connect(createTransport(name, server, { key, view }));
   return client;
 }
 

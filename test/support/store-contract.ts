@@ -3,6 +3,7 @@ import { removing, saving } from '../../src/storage/entries';
 import type { Store, StoredUpload } from '../../src/storage/store';
 import { nameConflict, NameTakenError } from '../../src/tools/name-conflict';
 import { eventually } from './eventually';
+import { describeJournals } from './journal-contract';
 
 export function upload(name: string, toolName = name) {
   const tools = [{ name: toolName, inputSchema: { type: 'object' as const } }];
@@ -35,7 +36,9 @@ export interface StoreUnderTest {
 
 /** What every `Store` must do. */
 export function describeStore({ open, writeByHand }: StoreUnderTest) {
-  describe('as an Store', () => {
+  describeJournals(open);
+
+  describe('as a Store', () => {
     let store: Store;
     beforeEach(async () => {
       store = await open();

@@ -6,12 +6,15 @@ import {
 } from '@nestjs/common';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { AccessService } from '../../access/access.service';
+import type { Caller } from '../../access/caller';
+import { METADATA_PATH, type TokensService } from '../../access/oauth/tokens.service';
 import { parseExactJson } from '../../common/exact-json';
 import { quoteLimit } from '../../config/limit';
 import type { Settings } from '../../config/settings';
 import { createHttpAdapter } from '../../http/admin-port';
 import { failureOf, sendFailure } from '../../http/failure';
 import { readBody } from '../../http/read-body';
+import { viewOf, type ViewOptions } from '../view';
 import { setCaller } from './identified-request';
 
 const SERVER_ERROR = -32000;
@@ -26,15 +29,38 @@ function parseMessage(body: Buffer): unknown {
   }
 }
 
-/** The MCP port, with no routes yet. Every request on it is identified before its body is read. */
-export function createMcpPort(access: AccessService, { limits }: Settings): FastifyInstance {
+function withView(caller: Caller, { query }: FastifyRequest): Caller {
+  try {
+    const view = viewOf(query as ViewOptions);
+    return view ? { ...caller, view } : caller;
+  } catch (error) {
+    throw new BadRequestException((error as Error).message);
+  }
+}
+
+/** The MCP port, with no transport yet. Every request on it is identified before its body is read. */
+export function createMcpPort(
+  access: AccessService,
+  tokens: TokensService,
+  { limits }: Settings,
+): FastifyInstance {
   const fastify = createHttpAdapter().getInstance<FastifyInstance>();
 
-  fastify.addHook('onRequest', ({ headers, raw }, _reply, done) => {
-    access.checkHostAndOrigin(headers);
-    setCaller(raw, access.authorize(headers, 'call'));
-    done();
+  fastify.addHook('onRequest', (request, reply, done) => {
+    access.checkHostAndOrigin(request.headers);
+    // Clients look there before they have a token. Where no issuer is set, it has no route.
+    if (request.raw.url?.startsWith(`/${METADATA_PATH}`)) return done();
+    const admit = (caller: Caller): void => {
+      setCaller(request.raw, withView(caller, request));
+      done();
+    };
+    const caller = access.authorize(reply.raw, 'call');
+    if (caller instanceof Promise) caller.then(admit).catch(done);
+    else admit(caller);
   });
+  if (tokens.issuer !== undefined) {
+    fastify.get(`/${METADATA_PATH}*`, ({ url }) => tokens.metadata(url));
+  }
 
   const tooLarge = `The request is too large (${quoteLimit(limits, 'argumentBytes')}).`;
   fastify.removeAllContentTypeParsers();
@@ -56,9 +82,13 @@ export function createMcpPort(access: AccessService, { limits }: Settings): Fast
     );
   });
   fastify.setErrorHandler((error, _request, reply) => {
-    const { status, message } = failureOf(error);
+    const failure = failureOf(error);
     const code = error instanceof ParseException ? ProtocolErrorCode.ParseError : SERVER_ERROR;
-    sendFailure(reply, status, { jsonrpc: '2.0', id: null, error: { code, message } });
+    sendFailure(reply, failure, {
+      jsonrpc: '2.0',
+      id: null,
+      error: { code, message: failure.message },
+    });
   });
   return fastify;
 }

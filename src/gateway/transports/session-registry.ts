@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http';
+import { isDeepStrictEqual } from 'node:util';
 import type { McpServer } from '@modelcontextprotocol/server';
 import { NotFoundException, ServiceUnavailableException } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
@@ -15,6 +16,15 @@ export interface Session<Transport> {
 interface Entry<Transport> extends Session<Transport> {
   openResponses: number;
   readonly expiry: NodeJS.Timeout;
+}
+
+/** A session serves with the rights that it was opened with, and a renewed token may have fewer. */
+function hasSameRights(owner: Caller, caller: Caller): boolean {
+  if (owner.id !== caller.id) return false;
+  return (
+    owner.scopes === caller.scopes ||
+    isDeepStrictEqual([owner.scopes, owner.reach], [caller.scopes, caller.reach])
+  );
 }
 
 /** The sessions of one transport. Each belongs to whoever opened it, and expires when unused. */
@@ -48,7 +58,7 @@ export class SessionRegistry<Transport> {
   /** The caller's session, kept alive until the response ends. Another's is as good as unknown. */
   use(id: string, caller: Caller, response: ServerResponse): Session<Transport> {
     const entry = this.entries.get(id);
-    if (entry?.owner.id !== caller.id) {
+    if (!entry || !hasSameRights(entry.owner, caller)) {
       throw new NotFoundException('Session not found: it has ended or expired. Initialize anew.');
     }
     this.entries.delete(id);

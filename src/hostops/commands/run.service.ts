@@ -79,7 +79,11 @@ export class RunService {
     run: Run,
     context: CallContext,
   ): Promise<z.output<typeof runManyResult>> {
-    const hosts = selectHosts(patterns, await this.directory.aliases());
+    const aliases = await this.directory.aliases();
+    const hosts = selectHosts(
+      patterns,
+      context.mayUseHost ? aliases.filter(context.mayUseHost) : aliases,
+    );
     const timeout = this.commands.timeLimit(run.timeout);
     const { outputBytes } = this.settings.hostops;
 

@@ -31,6 +31,7 @@ export class RunTools {
         'Long output keeps its start and end. A time-out ends the remote processes; for long work use start.',
       scope: 'hosts:run',
       hints: ['destructive', 'openWorld'],
+      unlogged: ['stdin'],
       input: z.object({ host: alias, ...runParameters }),
       output: runResult,
       run: ({ host, ...run }, context) => this.runs.run(host, run, context),
@@ -43,6 +44,7 @@ export class RunTools {
         'and one that fails does not stop the others.',
       scope: 'hosts:run',
       hints: ['destructive', 'openWorld'],
+      unlogged: ['stdin'],
       input: z.object({
         hosts: z
           .preprocess(

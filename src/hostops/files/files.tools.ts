@@ -50,6 +50,7 @@ export class FilesTools {
         'Create or replace a whole file on an SSH host, atomically, keeping its mode and owner. Returns a diff.',
       scope: 'hosts:run',
       hints: ['destructive', 'idempotent', 'openWorld'],
+      unlogged: ['content'],
       input: z.object({
         ...file,
         content: z.string(),

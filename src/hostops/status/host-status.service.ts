@@ -85,6 +85,16 @@ export class HostStatus {
   }
 }
 
+export function narrowed(list: HostList, mayUse?: (alias: string) => boolean): HostList {
+  if (!mayUse) return list;
+  const skipped = list.skipped?.filter(({ alias }) => mayUse(alias));
+  return {
+    ...list,
+    hosts: list.hosts.filter(({ alias }) => mayUse(alias)),
+    skipped: skipped?.length ? skipped : undefined,
+  };
+}
+
 function ageOf({ checkedAt }: Statuses): number {
   return (Date.now() - checkedAt) / 1000;
 }

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { type BuiltinTool, builtinTool } from '../../gateway/builtin-tool';
 import { alias } from '../parameters';
 import { hostSchema } from '../ssh/host';
-import { HostStatus } from './host-status.service';
+import { HostStatus, narrowed } from './host-status.service';
 import { statusSchema } from './verdict';
 
 @Injectable()
@@ -28,7 +28,8 @@ export class StatusTools {
           .optional()
           .describe('Aliases that ssh cannot use'),
       }),
-      run: ({ refresh }, { cancellation }) => this.status.list(refresh, cancellation.signal),
+      run: async ({ refresh }, { cancellation, mayUseHost }) =>
+        narrowed(await this.status.list(refresh, cancellation.signal), mayUseHost),
     }),
     builtinTool({
       name: 'check_hosts',

@@ -42,4 +42,23 @@ export class PolicyController {
     await this.state.setPolicy(caller, name, given);
     return this.views.policy(caller, name);
   }
+
+  @Get('data')
+  @Access('author')
+  @Operation({
+    summary: "Measure an upload's /data on this server",
+    params: NameParams,
+    returns: dataUsage,
+  })
+  data(@CurrentCaller() caller: Caller, @Param() { name }: NameParams): Promise<{ bytes: number }> {
+    return this.views.data(caller, name);
+  }
+
+  @Delete('data')
+  @Access('author')
+  @HttpCode(204)
+  @Operation({ summary: "Empty an upload's /data on this server", params: NameParams })
+  clearData(@CurrentCaller() caller: Caller, @Param() { name }: NameParams): Promise<void> {
+    return this.state.clearData(caller, name);
+  }
 }

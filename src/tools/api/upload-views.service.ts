@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
 import { type Page, pageOf, type PageQuery } from '../../http/paging';
+import { DisksService } from '../../sandbox/disk/disks.service';
 import { Store, type StoredUpload } from '../../storage/store';
 import { type Version, versionsOf } from '../lifecycle/history';
 import { rollbackTarget } from '../lifecycle/next-version';
@@ -24,6 +25,7 @@ export class UploadViews {
   constructor(
     private readonly store: Store,
     private readonly publisher: PublisherService,
+    private readonly disks: DisksService,
   ) {}
 
   async list(caller: Caller, query: ListQuery): Promise<Page<UploadSummary>> {
@@ -68,6 +70,10 @@ export class UploadViews {
 
   async policy(caller: Caller, name: string): Promise<object> {
     return withDefaults((await this.find(caller, name)).profile.policy);
+  }
+
+  async data(caller: Caller, name: string): Promise<{ bytes: number }> {
+    return { bytes: await this.disks.usage((await this.find(caller, name)).profile.id) };
   }
 
   private async find(caller: Caller, name: string): Promise<Upload> {

@@ -8,7 +8,7 @@ import { withoutDefaults } from '../policy/policy-forms';
 import type { PolicyDto } from '../policy/policy.dto';
 import { removedNamesake, type Version } from './history';
 import { type Profile, type Upload, withProfile } from './profile';
-import { assertMayChange, assertUnchanged, manages, mayChangeCode } from './rights';
+import { ownerIdOf, assertMayChange, assertUnchanged, manages, mayChangeCode } from './rights';
 
 export interface Submission {
   readonly name: string;
@@ -58,7 +58,7 @@ export async function successionOf(
   assertUnchanged(previous, ifMatch);
   if (!policy) assertSound(previous);
 
-  const owner = previous ? previous.owner : caller.id;
+  const owner = previous ? previous.owner : ownerIdOf(caller);
   const base = previous?.profile ?? (await inheritedProfile(caller, { name, code, owner }, reader));
   const profile = nextProfile(caller, {
     ...base,

@@ -1,12 +1,16 @@
-import { ADMIN, ANONYMOUS_ID, type Caller, may } from '../../access/caller';
+import { ADMIN, ANONYMOUS_ID, type Caller, isIssuedId, may } from '../../access/caller';
 import { NotAllowedError, NotFoundError, StaleError } from '../../common/refusals';
 import { findUpload } from '../../storage/entries';
 import type { StoreContents, StoredUpload } from '../../storage/store';
 import { etagOf, type Upload, withProfile } from './profile';
 
-/** Whoever can write to the store by hand is as good as the admin. */
 export function authorOf({ owner }: StoredUpload): string {
-  return owner !== undefined && /^(anonymous$|key_|oauth:)/.test(owner) ? owner : ADMIN.id;
+  return owner !== undefined && isIssuedId(owner) ? owner : ADMIN.id;
+}
+
+/** What any admin adds is the admin's, so that keys and grants reach it. Its version says who saved it. */
+export function ownerIdOf(caller: Caller): string {
+  return may(caller, 'admin') ? ADMIN.id : caller.id;
 }
 
 export function manages(caller: Caller, upload: StoredUpload): boolean {

@@ -4,6 +4,7 @@ import {
   type OnApplicationBootstrap,
   type OnModuleDestroy,
 } from '@nestjs/common';
+import { DisksService } from '../../sandbox/disk/disks.service';
 import {
   type RecordChange,
   type RecordReader,
@@ -24,6 +25,7 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
 
   constructor(
     private readonly store: Store,
+    private readonly disks: DisksService,
   ) {}
 
   onApplicationBootstrap(): void {
@@ -45,6 +47,7 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async sweep(): Promise<void> {
     const contents = await this.store.read();
+    await this.disks.keepOnly(contents.uploads.map((upload) => withProfile(upload).profile.id));
     // The lock is taken only where there is something to write.
     if ((await archiveChanges(contents, this.store.reader)).length === 0) return;
     await this.store.update(async (current, reader) => ({

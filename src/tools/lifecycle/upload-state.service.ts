@@ -1,5 +1,6 @@
 import { Injectable, Logger } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
+import { DisksService } from '../../sandbox/disk/disks.service';
 import { SecretsService } from '../../secrets/secrets.service';
 import { removing, saving } from '../../storage/entries';
 import { auditEvent } from '../../storage/journal';
@@ -17,6 +18,8 @@ export interface Removal {
   /** Also deletes the history and `/data`, which otherwise are kept for seven days. */
   readonly purge?: boolean;
   readonly ifMatch?: string;
+  /** Keeps a caller with no key from removing what others have added. */
+  readonly ownOnly?: boolean;
 }
 
 /** The changes to an upload that need no import. */
@@ -29,13 +32,18 @@ export class UploadStateService {
     private readonly publisher: PublisherService,
     private readonly terms: TermsService,
     private readonly secrets: SecretsService,
+    private readonly disks: DisksService,
   ) {}
 
-  async remove(caller: Caller, name: string, { purge, ifMatch }: Removal = {}): Promise<void> {
+  async remove(
+    caller: Caller,
+    name: string,
+    { purge, ifMatch, ownOnly }: Removal = {},
+  ): Promise<void> {
     const { profile } = await this.change(
       caller,
       name,
-      purge ? manages : mayRemove,
+      purge || ownOnly ? manages : mayRemove,
       async (upload, current, reader) => {
         assertUnchanged(upload, ifMatch);
         return {
@@ -51,6 +59,7 @@ export class UploadStateService {
         };
       },
     );
+    if (purge) await this.disks.clear(profile.id);
     this.logger.log(`${caller.id} removed "${name}"`);
   }
 
@@ -76,6 +85,13 @@ export class UploadStateService {
       }),
     }));
     this.logger.log(`${caller.id} set the policy of "${name}"`);
+  }
+
+  async clearData(caller: Caller, name: string): Promise<void> {
+    const { profile } = await this.change(caller, name, manages, () => ({
+      event: auditEvent(caller, 'data.clear', name),
+    }));
+    await this.disks.clear(profile.id);
   }
 
   /** Resolves to the upload as it was. */

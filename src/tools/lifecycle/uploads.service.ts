@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { Injectable, Logger } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
 import { ConflictError } from '../../common/refusals';
-import { CatalogueService } from '../../gateway/catalogue.service';
 import { SecretsService } from '../../secrets/secrets.service';
 import { saving } from '../../storage/entries';
 import { auditEvent } from '../../storage/journal';
@@ -14,7 +13,7 @@ import {
 } from '../../storage/store';
 import { ImportService } from '../import.service';
 import { nameConflict, NameTakenError } from '../name-conflict';
-import { conflictOf } from '../offering';
+import { OfferingService } from '../offering.service';
 import { TermsService } from '../policy/terms.service';
 import { PublisherService } from '../publisher.service';
 import { nameWarnings } from '../tool-definitions';
@@ -48,7 +47,7 @@ export class UploadsService {
     private readonly store: Store,
     private readonly importer: ImportService,
     private readonly publisher: PublisherService,
-    private readonly catalogue: CatalogueService,
+    private readonly offering: OfferingService,
     private readonly terms: TermsService,
     private readonly secrets: SecretsService,
   ) {}
@@ -92,8 +91,7 @@ export class UploadsService {
     await this.store.catchUp();
     assertFree(
       caller,
-      conflictOf(this.catalogue, upload.name, upload.declaration) ??
-        storedConflict(upload, current),
+      this.offering.conflict(upload.name, upload.declaration) ?? storedConflict(upload, current),
     );
     return { upload, created: !previous, warnings: upload.declaration.tools.flatMap(nameWarnings) };
   }

@@ -1,0 +1,60 @@
+import { InvalidError } from '../../common/refusals';
+import type { Caller } from '../caller';
+import type { KeyView, NewKeyDto } from './key.dto';
+
+type KeyTerms = Omit<KeyView, 'id' | 'created_at' | 'created_by'>;
+
+/** What was asked for, with the defaults filled in. A limit that would not hold is refused. */
+export function termsOf(asked: NewKeyDto, now: number): KeyTerms {
+  const { name, tools, hosts = ['*'], authors = [], rate_limit = null } = asked;
+  const scopes = [...new Set(['call', ...(asked.scopes ?? [])] as const)];
+  if (scopes.includes('admin') && [...(tools ?? ['*']), ...hosts].join() !== '*,*') {
+    throw new InvalidError(
+      'A key with the scope admin can make other keys, so tools and hosts cannot narrow it. Leave them out.',
+    );
+  }
+  if (!tools && !scopes.includes('admin')) {
+    throw new InvalidError(
+      'tools must list what the key may call, such as ["restart", "report_*"]; ["*"] is everything.',
+    );
+  }
+  return {
+    name,
+    tools: tools ?? ['*'],
+    hosts,
+    authors,
+    scopes,
+    expires_at: expiryOf(asked, now),
+    rate_limit,
+  };
+}
+
+function expiryOf({ expires_at, expires_in }: NewKeyDto, now: number): string | null {
+  if (expires_at === undefined)
+    return expires_in === undefined ? null : new Date(now + expires_in * 1000).toISOString();
+  if (expires_in !== undefined) throw new InvalidError('Give expires_at or expires_in, not both.');
+  // A time with no zone would otherwise be the server's local one.
+  const time = Date.parse(/T[\d:.]+$/.test(expires_at) ? `${expires_at}Z` : expires_at);
+  if (time > now) return new Date(time).toISOString();
+  throw new InvalidError('expires_at must be a time in the future, such as 2030-01-31T12:00:00Z.');
+}
+
+export function callerWith({
+  id,
+  name,
+  tools,
+  hosts,
+  authors,
+  scopes,
+  expires_at,
+  rate_limit,
+}: KeyView): Caller {
+  return {
+    id,
+    name,
+    scopes,
+    reach: scopes.includes('admin') ? undefined : [{ tools, hosts, authors }],
+    callsPerMinute: rate_limit ?? undefined,
+    expiresAt: expires_at === null ? undefined : Date.parse(expires_at) || 0,
+  };
+}

@@ -1,0 +1,42 @@
+import { isObject } from '../../common/is-object';
+import type { Settings } from '../../config/settings';
+import { type Caller, TOKEN_ID_PREFIX } from '../caller';
+
+type Claims = Record<string, unknown>;
+
+/** A claim's own name may have dots, as a URL does. Entra and Okta call the scopes `scp`. */
+function claimAt(claims: Claims, path: string): unknown {
+  const nested = path
+    .split('.')
+    .reduce<unknown>((value, key) => (isObject(value) ? value[key] : undefined), claims);
+  return claims[path] ?? nested ?? (path === 'scope' ? claims.scp : undefined);
+}
+
+function valuesOf(claim: unknown): string[] {
+  if (typeof claim === 'string') return claim.split(' ').filter(Boolean);
+  return Array.isArray(claim) ? claim.filter((value) => typeof value === 'string') : [];
+}
+
+/** Who holds a token that has been verified. It has no scope where no rule gives it one. */
+export function callerWithClaims(
+  claims: Claims,
+  { claim, rules }: Pick<Settings['oauth'], 'claim' | 'rules'>,
+): Caller {
+  const values = valuesOf(claimAt(claims, claim));
+  const given = rules.filter(({ value }) => values.includes(value)).map(({ scope }) => scope);
+  const scopes = given.length > 0 ? [...new Set(['call', ...given] as const)] : [];
+  const reach = {
+    tools: valuesOf(claims.box_tools ?? '*'),
+    hosts: valuesOf(claims.box_hosts ?? '*'),
+    authors: valuesOf(claims.box_authors),
+  };
+  return {
+    id: TOKEN_ID_PREFIX + String(claims.sub),
+    name: [claims.preferred_username, claims.email, claims.client_id].find(
+      (name) => typeof name === 'string',
+    ),
+    scopes,
+    reach: scopes.includes('admin') ? undefined : [reach],
+    expiresAt: Number(claims.exp) * 1000,
+  };
+}

@@ -1,0 +1,25 @@
+import { SecretMask } from './secret-mask';
+
+const SECRET = `it's "ключ" & more`;
+const PEM = '-----BEGIN KEY-----\nMIIEvQIBADANBg\n-----END KEY-----';
+const mask = new SecretMask([SECRET, PEM, '4711', 'text']);
+
+it.each([
+  ['as it is', SECRET],
+  ['in JSON', `it's \\"ключ\\" & more`],
+  ['in ASCII JSON', `it's \\"\\u043a\\u043b\\u044e\\u0447\\" & more`],
+  ["in Python's repr", `it\\'s "ключ" & more`],
+  ['in a URL', 'it%27s%20%22%D0%BA%D0%BB%D1%8E%D1%87%22%20%26%20more'],
+  ['in base64', Buffer.from(SECRET).toString('base64').replace(/=+$/, '')],
+  ['by one of its lines', 'MIIEvQIBADANBg'],
+])('masks a secret %s', (_, form) => {
+  expect(mask.text(`<${form}>`)).toBe('<***>');
+});
+
+it('masks keys and numbers, and leaves blocks well formed', () => {
+  const image = { type: 'image', mimeType: 'image/png', data: 'AA4711AA' };
+  expect(mask.result({ content: [{ type: 'text', text: 'pin 4711' }, image], structuredContent: { [SECRET]: [4711, 1], data: '4711' } })).toEqual({
+    content: [{ type: 'text', text: 'pin ***' }, image],
+    structuredContent: { '***': ['***', 1], data: '***' },
+  });
+});

@@ -1,0 +1,55 @@
+import { type Scope, SCOPES } from '../access/caller';
+import * as parse from './parsers';
+import { optional, type Parser, setting } from './setting';
+
+const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
+
+/** Whoever could change what it answers could sign tokens. */
+export function isTrustworthyUrl(text: string): boolean {
+  if (!URL.canParse(text)) return false;
+  const { protocol, hostname } = new URL(text);
+  return protocol === 'https:' || (protocol === 'http:' && LOOPBACK.test(hostname));
+}
+
+// Kept as it is written, since a token's `iss` must equal it to the last slash.
+const trustworthyUrl: Parser<string> = (value) => {
+  if (isTrustworthyUrl(value)) return value;
+  throw new Error('expected an https URL; http is allowed only on loopback');
+};
+
+const scopeRule: Parser<{ value: string; scope: Scope }> = (rule) => {
+  const [, value, scope] = /^([^"\\\p{Cc}]+?)\s*=\s*([a-z:]+)$/u.exec(rule) ?? [];
+  if (value === undefined || scope === undefined)
+    throw new Error('expected rules such as ops=hosts:run');
+  return { value, scope: parse.oneOf(...SCOPES)(scope) };
+};
+
+export const oauth = {
+  issuer: optional(
+    'MCP_BOX_OAUTH_ISSUER',
+    trustworthyUrl,
+    'The authorization server whose JWT access tokens are accepted, exactly as in their `iss`. With it, every caller needs a token or a key.',
+  ),
+  audience: optional(
+    'MCP_BOX_OAUTH_AUDIENCE',
+    parse.text,
+    "What a token's `aud` must name. Default: the URL of `/mcp`.",
+  ),
+  jwksUrl: optional(
+    'MCP_BOX_OAUTH_JWKS_URL',
+    trustworthyUrl,
+    "The issuer's public keys. Default: what its metadata names.",
+  ),
+  claim: setting(
+    'MCP_BOX_OAUTH_CLAIM',
+    parse.text,
+    'scope',
+    'The claim that decides the scopes, such as `groups` or `realm_access.roles`.',
+  ),
+  rules: setting(
+    'MCP_BOX_OAUTH_SCOPES',
+    parse.commaSeparated(scopeRule),
+    SCOPES.map((scope) => `box:${scope}=${scope}`).join(),
+    "Which of that claim's values gives which scope, as comma-separated `value=scope`.",
+  ),
+};

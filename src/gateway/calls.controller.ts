@@ -1,0 +1,131 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { ProtocolError, type Tool } from '@modelcontextprotocol/server';
+import {
+  Controller,
+  Get,
+  HttpCode,
+  HttpException,
+  Param,
+  Post,
+  Query,
+  Req,
+  Res,
+} from '@nestjs/common';
+import { IsOptional, IsString, MaxLength } from 'class-validator';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { Access, CurrentCaller } from '../access/access.guard';
+import { type Caller, may } from '../access/caller';
+import { CallTrace } from '../common/call-trace';
+import { isObject } from '../common/is-object';
+import { InvalidError, NotFoundError } from '../common/refusals';
+import { quoteLimit } from '../config/limit';
+import { Settings } from '../config/settings';
+import { parseJsonBody } from '../http/json-body';
+import { Operation } from '../http/operation';
+import { type Page, pageOf, PageQuery, pageSchema } from '../http/paging';
+import { readBody } from '../http/read-body';
+import type { CallRefusal } from './call-limits.service';
+import { CallService } from './call.service';
+import { type CallView, callView, toolView } from './calls.views';
+import { CatalogueService } from './catalogue.service';
+import { rankTools } from './discovery/tool-ranking';
+
+const NOBODY_LISTENS = { reportProgress: () => undefined, log: () => undefined };
+
+class ToolParams {
+  @IsString()
+  readonly tool!: string;
+}
+
+class CatalogueQuery extends PageQuery {
+  @IsOptional()
+  @MaxLength(1000)
+  @IsString()
+  readonly q?: string;
+}
+
+/** The catalogue and the call path, for programs that do not speak MCP. */
+@Controller('api/v1')
+export class CallsController {
+  constructor(
+    private readonly calls: CallService,
+    private readonly catalogue: CatalogueService,
+    private readonly settings: Settings,
+  ) {}
+
+  @Get('catalogue')
+  @Access('call')
+  @Operation({
+    summary: 'List the tools that the caller may call',
+    query: CatalogueQuery,
+    returns: pageSchema(toolView),
+  })
+  async list(@CurrentCaller() caller: Caller, @Query() query: CatalogueQuery): Promise<Page<Tool>> {
+    return pageOf(
+      rankTools(await this.calls.list(caller, 'tools'), query.q ?? ''),
+      ({ name }) => name,
+      query,
+    );
+  }
+
+  @Get('catalogue/:tool')
+  @Access('call')
+  @Operation({ summary: "Read a tool's definition", params: ToolParams, returns: toolView })
+  async read(@CurrentCaller() caller: Caller, @Param() { tool }: ToolParams): Promise<Tool> {
+    const found = (await this.calls.list(caller, 'tools')).find(({ name }) => name === tool);
+    if (found) return found;
+    throw new NotFoundError(`Unknown tool: ${tool}`);
+  }
+
+  @Post('call/:tool')
+  @Access('call')
+  @HttpCode(200)
+  @Operation({
+    summary: "Call a tool; the body is its arguments. The tool's own failure is a 200 with isError",
+    params: ToolParams,
+    body: 'object',
+    returns: callView,
+  })
+  async call(
+    @CurrentCaller() caller: Caller,
+    @Param() { tool: name }: ToolParams,
+    @Req() request: FastifyRequest,
+    @Res({ passthrough: true }) reply: FastifyReply,
+  ): Promise<CallView> {
+    const args = await this.argumentsIn(request);
+    const trace = new CallTrace();
+    let refusal: CallRefusal | undefined;
+    const call = this.calls.start(caller, { name, args }, NOBODY_LISTENS, {
+      trace,
+      onRefusal: (given) => (refusal = given),
+    });
+    reply.raw.once('close', call.cancel);
+    const result = await call.result.catch((error: unknown) => {
+      throw error instanceof ProtocolError ? new NotFoundError(error.message) : error;
+    });
+    if (refusal?.retrySeconds) reply.header('Retry-After', refusal.retrySeconds);
+    if (refusal) throw new HttpException(refusal.message, refusal.status);
+
+    const duration_ms = Math.round((performance.now() - trace.startedAt) * 100) / 100;
+    // What the tool printed comes on another pipe, and may not have been read yet.
+    await nextTurn();
+    const isAuthor =
+      may(caller, 'admin') ||
+      this.catalogue.findFor(caller, 'tools', name)?.origin?.author === caller.id;
+    return {
+      ...result,
+      isError: result.isError ?? false,
+      call_id: trace.id,
+      duration_ms,
+      output: isAuthor ? trace.output : undefined,
+    };
+  }
+
+  private async argumentsIn({ raw }: FastifyRequest): Promise<Record<string, unknown>> {
+    const { limits } = this.settings;
+    const tooLarge = `The arguments are too large (${quoteLimit(limits, 'argumentBytes')}).`;
+    const args = parseJsonBody(await readBody(raw, limits.argumentBytes, tooLarge));
+    if (isObject(args)) return args;
+    throw new InvalidError('The body must be a JSON object of the arguments.');
+  }
+}

@@ -1,0 +1,17 @@
+const MINUTE_MS = 60_000;
+
+/** A token bucket for each key, which holds a minute's calls. */
+export class RateLimiter {
+  private readonly buckets = new Map<string, { calls: number; at: number }>();
+
+  /** Counts a call and returns 0, or returns the seconds until the next may start. */
+  take(id: string, callsPerMinute: number, now = performance.now()): number {
+    const bucket = this.buckets.get(id) ?? { calls: callsPerMinute, at: now };
+    const calls = Math.min(
+      callsPerMinute,
+      bucket.calls + ((now - bucket.at) / MINUTE_MS) * callsPerMinute,
+    );
+    this.buckets.set(id, { calls: calls >= 1 ? calls - 1 : calls, at: now });
+    return calls >= 1 ? 0 : Math.ceil(((1 - calls) / callsPerMinute) * 60);
+  }
+}

@@ -1,0 +1,24 @@
+import type { View } from '../access/caller';
+import { definitions } from '../config/definitions';
+import * as parse from '../config/parsers';
+
+export interface ViewOptions {
+  readonly compact?: unknown;
+  readonly toolsets?: unknown;
+}
+
+/** From a URL's query or the flags of `stdio`. Undefined where they choose nothing; throws where they are wrong. */
+export function viewOf({ compact, toolsets }: ViewOptions): View | undefined {
+  if (compact === undefined && toolsets === undefined) return undefined;
+  const read = <T>(name: string, value: unknown, parser: (text: string) => T): T | undefined => {
+    try {
+      return value === undefined ? undefined : parser([value].flat().join());
+    } catch (cause) {
+      throw new Error(`The option ${name}: ${(cause as Error).message}.`, { cause });
+    }
+  };
+  return {
+    compact: read('compact', compact, (text) => text === '' || parse.boolean(text)),
+    toolsets: read('toolsets', toolsets, (text) => definitions.gateway.toolsets.read(text)),
+  };
+}

@@ -1,0 +1,36 @@
+import { once } from 'node:events';
+import type { FastifyReply } from 'fastify';
+
+const KEEP_ALIVE_MS = 15_000;
+
+/** Sends each item as a server-sent event until the client leaves. One that stops reading is sent no more. */
+export async function streamEvents(
+  reply: FastifyReply,
+  batches: (signal: AbortSignal) => AsyncIterable<readonly object[]>,
+): Promise<void> {
+  const { raw } = reply;
+  const gone = new AbortController();
+  raw.once('close', () => gone.abort());
+  let wroteAt = 0;
+  try {
+    for await (const batch of batches(gone.signal)) {
+      if (raw.destroyed) return;
+      if (!raw.headersSent) {
+        reply.hijack();
+        raw.writeHead(200, {
+          'Content-Type': 'text/event-stream',
+          'Cache-Control': 'no-cache, no-transform',
+          'X-Accel-Buffering': 'no',
+        });
+      }
+      const events = batch.map((item) => `data: ${JSON.stringify(item)}\n\n`).join('');
+      if (!events && Date.now() - wroteAt < KEEP_ALIVE_MS) continue;
+      wroteAt = Date.now();
+      if (!raw.write(events || ': keepalive\n\n'))
+        await once(raw, 'drain', { signal: gone.signal });
+    }
+  } catch (error) {
+    if (!raw.headersSent) throw error;
+    raw.destroy();
+  }
+}

@@ -1,0 +1,60 @@
+import { Type } from 'class-transformer';
+import { IsIn, IsInt, IsISO8601, IsOptional, Matches, Max, Min } from 'class-validator';
+import { PageQuery } from '../../http/paging';
+import { type Outcome, OUTCOMES } from './finished-call';
+
+const Label = (): PropertyDecorator => (target, key) => {
+  IsOptional()(target, key);
+  Matches(/^\P{Cc}{1,400}$/u, { message: '$property must be given once, in printable characters' })(
+    target,
+    key,
+  );
+};
+
+export class JournalPageQuery extends PageQuery {
+  @Label()
+  readonly caller?: string;
+
+  @IsOptional()
+  @IsISO8601({ strict: true })
+  readonly since?: string;
+
+  @IsOptional()
+  @IsISO8601({ strict: true })
+  readonly until?: string;
+}
+
+export class CallsQuery extends JournalPageQuery {
+  @Label()
+  readonly tool?: string;
+
+  @Label()
+  readonly upload?: string;
+
+  @IsOptional()
+  @IsIn(OUTCOMES)
+  readonly outcome?: Outcome;
+
+  @Label()
+  readonly call_id?: string;
+
+  @Label()
+  readonly parent_id?: string;
+}
+
+export class StatsQuery extends CallsQuery {
+  @IsOptional()
+  @Type(() => Number)
+  @Max(43_200)
+  @Min(1)
+  @IsInt()
+  readonly minutes: number = 60;
+}
+
+export class AuditQuery extends JournalPageQuery {
+  @Label()
+  readonly action?: string;
+
+  @Label()
+  readonly target?: string;
+}

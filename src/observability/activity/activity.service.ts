@@ -1,0 +1,116 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Injectable } from '@nestjs/common';
+import { InvalidError } from '../../common/refusals';
+import type { Page } from '../../http/paging';
+import {
+  idAt,
+  JOURNAL_FILTERS,
+  type JournalEntry,
+  type JournalFilter,
+  type JournalName,
+  type JournalQuery,
+} from '../../storage/journal';
+import { Store, StoreUnavailableError } from '../../storage/store';
+import type { JournalPageQuery, StatsQuery } from './activity.dto';
+import type { CallEntry, CallStats } from './activity.views';
+import { CallLogService } from './call-log.service';
+import { INTERVALS, intervalsOf } from './call-stats';
+
+const STATS_PAGE = 2000;
+const MAX_STATS_CALLS = 50_000;
+const TAIL_POLL_MS = 400;
+const TAIL_LIMIT = 1000;
+/** Another process's batch may be stored this long after its ids were made. */
+const TAIL_OVERLAP_MS = 5000;
+
+type Query = JournalPageQuery & JournalFilter;
+
+/** Reads the call log and the audit trail, of all processes that share the store. */
+@Injectable()
+export class ActivityService {
+  constructor(
+    private readonly store: Store,
+    private readonly callLog: CallLogService,
+  ) {}
+
+  /** Newest first. */
+  async page(journal: JournalName, query: Query): Promise<Page<JournalEntry>> {
+    await this.callLog.flush();
+    const found = await this.store.journals[journal].query({
+      ...journalQueryOf(query),
+      limit: query.limit + 1,
+    });
+    const items = found.slice(0, query.limit);
+    return { items, next_cursor: found.length > items.length ? (items.at(-1)?.id ?? null) : null };
+  }
+
+  async stats(query: StatsQuery): Promise<CallStats> {
+    await this.callLog.flush();
+    const seconds = (query.minutes * 60) / INTERVALS;
+    const start = (Math.floor(Date.now() / 1000 / seconds) + 1 - INTERVALS) * seconds * 1000;
+    const wanted = { filter: journalQueryOf(query).filter, after: idAt(start), limit: STATS_PAGE };
+    const calls = [];
+    let page: CallEntry[] = [];
+    do {
+      page = (await this.store.journals.calls.query({
+        ...wanted,
+        before: page.at(-1)?.id,
+      })) as CallEntry[];
+      calls.push(...page.map(({ time, outcome, duration_ms }) => ({ time, outcome, duration_ms })));
+    } while (page.length === STATS_PAGE && calls.length < MAX_STATS_CALLS);
+    return {
+      interval_seconds: seconds,
+      intervals: intervalsOf(calls, start, seconds),
+      complete: page.length < STATS_PAGE,
+    };
+  }
+
+  /**
+   * The last `limit` entries and then each new one, oldest first, in a batch for each look at the
+   * store. Of a flood, the newest are given.
+   */
+  async *follow(
+    journal: JournalName,
+    query: Query,
+    signal: AbortSignal,
+  ): AsyncGenerator<JournalEntry[]> {
+    const { filter } = journalQueryOf(query);
+    const { items } = await this.page(journal, query);
+    let after = items.length === query.limit ? (items.at(-1)?.id ?? '') : '';
+    let seen = new Set(items.map(({ id }) => id));
+    yield items.reverse();
+    for (let lookedAt = Date.now(); !signal.aborted;) {
+      await sleep(TAIL_POLL_MS, undefined, { ref: false });
+      after = [after, idAt(lookedAt - TAIL_OVERLAP_MS)].sort()[1] ?? after;
+      const now = Date.now();
+      const recent = await this.store.journals[journal]
+        .query({ filter, after, limit: TAIL_LIMIT })
+        .catch(ignoreOutage);
+      yield recent?.filter(({ id }) => !seen.has(id)).reverse() ?? [];
+      if (!recent) continue;
+      lookedAt = now;
+      seen = new Set(recent.map(({ id }) => id));
+    }
+  }
+}
+
+function ignoreOutage(error: unknown): undefined {
+  if (!(error instanceof StoreUnavailableError)) throw error;
+}
+
+function journalQueryOf(query: Query): Omit<JournalQuery, 'limit'> {
+  const { since, until, cursor } = query;
+  if (cursor !== undefined && !/^\w{1,40}$/.test(cursor))
+    throw new InvalidError('cursor must be a next_cursor.');
+  return {
+    filter: Object.fromEntries(JOURNAL_FILTERS.map((key) => [key, query[key]])),
+    after: since === undefined ? undefined : idOf(since),
+    before: cursor ?? (until === undefined ? undefined : idOf(until)),
+  };
+}
+
+function idOf(time: string): string {
+  if (Number.isNaN(Date.parse(time)))
+    throw new InvalidError('since and until are times such as 2030-01-31T12:00:00Z.');
+  return idAt(Date.parse(time));
+}

@@ -1,0 +1,102 @@
+import { isObject } from '../../common/is-object';
+import { SecretMask } from '../../common/secret-mask';
+import { newEntryId } from '../../storage/journal';
+import type { CallEntry } from './activity.views';
+import type { FinishedCall } from './finished-call';
+
+const MASK = '***';
+const SECRET_NAME =
+  /pass(word|wd|phrase)|^(pass|pwd|pin)$|secret|token$|(api|access|private)[_-]?key|authorization|credential|cookie/i;
+/** The Box's own keys, and the password in a URL. */
+const SECRET_TEXT = /\bbox_[\w-]{43}|(?<=:\/\/[^\s:/@]{0,100}:)[^\s/@]{1,200}(?=@)/g;
+const MAX_TEXT = 2000;
+/** Read past the cut, so that a secret which lies across it is still found. */
+const MAX_SCANNED = 40_000;
+const MAX_NAME = 128;
+const MAX_ARGUMENT_CHARACTERS = 4000;
+const MAX_DEPTH = 8;
+const MIN_ECHOED_LENGTH = 4;
+
+/** One entry's texts and arguments: masked first, and then cut to a bounded size. */
+class Redaction {
+  private room = MAX_ARGUMENT_CHARACTERS;
+  /** The values of arguments with telling names, which an error may repeat. */
+  private readonly hidden: string[] = [];
+
+  constructor(private readonly mask: SecretMask | undefined) {}
+
+  text(text: string, limit: number): string {
+    let masked = text.slice(0, MAX_SCANNED);
+    if (this.mask) masked = this.mask.text(masked);
+    if (masked.includes('box_') || masked.includes('://'))
+      masked = masked.replace(SECRET_TEXT, MASK);
+    if (this.hidden.length > 0) masked = new SecretMask(this.hidden).text(masked);
+    return masked.length > limit || text.length > MAX_SCANNED
+      ? `${masked.slice(0, limit)}…`
+      : masked;
+  }
+
+  value(value: unknown, depth: number, unlogged: readonly string[] = []): unknown {
+    if (typeof value === 'string')
+      return this.counted(value, Math.min(MAX_TEXT, Math.max(0, this.room)));
+    this.room -= 8;
+    if (typeof value !== 'object' || value === null || Object.getPrototypeOf(value) === null) {
+      return this.mask && typeof value === 'number' ? this.mask.value(value) : value;
+    }
+    if (depth > MAX_DEPTH) return '…';
+    if (Array.isArray(value)) {
+      const items = [];
+      for (const item of value) {
+        if (this.room <= 0) return [...items, '…'];
+        items.push(this.value(item, depth + 1));
+      }
+      return items;
+    }
+    const members: [string, unknown][] = [];
+    for (const [key, member] of Object.entries(isObject(value) ? value : {})) {
+      const isSecret = member !== null && (unlogged.includes(key) || SECRET_NAME.test(key));
+      if (isSecret) this.hide(member);
+      if (this.room > 0)
+        members.push([
+          this.counted(key, MAX_NAME),
+          isSecret ? MASK : this.value(member, depth + 1),
+        ]);
+    }
+    return Object.fromEntries(members);
+  }
+
+  private hide(value: unknown): void {
+    const isEchoable =
+      typeof value === 'string' && value.length >= MIN_ECHOED_LENGTH && value.length <= MAX_TEXT;
+    if (isEchoable && this.hidden.length < MAX_DEPTH) this.hidden.push(value);
+  }
+
+  private counted(text: string, limit: number): string {
+    const kept = this.text(text, limit);
+    this.room -= kept.length + 4;
+    return kept;
+  }
+}
+
+/** Results are never kept: they are the caller's data, and may be large. */
+export function callEntryOf(call: FinishedCall, mask: SecretMask | undefined): CallEntry {
+  const { caller, trace, source, error, durationMs, endedAt } = call;
+  const redaction = new Redaction(mask);
+  const args = redaction.value(call.args, 0, source?.unlogged);
+  return {
+    id: newEntryId(),
+    time: new Date(endedAt - durationMs).toISOString(),
+    call_id: trace.id,
+    parent_id: trace.parent?.id,
+    caller: caller.id,
+    caller_name: caller.name,
+    tool: source ? call.name : redaction.text(call.name, MAX_NAME),
+    upload: source?.origin?.upload,
+    version: source?.origin?.version,
+    outcome: call.outcome,
+    duration_ms: Math.round(durationMs * 100) / 100,
+    arguments: args,
+    error: error === undefined ? undefined : redaction.text(error, MAX_TEXT),
+    output: trace.output === '' ? undefined : redaction.text(trace.output, MAX_SCANNED),
+  };
+}

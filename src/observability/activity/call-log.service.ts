@@ -1,0 +1,129 @@
+import { Injectable, Logger, type OnApplicationBootstrap } from '@nestjs/common';
+import { Coalesced } from '../../common/coalesced';
+import { isObject } from '../../common/is-object';
+import { SecretMask } from '../../common/secret-mask';
+import { within } from '../../common/within';
+import { Settings } from '../../config/settings';
+import { SecretsService } from '../../secrets/secrets.service';
+import { auditEvent } from '../../storage/journal';
+import { Store } from '../../storage/store';
+import { MetricsService } from '../metrics/metrics.service';
+import type { CallEntry } from './activity.views';
+import { callEntryOf } from './call-entry';
+import type { FinishedCall } from './finished-call';
+
+/** Short, as the arguments are held until then, and the server pauses for each batch. */
+const BATCH_MS = 50;
+const RETRY_MS = 2000;
+/** Entries that wait for a store that is away. Past this the oldest are dropped, and counted. */
+const MAX_UNWRITTEN = 10_000;
+const PRUNE_MS = 10_000;
+const FLUSH_WAIT_MS = 2000;
+
+/** Records calls in batches. No call waits for it, or fails with it. */
+@Injectable()
+export class CallLogService implements OnApplicationBootstrap {
+  private readonly logger = new Logger('Calls');
+  private readonly writes = new Coalesced(() => this.write());
+  private finished: FinishedCall[] = [];
+  private unwritten: CallEntry[] = [];
+  private mask?: SecretMask;
+  private batchTimer?: NodeJS.Timeout;
+  private retryTimer?: NodeJS.Timeout;
+  private failing = false;
+  private prunedAt = -Infinity;
+
+  constructor(
+    private readonly store: Store,
+    private readonly secrets: SecretsService,
+    private readonly metrics: MetricsService,
+    private readonly settings: Settings,
+  ) {}
+
+  async onApplicationBootstrap(): Promise<void> {
+    const reloads = new Coalesced(() => this.loadSecrets());
+    await reloads.run();
+    this.store.onChange(() => reloads.run());
+  }
+
+  record(call: FinishedCall): void {
+    this.finished.push(call);
+    this.batchTimer ??= setTimeout(() => {
+      this.prepareBatch();
+      if (!this.retryTimer) void this.writes.run();
+    }, BATCH_MS).unref();
+  }
+
+  /** For a tool that changes what only an admin may. It has done so by now, so this never rejects. */
+  async audit(call: FinishedCall): Promise<void> {
+    const { arguments: details } = callEntryOf(call, this.mask);
+    const target = isObject(details) ? (details.alias ?? details.target) : undefined;
+    const event = auditEvent(
+      call.caller,
+      `tool.${call.name}`,
+      typeof target === 'string' ? target : '',
+      { details: details as object },
+    );
+    await within(FLUSH_WAIT_MS, this.store.journals.audit.append([event])).catch((error: Error) =>
+      this.logger.error(
+        `The audit trail lacks ${call.name} by ${call.caller.id}: ${error.message}`,
+      ),
+    );
+  }
+
+  /** Resolves once the calls that have ended are in the store, or the wait is over. */
+  async flush(): Promise<void> {
+    this.prepareBatch();
+    await within(FLUSH_WAIT_MS, this.writes.run());
+  }
+
+  private prepareBatch(): void {
+    clearTimeout(this.batchTimer);
+    this.batchTimer = undefined;
+    for (const call of this.finished) {
+      this.metrics.observe(call);
+      this.unwritten.push(callEntryOf(call, this.mask));
+    }
+    this.finished = [];
+    const excess = this.unwritten.length - MAX_UNWRITTEN;
+    if (excess > 0) this.metrics.noteUnrecorded(this.unwritten.splice(0, excess).length);
+  }
+
+  private async write(): Promise<void> {
+    const batch = this.unwritten.splice(0);
+    try {
+      if (batch.length > 0) await this.store.journals.calls.append(batch);
+      this.failing = false;
+    } catch (error) {
+      this.unwritten = [...batch, ...this.unwritten];
+      if (!this.failing) this.logger.warn(`Calls wait to be recorded: ${(error as Error).message}`);
+      this.failing = true;
+      this.retryTimer ??= setTimeout(() => {
+        this.retryTimer = undefined;
+        void this.writes.run();
+      }, RETRY_MS).unref();
+    }
+    await this.prune();
+  }
+
+  private async prune(): Promise<void> {
+    if (performance.now() - this.prunedAt < PRUNE_MS) return;
+    this.prunedAt = performance.now();
+    const { callLogDays, callLogBytes, auditDays, auditBytes } = this.settings.activity;
+    const { calls, audit } = this.store.journals;
+    await Promise.all([
+      calls.prune({ days: callLogDays, bytes: callLogBytes }),
+      audit.prune({ days: auditDays, bytes: auditBytes }),
+    ]).catch((error: Error) => this.logger.debug(`Old entries stay for now: ${error.message}`));
+  }
+
+  /** Where the store is away, the secrets that are known stay masked. */
+  private async loadSecrets(): Promise<void> {
+    const stored = await this.secrets.values().catch(() => undefined);
+    if (!stored) return;
+    const values = [...stored.values(), this.settings.access.adminKey].filter(
+      (value) => value !== undefined,
+    );
+    this.mask = values.length > 0 ? new SecretMask(values) : undefined;
+  }
+}

@@ -1,0 +1,134 @@
+import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { z } from 'zod';
+import { InvalidError } from '../../common/refusals';
+import { quoteLimit } from '../../config/limit';
+import { Settings } from '../../config/settings';
+import { type BuiltinTool, builtinTool, inToolset } from '../../gateway/builtin-tool';
+import { CatalogueService } from '../../gateway/catalogue.service';
+import { UploadViews } from '../api/upload-views.service';
+import { uploadSummary } from '../api/upload.views';
+import { UPLOAD_NAME } from '../api/uploads.dto';
+import type { Submission } from '../lifecycle/next-version';
+import { UploadStateService } from '../lifecycle/upload-state.service';
+import { type SavedUpload, UploadsService } from '../lifecycle/uploads.service';
+
+const name = z
+  .string()
+  .refine((text) => UPLOAD_NAME.test(text), 'Must have 1 to 200 printable characters')
+  .describe("The upload's name; its tools are named by the code");
+
+const code = z
+  .string()
+  .describe(
+    'A Python file. `mcp` is a ready-made global: put @mcp.tool above functions that have type hints and a docstring. ' +
+      'List PyPI packages, one to a line, between <requirements> and </requirements> in the docstring at the top.',
+  );
+
+const declared = z.object({
+  tools: z.array(z.looseObject({ name: z.string() })),
+  warnings: z.array(z.string()),
+});
+
+function declaredBy({ upload, warnings }: SavedUpload): z.output<typeof declared> {
+  const tools = upload.declaration.tools.map(({ name, description, inputSchema }) => ({
+    name,
+    description,
+    inputSchema,
+  }));
+  return { tools, warnings: [...warnings] };
+}
+
+/** Lets an agent write its own tools. What it writes gets the default policy, and nothing more. */
+@Injectable()
+export class AuthoringTools implements OnModuleInit {
+  constructor(
+    private readonly catalogue: CatalogueService,
+    private readonly uploads: UploadsService,
+    private readonly state: UploadStateService,
+    private readonly views: UploadViews,
+    private readonly settings: Settings,
+  ) {}
+
+  private readonly tools: BuiltinTool[] = [
+    builtinTool({
+      name: 'box_check_upload',
+      title: 'Check a tool file',
+      description:
+        'Import a Python file in the sandbox and show the tools that it declares, or its error. Stores nothing.',
+      scope: 'author',
+      hints: ['readOnly', 'idempotent', 'openWorld'],
+      input: z.object({ name, code }),
+      output: declared,
+      run: async (args, { caller }) =>
+        declaredBy(await this.uploads.check(caller, this.submission({ ...args, replace: true }))),
+    }),
+    builtinTool({
+      name: 'box_add_upload',
+      title: 'Add your own tools',
+      description:
+        'Store a Python file; its functions become tools at once. They run in a sandbox with the public internet and a ' +
+        'lasting working directory.',
+      scope: 'author',
+      hints: ['destructive', 'openWorld'],
+      input: z.object({
+        name,
+        code,
+        replace: z.boolean().default(false).describe('Replace your upload of that name'),
+      }),
+      output: declared.extend({ version: z.int() }),
+      run: async (args, { caller }) => {
+        const saved = await this.uploads.submit(caller, this.submission(args));
+        return { version: saved.upload.profile.version, ...declaredBy(saved) };
+      },
+    }),
+    builtinTool({
+      name: 'box_read_upload',
+      title: 'Read your uploads',
+      description: "Read an upload's code. With no name, list your uploads.",
+      scope: 'author',
+      hints: ['readOnly', 'idempotent'],
+      input: z.object({
+        name: name.optional(),
+        cursor: z.string().optional().describe('The next_cursor of a list'),
+      }),
+      output: z.object({
+        uploads: z.array(uploadSummary.extend({ code: z.string().optional() })),
+        next_cursor: z.string().nullable(),
+      }),
+      run: async ({ name, cursor }, { caller }) => {
+        if (name === undefined) {
+          const { items, next_cursor } = await this.views.list(caller, { limit: 50, cursor });
+          return { uploads: items, next_cursor };
+        }
+        const detail = await this.views.detail(caller, name);
+        return {
+          uploads: [{ ...uploadSummary.parse(detail), code: detail.code }],
+          next_cursor: null,
+        };
+      },
+    }),
+    builtinTool({
+      name: 'box_remove_upload',
+      title: 'Remove your upload',
+      description: 'Remove an upload of yours, and with it its tools.',
+      scope: 'author',
+      hints: ['destructive'],
+      input: z.object({ name }),
+      output: z.object({ removed: z.string() }),
+      run: async ({ name }, { caller }) => {
+        await this.state.remove(caller, name, { ownOnly: true });
+        return { removed: name };
+      },
+    }),
+  ];
+
+  onModuleInit(): void {
+    this.catalogue.publish(inToolset('authoring', this.tools));
+  }
+
+  private submission(submission: Submission): Submission {
+    const { limits } = this.settings;
+    if (Buffer.byteLength(submission.code) <= limits.uploadBytes) return submission;
+    throw new InvalidError(`The upload is too large (${quoteLimit(limits, 'uploadBytes')}).`);
+  }
+}

@@ -1,0 +1,67 @@
+import { type CallToolResult, ProtocolError } from '@modelcontextprotocol/server';
+import { Injectable } from '@nestjs/common';
+import type { Caller } from '../access/caller';
+import type { CallContext } from '../common/call-context';
+import { CallTrace } from '../common/call-trace';
+import { toolError } from '../common/tool-error';
+import { CallService } from '../gateway/call.service';
+import type { Program } from '../sandbox/program';
+
+/** Editing hosts and uploads is beyond any grant. */
+const GRANTABLE_SCOPES = ['call', 'hosts:run'] as const;
+/** Bounds the processes and memory that one call can take up through others. */
+const MAX_CALLS_AT_ONCE = 32;
+
+/** `box.call`: an upload calls other tools with its own grants, never with its caller's rights. */
+@Injectable()
+export class RunbookCalls {
+  constructor(private readonly calls: CallService) {}
+
+  /** The context in which a call of this program runs. */
+  contextFor(program: Program, context: CallContext): CallContext {
+    if (!program.policy.grants) return context;
+    return { ...context, callTool: (name, args) => this.call(program, context, name, args) };
+  }
+
+  private async call(
+    program: Program,
+    outer: CallContext,
+    name: string,
+    args: Record<string, unknown>,
+  ): Promise<CallToolResult> {
+    const { trace, cancellation, log, ask, clientCapabilities } = outer;
+    if (trace.ended || cancellation.cancelled)
+      return toolError('The call that made this one has ended.');
+    if ((trace.children?.size ?? 0) >= MAX_CALLS_AT_ONCE) {
+      return toolError(
+        `One call may have ${MAX_CALLS_AT_ONCE} others under way at once. Wait for some of them.`,
+      );
+    }
+    // Progress is the outer call's to report: a second count would make it go backward.
+    const client = { reportProgress: () => undefined, log, ask, clientCapabilities };
+    const call = this.calls.start(callerFor(program, outer.caller), { name, args }, client, {
+      trace: new CallTrace(trace),
+    });
+    cancellation.addListener(call.cancel);
+    try {
+      return await call.result;
+    } catch (error) {
+      if (!(error instanceof ProtocolError)) throw error;
+      return toolError(
+        `There is no tool "${name}" among those that the policy of "${program.name}" grants.`,
+      );
+    } finally {
+      cancellation.removeListener(call.cancel);
+    }
+  }
+}
+
+/** The id has the outer caller's in it, so that two keys share no worker and no job through a runbook. */
+function callerFor({ name, diskId, policy }: Program, outer: Caller): Caller {
+  return {
+    id: `${outer.id}>upload_${diskId?.slice(0, 16)}`,
+    name: `${outer.name ?? outer.id} > ${name}`,
+    scopes: GRANTABLE_SCOPES,
+    reach: policy.grants ?? [],
+  };
+}
