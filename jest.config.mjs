@@ -13,6 +13,8 @@ const esmOnlyPackages = ['@nestjs', 'chalk', 'path-to-regexp', 'p-limit', 'yocto
 const common = {
   roots: ['src', 'test', 'bench'],
   transform: { '\\.m?[jt]s$': ['@swc/jest', swc] },
+  // A dynamic import names the compiled file.
+  moduleNameMapper: { '^(\\./(openapi|postgres/postgres\\.store))\\.js$': '$1' },
   transformIgnorePatterns: [`/node_modules/(?!.*(${esmOnlyPackages.join('|')})/)`],
 };
 

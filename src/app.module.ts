@@ -1,15 +1,13 @@
 import { type DynamicModule, Module } from '@nestjs/common';
-import { DiscoveryModule } from '@nestjs/core';
+import { AboutModule } from './about/about.module';
 import { SettingsModule, type SettingsSource } from './config/settings.module';
 import { McpGatewayModule } from './gateway/mcp-gateway.module';
 import { HostOpsModule } from './hostops/hostops.module';
-import { OpenApiController } from './http/openapi.controller';
 import { LlmsModule } from './llms/llms.module';
 import { LoggingModule } from './observability/logging.module';
 import { ToolsModule } from './tools/tools.module';
 
 @Module({
-  controllers: [OpenApiController],
   imports: [
     DiscoveryModule,
     LoggingModule,

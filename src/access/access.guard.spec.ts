@@ -57,6 +57,8 @@ it('refuses a route with no access rule, and every other route has one and a des
   expect(routes.map(({ url }) => url)).toContain('/add_mcp_tool');
   expect(notRefusedForLackOfKey).toEqual({ '/forgotten': 403, '/healthz': 200, '/readyz': 200 });
   expect(withKey.status).toBe(403);
-  const undescribed = routes.filter(({ method, url }) => !paths[url.replace(/:(\w+)/g, '{$1}')]?.[method.toLowerCase()]);
+  const undescribed = routes.filter(
+    ({ method, url }) => !paths[url.replace(/:(\w+)/g, '{$1}')]?.[method.toLowerCase()],
+  );
   expect(undescribed).toEqual([{ method: 'GET', url: '/forgotten' }]);
 });

@@ -15,7 +15,15 @@ it.each([
 });
 
 it('does not mix the tools of one grant with the hosts of another', () => {
-  const grants = [{ tools: ['run'], hosts: ['web-*'] }, { tools: ['read_file'], hosts: ['*'] }, { tools: ['start'] }];
+  const grants = [
+    { tools: ['run'], hosts: ['web-*'] },
+    { tools: ['read_file'], hosts: ['*'] },
+    { tools: ['start'] },
+  ];
   const usable = (name: string) => ['web-1', 'db'].filter(hostsWithin(grants, { name }));
-  expect([usable('run'), usable('read_file'), usable('start')]).toEqual([['web-1'], ['web-1', 'db'], []]);
+  expect([usable('run'), usable('read_file'), usable('start')]).toEqual([
+    ['web-1'],
+    ['web-1', 'db'],
+    [],
+  ]);
 });

@@ -18,7 +18,12 @@ it.each([
 
 it('masks keys and numbers, and leaves blocks well formed', () => {
   const image = { type: 'image', mimeType: 'image/png', data: 'AA4711AA' };
-  expect(mask.result({ content: [{ type: 'text', text: 'pin 4711' }, image], structuredContent: { [SECRET]: [4711, 1], data: '4711' } })).toEqual({
+  expect(
+    mask.result({
+      content: [{ type: 'text', text: 'pin 4711' }, image],
+      structuredContent: { [SECRET]: [4711, 1], data: '4711' },
+    }),
+  ).toEqual({
     content: [{ type: 'text', text: 'pin ***' }, image],
     structuredContent: { '***': ['***', 1], data: '***' },
   });

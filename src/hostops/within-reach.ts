@@ -10,10 +10,14 @@ export function withinReach(tool: BuiltinTool): BuiltinTool {
     ...tool,
     call: async (args, context) => {
       const { mayUseHost } = context;
-      const named = [args.host, args.alias, args.aliases].flat().filter((value) => typeof value === 'string');
+      const named = [args.host, args.alias, args.aliases]
+        .flat()
+        .filter((value) => typeof value === 'string');
       const beyond = mayUseHost && named.find((alias) => !mayUseHost(alias));
       if (beyond === undefined) return tool.call(args, context);
-      return toolError(`The host ${JSON.stringify(beyond)} is not among the "hosts" of the key or grant that allows this call.`);
+      return toolError(
+        `The host ${JSON.stringify(beyond)} is not among the "hosts" of the key or grant that allows this call.`,
+      );
     },
   };
 }

@@ -47,8 +47,15 @@ it('masks secrets by their name, their value and their form', async () => {
   await greet({ who: 'nobody', password: 'hunter2!' });
   await greet({ who: `stored-secret ${box.adminKey} postgres://ann:pw@db` });
   const [byValue, byName] = await calls();
-  expect(byName).toMatchObject({ outcome: 'error', arguments: { password: '***' }, error: expect.stringContaining('ValueError: wrong password ***') });
-  expect(byValue).toMatchObject({ arguments: { who: '*** *** postgres://ann:***@db' }, output: 'greeting *** *** postgres://ann:***@db\n' });
+  expect(byName).toMatchObject({
+    outcome: 'error',
+    arguments: { password: '***' },
+    error: expect.stringContaining('ValueError: wrong password ***'),
+  });
+  expect(byValue).toMatchObject({
+    arguments: { who: '*** *** postgres://ann:***@db' },
+    output: 'greeting *** *** postgres://ann:***@db\n',
+  });
 });
 
 it('filters and pages', async () => {
@@ -71,11 +78,16 @@ it('counts calls by interval', async () => {
 
 it('follows the calls of every process, each once', async () => {
   const headers = { Authorization: `Bearer ${box.adminKey}` };
-  const tail = await openStream(box.adminPort, '/api/v1/calls/tail?tool=greet&limit=1', { headers });
+  const tail = await openStream(box.adminPort, '/api/v1/calls/tail?tool=greet&limit=1', {
+    headers,
+  });
   await greet({ who: 'over http' });
   await (await box.connect('stdio')).callTool({ name: 'greet', arguments: { who: 'over stdio' } });
-  const followed = () => [...tail.text.matchAll(/^data: (.*)$/gm)].map(([, json]) => JSON.parse(json!).arguments.who);
-  await eventually(() => expect(followed()).toEqual([expect.stringContaining('***'), 'over http', 'over stdio']));
+  const followed = () =>
+    [...tail.text.matchAll(/^data: (.*)$/gm)].map(([, json]) => JSON.parse(json!).arguments.who);
+  await eventually(() =>
+    expect(followed()).toEqual([expect.stringContaining('***'), 'over http', 'over stdio']),
+  );
   tail.close();
 });
 
@@ -86,11 +98,13 @@ it('keeps the last calls through a stop', async () => {
 });
 
 it('keeps a trail of changes, with none for a refused one', async () => {
-  const { id } = await box.must('POST', '/keys', { name: 'ci', scopes: ['admin'] }).then(async (as) => {
-    await box.must('PUT', '/tools/greeter', `${CODE}# 2`, as);
-    await box.api('PUT', '/tools/greeter', 'broken(', as);
-    return as;
-  });
+  const { id } = await box
+    .must('POST', '/keys', { name: 'ci', scopes: ['admin'] })
+    .then(async (as) => {
+      await box.must('PUT', '/tools/greeter', `${CODE}# 2`, as);
+      await box.api('PUT', '/tools/greeter', 'broken(', as);
+      return as;
+    });
   await box.setPolicy('greeter', { timeout: 5 });
   await box.must('POST', '/tools/greeter/rollback');
   await box.must('DELETE', `/keys/${id}`);
@@ -110,8 +124,14 @@ it('keeps a trail of changes, with none for a refused one', async () => {
 it('gives metrics to a key with that scope, with no series for a name that a caller made up', async () => {
   await box.must('POST', '/call/greet', { who: 'nobody' });
   await box.api('POST', '/call/made_up');
-  const { key } = await box.must('POST', '/keys', { name: 'prometheus', tools: [], scopes: ['metrics'] });
-  const text = await (await box.admin('/metrics', { headers: { Authorization: `Bearer ${key}` } })).text();
+  const { key } = await box.must('POST', '/keys', {
+    name: 'prometheus',
+    tools: [],
+    scopes: ['metrics'],
+  });
+  const text = await (
+    await box.admin('/metrics', { headers: { Authorization: `Bearer ${key}` } })
+  ).text();
   expect(text).toContain('mcp_box_calls_total{tool="greet",outcome="error"} 1');
   expect(text).toContain('mcp_box_calls_total{tool="(unknown)",outcome="refused"} 1');
   expect(text).toContain('mcp_box_call_duration_seconds_count{tool="greet"} 1');

@@ -22,15 +22,26 @@ beforeAll(async () => {
 });
 afterAll(() => box.stop());
 
-it.each(['http-2026', 'http-session', 'sse', 'stdio'] as const)('finds and calls through two tools, over %s', async (transport) => {
-  const client = await box.connect(transport, { view: { compact: 'true' } });
-  expect(await toolNames(client)).toEqual(['search_tools', 'call_tool']);
-  const found = await client.callTool({ name: 'search_tools', arguments: { query: 'resizing images of customers', limit: 2 } });
-  expect(found.structuredContent).toMatchObject({ total: 301, tools: [{ name: 'resizeImage', inputSchema: { required: ['width'] } }, {}] });
-  const call = (args: object) => client.callTool({ name: 'call_tool', arguments: { ...args } });
-  expect(textOf(await call({ name: 'resizeImage', arguments: { width: 3 } }))).toBe('3 wide');
-  expect(textOf(await call({ name: 'absent' }))).toBe('Unknown tool: absent. Find its name with search_tools.');
-});
+it.each(['http-2026', 'http-session', 'sse', 'stdio'] as const)(
+  'finds and calls through two tools, over %s',
+  async (transport) => {
+    const client = await box.connect(transport, { view: { compact: 'true' } });
+    expect(await toolNames(client)).toEqual(['search_tools', 'call_tool']);
+    const found = await client.callTool({
+      name: 'search_tools',
+      arguments: { query: 'resizing images of customers', limit: 2 },
+    });
+    expect(found.structuredContent).toMatchObject({
+      total: 301,
+      tools: [{ name: 'resizeImage', inputSchema: { required: ['width'] } }, {}],
+    });
+    const call = (args: object) => client.callTool({ name: 'call_tool', arguments: { ...args } });
+    expect(textOf(await call({ name: 'resizeImage', arguments: { width: 3 } }))).toBe('3 wide');
+    expect(textOf(await call({ name: 'absent' }))).toBe(
+      'Unknown tool: absent. Find its name with search_tools.',
+    );
+  },
+);
 
 it('costs a compact client under 2 KB', async () => {
   const { body } = await send(box.mcpPort, '/mcp?compact', rpc('tools/list'));
@@ -44,13 +55,19 @@ it('takes no name from an upload', async () => {
   expect(textOf(await client.callTool({ name: 'search_tools' }))).toBe("the upload's own");
 });
 
-it.each(['http-session', 'stdio'] as const)('offers the toolsets that a client picks, over %s', async (transport) => {
-  const client = await box.connect(transport, { key: box.adminKey, view: { toolsets: 'hostops,llms' } });
-  const names = await toolNames(client);
-  expect(names).toContain('run');
-  expect(names.filter((name) => /^(filler|llms)_/.test(name))).toEqual([]);
-  await expect(client.callTool({ name: 'filler_1' })).rejects.toThrow('Unknown tool');
-});
+it.each(['http-session', 'stdio'] as const)(
+  'offers the toolsets that a client picks, over %s',
+  async (transport) => {
+    const client = await box.connect(transport, {
+      key: box.adminKey,
+      view: { toolsets: 'hostops,llms' },
+    });
+    const names = await toolNames(client);
+    expect(names).toContain('run');
+    expect(names.filter((name) => /^(filler|llms)_/.test(name))).toEqual([]);
+    await expect(client.callTool({ name: 'filler_1' })).rejects.toThrow('Unknown tool');
+  },
+);
 
 it('names the toolsets where one is misspelt', async () => {
   expect(await send(box.mcpPort, '/mcp?toolsets=host', rpc('tools/list'))).toMatchObject({

@@ -1,6 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { join } from 'node:path';
-import { Client, ClientCredentialsProvider, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import {
+  Client,
+  ClientCredentialsProvider,
+  StreamableHTTPClientTransport,
+} from '@modelcontextprotocol/client';
 import { type Box, startBox, textOf, toolNames } from '../support/box';
 import { eventually } from '../support/eventually';
 import { openSession, rpc, send } from '../support/http';
@@ -22,19 +26,29 @@ function startProvider() {
   });
 }
 
-async function token({ client = 'agent', scope = 'box:call', audience = resource, from = issuer } = {}) {
+async function token({
+  client = 'agent',
+  scope = 'box:call',
+  audience = resource,
+  from = issuer,
+} = {}) {
   const body = new URLSearchParams({ grant_type: 'client_credentials', scope, resource: audience });
   const headers = { Authorization: `Basic ${btoa(`${client}:secret`)}` };
-  return ((await (await fetch(`${from}/token`, { method: 'POST', headers, body })).json()) as any).access_token as string;
+  return ((await (await fetch(`${from}/token`, { method: 'POST', headers, body })).json()) as any)
+    .access_token as string;
 }
 
-const list = (key: string, headers = {}) => send(box.mcpPort, '/mcp', rpc('tools/list', {}, { Authorization: `Bearer ${key}`, ...headers }));
+const list = (key: string, headers = {}) =>
+  send(box.mcpPort, '/mcp', rpc('tools/list', {}, { Authorization: `Bearer ${key}`, ...headers }));
 
 beforeAll(async () => {
   issuer = await startProvider();
   box = await startBox({ args: ['--host', '127.0.0.1'], env: { MCP_BOX_OAUTH_ISSUER: issuer } });
   resource = `http://127.0.0.1:${box.mcpPort}/mcp`;
-  await box.mustAdd('two', '@mcp.tool\ndef alpha(): return "a"\n@mcp.tool\ndef beta(): return "b"\n');
+  await box.mustAdd(
+    'two',
+    '@mcp.tool\ndef alpha(): return "a"\n@mcp.tool\ndef beta(): return "b"\n',
+  );
 });
 
 afterAll(async () => {
@@ -45,12 +59,22 @@ afterAll(async () => {
 it('challenges a caller with no token, and publishes its metadata', async () => {
   const { status, headers } = await send(box.mcpPort, '/mcp', rpc('tools/list'));
   const url = `http://127.0.0.1:${box.mcpPort}/.well-known/oauth-protected-resource/mcp`;
-  expect([status, headers['www-authenticate']]).toEqual([401, `Bearer realm="mcp-box", resource_metadata="${url}", scope="box:call"`]);
-  expect(await (await fetch(url)).json()).toMatchObject({ resource, authorization_servers: [issuer] });
+  expect([status, headers['www-authenticate']]).toEqual([
+    401,
+    `Bearer realm="mcp-box", resource_metadata="${url}", scope="box:call"`,
+  ]);
+  expect(await (await fetch(url)).json()).toMatchObject({
+    resource,
+    authorization_servers: [issuer],
+  });
 });
 
 it("lets the SDK's client find the issuer, get a token and call", async () => {
-  const authProvider = new ClientCredentialsProvider({ clientId: 'agent', clientSecret: 'secret' });
+  const authProvider = new ClientCredentialsProvider({
+    clientId: 'agent',
+    clientSecret: 'secret',
+    expectedIssuer: issuer,
+  });
   const client = new Client({ name: 'test', version: '1' });
   await client.connect(new StreamableHTTPClientTransport(new URL(resource), { authProvider }));
   expect(await toolNames(client)).toEqual(['alpha', 'beta']);
@@ -60,13 +84,19 @@ it("lets the SDK's client find the issuer, get a token and call", async () => {
 });
 
 it('takes scopes and reach from the claims', async () => {
-  const namesFor = async (terms: object) => toolNames(await box.connect('http-2026', { key: await token(terms) }));
+  const namesFor = async (terms: object) =>
+    toolNames(await box.connect('http-2026', { key: await token(terms) }));
   expect(await namesFor({ scope: 'box:hosts:run' })).toContain('run');
   expect(await namesFor({ client: 'narrow', scope: 'box:hosts:run' })).toEqual(['alpha']);
-  expect((await box.api('GET', '/tools', undefined, { key: await token({ scope: 'box:author' }) })).status).toBe(200);
+  expect(
+    (await box.api('GET', '/tools', undefined, { key: await token({ scope: 'box:author' }) }))
+      .status,
+  ).toBe(200);
   const refused = await list(await token({ scope: 'profile' }));
   expect(refused.status).toBe(403);
-  expect(refused.headers['www-authenticate']).toMatch(/error="insufficient_scope".*scope="box:call"/);
+  expect(refused.headers['www-authenticate']).toMatch(
+    /error="insufficient_scope".*scope="box:call"/,
+  );
 });
 
 it('keeps a session through a renewed token, but not through one with fewer rights', async () => {
@@ -83,9 +113,21 @@ it.each([
   ['of another issuer', async () => token({ from: await startProvider() })],
   ['that has expired', () => token({ client: 'brief' })],
   ['with no signature', async () => `${part({ alg: 'none' })}.${(await token()).split('.')[1]}.`],
-  ['with altered claims', async () => (await token()).replace(/\..*\./, `.${part({ iss: issuer, aud: resource, sub: 'x', exp: 9e9, scope: 'box:admin' })}.`)],
+  [
+    'with altered claims',
+    async () =>
+      (await token()).replace(
+        /\..*\./,
+        `.${part({ iss: issuer, aud: resource, sub: 'x', exp: 9e9, scope: 'box:admin' })}.`,
+      ),
+  ],
 ])('refuses a token %s', async (_, make) => {
   const key = await make();
-  await eventually(async () => expect(await list(key)).toMatchObject({ status: 401, headers: { 'www-authenticate': expect.stringContaining('invalid_token') } }));
+  await eventually(async () =>
+    expect(await list(key)).toMatchObject({
+      status: 401,
+      headers: { 'www-authenticate': expect.stringContaining('invalid_token') },
+    }),
+  );
   expect(box.output()).not.toContain(key);
 });

@@ -77,13 +77,20 @@ it('lets exactly one of the concurrent adds of a name win', async () => {
 
 it('honours on one replica the keys and secrets of the other, and their revocation', async () => {
   await one.setSecret('WORD', 'shared');
-  const reader = 'import os\n@mcp.tool\ndef word() -> str:\n    return os.environ["WORD"].upper()\n';
+  const reader =
+    'import os\n@mcp.tool\ndef word() -> str:\n    return os.environ["WORD"].upper()\n';
   await one.must('PUT', '/tools/word?policy={"secrets":["WORD"]}', reader);
   const issued = await one.must('POST', '/keys', { name: 'agent', tools: ['word'] });
-  expect((await two.must('POST', '/call/word', {}, issued)).structuredContent).toEqual({ result: 'SHARED' });
-  await eventually(async () => expect((await one.must('GET', `/calls?caller=${issued.id}`)).items).toHaveLength(1));
+  expect((await two.must('POST', '/call/word', {}, issued)).structuredContent).toEqual({
+    result: 'SHARED',
+  });
+  await eventually(async () =>
+    expect((await one.must('GET', `/calls?caller=${issued.id}`)).items).toHaveLength(1),
+  );
 
-  const stream = await openStream(two.mcpPort, '/sse', { headers: { Authorization: `Bearer ${issued.key}` } });
+  const stream = await openStream(two.mcpPort, '/sse', {
+    headers: { Authorization: `Bearer ${issued.key}` },
+  });
   await one.must('DELETE', `/keys/${issued.id}`);
   await eventually(() => expect(stream.ended).toBe(true));
   expect((await two.api('POST', '/call/word', {}, issued)).status).toBe(401);

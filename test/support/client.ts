@@ -36,9 +36,18 @@ async function fetchWithoutSession(url: string | URL, init?: RequestInit) {
   return new Response(response.body, { status: response.status, headers });
 }
 
-function createTransport(name: TransportName, { mcpPort, main, env }: Server, { key, view = {} }: ConnectOptions) {
+function createTransport(
+  name: TransportName,
+  { mcpPort, main, env }: Server,
+  { key, view = {} }: ConnectOptions,
+) {
   if (name.startsWith('stdio')) {
-    const args = [main, 'stdio', ...(view.compact ? ['--compact'] : []), ...(view.toolsets ? ['--toolsets', view.toolsets] : [])];
+    const args = [
+      main,
+      'stdio',
+      ...(view.compact ? ['--compact'] : []),
+      ...(view.toolsets ? ['--toolsets', view.toolsets] : []),
+    ];
     return new StdioClientTransport({ command: process.execPath, args, env, stderr: 'ignore' });
   }
   const requestInit = key ? { headers: { Authorization: `Bearer ${key}` } } : undefined;

@@ -30,7 +30,12 @@ export async function send(port: number, path: string, options?: RawRequest) {
 /** An event stream, and all that has arrived on it so far. */
 export async function openStream(port: number, path: string, options?: RawRequest) {
   const response = await open(port, path, options);
-  const stream = { status: response.statusCode, text: '', ended: false, close: () => response.destroy() };
+  const stream = {
+    status: response.statusCode,
+    text: '',
+    ended: false,
+    close: () => response.destroy(),
+  };
   response.setEncoding('utf8').on('data', (chunk) => (stream.text += chunk));
   response.on('error', () => undefined).on('close', () => (stream.ended = true));
   return stream;

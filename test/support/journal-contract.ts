@@ -8,12 +8,22 @@ export function describeJournals(open: () => Store | Promise<Store>) {
   describe('its journals', () => {
     it('merge what several processes add, newest first, by filter and by page', async () => {
       const writers = [(await open()).journals.calls, (await open()).journals.calls];
-      const entries = [...'abcdef'].map((text, index) => ({ id: newEntryId(), tool: index < 4 ? 'x' : 'y', arguments: { tool: 'y', text } }));
+      const entries = [...'abcdef'].map((text, index) => ({
+        id: newEntryId(),
+        tool: index < 4 ? 'x' : 'y',
+        arguments: { tool: 'y', text },
+      }));
       for (const [index, entry] of entries.entries()) await writers[index % 2]!.append([entry]);
       const { calls, audit } = (await open()).journals;
       expect(await calls.query(ALL)).toEqual(entries.toReversed());
-      expect(await calls.query({ ...ALL, filter: { tool: 'y' } })).toEqual([entries[5], entries[4]]);
-      expect(await calls.query({ filter: {}, before: entries[4]!.id, limit: 2 })).toEqual([entries[3], entries[2]]);
+      expect(await calls.query({ ...ALL, filter: { tool: 'y' } })).toEqual([
+        entries[5],
+        entries[4],
+      ]);
+      expect(await calls.query({ filter: {}, before: entries[4]!.id, limit: 2 })).toEqual([
+        entries[3],
+        entries[2],
+      ]);
       expect(await calls.query({ ...ALL, after: entries[4]!.id })).toEqual([entries[5]]);
       expect(await calls.query({ ...ALL, after: idAt(Date.now() + 1000) })).toEqual([]);
       expect(await audit.query(ALL)).toEqual([]);
@@ -21,7 +31,10 @@ export function describeJournals(open: () => Store | Promise<Store>) {
 
     it('drop the oldest entries past a size, and all past an age', async () => {
       const { calls } = (await open()).journals;
-      const entries = Array.from({ length: 30 }, () => ({ id: newEntryId(), output: 'x'.repeat(100_000) }));
+      const entries = Array.from({ length: 30 }, () => ({
+        id: newEntryId(),
+        output: 'x'.repeat(100_000),
+      }));
       for (const entry of entries) await calls.append([entry]);
       await calls.prune({ days: 1, bytes: 1_000_000 });
       const kept = (await calls.query(ALL)).map(({ id }) => id).reverse();

@@ -12,7 +12,11 @@ const server = createServer();
 await once(server.listen(0, '127.0.0.1'), 'listening');
 const issuer = `http://127.0.0.1:${server.address().port}`;
 const provider = new Provider(issuer, {
-  jwks: { keys: [generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' })] },
+  jwks: {
+    keys: [
+      generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' }),
+    ],
+  },
   scopes: SCOPES,
   clients: ['agent', 'narrow', 'brief'].map((id) => ({
     client_id: id,
@@ -27,7 +31,11 @@ const provider = new Provider(issuer, {
     devInteractions: { enabled: false },
     clientCredentials: { enabled: true },
     resourceIndicators: {
-      getResourceServerInfo: (_context, audience) => ({ audience, scope: SCOPES.join(' '), accessTokenFormat: 'jwt' }),
+      getResourceServerInfo: (_context, audience) => ({
+        audience,
+        scope: SCOPES.join(' '),
+        accessTokenFormat: 'jwt',
+      }),
     },
   },
 });

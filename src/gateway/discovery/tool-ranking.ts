@@ -4,6 +4,9 @@ const WEIGHTS = { name: 4, title: 2, description: 1, parameters: 0.5 };
 const MAX_QUERY_WORDS = 32;
 const MIN_PREFIX = 3;
 const PREFIX_WORTH = 0.5;
+const STOP_WORDS = new Set(
+  'a an and are for from how i in is it of on or that the to with'.split(' '),
+);
 
 const indexed = new WeakMap<Tool, ReadonlyMap<string, number>>();
 
@@ -13,7 +16,9 @@ function wordsOf(text: string): string[] {
     .replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2')
     .replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/gu, ' $& ');
   const words = spaced.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
-  return words.map((word) => word.replace(/(?<=.{3})(ing|ed|es|e|s)$/, ''));
+  return words
+    .filter((word) => !STOP_WORDS.has(word))
+    .map((word) => word.replace(/(?<=.{3})(ing|ed|es|e|s)$/, ''));
 }
 
 /** Each word with the weight of the best field that has it. */

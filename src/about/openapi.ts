@@ -6,8 +6,8 @@ import { z } from 'zod';
 import { Access } from '../access/access.guard';
 import type { Scope } from '../access/caller';
 import { VERSION } from '../common/version';
-import { Operation, type OperationDescription } from './operation';
-import { CHECKED } from './validation';
+import { Operation, type OperationDescription } from '../http/operation';
+import { CHECKED } from '../http/validation';
 
 type Dto = NonNullable<OperationDescription['query']>;
 type Handler = () => unknown;

@@ -1,7 +1,7 @@
 import { Controller, Get } from '@nestjs/common';
 import { DiscoveryService } from '@nestjs/core';
 import { Access } from '../access/access.guard';
-import { Operation } from './operation';
+import { Operation } from '../http/operation';
 
 @Controller()
 export class OpenApiController {

@@ -1,0 +1,48 @@
+import { dirname, join } from 'node:path';
+import { Controller, Get, Req } from '@nestjs/common';
+import type { FastifyRequest } from 'fastify';
+import { Access, CurrentCaller } from '../access/access.guard';
+import { type Caller, may } from '../access/caller';
+import { whyKeyIsAlwaysNeeded } from '../access/trust';
+import { VERSION } from '../common/version';
+import { Settings } from '../config/settings';
+import { Operation } from '../http/operation';
+import { mcpUrls } from '../http/urls';
+import { SandboxService } from '../sandbox/sandbox.service';
+import { Store } from '../storage/store';
+import { type About, aboutView } from './about.views';
+
+@Controller('api/v1/about')
+export class AboutController {
+  constructor(
+    private readonly settings: Settings,
+    private readonly store: Store,
+    private readonly sandbox: SandboxService,
+  ) {}
+
+  @Get()
+  @Access('call')
+  @Operation({ summary: 'What this server is, and who the caller is to it', returns: aboutView })
+  read(@CurrentCaller() caller: Caller, @Req() { hostname }: FastifyRequest): About {
+    const { mcp, sse } = mcpUrls(this.settings, hostname);
+    return {
+      version: VERSION,
+      mcp_url: mcp,
+      sse_url: sse,
+      needs_key: whyKeyIsAlwaysNeeded(this.settings) !== undefined,
+      toolsets: this.settings.gateway.toolsets,
+      caller: { id: caller.id, name: caller.name, scopes: [...caller.scopes] },
+      server: may(caller, 'admin') ? this.server() : undefined,
+    };
+  }
+
+  private server(): About['server'] {
+    const { name, problem, warnings } = this.sandbox.status;
+    return {
+      store: this.store.description,
+      home: dirname(this.settings.paths.config),
+      command: [process.execPath, join(__dirname, '..', 'main.js')],
+      sandbox: { name, problem, warnings: [...warnings] },
+    };
+  }
+}

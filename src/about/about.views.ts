@@ -1,0 +1,25 @@
+import { z } from 'zod';
+
+export const aboutView = z.object({
+  version: z.string(),
+  mcp_url: z.string(),
+  sse_url: z.string(),
+  needs_key: z.boolean().describe('Whether a client on this machine needs one too'),
+  toolsets: z.array(z.string()),
+  caller: z.object({ id: z.string(), name: z.string().optional(), scopes: z.array(z.string()) }),
+  server: z
+    .object({
+      store: z.string(),
+      home: z.string(),
+      command: z.array(z.string()).describe('Runs mcp-box on its machine'),
+      sandbox: z.object({
+        name: z.string(),
+        problem: z.string().optional(),
+        warnings: z.array(z.string()),
+      }),
+    })
+    .optional()
+    .describe('Only for an admin'),
+});
+
+export type About = z.output<typeof aboutView>;
