@@ -8,14 +8,7 @@ import { LoggingModule } from './observability/logging.module';
 import { ToolsModule } from './tools/tools.module';
 
 @Module({
-  imports: [
-    DiscoveryModule,
-    LoggingModule,
-    McpGatewayModule,
-    ToolsModule,
-    HostOpsModule,
-    LlmsModule,
-  ],
+  imports: [AboutModule, LoggingModule, McpGatewayModule, ToolsModule, HostOpsModule, LlmsModule],
 })
 export class AppModule {
   static async forRoot(source: SettingsSource): Promise<DynamicModule> {
