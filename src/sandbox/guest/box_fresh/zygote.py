@@ -53,7 +53,8 @@ def _fork_until_soiled(gate: socket.socket) -> None:
     generators = Generators()
     surroundings = leftovers.surroundings()
     # A handler that the upload has set must not run here, where what it did would last.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    handled = [number for number in signal.valid_signals() if callable(signal.getsignal(number))]
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, handled)
     # The collector would otherwise write to, and so copy, every page in each child.
     gc.freeze()
     while True:
