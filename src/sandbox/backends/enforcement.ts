@@ -1,11 +1,9 @@
-import type { BackendStatus } from './sandbox-backend';
-
-type Backend = BackendStatus['name'];
+import type { BackendName } from './backend-name';
 
 const ALL = ['bwrap', 'e2b-cloud', 'e2b-self-hosted', 'local'] as const;
 
 /** Which backends enforce what. A test keeps the table in docs/sandbox.md the same. */
-export const ENFORCEMENT: readonly { guarantee: string; by: readonly Backend[] }[] = [
+export const ENFORCEMENT: readonly { guarantee: string; by: readonly BackendName[] }[] = [
   { guarantee: 'time limits', by: ALL },
   { guarantee: 'a clean set of variables', by: ALL },
   { guarantee: 'memory of each process', by: ALL },
@@ -18,6 +16,6 @@ export const ENFORCEMENT: readonly { guarantee: string; by: readonly Backend[] }
   { guarantee: 'the system call filter', by: ['bwrap'] },
 ];
 
-export function notEnforcedBy(backend: Backend): string[] {
+export function notEnforcedBy(backend: BackendName): string[] {
   return ENFORCEMENT.filter(({ by }) => !by.includes(backend)).map((row) => row.guarantee);
 }

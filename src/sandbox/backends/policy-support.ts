@@ -1,12 +1,10 @@
 import type { Policy } from '../policy';
-import type { BackendStatus } from './sandbox-backend';
-
-type Backend = BackendStatus['name'];
+import type { BackendName } from './backend-name';
 
 interface Part {
   readonly name: string;
   readonly isAsked: (policy: Policy) => boolean;
-  readonly by: readonly Backend[];
+  readonly by: readonly BackendName[];
 }
 
 /** Backends on which one upload cannot read what another was given. */
@@ -34,7 +32,7 @@ function parts(platform: NodeJS.Platform): Part[] {
 
 /** A sentence that names each part of the policy that the backend cannot honour, if there is one. */
 export function unhonoured(
-  backend: Backend,
+  backend: BackendName,
   policy: Policy,
   platform = process.platform,
 ): string | undefined {

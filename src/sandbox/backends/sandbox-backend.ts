@@ -1,6 +1,7 @@
 import type { Duplex, Readable } from 'node:stream';
 import type { Policy } from '../policy';
 import type { Terms } from '../program';
+import type { BackendName } from './backend-name';
 import { unhonoured } from './policy-support';
 
 /** A running guest, with everything that it starts. */
@@ -19,7 +20,7 @@ export interface GuestProcess {
 }
 
 export interface BackendStatus {
-  readonly name: 'bwrap' | 'e2b-cloud' | 'e2b-self-hosted' | 'local';
+  readonly name: BackendName;
   /** Why uploads cannot run on this machine, with the remedy; absent where they can. */
   readonly problem?: string;
   /** What an operator should know at start about what is not enforced. */
