@@ -20,8 +20,8 @@ const common = {
 
 // These choose their own store and backend.
 const SELF_CONTAINED = ['backup', 'e2b', 'replicas', 'sandbox-unavailable'];
-// These are about what only bubblewrap enforces.
-const BWRAP_ONLY = ['egress', 'sandbox-.*'];
+// These are about what only bubblewrap enforces, or about installs on this machine.
+const BWRAP_ONLY = ['egress', 'requirements', 'sandbox-.*'];
 // With no sandbox, an upload always needs a key.
 const ADDS_WITH_NO_KEY = ['access', 'old-routes', 'policy', 'uploads-api', 'wire'];
 

@@ -29,6 +29,8 @@ export interface JournalQuery {
   readonly limit: number;
 }
 
+export const EVERY_ENTRY: JournalQuery = { filter: {}, limit: Number.MAX_SAFE_INTEGER };
+
 export interface Retention {
   readonly days: number;
   readonly bytes: number;

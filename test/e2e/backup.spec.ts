@@ -11,6 +11,11 @@ const ODD_ENTRIES = [
   null,
 ];
 
+const MCP_BOX_ENCRYPTION_KEY = 'k'.repeat(32);
+const GREETS_IN_SECRET =
+  'import os\n@mcp.tool\ndef greet(who: str) -> str:\n    return os.environ["GREETING"][::-1] + who\n';
+
+let key: string;
 let postgres: Postgres, scratch: string, backup: string, entries: unknown[];
 
 function run(args: string[], env: object, input?: string | Buffer) {
@@ -28,9 +33,13 @@ const homeNamed = (name: string) => ({ MCP_BOX_HOME: join(scratch, name) });
 
 beforeAll(async () => {
   scratch = tempDirectory();
-  const box = await startBox({ env: { STORE_IN_FILE: 'true' } });
+  const box = await startBox({ env: { STORE_IN_FILE: 'true', MCP_BOX_ENCRYPTION_KEY } });
   postgres = await startPostgres();
   await box.mustAdd('greet', '@mcp.tool\ndef greet(who: str) -> str:\n    return f"你好, {who}"\n');
+  await box.setSecret('GREETING', '你好');
+  await box.setPolicy('greet', { secrets: ['GREETING'] });
+  await box.must('PUT', '/tools/greet', GREETS_IN_SECRET);
+  key = (await box.must('POST', '/keys', { name: 'agent', tools: ['greet'] })).key;
   await box.kill('SIGTERM');
   entries = [...JSON.parse(readFileSync(fileOf(box.home), 'utf8')), ...ODD_ENTRIES];
   writeFileSync(fileOf(box.home), JSON.stringify(entries));
@@ -46,16 +55,22 @@ afterAll(async () => {
 
 it('moves everything from the file to PostgreSQL, and back', async () => {
   const database = { DATABASE_URL: await postgres.createDatabase() };
-  expect(run(['import', '-'], database, backup).stderr).toContain('Added: 6. Replaced: 0.');
+  expect(run(['import', '-'], database, backup).stderr).toContain('Added: 9. Replaced: 0.');
   expect(await sql(database.DATABASE_URL, 'SELECT id FROM agents_mcp_box')).toHaveLength(5);
   expect(run(['import', '-'], database, backup).stderr).toContain(
-    'Added: 0. Replaced: 0. Already there: 6.',
+    'Added: 0. Replaced: 0. Already there: 9.',
   );
 
-  const box = await startBox({ env: database });
-  const result = await (await box.connect()).callTool({ name: 'greet', arguments: { who: 'Ann' } });
+  const box = await startBox({ env: { ...database, MCP_BOX_ENCRYPTION_KEY } });
+  const result = await (
+    await box.connect('http-2026', { key })
+  ).callTool({ name: 'greet', arguments: { who: 'Ann' } });
+  const [versions, audit] = [
+    await box.must('GET', '/tools/greet/versions'),
+    await box.must('GET', '/audit'),
+  ];
   await box.stop();
-  expect(textOf(result)).toBe('你好, Ann');
+  expect([textOf(result), versions.total, audit.items.length]).toEqual(['好你Ann', 2, 5]);
 
   expect(run(['export', 'saved.jsonl'], database).status).toBe(0);
   expect(statSync(join(scratch, 'saved.jsonl')).mode & 0o777).toBe(0o600);

@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Box, startBox, tempDirectory, textOf, toolNames } from '../support/box';
 import { eventually } from '../support/eventually';
+import { VARIANT } from '../support/variant';
 
 const NAP = `
 import time
@@ -21,8 +22,13 @@ it('prints its URLs, store, backend and client settings', async () => {
   box = await startBox();
   const url = `http://localhost:${box.mcpPort}/mcp`;
   expect(box.output()).toContain(`http://localhost:${box.adminPort}`);
-  expect(box.output()).toContain(join(box.home, 'config', 'mcp-tool.json'));
-  expect(box.output()).toMatch(/Sandbox +bwrap\n/);
+  const onPostgres = VARIANT === 'postgres';
+  expect(box.output()).toContain(
+    onPostgres ? 'PostgreSQL box@' : join(box.home, 'config', 'mcp-tool.json'),
+  );
+  expect(/Sandbox +(.*)\n/.exec(box.output())?.[1]).toBe(
+    onPostgres ? 'bwrap' : (VARIANT ?? 'bwrap'),
+  );
   const settings = JSON.parse(/\{"mcpServers".*/.exec(box.output())![0]);
   expect(settings.mcpServers['mcp-box']).toEqual({ type: 'http', url });
 });
@@ -48,7 +54,7 @@ it('is alive but not ready until stored uploads are imported, and a list waits f
   mkdirSync(join(home, 'config'));
   const entry = { mcp_tool_name: 'nap', mcp_tool_code: `${NAP}\ntime.sleep(3)` };
   writeFileSync(join(home, 'config', 'mcp-tool.json'), JSON.stringify([entry]));
-  box = await startBox({ home });
+  box = await startBox({ home, env: { STORE_IN_FILE: 'true' } });
   expect((await box.admin('/readyz')).status).toBe(503);
   expect((await box.admin('/healthz')).status).toBe(200);
   expect(await toolNames(await box.connect())).toEqual(['nap']);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { parseExactJson } from '../../common/exact-json';
 import { decodeText, parseEntries } from '../file/store-text';
+import type { JournalEntry } from '../journal';
 import { type Declaration, RECORD_KINDS } from '../store';
 
 const FORMAT = 1;
@@ -10,6 +11,7 @@ const header = z.object({ mcp_box_backup: z.number() });
 const footer = z.object({ end: z.number() });
 const declaration = z.looseObject({ tools: z.array(z.unknown()), pins: z.array(z.string()) });
 const item = z.union([
+  z.strictObject({ audit: z.looseObject({ id: z.string().regex(/^\w+$/) }) }),
   z.object({ kind: z.enum(RECORD_KINDS), id: z.string().regex(/^[\w-]+$/), value: z.unknown() }),
   z.strictObject({ entry: z.unknown(), declaration: declaration.optional() }),
 ]);
@@ -19,7 +21,10 @@ export interface BackedUpEntry {
   readonly declaration?: Declaration;
 }
 
-export type BackupItem = BackedUpEntry | Extract<z.output<typeof item>, { kind: string }>;
+export type BackupItem =
+  | BackedUpEntry
+  | { readonly audit: JournalEntry }
+  | Extract<z.output<typeof item>, { kind: string }>;
 
 /** One JSON value to a line. The last line counts the items, so a backup that was cut short is told. */
 export function* formatBackup(items: readonly BackupItem[]): Iterable<string> {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { KEY_RECORD } from '../encryption.service';
 import { sortEntries } from '../entries';
+import { EVERY_ENTRY, type Journal } from '../journal';
 import type {
   Declaration,
   EntryChange,
@@ -47,7 +48,16 @@ export async function importBackup(
         'Add --replace to overwrite those.',
     );
   });
+  await importTrail(store.journals.audit, items);
   return plan.report;
+}
+
+async function importTrail(trail: Journal, items: readonly BackupItem[]): Promise<void> {
+  const known = new Set((await trail.query(EVERY_ENTRY)).map(({ id }) => id));
+  const missing = items.flatMap((item) =>
+    'audit' in item && !known.has(item.audit.id) ? [item.audit] : [],
+  );
+  await trail.append(missing.sort((a, b) => (a.id < b.id ? -1 : 1)));
 }
 
 class Plan {

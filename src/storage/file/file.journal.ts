@@ -54,8 +54,10 @@ export class FileJournal implements Journal {
       if (idAt(writtenAt + CLOCK_SLACK_MS) < after) break;
       if (query.before !== undefined && firstId >= query.before) continue;
       const text = (await readFile(path, 'utf8').catch(ignoreMissing)) ?? '';
-      found.push(...newestIn(text, { ...query, after }));
-      found = found.sort((a, b) => (a.id < b.id ? 1 : -1)).slice(0, query.limit);
+      found = found
+        .concat(newestIn(text, { ...query, after }))
+        .sort((a, b) => (a.id < b.id ? 1 : -1))
+        .slice(0, query.limit);
     }
     return found;
   }
