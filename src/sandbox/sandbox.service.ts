@@ -124,7 +124,12 @@ export class SandboxService implements OnApplicationShutdown {
     if (refusal) return fail(refusal, undefined);
     let member: Member | undefined;
     try {
-      member = await this.pool.acquire(program, context.caller.id, context.cancellation);
+      member = await this.pool.acquire(
+        program,
+        context.caller.id,
+        context.cancellation,
+        context.trace.depth,
+      );
       return await work(member.worker);
     } catch (error) {
       if (!(error instanceof NotStartedError)) {

@@ -36,7 +36,10 @@ export function parseGuestMessage(line: string, maxDepth: number): GuestMessage 
   let message: unknown;
   try {
     message = parseExactJson(line);
-    if (nestsDeeperThan(message, maxDepth + ENVELOPE_DEPTH)) {
+    // The call path refuses such arguments itself, and the worker lives on.
+    const isBoxCall =
+      isObject(message) && message.method === 'box/call' && !message.result && !message.error;
+    if (!isBoxCall && nestsDeeperThan(message, maxDepth + ENVELOPE_DEPTH)) {
       return { kind: 'too deep', id: isObject(message) && message.result ? message.id : undefined };
     }
   } catch (error) {

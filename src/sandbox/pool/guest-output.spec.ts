@@ -1,6 +1,9 @@
 import { PassThrough } from 'node:stream';
 import { setImmediate as delivered } from 'node:timers/promises';
+import { CallTrace } from '../../common/call-trace';
 import { GuestOutput } from './guest-output';
+
+const callOf = (label: string): any => ({ label, context: { trace: new CallTrace() } });
 
 function follow() {
   const streams = { stdout: new PassThrough(), stderr: new PassThrough() };
@@ -14,7 +17,7 @@ it('logs whole lines under the upload and the tool, with controls escaped', asyn
   stdout.write('load');
   stdout.write('ing\r\n');
   await delivered();
-  output.beginCall('save');
+  output.beginCall(callOf('save'));
   stdout.end();
   stderr.end('\x1b[2J\r\u202e\u009b查\t询');
   await output.drained;
@@ -36,7 +39,7 @@ it.each([
   expect(logged.slice(kept)).toEqual([expect.stringContaining('is dropped')]);
   expect(output.stderrTail).toBe('last words');
 
-  output.beginCall('next');
+  output.beginCall(callOf('next'));
   stdout.write('again\n');
   await delivered();
   expect(logged.at(-1)).toBe('memo/next stdout: again');

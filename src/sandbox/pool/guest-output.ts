@@ -1,23 +1,30 @@
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
+import type { SecretMask } from '../../common/secret-mask';
+import { splitAtTags, withoutTags } from './line-tags';
+import type { Call, PendingRequest } from './pending-request';
 import { printable } from './printable';
 import { Throttle } from './throttle';
 
 const MAX_CHARACTERS = 65_536;
 const MAX_LINES = 500;
 const TAIL_CHARACTERS = 2000;
+/** More than are sent to a worker at once. */
+const RECENT_CALLS = 64;
 
 type StreamName = 'stdout' | 'stderr';
 
 /**
- * Logs a guest's stdout and stderr. An allowance lasts from the start of one call to the start of
- * the next, so it also bounds what an idle worker prints.
+ * Logs a guest's stdout and stderr, and gives each line to the call that printed it. An allowance
+ * lasts from the start of one call to the start of the next, so it also bounds an idle worker.
  */
 export class GuestOutput {
   /** Resolves once all the output has been read. */
   readonly drained: Promise<unknown>;
   private readonly unfinished = { stdout: '', stderr: '' };
-  private activity = 'import';
+  /** Output may be read before its call's turn, or after its answer. */
+  private readonly recent: { id: number; call?: Call }[] = [];
+  private latest?: Call;
   private characters = 0;
   private lines = 0;
   private dropping = false;
@@ -27,6 +34,8 @@ export class GuestOutput {
     private readonly upload: string,
     streams: Readonly<Record<StreamName, Readable>>,
     private readonly log: (line: string) => void,
+    private readonly mask?: SecretMask,
+    private readonly running?: (id: number) => Call | undefined,
   ) {
     this.drained = Promise.all([
       this.follow('stdout', streams.stdout),
@@ -39,9 +48,14 @@ export class GuestOutput {
     return this.tail.trim().split(/\r?\n/).map(printable).join('\n');
   }
 
-  beginCall(toolName: string): void {
+  expect({ id, call }: PendingRequest): void {
+    this.recent[id % RECENT_CALLS] = { id, call };
+  }
+
+  /** Lines that name no call are taken for this one's. */
+  beginCall(call: Call): void {
     this.flush();
-    this.activity = toolName;
+    this.latest = call;
     this.characters = this.lines = 0;
     this.dropping = false;
     this.tail = '';
@@ -56,7 +70,7 @@ export class GuestOutput {
   private async follow(name: StreamName, stream: Readable): Promise<void> {
     const throttle = new Throttle(stream);
     stream.setEncoding('utf8').on('data', (text: string) => {
-      if (name === 'stderr') this.tail = (this.tail + text).slice(-TAIL_CHARACTERS);
+      if (name === 'stderr') this.tail = withoutTags(this.tail + text).slice(-TAIL_CHARACTERS);
       if (this.dropping) throttle.charge(text.length);
       else this.take(name, text);
     });
@@ -71,12 +85,15 @@ export class GuestOutput {
     this.unfinished[name] = lines.pop() ?? '';
     const room = MAX_LINES - this.lines;
     for (const line of lines) this.write(name, line);
+    // Its call has been answered, so nothing will finish the line.
+    const id = splitAtTags(this.unfinished[name]).at(-1)?.id;
+    if (id !== undefined && !this.running?.(id)) this.flushStream(name);
 
     if (allowed.length < text.length || lines.length > room) {
       this.flush();
       this.dropping = true;
       const allowance = `${MAX_LINES} lines or ${MAX_CHARACTERS} characters`;
-      this.log(printable(`${this.upload}/${this.activity}: output past ${allowance} is dropped`));
+      this.log(printable(`${this.sourceOf(this.latest)}: output past ${allowance} is dropped`));
     }
   }
 
@@ -88,6 +105,20 @@ export class GuestOutput {
   private write(name: StreamName, line: string): void {
     if (this.lines === MAX_LINES) return;
     this.lines++;
-    this.log(printable(`${this.upload}/${this.activity} ${name}: ${line}`));
+    for (const { id, text } of splitAtTags(line)) {
+      const call = id === undefined ? this.latest : this.callWith(id);
+      const masked = this.mask?.text(text) ?? text;
+      call?.context.trace.capture(masked);
+      this.log(printable(`${this.sourceOf(call ?? this.latest)} ${name}: ${masked}`));
+    }
+  }
+
+  private callWith(id: number): Call | undefined {
+    const recent = this.recent[id % RECENT_CALLS];
+    return recent?.id === id ? recent.call : this.running?.(id);
+  }
+
+  private sourceOf(call?: Call): string {
+    return `${this.upload}/${call?.label ?? 'import'}`;
   }
 }

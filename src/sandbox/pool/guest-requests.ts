@@ -3,10 +3,15 @@ import {
   ElicitRequestSchema,
   ListRootsRequestSchema,
 } from '@modelcontextprotocol/core';
-import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
+import {
+  type CallToolResult,
+  ProtocolError,
+  ProtocolErrorCode,
+} from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import type { CallContext, InputRequest } from '../../common/call-context';
 import { isObject } from '../../common/is-object';
+import { type Limits, quoteLimit } from '../../config/limit';
 
 const inputRequest = z.discriminatedUnion('method', [
   ElicitRequestSchema,
@@ -22,6 +27,7 @@ export async function answerGuest(
   method: string,
   params: unknown,
   context: CallContext,
+  limits: Limits,
 ): Promise<unknown> {
   switch (method) {
     case 'ping':
@@ -32,9 +38,34 @@ export async function answerGuest(
       return (await ask({ input: { method, params } }, context)).input;
     case 'box/ask':
       return { responses: await ask(isObject(params) ? params.requests : undefined, context) };
+    case 'box/call':
+      return callTool(params, context, limits);
     default:
       throw new ProtocolError(ProtocolErrorCode.MethodNotFound, `Unknown method "${method}".`);
   }
+}
+
+/** A request is also a line from the guest, which may be no longer than a result. */
+export function boxCallLimit(limits: Limits): { bytes: number; refusal: string } {
+  const tighter = limits.argumentBytes <= limits.resultBytes ? 'argumentBytes' : 'resultBytes';
+  const refusal = `The arguments of box.call are larger than ${quoteLimit(limits, tighter)}.`;
+  return { bytes: limits[tighter], refusal };
+}
+
+function callTool(params: unknown, context: CallContext, limits: Limits): Promise<CallToolResult> {
+  if (!context.callTool) {
+    const problem = 'This upload may call no tool, as its policy has no "grants".';
+    throw new ProtocolError(ProtocolErrorCode.InvalidRequest, problem);
+  }
+  if (!isObject(params) || typeof params.name !== 'string' || !isObject(params.arguments)) {
+    const problem = "box.call takes a tool's name as text, and then its arguments by name.";
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, problem);
+  }
+  const { bytes, refusal } = boxCallLimit(limits);
+  if (Buffer.byteLength(JSON.stringify(params)) > bytes) {
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, refusal);
+  }
+  return context.callTool(params.name, params.arguments);
 }
 
 function ask(requests: unknown, context: CallContext): Promise<Record<string, unknown>> {

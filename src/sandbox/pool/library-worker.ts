@@ -47,6 +47,7 @@ export class LibraryWorker extends Worker {
       code: normaliseSource(code),
       fastmcp: importsFastMcp(code),
       resultLimit: this.resultLimit,
+      boxCallLimit: this.boxCallLimit,
     });
     if (isObject(capabilities)) this.capabilities = capabilities;
   }
@@ -65,7 +66,7 @@ export class LibraryWorker extends Worker {
     const running: Running = { request };
     this.requests.set(id, running);
     if (call) {
-      this.output.beginCall(call.label);
+      this.output.beginCall(call);
       running.timer = setTimeout(() => this.cancel(id, this.timedOut), this.callSeconds * 1000);
       call.context.cancellation.addListener(() => this.cancel(id, CANCELLED));
     }
@@ -116,6 +117,8 @@ export class LibraryWorker extends Worker {
     if (!running || running.stopped !== undefined) return;
     running.stopped = reason;
     this.stopping++;
+    // A tool that is blocked in `box.call` can stop only once that returns.
+    running.request.call?.context.trace.children?.forEach((cancelChild) => cancelChild());
     if (!this.traits.duplex) return this.kill(REPLACED);
     this.write({ method: 'notifications/cancelled', params: { requestId: id } });
     clearTimeout(running.timer);
@@ -129,6 +132,7 @@ export class LibraryWorker extends Worker {
     clearTimeout(running.timer);
     if (running.stopped !== undefined) this.stopping--;
     running.request.relay?.finish();
+    this.output.expect(running.request);
     this.output.flush();
     return running;
   }

@@ -8,12 +8,12 @@ export class Roster {
 
   constructor(private readonly staffingOf: (program: Program) => Staffing) {}
 
-  teamFor(program: Program, callerId: string): Team {
+  teamFor(program: Program, callerId: string, depth: number): Team {
     let byCaller = this.teams.get(program);
     if (!byCaller) this.teams.set(program, (byCaller = new Map<string, Team>()));
     let team = byCaller.get(callerId);
     if (!team)
-      byCaller.set(callerId, (team = new Team(program, callerId, this.staffingOf(program))));
+      byCaller.set(callerId, (team = new Team(program, callerId, this.staffingOf(program), depth)));
     return team;
   }
 

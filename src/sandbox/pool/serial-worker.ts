@@ -18,7 +18,11 @@ export class SerialWorker extends Worker {
 
   async load(): Promise<void> {
     const { name, code } = this.program;
-    await this.importStep('box/load', { name, code: normaliseSource(code) });
+    await this.importStep('box/load', {
+      name,
+      code: normaliseSource(code),
+      boxCallLimit: this.boxCallLimit,
+    });
   }
 
   protected send(request: PendingRequest, method: string, params: object): void {
@@ -78,7 +82,7 @@ export class SerialWorker extends Worker {
   private beginFirst(): void {
     const call = this.line.first?.call;
     if (!call) return;
-    this.output.beginCall(call.label);
+    this.output.beginCall(call);
     this.callTimer =
       this.callTimer?.refresh() ?? setTimeout(this.onCallTimeout, this.callSeconds * 1000);
   }

@@ -5,6 +5,7 @@ const limits = { workersPerUpload: 8, workerIdleSeconds: 1, libraryIdleSeconds: 
 it.each([
   ['x = 1', {}, true, { callsAtOnce: 1, batches: true, perCaller: 8, idleSeconds: 1 }],
   ['x = 1', { workers: 2 }, true, { perUpload: 2 }],
+  ['x = 1', { grants: [{ tools: ['run'] }] }, true, { batches: false }],
   ['import mcp', {}, true, { callsAtOnce: 256, batches: false, perCaller: 1, idleSeconds: 2 }],
   ['import mcp', {}, false, { callsAtOnce: 1, perCaller: 1 }],
   ['import mcp', { workers: 2 }, true, { perCaller: 2, perUpload: 8 }],

@@ -30,7 +30,7 @@ export function staffingOf(
   const serial = {
     onLibrary,
     callsAtOnce: 1,
-    batches: !onLibrary && traits.sharesClock,
+    batches: !onLibrary && !policy.grants && traits.sharesClock,
     singleUse: onLibrary && policy.isolation === 'fresh',
     perCaller: bound,
     perUpload: bound,

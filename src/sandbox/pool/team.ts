@@ -1,4 +1,5 @@
 import type { Program } from '../program';
+import type { Place } from './places';
 import { callsToGive, nextTypicalCallMs, workersToStart, type Claim } from './scaling';
 import type { Staffing } from './staffing';
 import type { Worker } from './worker';
@@ -7,6 +8,7 @@ import type { Worker } from './worker';
 export interface Member {
   readonly worker: Worker;
   readonly team: Team;
+  readonly place: Place;
   readonly idleTimer: NodeJS.Timeout;
   busySince: number;
   /** The calls that it was given at once, and how many of them have yet to end. */
@@ -37,6 +39,8 @@ export class Team implements Claim {
     readonly program: Program,
     readonly callerId: string,
     readonly staffing: Staffing,
+    /** How many calls its own run inside. Each depth has caller ids of its own. */
+    readonly depth: number,
   ) {}
 
   get size(): number {

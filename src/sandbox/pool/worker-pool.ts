@@ -4,6 +4,7 @@ import type { Program } from '../program';
 import { quoteLimit, type Limits } from '../../config/limit';
 import { CANCELLED, NoWorkerError, STOPPING } from './pool.errors';
 import { LibraryWorker } from './library-worker';
+import { type Place, Places } from './places';
 import { Roster } from './roster';
 import { shouldYield } from './scaling';
 import { SerialWorker } from './serial-worker';
@@ -26,7 +27,7 @@ export class WorkerPool {
   private readonly waitingTeams = new Set<Team>();
   /** Teams that found no room to grow at the last review, the one waiting longest first. */
   private claimants: Team[] = [];
-  private size = 0;
+  private readonly places: Places;
   private waiting = 0;
   private reviewPlanned = false;
   private closed = false;
@@ -34,16 +35,19 @@ export class WorkerPool {
   constructor(
     private readonly backend: Pick<SandboxBackend, 'launch' | 'traits'>,
     private readonly limits: Limits,
-  ) {}
+  ) {
+    this.places = new Places(limits.workers, this.roster);
+  }
 
   /** Rejects with `NoWorkerError`, or with whatever kept a worker from starting. */
   acquire(
     program: Program,
     callerId: string,
     cancellation?: Cancellation,
+    depth = 0,
   ): Member | Promise<Member> {
     if (this.closed) return Promise.reject(new NoWorkerError(STOPPING));
-    const team = this.roster.teamFor(program, callerId);
+    const team = this.roster.teamFor(program, callerId, depth);
     for (let member = team.idle.pop(); member; member = team.idle.pop()) {
       this.idle.delete(member);
       if (member.worker.usable) return team.beginCalls(member, 1);
@@ -52,25 +56,23 @@ export class WorkerPool {
     const shared = team.staffing.callsAtOnce > 1 && team.waiters.size === 0 && this.share(team);
     if (shared) return team.beginCalls(shared, 1);
     // Dismissing its last member has taken the team off the roster.
-    return this.enqueue(this.roster.teamFor(program, callerId), cancellation);
+    return this.enqueue(this.roster.teamFor(program, callerId, depth), cancellation);
   }
 
   release(member: Member): void {
     const { team, worker } = member;
     if (!team.endCall(member)) {
-      if (team.staffing.callsAtOnce > 1 && worker.accepting && !this.claimantOn(team)) {
+      if (team.staffing.callsAtOnce > 1 && worker.accepting && !this.claimantOn(member)) {
         this.serveWaiters(member);
       }
       return;
     }
     if (!worker.usable) return this.dismiss(member);
 
-    const claimant = this.claimantOn(team);
+    const claimant = this.claimantOn(member);
     if (!claimant && !team.staffing.singleUse) return this.offer(member);
     const heir = claimant ?? (this.wantsSuccessor(team) ? team : undefined);
-    // Before the dismissal, which takes a team with nobody left off the roster.
-    if (heir) void this.start(heir, worker);
-    this.dismiss(member);
+    this.dismiss(member, heir);
   }
 
   /** In place of `release`: ends the worker, and resolves once its processes are gone. */
@@ -152,9 +154,10 @@ export class WorkerPool {
 
   /** A busy worker for one more call. A team that owes its place lets its workers run dry. */
   private share(team: Team): Member | undefined {
-    const member = this.claimantOn(team) ? undefined : team.leastBusy();
-    const mayGrow = member && team.starting === 0 && team.size < team.staffing.perCaller;
-    if (mayGrow && this.hasRoomFor(team)) void this.start(team);
+    const member = team.leastBusy();
+    if (!member || this.claimantOn(member)) return undefined;
+    const mayGrow = team.starting === 0 && team.size < team.staffing.perCaller;
+    if (mayGrow && this.places.freeFor(team) === 'shared') void this.start(team, 'shared');
     return member;
   }
 
@@ -182,51 +185,38 @@ export class WorkerPool {
   /** Starts the workers that the team needs. Returns false where there is no room for them all. */
   private grow(team: Team): boolean {
     for (let wanted = team.workersToStart(); wanted > 0; wanted--) {
-      if (this.hasRoomFor(team)) {
-        void this.start(team);
+      const place = this.places.freeFor(team);
+      if (place) {
+        void this.start(team, place);
         continue;
       }
-      const evicted = [...this.idle].find((member) => this.makesRoom(member.team, team));
+      const evicted = [...this.idle].find((member) => this.places.suits(member, team));
       if (!evicted) return false;
-      this.dismiss(evicted);
-      void this.start(team, evicted.worker);
+      this.dismiss(evicted, team);
     }
     return true;
   }
 
-  private hasRoomFor(team: Team): boolean {
-    return this.size < this.limits.workers && !this.isFull(team);
-  }
-
-  private isFull({ program, staffing }: Team): boolean {
-    return this.roster.workersOf(program) >= staffing.perUpload;
-  }
-
-  /** Whether ending one of the holder's workers lets the claimant start one. */
-  private makesRoom(holder: Team, claimant: Team): boolean {
-    return holder.program === claimant.program || !this.isFull(claimant);
-  }
-
-  /** The team to which the holder owes a place. */
-  private claimantOn(holder: Team): Team | undefined {
+  /** The team to which the worker's own owes its place. */
+  private claimantOn(member: Member): Team | undefined {
     return this.claimants.find(
       (claimant) =>
-        shouldYield(holder, claimant) &&
+        shouldYield(member.team, claimant) &&
         claimant.workersToStart() > 0 &&
-        this.makesRoom(holder, claimant),
+        this.places.suits(member, claimant),
     );
   }
 
-  private async start(team: Team, predecessor?: Worker): Promise<void> {
-    this.size++;
+  private async start(team: Team, place: Place, predecessor?: Worker): Promise<void> {
+    this.places.take(place, team);
     team.starting++;
     try {
       await predecessor?.ended;
       const worker = await this.launch(team);
       team.starting--;
-      this.offer(this.enrol(team, worker));
+      this.offer(this.enrol(team, place, worker));
     } catch (error) {
-      this.size--;
+      this.places.free(place, team);
       team.starting--;
       // One call pays for each failed start, so that a failure is not retried without end.
       const refused = team.size === 0 ? [...team.waiters] : [team.oldestWaiter];
@@ -254,23 +244,33 @@ export class WorkerPool {
     }
   }
 
-  private enrol(team: Team, worker: Worker): Member {
+  private enrol(team: Team, place: Place, worker: Worker): Member {
     const idleTimer = setTimeout(() => {
       if (this.idle.has(member)) this.dismiss(member);
     }, team.staffing.idleSeconds * 1000).unref();
-    const member: Member = { worker, team, idleTimer, busySince: 0, given: 0, unfinished: 0 };
+    const member: Member = {
+      worker,
+      team,
+      place,
+      idleTimer,
+      busySince: 0,
+      given: 0,
+      unfinished: 0,
+    };
     team.members.add(member);
     void worker.ended.then(() => this.dismiss(member));
     return member;
   }
 
-  private dismiss(member: Member): void {
-    const { team } = member;
+  /** The heir starts a worker in its place, once its processes are gone. */
+  private dismiss(member: Member, heir?: Team): void {
+    const { team, place } = member;
     if (!team.members.delete(member)) return;
     if (this.idle.delete(member)) team.idle.splice(team.idle.indexOf(member), 1);
-    this.size--;
+    this.places.free(place, team);
     clearTimeout(member.idleTimer);
     member.worker.stop('The worker was let go.');
+    if (heir) void this.start(heir, place, member.worker);
     this.roster.dropIfEmpty(team);
   }
 }

@@ -11,7 +11,7 @@ import type { GuestProcess } from '../backends/sandbox-backend';
 import type { Program } from '../program';
 import { type Answer, type Initiative, parseGuestMessage, toCallToolResult } from './guest-message';
 import { GuestOutput } from './guest-output';
-import { answerGuest } from './guest-requests';
+import { answerGuest, boxCallLimit } from './guest-requests';
 import { LineSplitter } from './line-splitter';
 import { NotificationRelay } from './notification-relay';
 import type { Call, PendingRequest } from './pending-request';
@@ -49,8 +49,12 @@ export abstract class Worker {
     protected readonly guest: GuestProcess,
     private readonly limits: Limits,
   ) {
-    this.output = new GuestOutput(program.name, guest, (line) =>
-      logger.log(program.mask?.text(line) ?? line),
+    this.output = new GuestOutput(
+      program.name,
+      guest,
+      (line) => logger.log(line),
+      program.mask,
+      (id) => this.running(id)?.call,
     );
     this.throttle = new Throttle(guest.channel);
     this.ended = guest.ended.then((how) => this.onEnded(how));
@@ -137,6 +141,11 @@ export abstract class Worker {
 
   protected abstract rejectAll(error: GuestError): void;
 
+  /** For the guest's load. Its absence tells the guest that it has no grants. */
+  protected get boxCallLimit(): object | undefined {
+    return this.program.policy.grants && boxCallLimit(this.limits);
+  }
+
   protected get callSeconds(): number {
     return this.program.policy.timeout ?? this.limits.callSeconds;
   }
@@ -162,7 +171,9 @@ export abstract class Worker {
   private enqueue(method: string, params: object, call?: Call): Promise<Record<string, unknown>> {
     return new Promise((resolve, reject) => {
       if (this.failure !== undefined) throw new GuestError(this.failure);
-      this.send({ id: ++this.lastId, resolve, reject, call }, method, params);
+      const request = { id: ++this.lastId, resolve, reject, call };
+      this.output.expect(request);
+      this.send(request, method, params);
     });
   }
 
@@ -202,7 +213,7 @@ export abstract class Worker {
     try {
       const context = this.running(call)?.call?.context;
       if (!context) throw new Error(`"${method}" can be sent only while a call is running.`);
-      reply = { result: await answerGuest(method, params, context) };
+      reply = { result: await answerGuest(method, params, context, this.limits) };
     } catch (error) {
       const code = error instanceof ProtocolError ? error.code : ProtocolErrorCode.InternalError;
       reply = { error: { code, message: (error as Error).message } };

@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from box_library import sdk
+from box_runner.channel import flush_log
 from box_runner.errors import advice_for
 
 INTERNAL_ERROR = -32603
@@ -40,6 +41,13 @@ class Calls:
     def close(self, request_id: object) -> None:
         self._open.pop(request_id, None)
 
+    def id_for(self, call: Call | None) -> object:
+        """Code that belongs to no running call, such as a lasting thread, serves a lone one."""
+        running = list(self._open)
+        if call and call.id in running:
+            return call.id
+        return running[0] if len(running) == 1 else None
+
     def cancel(self, request_id: object) -> None:
         if call := self._open.get(request_id):
             call.cancelled = True
@@ -58,5 +66,7 @@ class Calls:
         except SystemExit as error:
             return sdk.types.ErrorData(code=INTERNAL_ERROR, message=advice_for(error))
         finally:
+            # An unfinished line gets its tag as it is written.
+            flush_log()
             current_call.reset(token)
         return sdk.types.ErrorData(code=INTERNAL_ERROR, message="The call was cancelled.")

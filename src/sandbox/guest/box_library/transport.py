@@ -11,6 +11,9 @@ from typing import Any
 from box_library import sdk
 from box_library.calls import INTERNAL_ERROR, Call, Calls, current_call
 from box_library.client_view import HANDSHAKE
+from box_library.threads import call_of_this_thread, carry_calls_into_threads
+from box_runner import running
+from box_runner.box_calls import BoxCalls
 from box_runner.channel import Channel, flush_log
 
 READ_BYTES = 1 << 16
@@ -30,6 +33,11 @@ class Transport:
         self._partial = bytearray()
         self._asked: dict[object, asyncio.Future[dict[str, Any]]] = {}
         self._numbers = itertools.count(1)
+        limit = load["params"].get("boxCallLimit")
+        self._box_calls = BoxCalls(channel, limit) if limit else None
+        running.call_id = lambda: self.calls.id_for(call_of_this_thread())
+        if self._box_calls:
+            carry_calls_into_threads()
 
     @asynccontextmanager
     async def open(self, *_: object, **__: object) -> AsyncIterator[tuple[Any, Any]]:
@@ -37,7 +45,13 @@ class Transport:
         self.opened = True
         self._deliver({"id": self._load_id, "method": "initialize", "params": HANDSHAKE})
         loop = asyncio.get_running_loop()
-        loop.add_reader(self._channel.descriptor, self._read)
+        if self._box_calls:
+            self._box_calls.listen(
+                self._channel.incoming,
+                lambda message: loop.call_soon_threadsafe(self._take, message),
+            )
+        else:
+            loop.add_reader(self._channel.descriptor, self._read)
         try:
             yield self, self
         finally:
@@ -117,7 +131,10 @@ class Transport:
             for line in lines:
                 self._take(json.loads(line))
 
-    def _take(self, message: dict[str, Any]) -> None:
+    def _take(self, message: dict[str, Any] | None) -> None:
+        if message is None:
+            self._inbox.put_nowait(None)
+            return
         method = message.get("method")
         if method == "notifications/cancelled":
             self.calls.cancel(message["params"]["requestId"])

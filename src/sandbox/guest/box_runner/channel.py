@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from box_runner.json_values import encode_json
@@ -19,6 +19,8 @@ class Channel:
         self.descriptor = descriptor
         self._owner = os.getpid()
         self._writing = threading.Lock()
+        self.incoming = self._read()
+        self._diverted: Callable[[], dict[str, Any] | None] | None = None
 
     @property
     def in_forked_child(self) -> bool:
@@ -29,7 +31,19 @@ class Channel:
         """Makes this process, a fork of the runner's own, the one that speaks."""
         self._owner = os.getpid()
 
+    def divert(self, receive: Callable[[], dict[str, Any] | None]) -> None:
+        """Leaves `incoming` to another reader. Iteration goes on with what `receive` returns."""
+        self._diverted = receive
+
     def __iter__(self) -> Iterator[dict[str, Any]]:
+        for message in self.incoming:
+            yield message
+            if self._diverted:
+                break
+        while self._diverted and not self.in_forked_child and (passed_on := self._diverted()):
+            yield passed_on
+
+    def _read(self) -> Iterator[dict[str, Any]]:
         with open(self.descriptor, "rb", buffering=1 << 16, closefd=False) as lines:
             while not self.in_forked_child and (line := lines.readline()):
                 yield _read_json(line.decode())[0]

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from box_runner.channel import Channel, flush_log
 from box_runner.errors import ReportableError
+from box_runner.output_tags import tag_lines
 from box_runner.server import Server
 
 HOST_DESCRIPTOR = 3
@@ -54,6 +55,7 @@ def _prepare_interpreter() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # By line, so that what was printed before a crash or a time-out is not lost.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+            tag_lines(stream)
     faulthandler.enable()
     # Integers stay exact at any length; the call's time limit bounds what that may cost.
     if hasattr(sys, "set_int_max_str_digits"):

@@ -1,0 +1,28 @@
+"""Starts each printed line with its call's id, which src/sandbox/pool/line-tags.ts takes off.
+
+Output and answers travel apart, so the time at which a line arrives does not tell whose it is.
+"""
+
+import io
+import os
+
+from box_runner import running
+
+
+def tag_lines(stream: io.TextIOWrapper) -> None:
+    raw = getattr(stream.buffer, "raw", stream.buffer)
+    write, descriptor = raw.write, raw.fileno()
+    log = os.fstat(descriptor)
+
+    def write_tagged(data: bytes) -> int | None:
+        call = running.call_id()
+        # A tool may have pointed the descriptor at a file of its own.
+        if not isinstance(call, int) or not os.path.samestat(log, os.fstat(descriptor)):
+            return write(data)
+        tag, text = b"\x1e%d\x1f" % call, bytes(data)
+        unsent = memoryview(tag + text[:-1].replace(b"\n", b"\n" + tag) + text[-1:])
+        while unsent:
+            unsent = unsent[write(unsent) or 0 :]
+        return len(text)
+
+    vars(raw)["write"] = write_tagged

@@ -1,0 +1,56 @@
+"""Calls from one tool to another."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+Reply = dict[str, Any]
+
+NO_GRANTS = (
+    'This upload may call no tool, as its policy has no "grants". '
+    'An admin can add them, such as {"grants": [{"tools": ["run"], "hosts": ["web-*"]}]}.'
+)
+
+
+class ToolCallError(Exception):
+    """The tool failed or could not be called. The message is the tool's own, or the refusal."""
+
+    __module__ = "mcp_box"
+
+
+def _refuse(tool: str, arguments: dict[str, Any]) -> "Future[Reply]":
+    raise ToolCallError(NO_GRANTS)
+
+
+class Box:
+    """Calls the tools that the upload's policy grants, from any thread or task of a call."""
+
+    def __init__(self) -> None:
+        # The runner replaces it in a worker that has grants.
+        self._send: Callable[[str, dict[str, Any]], Future[Reply]] = _refuse
+
+    def call(self, tool: str, /, **arguments: Any) -> Any:
+        """Returns the tool's structured result, or else its text. Raises `ToolCallError`."""
+        return _value_of(self._send(tool, arguments).result())
+
+    async def acall(self, tool: str, /, **arguments: Any) -> Any:
+        """Like `call`, but other tasks run meanwhile."""
+        from asyncio import wrap_future
+
+        return _value_of(await wrap_future(self._send(tool, arguments)))
+
+
+def _value_of(reply: Reply) -> Any:
+    if "error" in reply:
+        raise ToolCallError(reply["error"]["message"])
+    result = reply["result"]
+    text = "\n".join(block["text"] for block in result["content"] if block["type"] == "text")
+    if result.get("isError"):
+        raise ToolCallError(text)
+    value = result.get("structuredContent", text)
+    return value["result"] if isinstance(value, dict) and list(value) == ["result"] else value
+
+
+box = Box()
