@@ -1,4 +1,4 @@
-import type { ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { type Caller, KEY_ID_PREFIX } from './caller';
 import { KeysService } from './keys/keys.service';
@@ -22,7 +22,7 @@ export class OpenResponses implements OnModuleDestroy {
     // Access tokens last minutes, so a call that one has started may finish. Its streams end.
     const mayEnd =
       caller.id.startsWith(KEY_ID_PREFIX) ||
-      (caller.expiresAt !== undefined && response.req.method === 'GET');
+      (caller.expiresAt !== undefined && isStream(response.req));
     if (!mayEnd || response.destroyed) return;
     this.open.set(response, caller);
     response.once('close', () => this.open.delete(response));
@@ -38,4 +38,8 @@ export class OpenResponses implements OnModuleDestroy {
       if (hasLapsed(caller) && response.req.method !== 'DELETE') response.destroy();
     }
   }
+}
+
+function isStream({ method, headers }: IncomingMessage): boolean {
+  return method === 'GET' || headers['mcp-method'] === 'subscriptions/listen';
 }

@@ -33,6 +33,10 @@ export function parseExactJson(text: string): unknown {
   return LONG_NUMBER.test(text) ? JSON.parse(text, keepDigits) : JSON.parse(text);
 }
 
+export function isExactNumber(value: unknown): value is { readonly rawJSON: string } {
+  return json.isRawJSON(value);
+}
+
 /** Whether the value holds, at any depth, one of the opaque numbers of `parseExactJson`. */
 export function holdsExactNumber(value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;

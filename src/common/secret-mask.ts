@@ -1,3 +1,4 @@
+import { isExactNumber } from './exact-json';
 import { isObject } from './is-object';
 
 const MASK = '***';
@@ -58,10 +59,7 @@ export class SecretMask {
     if (typeof value === 'number') return this.forms.includes(String(value)) ? MASK : value;
     if (Array.isArray(value)) return value.map((item) => this.walk(item, inBlock));
     if (!isObject(value)) return value;
-    // The opaque form of a large number.
-    if (Object.getPrototypeOf(value) === null && 'rawJSON' in value) {
-      return this.forms.includes(String(value.rawJSON)) ? MASK : value;
-    }
+    if (isExactNumber(value)) return this.forms.includes(value.rawJSON) ? MASK : value;
     const members = Object.entries(value).map(([key, member]) => {
       if (!inBlock) return [this.text(key), this.walk(member, false)];
       return [key, VERBATIM.has(key) ? member : this.walk(member, key !== '_meta')];

@@ -1,4 +1,5 @@
 import { Injectable } from '@nestjs/common';
+import type { Caller } from '../access/caller';
 import type { CallContext } from '../common/call-context';
 import { nestsDeeperThan } from '../common/exact-json';
 import { quoteLimit } from '../config/limit';
@@ -25,6 +26,11 @@ export class CallLimits {
     private readonly settings: Settings,
   ) {}
 
+  /** Counts a call toward its key's rate. Returns 0, or the seconds until the next may start. */
+  charge({ id, callsPerMinute }: Caller): number {
+    return callsPerMinute === undefined ? 0 : this.rates.take(id, callsPerMinute);
+  }
+
   /** Undefined where the call may run; it then counts toward its key's rate. */
   refusal(args: object, { caller, trace }: CallContext): CallRefusal | undefined {
     const { limits } = this.settings;
@@ -44,7 +50,7 @@ export class CallLimits {
         message: `Tools call each other too deep (${quoteLimit(limits, 'callDepth')}).`,
       };
     }
-    const retrySeconds = caller.callsPerMinute && this.rates.take(caller.id, caller.callsPerMinute);
+    const retrySeconds = this.charge(caller);
     if (!retrySeconds) return undefined;
     const message = `This key may make ${caller.callsPerMinute} calls a minute. Nothing was run; retry in ${retrySeconds} s.`;
     return { status: 429, message, retrySeconds };

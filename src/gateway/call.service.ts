@@ -125,6 +125,7 @@ export class CallService {
     const tool = this.catalogue.findFor(context.caller, 'tools', request.name);
     if (tool) return this.run(tool, request, context, options);
     const unknown = `Unknown tool: ${request.name}`;
+    this.limits.charge(context.caller);
     this.record(context, request, undefined, 'refused', unknown);
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, unknown);
   }

@@ -1,6 +1,6 @@
 import type { CallToolResult, Result, Tool } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
-import { type Caller, may, type Scope } from '../access/caller';
+import { ANONYMOUS_ID, type Caller, may, type Scope } from '../access/caller';
 import { reaches } from '../access/reach';
 import type { CallContext } from '../common/call-context';
 import { within } from '../common/within';
@@ -39,6 +39,8 @@ export interface Origin {
   readonly version: number;
   /** `admin`, or the id of the caller who owns the upload. */
   readonly author: string;
+  /** Its policy gives it something that a caller with no key must not get at through it. */
+  readonly needsKey: boolean;
 }
 
 export interface CatalogueTool extends Offered {
@@ -153,6 +155,7 @@ export class CatalogueService {
     const { reach, view, id } = caller;
     if (!this.settings.gateway.toolsets.includes(toolset) || !may(caller, scope)) return false;
     if (view?.toolsets && !view.toolsets.includes(toolset)) return false;
+    if (origin?.needsKey && id === ANONYMOUS_ID) return false;
     // An author needs no pattern for the tools that it writes with, nor for those that it has written.
     if (!reach || scope === 'author' || origin?.author === id) return true;
     return reaches(reach, { name, author: origin?.author });

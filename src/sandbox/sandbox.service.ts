@@ -60,7 +60,9 @@ export class SandboxService implements OnApplicationShutdown {
     let member: Member | undefined;
     try {
       member = await this.pool.acquire(program, 'inspection');
-      return { program, listings: await readListings(member.worker) };
+      const listings = await readListings(member.worker);
+      // A default value or a description may have been made from a secret.
+      return { program, listings: program.mask?.value(listings) ?? listings };
     } catch (error) {
       if (error instanceof NoWorkerError) throw new SandboxUnavailableError(error.message);
       if (!(error instanceof GuestError)) throw error;

@@ -1,6 +1,17 @@
 import { isObject } from '../common/is-object';
 import type { Changes, Declaration, EntryChange, StoreContents, StoredUpload } from './store';
 
+/** The text by whose hash an upload's declaration is kept. */
+export function declarationKey({ name, code, profile }: StoredUpload): string {
+  return isObject(profile) && profile.own_declaration === true ? `${name}\0${code}` : code;
+}
+
+/** The same for an entry; undefined where it holds no upload. */
+export function declarationKeyOf(entry: unknown): string | undefined {
+  const upload = readEntry(entry);
+  return typeof upload === 'string' ? undefined : declarationKey(upload);
+}
+
 /** The change that puts the upload in place of its namesake, whose other keys stay, or else last. */
 export function saving(current: StoreContents, upload: StoredUpload): Changes {
   const { name, code, owner, profile, declaration } = upload;
@@ -13,7 +24,7 @@ export function saving(current: StoreContents, upload: StoredUpload): Changes {
     ...(owner !== undefined && { user_id: owner }),
     mcp_box: profile,
   };
-  const declarations = new Map(declaration ? [[code, declaration]] : []);
+  const declarations = new Map(declaration ? [[declarationKey(upload), declaration]] : []);
   return { entries: [{ index, entry }], declarations };
 }
 

@@ -58,7 +58,7 @@ export interface EntryChange {
  */
 export interface Changes {
   readonly records?: readonly RecordChange[];
-  /** By code. */
+  /** By `declarationKey`. */
   readonly declarations?: ReadonlyMap<string, Declaration>;
   readonly entries?: readonly EntryChange[];
   /** For the audit trail. The file store adds it right after the change. */
@@ -99,7 +99,7 @@ export abstract class Store {
   abstract update(edit: Edit): Promise<boolean>;
 
   /** Records what the import of an entry that had no declaration found. */
-  abstract saveDeclaration(code: string, declaration: Declaration): Promise<void>;
+  abstract saveDeclaration(key: string, declaration: Declaration): Promise<void>;
 
   abstract close(): Promise<void>;
 

@@ -13,18 +13,20 @@ import { ReadinessService } from '../observability/readiness.service';
 import type { Program } from '../sandbox/program';
 import { SandboxService } from '../sandbox/sandbox.service';
 import { SecretsService } from '../secrets/secrets.service';
+import { declarationKey } from '../storage/entries';
 import { type Declaration, Store } from '../storage/store';
 import { BackgroundImports } from './background-imports';
 import { ImportService } from './import.service';
-import { type Upload, withProfile } from './lifecycle/profile';
-import { authorOf } from './lifecycle/rights';
+import { authorOf, type Upload, withProfile } from './lifecycle/profile';
 import { OfferingService } from './offering.service';
+import { isPrivileged } from './policy/policy-forms';
 import { type SecretValues, TermsService } from './policy/terms.service';
 
 /** An upload as it should be served. */
 interface Wanted {
   readonly candidate: Omit<Program, 'pins'>;
   readonly origin: Origin;
+  readonly declarationKey: string;
   readonly declaration?: Declaration;
 }
 
@@ -39,7 +41,7 @@ interface Published {
 export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly logger = new Logger('Uploads');
   private readonly published = new Map<string, Published>();
-  private readonly imports: BackgroundImports<Wanted['candidate']>;
+  private readonly imports: BackgroundImports<Wanted & { name: string }>;
   private problems = new Map<string, string>();
   private reported = new Set<string>();
   private readonly syncs = new Coalesced(() =>
@@ -66,9 +68,9 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
       () => this.problems.size,
     );
     this.imports = new BackgroundImports(
-      async (candidate) =>
+      async ({ candidate, declarationKey }) =>
         store.saveDeclaration(
-          candidate.code,
+          declarationKey,
           await importer.declarationOf({ ...candidate, diskId: undefined }),
         ),
       () => this.sync(),
@@ -120,7 +122,7 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
 
     const waiting = [...wanted].filter(([name]) => !this.published.has(name));
     this.imports.setWanted(
-      waiting.flatMap(([, each]) => (each.declaration ? [] : [each.candidate])),
+      waiting.flatMap(([name, each]) => (each.declaration ? [] : [{ ...each, name }])),
     );
     for (const [name, each] of waiting) {
       const problem = each.declaration
@@ -151,7 +153,13 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
           {
             candidate,
             declaration,
-            origin: { upload: name, author: authorOf(upload), version: profile.version },
+            declarationKey: declarationKey(upload),
+            origin: {
+              upload: name,
+              author: authorOf(upload),
+              version: profile.version,
+              needsKey: isPrivileged(profile.policy),
+            },
           },
         ],
       ];

@@ -70,7 +70,7 @@ it('moves everything from the file to PostgreSQL, and back', async () => {
     await box.must('GET', '/audit'),
   ];
   await box.stop();
-  expect([textOf(result), versions.total, audit.items.length]).toEqual(['好你Ann', 2, 5]);
+  expect([textOf(result), versions.total, audit.items.length]).toEqual(['好你Ann', 2, 6]);
 
   expect(run(['export', 'saved.jsonl'], database).status).toBe(0);
   expect(statSync(join(scratch, 'saved.jsonl')).mode & 0o777).toBe(0o600);
@@ -81,6 +81,7 @@ it('moves everything from the file to PostgreSQL, and back', async () => {
     text
       .trim()
       .split('\n')
+      .filter((line) => !/"store.import"|^\{"end"/.test(line))
       .map((line) => JSON.parse(line));
   expect(parsed(run(['export'], back).stdout)).toEqual(parsed(backup));
 });

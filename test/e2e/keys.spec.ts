@@ -141,6 +141,18 @@ describe('an author', () => {
     expect(await seenBy({ tools: ['report_f*'], authors: [author.id] })).toEqual(['report_fake']);
   });
 
+  it('cannot enable what an admin has disabled, and loses an upload that an admin replaces', async () => {
+    await box.must('PUT', '/tools/early', code('early'), author);
+    await box.must('POST', '/tools/early/disable');
+    expect((await box.api('POST', '/tools/early/enable', undefined, author)).status).toBe(403);
+    expect(await box.must('PUT', '/tools/early', code('late'))).toMatchObject({
+      owner: 'admin',
+      version: 2,
+    });
+    expect((await box.api('GET', '/tools/early', undefined, author)).status).toBe(404);
+    expect((await box.must('GET', '/tools/early/versions')).total).toBe(2);
+  });
+
   it('can no longer change an upload once it has a policy', async () => {
     await box.setPolicy('squat', { network: 'none' });
     for (const [method, path] of [

@@ -50,7 +50,7 @@ beforeAll(async () => {
   box = await startBox();
   await box.mustAdd('shows', SHOWS);
   await box.setSecret('TOKEN', SECRET);
-  client = await box.connect();
+  client = await box.connect('http-session', { key: box.adminKey });
 });
 afterAll(() => box.stop());
 
@@ -72,7 +72,7 @@ describe('a policy', () => {
     await box.setPolicy('shows', { env: { REGION: 'eu' }, timeout: 1 });
     expect(await call('variable', { name: 'REGION' })).toBe('eu');
     await box.restart();
-    client = await box.connect();
+    client = await box.connect('http-session', { key: box.adminKey });
     expect(await call('nap', { seconds: 30 })).toContain(
       "timed out after 1 s and was stopped (the policy's timeout)",
     );
@@ -100,6 +100,18 @@ describe('a policy', () => {
       error: expect.stringContaining(message),
     });
     expect(await box.must('GET', '/tools/shows/policy')).toEqual(before);
+  });
+
+  it('goes only to the version that the admin has read, where If-Match names one', async () => {
+    const headers = { 'If-Match': '"0-earlier"' };
+    expect((await box.api('PUT', '/tools/shows/policy', {}, { headers })).status).toBe(412);
+  });
+
+  it('lets one file declare other tools in each upload', async () => {
+    const code = 'import os\nmcp.tool(name=os.environ["NAME"])(lambda: os.environ["NAME"])\n';
+    for (const name of ['east', 'west'])
+      await box.must('PUT', `/tools/${name}?policy={"env":{"NAME":"${name}"}}`, code);
+    expect([await call('east'), await call('west')]).toEqual(['east', 'west']);
   });
 
   it('is out of the reach of a caller with no key, and guards its upload', async () => {
@@ -158,6 +170,20 @@ describe('a secret', () => {
       .map((file) => readFileSync(file, 'utf8'));
     expect([...texts, box.output()].filter((text) => text.includes('tr0ub4dor'))).toEqual([]);
     expect(statSync(join(box.home, 'config', 'encryption.key')).mode & 0o777).toBe(0o600);
+  });
+
+  it('hides its upload from a caller with no key', async () => {
+    await expect((await box.connect()).callTool({ name: 'leak' })).rejects.toThrow('Unknown tool');
+  });
+
+  it('does not get into a schema', async () => {
+    const code = 'import os\n@mcp.tool\ndef query(dsn: str = os.environ["TOKEN"]): ...\n';
+    const { tools } = await box.must(
+      'PUT',
+      '/tools/query?dry_run&policy={"secrets":["TOKEN"]}',
+      code,
+    );
+    expect(tools[0].inputSchema.properties.dsn.default).toBe('***');
   });
 
   it('can be given with code that needs it to import', async () => {

@@ -6,7 +6,7 @@ let box, run, client;
 beforeAll(async () => {
   ({ box, run } = await addPython(await startBox(), []));
   await box.setPolicy('python', { isolation: 'fresh', workers: 1 });
-  client = await box.connect();
+  client = await box.connect('http-session', { key: box.adminKey });
 });
 afterAll(() => box.stop());
 

@@ -40,7 +40,7 @@ it('keeps /data across versions and restarts, for one upload, and loads no code 
   await box.setPolicy('python', {});
   await box.mustAdd('other', 'import os\n@mcp.tool\ndef other() -> int: return len(os.listdir())');
   await box.restart();
-  const client = await box.connect();
+  const client = await box.connect('http-session', { key: box.adminKey });
   const call = (name, code) => client.callTool({ name, arguments: code && { code } });
   run = async (code) => textOf(await call('python', code));
 

@@ -24,7 +24,7 @@ def python(code: str) -> str:
     return json.dumps(scope.get("result"))
 `,
   );
-  const client = await box.connect();
+  const client = await box.connect('http-session', { key: box.adminKey });
   const call = (code) => client.callTool({ name: 'python', arguments: { code } });
   return {
     box,

@@ -77,11 +77,17 @@ export class KeysService implements OnApplicationBootstrap {
       };
     });
     await this.reloads.run();
+    // The reload may have failed.
+    this.replaceKeys(new Map([...this.byHash].filter(([, holder]) => holder.id !== id)));
   }
 
   private async reload(): Promise<void> {
+    this.replaceKeys(new Map((await this.stored()).map((key) => [key.sha256, callerWith(key)])));
+  }
+
+  private replaceKeys(byHash: Map<string, Caller>): void {
     const before = this.byHash;
-    this.byHash = new Map((await this.stored()).map((key) => [key.sha256, callerWith(key)]));
+    this.byHash = byHash;
     for (const [hash, { id }] of before) {
       if (!this.byHash.has(hash)) for (const listener of this.listeners) listener(id);
     }

@@ -1,3 +1,4 @@
+import { isExactNumber } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import { SecretMask } from '../../common/secret-mask';
 import { newEntryId } from '../../storage/journal';
@@ -30,17 +31,27 @@ class Redaction {
     if (this.mask) masked = this.mask.text(masked);
     if (masked.includes('box_') || masked.includes('://'))
       masked = masked.replace(SECRET_TEXT, MASK);
-    if (this.hidden.length > 0) masked = new SecretMask(this.hidden).text(masked);
     return masked.length > limit || text.length > MAX_SCANNED
       ? `${masked.slice(0, limit)}…`
       : masked;
+  }
+
+  /** For what the tool said, which may repeat a secret argument. */
+  echo(text: string, limit: number): string {
+    return this.text(
+      this.hidden.length > 0
+        ? new SecretMask(this.hidden).text(text.slice(0, MAX_SCANNED + 1))
+        : text,
+      limit,
+    );
   }
 
   value(value: unknown, depth: number, unlogged: readonly string[] = []): unknown {
     if (typeof value === 'string')
       return this.counted(value, Math.min(MAX_TEXT, Math.max(0, this.room)));
     this.room -= 8;
-    if (typeof value !== 'object' || value === null || Object.getPrototypeOf(value) === null) {
+    if (isExactNumber(value)) return this.value(value.rawJSON, depth);
+    if (typeof value !== 'object' || value === null) {
       return this.mask && typeof value === 'number' ? this.mask.value(value) : value;
     }
     if (depth > MAX_DEPTH) return '…';
@@ -96,7 +107,7 @@ export function callEntryOf(call: FinishedCall, mask: SecretMask | undefined): C
     outcome: call.outcome,
     duration_ms: Math.round(durationMs * 100) / 100,
     arguments: args,
-    error: error === undefined ? undefined : redaction.text(error, MAX_TEXT),
-    output: trace.output === '' ? undefined : redaction.text(trace.output, MAX_SCANNED),
+    error: error === undefined ? undefined : redaction.echo(error, MAX_TEXT),
+    output: trace.output === '' ? undefined : redaction.echo(trace.output, MAX_SCANNED),
   };
 }

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
+import { ADMIN } from '../../access/caller';
 import { KEY_RECORD } from '../encryption.service';
-import { sortEntries } from '../entries';
-import { EVERY_ENTRY, type Journal } from '../journal';
+import { declarationKey, sortEntries } from '../entries';
+import { auditEvent, EVERY_ENTRY, type Journal } from '../journal';
 import type {
   Declaration,
   EntryChange,
@@ -26,6 +27,15 @@ export async function importBackup(
   items: readonly BackupItem[],
   replace: boolean,
 ): Promise<ImportReport> {
+  // An older backup must not bring back a key that has been revoked since.
+  const revocations = await store.journals.audit.query({
+    ...EVERY_ENTRY,
+    filter: { action: 'key.revoke' },
+  });
+  const revoked = new Set(revocations.map(({ target }) => target));
+  const records = items
+    .filter((item) => 'kind' in item)
+    .filter(({ kind, id }) => kind !== 'keys' || !revoked.has(id));
   let plan = new Plan();
   await store.update(async (current, reader) => {
     plan = new Plan();
@@ -33,11 +43,10 @@ export async function importBackup(
       current,
       items.filter((item) => 'entry' in item),
     );
-    await plan.addRecords(
-      reader,
-      items.filter((item) => 'kind' in item),
-    );
-    if (replace || plan.conflicts.length === 0) return plan;
+    await plan.addRecords(reader, records);
+    if (plan.entries.length + plan.records.length === 0) return undefined;
+    const event = auditEvent(ADMIN, 'store.import', '', { details: plan.report });
+    if (replace || plan.conflicts.length === 0) return { ...plan, event };
     const { conflicts } = plan;
     const more =
       conflicts.length > MAX_NAMED_CONFLICTS
@@ -90,7 +99,7 @@ class Plan {
       const old = index === undefined ? undefined : current.entries[index];
       if (!this.isChange(old, entry, `the upload "${upload.name}"`)) return;
       this.entries.push({ index, entry });
-      if (declaration) this.declarations.set(upload.code, declaration);
+      if (declaration) this.declarations.set(declarationKey(upload), declaration);
     });
   }
 

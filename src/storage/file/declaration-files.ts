@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { makeDirectory, syncDirectory } from '../../common/disk';
 import { parseExactJson } from '../../common/exact-json';
 import { sha256 } from '../../common/sha256';
+import { declarationKey } from '../entries';
 import type { Declaration, StoredUpload } from '../store';
 
 const DECLARATION_FILE = /^[\da-f]{64}\.json$/;
@@ -15,7 +16,7 @@ const sealed = z.object({ checksum: z.string(), declaration: z.unknown() });
 
 /** Declarations, one file for each code. All of them can be rebuilt by importing the code again. */
 export class DeclarationFiles {
-  private byCode = new Map<string, Declaration>();
+  private byKey = new Map<string, Declaration>();
   /** Of each upload at the last load. A new version may be the same code with other packages. */
   private profiles = new Map<string, unknown>();
 
@@ -25,21 +26,23 @@ export class DeclarationFiles {
   async load(uploads: readonly StoredUpload[]): Promise<ReadonlyMap<string, Declaration>> {
     const loaded = new Map<string, Declaration>();
     let onDisk: ReadonlySet<string> | undefined;
-    for (const { name, code, profile } of uploads) {
-      if (!isDeepStrictEqual(this.profiles.get(name), profile)) this.byCode.delete(code);
+    for (const upload of uploads) {
+      const { name, profile } = upload;
+      const key = declarationKey(upload);
+      if (!isDeepStrictEqual(this.profiles.get(name), profile)) this.byKey.delete(key);
       const declaration =
-        loaded.get(code) ??
-        this.byCode.get(code) ??
-        this.readIfListed(fileName(code), (onDisk ??= new Set(await this.list())));
-      if (declaration) loaded.set(code, declaration);
+        loaded.get(key) ??
+        this.byKey.get(key) ??
+        this.readIfListed(fileName(key), (onDisk ??= new Set(await this.list())));
+      if (declaration) loaded.set(key, declaration);
     }
     this.profiles = new Map(uploads.map(({ name, profile }) => [name, profile]));
-    return (this.byCode = loaded);
+    return (this.byKey = loaded);
   }
 
-  async save(code: string, declaration: Declaration): Promise<void> {
+  async save(key: string, declaration: Declaration): Promise<void> {
     await makeDirectory(this.directory);
-    const file = await open(join(this.directory, fileName(code)), 'w', 0o600);
+    const file = await open(join(this.directory, fileName(key)), 'w', 0o600);
     try {
       await file.writeFile(JSON.stringify({ checksum: checksumOf(declaration), declaration }));
       await file.sync();
@@ -47,11 +50,11 @@ export class DeclarationFiles {
       await file.close();
     }
     await syncDirectory(this.directory);
-    this.byCode.set(code, declaration);
+    this.byKey.set(key, declaration);
   }
 
   async keepOnly(uploads: readonly StoredUpload[]): Promise<void> {
-    const kept = new Set(uploads.map(({ code }) => fileName(code)));
+    const kept = new Set(uploads.map(declarationKey).map(fileName));
     for (const name of await this.list()) {
       if (!kept.has(name)) await rm(join(this.directory, name), { force: true });
     }
@@ -76,8 +79,8 @@ export class DeclarationFiles {
   }
 }
 
-function fileName(code: string): string {
-  return `${sha256(code)}.json`;
+function fileName(key: string): string {
+  return `${sha256(key)}.json`;
 }
 
 function checksumOf(declaration: unknown): string {

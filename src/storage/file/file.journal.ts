@@ -24,7 +24,7 @@ interface Segment {
 
 /** JSON Lines in small files. Each process writes its own, so none needs a lock and each is in order. */
 export class FileJournal implements Journal {
-  private current?: { readonly path: string; bytes: number };
+  private current?: { readonly path: string; bytes: number; lastId: string };
 
   constructor(
     private readonly directory: string,
@@ -38,12 +38,13 @@ export class FileJournal implements Journal {
     let segment = this.current;
     // After a failed write, which may have left half a line, the next starts a file.
     this.current = undefined;
-    if (!segment || segment.bytes >= SEGMENT_BYTES) {
+    if (!segment || segment.bytes >= SEGMENT_BYTES || first.id < segment.lastId) {
       await makeDirectory(this.directory);
-      segment = { path: join(this.directory, `${first.id}.jsonl`), bytes: 0 };
+      segment = { path: join(this.directory, `${first.id}.jsonl`), bytes: 0, lastId: '' };
     }
     await appendFile(segment.path, text, { mode: 0o600, flush: this.durable });
     segment.bytes += text.length;
+    segment.lastId = entries.at(-1)?.id ?? '';
     this.current = segment;
   }
 

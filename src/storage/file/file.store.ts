@@ -2,7 +2,7 @@ import { Logger } from '@nestjs/common';
 import { join } from 'node:path';
 import { errorCode, versionOf } from '../../common/disk';
 import type { Settings } from '../../config/settings';
-import { applyToEntries, withDeclarations } from '../entries';
+import { applyToEntries, declarationKey, withDeclarations } from '../entries';
 import type { AuditEvent } from '../journal';
 import {
   type Changes,
@@ -63,7 +63,7 @@ export class FileStore extends Store {
         changes = await edit(await this.declared(current), this.reader);
         const { records = [], declarations = [], entries = [] } = changes ?? {};
         for (const record of records) await this.reader.write(record);
-        for (const [code, each] of declarations) await this.declarations.save(code, each);
+        for (const [key, each] of declarations) await this.declarations.save(key, each);
         return entries.length > 0 ? applyToEntries(current.entries, entries) : undefined;
       });
       if (changes?.event) await this.audit(changes.event);
@@ -74,8 +74,8 @@ export class FileStore extends Store {
     });
   }
 
-  saveDeclaration(code: string, declaration: Declaration): Promise<void> {
-    return this.inTurn(() => this.declarations.save(code, declaration));
+  saveDeclaration(key: string, declaration: Declaration): Promise<void> {
+    return this.inTurn(() => this.declarations.save(key, declaration));
   }
 
   override onChange(listener: () => unknown): void {
@@ -114,7 +114,7 @@ export class FileStore extends Store {
 
   private async declared(contents: StoreContents): Promise<StoreContents> {
     const declarations = await this.declarations.load(contents.uploads);
-    return withDeclarations(contents, ({ code }) => declarations.get(code));
+    return withDeclarations(contents, (upload) => declarations.get(declarationKey(upload)));
   }
 
   /** Under the lock, as another process writes a declaration just before its entry. */

@@ -84,8 +84,8 @@ export class PostgresStore extends Store {
     );
   }
 
-  saveDeclaration(code: string, declaration: Declaration): Promise<void> {
-    return this.explained(() => writeDeclaration(this.source.manager, code, declaration));
+  saveDeclaration(key: string, declaration: Declaration): Promise<void> {
+    return this.explained(() => writeDeclaration(this.source.manager, key, declaration));
   }
 
   async close(): Promise<void> {

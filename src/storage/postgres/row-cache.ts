@@ -1,7 +1,7 @@
 import type { EntityManager } from 'typeorm';
 import { parseExactJson } from '../../common/exact-json';
 import { sha256 } from '../../common/sha256';
-import { sortEntries, withDeclarations } from '../entries';
+import { declarationKeyOf, sortEntries, withDeclarations } from '../entries';
 import type { Declaration, StoreContents } from '../store';
 import { toEntry } from './row-entry';
 import type { UploadRow } from './tables';
@@ -20,7 +20,7 @@ interface Stamped {
 
 interface CachedRow extends Stamped {
   readonly entry: unknown;
-  readonly codeHash?: string;
+  readonly declarationId?: string;
 }
 
 interface CachedDeclaration extends Stamped {
@@ -46,9 +46,9 @@ export class RowCache {
       ordered.map(({ entry }) => entry),
       { container: 'agents_mcp_box', label: (index) => `row ${JSON.stringify(rowIds[index])}` },
     );
-    const declared = withDeclarations(contents, ({ name, code }) => {
-      const hash = ordered[contents.places.get(name) ?? -1]?.codeHash ?? sha256(code);
-      return declarations.get(hash)?.declaration;
+    const declared = withDeclarations(contents, ({ name }) => {
+      const row = ordered[contents.places.get(name) ?? -1];
+      return declarations.get(row?.declarationId ?? '')?.declaration;
     });
     return { ...declared, rowIds };
   }
@@ -62,12 +62,16 @@ export class RowCache {
         `SELECT u.*, e.rest, ${STAMP} FROM ${ROWS} WHERE u.id = ANY($1)`,
         [ids],
       );
-      return rows.map((row) => ({
-        id: row.id,
-        stamp: row.stamp,
-        entry: toEntry(row, row.rest),
-        codeHash: row.mcp_tool_code === null ? undefined : sha256(row.mcp_tool_code),
-      }));
+      return rows.map((row) => {
+        const entry = toEntry(row, row.rest);
+        const key = declarationKeyOf(entry);
+        return {
+          id: row.id,
+          stamp: row.stamp,
+          entry,
+          declarationId: key === undefined ? undefined : sha256(key),
+        };
+      });
     });
   }
 

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { EntityManager } from 'typeorm';
 import { isObject } from '../../common/is-object';
 import { sha256 } from '../../common/sha256';
+import { applyToEntries, declarationKeyOf } from '../entries';
 import type { Changes, Declaration, EntryChange, RecordChange } from '../store';
 import { PostgresJournal } from './postgres.journal';
 import type { RowContents } from './row-cache';
@@ -17,7 +18,7 @@ export async function writeChanges(
   { records = [], declarations = new Map(), entries = [], event }: Changes,
 ): Promise<void> {
   for (const record of records) await writeRecord(manager, record);
-  for (const [code, each] of declarations) await writeDeclaration(manager, code, each);
+  for (const [key, each] of declarations) await writeDeclaration(manager, key, each);
   const takenIds = new Set(current.rowIds);
   for (const change of entries) await writeEntry(manager, current, takenIds, change);
   await dropUnusedDeclarations(manager, current, entries);
@@ -26,10 +27,10 @@ export async function writeChanges(
 
 export async function writeDeclaration(
   manager: EntityManager,
-  code: string,
+  key: string,
   declaration: Declaration,
 ): Promise<void> {
-  const row = { code_hash: sha256(code), declaration: JSON.stringify(declaration) };
+  const row = { code_hash: sha256(key), declaration: JSON.stringify(declaration) };
   await manager.upsert(Declarations, row, ['code_hash']);
 }
 
@@ -77,13 +78,12 @@ async function dropUnusedDeclarations(
   current: RowContents,
   changes: readonly EntryChange[],
 ): Promise<void> {
-  for (const { index } of changes) {
-    const old = index === undefined ? undefined : current.entries[index];
-    if (!isObject(old) || !fitsColumn(old.mcp_tool_code)) continue;
-    await manager.query(
-      `DELETE FROM mcp_box_declarations WHERE code_hash = $1
-         AND NOT EXISTS (SELECT FROM agents_mcp_box WHERE mcp_tool_code = $2)`,
-      [sha256(old.mcp_tool_code), old.mcp_tool_code],
-    );
+  const replaced = changes.flatMap(({ index }) =>
+    index === undefined ? [] : (declarationKeyOf(current.entries[index]) ?? []),
+  );
+  if (replaced.length === 0) return;
+  const used = new Set(applyToEntries(current.entries, changes).map(declarationKeyOf));
+  for (const key of replaced) {
+    if (!used.has(key)) await manager.delete(Declarations, { code_hash: sha256(key) });
   }
 }

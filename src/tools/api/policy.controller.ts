@@ -1,4 +1,4 @@
-import { Controller, Delete, Get, HttpCode, Param, Put } from '@nestjs/common';
+import { Controller, Delete, Get, Headers, HttpCode, Param, Put } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, CurrentCaller } from '../../access/access.guard';
 import type { Caller } from '../../access/caller';
@@ -29,7 +29,8 @@ export class PolicyController {
   @Put('policy')
   @Access('admin')
   @Operation({
-    summary: "Replace an upload's policy; a field that is left out gets its default",
+    summary:
+      "Replace an upload's policy; a field that is left out gets its default. Takes the upload's ETag as If-Match",
     params: NameParams,
     body: PolicyDto,
     returns: policy,
@@ -38,8 +39,9 @@ export class PolicyController {
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
     @JsonBody(PolicyDto) given: PolicyDto,
+    @Headers('if-match') ifMatch?: string,
   ): Promise<object> {
-    await this.state.setPolicy(caller, name, given);
+    await this.state.setPolicy(caller, name, given, ifMatch);
     return this.views.policy(caller, name);
   }
 

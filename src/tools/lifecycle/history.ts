@@ -16,7 +16,6 @@ export interface Version extends Pick<
 /** The record that holds an upload's earlier versions, and after its removal all of it. */
 export interface Archive {
   readonly name: string;
-  readonly owner?: string;
   /** As it was when the last of `versions` was current. */
   readonly profile: Profile;
   /** Oldest first. */
@@ -53,14 +52,30 @@ export async function archiving(
   upload: Upload,
   removed: boolean,
 ): Promise<RecordChange> {
-  const { name, owner, profile } = upload;
+  const { name, profile } = upload;
   const versions = (await versionsOf(reader, upload)).slice(-KEPT_VERSIONS);
   const removed_at = removed ? new Date().toISOString() : undefined;
   return {
     kind: 'archives',
     id: pairId(upload),
-    value: { name, owner, profile, versions, removed_at },
+    value: { name, profile, versions, removed_at },
   };
+}
+
+/** The records to write as `next` takes the place of `previous`. The history follows a new owner. */
+export async function succeeding(
+  reader: RecordReader,
+  previous: Upload,
+  next: Upload,
+): Promise<RecordChange[]> {
+  const archive = await archiving(reader, previous, false);
+  const id = pairId(next);
+  return id === archive.id
+    ? [archive]
+    : [
+        { ...archive, id },
+        { kind: 'archives', id: archive.id },
+      ];
 }
 
 export function hasExpired({ removed_at }: Archive): boolean {

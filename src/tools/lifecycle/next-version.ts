@@ -7,7 +7,7 @@ import { nameConflict, NameTakenError } from '../name-conflict';
 import { withoutDefaults } from '../policy/policy-forms';
 import type { PolicyDto } from '../policy/policy.dto';
 import { removedNamesake, type Version } from './history';
-import { type Profile, type Upload, withProfile } from './profile';
+import { authorOf, ENABLED, type Profile, type Upload, withProfile } from './profile';
 import { ownerIdOf, assertMayChange, assertUnchanged, manages, mayChangeCode } from './rights';
 
 export interface Submission {
@@ -28,15 +28,17 @@ export interface Succession {
 
 export function nextProfile(
   caller: Caller,
-  { id, version, policy, disabled }: Omit<Profile, 'version'> & { version: number },
+  { id, version, policy, disabled, disabled_by }: Profile,
 ): Profile {
+  const saved = { saved_at: new Date().toISOString(), saved_by: caller.id };
   return {
     id,
     version: version + 1,
-    saved_at: new Date().toISOString(),
-    saved_by: caller.id,
+    ...saved,
     disabled,
+    disabled_by,
     policy,
+    own_declaration: policy && true,
   };
 }
 
@@ -58,7 +60,9 @@ export async function successionOf(
   assertUnchanged(previous, ifMatch);
   if (!policy) assertSound(previous);
 
-  const owner = previous ? previous.owner : ownerIdOf(caller);
+  // Otherwise an author who claims a name first would own what the admin later puts there.
+  const owner =
+    previous && authorOf(previous) === ownerIdOf(caller) ? previous.owner : ownerIdOf(caller);
   const base = previous?.profile ?? (await inheritedProfile(caller, { name, code, owner }, reader));
   const profile = nextProfile(caller, {
     ...base,
@@ -79,7 +83,7 @@ async function inheritedProfile(
   reader: RecordReader,
 ): Promise<Profile> {
   const removed = await removedNamesake(reader, upload);
-  if (removed && mayChangeCode(caller, removed)) return { ...removed.profile, disabled: undefined };
+  if (removed && mayChangeCode(caller, removed)) return { ...removed.profile, ...ENABLED };
   return { id: randomBytes(16).toString('hex'), version: 0 };
 }
 

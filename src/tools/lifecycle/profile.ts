@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ADMIN, isIssuedId } from '../../access/caller';
 import { InvalidError } from '../../common/refusals';
 import { sha256 } from '../../common/sha256';
 import { validated } from '../../http/validation';
@@ -16,6 +17,8 @@ const stored = z.looseObject({
   saved_by: z.string().optional(),
   restored_from: z.int().optional(),
   disabled: z.boolean().optional(),
+  disabled_by: z.string().optional(),
+  own_declaration: z.boolean().optional(),
   policy: z.unknown().optional(),
 });
 
@@ -29,9 +32,14 @@ export interface Profile {
   /** The version that a rollback brought back as this one. */
   readonly restored_from?: number;
   readonly disabled?: boolean;
+  readonly disabled_by?: string;
+  /** It was imported under a policy, so the same code may declare something else in another upload. */
+  readonly own_declaration?: boolean;
   /** Absent where it is the default. */
   readonly policy?: PolicyDto;
 }
+
+export const ENABLED = { disabled: undefined, disabled_by: undefined };
 
 export interface Upload extends StoredUpload {
   readonly profile: Profile;
@@ -39,9 +47,13 @@ export interface Upload extends StoredUpload {
   readonly damage?: string;
 }
 
-/** Names the pair. Entries written by hand have no owner. */
-export function pairId({ owner, name }: Pick<StoredUpload, 'owner' | 'name'>): string {
-  return sha256(JSON.stringify([owner ?? null, name])).slice(0, 32);
+export function authorOf({ owner }: Pick<StoredUpload, 'owner'>): string {
+  return owner !== undefined && isIssuedId(owner) ? owner : ADMIN.id;
+}
+
+/** Names the pair of an upload's author and its name. */
+export function pairId(upload: Pick<StoredUpload, 'owner' | 'name'>): string {
+  return sha256(JSON.stringify([authorOf(upload), upload.name])).slice(0, 32);
 }
 
 export function withProfile(upload: StoredUpload): Upload {

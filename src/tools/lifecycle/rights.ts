@@ -1,12 +1,8 @@
-import { ADMIN, ANONYMOUS_ID, type Caller, isIssuedId, may } from '../../access/caller';
+import { ADMIN, ANONYMOUS_ID, type Caller, may } from '../../access/caller';
 import { NotAllowedError, NotFoundError, StaleError } from '../../common/refusals';
 import { findUpload } from '../../storage/entries';
 import type { StoreContents, StoredUpload } from '../../storage/store';
 import { etagOf, type Upload, withProfile } from './profile';
-
-export function authorOf({ owner }: StoredUpload): string {
-  return owner !== undefined && isIssuedId(owner) ? owner : ADMIN.id;
-}
 
 /** What any admin adds is the admin's, so that keys and grants reach it. Its version says who saved it. */
 export function ownerIdOf(caller: Caller): string {
@@ -34,15 +30,18 @@ export function uploadFor(
   throw new NotFoundError(`There is no upload named "${name}".`);
 }
 
-/** Other code under the same policy would inherit its secrets and grants. */
+/** Other code under the same policy would inherit its secrets and grants. And what an admin has disabled stays so. */
 export function mayChangeCode(caller: Caller, { profile, damage }: Upload): boolean {
-  return may(caller, 'admin') || (profile.policy === undefined && damage === undefined);
+  return (
+    may(caller, 'admin') ||
+    (profile.policy === undefined && !damage && profile.disabled_by !== ADMIN.id)
+  );
 }
 
 export function assertMayChange(caller: Caller, upload: Upload): void {
   if (mayChangeCode(caller, upload)) return;
   throw new NotAllowedError(
-    `The upload "${upload.name}" has a policy, so only an admin may change or remove it.`,
+    `The upload "${upload.name}" has a policy, or was disabled by an admin, so only an admin may change or remove it.`,
   );
 }
 

@@ -11,8 +11,15 @@ import { TermsService } from '../policy/terms.service';
 import { PublisherService } from '../publisher.service';
 import { archiving } from './history';
 import { assertSound } from './next-version';
-import { pairId, type Profile, type Upload } from './profile';
-import { assertMayChange, assertUnchanged, manages, mayRemove, uploadFor } from './rights';
+import { ENABLED, pairId, type Profile, type Upload } from './profile';
+import {
+  assertMayChange,
+  assertUnchanged,
+  manages,
+  mayRemove,
+  ownerIdOf,
+  uploadFor,
+} from './rights';
 
 export interface Removal {
   /** Also deletes the history and `/data`, which otherwise are kept for seven days. */
@@ -69,21 +76,31 @@ export class UploadStateService {
       const event = auditEvent(caller, enabled ? 'upload.enable' : 'upload.disable', name, {
         version: upload.profile.version,
       });
-      return { ...amending(current, upload, { disabled: enabled ? undefined : true }), event };
+      return {
+        ...amending(
+          current,
+          upload,
+          enabled ? ENABLED : { disabled: true, disabled_by: ownerIdOf(caller) },
+        ),
+        event,
+      };
     });
   }
 
   /** Runs no code, so an upload cannot stand in the way of a stricter policy. */
-  async setPolicy(caller: Caller, name: string, given: PolicyDto): Promise<void> {
+  async setPolicy(caller: Caller, name: string, given: PolicyDto, ifMatch?: string): Promise<void> {
     const policy = withoutDefaults(given);
     this.terms.termsOf(policy, await this.secrets.values());
-    await this.change(caller, name, manages, (upload, current) => ({
-      ...amending(current, upload, { policy }),
-      event: auditEvent(caller, 'policy.set', name, {
-        version: upload.profile.version,
-        details: { policy: policy ?? {} },
-      }),
-    }));
+    await this.change(caller, name, manages, (upload, current) => {
+      assertUnchanged(upload, ifMatch);
+      return {
+        ...amending(current, upload, { policy }),
+        event: auditEvent(caller, 'policy.set', name, {
+          version: upload.profile.version,
+          details: { policy: policy ?? {} },
+        }),
+      };
+    });
     this.logger.log(`${caller.id} set the policy of "${name}"`);
   }
 

@@ -17,7 +17,7 @@ import { OfferingService } from '../offering.service';
 import { TermsService } from '../policy/terms.service';
 import { PublisherService } from '../publisher.service';
 import { nameWarnings } from '../tool-definitions';
-import { archiving, versionsOf } from './history';
+import { succeeding, versionsOf } from './history';
 import {
   assertSound,
   nextProfile,
@@ -114,7 +114,7 @@ export class UploadsService {
       assertFree(caller, storedConflict(saved.upload, current));
       return {
         ...saving(current, saved.upload),
-        records: previous ? [await archiving(reader, previous, false)] : [],
+        records: previous ? await succeeding(reader, previous, next) : [],
         event: auditEvent(caller, `upload.${actionOf(saved)}`, next.name, {
           version: next.profile.version,
           details: {

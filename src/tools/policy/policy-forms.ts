@@ -41,3 +41,8 @@ export function enforceable({ memory, disk, grants, ...rest }: PolicyDto = {}): 
     ...(grants !== undefined && { grants: [grants].flat() }),
   };
 }
+
+/** Whether it opens anything that the default policy keeps shut. */
+export function isPrivileged({ grants, secrets, network }: PolicyDto = {}): boolean {
+  return grants !== undefined || secrets !== undefined || Array.isArray(network);
+}

@@ -1,0 +1,53 @@
+import fc from 'fast-check';
+import { ADMIN } from '../../access/caller';
+import { CallTrace } from '../../common/call-trace';
+import { parseExactJson } from '../../common/exact-json';
+import { SecretMask } from '../../common/secret-mask';
+import { callEntryOf } from './call-entry';
+
+function entryOf(args: object, mask?: SecretMask) {
+  const call = {
+    caller: ADMIN,
+    trace: new CallTrace(),
+    name: 't',
+    args,
+    durationMs: 1,
+    endedAt: 0,
+  };
+  return callEntryOf({ ...call, outcome: 'ok', source: { unlogged: ['stdin'] } }, mask);
+}
+
+it.each([
+  ['a text', { a: 'x'.repeat(1e6) }],
+  ['a number', parseExactJson(`{"a":${'1'.repeat(1e6)}}`) as object],
+  ['a list', { a: Array(1e5).fill('') }],
+  [
+    'an object',
+    Object.fromEntries(Array.from({ length: 1e5 }, (_, index) => [`key${index}`, index])),
+  ],
+  ['a name', { ['k'.repeat(1e6)]: 1 }],
+])('keeps only the start of %s that is large', (_, args) => {
+  expect(JSON.stringify(entryOf(args)).length).toBeLessThan(5000);
+});
+
+it('masks by name at any depth, and leaves a count of tokens', () => {
+  const args = { stdin: 'x', max_tokens: 5, headers: [{ Authorization: 'x', apiKey: 'x' }] };
+  expect(entryOf(args).arguments).toEqual({
+    stdin: '***',
+    max_tokens: 5,
+    headers: [{ Authorization: '***', apiKey: '***' }],
+  });
+});
+
+it('shows no part of a stored secret, wherever the cut falls', () => {
+  const secret = 'Z'.repeat(40);
+  const mask = new SecretMask([secret]);
+  fc.assert(
+    fc.property(fc.integer({ min: 1900, max: 2100 }), (before) => {
+      expect(
+        JSON.stringify(entryOf({ a: 'x'.repeat(before) + secret }, mask).arguments),
+      ).not.toContain('Z');
+    }),
+    { seed: 7 },
+  );
+});
