@@ -16,4 +16,6 @@ set_up server_packages node_modules build
 if [[ ${MCP_BOX_HOME:-} != *[![:space:]]* ]]; then
   if env_file_sets_home; then unset MCP_BOX_HOME; else export MCP_BOX_HOME=$PWD; fi
 fi
+# npm runs us in the checkout, but a file that the user names is where they stand.
+if [[ ${npm_lifecycle_event:-} == box ]]; then export MCP_BOX_STARTED_IN=${INIT_CWD:-$PWD}; fi
 hand_over node dist/main.js "$@"

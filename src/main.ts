@@ -1,7 +1,13 @@
 #!/usr/bin/env node
-import { program } from './cli/program';
+import { exitCodeOf } from './cli/errors';
+import { program, withDefaultCommand } from './cli/program';
+import { plain } from './cli/terminal/plain-text';
 
-program.parseAsync().catch((error: Error) => {
-  console.error(`mcp-box: ${error.message}`);
-  process.exit(1);
-});
+program
+  .parseAsync(withDefaultCommand(process.argv.slice(2)), { from: 'user' })
+  .catch((error: Error) => {
+    process.exitCode = exitCodeOf(error);
+    process.stderr.write(`mcp-box: ${plain(error.message)}\n`);
+    // A failed start may leave things running. What was printed before still has to get out.
+    process.stdout.write('', () => process.exit());
+  });

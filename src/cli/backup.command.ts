@@ -11,8 +11,7 @@ import { exportStore } from '../storage/backup/export-store';
 import { importBackup } from '../storage/backup/import-backup';
 import { openStore } from '../storage/open-store';
 import type { Store } from '../storage/store';
-
-const STANDARD_STREAM = '-';
+import { STANDARD_STREAM, userPath } from './invocation';
 
 export async function exportTo(file: string): Promise<void> {
   await withStore(async (store) => {
@@ -20,7 +19,7 @@ export async function exportTo(file: string): Promise<void> {
     const lines = formatBackup(items);
     if (file === STANDARD_STREAM)
       await pipeline(Readable.from(lines), process.stdout, { end: false });
-    else await replaceFile(await followLinks(resolve(file)), lines);
+    else await replaceFile(await followLinks(userPath(file)), lines);
     const entries = items.filter((item) => 'entry' in item).length;
     console.error(
       `Exported from ${store.description}. Uploads: ${entries}. Other records: ${items.length - entries}.`,
@@ -41,7 +40,9 @@ export async function importFrom(file: string, replace: boolean): Promise<void> 
 
 async function readBackup(file: string): Promise<BackupItem[]> {
   try {
-    return parseBackup(await (file === STANDARD_STREAM ? buffer(process.stdin) : readFile(file)));
+    return parseBackup(
+      await (file === STANDARD_STREAM ? buffer(process.stdin) : readFile(userPath(file))),
+    );
   } catch (cause) {
     const name = file === STANDARD_STREAM ? 'the standard input' : file;
     throw new Error(`Cannot import ${name}: ${(cause as Error).message}.`, { cause });

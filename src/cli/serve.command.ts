@@ -3,11 +3,13 @@ import type { FastifyInstance } from 'fastify';
 import type { Listen } from '../config/settings';
 import { MCP_PORT } from '../gateway/mcp-gateway.module';
 import { listen } from '../http/listener';
+import { announce } from './announce';
 import { startApplication, stopOnSignals } from './application';
 import { logWarnings, startSummary } from './start-summary';
 
 export async function serve(address: Listen): Promise<void> {
-  const app = await startApplication({ envFile: resolve('.env'), listen: address });
+  const envFile = resolve('.env');
+  const app = await startApplication({ envFile, listen: address });
   stopOnSignals(app);
   const ports = [
     [app.get<FastifyInstance>(MCP_PORT), address.mcpPort],
@@ -17,6 +19,7 @@ export async function serve(address: Listen): Promise<void> {
     await fastify.ready();
     await listen(fastify.server, address.host, port);
   }
+  announce(app, address, envFile);
   process.stdout.write(startSummary(app, address));
   logWarnings(app);
 }

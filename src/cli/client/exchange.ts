@@ -1,0 +1,66 @@
+import { once } from 'node:events';
+import { type Agent, type IncomingMessage, type OutgoingHttpHeaders, request } from 'node:http';
+import type { Socket } from 'node:net';
+import { UnreachableError } from '../errors';
+
+/** The way to one server, for one request. */
+export interface Route {
+  readonly url: URL;
+  readonly key?: string;
+  readonly agent?: Agent;
+  /** The connection on which the server proved itself. Nothing is sent on any other. */
+  readonly socket?: Socket;
+}
+
+export interface Message {
+  readonly method: string;
+  /** Sent as it is: a URL would resolve a name such as `..`. */
+  readonly path: string;
+  readonly headers?: OutgoingHttpHeaders;
+  readonly body?: string | Buffer;
+  /** How long the server may stay silent; 0 is for ever. */
+  readonly silenceSeconds: number;
+}
+
+const CAUSES: Record<string, string> = {
+  ECONNREFUSED: 'nothing listens there. Is the server running?',
+  ENOTFOUND: 'no such host is known.',
+  ECONNRESET: 'the connection was closed.',
+  EPROTO: 'it does not speak TLS. Try http://.',
+};
+
+export function unreachable(url: URL, cause: unknown): UnreachableError {
+  const { code = '', message } = cause as NodeJS.ErrnoException;
+  return new UnreachableError(`No answer from ${url.origin}: ${CAUSES[code] ?? message}`, {
+    cause,
+  });
+}
+
+/** On node:http, since loading `fetch` takes longer than all the rest of a command. */
+export async function exchange(
+  { url, key, agent, socket }: Route,
+  message: Message,
+): Promise<IncomingMessage> {
+  const send = url.protocol === 'https:' ? (await import('node:https')).request : request;
+  const outgoing = send(url, {
+    method: message.method,
+    path: url.pathname.replace(/\/+$/, '') + message.path,
+    headers: { ...message.headers, ...(key && { Authorization: `Bearer ${key}` }) },
+    agent: agent ?? false,
+    timeout: message.silenceSeconds * 1000,
+  });
+  outgoing.on('timeout', () =>
+    outgoing.destroy(new Error(`it was silent for ${message.silenceSeconds} s.`)),
+  );
+  outgoing.once('socket', (given) => {
+    if (socket && given !== socket) outgoing.destroy(new Error('the connection was closed.'));
+    else outgoing.end(message.body);
+  });
+  // An error after the response has begun reaches whoever reads the body.
+  outgoing.on('error', () => undefined);
+  try {
+    return ((await once(outgoing, 'response')) as [IncomingMessage])[0];
+  } catch (cause) {
+    throw unreachable(url, cause);
+  }
+}

@@ -1,0 +1,90 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { Agent } from 'node:http';
+import { join, resolve } from 'node:path';
+import { parseEnvFile } from '../../config/env-file';
+import { homeDirectory } from '../../config/settings';
+import {
+  attempt,
+  CHALLENGE_HEADER,
+  type Presence,
+  presencesIn,
+  PROOF_HEADER,
+  proofOf,
+} from '../presence';
+import { exchange, type Route } from './exchange';
+
+const PROOF_SECONDS = 10;
+
+export interface LocalServer extends Route {
+  readonly home: string;
+  readonly agent: Agent;
+}
+
+function variablesIn(envFile: string): Record<string, string> {
+  return attempt(() => parseEnvFile(readFileSync(envFile))) ?? {};
+}
+
+/** The home that the environment names, or else each that a server may have chosen by itself. */
+export function likelyHomes(): string[] {
+  const { env } = process;
+  if (env.MCP_BOX_HOME?.trim()) return [homeDirectory(env)];
+  const named = homeDirectory({ ...env, MCP_BOX_HOME: variablesIn('.env').MCP_BOX_HOME });
+  const checkout = join(__dirname, '..', '..', '..');
+  return [...new Set([named, resolve(), homeDirectory(env), checkout])];
+}
+
+/** The first server that runs in one of these homes, and is at `url` if that is given. */
+export async function findLocalServer(
+  homes: readonly string[],
+  url?: URL,
+): Promise<LocalServer | undefined> {
+  for (const home of homes) {
+    for (const presence of presencesIn(home)) {
+      const announced = new URL(presence.url);
+      if (url && (url.port !== announced.port || url.protocol !== announced.protocol)) continue;
+      // A server on 0.0.0.0 calls itself localhost, but is not the one at ::1.
+      const family = !url && announced.hostname === 'localhost' ? 4 : undefined;
+      const route = {
+        url: url ?? announced,
+        agent: new Agent({ keepAlive: true, maxSockets: 1, family }),
+      };
+      const proven = await challenge(route, presence).catch(() => undefined);
+      if (proven) return { ...route, ...proven, home };
+      route.agent.destroy();
+    }
+  }
+  return undefined;
+}
+
+/** Sends no key. Gives the admin key only where the server shows that it has that key already. */
+async function challenge(
+  route: Route,
+  presence: Presence,
+): Promise<Pick<Route, 'key' | 'socket'> | undefined> {
+  const nonce = randomUUID();
+  const response = await exchange(route, {
+    method: 'HEAD',
+    path: '/healthz',
+    headers: { [CHALLENGE_HEADER]: nonce },
+    silenceSeconds: PROOF_SECONDS,
+  });
+  const { socket } = response;
+  const { remoteAddress: address, remotePort: port, localAddress } = socket;
+  await once(response.resume(), 'end');
+
+  const [ofServer, ofKey] = String(response.headers[PROOF_HEADER]).split(' ');
+  const expected = (key?: string): string =>
+    proofOf(presence.secret, { nonce, address, port }, key);
+  const isThisMachine = address === localAddress || address?.startsWith('127.');
+  if (!isThisMachine || ofServer !== expected()) return undefined;
+  return { socket, key: likelyKeys(presence).find((key) => ofKey === expected(key)) };
+}
+
+function likelyKeys({ keyFile, envFile }: Presence): string[] {
+  const keys = keyFile
+    ? [attempt(() => readFileSync(keyFile, 'utf8'))]
+    : [process.env.MCP_BOX_ADMIN_KEY, variablesIn(envFile).MCP_BOX_ADMIN_KEY];
+  return keys.flatMap((key) => key?.trim() ?? []);
+}

@@ -1,0 +1,142 @@
+import { parse } from 'node:path';
+import type { Command } from 'commander';
+import type { SavedUploadView } from '../../tools/api/upload.views';
+import { path } from '../client/api';
+import { ApiError, ignoreStatus, UnreachableError, UsageError } from '../errors';
+import { readInput, SELF, STANDARD_STREAM } from '../invocation';
+import { parseName, parseNames } from '../option-parsers';
+import { note } from '../terminal/output';
+import { oneLine } from '../terminal/plain-text';
+import { withProgress } from '../terminal/progress';
+import { asClient, type Context } from './client-command';
+import { editPolicy, type PolicyFields } from './policy-edits';
+import { savesOf } from './saves';
+
+interface AddOptions {
+  readonly name?: string;
+  readonly replace?: boolean;
+  readonly watch?: boolean;
+  readonly dryRun?: boolean;
+  readonly policy?: string[];
+}
+
+interface Submission {
+  readonly file: string;
+  readonly name: string;
+  readonly replace?: boolean;
+  readonly dryRun?: boolean;
+  readonly policy?: PolicyFields;
+}
+
+export function registerAdd(program: Command): void {
+  const command = program
+    .command('add')
+    .description('upload a Python file, and serve its tools')
+    .argument('<file>', 'the file; "-" is the standard input')
+    .option(
+      '--name <name>',
+      "the upload's name; by default the file's, without its extension",
+      parseName,
+    )
+    .option('--replace', 'make it the next version of an upload of that name')
+    .option('--watch', 'keep running, and replace the upload at each save')
+    .option('--dry-run', 'check that it loads, and change nothing')
+    .option('--policy <field=value>', 'its whole policy: a field each time, or JSON', parseNames);
+  asClient(
+    command,
+    [
+      'mcp-box add weather.py',
+      'mcp-box add weather.py --watch',
+      'mcp-box add report.py --replace --policy network=none --policy timeout=300',
+    ],
+    add,
+  );
+}
+
+async function add(context: Context, file: string, options: AddOptions): Promise<void> {
+  if (file === STANDARD_STREAM && options.watch)
+    throw new UsageError('--watch needs a file, not "-".');
+  if (file === STANDARD_STREAM && !options.name)
+    throw new UsageError('Name the upload with --name.');
+  const submission = {
+    ...options,
+    file,
+    name: options.name ?? parse(file).name,
+    policy: options.policy && editPolicy({}, options.policy),
+  };
+  const code = await readInput(file);
+  if (options.watch) return watch(context, { ...submission, replace: true });
+  const saved = await upload(context, submission, code);
+  context.output.show(saved, () => describe(saved));
+  const tool = saved.status === 'served' && saved.tools[0]?.name;
+  if (tool && !context.output.json) note(`Try it: ${SELF} call ${tool} name=value`, 'dim');
+}
+
+async function watch(context: Context, first: Submission): Promise<void> {
+  let submission = first;
+  let wasReached = false;
+  let isWaiting = false;
+  const saves = savesOf(first.file);
+  for await (const code of saves) {
+    try {
+      const saved = await upload(context, submission, code);
+      context.output.event(saved, () => describe(saved));
+      // The upload keeps its policy, and also any change that is made to it meanwhile.
+      if (!submission.dryRun) submission = { ...submission, policy: undefined };
+    } catch (error) {
+      if (error instanceof UnreachableError && wasReached) {
+        if (!isWaiting)
+          note(`${error.message}\nThis save is sent when the server is back.`, 'yellow');
+        isWaiting = true;
+        saves.repeat();
+        continue;
+      }
+      if (!(error instanceof ApiError) || error.status === 401 || error.status === 403) throw error;
+      note(`${error.message}\nNothing was changed.`, 'red');
+    }
+    if (!wasReached) note(`Watching ${first.file}. Ctrl-C stops.`, 'dim');
+    wasReached = true;
+    isWaiting = false;
+  }
+}
+
+async function upload(
+  { api }: Context,
+  submission: Submission,
+  code: Buffer,
+): Promise<SavedUploadView> {
+  const { file, name, replace, dryRun, policy } = submission;
+  const request = api.send<SavedUploadView>('PUT', path`/tools/${name}`, {
+    query: { dry_run: dryRun, policy: policy && JSON.stringify(policy) },
+    headers: replace ? {} : { 'If-None-Match': '*' },
+    body: code,
+    patient: true,
+  });
+  try {
+    const saved = await withProgress(
+      `Installing any new requirements, and loading ${file}`,
+      request,
+    );
+    for (const warning of saved.warnings) note(`Warning: ${warning}`, 'yellow');
+    return saved;
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    if (error.line) throw new ApiError(error.status, `${file}:${error.line}: ${error.message}`);
+    const isConflict = !replace && (error.status === 409 || error.status === 412);
+    if (isConflict && (await api.get(path`/tools/${name}`).catch(ignoreStatus(403, 404)))) {
+      throw new Error(
+        `An upload named "${name}" already exists. Add --replace, or choose another --name.`,
+        { cause: error },
+      );
+    }
+    throw error;
+  }
+}
+
+function describe({ name, version, status, tools }: SavedUploadView): string {
+  const offers = `Tools: ${tools.map((tool) => tool.name).join(', ') || 'none'}`;
+  if (status === 'checked') return oneLine(`${name} loads; nothing was changed. ${offers}`);
+  return oneLine(
+    `Saved ${name}, version ${version}${status === 'served' ? '' : ` (${status})`}. ${offers}`,
+  );
+}

@@ -1,0 +1,30 @@
+import { parseExactJson } from '../../common/exact-json';
+import { UsageError } from '../errors';
+import { attempt } from '../presence';
+
+export interface Assignment {
+  readonly name: string;
+  readonly text: string;
+  /** Written `name:=json`. */
+  readonly isJson: boolean;
+}
+
+export function parseAssignment(word: string): Assignment {
+  const [, name, colon, text = ''] = /^([^=]+?)(:?)=(.*)$/s.exec(word) ?? [];
+  if (name === undefined)
+    throw new UsageError(`Expected name=value, but found ${JSON.stringify(word)}.`);
+  return { name, text, isJson: colon === ':' };
+}
+
+/** With every digit of an integer kept. Undefined where the text is not JSON. */
+export function jsonIn(text: string): unknown {
+  // Exact parsing looks for long numbers inside a list or an object.
+  const values = attempt(() => parseExactJson(`[${text}]`) as unknown[]);
+  return values?.length === 1 ? values[0] : undefined;
+}
+
+export function requireJson({ name, text }: Pick<Assignment, 'name' | 'text'>): unknown {
+  const value = jsonIn(text);
+  if (value === undefined) throw new UsageError(`${name} must be JSON, but is: ${text}`);
+  return value;
+}

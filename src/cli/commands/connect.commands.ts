@@ -1,0 +1,88 @@
+import { Argument, type Command, Option } from 'commander';
+import type { About } from '../../about/about.views';
+import {
+  type ClientName,
+  CLIENTS,
+  type ClientSetting,
+  clientSettings,
+  KEY_PLACEHOLDER,
+} from '../../common/client-settings';
+import { SELF } from '../invocation';
+import { note, print } from '../terminal/output';
+import { indented, oneLine, safeJson } from '../terminal/plain-text';
+import { paint } from '../terminal/style';
+import { asClient, type Context } from './client-command';
+
+export function registerConnecting(program: Command): void {
+  asClient(
+    program
+      .command('connect')
+      .description("print an MCP client's settings for this server")
+      .addArgument(new Argument('<client>', 'the client').choices(CLIENTS))
+      .addOption(
+        new Option('--only <transport>', 'print just the JSON of one transport').choices([
+          'http',
+          'stdio',
+        ]),
+      ),
+    ['mcp-box connect claude', 'MCP_BOX_KEY=$KEY mcp-box connect cursor --only http'],
+    connect,
+  );
+  asClient(
+    program
+      .command('console')
+      .description('print a link that signs you in to the web console, once'),
+    ['mcp-box console'],
+    consoleLink,
+  );
+}
+
+async function connect(
+  { api, output }: Context,
+  client: ClientName,
+  { only }: { only?: 'http' | 'stdio' },
+): Promise<void> {
+  const about = await api.get<About>('/about');
+  // Never the admin key that was found: these settings end up in projects' repositories.
+  const settings = clientSettings(about, api.givenKey)[client];
+  const { title, http, stdio } = settings;
+  if (only) {
+    const chosen = settings[only];
+    if (!chosen)
+      throw new Error(
+        'Only an admin is told how to start the server over stdio. Set MCP_BOX_KEY to an admin key.',
+      );
+    print(safeJson(chosen.settings, 2));
+  } else {
+    output.show(settings, () =>
+      [
+        section(`${title}, over HTTP`, http),
+        stdio &&
+          section(`${title}, over stdio: on the server's machine, with the admin's rights`, stdio),
+      ]
+        .filter(Boolean)
+        .join('\n\n'),
+    );
+  }
+  if (about.needs_key && !api.givenKey && only !== 'stdio') {
+    note(
+      `\nReplace ${KEY_PLACEHOLDER} with one from: ${SELF} keys create ${client} --tools '*'`,
+      'yellow',
+    );
+  }
+}
+
+function section(heading: string, { where, settings, command }: ClientSetting): string {
+  const parts = [
+    paint('bold', heading),
+    `Put this in ${where}:`,
+    indented(safeJson(settings, 2), 2),
+  ];
+  return [...parts, ...(command ? ['Or run:', indented(command, 2)] : [])].join('\n\n');
+}
+
+async function consoleLink({ api, output }: Context): Promise<void> {
+  const { path } = await api.send<{ path: string }>('POST', '/console-links');
+  const url = `${api.url?.href.replace(/\/$/, '')}${path}`;
+  output.show({ url }, () => oneLine(url));
+}

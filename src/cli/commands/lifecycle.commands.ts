@@ -1,0 +1,98 @@
+import type { Command } from 'commander';
+import type {
+  SavedUploadView,
+  UploadDetail,
+  VersionDetail,
+  VersionSummary,
+} from '../../tools/api/upload.views';
+import { path } from '../client/api';
+import { parseCount, parseName } from '../option-parsers';
+import { note } from '../terminal/output';
+import { withProgress } from '../terminal/progress';
+import { localTime } from '../terminal/time';
+import { asClient, type Context } from './client-command';
+
+export function registerLifecycle(program: Command): void {
+  const onUpload = (name: string, description: string): Command =>
+    program.command(name).description(description).argument('<name>', 'the upload', parseName);
+
+  asClient(
+    onUpload('rm', 'remove an upload').option(
+      '--purge',
+      'also delete its versions, its policy and its /data',
+    ),
+    ['mcp-box rm weather'],
+    remove,
+  );
+  asClient(
+    onUpload('history', "list an upload's versions").argument(
+      '[version]',
+      'print the code of this one',
+      parseCount,
+    ),
+    ['mcp-box history weather', 'mcp-box history weather 2 | diff - weather.py'],
+    history,
+  );
+  asClient(
+    onUpload('rollback', 'go back to an earlier version').argument(
+      '[version]',
+      'by default, the one before',
+      parseCount,
+    ),
+    ['mcp-box rollback weather', 'mcp-box rollback weather 2'],
+    rollBack,
+  );
+  for (const [verb, description] of [
+    ['disable', 'stop serving an upload, and keep it'],
+    ['enable', 'serve an upload again'],
+  ] as const) {
+    asClient(
+      onUpload(verb, description),
+      [`mcp-box ${verb} weather`],
+      async ({ api, output }, name: string) => {
+        const upload = await api.send<UploadDetail>('POST', path`/tools/${name}/${verb}`, {
+          patient: true,
+        });
+        output.say(upload, `${name} is now ${upload.status}. ${upload.error ?? ''}`.trim());
+      },
+    );
+  }
+}
+
+async function remove(
+  { api, output }: Context,
+  name: string,
+  { purge }: { purge?: boolean },
+): Promise<void> {
+  await api.send('DELETE', path`/tools/${name}`, { query: { purge } });
+  output.say({ removed: name }, `Removed ${name}.`);
+}
+
+async function history({ api, output }: Context, name: string, version?: number): Promise<void> {
+  if (version)
+    return output.code(await api.get<VersionDetail>(path`/tools/${name}/versions/${version}`));
+  output.list(
+    await api.list<VersionSummary>(path`/tools/${name}/versions`),
+    {
+      VERSION: ({ version, current }) =>
+        current ? { text: `${version} (current)`, style: 'green' } : version,
+      SAVED: ({ saved_at }) => localTime(saved_at),
+      BY: ({ saved_by }) => saved_by ?? '-',
+      RESTORES: ({ restored_from }) => restored_from ?? '-',
+      TOOLS: ({ tools }) => tools.join(', '),
+    },
+    'No versions are kept.',
+  );
+}
+
+async function rollBack({ api, output }: Context, name: string, version?: number): Promise<void> {
+  const saved = await withProgress(
+    `Loading the earlier version of ${name}`,
+    api.send<SavedUploadView>('POST', path`/tools/${name}/rollback`, {
+      body: { version },
+      patient: true,
+    }),
+  );
+  for (const warning of saved.warnings) note(`Warning: ${warning}`, 'yellow');
+  output.say(saved, `Rolled ${name} back. The earlier code is now version ${saved.version}.`);
+}

@@ -1,0 +1,79 @@
+import type { Command } from 'commander';
+import type { SecretSummary } from '../../secrets/secrets.service';
+import { path } from '../client/api';
+import { UsageError } from '../errors';
+import { readInput, SELF, STANDARD_STREAM } from '../invocation';
+import { parseName } from '../option-parsers';
+import { oneLine } from '../terminal/plain-text';
+import { promptHidden } from '../terminal/prompt';
+import { localTime } from '../terminal/time';
+import { asClient, type Context, withExamples } from './client-command';
+
+export function registerSecrets(program: Command): void {
+  const secrets = withExamples(
+    program.command('secrets').description('list, set and remove secrets'),
+    ['mcp-box secrets set API_TOKEN', 'mcp-box policy report secrets=API_TOKEN'],
+  );
+  const onSecret = (name: string, description: string): Command =>
+    secrets
+      .command(name)
+      .description(description)
+      .argument('<name>', 'the variable in which a tool gets it', parseName);
+
+  asClient(
+    secrets.command('ls', { isDefault: true }).description('list the names of the secrets'),
+    ['mcp-box secrets ls'],
+    list,
+  );
+  asClient(
+    // Commander's own refusal of a further word would not say where the value goes.
+    onSecret('set', 'set a secret from the standard input, or at a prompt').allowExcessArguments(),
+    ['mcp-box secrets set API_TOKEN', 'mcp-box secrets set TLS_KEY < key.pem'],
+    set,
+  );
+  asClient(
+    onSecret('rm', 'remove a secret that no policy names'),
+    ['mcp-box secrets rm API_TOKEN'],
+    remove,
+  );
+}
+
+async function list({ api, output }: Context): Promise<void> {
+  output.list(
+    await api.list<SecretSummary>('/secrets'),
+    {
+      NAME: ({ name }) => name,
+      UPDATED: ({ updated_at }) => localTime(updated_at),
+      'USED BY': ({ used_by }) => used_by.join(', ') || '-',
+    },
+    `No secrets yet. Set one: ${SELF} secrets set NAME`,
+  );
+}
+
+async function set(
+  { api, output }: Context,
+  name: string,
+  _options: object,
+  { args }: Command,
+): Promise<void> {
+  if (args.length > 1 || name.includes('=')) {
+    throw new UsageError(
+      "Give only the name, then type or pipe in the value: an argument would stay in your shell's history.",
+    );
+  }
+  await api.send('PUT', path`/secrets/${name}`, { body: await readValue(name) });
+  output.say({ set: name }, `Set ${name}. An upload gets it once its policy names it.`);
+}
+
+async function readValue(name: string): Promise<Buffer> {
+  const value = process.stdin.isTTY
+    ? Buffer.from((await promptHidden(`Value of ${oneLine(name)} (not shown): `)) ?? '')
+    : await readInput(STANDARD_STREAM);
+  if (value.length === 0) throw new UsageError(`No value was given, so ${name} is unchanged.`);
+  return value;
+}
+
+async function remove({ api, output }: Context, name: string): Promise<void> {
+  await api.send('DELETE', path`/secrets/${name}`);
+  output.say({ removed: name }, `Removed ${name}.`);
+}

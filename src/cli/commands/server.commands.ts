@@ -1,0 +1,69 @@
+import type { Command } from 'commander';
+import type { Listen } from '../../config/settings';
+import { parseHost, parsePort } from '../option-parsers';
+import { asClient, withExamples } from './client-command';
+
+interface Address {
+  readonly host: string;
+  readonly port: number;
+}
+
+function withAddress(command: Command): Command {
+  return command
+    .option('--host <host>', 'the address to listen on', parseHost, 'localhost')
+    .option('--port <port>', 'the MCP port', parsePort, 47070);
+}
+
+function listenOn({ host, port }: Address): Listen {
+  return { host, mcpPort: port, adminPort: port + 1 };
+}
+
+/** Each of these loads its own code, so that no other command waits for the server's. */
+export function registerServerCommands(program: Command): void {
+  withExamples(withAddress(program.command('serve')), ['mcp-box serve --host 0.0.0.0 --port 8000'])
+    .description('serve MCP over HTTP, and the admin API on the next port')
+    .action(async (address: Address) => {
+      const { serve } = await import('../serve.command.js');
+      await serve(listenOn(address));
+    });
+
+  withExamples(program.command('stdio'), ['mcp-box stdio --toolsets tools,llms'])
+    .description('serve the same tools over standard input and output, and open no port')
+    .option('--compact', 'list only search_tools and call_tool')
+    .option(
+      '--toolsets <names>',
+      'offer only these, comma-separated: tools, hostops, llms, authoring',
+    )
+    .action(async (options: { compact?: boolean; toolsets?: string }) => {
+      const { stdio } = await import('../stdio.command.js');
+      await stdio(options);
+    });
+
+  asClient(
+    withAddress(program.command('doctor')).description(
+      'check that this machine can serve; with --url, try a running server',
+    ),
+    ['mcp-box doctor', 'mcp-box doctor --url http://localhost:47071'],
+    async (context, options: Address & { url?: string }) => {
+      const { doctor } = await import('../doctor/doctor.command.js');
+      await doctor(context, options.url ? undefined : listenOn(options));
+    },
+  );
+
+  withExamples(program.command('export'), ['mcp-box export backup.jsonl'])
+    .description('write all that the store holds to a backup')
+    .argument('[file]', 'where to write it; "-" is the standard output', '-')
+    .action(async (file: string) => {
+      const { exportTo } = await import('../backup.command.js');
+      await exportTo(file);
+    });
+
+  withExamples(program.command('import'), ['mcp-box import backup.jsonl'])
+    .description('add a backup, or an mcp-tool.json, to the store')
+    .argument('<file>', 'what to read; "-" is the standard input')
+    .option('--replace', 'overwrite what the store holds under the same names', false)
+    .action(async (file: string, { replace }: { replace: boolean }) => {
+      const { importFrom } = await import('../backup.command.js');
+      await importFrom(file, replace);
+    });
+}

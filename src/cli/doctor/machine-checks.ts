@@ -1,0 +1,136 @@
+import 'reflect-metadata';
+import { existsSync } from 'node:fs';
+import { access, constants, mkdtemp, readdir, rm } from 'node:fs/promises';
+import { createServer } from 'node:http';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { Logger } from '@nestjs/common';
+import type { Listen, Settings } from '../../config/settings';
+import { loadSettings } from '../../config/settings.module';
+import { Processes } from '../../hostops/ssh/processes.service';
+import { listen } from '../../http/listener';
+import { probeBubblewrap } from '../../sandbox/backends/bwrap-probe';
+import { choosesE2b } from '../../sandbox/backends/e2b/e2b-form';
+import { e2bStatus } from '../../sandbox/backends/e2b/e2b-status';
+import { readInstallerSettings } from '../../sandbox/environments/installer-settings';
+import { findInterpreter, type Interpreter } from '../../sandbox/environments/interpreter';
+import { fetchUv, findUv, uvIn } from '../../sandbox/environments/uv-binary';
+import { openStore } from '../../storage/open-store';
+import { findLocalServer } from '../client/local-server';
+import { type Check, type Finding, sandboxFinding } from './check';
+
+const PROBE_SECONDS = 60;
+const DATABASE_WAIT_SECONDS = 2;
+
+const deadline = (): AbortSignal => AbortSignal.timeout(PROBE_SECONDS * 1000);
+const skipped = (detail: string): Promise<Finding> =>
+  Promise.resolve({ status: 'skipped', detail });
+const homeOf = ({ paths }: Settings): string => dirname(paths.config);
+
+/** Asks what the server would ask, with the settings that it would have here. */
+export async function checkMachine(check: Check, address: Listen): Promise<void> {
+  Logger.overrideLogger(false);
+  const loading = loadSettings(resolve('.env'));
+  if (!(await check('settings', async () => `the home is ${homeOf(await loading)}`))) return;
+  const settings = await loading;
+
+  if (choosesE2b(settings)) {
+    for (const name of ['python', 'uv']) await check(name, () => skipped('E2B brings its own'));
+  } else {
+    const python = findInterpreter(settings.sandbox.python, process.env, deadline());
+    const hasPython = await check('python', () =>
+      python.then(({ path, minor }) => `3.${minor}, ${path}`),
+    );
+    await check('uv', async () =>
+      hasPython ? probeUv(settings, await python) : skipped('needs Python'),
+    );
+  }
+  await check('sandbox', () => probeSandbox(settings));
+  await check('ssh', () => probeSsh(settings));
+  await check('store', () => probeStore(settings));
+  await check('ports', () => probePorts(settings, address));
+}
+
+async function probeUv({ paths }: Settings, python: Interpreter): Promise<string> {
+  const cache = join(paths.cache, 'uv');
+  const fetched = (await readdir(cache).catch(() => [])).map((name) => uvIn(join(cache, name)));
+  const found = (await findUv(process.env, deadline())) ?? fetched.find((uv) => existsSync(uv));
+  if (found) return found;
+  const scratch = await mkdtemp(join(tmpdir(), 'mcp-box-doctor-'));
+  try {
+    const installer = await readInstallerSettings(process.env, python.roots);
+    await fetchUv(python.path, installer, { scratch, output: join(scratch, 'uv') }, deadline());
+    return 'not on PATH, but the server can fetch it';
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+async function probeSandbox(settings: Settings): Promise<Finding> {
+  if (choosesE2b(settings)) {
+    const status = e2bStatus(settings.e2b);
+    return sandboxFinding({ ...status, name: `${status.name} is configured; --url tries it` });
+  }
+  if (settings.sandbox.mode === 'local') {
+    const warning =
+      "SANDBOX_MODE=local runs uploads with this user's rights. Unset it for a sandbox.";
+    return sandboxFinding({ name: 'none', warnings: [warning] });
+  }
+  return sandboxFinding({ name: 'bwrap', warnings: [], ...(await probeBubblewrap()) });
+}
+
+async function probeSsh(settings: Settings): Promise<Finding | string> {
+  if (!settings.gateway.toolsets.includes('hostops'))
+    return skipped('MCP_BOX_TOOLSETS has no hostops');
+  const { code, stderr } = await new Processes(settings).run('ssh', ['-V'], {
+    timeoutSeconds: PROBE_SECONDS,
+  });
+  if (code === 0) return stderr.trim();
+  throw new Error(`"ssh -V" failed. Reinstall the package openssh-client.\n${stderr}`);
+}
+
+async function probeStore(settings: Settings): Promise<Finding> {
+  for (const directory of Object.values({ ...settings.paths })) await assertWritable(directory);
+  const store = await openStore({
+    ...settings,
+    storage: { ...settings.storage, waitSeconds: DATABASE_WAIT_SECONDS },
+  });
+  try {
+    const { uploads, oddEntries } = await store.read();
+    const detail = [`${store.description}; uploads: ${uploads.length}`, ...oddEntries].join('\n');
+    return { status: oddEntries.length > 0 ? 'warning' : 'ok', detail };
+  } finally {
+    await store.close();
+  }
+}
+
+/** The server makes what is missing, so the nearest directory that exists decides. */
+async function assertWritable(directory: string): Promise<void> {
+  if (!existsSync(directory)) return assertWritable(dirname(directory));
+  await access(`${directory}/.`, constants.W_OK).catch((cause: unknown) => {
+    throw new Error(
+      `This user cannot write in ${directory}. Change its owner, or set MCP_BOX_HOME.`,
+      { cause },
+    );
+  });
+}
+
+async function probePorts(
+  settings: Settings,
+  { host, mcpPort, adminPort }: Listen,
+): Promise<string> {
+  const running = await findLocalServer([homeOf(settings)]);
+  running?.agent.destroy();
+  if (running?.url.port === String(adminPort))
+    return `${mcpPort} and ${adminPort} are this home's running server`;
+  for (const port of [mcpPort, adminPort]) {
+    const server = createServer();
+    try {
+      await listen(server, host, port);
+    } finally {
+      await new Promise((closed) => server.close(closed));
+    }
+  }
+  const elsewhere = running ? `; this home's server runs at ${running.url.origin}` : '';
+  return `${mcpPort} and ${adminPort} are free on ${host}${elsewhere}`;
+}

@@ -1,0 +1,31 @@
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+
+/** Set by `npm run box`, which runs us in the checkout, to where the user stands. */
+const npmStartedIn = process.env.MCP_BOX_STARTED_IN;
+
+export const STANDARD_STREAM = '-';
+
+/** What the user types to run us, for a hint that can be pasted. */
+export const SELF = npmStartedIn ? 'npm run box --' : 'mcp-box';
+
+export function userPath(path: string): string {
+  return resolve(npmStartedIn ?? '', path);
+}
+
+const READ_PROBLEMS: Record<string, string> = {
+  ENOENT: 'there is no such file',
+  EISDIR: 'it is a directory',
+  EACCES: 'this user may not read it',
+};
+
+/** The bytes of a file that the user named, or of the standard input. */
+export async function readInput(file: string): Promise<Buffer> {
+  if (file === STANDARD_STREAM) return Buffer.concat(await process.stdin.toArray());
+  try {
+    return await readFile(userPath(file));
+  } catch (cause) {
+    const { code = '', message } = cause as NodeJS.ErrnoException;
+    throw new Error(`Cannot read ${userPath(file)}: ${READ_PROBLEMS[code] ?? message}.`, { cause });
+  }
+}

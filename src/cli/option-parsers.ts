@@ -1,0 +1,57 @@
+import { InvalidArgumentError } from 'commander';
+
+export function parsePort(text: string): number {
+  const port = Number(text);
+  if (Number.isInteger(port) && port >= 1 && port <= 65534) return port;
+  throw new InvalidArgumentError('Expected 1 to 65534; the admin port is the next one up.');
+}
+
+export function parseHost(text: string): string {
+  // Node would bind an empty host to every address.
+  if (!text.trim()) throw new InvalidArgumentError('Expected a host name or an address.');
+  return text.toLowerCase().replace(/^\[(.*)\]$/, '$1');
+}
+
+export function parseCount(text: string): number {
+  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Expected a whole number above 0.');
+}
+
+/** An empty name would turn the path of one thing into that of the whole list. */
+export function parseName(text: string): string {
+  if (text.trim()) return text;
+  throw new InvalidArgumentError('Expected a name.');
+}
+
+export function parseNames(text: string, earlier: string[] = []): string[] {
+  return [...earlier, parseName(text)];
+}
+
+/** Comma-separated, and the option may be repeated. */
+export function parseList(text: string, earlier: string[] = []): string[] {
+  return [
+    ...earlier,
+    ...text
+      .split(',')
+      .map((item) => item.trim())
+      .filter(Boolean),
+  ];
+}
+
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** Reads a date, a time, or a span such as `30d` before (-1) or after (1) now, as an ISO time. */
+export function timeParser(direction: 1 | -1, now = Date.now): (text: string) => string {
+  return (text) => {
+    const [, amount, unit = ''] = /^(\d{1,7})([smhd])$/.exec(text) ?? [];
+    // JavaScript reads a bare date as UTC, but a time with no zone as local.
+    const written = /^\d{4}-\d\d-\d\d/.test(text)
+      ? Date.parse(text.length === 10 ? `${text}T00:00` : text)
+      : NaN;
+    const time = amount ? now() + direction * Number(amount) * (UNIT_MS[unit] ?? NaN) : written;
+    if (!Number.isNaN(time)) return new Date(time).toISOString();
+    throw new InvalidArgumentError(
+      'Expected a span such as 90s, 15m, 2h or 30d, or a time such as 2030-01-31T12:00.',
+    );
+  };
+}

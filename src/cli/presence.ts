@@ -1,0 +1,60 @@
+// How a client command finds the server on its own machine, and knows that it is the real one.
+import { createHmac } from 'node:crypto';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+export const CHALLENGE_HEADER = 'x-mcp-box-challenge';
+export const PROOF_HEADER = 'x-mcp-box-proof';
+
+/** What a running server leaves in its home, for its owner alone to read. */
+export interface Presence {
+  readonly url: string;
+  readonly started: number;
+  /** New at each start, so whatever takes the port of a dead server cannot know it. */
+  readonly secret: string;
+  /** Where the admin key is: in a file of its own, or else perhaps in the `.env`. */
+  readonly keyFile?: string;
+  readonly envFile: string;
+}
+
+/** A challenge, and the server's end of the connection that carried it. */
+export interface Challenge {
+  readonly nonce: string;
+  readonly address?: string;
+  readonly port?: number;
+}
+
+export function presenceDirectory(home: string): string {
+  return join(home, 'data', 'run');
+}
+
+/**
+ * Shows that a server knows the secret, and the key if one is given. It names the address and the
+ * port, so that something which relays the challenge to the real server gains nothing.
+ */
+export function proofOf(secret: string, { nonce, address, port }: Challenge, key = ''): string {
+  const subject = JSON.stringify([nonce, address?.replace(/^::ffff:/, ''), port, key]);
+  return createHmac('sha256', secret).update(subject).digest('base64url');
+}
+
+/** Newest first. Some may be of servers that were killed. */
+export function presencesIn(home: string): Presence[] {
+  const directory = presenceDirectory(home);
+  return (attempt(() => readdirSync(directory)) ?? [])
+    .flatMap((name) => attempt(() => readPresence(join(directory, name))) ?? [])
+    .sort((a, b) => b.started - a.started);
+}
+
+function readPresence(file: string): Presence | undefined {
+  const found = JSON.parse(readFileSync(file, 'utf8')) as Presence;
+  return URL.canParse(found.url) && typeof found.secret === 'string' ? found : undefined;
+}
+
+/** A file that is missing, damaged or someone else's is only one place fewer to look. */
+export function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

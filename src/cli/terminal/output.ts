@@ -1,0 +1,61 @@
+import { plain, safeJson } from './plain-text';
+import { paint, type Style } from './style';
+import { type Cell, table } from './table';
+
+/** Writes a line that is harmless already. */
+export function print(text: string): void {
+  process.stdout.write(`${text}\n`);
+}
+
+/** Tells the person something, on the standard error, where a script's pipe does not get it. */
+export function note(text: string, style?: Style): void {
+  process.stderr.write(`${paint(style, plain(text), process.stderr)}\n`);
+}
+
+/** A reader that has seen enough, such as `head`, ends the command quietly. */
+export function tolerateClosedPipes(): void {
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code === 'EPIPE') process.exit();
+    note(`mcp-box: Cannot write the output: ${error.message}`);
+    process.exit(1);
+  });
+  process.stderr.on('error', () => undefined);
+}
+
+/** A command's result: as JSON for a script, or else as text for a person. */
+export class Output {
+  constructor(readonly json: boolean) {}
+
+  /** `describe` must make harmless whatever it takes from the server. */
+  show(value: unknown, describe: () => string): void {
+    print(this.json ? safeJson(value, 2) : describe());
+  }
+
+  /** For one of many results: its JSON takes one line. */
+  event(value: unknown, describe: () => string): void {
+    print(this.json ? safeJson(value) : describe());
+  }
+
+  say(value: unknown, sentence: string): void {
+    this.show(value, () => plain(sentence));
+  }
+
+  list<T>(
+    items: readonly T[],
+    columns: Record<string, (item: T) => Cell>,
+    whenEmpty: string,
+  ): void {
+    if (items.length === 0 && !this.json) return note(whenEmpty);
+    this.show(items, () => {
+      const heading = Object.keys(columns).map((text): Cell => ({ text, style: 'bold' }));
+      const rows = items.map((item) => Object.values(columns).map((cellOf) => cellOf(item)));
+      return table([heading, ...rows], process.stdout.columns || Infinity);
+    });
+  }
+
+  /** Exact where it goes to a file or a program, and harmless on a terminal. */
+  code(value: { code: string }): void {
+    if (this.json || process.stdout.isTTY) this.say(value, value.code.trimEnd());
+    else process.stdout.write(value.code);
+  }
+}
