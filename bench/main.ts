@@ -7,10 +7,11 @@ import type { Parser } from '../src/config/setting';
 import { calls } from './calls/calls.benchmark';
 import { docs } from './docs/docs.benchmark';
 import { hosts } from './hosts/hosts.benchmark';
+import { scale } from './scale/scale.benchmark';
 import type { Benchmark, Options } from './support/benchmark';
 import { stopServers } from './support/processes';
 
-const BENCHMARKS: Record<string, Benchmark> = { calls, hosts, docs };
+const BENCHMARKS: Record<string, Benchmark> = { calls, scale, hosts, docs };
 
 async function run(names: string[], options: Omit<Options, 'scratch'>): Promise<void> {
   const load = loadavg()[0]?.toFixed(2);
@@ -55,8 +56,7 @@ function argument<T>(parser: Parser<T>): Parser<T> {
 new Command('npm run bench --')
   .addArgument(new Argument('[name...]', 'default: all').choices(Object.keys(BENCHMARKS)))
   .option('--rounds <count>', 'measurements of each server', argument(parse.count), 5)
-  .option('--seconds <seconds>', 'length of one measurement', argument(parse.seconds), 1.2)
-  .option('--peer-workers <count>', 'uvicorn processes of a peer', argument(parse.count), 1)
+  .option('--seconds <seconds>', 'length of one measurement', argument(parse.seconds), 1)
   .option('--corpus <file>', 'an llms-full.txt, for the quality of the search')
   .option('--questions <file>', 'questions on that corpus', 'bench/docs/intuition-questions.json')
   .action(run)

@@ -7,7 +7,7 @@ import type { Box } from '../../test/support/box';
 import { call } from '../../test/support/call';
 import type { Hosts } from '../../test/support/ssh-hosts/hosts';
 import { startListeners } from './listeners';
-import { startsProcess } from './process-tree';
+import { startsProcess } from '../support/process-tree';
 import { FLEET_SIZE, type Listing } from './report';
 import { timeMs } from '../support/timing';
 

@@ -1,7 +1,8 @@
-"""add(a, b) on FastMCP, set up for speed."""
+"""The benchmark's tools on FastMCP, set up for speed."""
 
 import gc
 import logging
+import os
 
 import fastmcp
 from starlette.applications import Starlette
@@ -17,6 +18,19 @@ server = fastmcp.FastMCP("bench", dereference_schemas=False)
 @server.tool(output_schema=None)
 async def add(a: int, b: int) -> int:
     return a + b
+
+
+@server.tool(output_schema=None)
+async def spin(a: int, b: int) -> int:
+    return a + b + sum(n % 2 for n in range(200_000)) - 100_000
+
+
+async def filler(a: int, b: int) -> int:
+    return a + b
+
+
+for number in range(int(os.environ.get("FILLERS", "0"))):
+    server.tool(name=f"add_{number}")(filler)
 
 
 def stateless_app() -> Starlette:

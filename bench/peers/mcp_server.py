@@ -1,7 +1,8 @@
-"""add(a, b) on the official SDK, set up for speed."""
+"""The benchmark's tools on the official SDK, set up for speed."""
 
 import gc
 import logging
+import os
 
 from mcp.server.mcpserver import MCPServer
 from starlette.applications import Starlette
@@ -18,6 +19,19 @@ server.middleware[:] = [
 @server.tool(structured_output=False)
 async def add(a: int, b: int) -> int:
     return a + b
+
+
+@server.tool(structured_output=False)
+async def spin(a: int, b: int) -> int:
+    return a + b + sum(n % 2 for n in range(200_000)) - 100_000
+
+
+async def filler(a: int, b: int) -> int:
+    return a + b
+
+
+for number in range(int(os.environ.get("FILLERS", "0"))):
+    server.tool(name=f"add_{number}")(filler)
 
 
 def stateless_app() -> Starlette:

@@ -1,37 +1,74 @@
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { definitions } from '../../src/config/definitions';
 import type { SettingGroup } from '../../src/config/setting';
-import type { Contender } from './benchmark';
-import { freePort, startServer } from './processes';
+import type { Endpoint, Form } from './mcp-client';
+import { freePort, type Server, startServer } from './processes';
 
-/** The built server with one upload. Default settings mean a sandbox, or a refused upload. */
-export async function startBox(home: string, name: string, code: string): Promise<Contender> {
-  const port = await freePort();
-  const admin = `http://127.0.0.1:${port + 1}`;
-  await startServer(
-    process.execPath,
-    [resolve('dist/main.js'), 'serve', '--port', String(port)],
-    `${admin}/readyz`,
-    { cwd: home, env: { ...environmentWithoutSettings(), MCP_BOX_HOME: home } },
-  );
+export const MAIN = resolve('dist/main.js');
+export const ADD_TOOL = '@mcp.tool\ndef add(a: int, b: int) -> int:\n    return a + b\n';
 
-  const reply = await fetch(`${admin}/add_mcp_tool/?mcp_tool_name=${encodeURIComponent(name)}`, {
-    method: 'POST',
-    body: code,
-  });
-  const outcome = (await reply.json()) as { result?: number };
-  if (outcome.result !== 0) throw new Error(`The upload failed: ${JSON.stringify(outcome)}`);
+const ADMIN_KEY = 'the-admin-key-of-the-benchmark';
+const { version } = JSON.parse(readFileSync('package.json', 'utf8')) as { version: string };
+export const BOX_VERSIONS = `mcp-box ${version}, Node ${process.versions.node}`;
 
-  const { version } = JSON.parse(readFileSync('package.json', 'utf8')) as { version: string };
-  const versions = `mcp-box ${version}, Node ${process.versions.node}`;
-  return { name: 'MCP Box', versions, portFor: () => port };
+export interface Box extends Server {
+  /** With a key that has been issued for calling alone. */
+  endpoint(form: Form): Endpoint;
+  upload(name: string, code: string, policy?: object): Promise<void>;
+  admin<Body>(method: string, path: string, body?: string): Promise<Body>;
 }
 
-function environmentWithoutSettings(): NodeJS.ProcessEnv {
+/** All servers share a cache of Python packages, and none has the user's own settings. */
+export function boxEnvironment(home: string): NodeJS.ProcessEnv {
   const env = { ...process.env };
   for (const group of Object.values<SettingGroup>(definitions)) {
     for (const { name } of Object.values(group)) delete env[name];
   }
-  return env;
+  return {
+    ...env,
+    MCP_BOX_HOME: home,
+    MCP_BOX_CACHE_DIR: resolve('.venv', 'bench-cache'),
+    MCP_BOX_ADMIN_KEY: ADMIN_KEY,
+  };
+}
+
+/** The built server. Default settings mean a sandbox and a call log; metrics are read once, which starts them. */
+export async function startBox(home: string, settings: NodeJS.ProcessEnv = {}): Promise<Box> {
+  mkdirSync(home, { recursive: true });
+  const port = await freePort();
+  const base = `http://127.0.0.1:${port + 1}`;
+  const options = { cwd: home, env: { ...boxEnvironment(home), ...settings } };
+  const server = await startServer(
+    process.execPath,
+    [MAIN, 'serve', '--port', String(port)],
+    `${base}/readyz`,
+    options,
+  );
+
+  const request = async (method: string, path: string, body?: string): Promise<string> => {
+    const reply = await fetch(base + path, {
+      method,
+      body,
+      headers: { Authorization: `Bearer ${ADMIN_KEY}` },
+    });
+    if (!reply.ok) throw new Error(`${method} ${path} failed: ${await reply.text()}`);
+    return reply.text();
+  };
+  const admin = async <Body>(method: string, path: string, body?: string): Promise<Body> =>
+    JSON.parse((await request(method, `/api/v1${path}`, body)) || 'null') as Body;
+
+  await request('GET', '/metrics');
+  const { key } = await admin<{ key: string }>(
+    'POST',
+    '/keys',
+    '{"name": "bench", "tools": ["*", "!llms_*"]}',
+  );
+  return {
+    ...server,
+    admin,
+    endpoint: (form) => ({ port, form, key }),
+    upload: (name, code, policy = {}) =>
+      admin('PUT', `/tools/${name}?policy=${JSON.stringify(policy)}`, code),
+  };
 }

@@ -5,9 +5,19 @@ import type { HttpReply } from './http-reply';
 export const FORMS = ['2025 sessionless', '2025 session', '2026-07-28'] as const;
 export type Form = (typeof FORMS)[number];
 
+export interface Endpoint {
+  readonly port: number;
+  readonly form: Form;
+  readonly key?: string;
+}
+
 interface Message {
   readonly id?: number;
-  readonly result?: { readonly isError?: boolean; readonly content?: { text?: string }[] };
+  readonly result?: {
+    readonly isError?: boolean;
+    readonly content?: { text?: string }[];
+    readonly tools?: unknown[];
+  };
 }
 
 const REVISION_2025 = '2025-11-25';
@@ -29,9 +39,10 @@ export class McpClient {
     private readonly form: Form,
   ) {}
 
-  static async connect(port: number, form: Form): Promise<McpClient> {
+  static async connect({ port, form, key }: Endpoint): Promise<McpClient> {
     const client = new McpClient(await HttpConnection.open(port), form);
     client.headers += `MCP-Protocol-Version: ${form === '2026-07-28' ? form : REVISION_2025}\r\n`;
+    if (key) client.headers += `Authorization: Bearer ${key}\r\n`;
     if (form === '2025 session') await client.openSession();
     return client;
   }
@@ -43,6 +54,20 @@ export class McpClient {
     const params = { name, arguments: args, _meta: is2026 ? META_2026 : undefined };
     const routing = is2026 ? `Mcp-Method: tools/call\r\nMcp-Name: ${name}\r\n` : '';
     return resultText(await this.post({ id, method: 'tools/call', params }, routing), id);
+  }
+
+  /** The time ends with the reply's last byte, before it is parsed. */
+  async listTools(): Promise<{ count?: number; ms: number }> {
+    const is2026 = this.form === '2026-07-28';
+    const request = {
+      id: ++this.lastId,
+      method: 'tools/list',
+      params: is2026 ? { _meta: META_2026 } : {},
+    };
+    const sent = performance.now();
+    const reply = await this.post(request, is2026 ? 'Mcp-Method: tools/list\r\n' : '');
+    const ms = performance.now() - sent;
+    return { count: messageIn(reply).result?.tools?.length, ms };
   }
 
   async close(): Promise<void> {
@@ -65,11 +90,16 @@ export class McpClient {
   }
 }
 
-/** The text of the successful result of request `id`, sent as JSON or as an event stream. */
-export function resultText({ status, body }: HttpReply, id: number): string {
+/** Sent as JSON or as an event stream. */
+function messageIn({ status, body }: HttpReply): Message {
   const json = body.startsWith('{') ? body : body.match(/(?<=^data: ?)\{.*/gm)?.at(-1);
-  const message = status === 200 && json ? (JSON.parse(json) as Message) : {};
+  return status === 200 && json ? (JSON.parse(json) as Message) : {};
+}
+
+/** The text of the successful result of request `id`. */
+export function resultText(reply: HttpReply, id: number): string {
+  const message = messageIn(reply);
   const text = message.result?.content?.[0]?.text;
   if (message.id === id && !message.result?.isError && text !== undefined) return text;
-  throw new Error(`Request ${id} was answered with ${status} ${body}`);
+  throw new Error(`Request ${id} was answered with ${reply.status} ${reply.body}`);
 }

@@ -1,15 +1,13 @@
 import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { promisify } from 'node:util';
-import type { Contender } from './benchmark';
-import { freePort, startServer } from './processes';
+import { type Endpoint, FORMS } from './mcp-client';
+import { freePort, type Server, startServer } from './processes';
 
 const run = promisify(execFile);
 
-export const PEERS = ['mcp', 'fastmcp'] as const;
-type Peer = (typeof PEERS)[number];
-
+const NAMES = ['mcp', 'fastmcp'] as const;
 const HTTP_STACK = ['uvicorn', 'uvloop', 'httptools'];
 const UVICORN_OPTIONS = [
   ...['--app-dir', 'bench/peers', '--host', '127.0.0.1', '--factory'],
@@ -18,37 +16,78 @@ const UVICORN_OPTIONS = [
   ...['--timeout-keep-alive', '60', '--timeout-graceful-shutdown', '2'],
 ];
 
-/** Installs the newest release of a peer, and serves `bench/peers/<peer>_server.py` with it. */
-export async function startPeer(peer: Peer, workers: number): Promise<Contender> {
-  const python = await install(peer);
-  const serve = async (factory: string): Promise<number> => {
+interface Serving {
+  readonly processes?: number;
+  /** Further tools beside `add` and `spin`. */
+  readonly fillers?: number;
+}
+
+/** The newest release of a Python library, and `bench/peers/<name>_server.py` on it. */
+export class Peer {
+  private constructor(
+    readonly name: string,
+    readonly versions: string,
+    private readonly python: string,
+  ) {}
+
+  /** Each has an environment of its own, so that neither holds the other's version back. */
+  static async installAll(): Promise<Peer[]> {
+    const peers = [];
+    for (const name of NAMES) {
+      console.error(`Installing the newest ${name}`);
+      const directory = resolve('.venv', 'peers', name);
+      const python = `${directory}/bin/python`;
+      if (!existsSync(`${directory}/bin/pip`)) await run('python3', ['-m', 'venv', directory]);
+      const upgrade = ['install', '--quiet', '--upgrade', '--upgrade-strategy', 'eager'];
+      await run(python, ['-m', 'pip', ...upgrade, name, ...HTTP_STACK]);
+      const { stdout } = await run(python, [
+        'bench/peers/versions.py',
+        ...new Set([name, 'mcp', ...HTTP_STACK]),
+      ]);
+      peers.push(new Peer(name, stdout.trim(), python));
+    }
+    return peers;
+  }
+
+  get code(): string {
+    return readFileSync(`bench/peers/${this.name}_server.py`, 'utf8');
+  }
+
+  async start(
+    app: 'stateless_app' | 'stateful_app',
+    { processes = 1, fillers = 0 }: Serving = {},
+  ): Promise<Server & { port: number }> {
     const port = await freePort();
-    const app = [`${peer}_server:${factory}`, '--port', `${port}`, '--workers', `${workers}`];
-    const args = ['-m', 'uvicorn', ...app, ...UVICORN_OPTIONS];
-    await startServer(python, args, `http://127.0.0.1:${port}/`);
-    return port;
-  };
-  // Keeping sessions is a setting of the whole server.
-  const stateless = await serve('stateless_app');
-  const stateful = await serve('stateful_app');
-  return {
-    name: peer,
-    versions: await versions(python, [...new Set([peer, 'mcp', ...HTTP_STACK])]),
-    portFor: (form) => (form === '2025 session' ? stateful : stateless),
-  };
-}
+    const args = [
+      '-m',
+      'uvicorn',
+      `${this.name}_server:${app}`,
+      '--port',
+      `${port}`,
+      '--workers',
+      `${processes}`,
+    ];
+    const env = { ...process.env, FILLERS: String(fillers) };
+    return {
+      port,
+      ...(await startServer(
+        this.python,
+        [...args, ...UVICORN_OPTIONS],
+        `http://127.0.0.1:${port}/`,
+        { env },
+      )),
+    };
+  }
 
-/** Each peer has an environment of its own, so that neither holds the other's version back. */
-async function install(peer: Peer): Promise<string> {
-  const directory = resolve('.venv', 'peers', peer);
-  const python = `${directory}/bin/python`;
-  if (!existsSync(`${directory}/bin/pip`)) await run('python3', ['-m', 'venv', directory]);
-  const upgrade = ['install', '--quiet', '--upgrade', '--upgrade-strategy', 'eager'];
-  await run(python, ['-m', 'pip', ...upgrade, peer, ...HTTP_STACK]);
-  return python;
-}
-
-async function versions(python: string, packages: string[]): Promise<string> {
-  const { stdout } = await run(python, ['bench/peers/versions.py', ...packages]);
-  return stdout.trim();
+  /** One for each form. Keeping sessions is a setting of the whole server, so there are two servers. */
+  async endpoints(serving?: Serving): Promise<Endpoint[]> {
+    const [stateless, stateful] = [
+      await this.start('stateless_app', serving),
+      await this.start('stateful_app', serving),
+    ];
+    return FORMS.map((form) => ({
+      form,
+      port: (form === '2025 session' ? stateful : stateless).port,
+    }));
+  }
 }

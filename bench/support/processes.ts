@@ -1,6 +1,6 @@
 import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer, type AddressInfo, type Server } from 'node:net';
+import { createServer, type AddressInfo, type Server as Listener } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const START_LIMIT_MS = 120_000;
@@ -8,13 +8,21 @@ const OUTPUT_KEPT = 4000;
 
 const running = new Set<ChildProcess>();
 
+export interface Server {
+  readonly pid: number;
+  /** From the start of its process to its first answer. */
+  readonly startMs: number;
+  stop(): Promise<void>;
+}
+
 /** Starts a server and waits until `readyUrl` gets an answer below 500. */
 export async function startServer(
   command: string,
   args: string[],
   readyUrl: string,
   options: SpawnOptions = {},
-): Promise<void> {
+): Promise<Server> {
+  const spawnedAt = performance.now();
   const child = spawn(command, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
   await once(child, 'spawn');
   running.add(child);
@@ -27,16 +35,24 @@ export async function startServer(
   const deadline = Date.now() + START_LIMIT_MS;
   while (running.has(child) && Date.now() < deadline) {
     const reply = await fetch(readyUrl, { method: 'HEAD' }).catch(() => undefined);
-    if (reply && reply.status < 500) return;
-    await sleep(100);
+    if (reply && reply.status < 500) {
+      return {
+        pid: child.pid ?? 0,
+        startMs: performance.now() - spawnedAt,
+        stop: () => stop(child),
+      };
+    }
+    await sleep(10);
   }
   throw new Error(`${command} ${args.join(' ')} did not start:\n${output}`);
 }
 
 export async function stopServers(): Promise<void> {
-  const exits = [...running].map((child) => once(child, 'exit'));
-  for (const child of running) child.kill();
-  await Promise.all(exits);
+  await Promise.all([...running].map(stop));
+}
+
+async function stop(child: ChildProcess): Promise<void> {
+  if (running.has(child) && child.kill()) await once(child, 'exit');
 }
 
 /** A free port whose successor is free too, as the Box needs. */
@@ -51,7 +67,7 @@ export async function freePort(): Promise<number> {
   }
 }
 
-async function listen(port: number): Promise<Server> {
+async function listen(port: number): Promise<Listener> {
   const server = createServer().listen(port, '127.0.0.1');
   await once(server, 'listening');
   return server;

@@ -27,7 +27,17 @@ beforeEach(() => {
     'node_modules/cli': { resolved: 'cli', link: true },
   };
   cpSync('scripts', join(checkout, 'scripts'), { recursive: true });
-  write('package.json', JSON.stringify({ name, version, bin, files, scripts, devDependencies }));
+  write(
+    'package.json',
+    JSON.stringify({
+      name,
+      version,
+      bin,
+      files,
+      scripts: { ...scripts, build: scripts.build.replace(/node \S+ && /g, '') },
+      devDependencies,
+    }),
+  );
   write('package-lock.json', JSON.stringify({ lockfileVersion: 3, packages }));
   write('cli/package.json', JSON.stringify(cli));
   write(

@@ -37,7 +37,13 @@ async function npmStart({ args = [], home = '', signal = 'SIGTERM' } = {}) {
 
 beforeAll(() => {
   cpSync('scripts', join(checkout, 'scripts'), { recursive: true });
-  write('package.json', JSON.stringify({ scripts, devDependencies: { cli: 'file:cli' } }));
+  write(
+    'package.json',
+    JSON.stringify({
+      scripts: { ...scripts, build: 'nest build' },
+      devDependencies: { cli: 'file:cli' },
+    }),
+  );
   write('cli/package.json', JSON.stringify({ name: 'cli', bin: { nest: 'nest' } }));
   write('cli/nest', '#!/bin/sh\nmkdir -p dist && node --check src/main.js && cp src/main.js dist');
   write('nest-cli.json', '{}');

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 interface ProcessStat {
   readonly pid: number;
   readonly parent: number;
+  readonly command: string;
   /** Grows whenever a child of this process ends. */
   readonly childFaults: number;
 }
@@ -12,6 +13,16 @@ export async function startsProcess(pid: number, work: () => Promise<unknown>): 
   const before = JSON.stringify(tree(pid, allProcesses()));
   await work();
   return JSON.stringify(tree(pid, allProcesses())) !== before;
+}
+
+export function descendantsOf(pid: number): ProcessStat[] {
+  return tree(pid, allProcesses()).slice(1);
+}
+
+/** `Pss` counts a page that several processes share as a part of one. */
+export function memoryMb(pid: number, kind: 'Rss' | 'Pss'): number {
+  const rollup = readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8');
+  return (Number(new RegExp(`^${kind}: +(\\d+)`, 'm').exec(rollup)?.[1]) * 1024) / 1e6;
 }
 
 function tree(root: number, all: ProcessStat[]): ProcessStat[] {
@@ -33,7 +44,8 @@ function readStat(pid: number): ProcessStat | undefined {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
     const fromThird = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return { pid, parent: Number(fromThird[1]), childFaults: Number(fromThird[8]) };
+    const command = stat.slice(stat.indexOf('(') + 1, stat.lastIndexOf(')'));
+    return { pid, command, parent: Number(fromThird[1]), childFaults: Number(fromThird[8]) };
   } catch {
     return undefined;
   }
