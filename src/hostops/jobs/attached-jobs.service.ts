@@ -47,6 +47,10 @@ export class AttachedJobsService implements JobKeeper {
     return this.find(owner, id)?.kill();
   }
 
+  hostOf(owner: string, id: string): string | undefined {
+    return this.find(owner, id)?.host;
+  }
+
   list(owner: string): Job[] {
     return [...this.jobs.values()].filter((job) => job.owner === owner);
   }

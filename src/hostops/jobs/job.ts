@@ -56,6 +56,7 @@ export interface JobKeeper {
   read(owner: string, id: string, request: ReadRequest): Promise<Reading | undefined>;
   /** Resolves to whether the end was confirmed; to undefined where no such job runs. */
   kill(owner: string, id: string): Promise<boolean | undefined>;
+  hostOf(owner: string, id: string): string | undefined;
   list(owner: string): Promise<Job[]> | Job[];
 }
 

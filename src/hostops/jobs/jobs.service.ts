@@ -5,7 +5,7 @@ import { Settings } from '../../config/settings';
 import { AttachedJobsService } from './attached-jobs.service';
 import { DetachedJobsService } from './detached/detached-jobs.service';
 import { isDetachedId } from './detached/job-record';
-import type { JobKeeper, JobRequest } from './job';
+import type { Job, JobKeeper, JobRequest } from './job';
 import { type JobResult, jobResult, type KillResult } from './job-results';
 import { type ReadingResult, readingResult } from './job-results';
 import { LONGEST_CHARACTER } from './output-piece';
@@ -33,10 +33,11 @@ export class JobsService {
     return jobResult(await (detach ? this.detached : this.attached).start(caller.id, request));
   }
 
-  async get(args: GetArguments, { caller, cancellation }: CallContext): Promise<ReadingResult> {
+  async get(args: GetArguments, context: CallContext): Promise<ReadingResult> {
+    const { caller, cancellation } = context;
     const { maxWaitSeconds, outputBytes } = this.settings.hostops;
-    const reading = await this.keeperOf(args.job_id)
-      .read(caller.id, args.job_id, {
+    const reading = await this.keeperOf(args.job_id, context)
+      ?.read(caller.id, args.job_id, {
         waitSeconds: Math.min(args.wait, maxWaitSeconds),
         offsets: { stdout: args.stdout_offset, stderr: args.stderr_offset },
         limit: Math.max(outputBytes, LONGEST_CHARACTER),
@@ -52,17 +53,24 @@ export class JobsService {
     );
   }
 
-  async kill(id: string, { caller }: CallContext): Promise<KillResult> {
-    const confirmed = await this.keeperOf(id).kill(caller.id, id);
+  async kill(id: string, context: CallContext): Promise<KillResult> {
+    const confirmed = await this.keeperOf(id, context)?.kill(context.caller.id, id);
     return { result: confirmed !== undefined, end_confirmed: confirmed ?? null };
   }
 
-  async list({ caller }: CallContext): Promise<{ result: JobResult[] }> {
-    const jobs = [...(await this.detached.list(caller.id)), ...this.attached.list(caller.id)];
+  async list({ caller, mayUseHost }: CallContext): Promise<{ result: JobResult[] }> {
+    const inReach = ({ host }: Job): boolean => mayUseHost?.(host) ?? true;
+    const jobs = [
+      ...(await this.detached.list(caller.id, inReach)),
+      ...this.attached.list(caller.id).filter(inReach),
+    ];
     return { result: jobs.sort((a, b) => a.startedAt.localeCompare(b.startedAt)).map(jobResult) };
   }
 
-  private keeperOf(id: string): JobKeeper {
-    return isDetachedId(id) ? this.detached : this.attached;
+  /** A caller's own job may lie beyond its reach: a grant can be narrowed, or differ by tool. */
+  private keeperOf(id: string, { caller, mayUseHost }: CallContext): JobKeeper | undefined {
+    const keeper = isDetachedId(id) ? this.detached : this.attached;
+    const host = mayUseHost && keeper.hostOf(caller.id, id);
+    return host === undefined || mayUseHost?.(host) ? keeper : undefined;
   }
 }

@@ -86,8 +86,12 @@ export class DetachedJobsService implements JobKeeper {
     return report.has('signalled') ? (state.endConfirmed ?? undefined) : undefined;
   }
 
-  async list(owner: string): Promise<Job[]> {
-    const records = this.records.list(owner);
+  hostOf(owner: string, id: string): string | undefined {
+    return this.records.find(owner, id)?.host;
+  }
+
+  async list(owner: string, isWanted: (job: Job) => boolean = () => true): Promise<Job[]> {
+    const records = this.records.list(owner).filter(isWanted);
     const running = records.filter(({ state }) => state.status === 'running');
     const perHost = [...new Set(running.map(({ host }) => host))].map((host) =>
       this.refreshAll(running.filter((record) => record.host === host)),

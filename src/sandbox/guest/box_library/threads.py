@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import wraps
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -19,13 +18,11 @@ def call_of_this_thread() -> Call | None:
 def carry_calls_into_threads() -> None:
     original_start, original_submit = threading.Thread.start, ThreadPoolExecutor.submit
 
-    @wraps(original_start)
     def start(thread: threading.Thread) -> None:
         if call := call_of_this_thread():
             _started_by[thread] = call
         original_start(thread)
 
-    @wraps(original_submit)
     def submit(pool: ThreadPoolExecutor, work: Any, /, *args: Any, **options: Any) -> Any:
         return original_submit(pool, _as_part_of, call_of_this_thread(), work, *args, **options)
 

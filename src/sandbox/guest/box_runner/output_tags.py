@@ -5,16 +5,17 @@ Output and answers travel apart, so the time at which a line arrives does not te
 
 import io
 import os
+from typing import Any
 
 from box_runner import running
 
 
 def tag_lines(stream: io.TextIOWrapper) -> None:
-    raw = getattr(stream.buffer, "raw", stream.buffer)
+    raw: Any = getattr(stream.buffer, "raw", stream.buffer)
     write, descriptor = raw.write, raw.fileno()
     log = os.fstat(descriptor)
 
-    def write_tagged(data: bytes) -> int | None:
+    def write_tagged(data: bytes) -> object:
         call = running.call_id()
         # A tool may have pointed the descriptor at a file of its own.
         if not isinstance(call, int) or not os.path.samestat(log, os.fstat(descriptor)):
@@ -25,4 +26,4 @@ def tag_lines(stream: io.TextIOWrapper) -> None:
             unsent = unsent[write(unsent) or 0 :]
         return len(text)
 
-    vars(raw)["write"] = write_tagged
+    raw.write = write_tagged
