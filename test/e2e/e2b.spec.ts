@@ -32,6 +32,16 @@ def hang(file: str) -> None:
     time.sleep(600)
 `;
 
+const RUNBOOK = python`
+import asyncio
+from mcp_box import box
+
+@mcp.tool()
+async def echoes() -> list[str]:
+    first = box.call("echo", text="a")
+    return [first, *await asyncio.gather(*(box.acall("echo", text=text) for text in "bcd"))]
+`;
+
 const scratch = tempDirectory();
 let e2b: E2bStandIn;
 let files = 0;
@@ -142,6 +152,16 @@ describe.each(['cloud', 'self-hosted'] as const)('E2B, %s', (form) => {
     await isGone(child);
     expect(e2b.kernels).toBe(1);
   });
+
+  if (form === 'cloud') {
+    it('carries the calls of a runbook, several at once', async () => {
+      await box.mustAdd('runbook', RUNBOOK);
+      await box.setPolicy('runbook', { grants: [{ tools: ['echo'] }] });
+      const admin = await box.connect('http-session', { key: box.adminKey });
+      const { structuredContent } = await admin.callTool({ name: 'echoes' });
+      expect(structuredContent).toEqual({ result: ['a', 'b', 'c', 'd'] });
+    });
+  }
 
   it('ends every kernel when the server stops', async () => {
     const worker = await pid();

@@ -1,7 +1,6 @@
 import type { Client } from '@modelcontextprotocol/client';
 import { type Box, startBox } from '../support/box';
 import { call } from '../support/call';
-import { startE2b } from '../support/e2b';
 import { ECHO, LIBRARY, relays } from './runbook-fixture';
 
 const grants = [{ tools: ['echo', 'untyped', 'fail', '*_chain'] }];
@@ -14,21 +13,17 @@ const relay = async (upload: string, tool: unknown, args = {}) => {
   return answer.result ?? answer;
 };
 
-async function start(env: Record<string, string>) {
-  box = await startBox({ env });
-  await box.mustAdd('echo', ECHO);
-  await box.mustAdd('plain', relays('plain'));
-  await box.setPolicy('plain', { grants });
-  client = await box.connect();
-}
-
 describe('with room for one worker', () => {
   beforeAll(async () => {
-    await start({ MCP_BOX_MAX_WORKERS: '1', MCP_BOX_MAX_ARGUMENTS: '1MiB' });
+    box = await startBox({ env: { MCP_BOX_MAX_WORKERS: '1', MCP_BOX_MAX_ARGUMENTS: '1MiB' } });
+    await box.mustAdd('echo', ECHO);
+    await box.mustAdd('plain', relays('plain'));
+    await box.setPolicy('plain', { grants });
     await box.mustAdd('fresh', relays('fresh'));
     await box.setPolicy('fresh', { grants, isolation: 'fresh' });
     await box.mustAdd('library', relays('library', LIBRARY));
     await box.setPolicy('library', { grants, workers: 1 });
+    client = await box.connect('http-session', { key: box.adminKey });
   });
   afterAll(() => box.stop());
 
@@ -119,18 +114,4 @@ describe('with room for one worker', () => {
       /unknown|not found/i,
     );
   });
-});
-
-it("works in E2B's cloud", async () => {
-  const e2b = await startE2b();
-  try {
-    await start(e2b.env('cloud'));
-    for (const way of ['threads', 'tasks']) {
-      expect(await value(`plain_${way}`, { names: names(way) })).toEqual(names(way));
-    }
-    expect((await relay('plain', 'fail')).error).toContain('no such service');
-  } finally {
-    await box.stop();
-    await e2b.stop();
-  }
 });
