@@ -19,7 +19,7 @@ const common = {
 };
 
 // These choose their own store and backend.
-const SELF_CONTAINED = ['backup', 'e2b', 'replicas', 'sandbox-unavailable'];
+const SELF_CONTAINED = ['backup', 'e2b', 'replicas', 'sandbox-unavailable', 'stored-formats'];
 // These are about what only bubblewrap enforces, or about installs on this machine.
 const BWRAP_ONLY = ['egress', 'requirements', 'sandbox-.*'];
 // With no sandbox, an upload always needs a key.

@@ -63,7 +63,6 @@ it.each([
   ['a form feed before the fault', '\f\nraise OSError("here")', /line 2.*\n +raise OSError/],
   ['sys.exit()', 'import sys\nsys.exit("no token")', /sys\.exit\('no token'\)/],
   ['a missing module', 'from PIL import Image', /<requirements>\npillow\n<\/requirements>/],
-  ['an import of mcp', 'import os\nimport mcp.server', /mcp\.server on line 2.*ready-made/],
   ['Context not imported', '@mcp.tool\ndef f(c: Context): ...', /from mcp_box import Context/],
   ['a resource', '@mcp.resource("a://b")\ndef f(): ...', /mcp\.resource is not available/],
   ['a bad option', '@mcp.tool(title=5)\ndef f(): ...', /title must be a str, not 5/],

@@ -11,7 +11,8 @@ function isFree(port: number) {
 /** A free port whose successor is free too, below the range that outgoing connections take. */
 export async function freePortPair() {
   for (;;) {
-    const port = randomInt(5_000, 16_000) * 2;
+    // fetch refuses some ports, of which 10080 is the highest.
+    const port = randomInt(5_050, 16_000) * 2;
     if ((await isFree(port)) && (await isFree(port + 1))) return port;
   }
 }
