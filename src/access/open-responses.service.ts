@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
+import { Chain } from '../common/chain';
 import { type Caller, KEY_ID_PREFIX } from './caller';
 import { KeysService } from './keys/keys.service';
 
@@ -8,7 +9,7 @@ const EXPIRY_CHECK_MS = 1000;
 /** A key is checked as a request begins, so this ends the responses that outlast their key. */
 @Injectable()
 export class OpenResponses implements OnModuleDestroy {
-  private readonly open = new Map<ServerResponse, Caller>();
+  private readonly open = new Chain<[ServerResponse, Caller]>();
   private readonly timer = setInterval(() => {
     const now = Date.now();
     this.end(({ expiresAt = Infinity }) => expiresAt <= now);
@@ -24,8 +25,8 @@ export class OpenResponses implements OnModuleDestroy {
       caller.id.startsWith(KEY_ID_PREFIX) ||
       (caller.expiresAt !== undefined && isStream(response.req));
     if (!mayEnd || response.destroyed) return;
-    this.open.set(response, caller);
-    response.once('close', () => this.open.delete(response));
+    const link = this.open.add([response, caller]);
+    response.on('close', () => this.open.delete(link));
   }
 
   onModuleDestroy(): void {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type BeforeApplicationShutdown, Injectable } from '@nestjs/common';
 import { KeysService } from '../access/keys/keys.service';
 import type { CallContext } from '../common/call-context';
+import { Chain } from '../common/chain';
 import { within } from '../common/within';
 import { Settings } from '../config/settings';
 import { CallLogService } from '../observability/activity/call-log.service';
@@ -15,7 +16,7 @@ const CLEAN_UP_MS = 5_000;
 @Injectable()
 export class RunningCalls implements BeforeApplicationShutdown {
   stopping = false;
-  private readonly running = new Map<CallContext, Promise<unknown>>();
+  private readonly running = new Chain<{ context: CallContext; ended: Promise<unknown> }>();
 
   constructor(
     private readonly settings: Settings,
@@ -24,7 +25,9 @@ export class RunningCalls implements BeforeApplicationShutdown {
     metrics: MetricsService,
   ) {
     keys.onRevoked((id) => {
-      for (const { caller, cancellation } of this.running.keys())
+      for (const {
+        context: { caller, cancellation },
+      } of this.running)
         if (caller.id === id) cancellation.cancel();
     });
     metrics.gauge('calls_running', 'Calls under way.', () => this.running.size);
@@ -37,26 +40,29 @@ export class RunningCalls implements BeforeApplicationShutdown {
     };
     const forget = (): void => {
       trace.ended = true;
-      this.running.delete(context);
+      this.running.delete(link);
       trace.parent?.children?.delete(cancel);
       trace.children?.forEach((cancelChild) => cancelChild());
     };
     if (trace.parent) (trace.parent.children ??= new Set()).add(cancel);
-    this.running.set(context, result.then(forget, forget));
+    const link = this.running.add({ context, ended: result.then(forget, forget) });
     return { result, cancel };
   }
 
   async beforeApplicationShutdown(): Promise<void> {
     this.stopping = true;
     await this.drain(this.settings.limits.shutdownSeconds * 1000);
-    for (const { cancellation } of this.running.keys()) cancellation.cancel();
+    for (const {
+      context: { cancellation },
+    } of this.running)
+      cancellation.cancel();
     await this.drain(CLEAN_UP_MS);
     await this.callLog.flush();
   }
 
   private async drain(maxWaitMs: number): Promise<void> {
     if (this.running.size === 0) return;
-    await within(maxWaitMs, Promise.all(this.running.values()));
+    await within(maxWaitMs, Promise.all([...this.running].map(({ ended }) => ended)));
     // The transports write the last results a few turns later.
     await sleep(50);
   }

@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http';
+import { Chain, type Link } from '../../common/chain';
 
 /** The same as the SDK's on the streams that it writes. */
 export const KEEP_ALIVE_MS = 15_000;
@@ -7,7 +8,7 @@ export const KEEP_ALIVE_COMMENT = ': keepalive\n\n';
 /** Plain JSON, unless a notification or a long silence comes first: then an event stream. */
 export class CallReply {
   // One timer serves all replies, as nearly every one ends long before its own would fire.
-  private static readonly open = new Set<CallReply>();
+  private static readonly open = new Chain<CallReply>();
   static {
     setInterval(() => {
       for (const reply of CallReply.open) {
@@ -17,9 +18,10 @@ export class CallReply {
   }
 
   private ticks = 0;
+  private readonly link: Link<CallReply>;
 
   constructor(private readonly response: ServerResponse) {
-    CallReply.open.add(this);
+    this.link = CallReply.open.add(this);
   }
 
   notify(method: string, params: object): void {
@@ -32,7 +34,7 @@ export class CallReply {
 
   /** With no message for a cancelled call, which gets no answer. */
   end(message?: object, status = 200): void {
-    CallReply.open.delete(this);
+    CallReply.open.delete(this.link);
     if (!message || this.response.headersSent) {
       this.stream(message ? asEvent(message) : '');
       this.response.end();

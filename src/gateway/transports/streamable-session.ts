@@ -7,6 +7,7 @@ import {
   type McpServer,
   type RequestId,
 } from '@modelcontextprotocol/server';
+import { Chain } from '../../common/chain';
 import type { FastCall, FastCallService } from './fast-call.service';
 import { callerOf } from './identified-request';
 import { asPlainCall } from './plain-call';
@@ -14,7 +15,7 @@ import { asPlainCall } from './plain-call';
 /** One session of the 2025 revisions. Plain calls take the fast path, and the rest the SDK. */
 export class StreamableSession {
   private readonly transport: NodeStreamableHTTPServerTransport;
-  private readonly running = new Map<RequestId, FastCall>();
+  private readonly running = new Chain<{ id: RequestId; call: FastCall }>();
   private logLevel: LoggingLevel = 'debug';
 
   constructor(
@@ -26,12 +27,12 @@ export class StreamableSession {
       sessionIdGenerator: randomUUID,
       onsessioninitialized,
     });
-    this.transport.onclose = () => this.running.forEach((call) => call.cancel());
+    this.transport.onclose = () => [...this.running].forEach(({ call }) => call.cancel());
     // What the SDK asks on behalf of a fast call belongs on that call's stream, which it does not know.
     const send = this.transport.send.bind(this.transport);
     this.transport.send = async (message, options) => {
       const id = options?.relatedRequestId;
-      const call = id === undefined ? undefined : this.running.get(id);
+      const call = id === undefined ? undefined : this.fastCall(id);
       if (call) call.reply.send(message);
       else await send(message, options);
     };
@@ -45,22 +46,24 @@ export class StreamableSession {
     const call = asPlainCall(request.headers, body);
     if (call?.era === 'legacy') {
       const withLevel = { ...call, logLevel: this.logLevel };
-      this.running.set(
-        call.id,
-        this.fastCalls.serve(callerOf(request), withLevel, response, this.server),
-      );
-      response.on('close', () => this.running.delete(call.id));
+      const served = this.fastCalls.serve(callerOf(request), withLevel, response, this.server);
+      const link = this.running.add({ id: call.id, call: served });
+      response.on('close', () => this.running.delete(link));
       return;
     }
     for (const message of [body].flat()) this.observe(message);
     await this.transport.handleRequest(request, response, body);
   }
 
+  private fastCall(id: RequestId): FastCall | undefined {
+    return [...this.running].find((each) => each.id === id)?.call;
+  }
+
   /** Notes what the fast path must know of the messages that go to the SDK. */
   private observe(message: unknown): void {
     if (isSpecType.SetLevelRequest(message)) this.logLevel = message.params.level;
     if (isSpecType.CancelledNotification(message) && message.params.requestId !== undefined) {
-      this.running.get(message.params.requestId)?.cancel();
+      this.fastCall(message.params.requestId)?.cancel();
       // The SDK does not answer a cancelled request, so nothing else would end its stream.
       this.transport.closeSSEStream(message.params.requestId);
     }

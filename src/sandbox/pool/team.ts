@@ -1,3 +1,4 @@
+import { Chain } from '../../common/chain';
 import type { Program } from '../program';
 import type { Place } from './places';
 import { callsToGive, nextTypicalCallMs, workersToStart, type Claim } from './scaling';
@@ -29,7 +30,7 @@ export class Team implements Claim {
   /** The most recently used is last. */
   readonly idle: Member[] = [];
   /** In order of arrival. */
-  readonly waiters = new Set<Waiter>();
+  readonly waiters = new Chain<Waiter>();
   starting = 0;
   private lastCallBegan = 0;
   private typicalCallMs = 0;
@@ -48,7 +49,7 @@ export class Team implements Claim {
   }
 
   get oldestWaiter(): Waiter | undefined {
-    return this.waiters.values().next().value;
+    return this.waiters.first;
   }
 
   get waitingSince(): number {
@@ -60,9 +61,7 @@ export class Team implements Claim {
     const count = this.staffing.batches
       ? callsToGive(this.typicalCallMs, this.callsSinceHoldUp)
       : this.staffing.callsAtOnce - member.unfinished;
-    const calls = [];
-    for (const waiter of this.waiters) if (calls.push(waiter) === count) break;
-    return calls;
+    return this.waiters.take(count);
   }
 
   /** Of the busy workers that can take a further call, the one that has the fewest. */

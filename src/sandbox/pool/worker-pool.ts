@@ -1,4 +1,5 @@
 import type { Cancellation } from '../../common/cancellation';
+import type { Link } from '../../common/chain';
 import type { SandboxBackend } from '../backends/sandbox-backend';
 import type { Program } from '../program';
 import { quoteLimit, type Limits } from '../../config/limit';
@@ -108,13 +109,13 @@ export class WorkerPool {
         <T>(settle: (value: T) => void) =>
         (value: T): void => {
           cancellation?.removeListener(cancel);
-          this.dequeue(team, waiter);
+          this.dequeue(team, link);
           settle(value);
         };
       const since = performance.now();
       const waiter: Waiter = { since, serve: leaveAnd(resolve), refuse: leaveAnd(reject) };
       cancellation?.addListener(cancel);
-      team.waiters.add(waiter);
+      const link = team.waiters.add(waiter);
       this.waitingTeams.add(team);
       this.waiting++;
 
@@ -123,8 +124,8 @@ export class WorkerPool {
     });
   }
 
-  private dequeue(team: Team, waiter: Waiter): void {
-    team.waiters.delete(waiter);
+  private dequeue(team: Team, link: Link<Waiter>): void {
+    team.waiters.delete(link);
     this.waiting--;
     if (team.waiters.size > 0) return;
     this.waitingTeams.delete(team);
