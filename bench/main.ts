@@ -5,13 +5,14 @@ import { Argument, Command, InvalidArgumentError } from 'commander';
 import * as parse from '../src/config/parsers';
 import type { Parser } from '../src/config/setting';
 import { calls } from './calls/calls.benchmark';
+import { cli } from './cli/cli.benchmark';
 import { docs } from './docs/docs.benchmark';
 import { hosts } from './hosts/hosts.benchmark';
 import { scale } from './scale/scale.benchmark';
 import type { Benchmark, Options } from './support/benchmark';
 import { stopServers } from './support/processes';
 
-const BENCHMARKS: Record<string, Benchmark> = { calls, scale, hosts, docs };
+const BENCHMARKS: Record<string, Benchmark> = { calls, scale, hosts, docs, cli };
 
 async function run(names: string[], options: Omit<Options, 'scratch'>): Promise<void> {
   const load = loadavg()[0]?.toFixed(2);

@@ -5,7 +5,9 @@ import { join } from 'node:path';
 import { Client, type Tool } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { format, resolveConfig } from 'prettier';
+import { program } from '../src/cli/program';
 import { definitions } from '../src/config/definitions';
+import { commandReference } from './command-reference';
 import { envExample, settingsPage } from './settings-reference';
 import { toolReference } from './tool-reference';
 
@@ -28,6 +30,7 @@ async function main(checkOnly: boolean): Promise<void> {
   const files = {
     'docs/settings.md': await format(settingsPage(definitions), style),
     'docs/tool-reference.md': await format(toolReference(await builtinTools()), style),
+    'docs/cli-reference.md': await format(commandReference(program), style),
     '.env.example': envExample(definitions),
   };
   for (const [path, text] of Object.entries(files)) {

@@ -40,15 +40,21 @@ export function parseList(text: string, earlier: string[] = []): string[] {
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
+function writtenTime(text: string): number {
+  const day = text.slice(0, 10);
+  // JavaScript would take February 30 for a day in March.
+  if (new Date(day).toJSON()?.slice(0, 10) !== day) return NaN;
+  // It also reads a bare date as UTC, but a time with no zone as local.
+  return Date.parse(text === day ? `${day}T00:00` : text);
+}
+
 /** Reads a date, a time, or a span such as `30d` before (-1) or after (1) now, as an ISO time. */
 export function timeParser(direction: 1 | -1, now = Date.now): (text: string) => string {
   return (text) => {
     const [, amount, unit = ''] = /^(\d{1,7})([smhd])$/.exec(text) ?? [];
-    // JavaScript reads a bare date as UTC, but a time with no zone as local.
-    const written = /^\d{4}-\d\d-\d\d/.test(text)
-      ? Date.parse(text.length === 10 ? `${text}T00:00` : text)
-      : NaN;
-    const time = amount ? now() + direction * Number(amount) * (UNIT_MS[unit] ?? NaN) : written;
+    const time = amount
+      ? now() + direction * Number(amount) * (UNIT_MS[unit] ?? NaN)
+      : writtenTime(text);
     if (!Number.isNaN(time)) return new Date(time).toISOString();
     throw new InvalidArgumentError(
       'Expected a span such as 90s, 15m, 2h or 30d, or a time such as 2030-01-31T12:00.',

@@ -11,7 +11,7 @@ import { registerLogs } from './commands/logs.command';
 import { registerPolicy } from './commands/policy.command';
 import { registerSecrets } from './commands/secrets.commands';
 import { registerServerCommands } from './commands/server.commands';
-import { EXIT } from './errors';
+import { EXIT, exitCodeOf } from './errors';
 import { plain } from './terminal/plain-text';
 
 export const program = new Command('mcp-box')
@@ -19,6 +19,7 @@ export const program = new Command('mcp-box')
     'A self-hosted MCP server for your own sandboxed Python tools. With no command, it serves.',
   )
   .version(VERSION)
+  .configureHelp({ subcommandTerm: (command) => command.name() })
   .showHelpAfterError('Add --help for the usage, with examples.')
   .configureOutput({ outputError: (text, write) => write(plain(text)) })
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.usage));
@@ -47,10 +48,22 @@ for (const [heading, registrations] of Object.entries(GROUPS)) {
   program.commandsGroup(heading);
   for (const register of registrations) register(program);
 }
+program.helpCommand('help [command]', "print a command's options and examples");
 
 /** Serves only where no command is given, so that a misspelt one is named as such. */
 export function withDefaultCommand(words: readonly string[]): readonly string[] {
   return words[0] === undefined || /^--(host|port)(=|$)/.test(words[0])
     ? ['serve', ...words]
     : words;
+}
+
+export async function run(words: readonly string[]): Promise<void> {
+  try {
+    await program.parseAsync(withDefaultCommand(words), { from: 'user' });
+  } catch (error) {
+    process.exitCode = exitCodeOf(error);
+    process.stderr.write(`mcp-box: ${plain((error as Error).message)}\n`);
+    // A failed start may leave things running. What was printed before still has to get out.
+    process.stdout.write('', () => process.exit());
+  }
 }

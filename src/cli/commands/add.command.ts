@@ -1,5 +1,6 @@
 import { parse } from 'node:path';
 import type { Command } from 'commander';
+import { quote } from '../../hostops/shell/quote';
 import type { SavedUploadView } from '../../tools/api/upload.views';
 import { path } from '../client/api';
 import { ApiError, ignoreStatus, UnreachableError, UsageError } from '../errors';
@@ -9,6 +10,7 @@ import { note } from '../terminal/output';
 import { oneLine } from '../terminal/plain-text';
 import { withProgress } from '../terminal/progress';
 import { asClient, type Context } from './client-command';
+import type { Tool } from './describe';
 import { editPolicy, type PolicyFields } from './policy-edits';
 import { savesOf } from './saves';
 
@@ -69,7 +71,16 @@ async function add(context: Context, file: string, options: AddOptions): Promise
   const saved = await upload(context, submission, code);
   context.output.show(saved, () => describe(saved));
   const tool = saved.status === 'served' && saved.tools[0]?.name;
-  if (tool && !context.output.json) note(`Try it: ${SELF} call ${tool} name=value`, 'dim');
+  if (tool && !context.output.json) await suggestCall(context, tool);
+}
+
+async function suggestCall({ api }: Context, name: string): Promise<void> {
+  // The upload has succeeded, even if this key may not call it.
+  const tool = await api.get<Tool>(path`/catalogue/${name}`).catch(() => undefined);
+  if (!tool) return;
+  const required = [tool.inputSchema?.required ?? []].flat() as string[];
+  const words = [quote(name), ...required.map((parameter) => `${quote(parameter)}=…`)];
+  note(`Try it: ${SELF} call ${words.join(' ')}`, 'dim');
 }
 
 async function watch(context: Context, first: Submission): Promise<void> {
