@@ -25,11 +25,15 @@ interface Timing {
 /** In milliseconds. Node cannot tell a child's CPU time, but bash can. */
 function time(args: string[], home: string): Timing {
   const script = 'TIMEFORMAT="%3R %3U %3S"; { time "$@" >/dev/null 2>&3; } 3>&2 2>&1';
-  const printed = execFileSync('bash', ['--norc', '-c', script, 'bash', process.execPath, ...args], {
-    // Such as NODE_EXTRA_CA_CERTS would slow the bare node, and so flatter the ratio.
-    env: { PATH: process.env.PATH, MCP_BOX_HOME: home },
-    encoding: 'utf8',
-  });
+  const printed = execFileSync(
+    'bash',
+    ['--norc', '-c', script, 'bash', process.execPath, ...args],
+    {
+      // Such as NODE_EXTRA_CA_CERTS would slow the bare node, and so flatter the ratio.
+      env: { PATH: process.env.PATH, MCP_BOX_HOME: home },
+      encoding: 'utf8',
+    },
+  );
   const [wall = NaN, user = NaN, system = NaN] = printed
     .split(' ')
     .map((text) => Number(text) * 1000);

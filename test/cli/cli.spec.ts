@@ -353,7 +353,9 @@ describe('finding the server', () => {
     await eventually(() => expect(follower.seen.stdout).toContain('kit'));
     await box.kill();
     expect((await follower.ended).status).toBe(3);
-    expect(await run(['ls', '--url', `127.0.0.1:${box.adminPort}`])).toMatchObject(refusal(3, 'nothing listens'));
+    expect(await run(['ls', '--url', `127.0.0.1:${box.adminPort}`])).toMatchObject(
+      refusal(3, 'nothing listens'),
+    );
 
     const requests = [];
     const squatter = createServer(({ url, headers }, response) => {
