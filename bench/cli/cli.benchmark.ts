@@ -1,13 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { resolve } from 'node:path';
 import type { Benchmark } from '../support/benchmark';
-import { startBox } from '../support/box';
+import { ADD_TOOL, boxEnvironment, MAIN, startBox } from '../support/box';
 import { median } from '../support/statistics';
 
 const TARGET = 3;
 const RUNS_A_ROUND = 8;
-const TOOL = '@mcp.tool()\ndef add(a: int, b: int) -> int:\n    return a + b\n';
-const MAIN = resolve('dist/main.js');
 const BARE = 'a bare node';
 
 const COMMANDS: Record<string, string[]> = {
@@ -24,13 +21,14 @@ interface Timing {
 
 /** In milliseconds. Node cannot tell a child's CPU time, but bash can. */
 function time(args: string[], home: string): Timing {
+  const { PATH, MCP_BOX_HOME, MCP_BOX_ADMIN_KEY } = boxEnvironment(home);
   const script = 'TIMEFORMAT="%3R %3U %3S"; { time "$@" >/dev/null 2>&3; } 3>&2 2>&1';
   const printed = execFileSync(
     'bash',
     ['--norc', '-c', script, 'bash', process.execPath, ...args],
     {
-      // Such as NODE_EXTRA_CA_CERTS would slow the bare node, and so flatter the ratio.
-      env: { PATH: process.env.PATH, MCP_BOX_HOME: home },
+      // Other variables, such as NODE_EXTRA_CA_CERTS, would slow the bare node, and so flatter the ratio.
+      env: { PATH, MCP_BOX_HOME, MCP_BOX_ADMIN_KEY },
       encoding: 'utf8',
     },
   );
@@ -42,7 +40,7 @@ function time(args: string[], home: string): Timing {
 
 /** Whole runs of client commands, from start to exit, against a Node that does nothing. */
 export const cli: Benchmark = async ({ rounds, scratch }) => {
-  await startBox(scratch, 'add', TOOL);
+  await (await startBox(scratch)).upload('add', ADD_TOOL);
   const runs = Object.entries(COMMANDS).map(([name, args]) => ({
     name,
     args,
