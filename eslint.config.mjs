@@ -3,7 +3,7 @@ import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 
 export default defineConfig(
-  { ignores: ['dist', 'coverage', 'data', '.venv', '.node'] },
+  { ignores: ['dist', 'coverage', 'data', '.venv', '.venv-test', '.node'] },
   js.configs.recommended,
   {
     files: ['**/*.ts'],

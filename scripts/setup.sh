@@ -88,6 +88,10 @@ ensure_python_tools() {
   when_changed .venv/.stamp "$PWD $(cksum <scripts/lint-requirements.txt)" install_python_tools
 }
 
+ensure_api_fuzzer() {
+  when_changed .venv-test/.stamp "$PWD $(cksum <scripts/test-requirements.txt)" install_api_fuzzer
+}
+
 install_node_modules() {
   say 'Installing npm packages'
   local command=(ci)
@@ -103,8 +107,18 @@ build() {
 
 install_python_tools() {
   say 'Installing the Python linters into .venv'
-  python3 -m venv --clear .venv
-  .venv/bin/pip install --quiet --disable-pip-version-check -r scripts/lint-requirements.txt
+  virtual_environment .venv scripts/lint-requirements.txt
+}
+
+install_api_fuzzer() {
+  say 'Installing schemathesis into .venv-test'
+  virtual_environment .venv-test scripts/test-requirements.txt
+}
+
+# virtual_environment DIRECTORY REQUIREMENTS
+virtual_environment() {
+  python3 -m venv --clear "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2"
 }
 
 # when_changed STAMP STATE COMMAND: runs COMMAND unless it last succeeded in the same STATE.

@@ -46,6 +46,12 @@ export class Thread<Request, Answer> {
   }
 }
 
+/** One answer, from a thread that then ends. */
+export function askOnce<Answer>(file: string, request: unknown): Promise<Answer> {
+  const thread = new Thread<unknown, Answer>(file);
+  return thread.ask(request).finally(() => thread.close());
+}
+
 /** The thread's side. */
 export function answerRequests<Request, Answer>(answer: (request: Request) => Answer): void {
   // Calls go first where cores are few. Only on Linux does a thread have a priority of its own.

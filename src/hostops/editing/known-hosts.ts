@@ -1,5 +1,5 @@
 import { createHash, createHmac, randomBytes } from 'node:crypto';
-import { hostLineMatches } from '../ssh/config-line';
+import { isNamedBy } from '../../common/wildcard';
 
 export interface HostKey {
   readonly type: string;
@@ -70,5 +70,5 @@ function isName(host: string, name: string): boolean {
 
 function appliesTo(hosts: string, name: string): boolean {
   if (hosts.startsWith(HASHED)) return isName(hosts, name);
-  return hostLineMatches(hosts.toLowerCase().split(','), name);
+  return isNamedBy(hosts.toLowerCase().split(','), name);
 }

@@ -36,13 +36,3 @@ function splitValues(text: string): string[] | undefined {
   if (quote) return undefined;
   return value === undefined ? values : [...values, value];
 }
-
-/** Whether a `Host` line with these patterns applies to the name. */
-export function hostLineMatches(patterns: readonly string[], name: string): boolean {
-  const matches = (pattern: string): boolean => {
-    const literal = pattern.replace(/[\\^$.+()[\]{}|]/g, '\\$&');
-    return new RegExp(`^${literal.replace(/\?/g, '.').replace(/\*+/g, '.*')}$`).test(name);
-  };
-  const excluded = patterns.some((pattern) => pattern.startsWith('!') && matches(pattern.slice(1)));
-  return !excluded && patterns.some(matches);
-}

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { hostLineMatches, parseConfigLine } from './config-line';
+import { isNamedBy } from '../../common/wildcard';
+import { parseConfigLine } from './config-line';
 import { expandGlob } from './glob';
 
 export interface Declarations {
@@ -73,7 +74,7 @@ export class ConfigTree implements Declarations {
     for (const alias of new Set(names)) {
       if (!alias || /^[!-]|[*?]/.test(alias)) continue;
       const applies = [...conditions, names].every(
-        (condition) => condition === 'match' || hostLineMatches(condition, alias),
+        (condition) => condition === 'match' || isNamedBy(condition, alias),
       );
       if (applies) this.aliases.push({ alias, file });
     }

@@ -70,11 +70,6 @@ export class Ranking {
     return { total: Number(counted?.total), best };
   }
 
-  /** Its memory is WebAssembly's, which nothing else frees. */
-  close(): void {
-    this.database.close();
-  }
-
   private affordable(terms: readonly string[]): string[] {
     const costOf = (term: string): number => this.passagesWith.get(term) ?? 0;
     let spent = 0;

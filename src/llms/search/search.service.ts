@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { ToolFailure } from '../../common/tool-error';
@@ -7,21 +8,25 @@ import { fullTextUrl, isFullText, type SourceAddress } from '../sources/source';
 import { SourcesService } from '../sources/sources.service';
 import { type Entry, entryLine } from '../text/index-parser';
 import { withNote } from '../text/paging';
+import { Thread } from '../thread';
 import { FullTexts } from './full-texts.service';
-import { Ranking } from './ranking';
-import { queryTerms } from './terms';
+
+const KEPT_MS = 30 * 60_000;
 
 type Searched = LoadedIndex & SourceAddress;
 
 interface RankedEntries {
   readonly entries: readonly (Entry & { readonly domain: string })[];
-  readonly ranking: Ranking;
+  readonly ranking: Thread<string, number[]>;
 }
 
 @Injectable()
 export class SearchService {
   private readonly rankings = new LRUCache<string, RankedEntries>({
     max: 4,
+    ttl: KEPT_MS,
+    ttlAutopurge: true,
+    updateAgeOnGet: true,
     dispose: ({ ranking }) => ranking.close(),
   });
 
@@ -50,9 +55,7 @@ export class SearchService {
     const { maxHits, hitChars, pageChars } = this.settings.llms;
     const { searched, notes } = name === null ? await this.loadAll() : await this.loadOne(name);
     const { entries, ranking } = this.rankingOf(searched);
-    const matches = ranking
-      .rank(queryTerms(query), entries.length + 1, true)
-      .best.flatMap(({ id }) => entries[id] ?? []);
+    const matches = (await ranking.ask(query)).flatMap((id) => entries[id] ?? []);
 
     const counts = searched.map(
       ({ domain }) => `${domain} (${matches.filter((match) => match.domain === domain).length})`,
@@ -107,16 +110,11 @@ export class SearchService {
   private rankingOf(searched: readonly Searched[]): RankedEntries {
     const key = searched.map(({ domain, version }) => domain + version).join();
     let ranked = this.rankings.get(key);
-    if (!ranked) {
+    if (!ranked || ranked.ranking.failure) {
       const entries = searched.flatMap(({ domain, entries }) =>
         entries.map((entry) => ({ ...entry, domain })),
       );
-      const passages = entries.map(({ title, section, description, url }) => ({
-        title,
-        heading: '',
-        body: `${section} ${description} ${url}`,
-      }));
-      ranked = { entries, ranking: new Ranking(passages) };
+      ranked = { entries, ranking: new Thread(join(__dirname, 'entries.thread.js'), entries) };
       this.rankings.set(key, ranked);
     }
     return ranked;

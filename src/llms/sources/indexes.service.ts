@@ -1,9 +1,12 @@
+import { join } from 'node:path';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
+import pLimit from 'p-limit';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import { type Index, parseIndex } from '../text/index-parser';
-import { type Download, isHtml, readText } from '../web/download';
+import type { Index } from '../text/index-parser';
+import { askOnce } from '../thread';
+import { type Download, isHtml } from '../web/download';
 import { Downloads } from '../web/downloads.service';
 import { nonsenseBeside, stubMessage } from '../web/spa-stub';
 import { FULL_TEXT, isFullText, SIBLINGS, type Verdict } from './source';
@@ -15,13 +18,14 @@ export interface Sibling {
   readonly size?: number;
 }
 
-/** An index is parsed on the server's own thread. The largest real ones are a tenth of this. */
+/** A parsed index stays in the server's memory. The largest real ones are a tenth of this. */
 const MAX_INDEX_BYTES = 8_000_000;
 
 /** Loads llms.txt files, and tells a real one from a page that stands in its place. */
 @Injectable()
 export class Indexes {
-  private readonly parsed = new LRUCache<string, Index>({ maxSize: 2 * MAX_INDEX_BYTES });
+  private readonly parsed = new LRUCache<string, Promise<Index>>({ maxSize: 2 * MAX_INDEX_BYTES });
+  private readonly inTurn = pLimit(2);
   private readonly siblingsByVersion: LRUCache<string, Sibling[]>;
 
   constructor(
@@ -46,9 +50,7 @@ export class Indexes {
       throw new ToolFailure((await this.verdictOnHtml(url)).detail);
     }
     const { version, staleNote } = download;
-    const index = this.parsed.get(version) ?? parseIndex(readText(download), download.url);
-    this.parsed.set(version, index, { size: download.size + 1 });
-    return { ...index, url: download.url, version, staleNote };
+    return { ...(await this.parse(download)), url: download.url, version, staleNote };
   }
 
   hasCopy(url: string): boolean {
@@ -89,6 +91,17 @@ export class Indexes {
 
   async fullTextSize(index: LoadedIndex): Promise<number | null> {
     return (await this.siblings(index)).find(({ url }) => url.endsWith(FULL_TEXT))?.size ?? null;
+  }
+
+  private parse(download: Download): Promise<Index> {
+    let index = this.parsed.get(download.version);
+    if (!index) {
+      const file = join(__dirname, '../text/index.thread.js');
+      index = this.inTurn(() => askOnce<Index>(file, download));
+      this.parsed.set(download.version, index, { size: download.size + 1 });
+      index.catch(() => this.parsed.delete(download.version));
+    }
+    return index;
   }
 
   private async verdictOnHtml(url: string): Promise<Verdict> {

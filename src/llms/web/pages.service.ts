@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { ToolFailure } from '../../common/tool-error';
 import type { ConvertedPage } from '../text/html-to-markdown';
-import { Thread } from '../thread';
+import { askOnce } from '../thread';
 import { type Download, isHtml, readText } from './download';
 import { Downloads } from './downloads.service';
 import { nonsenseBeside, stubMessage } from './spa-stub';
@@ -77,9 +77,6 @@ export class Pages {
   }
 
   private markdownOf(download: Download): Promise<ConvertedPage> {
-    return this.inTurn(() => {
-      const thread = new Thread<Download, ConvertedPage>(join(__dirname, '../text/html.thread.js'));
-      return thread.ask(download).finally(() => thread.close());
-    });
+    return this.inTurn(() => askOnce<ConvertedPage>(join(__dirname, '../text/html.thread.js'), download));
   }
 }

@@ -30,9 +30,17 @@ export class FrameReader {
   }
 
   private parse(line: string): Frame {
-    const json = JSON.parse(line.slice(PREFIX.length)) as { number?: unknown } | null;
+    const json = jsonOf(line.slice(PREFIX.length));
     const parsed = frame.safeParse(json);
     if (parsed.success && json?.number === this.count++) return parsed.data;
     throw new Error("part of the kernel's output was lost or garbled");
+  }
+}
+
+function jsonOf(text: string): { number?: unknown } | null {
+  try {
+    return JSON.parse(text) as { number?: unknown } | null;
+  } catch {
+    return null;
   }
 }
