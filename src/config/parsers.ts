@@ -103,7 +103,7 @@ export const baseUrl: Parser<string> = (value) => {
   if (!url || !/^https?:$/.test(url.protocol) || url.search || url.hash || url.username) {
     throw new Error('expected a URL such as https://example.com/box/');
   }
-  return url.href.replace(/\/*$/, '/');
+  return url.href.replace(/(?<!\/)\/*$/, '/');
 };
 
 export const bearerToken: Parser<string> = (value) => {

@@ -124,7 +124,7 @@ export class CallsController {
   private async argumentsIn({ raw }: FastifyRequest): Promise<Record<string, unknown>> {
     const { limits } = this.settings;
     const tooLarge = `The arguments are too large (${quoteLimit(limits, 'argumentBytes')}).`;
-    const args = parseJsonBody(await readBody(raw, limits.argumentBytes, tooLarge));
+    const args = parseJsonBody(await readBody(raw, limits.argumentBytes, tooLarge), limits.depth);
     if (isObject(args)) return args;
     throw new InvalidError('The body must be a JSON object of the arguments.');
   }

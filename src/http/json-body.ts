@@ -1,5 +1,6 @@
 import { BadRequestException, createParamDecorator, type ExecutionContext } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
+import { withoutFarDepths } from '../common/deep-json';
 import { parseExactJson } from '../common/exact-json';
 import { unicodeEncodingOf } from '../common/unicode-encoding';
 import { readBody } from './read-body';
@@ -18,8 +19,9 @@ export function parseJsonText(text: string, what: string): unknown {
 }
 
 /** Whatever the content type, as `curl -d` sends JSON as a form. */
-export function parseJsonBody(body: Buffer): unknown {
-  return parseJsonText(new TextDecoder(unicodeEncodingOf(body)).decode(body), 'The body');
+export function parseJsonBody(body: Buffer, maxDepth = Infinity): unknown {
+  const text = new TextDecoder(unicodeEncodingOf(body)).decode(body);
+  return parseJsonText(withoutFarDepths(text, maxDepth), 'The body');
 }
 
 export function readSmallBody({ raw }: FastifyRequest): Promise<Buffer> {

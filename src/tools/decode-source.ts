@@ -41,7 +41,8 @@ function sendingMistake(code: string): string | undefined {
     return 'The body is a form, but the Content-Type header does not give its boundary.';
   }
   // A decorator and its function cannot share a line.
-  if (!/[\r\n]/.test(text) && /@\w+\.tool.*def /.test(text)) {
+  const decorator = text.search(/@\w+\.tool/);
+  if (!/[\r\n]/.test(text) && decorator >= 0 && text.includes('def ', decorator)) {
     return 'The code has lost its line breaks, which is what curl -d does.';
   }
   return undefined;

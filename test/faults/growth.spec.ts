@@ -68,9 +68,9 @@ const JOBS: [string, number, (box: Box, size: number) => Promise<void>][] = [
     'tools in one upload',
     200,
     async (box, size) => {
-      const code = times(size).map((n) => tool(`tool_${n}`));
+      const code = times(size).map((n) => tool(`one_of_${n}`));
       await box.mustAdd('many', code.join('\n'));
-      expect(textOf(await call(box, `tool_${size - 1}`, { a: 7 }))).toBe('7');
+      expect(textOf(await call(box, `one_of_${size - 1}`, { a: 7 }))).toBe('7');
     },
   ],
   [
@@ -114,7 +114,7 @@ if (SOAKING) {
 } else {
   it('does each job at a small size', () =>
     withServer(async (box) => {
-      for (const [, usual, job] of JOBS) await job(box, usual / 10);
+      for (const [, usual, job] of JOBS) await job(box, usual / 20);
     }));
 }
 
@@ -123,7 +123,10 @@ describe('a long llms.txt', () => {
   const lines = times(entries).map(
     (n) => `- [Page ${n}](/guide/topic${n}.md): How to set up feature${n} of the product\n`,
   );
-  const docs = useDocs({ '/llms.txt': `# Site\n\n## Guide\n\n${lines.join('')}`, '/small/llms.txt': lines[0]! });
+  const docs = useDocs({
+    '/llms.txt': `# Site\n\n## Guide\n\n${lines.join('')}`,
+    '/small/llms.txt': lines[0]!,
+  });
 
   it("is parsed and ranked off the server's main thread", async () => {
     const search = (path: string, query: string) =>

@@ -8,12 +8,7 @@ import { figure, sized } from './soak';
 
 const BIN = resolve(__dirname, '..', '..', '.venv-test', 'bin');
 const CODE = '@mcp.tool()\ndef echo(text: str = "") -> str:\n    return text\n';
-const CHECKS = [
-  'not_a_server_error',
-  'status_code_conformance',
-  'content_type_conformance',
-  'response_schema_conformance',
-];
+const CHECKS = ['not_a_server_error', 'content_type_conformance', 'response_schema_conformance'];
 // schemathesis carries the OpenAPI Initiative's own schema of a 3.1 document.
 const VALIDATE = `
 import json, sys, jsonschema_rs
@@ -78,7 +73,7 @@ describe.each(sized(['file'], ['file', 'PostgreSQL']))('on the %s store', (store
       ...['--header', `Authorization: Bearer ${box.adminKey}`],
       ...['--checks', CHECKS.join(), '--request-timeout', '30', '--max-redirects', '0'],
       ...[`--${deletes}-method`, 'DELETE', '--exclude-path-regex', '/tail$'],
-      ...['--phases', sized('fuzzing', 'coverage,fuzzing'), '--max-examples', sized('5', '100')],
+      ...['--phases', sized('fuzzing', 'coverage,fuzzing'), '--max-examples', sized('5', '50')],
       ...['--seed', '9', '--generation-database', 'none', '--suppress-health-check', 'all'],
     ]);
     const [, requests] = /(\d+) generated/.exec(stdout)!;

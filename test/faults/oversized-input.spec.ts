@@ -57,10 +57,11 @@ function offer(method: string, path: string, type: string, declared: boolean) {
   };
   const port = /^\/m/.test(path) ? box.mcpPort : box.adminPort;
   const body = Readable.from(new Array(OFFERED_MIB).fill(Buffer.alloc(MIB, ' ')));
-  return new Promise<{ status?: number; body: string }>((resolve, reject) => {
+  return new Promise<object>((resolve, reject) => {
     const sent = request({ host: '127.0.0.1', port, method, path, headers }, (response) => {
+      const closes = response.headers.connection === 'close';
       text(response)
-        .then((body) => resolve({ status: response.statusCode, body }), reject)
+        .then((body) => resolve({ status: response.statusCode, closes, body }), reject)
         .finally(() => sent.destroy());
     });
     body.pipe(sent.on('error', reject), { end: false });
@@ -98,7 +99,8 @@ afterAll(async () => {
 describe.each([true, false])('with Content-Length: %s', (declared) => {
   it.each(ROUTES)('refuses an endless body: %s %s as %s', async (method, path, type, limit) => {
     const reply = await timed(offer(method, path, type, declared));
-    expect(reply).toEqual({ status: 413, body: expect.stringContaining(limit) });
+    // A connection that closed could fail the client's writes before it read the reply.
+    expect(reply).toEqual({ status: 413, closes: false, body: expect.stringContaining(limit) });
   });
 });
 
@@ -141,13 +143,13 @@ it('refuses the calls that find the queue full, and answers the others', async (
   const waiting = sized(20, 1000);
   const holder = CALLERS.MCP('take', `{"wait":${sized(2, 8)}}`);
   await new Promise((resolve) => setTimeout(resolve, 300));
-  const replies = await Promise.all(
-    Array.from({ length: 2 * waiting }, () => CALLERS.MCP('take', '{}')),
-  );
-  await holder;
+  const replies = await Promise.all([
+    holder,
+    ...Array.from({ length: 2 * waiting }, () => CALLERS.MCP('take', '{}')),
+  ]);
   const count = (part: string) => replies.filter((reply) => reply.includes(part)).length;
   const refused = count(`MCP_BOX_MAX_WAITING_CALLS=${waiting}`);
   expect(refused).toBeGreaterThan(0);
   expect(count('taken')).toBeGreaterThanOrEqual(waiting);
-  expect(count('taken') + refused).toBe(2 * waiting);
+  expect(count('taken') + refused).toBe(replies.length);
 });

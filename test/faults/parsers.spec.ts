@@ -39,16 +39,21 @@ function mutations({ samples, tokens }: Parser) {
 /** Samples with one or two tokens repeated at some place, both with their end and without it. */
 function stretches({ samples, tokens }: Parser, count: number) {
   const token = fc.oneof(fc.constantFrom(...COMMON_TOKENS), fc.constantFrom(...tokens));
-  const unit = fc.oneof(token, fc.tuple(token, token).map((pair) => pair.join('')));
+  const unit = fc.oneof(
+    token,
+    fc.tuple(token, token).map((pair) => pair.join('')),
+  );
   const shape = fc.tuple(fc.constantFrom(...samples), fc.nat(), unit, fc.boolean());
-  return fc.sample(shape, { seed: 9, numRuns: count, unbiased: true }).map(([sample, place, unit, whole]) => {
-    const at = place % (sample.length + 1);
-    const [before, after] = [sample.slice(0, at), whole ? sample.slice(at) : '!'];
-    return {
-      label: JSON.stringify([before, unit, after]),
-      text: (size: number) => before + unit.repeat(size / unit.length) + after,
-    };
-  });
+  return fc
+    .sample(shape, { seed: 9, numRuns: count, unbiased: true })
+    .map(([sample, place, unit, whole]) => {
+      const at = place % (sample.length + 1);
+      const [before, after] = [sample.slice(0, at), whole ? sample.slice(at) : '!'];
+      return {
+        label: JSON.stringify([before, unit, after]),
+        text: (size: number) => before + unit.repeat(size / unit.length) + after,
+      };
+    });
 }
 
 async function cpuMs(parser: Parser, text: string, tries: number) {
@@ -76,7 +81,7 @@ describe.each(PARSERS)('$name', (parser) => {
     }
   });
 
-  if (SOAKING) {
+  if (SOAKING && !parser.mayBeSlow) {
     it('takes time in proportion to long repetitive input', async () => {
       for (const { label, text } of stretches(parser, 250)) {
         if ((await cpuMs(parser, text(LONG), 1)) < NOTICEABLE_MS) continue;

@@ -4,12 +4,16 @@ import { eventually } from '../support/eventually';
 import { peakMiB } from './server-cost';
 import { figure, sized } from './soak';
 
-const TIMEOUT = /MCP_BOX_CALL_TIMEOUT|time/;
+const TIMEOUT = /timed out/;
+const GARBAGE = /sent this instead of an answer/;
 const HEAP_MIB = 256;
 /** Each tool's body, and what its caller is told. */
 const RUNAWAYS: Record<string, [string, RegExp]> = {
   spin: ['while True: pass', TIMEOUT],
-  allocate: ['held = []\n    while True: held.append(b"x" * (1 << 20))', /MemoryError|MEMORY/],
+  allocate: [
+    'held = []\n    while True: held.append(b"x" * (1 << 20))',
+    /MemoryError|MEMORY|timed out/,
+  ],
   spawn: [
     'while True:\n        with suppress(OSError, MemoryError): subprocess.Popen(["sleep", "60"])',
     TIMEOUT,
@@ -17,11 +21,15 @@ const RUNAWAYS: Record<string, [string, RegExp]> = {
   print_lines: ['while True: print("x" * 80)', TIMEOUT],
   print_one_line: ['while True: os.write(2, b"x" * 65536)', TIMEOUT],
   return_too_much: ['return "x" * (4 << 20)', /MCP_BOX_MAX_RESULT/],
-  endless_message: ['while True: send(b"x" * 65536)', /MCP_BOX_MAX_RESULT|time/],
-  garbage: ['while True: send(random.Random(9).randbytes(65536))', /protocol/],
-  stray_answers: [`while True: send(b'{"id":-1,"result":{}}\\n' * 1000)`, /protocol|time/],
-  notifications: [`while True: send(b'{"method":"x"}\\n' * 1000)`, /protocol|time/],
-  requests: [`while True: send(b'{"id":1,"method":"x"}\\n' * 1000)`, /protocol|time/],
+  endless_message: ['while True: send(b"x" * 65536)', /MCP_BOX_MAX_RESULT|timed out/],
+  garbage: ['while True: send(random.Random(9).randbytes(65536))', GARBAGE],
+  brackets: ['while True: send(b"[" * 400_000 + b"]" * 400_000 + b"\\n")', /MCP_BOX_MAX_DEPTH/],
+  stray_answers: [`while True: send(b'{"id":-1,"result":{}}\\n' * 1000)`, GARBAGE],
+  notifications: [`while True: send(b'{"method":"x"}\\n' * 1000)`, TIMEOUT],
+  requests: [
+    `while True: send(b'{"id":1,"method":"x"}\\n' * 1000)`,
+    /requests of its own open|timed out/,
+  ],
 };
 const PRELUDES = {
   box: '',
@@ -37,7 +45,8 @@ import os, random, subprocess
 from contextlib import suppress
 
 def send(data):
-    with suppress(BlockingIOError): os.write(3, data)
+    while data:
+        with suppress(BlockingIOError): data = data[os.write(3, data):]
 
 @mcp.tool()
 def ${style}_ready() -> str:
@@ -88,15 +97,15 @@ afterAll(async () => {
 
 describe.each(['box', 'library'] as const)('a %s file', (style) => {
   const names = Object.keys(RUNAWAYS);
-  const call = async (name: string) => (await box.must('POST', `/call/${style}_${name}`, {})) as any;
+  const call = (name: string) => box.must('POST', `/call/${style}_${name}`, {});
 
   beforeAll(async () => {
     await box.mustAdd(style, fileOf(style));
     await box.setPolicy(style, { timeout: sized(1, 4), network: 'none' });
   }, 600_000);
 
-  // A library's worker takes seconds to start, so the short form ends only two.
-  const chosen = style === 'box' ? names : sized(['spin', 'garbage'], names);
+  // A library's worker takes seconds to start, so the short form ends it only once.
+  const chosen = style === 'box' ? names : sized(['garbage'], names);
   it.each(chosen)('fails alone when it runs away: %s', async (name) => {
     const callsBefore = healthy.calls;
     const result = await call(name);

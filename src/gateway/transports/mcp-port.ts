@@ -8,6 +8,7 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { AccessService } from '../../access/access.service';
 import type { Caller } from '../../access/caller';
 import { METADATA_PATH, type TokensService } from '../../access/oauth/tokens.service';
+import { withoutFarDepths } from '../../common/deep-json';
 import { parseExactJson } from '../../common/exact-json';
 import { quoteLimit } from '../../config/limit';
 import type { Settings } from '../../config/settings';
@@ -21,9 +22,9 @@ const SERVER_ERROR = -32000;
 
 class ParseException extends BadRequestException {}
 
-function parseMessage(body: Buffer): unknown {
+function parseMessage(body: Buffer, maxDepth: number): unknown {
   try {
-    return parseExactJson(body.toString());
+    return parseExactJson(withoutFarDepths(body.toString(), maxDepth));
   } catch (error) {
     throw new ParseException(`Parse error: ${(error as Error).message}`);
   }
@@ -66,7 +67,7 @@ export function createMcpPort(
   fastify.removeAllContentTypeParsers();
   fastify.addContentTypeParser('application/json', async ({ raw }: FastifyRequest) => {
     const body = await readBody(raw, limits.argumentBytes, tooLarge);
-    return raw.method === 'POST' ? parseMessage(body) : undefined;
+    return raw.method === 'POST' ? parseMessage(body, limits.depth) : undefined;
   });
 
   fastify.addContentTypeParser('*', (request, _body, done) => {
@@ -82,6 +83,8 @@ export function createMcpPort(
     );
   });
   fastify.setErrorHandler((error, _request, reply) => {
+    // Fastify would hang up, and a client that is still sending would never read why.
+    reply.removeHeader('connection');
     const failure = failureOf(error);
     const code = error instanceof ParseException ? ProtocolErrorCode.ParseError : SERVER_ERROR;
     sendFailure(reply, failure, {

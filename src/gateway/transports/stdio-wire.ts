@@ -6,6 +6,7 @@ import {
   type RequestId,
   type Transport,
 } from '@modelcontextprotocol/server';
+import { withoutFarDepths } from '../../common/deep-json';
 import { parseExactJson } from '../../common/exact-json';
 import { quoteLimit } from '../../config/limit';
 import type { Settings } from '../../config/settings';
@@ -89,7 +90,7 @@ export class StdioWire implements Transport {
   private deliver(line: string): void {
     let message: JSONRPCMessage;
     try {
-      message = parseJSONRPCMessage(parseExactJson(line));
+      message = parseJSONRPCMessage(parseExactJson(withoutFarDepths(line, this.limits.depth)));
     } catch {
       return this.refuse(line, ProtocolErrorCode.ParseError, 'The line is not a JSON-RPC message.');
     }

@@ -82,7 +82,7 @@ function wrappedCommand(args: readonly string[], { valued = '', operands = 0 }: 
 
 /** What follows `-c`, also in a cluster such as `-lc`. */
 function shellScript(args: readonly string[]): string {
-  const flag = args.findIndex((word) => /^-[a-z]*c[a-z]*$/.test(word));
+  const flag = args.findIndex((word) => /^-[a-z]+$/.test(word) && word.includes('c'));
   if (flag < 0) return '';
   return wrappedCommand(args.slice(flag + 1), { valued: '-o' })[0] ?? '';
 }

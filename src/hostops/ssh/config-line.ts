@@ -10,7 +10,7 @@ const KEYWORD = /^\uFEFF?[ \t\r]*(?:"(\w+)"|(\w+)(?=[ \t\r=])[ \t\r]*=?)[ \t\r]*
 export function parseConfigLine(line: string): Directive | undefined {
   const match = KEYWORD.exec(line);
   if (!match) return undefined;
-  const values = splitValues(line.slice(match[0].length).replace(/[ \t\r\f]+$/, ''));
+  const values = splitValues(line.slice(match[0].length).replace(/(?<![ \t\r\f])[ \t\r\f]+$/, ''));
   return values && { keyword: (match[1] ?? match[2] ?? '').toLowerCase(), values };
 }
 

@@ -29,7 +29,7 @@ export const SIBLINGS = [
 
 /** What a name such as `zod.dev`, or the URL of an index, stands for. */
 export function addressOf(name: string): SourceAddress {
-  const text = name.trim().replace(/\/+$/, '');
+  const text = name.trim().replace(/(?<!\/)\/+$/, '');
   const url = text.includes('://') ? text : `https://${text}`;
   const index = url.endsWith('.txt') ? url : `${url}/llms.txt`;
   const normal = URL.canParse(index) ? new URL(index).href : index;

@@ -77,6 +77,8 @@ export class Pages {
   }
 
   private markdownOf(download: Download): Promise<ConvertedPage> {
-    return this.inTurn(() => askOnce<ConvertedPage>(join(__dirname, '../text/html.thread.js'), download));
+    return this.inTurn(() =>
+      askOnce<ConvertedPage>(join(__dirname, '../text/html.thread.js'), download),
+    );
   }
 }

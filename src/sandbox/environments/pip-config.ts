@@ -73,14 +73,17 @@ function parseIni(text: string): [string, string][] {
     const indent = raw.search(/\S/);
     const last = entries.at(-1);
     const [, header] = /^\[(.+)\]/.exec(line) ?? [];
-    const [, option, value = ''] = /^(?:--)?(.+?)\s*[=:]\s*(.*)$/.exec(line) ?? [];
+    const [, option, value = ''] = /^(?:--)?([^=:]+)[=:](.*)$/s.exec(line) ?? [];
     if (last && indent > keyIndent) {
       last[1] = `${last[1]}\n${line}`.trim();
     } else if (header) {
       section = header;
       keyIndent = Infinity;
     } else if (option) {
-      entries.push([`${section}.${option.toLowerCase().replaceAll('_', '-')}`, value]);
+      entries.push([
+        `${section}.${option.trim().toLowerCase().replaceAll('_', '-')}`,
+        value.trim(),
+      ]);
       keyIndent = indent;
     }
   }

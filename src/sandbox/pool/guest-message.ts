@@ -1,5 +1,6 @@
 import { CallToolResultSchema } from '@modelcontextprotocol/core';
 import type { CallToolResult } from '@modelcontextprotocol/server';
+import { withoutFarDepths } from '../../common/deep-json';
 import { nestsDeeperThan, parseExactJson } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import { GuestError } from './pool.errors';
@@ -35,7 +36,7 @@ const ENVELOPE_DEPTH = 2;
 export function parseGuestMessage(line: string, maxDepth: number): GuestMessage {
   let message: unknown;
   try {
-    message = parseExactJson(line);
+    message = parseExactJson(withoutFarDepths(line, maxDepth));
     // The call path refuses such arguments itself, and the worker lives on.
     const isBoxCall =
       isObject(message) && message.method === 'box/call' && !message.result && !message.error;

@@ -7,6 +7,8 @@ export interface Parser {
   readonly samples: string[];
   /** Pieces of its syntax, beside those that every parser gets. */
   readonly tokens: string[];
+  /** Why it may take quadratic time. */
+  readonly mayBeSlow?: string;
 }
 
 export const JSON_TOKENS = ['[', ']', '{', '}', '{"a":', ',', 'null', '1e999', '"__proto__":'];
