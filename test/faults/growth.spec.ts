@@ -43,7 +43,7 @@ const JOBS: [string, number, (box: Box, size: number) => Promise<void>][] = [
     5000,
     async (box, size) => {
       const rows = times(size).map((id) => ({ id, text: 'x'.repeat(80) }));
-      for (const _ of times(REPEATS)) {
+      for (let done = 0; done < REPEATS; done++) {
         expect(textOf(await call(box, 'count', { rows }))).toBe(String(size));
       }
     },
@@ -52,7 +52,7 @@ const JOBS: [string, number, (box: Box, size: number) => Promise<void>][] = [
     'rows of a result',
     2500,
     async (box, size) => {
-      for (const _ of times(REPEATS)) {
+      for (let done = 0; done < REPEATS; done++) {
         expect(JSON.parse(textOf(await call(box, 'rows', { size }))).rows).toHaveLength(size);
       }
     },
@@ -77,7 +77,8 @@ const JOBS: [string, number, (box: Box, size: number) => Promise<void>][] = [
     'calls logged, then searched',
     1000,
     async (box, size) => {
-      for (const _ of times(size)) expect(textOf(await call(box, 'count', { rows: [] }))).toBe('0');
+      for (let done = 0; done < size; done++)
+        expect(textOf(await call(box, 'count', { rows: [] }))).toBe('0');
       await box.must('GET', '/calls?tool=none');
       await box.must('GET', '/calls/stats');
     },

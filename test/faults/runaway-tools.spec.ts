@@ -31,6 +31,11 @@ const RUNAWAYS: Record<string, [string, RegExp]> = {
     /requests of its own open|timed out/,
   ],
 };
+/** Each costs a new worker, and a library's takes seconds to start. */
+const SHORT_FORM = {
+  box: ['spin', 'allocate', 'spawn', 'print_lines', 'endless_message', 'garbage'],
+  library: ['garbage'],
+};
 const PRELUDES = {
   box: '',
   library: 'from mcp.server.fastmcp import FastMCP\nmcp = FastMCP("runaway")',
@@ -104,8 +109,7 @@ describe.each(['box', 'library'] as const)('a %s file', (style) => {
     await box.setPolicy(style, { timeout: sized(1, 4), network: 'none' });
   }, 600_000);
 
-  // A library's worker takes seconds to start, so the short form ends it only once.
-  const chosen = style === 'box' ? names : sized(['garbage'], names);
+  const chosen = sized(SHORT_FORM[style], names);
   it.each(chosen)('fails alone when it runs away: %s', async (name) => {
     const callsBefore = healthy.calls;
     const result = await call(name);
