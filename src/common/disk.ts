@@ -1,7 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
-import { mkdir, open, readlink, realpath, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
+import { mkdir, open, readdir, readlink, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+
+const DRAFT = /\.[\da-f-]{36}\.draft$/;
+const ABANDONED_DRAFT_MS = 60_000;
 
 export function errorCode(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
@@ -64,4 +67,15 @@ export async function replaceFile(
     await rm(draft, { force: true });
   }
   await syncDirectory(dirname(path));
+}
+
+/** Deletes what processes that were killed inside `replaceFile` have left. Never rejects. */
+export async function removeAbandonedDrafts(directory: string): Promise<void> {
+  const drafts = (await readdir(directory).catch(() => [])).filter((name) => DRAFT.test(name));
+  await Promise.allSettled(
+    drafts.map(async (name) => {
+      const path = join(directory, name);
+      if (Date.now() - (await stat(path)).mtimeMs > ABANDONED_DRAFT_MS) await rm(path);
+    }),
+  );
 }

@@ -41,6 +41,14 @@ export class DisksService {
     return this.disk(diskId).clear();
   }
 
+  /** The same for a disk that is not needed again, of which nothing then remains. */
+  async remove(diskId: string): Promise<void> {
+    const disk = this.disk(diskId);
+    await disk.clear();
+    await rmdir(disk.directory).catch(ignoreMissing).catch(this.warn);
+    this.disks.delete(diskId);
+  }
+
   /** Whether a call may start without asking for a `refusal`. It touches no file. */
   hasRoom({ diskId, policy }: Terms): boolean {
     const limit = policy.disk ?? this.settings.limits.diskBytes;
@@ -65,7 +73,7 @@ export class DisksService {
 
   /** Call after each call, which may have written to the disk. */
   noteUse({ diskId }: Terms): void {
-    if (diskId !== undefined) this.disk(diskId).gauge.markStale();
+    if (diskId !== undefined) this.disks.get(diskId)?.gauge.markStale();
   }
 
   /** Deletes the disks that have not been among the live ones for seven days. Never rejects. */
@@ -89,11 +97,8 @@ export class DisksService {
 
   private async removeIfDue(diskId: string, mark: string): Promise<void> {
     if (Date.now() - (await stat(mark)).mtimeMs < KEEP_UNUSED_MS) return;
-    const disk = this.disk(diskId);
-    await disk.clear();
+    await this.remove(diskId);
     await rm(mark);
-    await rmdir(disk.directory);
-    this.disks.delete(diskId);
   }
 
   private disk(diskId: string): Disk {

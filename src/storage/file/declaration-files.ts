@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { open, readdir, rm } from 'node:fs/promises';
+import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { makeDirectory, syncDirectory } from '../../common/disk';
+import { makeDirectory, replaceFile } from '../../common/disk';
 import { parseExactJson } from '../../common/exact-json';
 import { sha256 } from '../../common/sha256';
 import { declarationKey } from '../entries';
@@ -20,7 +20,7 @@ export class DeclarationFiles {
   /** Of each upload at the last load. A new version may be the same code with other packages. */
   private profiles = new Map<string, unknown>();
 
-  constructor(private readonly directory: string) {}
+  constructor(readonly directory: string) {}
 
   /** Reads only the declarations that are not yet in memory, and forgets those of other codes. */
   async load(uploads: readonly StoredUpload[]): Promise<ReadonlyMap<string, Declaration>> {
@@ -42,14 +42,8 @@ export class DeclarationFiles {
 
   async save(key: string, declaration: Declaration): Promise<void> {
     await makeDirectory(this.directory);
-    const file = await open(join(this.directory, fileName(key)), 'w', 0o600);
-    try {
-      await file.writeFile(JSON.stringify({ checksum: checksumOf(declaration), declaration }));
-      await file.sync();
-    } finally {
-      await file.close();
-    }
-    await syncDirectory(this.directory);
+    const text = JSON.stringify({ checksum: checksumOf(declaration), declaration });
+    await replaceFile(join(this.directory, fileName(key)), text);
     this.byKey.set(key, declaration);
   }
 

@@ -1,6 +1,6 @@
 import { Logger } from '@nestjs/common';
 import { join } from 'node:path';
-import { errorCode, versionOf } from '../../common/disk';
+import { errorCode, removeAbandonedDrafts, versionOf } from '../../common/disk';
 import type { Settings } from '../../config/settings';
 import { applyToEntries, declarationKey, withDeclarations } from '../entries';
 import type { AuditEvent } from '../journal';
@@ -8,6 +8,7 @@ import {
   type Changes,
   type Declaration,
   type Edit,
+  RECORD_KINDS,
   Store,
   type StoreContents,
   StoreUnavailableError,
@@ -36,6 +37,7 @@ export class FileStore extends Store {
   private readonly file: StoreFile;
   private readonly declarations: DeclarationFiles;
   private seenVersion: string;
+  private tidied?: Promise<unknown>;
   private poller?: NodeJS.Timeout;
   private lastTurn: Promise<unknown> = Promise.resolve();
 
@@ -58,6 +60,7 @@ export class FileStore extends Store {
 
   update(edit: Edit): Promise<boolean> {
     return this.inTurn(async () => {
+      await (this.tidied ??= this.removeDrafts());
       let changes: Changes | undefined;
       await this.file.update(async (current) => {
         changes = await edit(await this.declared(current), this.reader);
@@ -86,6 +89,12 @@ export class FileStore extends Store {
   async close(): Promise<void> {
     clearInterval(this.poller);
     await this.lastTurn;
+  }
+
+  /** Once is enough, as only the end of a process leaves any. */
+  private removeDrafts(): Promise<unknown> {
+    const directories = RECORD_KINDS.map((kind) => this.reader.directoryOf(kind));
+    return Promise.all([...directories, this.declarations.directory].map(removeAbandonedDrafts));
   }
 
   /** The change has been made by now, so a failure here is not its failure. */

@@ -43,18 +43,18 @@ export async function versionsOf(reader: RecordReader, upload: Upload): Promise<
   const earlier = archive?.profile.id === profile.id ? archive.versions : [];
   const current = { version, saved_at, saved_by, restored_from, code, declaration };
   // A change that was cut off may have archived the current version already.
-  return [...earlier.filter((each) => each.version < version), current];
+  return [...earlier.filter((each) => each.version < version).slice(-KEPT_VERSIONS), current];
 }
 
-/** The record to write as the upload's current version is replaced or removed. */
+/** The record to write as the upload's current version is replaced or removed. It loses nothing. */
 export async function archiving(
   reader: RecordReader,
   upload: Upload,
-  removed: boolean,
+  removedAt?: Date,
 ): Promise<RecordChange> {
   const { name, profile } = upload;
-  const versions = (await versionsOf(reader, upload)).slice(-KEPT_VERSIONS);
-  const removed_at = removed ? new Date().toISOString() : undefined;
+  const versions = await versionsOf(reader, upload);
+  const removed_at = removedAt?.toISOString();
   return {
     kind: 'archives',
     id: pairId(upload),
@@ -68,14 +68,17 @@ export async function succeeding(
   previous: Upload,
   next: Upload,
 ): Promise<RecordChange[]> {
-  const archive = await archiving(reader, previous, false);
+  const archive = await archiving(reader, previous);
   const id = pairId(next);
-  return id === archive.id
-    ? [archive]
-    : [
-        { ...archive, id },
-        { kind: 'archives', id: archive.id },
-      ];
+  return id === archive.id ? [archive] : [{ ...archive, id }, await discarding(reader, previous)];
+}
+
+/**
+ * Marks the history as expired, which counts only once the upload is gone. Deleting it would leave
+ * the upload without it, where the file store's change is cut off.
+ */
+export function discarding(reader: RecordReader, upload: Upload): Promise<RecordChange> {
+  return archiving(reader, upload, new Date(0));
 }
 
 export function hasExpired({ removed_at }: Archive): boolean {

@@ -9,7 +9,7 @@ import { withoutDefaults } from '../policy/policy-forms';
 import type { PolicyDto } from '../policy/policy.dto';
 import { TermsService } from '../policy/terms.service';
 import { PublisherService } from '../publisher.service';
-import { archiving } from './history';
+import { archiving, discarding, hasExpired, readArchive } from './history';
 import { assertSound } from './next-version';
 import { ENABLED, pairId, type Profile, type Upload } from './profile';
 import {
@@ -47,7 +47,7 @@ export class UploadStateService {
     name: string,
     { purge, ifMatch, ownOnly }: Removal = {},
   ): Promise<void> {
-    const { profile } = await this.change(
+    const removed = await this.change(
       caller,
       name,
       purge || ownOnly ? manages : mayRemove,
@@ -55,18 +55,14 @@ export class UploadStateService {
         assertUnchanged(upload, ifMatch);
         return {
           ...removing(current, name),
-          records: [
-            purge
-              ? { kind: 'archives', id: pairId(upload) }
-              : await archiving(reader, upload, true),
-          ],
+          records: [await (purge ? discarding(reader, upload) : archiving(reader, upload, new Date()))],
           event: auditEvent(caller, purge ? 'upload.purge' : 'upload.remove', name, {
             version: upload.profile.version,
           }),
         };
       },
     );
-    if (purge) await this.disks.clear(profile.id);
+    if (purge) await this.purge(removed);
     this.logger.log(`${caller.id} removed "${name}"`);
   }
 
@@ -109,6 +105,20 @@ export class UploadStateService {
       event: auditEvent(caller, 'data.clear', name),
     }));
     await this.disks.clear(profile.id);
+  }
+
+  /** Where this is cut off, the sweeper deletes the rest. */
+  private async purge(upload: Upload): Promise<void> {
+    await this.disks.remove(upload.profile.id);
+    const id = pairId(upload);
+    await this.store
+      .update(async (_, reader) => {
+        const archive = await readArchive(reader, id);
+        return archive && hasExpired(archive) ? { records: [{ kind: 'archives', id }] } : undefined;
+      })
+      .catch((error: Error) =>
+        this.logger.warn(`The history of "${upload.name}" is deleted later: ${error.message}`),
+      );
   }
 
   /** Resolves to the upload as it was. */

@@ -1,0 +1,43 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Box } from '../support/box';
+import { eventually } from '../support/eventually';
+
+export const MIB = 1024 * 1024;
+
+export function residentMib(pid: number) {
+  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
+  return Math.round(Number(/VmRSS:\s*(\d+)/.exec(status)![1]) / 1024);
+}
+
+export const descriptors = (pid: number) => readdirSync(`/proc/${pid}/fd`).length;
+
+export function processes() {
+  const table = String(execFileSync('ps', ['-eww', '-o', 'pid=,ppid=,args=']));
+  return [...table.matchAll(/^ *(\d+) +(\d+) (.*)/gm)].map(([, pid, parent, command]) => ({
+    pid: Number(pid),
+    parent: Number(parent),
+    command: command!,
+  }));
+}
+
+export function descendants(pid: number, all = processes()): typeof all {
+  const children = all.filter(({ parent }) => parent === pid);
+  return children.flatMap((child) => [child, ...descendants(child.pid, all)]);
+}
+
+/** The variables of a Box that `liveMib` can ask. */
+export const REPORTS_HEAP = {
+  NODE_OPTIONS: `--expose-gc --require ${JSON.stringify(join(__dirname, 'heap-report.cjs'))}`,
+};
+
+/** The heap and the buffers, after a full garbage collection. */
+export function liveMib(box: Box) {
+  const from = box.output().length;
+  process.kill(box.pid, 'SIGUSR2');
+  return eventually(() => {
+    const [, bytes] = /Live bytes: (\d+)\./.exec(box.output().slice(from))!;
+    return Math.round((Number(bytes) / MIB) * 10) / 10;
+  });
+}
