@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
 import type { FastifyInstance } from 'fastify';
-import type { Listen } from '../config/settings';
+import { type Listen, Settings } from '../config/settings';
 import { MCP_PORT } from '../gateway/mcp-gateway.module';
 import { listen } from '../http/listener';
 import { announce } from './announce';
+import { SlowReaders } from '../http/slow-readers';
 import { startApplication, stopOnSignals } from './application';
 import { logWarnings, startSummary } from './start-summary';
 
@@ -15,8 +16,10 @@ export async function serve(address: Listen): Promise<void> {
     [app.get<FastifyInstance>(MCP_PORT), address.mcpPort],
     [app.getHttpAdapter().getInstance(), address.adminPort],
   ] as const;
+  const slowReaders = new SlowReaders(app.get(Settings).limits);
   for (const [fastify, port] of ports) {
     await fastify.ready();
+    slowReaders.watch(fastify.server);
     await listen(fastify.server, address.host, port);
   }
   announce(app, address, envFile);

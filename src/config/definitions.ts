@@ -18,6 +18,12 @@ const general = {
     parse.path,
     'Holds uv, the Python environments and downloaded documentation, all of which can be rebuilt. Default: `data/cache` in the home.',
   ),
+  cacheDays: setting(
+    'MCP_BOX_CACHE_DAYS',
+    parse.count,
+    '30',
+    'Days after which a Python environment that no upload uses is deleted from the cache.',
+  ),
   logLevel: setting(
     'MCP_BOX_LOG_LEVEL',
     parse.oneOf('debug', 'info', 'warn', 'error'),
@@ -185,6 +191,18 @@ const limits = {
     parse.count,
     '100',
     'Resources that one session subscribes to.',
+  ),
+  sendSeconds: setting(
+    'MCP_BOX_SEND_TIMEOUT',
+    parse.seconds,
+    '60',
+    'Seconds after which a client that takes none of what waits for it is disconnected.',
+  ),
+  unsentBytes: setting(
+    'MCP_BOX_MAX_UNSENT',
+    parse.bytes,
+    '128MiB',
+    'Size of all that waits for slow clients. Past it, the slowest are disconnected.',
   ),
   shutdownSeconds: setting(
     'MCP_BOX_SHUTDOWN_TIMEOUT',

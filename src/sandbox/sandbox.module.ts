@@ -6,6 +6,6 @@ import { SandboxService } from './sandbox.service';
 @Module({
   imports: [BackendsModule, DisksModule],
   providers: [SandboxService],
-  exports: [DisksModule, SandboxService],
+  exports: [BackendsModule, DisksModule, SandboxService],
 })
 export class SandboxModule {}

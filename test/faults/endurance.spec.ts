@@ -96,7 +96,13 @@ async function atRest() {
   }
   const live = await liveMib(box);
   const processes = descendants(box.pid).length;
-  return { live, resident: residentMib(box.pid), descriptors: descriptors(box.pid), processes, ...disk() };
+  return {
+    live,
+    resident: residentMib(box.pid),
+    descriptors: descriptors(box.pid),
+    processes,
+    ...disk(),
+  };
 }
 
 it('returns to its level of memory, descriptors, processes and disk', async () => {

@@ -54,8 +54,10 @@ export function viewOf({ live, tools }: Upload) {
 export async function observe(box: Box, name: string) {
   const { status, body } = await box.api('GET', `/tools/${name}`);
   if (status === 404) return undefined;
+  expect(status).toBe(200);
   const { items } = await box.must('GET', `/tools/${name}/versions`);
-  const previous = items[1] && (await box.must('GET', `/tools/${name}/versions/${items[1].version}`));
+  const previous =
+    items[1] && (await box.must('GET', `/tools/${name}/versions/${items[1].version}`));
   return {
     status: body.status,
     version: body.version,

@@ -17,7 +17,7 @@ export interface WatchedStore {
 
 export function leftovers(home: string) {
   const paths = readdirSync(home, { recursive: true }).map((name) => join(home, String(name)));
-  return paths.filter((path) => /\.(lock|draft)$/.test(path));
+  return paths.filter((path) => /\.[\da-f-]{36}\.(lock|draft)$/.test(path));
 }
 
 export async function watchedFile(): Promise<WatchedStore> {

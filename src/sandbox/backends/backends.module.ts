@@ -8,6 +8,7 @@ import { EnvironmentsModule } from '../environments/environments.module';
 import { EnvironmentsService } from '../environments/environments.service';
 import { probeBubblewrap } from './bwrap-probe';
 import { BwrapBackend } from './bwrap.backend';
+import { CacheCollector } from './cache-collector.service';
 import { choosesE2b } from './e2b/e2b-form';
 import { GuestFiles } from './guest-files.service';
 import { LocalBackend } from './local.backend';
@@ -33,6 +34,7 @@ async function chooseBackend(
 @Module({
   imports: [EnvironmentsModule, EgressModule, DisksModule],
   providers: [
+    CacheCollector,
     GuestFiles,
     {
       provide: SandboxBackend,
@@ -40,6 +42,6 @@ async function chooseBackend(
       useFactory: chooseBackend,
     },
   ],
-  exports: [SandboxBackend],
+  exports: [CacheCollector, SandboxBackend],
 })
 export class BackendsModule {}

@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { Injectable } from '@nestjs/common';
 import { Settings } from '../../config/settings';
+import { markUsed } from '../environments/last-use';
 
 const SOURCE = join(__dirname, '..', 'guest');
 
@@ -27,6 +28,12 @@ export class GuestFiles {
     return this.copies.get(python) as Promise<string>;
   }
 
+  /** The copies that this server's workers run from. */
+  async inUse(): Promise<string[]> {
+    const copies = await Promise.allSettled(this.copies.values());
+    return copies.flatMap((copy) => (copy.status === 'fulfilled' ? [copy.value] : []));
+  }
+
   private async install(python: string): Promise<string> {
     const names = await fs.readdir(SOURCE, { recursive: true });
     const files = await Promise.all(
@@ -37,6 +44,7 @@ export class GuestFiles {
     );
     const hash = createHash('sha256').update(JSON.stringify({ python, files })).digest('hex');
     const directory = join(this.settings.paths.cache, 'guest', hash.slice(0, 16));
+    markUsed(directory);
     if (existsSync(directory)) return directory;
 
     await fs.mkdir(dirname(directory), { recursive: true });

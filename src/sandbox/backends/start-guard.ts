@@ -5,8 +5,8 @@ import type { Socket } from 'node:net';
 const SCRIPT = 'while read -r line; do groups=$line; done; [ -z "$groups" ] || kill -9 $groups';
 
 /**
- * Ends sandboxes that are half made when the server dies. `--die-with-parent` does not: it ends
- * the outer bwrap, and leaves the inner one waiting for it for ever.
+ * Ends installers, and sandboxes that are half made, when the server dies. `--die-with-parent` does
+ * not: it ends the outer bwrap, and leaves the inner one waiting for it for ever.
  */
 export class StartGuard {
   private readonly groups = new Set<number>();

@@ -1,6 +1,9 @@
-import { existsSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, renameSync } from 'node:fs';
 import { chmod, mkdir, mkdtemp, readdir, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { ignoreMissing } from '../../common/disk';
+import { markUsed } from './last-use';
 
 /** A build is given this long past its deadline before another process clears it away. */
 const GRACE_MS = 60_000;
@@ -27,6 +30,7 @@ export class DirectoryCache {
   /** The path of an entry, built first where it is missing. Concurrent callers share the build. */
   async obtain(name: string, fill: (build: Build) => Promise<void>): Promise<string> {
     const entry = join(this.root, name);
+    markUsed(entry);
     if (existsSync(entry)) return entry;
 
     let build = this.building.get(name);
@@ -43,11 +47,35 @@ export class DirectoryCache {
     await Promise.allSettled(this.building.values());
   }
 
+  /** Takes a directory away by one rename, for `tidy` to delete. Says whether it was still there. */
+  discard(path: string): boolean {
+    try {
+      mkdirSync(this.staging, { recursive: true });
+      renameSync(path, join(this.staging, `0-${randomUUID()}`));
+      return true;
+    } catch (error) {
+      return ignoreMissing(error) ?? false;
+    }
+  }
+
+  /** Deletes what is discarded or abandoned. Resolves to whether any process is still building. */
+  async tidy(): Promise<boolean> {
+    const names = (await readdir(this.staging).catch(ignoreMissing)) ?? [];
+    // Each build's name starts with its expiry, since a pid means nothing across containers.
+    const expired = names.filter((name) => parseInt(name, 10) < Date.now());
+    await Promise.allSettled(expired.map((name) => remove(join(this.staging, name))));
+    return names.length > expired.length;
+  }
+
+  private get staging(): string {
+    return join(this.root, 'staging');
+  }
+
   private async build(entry: string, fill: (build: Build) => Promise<void>): Promise<void> {
-    const staging = join(this.root, 'staging');
+    const { staging } = this;
     await mkdir(dirname(this.root), { recursive: true });
     for (const directory of [this.root, staging, dirname(entry)]) await makePublic(directory);
-    await removeAbandoned(staging);
+    await this.tidy();
 
     const expiry = Math.ceil(Date.now() + this.buildMs + GRACE_MS);
     const scratch = await mkdtemp(join(staging, `${expiry}-`));
@@ -81,12 +109,6 @@ async function makeWorldReadable(directory: string): Promise<void> {
       if (entry.isFile()) await chmod(path, (await stat(path)).mode & 0o100 ? 0o755 : 0o644);
     }),
   );
-}
-
-/** Each build's name starts with its expiry, since a pid means nothing across containers. */
-async function removeAbandoned(staging: string): Promise<void> {
-  const expired = (await readdir(staging)).filter((name) => parseInt(name, 10) < Date.now());
-  await Promise.allSettled(expired.map((name) => remove(join(staging, name))));
 }
 
 function remove(directory: string): Promise<void> {

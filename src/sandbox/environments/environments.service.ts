@@ -9,6 +9,7 @@ import { type Activity, BoundedTasks } from './bounded-tasks';
 import { type Build, DirectoryCache } from './directory-cache';
 import { readInstallerSettings } from './installer-settings';
 import { findInterpreter, type Interpreter } from './interpreter';
+import { markUsed } from './last-use';
 import type { PythonEnvironment } from './python-environment';
 import { normalisePins, normaliseRequirements } from './requirement';
 import { runCommand } from './run-command';
@@ -16,13 +17,13 @@ import { Uv } from './uv';
 import { fetchUv, findUv, UV_REQUIREMENT, uvIn } from './uv-binary';
 
 export const RUNNER_REQUIREMENT = 'pydantic>=2.8,<3';
-const PINS_FILE = 'pins.txt';
+export const PINS_FILE = 'pins.txt';
 
 /** Resolves and installs requirements, once for each set, without running any package's code. */
 @Injectable()
 export class EnvironmentsService implements OnModuleDestroy {
   private readonly logger = new Logger(EnvironmentsService.name);
-  private readonly cache: DirectoryCache;
+  readonly cache: DirectoryCache;
   private readonly tasks: BoundedTasks;
   private interpreter?: Promise<Interpreter>;
 
@@ -52,7 +53,7 @@ export class EnvironmentsService implements OnModuleDestroy {
     const wanted = normalisePins(pins);
     const python = await this.python();
     const sitePackages = await this.obtain(
-      `environments/${digest(python.path, python.abi, ...wanted)}`,
+      environmentEntry(python, wanted),
       { title: `Installing ${wanted.join(', ')}`, TimeoutError: LoadError },
       async (build, signal) => {
         const uv = await this.uv(python, build, signal);
@@ -61,6 +62,12 @@ export class EnvironmentsService implements OnModuleDestroy {
       },
     );
     return { python: python.path, pythonRoots: python.roots, sitePackages };
+  }
+
+  /** Where the environment with those versions is, or would be. */
+  async pathOf(pins: readonly string[]): Promise<string> {
+    const wanted = normalisePins(pins);
+    return join(this.settings.paths.cache, environmentEntry(await this.python(), wanted));
   }
 
   async onModuleDestroy(): Promise<void> {
@@ -92,6 +99,7 @@ export class EnvironmentsService implements OnModuleDestroy {
         ),
       );
     const cache = join(this.settings.paths.cache, 'downloads');
+    markUsed(cache);
     return new Uv({ executable, python: python.path, cache, scratch, settings, signal });
   }
 
@@ -125,6 +133,10 @@ async function byteCompile(python: Interpreter, build: Build, signal: AbortSigna
     env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
     signal,
   });
+}
+
+function environmentEntry({ path, abi }: Interpreter, pins: readonly string[]): string {
+  return `environments/${digest(path, abi, ...pins)}`;
 }
 
 function digest(...parts: string[]): string {

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import type { Environment } from '../../config/settings';
+import { StartGuard } from '../backends/start-guard';
 
 export interface CommandOptions {
   readonly cwd: string;
@@ -15,13 +16,18 @@ export interface CommandResult {
   readonly stderr: string;
 }
 
-/** Runs a program with no shell. An abort ends all its processes and rejects with the reason. */
+/**
+ * Runs a program with no shell. An abort ends all its processes and rejects with the reason. They
+ * also end when the server is killed.
+ */
 export async function runCommand(
   [file, ...args]: readonly [string, ...string[]],
   { cwd, env, signal, input }: CommandOptions,
 ): Promise<CommandResult> {
   signal.throwIfAborted();
   const child = spawn(file, args, { cwd, env, detached: true });
+  const guard = new StartGuard();
+  if (child.pid !== undefined) guard.add(child.pid);
   let stdout = '';
   let stderr = '';
   child.stdout.setEncoding('utf8').on('data', (text: string) => (stdout += text));
@@ -40,6 +46,8 @@ export async function runCommand(
   signal.addEventListener('abort', killGroup);
   await new Promise((resolve) => child.on('close', resolve));
   signal.removeEventListener('abort', killGroup);
+  if (child.pid !== undefined) guard.delete(child.pid);
+  guard.close();
   signal.throwIfAborted();
 
   if (child.signalCode) stderr += `\n${file} was ended by ${child.signalCode}`;

@@ -5,6 +5,7 @@ import { isPin } from './requirement';
 import { runCommand } from './run-command';
 
 const INDEX_FAILURE = /Failed to fetch|error sending request|Failed to read `--find-links`/;
+const DISK_FULL = /No space left on device|Dis[ck] quota exceeded/;
 
 export interface UvOptions {
   readonly executable: string;
@@ -49,6 +50,11 @@ export class Uv {
 
     const failure = `Cannot ${verb} ${lines.join(', ')}`;
     const reason = redact(stderr.trim());
+    if (DISK_FULL.test(reason)) {
+      throw new SandboxUnavailableError(
+        `${failure}: the disk is full. Free some disk space.\n${reason}`,
+      );
+    }
     if (!INDEX_FAILURE.test(reason)) throw new LoadError(`${failure}:\n${reason}`);
     throw new SandboxUnavailableError(
       `${failure}: the package index cannot be read. Check the network, and pip's or uv's ` +

@@ -1,4 +1,4 @@
-import { appendFile, readdir, readFile, rm, stat } from 'node:fs/promises';
+import { appendFile, readdir, readFile, rm, stat, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ignoreMissing, makeDirectory } from '../../common/disk';
 import { parseExactJson } from '../../common/exact-json';
@@ -42,8 +42,14 @@ export class FileJournal implements Journal {
       await makeDirectory(this.directory);
       segment = { path: join(this.directory, `${first.id}.jsonl`), bytes: 0, lastId: '' };
     }
-    await appendFile(segment.path, text, { mode: 0o600, flush: this.durable });
-    segment.bytes += text.length;
+    try {
+      await appendFile(segment.path, text, { mode: 0o600, flush: this.durable });
+    } catch (error) {
+      // The batch will come again, so the part that a full disk still took would be there twice.
+      await truncate(segment.path, segment.bytes).catch(() => undefined);
+      throw error;
+    }
+    segment.bytes += Buffer.byteLength(text);
     segment.lastId = entries.at(-1)?.id ?? '';
     this.current = segment;
   }

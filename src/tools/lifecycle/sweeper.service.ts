@@ -4,6 +4,7 @@ import {
   type OnApplicationBootstrap,
   type OnModuleDestroy,
 } from '@nestjs/common';
+import { CacheCollector } from '../../sandbox/backends/cache-collector.service';
 import { DisksService } from '../../sandbox/disk/disks.service';
 import {
   type RecordChange,
@@ -17,7 +18,7 @@ import { pairId, withProfile } from './profile';
 const FIRST_SWEEP_MS = 1000;
 const SWEEP_MS = 3_600_000;
 
-/** Deletes what removed uploads have left behind, once their seven days are over. */
+/** Deletes what removed uploads have left behind, once their time is over. */
 @Injectable()
 export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly logger = new Logger('Uploads');
@@ -26,6 +27,7 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
   constructor(
     private readonly store: Store,
     private readonly disks: DisksService,
+    private readonly cache: CacheCollector,
   ) {}
 
   onApplicationBootstrap(): void {
@@ -48,6 +50,9 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
   private async sweep(): Promise<void> {
     const contents = await this.store.read();
     await this.disks.keepOnly(contents.uploads.map((upload) => withProfile(upload).profile.id));
+    await this.cache.collect(
+      contents.uploads.flatMap(({ declaration }) => (declaration ? [declaration.pins] : [])),
+    );
     // The lock is taken only where there is something to write.
     if ((await archiveChanges(contents, this.store.reader)).length === 0) return;
     await this.store.update(async (current, reader) => ({

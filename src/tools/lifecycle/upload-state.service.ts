@@ -55,7 +55,9 @@ export class UploadStateService {
         assertUnchanged(upload, ifMatch);
         return {
           ...removing(current, name),
-          records: [await (purge ? discarding(reader, upload) : archiving(reader, upload, new Date()))],
+          records: [
+            await (purge ? discarding(reader, upload) : archiving(reader, upload, new Date())),
+          ],
           event: auditEvent(caller, purge ? 'upload.purge' : 'upload.remove', name, {
             version: upload.profile.version,
           }),
