@@ -1,12 +1,20 @@
 import { callsToGive, nextTypicalCallMs, shouldYield, workersToStart } from './scaling';
 
-const burst = { waiting: 100, busy: 1, starting: 0, msSinceLastCallBegan: 1, typicalCallMs: 0.2 };
+const burst = {
+  waiting: 100,
+  busy: 1,
+  starting: 0,
+  msSinceLastCallBegan: 1,
+  typicalCallMs: 0.2,
+  worthwhile: 1,
+};
 const stalled = { ...burst, msSinceLastCallBegan: 60 };
 
 it.each([
   ['a cold burst', { ...stalled, busy: 0 }, 1],
   ['a cold burst whose first worker is starting', { ...stalled, busy: 0, starting: 1 }, 0],
   ['a burst of quick calls', burst, 0],
+  ['quick calls that are worth a worker on each core', { ...burst, worthwhile: 2 }, 1],
   ['a steady flow of slower calls', { ...burst, typicalCallMs: 10 }, 1],
   ['one call behind a long one', { ...stalled, waiting: 1 }, 1],
   ['that call once its worker is starting', { ...stalled, waiting: 1, starting: 1 }, 0],

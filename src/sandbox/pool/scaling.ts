@@ -12,6 +12,8 @@ export interface Demand {
   readonly starting: number;
   readonly msSinceLastCallBegan: number;
   readonly typicalCallMs: number;
+  /** So many workers pay off however quick the calls are. */
+  readonly worthwhile: number;
 }
 
 /** How many workers to start now. Each costs as much CPU as some thousand quick calls. */
@@ -19,11 +21,11 @@ export function workersToStart(demand: Demand): number {
   return Math.max(0, Math.min(demand.waiting, startsWanted(demand)) - demand.starting);
 }
 
-function startsWanted({ busy, msSinceLastCallBegan, typicalCallMs }: Demand): number {
+function startsWanted({ busy, msSinceLastCallBegan, typicalCallMs, worthwhile }: Demand): number {
   if (busy === 0) return 1;
   // Tripling reaches any bound in a few rounds, yet one hiccup of a quick tool costs little.
   if (msSinceLastCallBegan >= STALLED_MS) return 2 * busy;
-  return typicalCallMs >= QUICK_CALL_MS ? 1 : 0;
+  return busy < worthwhile || typicalCallMs >= QUICK_CALL_MS ? 1 : 0;
 }
 
 /** A moving average in which it takes several slow calls, not one, to make a tool count as slow. */

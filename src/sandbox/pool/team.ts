@@ -1,9 +1,12 @@
+import { availableParallelism } from 'node:os';
 import { Chain } from '../../common/chain';
 import type { Program } from '../program';
 import type { Place } from './places';
 import { callsToGive, nextTypicalCallMs, workersToStart, type Claim } from './scaling';
 import type { Staffing } from './staffing';
 import type { Worker } from './worker';
+
+const CORES = availableParallelism();
 
 /** A loaded worker, with the pool's notes on it. */
 export interface Member {
@@ -101,6 +104,8 @@ export class Team implements Claim {
       starting: this.starting,
       msSinceLastCallBegan: performance.now() - this.lastCallBegan,
       typicalCallMs: this.typicalCallMs,
+      // A fork for each call keeps a whole core busy.
+      worthwhile: this.program.policy.isolation === 'fresh' ? CORES : 1,
     });
     return Math.min(wanted, this.staffing.perCaller - this.size);
   }

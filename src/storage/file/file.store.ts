@@ -1,5 +1,6 @@
 import { Logger } from '@nestjs/common';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { errorCode, removeAbandonedDrafts, versionOf } from '../../common/disk';
 import type { Settings } from '../../config/settings';
 import { applyToEntries, declarationKey, withDeclarations } from '../entries';
@@ -20,6 +21,7 @@ import { StoreFile } from './store-file';
 
 // Polling, unlike inotify, follows replaced files and links, and works on every kind of mount.
 const POLL_MS = 200;
+const PARALLEL_WRITES = 16;
 
 const REMEDIES: Readonly<Record<string, string>> = {
   EBUSY: 'A write replaces the file, so mount its directory rather than the file itself.',
@@ -66,7 +68,10 @@ export class FileStore extends Store {
         changes = await edit(await this.declared(current), this.reader);
         const { records = [], declarations = [], entries = [] } = changes ?? {};
         for (const record of records) await this.reader.write(record);
-        for (const [key, each] of declarations) await this.declarations.save(key, each);
+        // Side by side, so that a restore of thousands shares its waits for the disk.
+        await pLimit(PARALLEL_WRITES).map(declarations, ([key, each]) =>
+          this.declarations.save(key, each),
+        );
         return entries.length > 0 ? applyToEntries(current.entries, entries) : undefined;
       });
       if (changes?.event) await this.audit(changes.event);
