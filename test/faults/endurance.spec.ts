@@ -73,6 +73,8 @@ async function runCycles(prefix: string, cycles: number) {
   await Promise.all([lane(), lane()]);
 }
 
+const openDescriptors = () => descriptors(box.pid, [box.mcpPort, box.adminPort]);
+
 function disk() {
   const usage = { callLog: 0, history: 0, rest: 0, restEntries: 0 };
   for (const name of readdirSync(box.home, { recursive: true }).map(String)) {
@@ -89,7 +91,7 @@ async function atRest() {
   const workers = () => descendants(box.pid).filter(({ command }) => command.includes('start.py'));
   await eventually(() => expect(workers()).toEqual([]));
   if (SOAKING) {
-    // Idle connections close, and the call log is trimmed at the next call.
+    // The call log is trimmed at a call, and at most every ten seconds.
     await sleep(11_000);
     await box.api('POST', '/call/missing', {}, { key });
     await sleep(10_000);
@@ -99,7 +101,7 @@ async function atRest() {
   return {
     live,
     resident: residentMib(box.pid),
-    descriptors: descriptors(box.pid),
+    descriptors: openDescriptors(),
     processes,
     ...disk(),
   };
@@ -117,5 +119,5 @@ it('returns to its level of memory, descriptors, processes and disk', async () =
   expect(after.processes).toBe(before.processes);
   expect([after.rest, after.restEntries]).toEqual([before.rest, before.restEntries]);
   expect(after.callLog).toBeLessThan(2 * MIB);
-  await eventually(() => expect(descriptors(box.pid)).toBeLessThanOrEqual(before.descriptors));
+  await eventually(() => expect(openDescriptors()).toBeLessThanOrEqual(before.descriptors));
 });

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Box } from '../support/box';
 import { eventually } from '../support/eventually';
@@ -11,7 +11,17 @@ export function residentMib(pid: number) {
   return Math.round(Number(/VmRSS:\s*(\d+)/.exec(status)![1]) / 1024);
 }
 
-export const descriptors = (pid: number) => readdirSync(`/proc/${pid}/fd`).length;
+/** Without the connections to these ports that a client still keeps alive. */
+export function descriptors(pid: number, ports: number[]) {
+  return readdirSync(`/proc/${pid}/fd`).length - keptAlive(pid, ports);
+}
+
+function keptAlive(pid: number, ports: number[]) {
+  const tables = ['tcp', 'tcp6'].map((name) => `/proc/${pid}/net/${name}`).filter(existsSync);
+  const text = tables.map((table) => readFileSync(table, 'utf8')).join('');
+  const established = [...text.matchAll(/^ *\d+: \w+:(\w+) \S+ 01 /gm)];
+  return established.filter(([, port]) => ports.includes(parseInt(port!, 16))).length;
+}
 
 export function processes() {
   const table = String(execFileSync('ps', ['-eww', '-o', 'pid=,ppid=,args=']));
