@@ -8,7 +8,7 @@ const RUNS_A_ROUND = 8;
 const BARE = 'a bare node';
 
 const COMMANDS: Record<string, string[]> = {
-  [BARE]: ['-e', '0'],
+  [BARE]: ['/dev/null'],
   'mcp-box --help': [MAIN, '--help'],
   'mcp-box ls': [MAIN, 'ls'],
   'mcp-box call add a=1 b=2': [MAIN, 'call', 'add', 'a=1', 'b=2'],

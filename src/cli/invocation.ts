@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 
 /** Set by `npm run box`, which runs us in the checkout, to where the user stands. */
@@ -23,7 +23,7 @@ const READ_PROBLEMS: Record<string, string> = {
 export async function readInput(file: string): Promise<Buffer> {
   if (file === STANDARD_STREAM) return Buffer.concat(await process.stdin.toArray());
   try {
-    return await readFile(userPath(file));
+    return readFileSync(userPath(file));
   } catch (cause) {
     const { code = '', message } = cause as NodeJS.ErrnoException;
     throw new Error(`Cannot read ${userPath(file)}: ${READ_PROBLEMS[code] ?? message}.`, { cause });

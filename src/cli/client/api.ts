@@ -1,7 +1,7 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
-import { parseExactJson } from '../../common/exact-json';
 import type { Page } from '../../http/paging';
 import { UnreachableError } from '../errors';
+import { parseJson } from '../parse-json';
 import { attempt } from '../presence';
 import { exchange, type Route, unreachable } from './exchange';
 import { findLocalServer, likelyHomes } from './local-server';
@@ -78,8 +78,7 @@ export class Api {
       for await (const text of response.setEncoding('utf8')) {
         const lines = (unfinished + (text as string)).split('\n');
         unfinished = lines.pop() ?? '';
-        for (const line of lines)
-          if (line.startsWith('data:')) yield parseExactJson(line.slice(5)) as T;
+        for (const line of lines) if (line.startsWith('data:')) yield parseJson(line.slice(5)) as T;
       }
     } catch (cause) {
       throw unreachable(way.url, cause);
@@ -132,7 +131,7 @@ export class Api {
     const chunks = await response.toArray().catch((cause: unknown) => {
       throw unreachable(url, cause);
     });
-    const body = attempt(() => parseExactJson(Buffer.concat(chunks).toString()));
+    const body = attempt(() => parseJson(Buffer.concat(chunks).toString()));
     if (status === 204 || (status < 300 && body !== undefined)) return body;
     throw refusalOf({ url, status, body, location: headers.location, sentKey: key !== undefined });
   }

@@ -6,6 +6,8 @@ import { UnreachableError } from '../errors';
 /** The way to one server, for one request. */
 export interface Route {
   readonly url: URL;
+  /** Connected to in place of the URL's host, which then needs no look-up. */
+  readonly address?: string;
   readonly key?: string;
   readonly agent?: Agent;
   /** The connection on which the server proved itself. Nothing is sent on any other. */
@@ -38,14 +40,16 @@ export function unreachable(url: URL, cause: unknown): UnreachableError {
 
 /** On node:http, since loading `fetch` takes longer than all the rest of a command. */
 export async function exchange(
-  { url, key, agent, socket }: Route,
+  { url, address, key, agent, socket }: Route,
   message: Message,
 ): Promise<IncomingMessage> {
   const send = url.protocol === 'https:' ? (await import('node:https')).request : request;
   const outgoing = send(url, {
+    // With no server name, Node is spared compiling its pattern for IPv6 addresses.
+    ...(address && { hostname: address, servername: '' }),
     method: message.method,
     path: url.pathname.replace(/\/+$/, '') + message.path,
-    headers: { ...message.headers, ...(key && { Authorization: `Bearer ${key}` }) },
+    headers: { Host: url.host, ...message.headers, ...(key && { Authorization: `Bearer ${key}` }) },
     agent: agent ?? false,
     timeout: message.silenceSeconds * 1000,
   });

@@ -45,10 +45,11 @@ export async function findLocalServer(
       const announced = new URL(presence.url);
       if (url && (url.port !== announced.port || url.protocol !== announced.protocol)) continue;
       // A server on 0.0.0.0 calls itself localhost, but is not the one at ::1.
-      const family = !url && announced.hostname === 'localhost' ? 4 : undefined;
+      const address = !url && announced.hostname === 'localhost' ? '127.0.0.1' : undefined;
       const route = {
         url: url ?? announced,
-        agent: new Agent({ keepAlive: true, maxSockets: 1, family }),
+        address,
+        agent: new Agent({ keepAlive: true, maxSockets: 1 }),
       };
       const proven = await challenge(route, presence).catch(() => undefined);
       if (proven) return { ...route, ...proven, home };

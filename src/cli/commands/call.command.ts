@@ -1,4 +1,4 @@
-import { writeFile } from 'node:fs/promises';
+import { writeFileSync } from 'node:fs';
 import { extname } from 'node:path';
 import type { Command } from 'commander';
 import { isObject } from '../../common/is-object';
@@ -57,7 +57,7 @@ async function call(
 
   if (output.json) print(safeJson(result, 2));
   else printResult(result, save !== undefined);
-  if (save !== undefined && !result.isError) await saveBinaries(result.content, save);
+  if (save !== undefined && !result.isError) saveBinaries(result.content, save);
 }
 
 async function argumentsIn(file: string): Promise<object> {
@@ -96,7 +96,7 @@ function printResult(
 }
 
 /** The first goes to the file, and the next ones to `name-2.ext` and so on. */
-async function saveBinaries(content: readonly Block[], file: string): Promise<void> {
+function saveBinaries(content: readonly Block[], file: string): void {
   const binaries = content.map(bytesOf).filter((bytes) => bytes !== undefined);
   if (binaries.length === 0)
     throw new Error(`The result has no image or other binary to save in ${file}.`);
@@ -106,11 +106,14 @@ async function saveBinaries(content: readonly Block[], file: string): Promise<vo
       index === 0
         ? file
         : `${file.slice(0, file.length - extension.length)}-${index + 1}${extension}`;
-    await writeFile(userPath(name), bytes).catch((cause: Error) => {
-      throw new Error(`The call succeeded, but its result cannot be saved: ${cause.message}`, {
-        cause,
-      });
-    });
+    try {
+      writeFileSync(userPath(name), bytes);
+    } catch (cause) {
+      throw new Error(
+        `The call succeeded, but its result cannot be saved: ${(cause as Error).message}`,
+        { cause },
+      );
+    }
     note(`Saved ${name} (${bytes.length} bytes).`);
   }
 }
