@@ -67,3 +67,28 @@ for (const name of COMMANDS) {
     `exports.${name} = require('./server.bundle.js').${name};\n`,
   );
 }
+
+// The command line too, in place: finding its fifty files would be a third of a command's time.
+const loadedLater = {
+  name: 'loaded-later',
+  setup(bundler) {
+    bundler.onResolve(
+      { filter: /\/((serve|stdio|backup)\.command|machine-checks)\.js$/ },
+      (from) => ({
+        path: `./${relative(OUTPUT, resolve(from.resolveDir, from.path))}`,
+        external: true,
+      }),
+    );
+  },
+};
+
+await build({
+  entryPoints: [`${OUTPUT}/program.js`],
+  outfile: `${OUTPUT}/program.js`,
+  allowOverwrite: true,
+  bundle: true,
+  platform: 'node',
+  target: 'node20',
+  plugins: [loadedLater, unmoved],
+  logLevel: 'warning',
+});
