@@ -6,14 +6,13 @@ import { figure, sized } from './soak';
 
 const TIMEOUT = /timed out/;
 const GARBAGE = /sent this instead of an answer/;
+/** The `mcp` library reports a MemoryError with no text. A busy machine may time out first. */
+const NO_MEMORY = /MemoryError|MEMORY|library_allocate: $|timed out/;
 const HEAP_MIB = 256;
 /** Each tool's body, and what its caller is told. */
 const RUNAWAYS: Record<string, [string, RegExp]> = {
   spin: ['while True: pass', TIMEOUT],
-  allocate: [
-    'held = []\n    while True: held.append(b"x" * (1 << 20))',
-    /MemoryError|MEMORY|timed out/,
-  ],
+  allocate: ['held = []\n    while True: held.append(b"x" * (1 << 20))', NO_MEMORY],
   spawn: [
     'while True:\n        with suppress(OSError, MemoryError): subprocess.Popen(["sleep", "60"])',
     TIMEOUT,
