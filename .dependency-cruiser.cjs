@@ -1,4 +1,6 @@
 const TOOL_PROVIDERS = '^src/(tools|hostops|llms)/';
+// Bundled at build time.
+const CONSOLE_WEB = '^src/console/web/';
 
 module.exports = {
   forbidden: [
@@ -21,7 +23,7 @@ module.exports = {
       name: 'no-development-package',
       comment: 'A production install has only `dependencies`.',
       severity: 'error',
-      from: {},
+      from: { pathNot: CONSOLE_WEB },
       to: { dependencyTypes: ['npm-dev', 'npm-no-pkg'], dependencyTypesNot: ['type-only'] },
     },
   ],

@@ -6,7 +6,7 @@ export default defineConfig(
   { ignores: ['dist', 'coverage', 'data', '.venv', '.venv-test', '.node'] },
   js.configs.recommended,
   {
-    files: ['**/*.ts'],
+    files: ['**/*.ts', '**/*.tsx'],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -15,6 +15,7 @@ check() {
 check ESLint eslint --max-warnings 0 .
 check Prettier prettier --log-level warn --check .
 check tsc tsc -p tsconfig.check.json
+check 'tsc, console' tsc -p src/console/web
 check dependency-cruiser depcruise src
 check 'generated docs' node --import tsx scripts/generate-docs.ts --check
 check 'ruff check' ruff check .

@@ -1,6 +1,7 @@
 import { type DynamicModule, Module } from '@nestjs/common';
 import { AboutModule } from './about/about.module';
 import { SettingsModule, type SettingsSource } from './config/settings.module';
+import { ConsoleModule } from './console/console.module';
 import { McpGatewayModule } from './gateway/mcp-gateway.module';
 import { HostOpsModule } from './hostops/hostops.module';
 import { LlmsModule } from './llms/llms.module';
@@ -8,7 +9,15 @@ import { LoggingModule } from './observability/logging.module';
 import { ToolsModule } from './tools/tools.module';
 
 @Module({
-  imports: [AboutModule, LoggingModule, McpGatewayModule, ToolsModule, HostOpsModule, LlmsModule],
+  imports: [
+    AboutModule,
+    ConsoleModule,
+    LoggingModule,
+    McpGatewayModule,
+    ToolsModule,
+    HostOpsModule,
+    LlmsModule,
+  ],
 })
 export class AppModule {
   static async forRoot(source: SettingsSource): Promise<DynamicModule> {

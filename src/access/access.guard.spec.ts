@@ -55,7 +55,14 @@ it('refuses a route with no access rule, and every other route has one and a des
   rmSync(home, { recursive: true });
 
   expect(routes.map(({ url }) => url)).toContain('/add_mcp_tool');
-  expect(notRefusedForLackOfKey).toEqual({ '/forgotten': 403, '/healthz': 200, '/readyz': 200 });
+  expect(notRefusedForLackOfKey).toEqual({
+    '/forgotten': 403,
+    '/': 200,
+    '/assets/:file': 404,
+    '/api/v1/console-sessions': 400,
+    '/healthz': 200,
+    '/readyz': 200,
+  });
   expect(withKey.status).toBe(403);
   const undescribed = routes.filter(
     ({ method, url }) => !paths[url.replace(/:(\w+)/g, '{$1}')]?.[method.toLowerCase()],

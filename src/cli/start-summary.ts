@@ -1,8 +1,10 @@
 import { type INestApplication, Logger } from '@nestjs/common';
 import { AdminKey } from '../access/admin-key';
+import { ADMIN } from '../access/caller';
 import { whyKeyIsAlwaysNeeded } from '../access/trust';
 import { VERSION } from '../common/version';
 import { type Listen, Settings } from '../config/settings';
+import { LINK_MINUTES, SignInService } from '../console/sign-in.service';
 import { mcpUrls, reachableHost } from '../http/urls';
 import { SandboxService } from '../sandbox/sandbox.service';
 import { Store } from '../storage/store';
@@ -16,6 +18,8 @@ export function startSummary(app: INestApplication, address: Listen): string {
   const sandbox = app.get(SandboxService).status;
   const host = reachableHost(address);
   const { mcp, sse } = mcpUrls(settings, host);
+  const admin = `http://${host}:${address.adminPort}`;
+  const link = app.get(SignInService).newLink(ADMIN);
   const client = {
     type: 'http',
     url: mcp,
@@ -25,10 +29,14 @@ export function startSummary(app: INestApplication, address: Listen): string {
 MCP Box ${VERSION} is serving.
 
   MCP        ${mcp}  (older clients: ${sse})
-  Admin      http://${host}:${address.adminPort}
+  Admin      ${admin}
   Store      ${app.get(Store).description}
   Sandbox    ${sandbox.name}${sandbox.problem ? ', which does not work here: see the warning' : ''}
   Admin key  ${describeKey(app.get(AdminKey))}
+
+Open the console. This link signs you in once, within ${LINK_MINUTES} minutes:
+
+  ${admin}${link.path}
 
 Settings for an MCP client:
 

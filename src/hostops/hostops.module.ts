@@ -9,6 +9,7 @@ import { EditingModule } from './editing/editing.module';
 import { EditingTools } from './editing/editing.tools';
 import { FilesService } from './files/files.service';
 import { FilesTools } from './files/files.tools';
+import { JobsController } from './jobs/jobs.controller';
 import { jobProviders } from './jobs/jobs.providers';
 import { JobsTools } from './jobs/jobs.tools';
 import { RemoteShell } from './remote/remote-shell';
@@ -20,6 +21,7 @@ import { withinReach } from './within-reach';
 
 @Module({
   imports: [McpGatewayModule, SshModule, StatusModule, EditingModule],
+  controllers: [JobsController],
   providers: [
     { provide: RemoteShell, useClass: SshShell },
     CommandService,

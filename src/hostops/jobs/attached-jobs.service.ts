@@ -55,6 +55,10 @@ export class AttachedJobsService implements JobKeeper {
     return [...this.jobs.values()].filter((job) => job.owner === owner);
   }
 
+  owners(): string[] {
+    return [...this.jobs.values()].map(({ owner }) => owner);
+  }
+
   private find(owner: string, id: string): AttachedJob | undefined {
     const job = this.jobs.get(id);
     return job?.owner === owner ? job : undefined;

@@ -34,9 +34,12 @@ export const readingSchema = jobSchema.extend({
   more: z.boolean().describe('More output is waiting: call again'),
 });
 
+export const ownedJobSchema = jobSchema.extend({ owner: z.string() });
+
 export const killSchema = z.object({ result: z.boolean(), end_confirmed: endConfirmed });
 
 export type JobResult = z.output<typeof jobSchema>;
+export type OwnedJob = z.output<typeof ownedJobSchema>;
 export type ReadingResult = z.output<typeof readingSchema>;
 export type KillResult = z.output<typeof killSchema>;
 

@@ -58,6 +58,7 @@ export interface JobKeeper {
   kill(owner: string, id: string): Promise<boolean | undefined>;
   hostOf(owner: string, id: string): string | undefined;
   list(owner: string): Promise<Job[]> | Job[];
+  owners(): string[];
 }
 
 export function perStream<Value>(valueOf: (stream: StreamName) => Value): PerStream<Value> {

@@ -1,3 +1,4 @@
+import { AllJobsService } from './all-jobs.service';
 import { AttachedJobsService } from './attached-jobs.service';
 import { DetachedJobsService } from './detached/detached-jobs.service';
 import { JobHostService } from './detached/job-host.service';
@@ -11,5 +12,6 @@ export const jobProviders = [
   DetachedJobsService,
   AttachedJobsService,
   JobsService,
+  AllJobsService,
   JobsTools,
 ];

@@ -100,6 +100,10 @@ export class DetachedJobsService implements JobKeeper {
     return records.map((record) => fresh.find(({ id }) => id === record.id) ?? record);
   }
 
+  owners(): string[] {
+    return this.records.owners();
+  }
+
   /** The jobs of one host in turn, so that a silent host costs one time-out. */
   private async refreshAll(records: readonly JobRecord[]): Promise<JobRecord[]> {
     const fresh: JobRecord[] = [];

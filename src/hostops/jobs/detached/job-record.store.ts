@@ -34,6 +34,13 @@ export class JobRecordStore {
     );
   }
 
+  owners(): string[] {
+    return this.ids().flatMap((id) => {
+      const json = this.load(id);
+      return isObject(json) && typeof json.owner === 'string' ? json.owner : [];
+    });
+  }
+
   /** Oldest first. A record that cannot be read is left as it is. */
   list(owner: string): JobRecord[] {
     const records = this.ids().flatMap((id) => {

@@ -1,0 +1,127 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { CallStats } from '../../../observability/activity/activity.views';
+import { api, type Query } from '../lib/api';
+import { clockTime, duration, number } from '../lib/format';
+import { useInterval, useLoad } from '../lib/hooks';
+import { Await } from '../ui/feedback';
+
+type Interval = CallStats['intervals'][number];
+type Reading = readonly [headline: string, caption: string];
+
+const REFRESH_MS = 5000;
+const HEIGHT = 100;
+/** So that one call beside thousands still shows. */
+const LEAST_BAR = 3;
+
+interface PlotProps {
+  title: string;
+  intervals: readonly Interval[];
+  /** The height of a bar, and of a darker one within it. */
+  bars: (interval: Interval) => readonly [number, number?];
+  /** Of all the intervals, or of the one pointed at. */
+  reading: (intervals: readonly Interval[]) => Reading;
+}
+
+function Plot({ title, intervals, bars, reading }: PlotProps): VNode {
+  const [pointed, setPointed] = useState(-1);
+  const top = Math.max(...intervals.map((interval) => bars(interval)[0]));
+  const one = intervals[pointed];
+  const [headline, caption] = reading(one ? [one] : intervals);
+  const bar = (value: number, index: number, kind: string): VNode | false => {
+    const height = Math.max(LEAST_BAR, (value / top) * HEIGHT);
+    return (
+      value > 0 && (
+        <rect class={kind} x={index + 0.12} y={HEIGHT - height} width={0.76} height={height} />
+      )
+    );
+  };
+  return (
+    <figure class={`panel plot ${title.toLowerCase()}`} aria-label={title}>
+      <figcaption>
+        <span class="muted">{title}</span>
+        <span>
+          <strong>{headline}</strong> <span class="hint">{caption}</span>
+        </span>
+      </figcaption>
+      <svg
+        viewBox={`0 0 ${intervals.length} ${HEIGHT}`}
+        preserveAspectRatio="none"
+        aria-hidden="true"
+        onPointerLeave={() => setPointed(-1)}
+      >
+        {intervals.map((interval, index) => {
+          const [outer, inner] = bars(interval);
+          return (
+            <g onPointerEnter={() => setPointed(index)}>
+              <rect class="column" x={index} width={1} height={HEIGHT} />
+              {bar(outer, index, inner === undefined ? 'bar' : 'bar pale')}
+              {bar(inner ?? 0, index, 'bar')}
+            </g>
+          );
+        })}
+      </svg>
+      <div class="hint axis">
+        <span>{clockTime((one ?? intervals[0])?.time ?? '').slice(0, -3)}</span>
+        <span>{one ? '' : 'now'}</span>
+      </div>
+    </figure>
+  );
+}
+
+function sum(intervals: readonly Interval[], field: 'calls' | 'errors'): number {
+  return intervals.reduce((total, interval) => total + interval[field], 0);
+}
+
+function callReading(intervals: readonly Interval[], stats: CallStats): Reading {
+  const calls = sum(intervals, 'calls');
+  const rate = Number(((calls * 60) / (intervals.length * stats.interval_seconds)).toPrecision(2));
+  return [number(calls), stats.complete ? `${number(rate)} a minute` : 'the newest only'];
+}
+
+function errorReading(intervals: readonly Interval[]): Reading {
+  const [errors, calls] = [sum(intervals, 'errors'), sum(intervals, 'calls')];
+  return [number(errors), calls ? `${((errors / calls) * 100).toFixed(1)}% of calls` : ''];
+}
+
+/** Percentiles do not add up over intervals, so this gives the latest that has any. */
+function latencyReading(intervals: readonly Interval[]): Reading {
+  const last = intervals.findLast(({ p50_ms }) => p50_ms !== null);
+  if (!last) return ['–', ''];
+  const median = intervals.length > 1 ? 'latest median' : 'median';
+  return [duration(last.p50_ms ?? 0), `${median}, p95 ${duration(last.p95_ms ?? 0)}`];
+}
+
+export function Plots({ query }: { query: Query }): VNode {
+  const loaded = useLoad(
+    (signal) => api<CallStats>('GET', 'calls/stats', { query, signal }),
+    [JSON.stringify(query)],
+  );
+  useInterval(loaded.reload, REFRESH_MS, !loaded.loading);
+  return (
+    <Await loaded={loaded}>
+      {(stats) => (
+        <div class="plots">
+          <Plot
+            title="Calls"
+            intervals={stats.intervals}
+            bars={({ calls }) => [calls]}
+            reading={(intervals) => callReading(intervals, stats)}
+          />
+          <Plot
+            title="Errors"
+            intervals={stats.intervals}
+            bars={({ errors }) => [errors]}
+            reading={errorReading}
+          />
+          <Plot
+            title="Latency"
+            intervals={stats.intervals}
+            bars={({ p95_ms, p50_ms }) => [p95_ms ?? 0, p50_ms ?? 0]}
+            reading={latencyReading}
+          />
+        </div>
+      )}
+    </Await>
+  );
+}

@@ -1,0 +1,76 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect } from 'preact/hooks';
+import type { About } from '../../../about/about.views';
+import { CLIENTS, type ClientSetting, clientSettings } from '../../../common/client-settings';
+import { json } from '../lib/format';
+import { href } from '../lib/router';
+import { Shared, useShared } from '../lib/shared';
+import { Field } from '../ui/controls';
+import { PageHead, Panel, Tabs } from '../ui/layout';
+import { TextBlock } from '../ui/text';
+
+/** The key to show in the settings. It is forgotten on leaving the page. */
+export const keyToConnect = new Shared('');
+
+function Way(props: { title: string; setting: ClientSetting; children: ComponentChildren }): VNode {
+  const { where, settings, command } = props.setting;
+  return (
+    <Panel title={props.title}>
+      <div class="panel-body stack">
+        {props.children}
+        {command && <TextBlock label="Run this" text={command} />}
+        <TextBlock label={`${command ? 'Or put' : 'Put'} this in ${where}`} text={json(settings)} />
+      </div>
+    </Panel>
+  );
+}
+
+export function ConnectPage({ client, about }: { client?: string; about: About }): VNode {
+  const key = useShared(keyToConnect);
+  useEffect(() => () => keyToConnect.set(''), []);
+  const all = clientSettings(about, key.trim());
+  const shown = CLIENTS.find((name) => name === client) ?? CLIENTS[0];
+  const { http, stdio } = all[shown];
+  const hint = (
+    <>
+      {about.needs_key ? 'This server needs one.' : 'Without one, a client gets no SSH hosts.'}{' '}
+      <a href={href('access', 'keys')}>Issue a key.</a>
+    </>
+  );
+  return (
+    <>
+      <PageHead
+        title="Connect"
+        about={
+          <span>
+            Any MCP client finds this server at <code>{about.mcp_url}</code>
+          </span>
+        }
+      />
+      <Tabs
+        current={href('connect', shown)}
+        tabs={CLIENTS.map((name) => [href('connect', name), all[name].title])}
+      />
+      <div class="split even">
+        <Way title="Over HTTP" setting={http}>
+          <Field
+            label="Key"
+            note={about.needs_key ? undefined : 'optional'}
+            placeholder="Paste one to fill it in below"
+            hint={hint}
+            value={key}
+            onChange={(typed) => keyToConnect.set(typed)}
+          />
+        </Way>
+        {stdio && (
+          <Way title="Over stdio" setting={stdio}>
+            <p class="muted">
+              For a client on the server’s own machine. It starts a process of its own, with the
+              same tools and an admin’s rights.
+            </p>
+          </Way>
+        )}
+      </div>
+    </>
+  );
+}

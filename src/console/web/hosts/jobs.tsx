@@ -1,0 +1,109 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { KillResult, OwnedJob, ReadingResult } from '../../../hostops/jobs/job-results';
+import { api, path } from '../lib/api';
+import { useAction, useInterval, useLoad } from '../lib/hooks';
+import { Button } from '../ui/controls';
+import { confirm, Dialog } from '../ui/dialog';
+import { Await, Badge, Notice, Problem } from '../ui/feedback';
+import { type Column, Table } from '../ui/layout';
+import { TextBlock, Time } from '../ui/text';
+
+const POLL_MS = 5000;
+const OUTPUT_POLL_MS = 2000;
+const TONES = { running: 'warn', done: 'good', killed: 'plain', error: 'bad' } as const;
+
+function JobBadge({ status, exit_code }: Pick<OwnedJob, 'status' | 'exit_code'>): VNode {
+  if (status === 'done' && exit_code !== 0) return <Badge tone="bad">exit {exit_code}</Badge>;
+  return <Badge tone={TONES[status]}>{status}</Badge>;
+}
+
+function JobDialog({ job, onClose }: { job: OwnedJob; onClose: () => void }): VNode {
+  const query = { owner: job.owner };
+  const loaded = useLoad(
+    (signal) => api<ReadingResult>('GET', path`jobs/${job.id}`, { query, signal }),
+    [],
+  );
+  const now = loaded.value ?? job;
+  useInterval(loaded.reload, OUTPUT_POLL_MS, now.status === 'running' && !loaded.loading);
+  const killing = useAction();
+  const kill = async (): Promise<void> => {
+    const text = `Its processes on ${job.host} are ended. Its output stays.`;
+    if (!(await confirm({ title: `Kill job ${job.id}?`, text, verb: 'Kill' }))) return;
+    const killed = await api<KillResult>('POST', path`jobs/${job.id}/kill`, { query });
+    loaded.reload();
+    if (killed.end_confirmed === false) throw new Error('The host did not confirm that it ended.');
+  };
+  return (
+    <Dialog wide title={`Job ${job.id} on ${job.host}`} onClose={onClose}>
+      <div class="stack">
+        <div class="row">
+          <JobBadge {...now} />
+          <Time at={job.started_at} />
+        </div>
+        {now.error && <Notice tone="bad">{now.error}</Notice>}
+        <TextBlock label="Command" text={job.command} />
+        <Await loaded={loaded}>
+          {({ stdout, stderr }) => (
+            <>
+              {stdout && <TextBlock label="End of stdout" text={stdout.trimEnd()} />}
+              {stderr && <TextBlock label="End of stderr" text={stderr.trimEnd()} />}
+              {!stdout && !stderr && <p class="muted">It has printed nothing.</p>}
+            </>
+          )}
+        </Await>
+        <Problem error={killing.error} />
+        {now.status === 'running' && (
+          <footer>
+            <Button busy={killing.busy} onClick={() => killing.run(kill)}>
+              Kill job
+            </Button>
+          </footer>
+        )}
+      </div>
+    </Dialog>
+  );
+}
+
+export function Jobs(): VNode {
+  const loaded = useLoad((signal) => api<{ items: OwnedJob[] }>('GET', 'jobs', { signal }), []);
+  useInterval(loaded.reload, POLL_MS, !loaded.loading);
+  const [opened, setOpened] = useState<OwnedJob>();
+  const close = (): void => {
+    setOpened(undefined);
+    loaded.reload();
+  };
+  const columns: Column<OwnedJob>[] = [
+    { title: 'Host', cell: ({ host }) => <strong>{host}</strong> },
+    {
+      title: 'Command',
+      class: 'fill',
+      cell: (job) => (
+        <button class="row-link inline mono" onClick={() => setOpened(job)}>
+          {job.command}
+        </button>
+      ),
+    },
+    { title: 'Owner', class: 'extra muted', cell: ({ owner }) => owner },
+    { title: 'Status', cell: (job) => <JobBadge {...job} /> },
+    { title: 'Started', class: 'extra end', cell: ({ started_at }) => <Time at={started_at} /> },
+  ];
+  return (
+    <>
+      <h2 class="section-title">Jobs</h2>
+      <Await loaded={loaded}>
+        {({ items }) =>
+          items.length > 0 ? (
+            <Table items={items} keyOf={({ id }) => id} columns={columns} />
+          ) : (
+            <p class="panel panel-body muted">
+              No jobs. A long command that an agent runs with <code>start</code> appears here, with
+              its output.
+            </p>
+          )
+        }
+      </Await>
+      {opened && <JobDialog job={opened} onClose={close} />}
+    </>
+  );
+}

@@ -1,0 +1,94 @@
+import type { CallView } from '../../../gateway/calls.views';
+import { Shared } from './shared';
+
+export type { Page } from '../../../http/paging';
+
+/** Consoles under different paths of one origin share the storage. */
+const STORED_KEY = `mcp-box:key:${location.pathname}`;
+
+/** The key that this tab is signed in with. */
+export const sessionKey = new Shared(sessionStorage.getItem(STORED_KEY));
+sessionKey.listeners.add(() => {
+  if (sessionKey.value === null) sessionStorage.removeItem(STORED_KEY);
+  else sessionStorage.setItem(STORED_KEY, sessionKey.value);
+});
+
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+    /** Of the uploaded file. */
+    readonly line?: number,
+  ) {
+    super(message);
+  }
+}
+
+export type Query = Readonly<Record<string, string | number | boolean | undefined>>;
+
+export interface Options {
+  readonly query?: Query;
+  /** A string is sent as it is, and anything else as JSON. */
+  readonly body?: string | object;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly signal?: AbortSignal;
+  /** In place of the session's. */
+  readonly key?: string | null;
+}
+
+/** A template tag that keeps each value within its segment of the path. */
+export function path(parts: TemplateStringsArray, ...values: (string | number)[]): string {
+  return String.raw({ raw: parts }, ...values.map(encodeURIComponent));
+}
+
+export async function send(method: string, route: string, options: Options): Promise<Response> {
+  const { query = {}, body, headers, signal, key = sessionKey.value } = options;
+  const url = new URL(`api/v1/${route}`, location.href);
+  for (const [name, value] of Object.entries(query)) {
+    if (value !== undefined && value !== '') url.searchParams.set(name, String(value));
+  }
+  const isJson = typeof body === 'object';
+  const response = await fetch(url, {
+    method,
+    signal,
+    cache: 'no-store',
+    body: isJson ? JSON.stringify(body) : body,
+    headers: {
+      ...(key && { Authorization: `Bearer ${key}` }),
+      ...(isJson && { 'Content-Type': 'application/json' }),
+      ...headers,
+    },
+  }).catch(() => {
+    throw new ApiError(0, signal?.aborted ? 'Cancelled.' : 'The server does not answer.');
+  });
+  if (response.ok) return response;
+  if (response.status === 401 && key === sessionKey.value) sessionKey.set(null);
+  const failure = (await response.json().catch(() => ({}))) as { error?: string; line?: number };
+  const message = failure.error ?? `The server answered with status ${response.status}.`;
+  throw new ApiError(response.status, message, failure.line);
+}
+
+export async function api<Reply = void>(
+  method: string,
+  route: string,
+  options: Options = {},
+): Promise<Reply> {
+  const response = await send(method, route, options);
+  return (response.status === 204 ? undefined : await response.json()) as Reply;
+}
+
+async function call(tool: string, body: object): Promise<{ text: string; data: unknown }> {
+  const result = await api<CallView>('POST', path`call/${tool}`, { body });
+  const text = result.content.flatMap(({ text }) => (typeof text === 'string' ? text : []));
+  if (result.isError) throw new Error(text.join('\n'));
+  return { text: text.join('\n'), data: result.structuredContent };
+}
+
+/** Calls a built-in tool, and throws its failure. */
+export async function callForData<Data>(tool: string, args: object = {}): Promise<Data> {
+  return (await call(tool, args)).data as Data;
+}
+
+export async function callForText(tool: string, args: object): Promise<string> {
+  return (await call(tool, args)).text;
+}

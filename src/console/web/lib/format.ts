@@ -1,0 +1,53 @@
+const UNITS = [
+  ['year', 365 * 86_400],
+  ['month', 30 * 86_400],
+  ['day', 86_400],
+  ['hour', 3600],
+  ['minute', 60],
+] as const;
+
+const relative = new Intl.RelativeTimeFormat('en');
+
+export function fromNow(time: string, now = Date.now()): string {
+  const seconds = (Date.parse(time) - now) / 1000;
+  const found = UNITS.find(([, length]) => Math.abs(seconds) >= length);
+  if (found) return relative.format(Math.round(seconds / found[1]), found[0]);
+  return seconds > 5 ? 'within a minute' : 'just now';
+}
+
+export function duration(milliseconds: number): string {
+  if (milliseconds >= 999.5) return `${(milliseconds / 1000).toFixed(1)} s`;
+  return `${milliseconds.toFixed(milliseconds < 10 ? 1 : 0)} ms`;
+}
+
+export function number(value: number): string {
+  return value.toLocaleString('en');
+}
+
+export function count(value: number, noun: string): string {
+  return `${number(value)} ${noun}${value === 1 ? '' : 's'}`;
+}
+
+export function firstLine(text = ''): string {
+  return text.trim().split('\n', 1)[0] ?? '';
+}
+
+/** The items of a list that was typed with commas or line breaks. */
+export function listIn(text: string): string[] {
+  return text
+    .split(/[,\n]/)
+    .map((item) => item.trim())
+    .filter(Boolean);
+}
+
+export function json(value: unknown): string {
+  return JSON.stringify(value, null, 2);
+}
+
+/** With the day, unless that is today. */
+export function clockTime(time: string): string {
+  const date = new Date(time);
+  const clock = date.toTimeString().slice(0, 8);
+  if (date.toDateString() === new Date().toDateString()) return clock;
+  return `${date.toLocaleDateString('en', { month: 'short', day: 'numeric' })}, ${clock}`;
+}

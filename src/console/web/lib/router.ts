@@ -1,0 +1,63 @@
+import { useLayoutEffect } from 'preact/hooks';
+import { confirm } from '../ui/dialog';
+import { Shared } from './shared';
+
+/** The fragment, such as `#/tools/report/policy`. */
+export const address = new Shared('');
+
+/** Each names the part of the console within which its changes are kept. */
+const unsaved = new Set<{ readonly within: string }>();
+
+export function href(...segments: string[]): string {
+  return `#/${segments.map(encodeURIComponent).join('/')}`;
+}
+
+export function segmentsOf(fragment: string): string[] {
+  try {
+    return fragment.split('/').slice(1).filter(Boolean).map(decodeURIComponent);
+  } catch {
+    return [];
+  }
+}
+
+/** Goes there without asking about unsaved changes. */
+export function go(fragment: string): void {
+  history.pushState(null, '', fragment);
+  address.set(fragment);
+}
+
+/** Resolves to whether nothing would be lost by going there, or the user accepts the loss. */
+export async function mayLeaveFor(fragment: string): Promise<boolean> {
+  if (!losesChanges(fragment)) return true;
+  return confirm({
+    title: 'Discard your changes?',
+    text: 'What you changed on this page has not been saved.',
+    verb: 'Discard',
+  });
+}
+
+function losesChanges(fragment: string): boolean {
+  return [...unsaved].some(({ within }) => !`${fragment}/`.startsWith(`${within}/`));
+}
+
+export function startRouter(): void {
+  address.set(location.hash);
+  addEventListener('hashchange', () => {
+    const wanted = location.hash;
+    if (!losesChanges(wanted)) return address.set(wanted);
+    history.replaceState(null, '', address.value);
+    void mayLeaveFor(wanted).then((may) => may && go(wanted));
+  });
+  addEventListener('beforeunload', (event) => {
+    if (unsaved.size > 0) event.preventDefault();
+  });
+}
+
+export function useUnsaved(isUnsaved: boolean, within: string): void {
+  useLayoutEffect(() => {
+    if (!isUnsaved) return;
+    const entry = { within };
+    unsaved.add(entry);
+    return () => void unsaved.delete(entry);
+  }, [isUnsaved, within]);
+}

@@ -1,0 +1,88 @@
+import type { VNode } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
+import type { About } from '../../../about/about.views';
+import { KeysTab } from '../access/keys-tab';
+import { SecretsTab } from '../access/secrets-tab';
+import { ActivityPage } from '../activity/activity-page';
+import { ConnectPage } from '../connect/connect-page';
+import { DocsPage } from '../docs/docs-page';
+import { HostsPage } from '../hosts/hosts-page';
+import { address, href, segmentsOf } from '../lib/router';
+import { useShared } from '../lib/shared';
+import { NewUploadPage } from '../tools/new-upload-page';
+import { ToolsPage } from '../tools/tools-page';
+import { UploadPage } from '../tools/upload-page';
+import { ToolPage } from '../try/tool-page';
+import { Button } from '../ui/controls';
+import { Icon } from '../ui/icon';
+import { switchTheme } from './theme';
+
+const SECTIONS = [
+  ['tools', 'Tools'],
+  ['activity', 'Activity'],
+  ['hosts', 'Hosts'],
+  ['docs', 'Docs'],
+  ['access', 'Access'],
+  ['connect', 'Connect'],
+] as const;
+
+function pageAt([section, name, tab]: string[], about: About): VNode {
+  switch (section) {
+    case 'activity':
+      return <ActivityPage key={tab} tab={name} upload={tab} />;
+    case 'hosts':
+      return <HostsPage about={about} />;
+    case 'docs':
+      return <DocsPage about={about} />;
+    case 'access':
+      return name === 'secrets' ? <SecretsTab /> : <KeysTab ownId={about.caller.id} />;
+    case 'connect':
+      return <ConnectPage client={name} about={about} />;
+    case 'new':
+      return <NewUploadPage key={name} template={name} />;
+    case 'catalogue':
+      return name ? <ToolPage key={name} name={name} /> : <ToolsPage catalogue about={about} />;
+    default:
+      return name ? <UploadPage key={name} name={name} tab={tab} /> : <ToolsPage about={about} />;
+  }
+}
+
+export function Frame({ about, onSignOut }: { about: About; onSignOut: () => void }): VNode {
+  const segments = segmentsOf(useShared(address));
+  const current = SECTIONS.find(([name]) => name === segments[0])?.[0] ?? 'tools';
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => {
+    scrollTo(0, 0);
+    // The link that was followed may be gone, and the keyboard's place with it.
+    if (document.activeElement === document.body) main.current?.focus({ preventScroll: true });
+  }, [segments[0], segments[1]]);
+  return (
+    <div class="frame">
+      <button class="button skip" onClick={() => main.current?.focus()}>
+        Skip to content
+      </button>
+      <aside>
+        <a class="brand" href={href('tools')}>
+          <img src="assets/icon.svg" alt="" width="24" height="24" />
+          MCP Box
+        </a>
+        <nav aria-label="Main">
+          {SECTIONS.map(([name, label]) => (
+            <a href={href(name)} aria-current={name === current ? 'page' : undefined}>
+              <Icon name={name} />
+              {label}
+            </a>
+          ))}
+        </nav>
+        <footer>
+          <span class="hint">Version {about.version}</span>
+          <Button kind="quiet" icon="theme" label="Switch theme" onClick={switchTheme} />
+          <Button kind="quiet" icon="leave" label="Sign out" onClick={onSignOut} />
+        </footer>
+      </aside>
+      <main ref={main} tabIndex={-1}>
+        {pageAt(segments, about)}
+      </main>
+    </div>
+  );
+}

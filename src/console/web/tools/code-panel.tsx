@@ -1,0 +1,78 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
+import { ApiError } from '../lib/api';
+import { firstLine } from '../lib/format';
+import { type Action, useLoad } from '../lib/hooks';
+import { Button } from '../ui/controls';
+import { Notice, Problem } from '../ui/feedback';
+import { Panel } from '../ui/layout';
+import type { Mistake, PythonEditor } from './python-editor';
+
+interface Props {
+  code: string;
+  onEdit: (code: string) => void;
+  saving: Action;
+  onSave: () => void;
+  warnings?: readonly string[];
+  /** Stands before the Save button. */
+  children?: ComponentChildren;
+}
+
+const SAVE_KEYS = /Mac|iP/.test(navigator.platform) ? '⌘S' : 'Ctrl+S';
+
+function mistakeIn(error: Error | undefined): Mistake | undefined {
+  if (!(error instanceof ApiError) || error.line === undefined) return undefined;
+  // A traceback says what is wrong at its end.
+  const exception = error.message.match(/^[\w.]+(Error|Exception)\b.*/gm)?.at(-1);
+  return { line: error.line, message: exception ?? firstLine(error.message) };
+}
+
+export function CodePanel(props: Props): VNode {
+  const { code, saving, onSave, warnings = [], children } = props;
+  const host = useRef<HTMLDivElement>(null);
+  const editor = useRef<PythonEditor>(null);
+  const latest = useRef(props);
+  latest.current = props;
+
+  // The editor is most of the console's weight, so only this panel loads it.
+  const library = useLoad(() => import('./python-editor'), []);
+  useLayoutEffect(() => {
+    if (!library.value || !host.current) return;
+    const onEdit = (edited: string): void => latest.current.onEdit(edited);
+    const created = library.value.createEditor(host.current, code, onEdit);
+    editor.current = created;
+    return () => created.destroy();
+  }, [library.value]);
+  useLayoutEffect(() => editor.current?.show(code), [code]);
+  useEffect(() => editor.current?.mark(mistakeIn(saving.error)), [saving.error]);
+
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.key !== 's' || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    onSave();
+  };
+  const actions = (
+    <>
+      {children}
+      <Button kind="primary" busy={saving.busy} onClick={onSave}>
+        Save
+      </Button>
+    </>
+  );
+  return (
+    <Panel title="Code" actions={actions}>
+      <div class="editor" ref={host} onKeyDown={onKeyDown} />
+      <div class="editor-notes">
+        <Problem error={library.error ?? saving.error} />
+        {warnings.map((warning) => (
+          <Notice tone="warn">{warning}</Notice>
+        ))}
+      </div>
+      <footer class="hint">
+        {saving.busy
+          ? 'Importing the file. New requirements can take a minute.'
+          : `${SAVE_KEYS} saves. Esc, then Tab, leaves the editor.`}
+      </footer>
+    </Panel>
+  );
+}

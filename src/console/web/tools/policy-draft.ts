@@ -1,0 +1,72 @@
+import type { Reach } from '../../../access/reach';
+import { listIn } from '../lib/format';
+
+type Limit = 'timeout' | 'memory' | 'workers' | 'disk';
+
+/** As the API shows and takes it. A limit of null is the server's own setting. */
+export interface Policy extends Readonly<Record<Limit, number | string | null>> {
+  readonly network: string | readonly string[];
+  readonly secrets: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+  readonly isolation: string;
+  readonly grants: readonly Reach[];
+}
+
+export type PolicyText = 'network' | 'hosts' | 'isolation' | Limit;
+
+/** A policy as the texts of a form. */
+export interface PolicyDraft extends Readonly<Record<PolicyText, string>> {
+  readonly secrets: readonly string[];
+  readonly env: readonly Record<'name' | 'value', string>[];
+  readonly grants: readonly Record<keyof Reach, string>[];
+}
+
+export function draftOf(policy: Policy): PolicyDraft {
+  const { network, secrets, env, isolation, grants } = policy;
+  return {
+    network: typeof network === 'string' ? network : 'list',
+    hosts: typeof network === 'string' ? '' : network.join('\n'),
+    secrets,
+    env: Object.entries(env).map(([name, value]) => ({ name, value })),
+    timeout: String(policy.timeout ?? ''),
+    memory: String(policy.memory ?? ''),
+    workers: String(policy.workers ?? ''),
+    disk: String(policy.disk ?? ''),
+    isolation,
+    grants: grants.map(({ tools, hosts = [], authors = [] }) => ({
+      tools: tools.join(', '),
+      hosts: hosts.join(', '),
+      authors: authors.join(', '),
+    })),
+  };
+}
+
+/** What is no number goes as it was typed, for the server to read or refuse. */
+function limitIn(text: string): number | string | null {
+  if (text.trim() === '') return null;
+  return Number.isFinite(Number(text)) ? Number(text) : text.trim();
+}
+
+function isFilled(row: Readonly<Record<string, string>>): boolean {
+  return Object.values(row).some((text) => text.trim() !== '');
+}
+
+export function policyOf(draft: PolicyDraft): Policy {
+  return {
+    network: draft.network === 'list' ? listIn(draft.hosts) : draft.network,
+    secrets: draft.secrets,
+    env: Object.fromEntries(
+      draft.env.filter(isFilled).map(({ name, value }) => [name.trim(), value]),
+    ),
+    timeout: limitIn(draft.timeout),
+    memory: limitIn(draft.memory),
+    workers: limitIn(draft.workers),
+    disk: limitIn(draft.disk),
+    isolation: draft.isolation,
+    grants: draft.grants.filter(isFilled).map(({ tools, hosts, authors }) => ({
+      tools: listIn(tools),
+      ...(hosts.trim() && { hosts: listIn(hosts) }),
+      ...(authors.trim() && { authors: listIn(authors) }),
+    })),
+  };
+}

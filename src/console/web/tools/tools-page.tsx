@@ -1,0 +1,127 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { About } from '../../../about/about.views';
+import type { UploadSummary } from '../../../tools/api/upload.views';
+import { firstLine } from '../lib/format';
+import { usePaged, useSettled } from '../lib/hooks';
+import { href } from '../lib/router';
+import type { Tool } from '../try/tool-form';
+import { Search } from '../ui/controls';
+import { Await, Empty, Notice } from '../ui/feedback';
+import { Icon } from '../ui/icon';
+import { type Column, PageHead, Pager, Table, Tabs } from '../ui/layout';
+import { Chips, Time } from '../ui/text';
+import { StatusBadge } from './status-badge';
+import { TemplateCards } from './template-cards';
+
+function uploadColumns(words: string): Column<UploadSummary>[] {
+  const fit = (name: string): number => Number(name.toLowerCase().includes(words.toLowerCase()));
+  return [
+    {
+      title: 'Upload',
+      class: 'fill',
+      cell: ({ name, tools, error }) => (
+        <a class="row-link" href={href('tools', name)}>
+          <strong>{name}</strong>
+          <span class="muted">{firstLine(error ?? tools[0]?.description)}</span>
+        </a>
+      ),
+    },
+    {
+      title: 'Tools',
+      class: 'extra',
+      cell: ({ tools }) => (
+        <Chips names={tools.map(({ name }) => name).sort((a, b) => fit(b) - fit(a))} limit={2} />
+      ),
+    },
+    {
+      title: 'Policy',
+      class: 'extra muted',
+      cell: (upload) => (upload.default_policy ? 'Default' : 'Custom'),
+    },
+    { title: 'Status', cell: ({ status }) => <StatusBadge status={status} /> },
+    { title: 'Saved', class: 'extra end', cell: ({ updated_at }) => <Time at={updated_at} /> },
+  ];
+}
+
+const TOOL_COLUMNS: Column<Tool>[] = [
+  {
+    title: 'Tool',
+    class: 'fill',
+    cell: ({ name, description }) => (
+      <a class="row-link" href={href('catalogue', name)}>
+        <strong class="mono">{name}</strong>
+        <span class="muted">{firstLine(description)}</span>
+      </a>
+    ),
+  },
+  { title: '', class: 'end muted', cell: () => <Icon name="chevron" /> },
+];
+
+function Nothing({ words }: { words: string }): VNode {
+  return words ? (
+    <Empty icon="search" title="Nothing matches">
+      No name or description has “{words}”. Try fewer words.
+    </Empty>
+  ) : (
+    <Empty icon="tools" title="Write your first tool" action={<TemplateCards />}>
+      A tool is a Python function. Save one, and every connected client can call it, with no
+      restart. Pick an example to begin.
+    </Empty>
+  );
+}
+
+function Listing<Item extends { name: string }>(props: {
+  route: string;
+  words: string;
+  columns: Column<Item>[];
+}): VNode {
+  const { route, words, columns } = props;
+  const paged = usePaged<Item>(route, { q: words });
+  return (
+    <>
+      <Await loaded={paged}>
+        {({ items }) =>
+          items.length > 0 ? (
+            <Table items={items} keyOf={({ name }) => name} columns={columns} />
+          ) : (
+            !paged.loading && <Nothing words={words} />
+          )
+        }
+      </Await>
+      <Pager paged={paged} />
+    </>
+  );
+}
+
+export function ToolsPage({ catalogue, about }: { catalogue?: boolean; about: About }): VNode {
+  const [typed, setTyped] = useState('');
+  const words = useSettled(typed.trim());
+  const problem = about.server?.sandbox.problem;
+  return (
+    <>
+      <PageHead title="Tools" about="Your Python files, and all that a client can call.">
+        <a class="button primary" href={href('new')}>
+          <Icon name="plus" />
+          New upload
+        </a>
+      </PageHead>
+      {problem && <Notice tone="warn">Uploads cannot run on this server. {problem}</Notice>}
+      <div class="toolbar">
+        <Tabs
+          current={href(catalogue ? 'catalogue' : 'tools')}
+          tabs={[
+            [href('tools'), 'Uploads'],
+            [href('catalogue'), 'All tools'],
+          ]}
+        />
+        <Search label="Search tools" value={typed} onChange={setTyped} />
+      </div>
+      {catalogue ? (
+        <Listing key="catalogue" route="catalogue" words={words} columns={TOOL_COLUMNS} />
+      ) : (
+        <Listing key="tools" route="tools" words={words} columns={uploadColumns(words)} />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,106 @@
+import type { VNode } from 'preact';
+import type { UploadDetail } from '../../../tools/api/upload.views';
+import { api, path } from '../lib/api';
+import { count } from '../lib/format';
+import { useAction, useInterval, useLoad } from '../lib/hooks';
+import { go, href } from '../lib/router';
+import { TryPanel } from '../try/try-panel';
+import { Button } from '../ui/controls';
+import { confirm } from '../ui/dialog';
+import { Await, Notice, Problem, toast } from '../ui/feedback';
+import { PageHead, Tabs } from '../ui/layout';
+import { Time } from '../ui/text';
+import { PolicyTab } from './policy-tab';
+import { StatusBadge } from './status-badge';
+import { UploadCode } from './upload-code';
+import { VersionsTab } from './versions-tab';
+
+const IMPORT_POLL_MS = 2000;
+const TOOLS = [href('tools'), 'Tools'] as const;
+
+interface Props {
+  upload: UploadDetail;
+  onChange: (upload: UploadDetail) => void;
+}
+
+function UploadHead({ upload, onChange }: Props): VNode {
+  const { name, etag, status, tools, version } = upload;
+  const action = useAction();
+  const isDisabled = status === 'disabled';
+  const toggle = async (): Promise<void> => {
+    const text = 'Clients lose its tools until you enable it again. Nothing is deleted.';
+    if (!isDisabled && !(await confirm({ title: `Disable ${name}?`, text, verb: 'Disable' })))
+      return;
+    onChange(await api('POST', path`tools/${name}/${isDisabled ? 'enable' : 'disable'}`));
+  };
+  const remove = async (): Promise<void> => {
+    const text = `Clients lose its ${count(tools.length, 'tool')} at once.`;
+    if (!(await confirm({ title: `Remove ${name}?`, text, verb: 'Remove' }))) return;
+    await api('DELETE', path`tools/${name}`, { headers: { 'If-Match': etag } });
+    toast(`Removed ${name}.`);
+    go(href('tools'));
+  };
+  const about = (
+    <>
+      <StatusBadge status={status} />
+      <span>Version {version}</span>
+      <span>{count(tools.length, 'tool')}</span>
+      {upload.updated_at && (
+        <span>
+          Saved <Time at={upload.updated_at} />
+        </span>
+      )}
+    </>
+  );
+  return (
+    <>
+      <PageHead title={name} parent={TOOLS} about={about}>
+        <a class="button" href={href('activity', 'calls', name)}>
+          Calls
+        </a>
+        <Button onClick={() => action.run(toggle)}>{isDisabled ? 'Enable' : 'Disable'}</Button>
+        <Button onClick={() => action.run(remove)}>Remove</Button>
+      </PageHead>
+      <Problem error={action.error} />
+      {upload.error && <Notice tone="bad">{upload.error}</Notice>}
+    </>
+  );
+}
+
+export function UploadPage({ name, tab }: { name: string; tab?: string }): VNode {
+  const loaded = useLoad((signal) => api<UploadDetail>('GET', path`tools/${name}`, { signal }), []);
+  useInterval(loaded.reload, IMPORT_POLL_MS, loaded.value?.status === 'importing');
+  const shown = tab === 'versions' || tab === 'policy' ? tab : 'code';
+  const at = (part: string): string => href('tools', name, part);
+  return (
+    <>
+      {!loaded.value && <PageHead title={name} parent={TOOLS} />}
+      <Await loaded={loaded}>
+        {(upload) => (
+          <>
+            <UploadHead upload={upload} onChange={loaded.set} />
+            <Tabs
+              current={at(shown)}
+              tabs={[
+                [at('code'), 'Code'],
+                [at('versions'), 'Versions'],
+                [at('policy'), 'Policy'],
+              ]}
+            />
+            {/* Hidden rather than removed, so that what was typed outlasts a look at another tab. */}
+            <div class="split" hidden={shown !== 'code'}>
+              <UploadCode upload={upload} onSaved={loaded.set} />
+              <TryPanel upload={upload} />
+            </div>
+            <div hidden={shown !== 'policy'}>
+              <PolicyTab name={name} />
+            </div>
+            {shown === 'versions' && (
+              <VersionsTab key={upload.version} upload={upload} onRolledBack={loaded.set} />
+            )}
+          </>
+        )}
+      </Await>
+    </>
+  );
+}

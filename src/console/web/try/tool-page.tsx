@@ -1,0 +1,28 @@
+import type { VNode } from 'preact';
+import { api, path } from '../lib/api';
+import { json } from '../lib/format';
+import { useLoad } from '../lib/hooks';
+import { href } from '../lib/router';
+import { Await } from '../ui/feedback';
+import { PageHead, Panel } from '../ui/layout';
+import { TextBlock } from '../ui/text';
+import { type Tool, ToolForm } from './tool-form';
+
+export function ToolPage({ name }: { name: string }): VNode {
+  const loaded = useLoad((signal) => api<Tool>('GET', path`catalogue/${name}`, { signal }), []);
+  return (
+    <>
+      <PageHead title={name} parent={[href('catalogue'), 'All tools']} />
+      <Await loaded={loaded}>
+        {(tool) => (
+          <div class="split even">
+            <Panel title="Try it">
+              <ToolForm tool={tool} />
+            </Panel>
+            <TextBlock label="As a client lists it" text={json(tool)} />
+          </div>
+        )}
+      </Await>
+    </>
+  );
+}

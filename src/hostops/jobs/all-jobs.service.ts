@@ -1,0 +1,52 @@
+import { Injectable } from '@nestjs/common';
+import { NotFoundError } from '../../common/refusals';
+import { AttachedJobsService } from './attached-jobs.service';
+import { DetachedJobsService } from './detached/detached-jobs.service';
+import { isDetachedId } from './detached/job-record';
+import type { JobKeeper } from './job';
+import { jobResult, readingResult } from './job-results';
+import type { KillResult, OwnedJob, ReadingResult } from './job-results';
+
+const TAIL_BYTES = 16_384;
+
+/** The jobs of every owner, for an admin. */
+@Injectable()
+export class AllJobsService {
+  constructor(
+    private readonly attached: AttachedJobsService,
+    private readonly detached: DetachedJobsService,
+  ) {}
+
+  /** Newest first. */
+  async list(): Promise<OwnedJob[]> {
+    const detached = [...new Set(this.detached.owners())].map((owner) =>
+      this.detached.list(owner, () => true),
+    );
+    const attached = [...new Set(this.attached.owners())].map((owner) => this.attached.list(owner));
+    return [...(await Promise.all(detached)), ...attached]
+      .flat()
+      .sort((a, b) => b.startedAt.localeCompare(a.startedAt))
+      .map((job) => ({ ...jobResult(job), owner: job.owner }));
+  }
+
+  /** Reads at offsets, so the owner's place in the output does not move. */
+  async tail(owner: string, id: string): Promise<ReadingResult> {
+    const reading = await this.keeperOf(id).read(owner, id, {
+      waitSeconds: 0,
+      offsets: { stdout: -TAIL_BYTES, stderr: -TAIL_BYTES },
+      limit: TAIL_BYTES,
+      signal: new AbortController().signal,
+    });
+    if (reading) return readingResult(reading);
+    throw new NotFoundError('That owner has no job with that id.');
+  }
+
+  async kill(owner: string, id: string): Promise<KillResult> {
+    const confirmed = await this.keeperOf(id).kill(owner, id);
+    return { result: confirmed !== undefined, end_confirmed: confirmed ?? null };
+  }
+
+  private keeperOf(id: string): JobKeeper {
+    return isDetachedId(id) ? this.detached : this.attached;
+  }
+}

@@ -1,0 +1,59 @@
+import { BadGatewayException, Controller, Get, HttpCode, Param, Post, Query } from '@nestjs/common';
+import { IsString } from 'class-validator';
+import { z } from 'zod';
+import { Access } from '../../access/access.guard';
+import { ToolFailure } from '../../common/tool-error';
+import { Operation } from '../../http/operation';
+import { AllJobsService } from './all-jobs.service';
+import { killSchema, ownedJobSchema, readingSchema } from './job-results';
+import type { KillResult, OwnedJob, ReadingResult } from './job-results';
+
+class JobParams {
+  @IsString()
+  readonly id!: string;
+}
+
+class OwnerQuery {
+  @IsString()
+  readonly owner!: string;
+}
+
+function refuse(error: unknown): never {
+  throw error instanceof ToolFailure ? new BadGatewayException(error.message) : error;
+}
+
+/** Everyone's jobs, for an admin. The tools show a caller only its own. */
+@Controller('api/v1/jobs')
+export class JobsController {
+  constructor(private readonly jobs: AllJobsService) {}
+
+  @Get()
+  @Access('admin')
+  @Operation({
+    summary: "List every caller's jobs on SSH hosts, newest first",
+    returns: z.object({ items: z.array(ownedJobSchema) }),
+  })
+  async list(): Promise<{ items: OwnedJob[] }> {
+    return { items: await this.jobs.list() };
+  }
+
+  @Get(':id')
+  @Access('admin')
+  @Operation({
+    summary: "Read the end of a job's output, which stays unread for its owner",
+    params: JobParams,
+    query: OwnerQuery,
+    returns: readingSchema,
+  })
+  read(@Param() { id }: JobParams, @Query() { owner }: OwnerQuery): Promise<ReadingResult> {
+    return this.jobs.tail(owner, id).catch(refuse);
+  }
+
+  @Post(':id/kill')
+  @Access('admin')
+  @HttpCode(200)
+  @Operation({ summary: 'End a job', params: JobParams, query: OwnerQuery, returns: killSchema })
+  kill(@Param() { id }: JobParams, @Query() { owner }: OwnerQuery): Promise<KillResult> {
+    return this.jobs.kill(owner, id).catch(refuse);
+  }
+}
