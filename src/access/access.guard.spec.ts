@@ -59,7 +59,7 @@ it('refuses a route with no access rule, and every other route has one and a des
     '/forgotten': 403,
     '/': 200,
     '/assets/:file': 404,
-    '/api/v1/console-sessions': 400,
+    '/api/v1/console-sessions': 422,
     '/healthz': 200,
     '/readyz': 200,
   });

@@ -17,6 +17,17 @@ const PERIODS = [
   ['10080', 'Last 7 days'],
 ] as const;
 
+function inWords(details: Readonly<Record<string, unknown>>): string {
+  return Object.entries(details)
+    .map(([name, value]) => ({ name, parts: [value ?? []].flat() }))
+    .filter(({ parts }) => parts.length > 0)
+    .map(({ name, parts }) => {
+      const texts = parts.map((part) => (typeof part === 'string' ? part : JSON.stringify(part)));
+      return `${name}: ${texts.join(', ')}`;
+    })
+    .join(' · ');
+}
+
 const AUDIT_COLUMNS: Column<AuditEntry>[] = [
   { title: 'Time', class: 'muted', cell: ({ time }) => clockTime(time) },
   { title: 'Change', cell: ({ action }) => <code>{action}</code> },
@@ -24,10 +35,10 @@ const AUDIT_COLUMNS: Column<AuditEntry>[] = [
     title: 'Target',
     class: 'fill',
     cell: ({ target, version, details }) => {
-      const more = details ? JSON.stringify(details) : version && `version ${version}`;
+      const more = inWords({ version, ...details });
       return (
-        <span title={more || undefined}>
-          {target} <span class="muted">{more}</span>
+        <span title={more}>
+          <strong>{target}</strong> <span class="muted">{more}</span>
         </span>
       );
     },

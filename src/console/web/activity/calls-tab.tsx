@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { CallEntry } from '../../../observability/activity/activity.views';
-import { clockTime, duration, firstLine } from '../lib/format';
+import { clockTime, duration } from '../lib/format';
 import { useSettled } from '../lib/hooks';
 import { href } from '../lib/router';
 import { Control, Search } from '../ui/controls';
@@ -54,9 +54,7 @@ export function CallsTab({ upload, minutes }: { upload?: string; minutes: string
       cell: (call) => (
         <button class="row-link inline mono" onClick={() => setOpened(call)}>
           <strong>{call.tool}</strong>{' '}
-          <span class="muted">
-            {call.error ? firstLine(call.error) : JSON.stringify(call.arguments)}
-          </span>
+          <span class="muted">{call.error ?? JSON.stringify(call.arguments)}</span>
         </button>
       ),
     },

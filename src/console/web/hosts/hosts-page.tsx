@@ -7,13 +7,17 @@ import { useAction, useLoad } from '../lib/hooks';
 import { href } from '../lib/router';
 import { Button } from '../ui/controls';
 import { Await, Badge, Empty, Notice, Problem } from '../ui/feedback';
-import { type Column, PageHead, Table } from '../ui/layout';
+import { type Column, PageHead, Table, Tabs } from '../ui/layout';
 import { ToolsetOff } from '../ui/toolset-off';
 import { AddHostDialog } from './add-host-dialog';
 import { Jobs } from './jobs';
 
 const TONES = { available: 'good', unavailable: 'bad', unknown: 'plain' } as const;
 const ABOUT = 'The machines in the server’s SSH config, and the jobs that run on them.';
+const TABS = [
+  [href('hosts'), 'Machines'],
+  [href('hosts', 'jobs'), 'Jobs'],
+] as const;
 
 type ListedHost = Host & { status: keyof typeof TONES };
 type Listing = { hosts: ListedHost[]; skipped?: { alias: string; reason: string }[] };
@@ -81,6 +85,7 @@ function Hosts(): VNode {
           Add host
         </Button>
       </PageHead>
+      <Tabs current={href('hosts')} tabs={TABS} />
       <Problem error={refreshing.error ?? testing.error} />
       {check?.status && <CheckNotice {...check} />}
       {listing.value?.skipped?.map(({ alias, reason }) => (
@@ -98,7 +103,6 @@ function Hosts(): VNode {
           )
         }
       </Await>
-      <Jobs />
       {adding && (
         <AddHostDialog
           taken={listing.value?.hosts.map(({ alias }) => alias) ?? []}
@@ -110,12 +114,14 @@ function Hosts(): VNode {
   );
 }
 
-export function HostsPage({ about }: { about: About }): VNode {
-  if (about.toolsets.includes('hostops')) return <Hosts />;
+export function HostsPage({ tab, about }: { tab?: string; about: About }): VNode {
+  const isOn = about.toolsets.includes('hostops');
+  if (isOn && tab !== 'jobs') return <Hosts />;
   return (
     <>
       <PageHead title="Hosts" about={ABOUT} />
-      <ToolsetOff toolset="hostops" icon="hosts" />
+      {isOn && <Tabs current={href('hosts', 'jobs')} tabs={TABS} />}
+      {isOn ? <Jobs /> : <ToolsetOff toolset="hostops" icon="hosts" />}
     </>
   );
 }

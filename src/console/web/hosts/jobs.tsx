@@ -5,7 +5,7 @@ import { api, path } from '../lib/api';
 import { useAction, useInterval, useLoad } from '../lib/hooks';
 import { Button } from '../ui/controls';
 import { confirm, Dialog } from '../ui/dialog';
-import { Await, Badge, Notice, Problem } from '../ui/feedback';
+import { Await, Badge, Empty, Notice, Problem } from '../ui/feedback';
 import { type Column, Table } from '../ui/layout';
 import { TextBlock, Time } from '../ui/text';
 
@@ -90,16 +90,15 @@ export function Jobs(): VNode {
   ];
   return (
     <>
-      <h2 class="section-title">Jobs</h2>
       <Await loaded={loaded}>
         {({ items }) =>
           items.length > 0 ? (
             <Table items={items} keyOf={({ id }) => id} columns={columns} />
           ) : (
-            <p class="panel panel-body muted">
-              No jobs. A long command that an agent runs with <code>start</code> appears here, with
-              its output.
-            </p>
+            <Empty icon="hosts" title="No jobs">
+              A long command that an agent runs with <code>start</code> appears here, with its
+              output.
+            </Empty>
           )
         }
       </Await>

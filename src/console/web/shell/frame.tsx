@@ -31,7 +31,7 @@ function pageAt([section, name, tab]: string[], about: About): VNode {
     case 'activity':
       return <ActivityPage key={tab} tab={name} upload={tab} />;
     case 'hosts':
-      return <HostsPage about={about} />;
+      return <HostsPage tab={name} about={about} />;
     case 'docs':
       return <DocsPage about={about} />;
     case 'access':

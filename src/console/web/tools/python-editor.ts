@@ -93,6 +93,23 @@ function mark(view: EditorView, mistake: Mistake | undefined): void {
   });
 }
 
+/** Left to itself, Chromium keeps the colour of replaced text in an inline style, which the CSP refuses. */
+const typingOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { state } = view;
+    const { from, to, empty } = state.selection.main;
+    if (inputType !== 'insertText' || data === null || empty) return false;
+    const insertion = state.update(state.replaceSelection(data), {
+      userEvent: 'input.type',
+      scrollIntoView: true,
+    });
+    const handlers = state.facet(EditorView.inputHandler);
+    if (!handlers.some((handle) => handle(view, from, to, data, () => insertion)))
+      view.dispatch(insertion);
+    return true;
+  },
+});
+
 /** In a shadow root CodeMirror adopts a style sheet; elsewhere it adds a <style>, which the CSP refuses. */
 export function createEditor(
   host: HTMLElement,
@@ -110,6 +127,7 @@ export function createEditor(
       keymap.of(
         [closeBracketsKeymap, defaultKeymap, historyKeymap, searchKeymap, indentWithTab].flat(),
       ),
+      typingOverSelection,
       EditorView.contentAttributes.of({ 'aria-label': 'Python code' }),
       EditorView.updateListener.of(({ docChanged, state }) => {
         if (!docChanged || state.doc.eq(state.toText(shown))) return;
