@@ -36,6 +36,11 @@ export class SecretMask {
     this.forms = [...forms].sort((a, b) => b.length - a.length);
   }
 
+  /** The length of the longest text that is masked. */
+  get longest(): number {
+    return this.forms[0]?.length ?? 0;
+  }
+
   text(text: string): string {
     return this.forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
   }

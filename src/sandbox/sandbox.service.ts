@@ -25,6 +25,8 @@ export interface Inspection {
   readonly listings: Listings;
 }
 
+/** A guest says itself that a call has not begun, and could say so for ever. */
+const MAX_ATTEMPTS = 32;
 const NO_ANSWER = { code: undefined, data: undefined };
 
 /** Imports and runs uploaded code, outside the server's process. */
@@ -121,7 +123,13 @@ export class SandboxService implements OnApplicationShutdown {
     context: CallContext,
     work: (worker: Worker) => Promise<Result>,
     fail: (message: string, cause: unknown) => Result,
+    attempt = 1,
   ): Promise<Result> {
+    if (attempt > MAX_ATTEMPTS)
+      return fail(
+        `The tool's workers handed the call back ${MAX_ATTEMPTS} times, saying that it had not begun.`,
+        undefined,
+      );
     const refusal = this.disks.hasRoom(program) ? undefined : await this.disks.refusal(program);
     if (refusal) return fail(refusal, undefined);
     let member: Member | undefined;
@@ -142,7 +150,7 @@ export class SandboxService implements OnApplicationShutdown {
       if (member) this.pool.release(member);
       this.disks.noteUse(program);
     }
-    return this.run(program, context, work, fail);
+    return this.run(program, context, work, fail, attempt + 1);
   }
 
   /** Running and waiting calls finish, and then the program's workers end. */

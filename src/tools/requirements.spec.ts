@@ -43,3 +43,9 @@ describe('readRequirements', () => {
     expect(() => readRequirements(code)).toThrow(message);
   });
 });
+
+it('does without a PEP 723 block that it cannot use, where there is a block of its own', () => {
+  const code =
+    '# /// script\n# [tool.uv.sources]\n# a = { path = "." }\n# ///\n"""<requirements>\nrich\n</requirements>"""';
+  expect(readRequirements(code)).toEqual(['rich']);
+});

@@ -11,10 +11,17 @@ const LEAD_IN = /^(?:#+|[ru]?(?:"""|'''))?$/i;
 /** What a file's first `<requirements>` block and its PEP 723 block list, as written, each checked. */
 export function readRequirements(code: string): string[] {
   const lines = normaliseSource(code).split('\n');
-  const inMetadata = scriptDependencies(lines).map(({ requirement, lineNumber }) =>
-    checked(requirement.trim(), lineNumber),
-  );
-  return [...new Set([...readTaggedBlock(lines), ...inMetadata])];
+  const tagged = readTaggedBlock(lines);
+  try {
+    const inMetadata = scriptDependencies(lines).map(({ requirement, lineNumber }) =>
+      checked(requirement.trim(), lineNumber),
+    );
+    return [...new Set([...tagged, ...inMetadata])];
+  } catch (error) {
+    // Such a file has said what it needs here, and its other block is for some other runner.
+    if (tagged.length > 0 && error instanceof LoadError) return [...new Set(tagged)];
+    throw error;
+  }
 }
 
 function readTaggedBlock(lines: readonly string[]): string[] {

@@ -45,6 +45,10 @@ it.each([
     'from mcp.server.fastmcp import Context\n@mcp.tool\ndef ready_made(ctx: Context): ...',
   ],
   [
+    'by_a_parameter',
+    `${HEAD}def register(mcp):\n    mcp.tool('by_a_parameter')(lambda: 1)\nserver = FastMCP("x")\nregister(server)`,
+  ],
+  [
     'under_uvicorn',
     `${HEAD}import uvicorn\nserver = FastMCP("x")\n${tool('server', 'under_uvicorn')}
 app = server.sse_app()\nuvicorn.run("file:app", port=1)\nraise SystemExit("never reached")`,

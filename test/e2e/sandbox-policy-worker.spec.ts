@@ -61,3 +61,18 @@ it('refuses calls while /data is too large, until the limit is raised', async ()
   await box.setPolicy('python', { disk: '3MiB' });
   expect(await run('result = os.path.getsize("large")')).toBe('2097152');
 });
+
+it('ends a worker that goes on writing past the limit after its call', async () => {
+  await run(`
+    import threading, time
+    def fill():
+        while True:
+            open("endless", "ab").write(os.urandom(1 << 16))
+            time.sleep(0.02)
+    threading.Thread(target=fill).start()
+  `);
+  await eventually(
+    () => expect(box.output()).toContain('still grows, so its workers are ended'),
+    60_000,
+  );
+});

@@ -1,7 +1,7 @@
 import type { Client } from '@modelcontextprotocol/client';
 import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
-import { type Box, startBox } from '../support/box';
+import { type Box, startBox, textOf } from '../support/box';
 import { eventually } from '../support/eventually';
 
 const RUN = randomBytes(3).toString('hex');
@@ -237,4 +237,28 @@ describe('time limits', () => {
     expect(second).toMatch(WORKER_ID);
     expect(second).not.toBe(first);
   });
+});
+
+it.each([
+  [
+    'says for ever that a call has not begun',
+    `os.write(3, b'{"id":%d,"error":{"code":-32001,"message":""}}\\n' % ctx._progress_token)`,
+    /handed the call back|instead of an answer/,
+  ],
+  [
+    'asks with an id too long to send back',
+    `os.write(3, b'{"id":"%s","method":"ping"}\\n' % (b"x" * 9999))`,
+    /instead of an answer/,
+  ],
+])('gives up on a tool that %s', async (_, body, message) => {
+  const own = await startBox();
+  try {
+    await own.mustAdd(
+      'odd',
+      `import os\nfrom mcp_box import Context\n@mcp.tool\ndef odd(ctx: Context):\n    ${body}\n`,
+    );
+    expect(textOf(await (await own.connect()).callTool({ name: 'odd' }))).toMatch(message);
+  } finally {
+    await own.stop();
+  }
 });

@@ -4,6 +4,9 @@ import type { Terms } from '../program';
 import type { BackendName } from './backend-name';
 import { unhonoured } from './policy-support';
 
+/** The `data` of the error with which a backend answers a request that never reached its guest. */
+export const UNDELIVERED = 'mcp-box: undelivered';
+
 /** A running guest, with everything that it starts. */
 export interface GuestProcess {
   /** Newline-delimited JSON-RPC. Whatever is read from it is untrusted. */

@@ -7,6 +7,8 @@ import { empty, giveTo, sizeOf } from './tree';
 
 export type Launch = (directory: string) => Promise<GuestProcess>;
 
+const WATCH_MS = 5000;
+
 const logger = new Logger('Disk');
 
 /** One upload's `/data`, and the guests that have it. */
@@ -17,6 +19,10 @@ export class Disk {
       return this.gauge.bytes ?? 0;
     }),
   );
+  /** In bytes, as of the latest call. */
+  limit = Infinity;
+  private watch?: NodeJS.Timeout;
+  private bytesAtLastLook = 0;
   private readonly guests = new Set<Promise<GuestProcess>>();
   private clearing: Promise<unknown> = Promise.resolve();
 
@@ -25,6 +31,7 @@ export class Disk {
   lend(launch: Launch, owner?: number): Promise<GuestProcess> {
     const guest = this.clearing.then(() => this.prepare(owner)).then(() => launch(this.directory));
     this.guests.add(guest);
+    this.watch ??= setInterval(() => this.look(), WATCH_MS).unref();
     void guest
       .then(({ ended }) => ended.then(() => this.gauge.markStale()))
       .catch(() => undefined)
@@ -34,16 +41,35 @@ export class Disk {
 
   /** Guests end first, or they would go on writing to files that no longer have a name. */
   clear(): Promise<void> {
+    const cleared = Promise.allSettled([this.clearing, this.endGuests()])
+      .then(() => empty(this.directory))
+      .finally(() => this.gauge.read());
+    this.clearing = cleared.catch(() => undefined);
+    return cleared;
+  }
+
+  /** Refusing calls would not stop a thread that goes on writing after its call. */
+  private look(): void {
+    if (this.guests.size === 0) {
+      clearInterval(this.watch);
+      this.watch = undefined;
+    }
+    const { bytes = 0 } = this.gauge;
+    if (this.bytesAtLastLook > this.limit && bytes > this.bytesAtLastLook) {
+      logger.warn(`${this.directory} is past its limit and still grows, so its workers are ended`);
+      void this.endGuests();
+    }
+    this.bytesAtLastLook = bytes;
+    this.gauge.markStale();
+  }
+
+  private endGuests(): Promise<unknown> {
     const endings = [...this.guests].map(async (launch) => {
       const guest = await launch;
       guest.kill();
       await guest.ended;
     });
-    const cleared = Promise.allSettled([this.clearing, ...endings])
-      .then(() => empty(this.directory))
-      .finally(() => this.gauge.read());
-    this.clearing = cleared.catch(() => undefined);
-    return cleared;
+    return Promise.allSettled(endings);
   }
 
   private async prepare(owner?: number): Promise<void> {

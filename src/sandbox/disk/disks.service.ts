@@ -51,8 +51,10 @@ export class DisksService {
 
   /** Whether a call may start without asking for a `refusal`. It touches no file. */
   hasRoom({ diskId, policy }: Terms): boolean {
-    const limit = policy.disk ?? this.settings.limits.diskBytes;
-    return diskId === undefined || (this.disk(diskId).gauge.bytes ?? Infinity) <= limit;
+    if (diskId === undefined) return true;
+    const disk = this.disk(diskId);
+    disk.limit = policy.disk ?? this.settings.limits.diskBytes;
+    return (disk.gauge.bytes ?? Infinity) <= disk.limit;
   }
 
   /** Measures the disk, and says why the upload may not be called, if it may not. */

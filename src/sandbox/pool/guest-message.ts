@@ -32,6 +32,7 @@ export type GuestMessage =
 
 /** The message and its `result` or `params`, which lie around the value that the limit is for. */
 const ENVELOPE_DEPTH = 2;
+const MAX_NAME_LENGTH = 200;
 
 export function parseGuestMessage(line: string, maxDepth: number): GuestMessage {
   let message: unknown;
@@ -54,12 +55,17 @@ export function parseGuestMessage(line: string, maxDepth: number): GuestMessage 
     const code = Number.isSafeInteger(error.code) ? (error.code as number) : undefined;
     return { kind: 'error', id, message: error.message, code, data: error.data };
   }
-  if (typeof method !== 'string') return { kind: 'garbage' };
+  if (!isShortText(method)) return { kind: 'garbage' };
   if (id === undefined) return { kind: 'notification', call, method, params };
-  if (typeof id === 'string' || typeof id === 'number') {
+  if (isShortText(id) || typeof id === 'number') {
     return { kind: 'request', id, call, method, params };
   }
   return { kind: 'garbage' };
+}
+
+/** An id or a method comes back in the host's reply. */
+function isShortText(value: unknown): value is string {
+  return typeof value === 'string' && value.length <= MAX_NAME_LENGTH;
 }
 
 /** Keeps the fields of a tool's result alone: others would speak to the client for the server. */

@@ -1,6 +1,7 @@
 import { PassThrough } from 'node:stream';
 import { setImmediate as delivered } from 'node:timers/promises';
 import { CallTrace } from '../../common/call-trace';
+import { SecretMask } from '../../common/secret-mask';
 import { GuestOutput } from './guest-output';
 
 const callOf = (label: string): any => ({ label, context: { trace: new CallTrace() } });
@@ -44,3 +45,23 @@ it.each([
   await delivered();
   expect(logged.at(-1)).toBe('memo/next stdout: again');
 });
+
+it.each([1990, 2010, 2030, 65_520])(
+  'shows no part of a secret that lies across a cut, at %d',
+  async (padding) => {
+    const streams = { stdout: new PassThrough(), stderr: new PassThrough() };
+    const logged: string[] = [];
+    const secret = 'Z'.repeat(40);
+    const output = new GuestOutput(
+      'memo',
+      streams,
+      (line) => logged.push(line),
+      new SecretMask([secret]),
+    );
+    streams.stdout.end('.'.repeat(padding) + secret);
+    await delivered();
+    streams.stderr.end(secret + '.'.repeat(padding));
+    await output.drained;
+    expect(logged.join() + output.stderrTail).not.toContain('Z');
+  },
+);

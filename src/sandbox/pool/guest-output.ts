@@ -45,7 +45,11 @@ export class GuestOutput {
 
   /** The end of what the latest call, or the import, wrote to stderr. */
   get stderrTail(): string {
-    return this.tail.trim().split(/\r?\n/).map(printable).join('\n');
+    const masked = this.mask?.text(this.tail) ?? this.tail;
+    // Where the kept text was cut, its start may be the end of a secret.
+    const whole =
+      this.tail.length < this.keptCharacters ? masked : masked.slice(this.mask?.longest ?? 0);
+    return whole.slice(-TAIL_CHARACTERS).trim().split(/\r?\n/).map(printable).join('\n');
   }
 
   expect({ id, call }: PendingRequest): void {
@@ -67,10 +71,14 @@ export class GuestOutput {
     this.flushStream('stderr');
   }
 
+  private get keptCharacters(): number {
+    return TAIL_CHARACTERS + (this.mask?.longest ?? 0);
+  }
+
   private async follow(name: StreamName, stream: Readable): Promise<void> {
     const throttle = new Throttle(stream);
     stream.setEncoding('utf8').on('data', (text: string) => {
-      if (name === 'stderr') this.tail = withoutTags(this.tail + text).slice(-TAIL_CHARACTERS);
+      if (name === 'stderr') this.tail = withoutTags(this.tail + text).slice(-this.keptCharacters);
       if (this.dropping) throttle.charge(text.length);
       else this.take(name, text);
     });
@@ -82,7 +90,9 @@ export class GuestOutput {
     const allowed = text.slice(0, MAX_CHARACTERS - this.characters);
     this.characters += allowed.length;
     const lines = (this.unfinished[name] + allowed).split(/\r?\n/);
-    this.unfinished[name] = lines.pop() ?? '';
+    const unfinished = lines.pop() ?? '';
+    // The allowance may end inside a secret, which the mask would then miss.
+    this.unfinished[name] = this.mask && allowed.length < text.length ? '' : unfinished;
     const room = MAX_LINES - this.lines;
     for (const line of lines) this.write(name, line);
     // Its call has been answered, so nothing will finish the line.

@@ -13,6 +13,8 @@ import type { CallContext, InputRequest } from '../../common/call-context';
 import { isObject } from '../../common/is-object';
 import { type Limits, quoteLimit } from '../../config/limit';
 
+const MAX_QUESTIONS = 32;
+
 const inputRequest = z.discriminatedUnion('method', [
   ElicitRequestSchema,
   CreateMessageRequestSchema,
@@ -69,6 +71,10 @@ function callTool(params: unknown, context: CallContext, limits: Limits): Promis
 }
 
 function ask(requests: unknown, context: CallContext): Promise<Record<string, unknown>> {
+  if (isObject(requests) && Object.keys(requests).length > MAX_QUESTIONS) {
+    const problem = `A client is asked at most ${MAX_QUESTIONS} things at once.`;
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, problem);
+  }
   const { error } = z.record(z.string(), inputRequest).safeParse(requests);
   if (error) {
     const problem = `The request to the client is not valid: ${z.prettifyError(error)}`;

@@ -1,12 +1,12 @@
 import { isObject } from '../../common/is-object';
 import type { Limits } from '../../config/limit';
-import type { BackendTraits, GuestProcess } from '../backends/sandbox-backend';
+import { type BackendTraits, type GuestProcess, UNDELIVERED } from '../backends/sandbox-backend';
 import { importsFastMcp } from '../library-imports';
 import type { Program } from '../program';
 import { normaliseSource } from '../source/normalise-source';
 import type { Answer } from './guest-message';
 import type { PendingRequest } from './pending-request';
-import { CANCELLED, ErrorAnswer, GuestError } from './pool.errors';
+import { CANCELLED, ErrorAnswer, GuestError, NotStartedError } from './pool.errors';
 import { Worker } from './worker';
 
 /** For a call to end once it is cancelled, and for a lifespan to end once its worker is let go. */
@@ -91,6 +91,7 @@ export class LibraryWorker extends Worker {
     const { request, stopped } = running;
     if (stopped !== undefined) request.reject(new GuestError(stopped));
     else if (answer.kind === 'result') request.resolve(answer.result);
+    else if (answer.data === UNDELIVERED) request.reject(new NotStartedError());
     else request.reject(new ErrorAnswer(answer.message, answer.code, answer.data));
     return true;
   }
@@ -122,7 +123,16 @@ export class LibraryWorker extends Worker {
     if (!this.traits.duplex) return this.kill(REPLACED);
     this.write({ method: 'notifications/cancelled', params: { requestId: id } });
     clearTimeout(running.timer);
-    running.timer = setTimeout(() => this.kill(REPLACED), GRACE_MS);
+    this.awaitStop(running);
+  }
+
+  /** An earlier call may be blocking the event loop, and must not pay for one that has not begun. */
+  private awaitStop(running: Running): void {
+    running.timer = setTimeout(() => {
+      const oldest = [...this.requests.values()].find(({ stopped }) => stopped === undefined);
+      if (oldest && oldest.request.id < running.request.id) this.awaitStop(running);
+      else this.kill(REPLACED);
+    }, GRACE_MS);
   }
 
   private finish(id: unknown): Running | undefined {

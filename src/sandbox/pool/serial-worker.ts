@@ -44,7 +44,11 @@ export class SerialWorker extends Worker {
       else this.throttle.charge(characters);
       return true;
     }
-    if (answer.kind === 'error' && answer.code === RETIRING) {
+    if (
+      answer.kind === 'error' &&
+      answer.code === RETIRING &&
+      this.program.policy.isolation === 'fresh'
+    ) {
       this.line.rejectThoseBehind(new NotStartedError());
       this.finishFirst()?.reject(new NotStartedError());
       this.kill(answer.message);

@@ -25,6 +25,9 @@ const ENVELOPE_BYTES = 64;
 const ENDING_GRACE_MS = 1000;
 /** Of a guest's own requests, those whose answers it has not been sent or has not read. */
 const MAX_GUEST_REQUESTS = 1000;
+/** Those answers wait in the server's memory. */
+const MAX_UNREAD_RESULTS = 8;
+const MIN_UNREAD_LENGTH = 16 * 1024 * 1024;
 
 const logger = new Logger('Tool');
 
@@ -42,6 +45,7 @@ export abstract class Worker {
   private importTimer?: NodeJS.Timeout;
   private importSteps = 0;
   private guestRequests = 0;
+  private unreadReplyLength = 0;
   private channelOpen = true;
 
   constructor(
@@ -157,8 +161,8 @@ export abstract class Worker {
     return `The call timed out after ${this.callSeconds} s and was stopped (${limit}).`;
   }
 
-  protected write(message: object, onWritten?: () => void): void {
-    this.guest.channel.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`, onWritten);
+  protected write(message: object): void {
+    this.guest.channel.write(lineOf(message));
   }
 
   protected onChannelClosed(): void {
@@ -192,7 +196,7 @@ export abstract class Worker {
       case 'error':
         if (this.onAnswer(message, text.length)) return;
     }
-    const excerpt = printable(text.slice(0, 200));
+    const excerpt = printable((this.program.mask?.text(text) ?? text).slice(0, 200));
     this.kill(`The tool's process was stopped, as it sent this instead of an answer: ${excerpt}`);
   }
 
@@ -214,11 +218,28 @@ export abstract class Worker {
       const context = this.running(call)?.call?.context;
       if (!context) throw new Error(`"${method}" can be sent only while a call is running.`);
       reply = { result: await answerGuest(method, params, context, this.limits) };
+      // With fresh isolation, the next call's process would be the one to read it.
+      if (!this.running(call)) throw new Error('The call that asked for this has ended.');
     } catch (error) {
       const code = error instanceof ProtocolError ? error.code : ProtocolErrorCode.InternalError;
       reply = { error: { code, message: (error as Error).message } };
     }
-    if (this.usable) this.write({ id, ...reply }, () => this.guestRequests--);
+    if (this.usable) this.reply({ id, ...reply });
+  }
+
+  private reply(message: object): void {
+    const line = lineOf(message);
+    const { length } = line;
+    this.unreadReplyLength += length;
+    if (this.unreadReplyLength > MAX_UNREAD_RESULTS * this.resultLimit.bytes + MIN_UNREAD_LENGTH) {
+      return this.kill(
+        "The tool's process was stopped, as it did not read the answers that it asked for.",
+      );
+    }
+    this.guest.channel.write(line, () => {
+      this.guestRequests--;
+      this.unreadReplyLength -= length;
+    });
   }
 
   private readonly onImportTimeout = (): void => {
@@ -242,4 +263,8 @@ export abstract class Worker {
     const tail = this.output.stderrTail;
     return tail ? `${message} Its last output on stderr:\n${tail}` : message;
   }
+}
+
+function lineOf(message: object): string {
+  return `${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`;
 }

@@ -1,13 +1,13 @@
 import { Duplex, Readable } from 'node:stream';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { describeEnding } from '../ending';
-import type { GuestProcess } from '../sandbox-backend';
+import { type GuestProcess, UNDELIVERED } from '../sandbox-backend';
 import type { WorkerMemory } from '../worker-memory';
 import { explainE2bFailure, wasAlreadyGone } from './e2b-errors';
 import type { Frame } from './frames';
 import type { Kernel } from './kernel';
 
-const NOT_STARTED = { code: -32001, message: 'The worker had ended.' };
+const NOT_STARTED = { code: -32001, message: 'The worker had ended.', data: UNDELIVERED };
 const NEWLINE = 0x0a;
 const CRASH_REPORT_MS = 500;
 const BACKLOG_BYTES = 1024 * 1024;

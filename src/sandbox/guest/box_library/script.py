@@ -1,6 +1,6 @@
 """The upload, run as `python name.py` would run it."""
 
-import ast
+import symtable
 import sys
 import traceback
 from importlib.machinery import ModuleSpec
@@ -16,6 +16,7 @@ HARMLESS_EXITS = (None, 0, 2)
 
 class Script:
     def __init__(self, code: str, filename: str) -> None:
+        self._code = code
         self._filename = filename
         self._tree = parse_upload(code, filename)
         self._module = new_module("__main__", filename)
@@ -53,21 +54,19 @@ class Script:
 
     def _expects_ready_made(self) -> bool:
         """Whether the file takes something from a global `mcp` that it never sets."""
-        nodes = list(ast.walk(self._tree))
-        uses = any(isinstance(node, ast.Name) and node.id == "mcp" for node in nodes)
-        return uses and not any(map(_binds_mcp, nodes))
+        tables = [symtable.symtable(self._code, self._filename, "exec")]
+        symbols = []
+        for table in tables:
+            tables += table.get_children()
+            symbols += [one for one in table.get_symbols() if one.get_name() == "mcp"]
+        shared = [one for one in symbols if one.is_global()]
+        return bool(shared) and not any(one.is_assigned() or one.is_imported() for one in shared)
 
     def _is_in_last_statement(self, error: BaseException) -> bool:
         """Where a main guard stands; all that the file declares has then been run."""
         frames = traceback.extract_tb(error.__traceback__)
         line = next(frame.lineno for frame in frames if frame.filename == self._filename)
         return (line or 0) >= self._tree.body[-1].lineno
-
-
-def _binds_mcp(node: ast.AST) -> bool:
-    if isinstance(node, ast.alias):
-        return (node.asname or node.name.partition(".")[0]) == "mcp"
-    return isinstance(node, ast.Name) and node.id == "mcp" and isinstance(node.ctx, ast.Store)
 
 
 def _ready_made(server_class: type, filename: str) -> Any:
