@@ -23,6 +23,7 @@ services:
     # These win over .env, whose values would describe the host. DATABASE_URL still wins over DB_*.
     environment:
       MCP_BOX_HOME: /app/mcp-box
+      MCP_BOX_COMMAND: docker exec -i mcp-box-server mcp-box
       MCP_BOX_CACHE_DIR: ''
       MCP_BOX_PYTHON: ''
       DB_HOST: /run/postgresql

@@ -41,7 +41,10 @@ export class AboutController {
     return {
       store: this.store.description,
       home: dirname(this.settings.paths.config),
-      command: [process.execPath, join(__dirname, '..', 'main.js')],
+      command: this.settings.general.command?.split(/\s+/) ?? [
+        process.execPath,
+        join(__dirname, '..', 'main.js'),
+      ],
       sandbox: { name, problem, warnings: [...warnings] },
     };
   }

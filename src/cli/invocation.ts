@@ -7,7 +7,12 @@ const npmStartedIn = process.env.MCP_BOX_STARTED_IN;
 export const STANDARD_STREAM = '-';
 
 /** What the user types to run us, for a hint that can be pasted. */
-export const SELF = npmStartedIn ? 'npm run box --' : 'mcp-box';
+export const SELF = npmStartedIn && isInCheckout(npmStartedIn) ? 'npm run -s box --' : 'mcp-box';
+
+/** From anywhere else, only an alias would have led here. */
+function isInCheckout(directory: string): boolean {
+  return `${directory}/`.startsWith(`${process.cwd()}/`);
+}
 
 export function userPath(path: string): string {
   return resolve(npmStartedIn ?? '', path);

@@ -1,6 +1,6 @@
 // How a client command finds the server on its own machine, and knows that it is the real one.
 import { createHmac } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
+import { lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 export const CHALLENGE_HEADER = 'x-mcp-box-challenge';
@@ -46,8 +46,17 @@ export function presencesIn(home: string): Presence[] {
 }
 
 function readPresence(file: string): Presence | undefined {
+  // The working directory may be one where anybody can leave a file that names a server of theirs.
+  const { uid, mode } = lstatSync(file);
+  const isTrusted = uid === 0 || uid === process.getuid?.() || uid === ownerOfInstallation();
+  if (!isTrusted || mode & 0o022) return undefined;
   const found = JSON.parse(readFileSync(file, 'utf8')) as Presence;
   return URL.canParse(found.url) && typeof found.secret === 'string' ? found : undefined;
+}
+
+/** Whoever can change this very program is trusted already. */
+function ownerOfInstallation(): number {
+  return lstatSync(__dirname).uid;
 }
 
 /** A file that is missing, damaged or someone else's is only one place fewer to look. */

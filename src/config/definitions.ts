@@ -24,6 +24,11 @@ const general = {
     '30',
     'Days after which a Python environment that no upload uses is deleted from the cache.',
   ),
+  command: optional(
+    'MCP_BOX_COMMAND',
+    parse.text,
+    'The words by which a client on this machine runs `mcp-box`, for the stdio settings that `connect` prints. Default: its own path.',
+  ),
   logLevel: setting(
     'MCP_BOX_LOG_LEVEL',
     parse.oneOf('debug', 'info', 'warn', 'error'),

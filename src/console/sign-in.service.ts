@@ -1,7 +1,7 @@
 import { ForbiddenException, Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import { AdminKey } from '../access/admin-key';
-import type { Caller } from '../access/caller';
+import { type Caller, KEY_ID_PREFIX } from '../access/caller';
 import type { NewKeyView } from '../access/keys/key.dto';
 import { KeysService } from '../access/keys/keys.service';
 import { NotFoundError } from '../common/refusals';
@@ -43,6 +43,8 @@ export class SignInService {
     const link = linkIn(token, this.adminKey.value);
     if (!link) throw refusal('is incomplete, or belongs to another server');
     if (link.expiresAt <= Date.now()) throw refusal(`is more than ${LINK_MINUTES} minutes old`);
+    if (await this.hasLapsed(link.madeBy))
+      throw refusal('was made with a key that is no longer valid');
     await this.spend(link);
     const maker: Caller = { id: link.madeBy, scopes: ['admin'] };
     await this.removeExpiredKeys(maker);
@@ -50,6 +52,12 @@ export class SignInService {
       { name: KEY_NAME, scopes: ['admin'], expires_in: SESSION_SECONDS },
       maker,
     );
+  }
+
+  private async hasLapsed(callerId: string): Promise<boolean> {
+    if (!callerId.startsWith(KEY_ID_PREFIX)) return false;
+    const key = (await this.keys.list()).find(({ id }) => id === callerId);
+    return !key || (key.expires_at !== null && Date.parse(key.expires_at) <= Date.now());
   }
 
   private async spend({ id, expiresAt }: Link): Promise<void> {

@@ -66,7 +66,8 @@ export function ConnectPage({ client, about }: { client?: string; about: About }
           <Way title="Over stdio" setting={stdio}>
             <p class="muted">
               For a client on the server’s own machine. It starts a process of its own, with the
-              same tools and an admin’s rights.
+              same tools and an admin’s rights. Settings such as the database’s must be in the .env
+              of the server’s home.
             </p>
           </Way>
         )}

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import { api, path } from '../lib/api';
 import { useAction } from '../lib/hooks';
 import { address, go, href, useUnsaved } from '../lib/router';
@@ -9,7 +9,7 @@ import { PageHead, Panel } from '../ui/layout';
 import { CodePanel } from './code-panel';
 import { TemplateCards } from './template-cards';
 import { BLANK, TEMPLATES } from './templates';
-import { lastSave, type Saved } from './upload-code';
+import { lastSave, type Saved, typedMeanwhile } from './upload-code';
 
 const FIRST_TOOL = /^@\w+\.tool\b[^]*?^(?:async )?def (\w+)/m;
 
@@ -17,6 +17,8 @@ export function NewUploadPage({ template }: { template?: string }): VNode {
   const start = TEMPLATES.find(({ name }) => name === template);
   const startCode = start?.code ?? BLANK;
   const [code, setCode] = useState(startCode);
+  const latestCode = useRef(code);
+  latestCode.current = code;
   const [typedName, setName] = useState('');
   const suggested = (code === startCode && start?.name) || (FIRST_TOOL.exec(code)?.[1] ?? 'tools');
   const saving = useAction();
@@ -26,7 +28,10 @@ export function NewUploadPage({ template }: { template?: string }): VNode {
     const name = typedName.trim() || suggested;
     const here = address.value;
     const headers = { 'If-None-Match': '*' };
-    lastSave.set(await api<Saved>('PUT', path`tools/${name}`, { body: code, headers }));
+    const saved = await api<Saved>('PUT', path`tools/${name}`, { body: code, headers });
+    lastSave.set(saved);
+    if (latestCode.current !== code)
+      typedMeanwhile.set({ code: latestCode.current, etag: saved.etag });
     toast(`Saved ${name}. Clients can call it now.`);
     if (address.value === here) go(href('tools', name));
   };

@@ -6,6 +6,7 @@ import { useAction, useLoad } from '../lib/hooks';
 import { href, useUnsaved } from '../lib/router';
 import type { Binding } from '../lib/use-fields';
 import { Button, Checks, Field, Form } from '../ui/controls';
+import { confirm } from '../ui/dialog';
 import { Await, Badge, Problem, toast } from '../ui/feedback';
 import { Rows } from '../ui/rows';
 import { draftOf, type Policy, type PolicyDraft, policyOf, type PolicyText } from './policy-draft';
@@ -112,7 +113,7 @@ function PolicyFields(props: {
   );
 }
 
-export function PolicyTab({ name }: { name: string }): VNode {
+export function PolicyTab({ name, etag }: { name: string; etag: string }): VNode {
   const route = path`tools/${name}/policy`;
   const loaded = useLoad((signal) => api<Policy>('GET', route, { signal }), []);
   const [edited, setEdited] = useState<PolicyDraft>();
@@ -121,7 +122,15 @@ export function PolicyTab({ name }: { name: string }): VNode {
   useUnsaved(isUnsaved, href('tools', name));
 
   const save = async (draft: PolicyDraft): Promise<void> => {
-    loaded.set(await api('PUT', route, { body: policyOf(draft) }));
+    const stored = await api<Policy>('GET', route);
+    const question = {
+      title: 'This policy has changed meanwhile',
+      text: 'Someone saved it after you opened this page. Reload the page to see theirs.',
+      verb: 'Replace it',
+    };
+    if (json(stored) !== json(loaded.value) && !(await confirm(question))) return;
+    // The policy is for the code that this page shows, and for no other.
+    loaded.set(await api('PUT', route, { body: policyOf(draft), headers: { 'If-Match': etag } }));
     setEdited((now) => (now === draft ? undefined : now));
     toast('Policy saved.');
   };

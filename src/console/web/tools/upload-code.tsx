@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import type { SavedUploadView, UploadDetail } from '../../../tools/api/upload.views';
 import { api, ApiError, path } from '../lib/api';
 import { useAction } from '../lib/hooks';
@@ -14,6 +14,15 @@ export type Saved = UploadDetail & Pick<SavedUploadView, 'warnings'>;
 
 /** Its warnings come only with the answer to a save, which may have been on another page. */
 export const lastSave = new Shared<Saved | undefined>(undefined);
+
+/** What was typed while a new upload was being saved, on its way to that upload's page. */
+export const typedMeanwhile = new Shared<Draft | undefined>(undefined);
+
+/** It remembers the version that it began from. */
+interface Draft {
+  code: string;
+  etag: string;
+}
 
 interface Props {
   upload: UploadDetail;
@@ -38,8 +47,9 @@ async function put(name: string, code: string, etag: string): Promise<Saved | un
 }
 
 export function UploadCode({ upload, onSaved }: Props): VNode {
-  // A draft remembers the version that it began from.
-  const [draft, setDraft] = useState<{ code: string; etag: string }>();
+  const carried = useShared(typedMeanwhile);
+  const [draft, setDraft] = useState(carried?.etag === upload.etag ? carried : undefined);
+  useEffect(() => typedMeanwhile.set(undefined), []);
   const saved = useShared(lastSave);
   const saving = useAction();
   const { code, etag } = draft ?? upload;

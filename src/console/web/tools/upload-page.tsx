@@ -93,7 +93,7 @@ export function UploadPage({ name, tab }: { name: string; tab?: string }): VNode
               <TryPanel upload={upload} />
             </div>
             <div hidden={shown !== 'policy'}>
-              <PolicyTab name={name} />
+              <PolicyTab name={name} etag={upload.etag} />
             </div>
             {shown === 'versions' && (
               <VersionsTab key={upload.version} upload={upload} onRolledBack={loaded.set} />
