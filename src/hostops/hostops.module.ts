@@ -2,6 +2,7 @@ import { Module, type OnModuleInit } from '@nestjs/common';
 import { inToolset } from '../gateway/builtin-tool';
 import { CatalogueService } from '../gateway/catalogue.service';
 import { McpGatewayModule } from '../gateway/mcp-gateway.module';
+import { StorageModule } from '../storage/storage.module';
 import { CommandService } from './commands/command.service';
 import { RunService } from './commands/run.service';
 import { RunTools } from './commands/run.tools';
@@ -20,7 +21,7 @@ import { StatusTools } from './status/status.tools';
 import { withinReach } from './within-reach';
 
 @Module({
-  imports: [McpGatewayModule, SshModule, StatusModule, EditingModule],
+  imports: [McpGatewayModule, SshModule, StatusModule, EditingModule, StorageModule],
   controllers: [JobsController],
   providers: [
     { provide: RemoteShell, useClass: SshShell },

@@ -33,6 +33,9 @@ describeWithHosts('the Hosts page', () => {
     } finally {
       await browser.close();
     }
+    expect((await box.must('GET', '/audit?action=job.kill')).items).toMatchObject([
+      { target: id, caller_name: 'console' },
+    ]);
     expect(await call(client, 'get_job', { job_id: id })).toMatchObject({
       status: 'killed',
       stdout: '42\n',

@@ -1,5 +1,8 @@
-import { Injectable } from '@nestjs/common';
+import { Injectable, Logger } from '@nestjs/common';
+import type { Caller } from '../../access/caller';
 import { NotFoundError } from '../../common/refusals';
+import { auditEvent } from '../../storage/journal';
+import { Store } from '../../storage/store';
 import { AttachedJobsService } from './attached-jobs.service';
 import { DetachedJobsService } from './detached/detached-jobs.service';
 import { isDetachedId } from './detached/job-record';
@@ -12,9 +15,12 @@ const TAIL_BYTES = 16_384;
 /** The jobs of every owner, for an admin. */
 @Injectable()
 export class AllJobsService {
+  private readonly logger = new Logger('Jobs');
+
   constructor(
     private readonly attached: AttachedJobsService,
     private readonly detached: DetachedJobsService,
+    private readonly store: Store,
   ) {}
 
   /** Newest first. */
@@ -41,8 +47,17 @@ export class AllJobsService {
     throw new NotFoundError('That owner has no job with that id.');
   }
 
-  async kill(owner: string, id: string): Promise<KillResult> {
+  async kill(owner: string, id: string, caller: Caller): Promise<KillResult> {
     const confirmed = await this.keeperOf(id).kill(owner, id);
+    if (confirmed !== undefined) {
+      await this.store.journals.audit
+        .append([auditEvent(caller, 'job.kill', id, { details: { owner } })])
+        .catch((error: Error) =>
+          this.logger.warn(
+            `The kill of job ${id} is missing from the audit trail. ${error.message}`,
+          ),
+        );
+    }
     return { result: confirmed !== undefined, end_confirmed: confirmed ?? null };
   }
 

@@ -1,7 +1,8 @@
 import { BadGatewayException, Controller, Get, HttpCode, Param, Post, Query } from '@nestjs/common';
 import { IsString } from 'class-validator';
 import { z } from 'zod';
-import { Access } from '../../access/access.guard';
+import { Access, CurrentCaller } from '../../access/access.guard';
+import type { Caller } from '../../access/caller';
 import { ToolFailure } from '../../common/tool-error';
 import { Operation } from '../../http/operation';
 import { AllJobsService } from './all-jobs.service';
@@ -53,7 +54,11 @@ export class JobsController {
   @Access('admin')
   @HttpCode(200)
   @Operation({ summary: 'End a job', params: JobParams, query: OwnerQuery, returns: killSchema })
-  kill(@Param() { id }: JobParams, @Query() { owner }: OwnerQuery): Promise<KillResult> {
-    return this.jobs.kill(owner, id).catch(refuse);
+  kill(
+    @CurrentCaller() caller: Caller,
+    @Param() { id }: JobParams,
+    @Query() { owner }: OwnerQuery,
+  ): Promise<KillResult> {
+    return this.jobs.kill(owner, id, caller).catch(refuse);
   }
 }

@@ -71,7 +71,7 @@ export function Control({ onChange, options, type, rows, mono, ...rest }: Contro
     autocapitalize: 'off',
   } as const;
   if (rows) return <textarea {...typed} rows={rows} />;
-  return <input {...typed} type={type as 'text'} />;
+  return <input {...typed} type={type} />;
 }
 
 interface FieldProps extends ControlProps {
