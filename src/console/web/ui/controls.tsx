@@ -71,7 +71,9 @@ export function Control({ onChange, options, type, rows, mono, ...rest }: Contro
     autocapitalize: 'off',
   } as const;
   if (rows) return <textarea {...typed} rows={rows} />;
-  return <input {...typed} type={type} />;
+  // Preact types each kind of input apart.
+  if (type === 'password') return <input {...typed} type="password" />;
+  return type === 'search' ? <input {...typed} type="search" /> : <input {...typed} type="text" />;
 }
 
 interface FieldProps extends ControlProps {
