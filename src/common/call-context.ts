@@ -36,8 +36,8 @@ export interface CallContext {
   /** Fires when the client cancels or goes away, and never after the call has ended. */
   readonly cancellation: Cancellation;
   /** Both are dropped where the client did not ask for them, or cannot receive them. */
-  reportProgress(progress: Progress): void;
-  log(message: LogMessage): void;
+  readonly reportProgress: (progress: Progress) => void;
+  readonly log: (message: LogMessage) => void;
   /** Absent where the client has not said, or cannot be asked. */
   readonly clientCapabilities?: ClientCapabilities;
   /**

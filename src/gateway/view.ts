@@ -2,15 +2,22 @@ import type { View } from '../access/caller';
 import { definitions } from '../config/definitions';
 import * as parse from '../config/parsers';
 
+/** A list where a query repeats it. */
+type Option = boolean | string | string[];
+
 export interface ViewOptions {
-  readonly compact?: unknown;
-  readonly toolsets?: unknown;
+  readonly compact?: Option;
+  readonly toolsets?: Option;
 }
 
 /** From a URL's query or the flags of `stdio`. Undefined where they choose nothing; throws where they are wrong. */
 export function viewOf({ compact, toolsets }: ViewOptions): View | undefined {
   if (compact === undefined && toolsets === undefined) return undefined;
-  const read = <T>(name: string, value: unknown, parser: (text: string) => T): T | undefined => {
+  const read = <T>(
+    name: string,
+    value: Option | undefined,
+    parser: (text: string) => T,
+  ): T | undefined => {
     try {
       return value === undefined ? undefined : parser([value].flat().join());
     } catch (cause) {

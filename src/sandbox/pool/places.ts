@@ -1,11 +1,5 @@
 import type { Roster } from './roster';
-import type { Member, Team } from './team';
-
-/**
- * Beyond the shared places, each depth of `box.call` has one in reserve, which no bound counts.
- * A call waits only for deeper ones, and the deepest can always run, so a full pool cannot deadlock.
- */
-export type Place = 'shared' | 'reserve';
+import type { Member, Place, Team } from './team';
 
 /** Counts the pool's workers, those that are starting too, against its bounds. */
 export class Places {

@@ -1,12 +1,17 @@
 import { availableParallelism } from 'node:os';
 import { Chain } from '../../common/chain';
 import type { Program } from '../program';
-import type { Place } from './places';
 import { callsToGive, nextTypicalCallMs, workersToStart, type Claim } from './scaling';
 import type { Staffing } from './staffing';
 import type { Worker } from './worker';
 
 const CORES = availableParallelism();
+
+/**
+ * Beyond the shared places, each depth of `box.call` has one in reserve, which no bound counts.
+ * A call waits only for deeper ones, and the deepest can always run, so a full pool cannot deadlock.
+ */
+export type Place = 'shared' | 'reserve';
 
 /** A loaded worker, with the pool's notes on it. */
 export interface Member {

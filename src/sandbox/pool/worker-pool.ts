@@ -5,12 +5,12 @@ import type { Program } from '../program';
 import { quoteLimit, type Limits } from '../../config/limit';
 import { CANCELLED, NoWorkerError, STOPPING } from './pool.errors';
 import { LibraryWorker } from './library-worker';
-import { type Place, Places } from './places';
+import { Places } from './places';
 import { Roster } from './roster';
 import { shouldYield } from './scaling';
 import { SerialWorker } from './serial-worker';
 import { staffingOf } from './staffing';
-import type { Member, Team, Waiter } from './team';
+import type { Member, Place, Team, Waiter } from './team';
 import type { Worker } from './worker';
 
 const REVIEW_INTERVAL_MS = 10;
