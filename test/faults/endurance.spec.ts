@@ -32,7 +32,9 @@ let key: string;
 
 beforeAll(async () => {
   const env = { MCP_BOX_CALL_LOG_SIZE: '1MiB', MCP_BOX_WORKER_IDLE_TIMEOUT: sized('0.5', '5') };
-  box = await startBox({ env: { ...env, ...REPORTS_HEAP } });
+  // The client that ignores sessions leaves one behind at each visit.
+  const MCP_BOX_SESSION_TIMEOUT = sized(undefined, '10');
+  box = await startBox({ env: { ...env, MCP_BOX_SESSION_TIMEOUT, ...REPORTS_HEAP } });
   await box.mustAdd('steady', TOOLS);
   ({ key } = await box.must('POST', '/keys', { name: 'client', tools: ['*'] }));
 });
