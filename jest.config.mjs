@@ -55,5 +55,6 @@ export default {
     variant('e2b-self-hosted', { always: ['tool-context'], never: BWRAP_ONLY }),
   ],
   testTimeout: 120_000,
-  maxWorkers: 2,
+  // Specs spend a third of their time waiting for something other than a core.
+  maxWorkers: 3,
 };

@@ -52,6 +52,8 @@ await build({
   platform: 'node',
   target: 'node20',
   keepNames: true,
+  // A script that is run from its cached bytecode can only require.
+  supported: { 'dynamic-import': false },
   minifyWhitespace: true,
   lineLimit: 160,
   external: LEFT_OUT,
@@ -64,9 +66,13 @@ await build({
 for (const name of COMMANDS) {
   await writeFile(
     `${OUTPUT}/${name}.command.js`,
-    `exports.${name} = require('./server.bundle.js').${name};\n`,
+    `exports.${name} = require('./load-bundle.js').loadBundle().exports.${name};\n`,
   );
 }
+
+// Made after a run, so that it also holds the functions that loading the modules has compiled.
+const { CODE_CACHE, loadBundle } = await import('../dist/cli/load-bundle.js');
+await writeFile(CODE_CACHE, loadBundle().script.createCachedData());
 
 // The command line too, in place: finding its fifty files would be a third of a command's time.
 const loadedLater = {
