@@ -51,7 +51,7 @@ await build({
   bundle: true,
   platform: 'node',
   target: 'node20',
-  keepNames: true,
+  // Not keepNames: it names each closure as it is made, which costs a quick call a sixth of its time.
   // A script that is run from its cached bytecode can only require.
   supported: { 'dynamic-import': false },
   minifyWhitespace: true,

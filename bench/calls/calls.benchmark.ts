@@ -20,6 +20,9 @@ interface Contender {
 
 type Work = Omit<Load, 'seconds'>;
 
+/** A server has rested for most of a round, and has given back memory and compiled code meanwhile. */
+const WAKING_SECONDS = 0.4;
+
 const BUSY = { tool: 'add', connections: 16 };
 const ALONE = { tool: 'add', connections: 1 };
 const LIGHT = { ...ALONE, pauseMs: 20 };
@@ -49,7 +52,10 @@ export const calls: Benchmark = async ({ rounds: count, seconds, scratch }) => {
     work: Work,
   ): Series[] =>
     contenders.map(({ label, endpoint }) =>
-      rounds.add(label, async () => (await measure(endpoint, { ...work, seconds }))[figure]),
+      rounds.add(label, async () => {
+        await measure(endpoint, { ...work, seconds: WAKING_SECONDS });
+        return (await measure(endpoint, { ...work, seconds }))[figure];
+      }),
     );
   // The form hardly counts where the tool's own cost is large, so one of them stands for all.
   const inOneForm = (contenders: readonly Contender[]): Contender[] =>

@@ -14,6 +14,7 @@ import { declarationOfAdd, fillHome } from './filled-home';
 const MANY = 10_000;
 const LISTED = 1000;
 const LISTS = 15;
+const TURNS = 10;
 
 function listMs(endpoint: Endpoint): Promise<number> {
   return withClients(endpoint, 1, async ([client]) => {
@@ -40,11 +41,17 @@ export async function measureCatalogue(
   const many = await startBox(manyHome);
   const listed = await startBox(fillHome(join(scratch, 'listed'), LISTED, declaration));
 
-  const rounds = new Rounds();
-  const load = { tool: 'add', connections: 1, seconds };
+  // The two differ by less than the machine drifts in a second, so they take many short turns.
+  const turns = new Rounds();
+  const load = { tool: 'add', connections: 1, seconds: seconds / TURNS };
   const callMs = (box: typeof one) => async () =>
     (await measure(box.endpoint('2025 sessionless'), load)).p50Ms;
-  const [withOne, withMany] = [rounds.add('one tool', callMs(one)), rounds.add('', callMs(many))];
+  const [withOne, withMany] = [turns.add('one tool', callMs(one)), turns.add('', callMs(many))];
+  for (const box of [one, many])
+    await measure(box.endpoint('2025 sessionless'), { ...load, connections: 16, seconds: 2 });
+  await turns.run(count * TURNS);
+
+  const rounds = new Rounds();
   const ourLists = FORMS.map((form) => rounds.add(form, () => listMs(listed.endpoint(form))));
   const theirLists = [];
   for (const peer of peers) {

@@ -1,5 +1,6 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
 import { ForbiddenException, Injectable } from '@nestjs/common';
 import { sha256 } from '../common/sha256';
 import { Settings } from '../config/settings';
@@ -20,11 +21,20 @@ const JWT = /^[\w-]+\.[\w-]+\.[\w-]*$/;
 /** Why a request has no caller. */
 type Refused = string;
 
+interface Credential {
+  readonly header: Buffer;
+  readonly key?: string;
+  readonly hash: string;
+  readonly isAdmins: boolean;
+}
+
 /** Decides who an HTTP request comes from. */
 @Injectable()
 export class AccessService {
   private readonly hosts: HostPolicy;
   private readonly adminHash: Buffer;
+  /** Saves hashing one key again for each request. Whether it is still valid is asked each time. */
+  private readonly lastCredentials = new WeakMap<Socket, Credential>();
   private readonly keyless: Caller;
   private readonly alwaysNeedsKey?: string;
 
@@ -53,7 +63,7 @@ export class AccessService {
   authorize(response: ServerResponse, scope: Scope): Caller | Promise<Caller> {
     const { headers } = response.req;
     const found = headers.authorization
-      ? this.holderOf(headers.authorization)
+      ? this.holderOf(headers.authorization, response.req.socket)
       : this.callerWithNoKey(headers);
     if (found instanceof Promise)
       return found.then((caller) => this.admit(caller, scope, response));
@@ -84,11 +94,13 @@ export class AccessService {
     );
   }
 
-  private holderOf(authorization: string): Caller | Refused | Promise<Caller | Refused> {
-    const key = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+  private holderOf(
+    authorization: string,
+    socket: Socket,
+  ): Caller | Refused | Promise<Caller | Refused> {
+    const { key, hash, isAdmins } = this.credentialIn(authorization, socket);
     if (key === undefined) return 'The Authorization header is not a Bearer key.';
-    const hash = sha256(key);
-    if (timingSafeEqual(Buffer.from(hash), this.adminHash)) return ADMIN;
+    if (isAdmins) return ADMIN;
     if (this.tokens.issuer !== undefined && JWT.test(key)) {
       const holder = this.tokens.holderOf(key, hash);
       return holder instanceof Promise ? holder.catch(refusalOfToken) : holder;
@@ -97,6 +109,23 @@ export class AccessService {
     return holder instanceof Promise
       ? holder.then((caller) => caller ?? 'The key is not valid.')
       : holder;
+  }
+
+  private credentialIn(authorization: string, socket: Socket): Credential {
+    const header = Buffer.from(authorization);
+    const last = this.lastCredentials.get(socket);
+    // Behind a proxy, the last header on a connection may be another caller's.
+    if (last?.header.length === header.length && timingSafeEqual(last.header, header)) return last;
+    const key = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+    const hash = sha256(key ?? '');
+    const credential = {
+      header,
+      key,
+      hash,
+      isAdmins: timingSafeEqual(Buffer.from(hash), this.adminHash),
+    };
+    this.lastCredentials.set(socket, credential);
+    return credential;
   }
 
   private callerWithNoKey(headers: IncomingHttpHeaders): Caller | Refused {

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Box, startBox, textOf } from '../support/box';
 import { eventually } from '../support/eventually';
 import { open, rpc, send } from '../support/http';
-import { figure, sized } from './soak';
+import { figure, sized, SOAKING } from './soak';
 import { liveMib, MIB, REPORTS_HEAP } from './usage';
 
 const RESULTS = sized(3, 50);
@@ -80,7 +80,9 @@ it('lets go of results that are not read, on HTTP and SSE, and serves the client
 });
 
 // The kernel takes megabytes before the server notices, which these streams need long to fill.
-sized(describe.skip, describe)('at length', () => {
+const describeInSoak = SOAKING ? describe : () => undefined;
+
+describeInSoak('at length', () => {
   it('ends a call whose progress is not read, on HTTP and SSE', async () => {
     const before = disconnections();
     await stall(box.mcpPort, '/mcp', calling('chatty'));
