@@ -20,10 +20,10 @@ const common = {
 
 // These choose their own store and backend.
 const SELF_CONTAINED = ['backup', 'e2b', 'replicas', 'sandbox-unavailable', 'stored-formats'];
-// These are about what only bubblewrap enforces, or about installs on this machine.
-const BWRAP_ONLY = ['egress', 'requirements', 'sandbox-.*'];
+// These are about what only bubblewrap enforces or honours, or about installs on this machine.
+const BWRAP_ONLY = ['egress', 'policy', 'requirements', 'runbook.*', 'sandbox-.*'];
 // With no sandbox, an upload always needs a key.
-const ADDS_WITH_NO_KEY = ['access', 'old-routes', 'policy', 'uploads-api', 'wire'];
+const ADDS_WITH_NO_KEY = ['access', 'old-routes', 'uploads-api', 'wire'];
 
 /**
  * The end-to-end specs again, on another store or backend. `npm test` runs those that show the

@@ -4,19 +4,17 @@ import { DailyLogFile } from './daily-log-file';
 import type { LogRecord } from './readable-line';
 import { TerminalLog } from './terminal-log';
 
-const FRAMEWORK_CONTEXTS = new Set<unknown>([
-  'InstanceLoader',
-  'NestApplication',
-  'NestFactory',
-  'NestMicroservice',
-  'RouterExplorer',
-  'RoutesResolver',
-]);
+// The bundler may put a `_` before a class's name, or a digit after it.
+const FRAMEWORK_CONTEXT =
+  /^_?(InstanceLoader|Nest(Application|Factory|Microservice)|RouterExplorer|RoutesResolver)\d*$/;
 
 const hooks: LoggerOptions['hooks'] = {
   logMethod(args, log, level) {
     const context = (args[0] as { context?: unknown } | undefined)?.context;
-    const isChatter = level === this.levels.values.info && FRAMEWORK_CONTEXTS.has(context);
+    const isChatter =
+      level === this.levels.values.info &&
+      typeof context === 'string' &&
+      FRAMEWORK_CONTEXT.test(context);
     (isChatter ? this.debug : log).apply(this, args);
   },
 };

@@ -154,7 +154,7 @@ describe('an author', () => {
   });
 
   it('can no longer change an upload once it has a policy', async () => {
-    await box.setPolicy('squat', { network: 'none' });
+    await box.setPolicy('squat', { timeout: 5 });
     for (const [method, path] of [
       ['PUT', ''],
       ['DELETE', ''],

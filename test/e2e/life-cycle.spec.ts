@@ -29,6 +29,7 @@ it('prints its URLs, store, backend and client settings', async () => {
   expect(/Sandbox +(.*)\n/.exec(box.output())?.[1]).toBe(
     onPostgres ? 'bwrap' : (VARIANT ?? 'bwrap'),
   );
+  expect(box.output()).not.toMatch(/Mapped|Nest|dependencies initialized/);
   const settings = JSON.parse(/\{"mcpServers".*/.exec(box.output())![0]);
   expect(settings.mcpServers['mcp-box']).toEqual({ type: 'http', url });
 });

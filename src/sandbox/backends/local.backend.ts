@@ -22,7 +22,7 @@ import { workerMemory } from './worker-memory';
 
 /** Runs guests as plain child processes, with all the rights of the server's user. */
 export class LocalBackend extends SandboxBackend {
-  private readonly logger = new Logger(LocalBackend.name);
+  private readonly logger = new Logger('LocalBackend');
 
   readonly traits = CHILD_PROCESS_TRAITS;
   readonly status: BackendStatus = {

@@ -35,7 +35,7 @@ export class FileStore extends Store {
   readonly isRemote = false;
   readonly reader: RecordFiles;
   readonly journals: Store['journals'];
-  private readonly logger = new Logger(FileStore.name);
+  private readonly logger = new Logger('Store');
   private readonly file: StoreFile;
   private readonly declarations: DeclarationFiles;
   private seenVersion: string;
