@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { newEntryId } from '../storage/journal';
 
 const MAX_OUTPUT_CHARACTERS = 8192;
@@ -22,4 +23,13 @@ export class CallTrace {
     const room = MAX_OUTPUT_CHARACTERS - this.output.length;
     if (room > 0) this.output += line.length < room ? `${line}\n` : `${line.slice(0, room)}…\n`;
   }
+}
+
+/**
+ * What a call printed comes on another pipe than its answer, and may be read later. Two turns of the
+ * event loop have a look at every pipe between them.
+ */
+export async function outputRead(): Promise<void> {
+  await nextTurn();
+  await nextTurn();
 }

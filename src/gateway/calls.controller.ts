@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ProtocolError, type Tool } from '@modelcontextprotocol/server';
 import {
   Controller,
@@ -15,7 +14,7 @@ import { IsOptional, IsString, MaxLength } from 'class-validator';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Access, CurrentCaller } from '../access/access.guard';
 import { type Caller, may } from '../access/caller';
-import { CallTrace } from '../common/call-trace';
+import { CallTrace, outputRead } from '../common/call-trace';
 import { isObject } from '../common/is-object';
 import { InvalidError, NotFoundError } from '../common/refusals';
 import { quoteLimit } from '../config/limit';
@@ -107,8 +106,7 @@ export class CallsController {
     if (refusal) throw new HttpException(refusal.message, refusal.status);
 
     const duration_ms = Math.round((performance.now() - trace.startedAt) * 100) / 100;
-    // What the tool printed comes on another pipe, and may not have been read yet.
-    await nextTurn();
+    await outputRead();
     const isAuthor =
       may(caller, 'admin') ||
       this.catalogue.findFor(caller, 'tools', name)?.origin?.author === caller.id;

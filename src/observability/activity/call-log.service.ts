@@ -1,4 +1,5 @@
 import { Injectable, Logger, type OnApplicationBootstrap } from '@nestjs/common';
+import { outputRead } from '../../common/call-trace';
 import { Coalesced } from '../../common/coalesced';
 import { isObject } from '../../common/is-object';
 import { SecretMask } from '../../common/secret-mask';
@@ -25,7 +26,8 @@ const FLUSH_WAIT_MS = 2000;
 export class CallLogService implements OnApplicationBootstrap {
   private readonly logger = new Logger('Calls');
   private readonly writes = new Coalesced(() => this.write());
-  private finished: FinishedCall[] = [];
+  private readonly batches = new Coalesced(() => this.prepareBatch());
+  private readonly finished: FinishedCall[] = [];
   private unwritten: CallEntry[] = [];
   private mask?: SecretMask;
   private batchTimer?: NodeJS.Timeout;
@@ -49,8 +51,7 @@ export class CallLogService implements OnApplicationBootstrap {
   record(call: FinishedCall): void {
     this.finished.push(call);
     this.batchTimer ??= setTimeout(() => {
-      this.prepareBatch();
-      if (!this.retryTimer) void this.writes.run();
+      void this.batches.run().then(() => (this.retryTimer ? undefined : this.writes.run()));
     }, BATCH_MS).unref();
   }
 
@@ -73,18 +74,19 @@ export class CallLogService implements OnApplicationBootstrap {
 
   /** Resolves once the calls that have ended are in the store, or the wait is over. */
   async flush(): Promise<void> {
-    this.prepareBatch();
+    await this.batches.run();
     await within(FLUSH_WAIT_MS, this.writes.run());
   }
 
-  private prepareBatch(): void {
+  private async prepareBatch(): Promise<void> {
     clearTimeout(this.batchTimer);
     this.batchTimer = undefined;
-    for (const call of this.finished) {
+    const calls = this.finished.splice(0);
+    await outputRead();
+    for (const call of calls) {
       this.metrics.observe(call);
       this.unwritten.push(callEntryOf(call, this.mask));
     }
-    this.finished = [];
     const excess = this.unwritten.length - MAX_UNWRITTEN;
     if (excess > 0) this.metrics.noteUnrecorded(this.unwritten.splice(0, excess).length);
   }
