@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # Debian packages, by what needs them.
 SERVER_PACKAGES=(bubblewrap ca-certificates openssh-client python3 python3-venv)
-TEST_PACKAGES=(chromium nginx-light postgresql openssl)
+TEST_PACKAGES=(chromium git nginx-light openssl postgresql)
 TEST_HOST_PACKAGES=(fish opendoas openssh-server openssl procps sudo tcsh zsh)
 LINT_PACKAGES=(python3-venv shellcheck)
 

@@ -44,7 +44,11 @@ function filesIn(root: string) {
 
 /** npm works on a copy, since other specs are running from the checkout's own build. */
 async function copyWorkingTree() {
-  const listed = await run(ROOT, 'git', 'ls-files', '-z', '-co', '--exclude-standard');
+  // An empty repository of its own applies .gitignore, also where the checkout came without one.
+  const repository = join(directory, 'empty.git');
+  await run(directory, 'git', 'init', '--bare', repository);
+  const git = ['--git-dir', repository, '--work-tree', ROOT];
+  const listed = await run(ROOT, 'git', ...git, 'ls-files', '-zo', '--exclude-standard');
   for (const path of listed.split('\0')) {
     if (path && existsSync(join(ROOT, path))) cpSync(join(ROOT, path), join(source, path));
   }
