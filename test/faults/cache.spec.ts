@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
+import { DAY_MS } from '../../src/common/durations';
 import { type Box, startBox } from '../support/box';
 import { useMachine } from '../support/environments';
 import { eventually } from '../support/eventually';
@@ -14,7 +15,7 @@ const call = async (name: string) =>
   (await box.must('POST', `/call/use_${name}`, {})).content[0].text;
 
 function age(path: string, days: number) {
-  const time = new Date(Date.now() - days * 86_400_000);
+  const time = new Date(Date.now() - days * DAY_MS);
   utimesSync(join(machine.cache, path), time, time);
 }
 

@@ -2,13 +2,13 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Injectable, Logger } from '@nestjs/common';
 import { ignoreMissing } from '../../common/disk';
+import { DAY_MS } from '../../common/durations';
 import { Settings } from '../../config/settings';
 import { EnvironmentsService, PINS_FILE } from '../environments/environments.service';
 import { markUsed, unusedMs } from '../environments/last-use';
 import { LoadError } from '../sandbox.errors';
 import { GuestFiles } from './guest-files.service';
 
-const DAY_MS = 86_400_000;
 /** A digest, or the draft of a guest's copy. Whatever else is there, somebody else has put there. */
 const ENTRY = /^([\da-f]{16}){1,2}(\.\w{6})?$/;
 

@@ -1,6 +1,7 @@
 import { appendFile, readdir, readFile, rm, stat, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ignoreMissing, makeDirectory } from '../../common/disk';
+import { DAY_MS } from '../../common/durations';
 import { parseExactJson } from '../../common/exact-json';
 import {
   idAt,
@@ -11,7 +12,6 @@ import {
 } from '../journal';
 
 const SEGMENT_BYTES = 512 * 1024;
-const DAY_MS = 86_400_000;
 /** A file's time comes from a coarser clock than an id's. */
 const CLOCK_SLACK_MS = 2000;
 

@@ -1,3 +1,4 @@
+import { DAY_MS } from '../../common/durations';
 import { parseExactJson } from '../../common/exact-json';
 import {
   idAt,
@@ -10,8 +11,6 @@ import {
   type Retention,
 } from '../journal';
 import type { Run } from './record-rows';
-
-const DAY_MS = 86_400_000;
 
 /** As jsonb takes them, which refuses NUL and half a surrogate pair. */
 function labelsOf(fields: JournalFilter): string {

@@ -1,9 +1,10 @@
 import { z } from 'zod';
+import { DAY_MS } from '../../common/durations';
 import type { Declaration, RecordChange, RecordReader, StoredUpload } from '../../storage/store';
 import { pairId, type Profile, type Upload, withProfile } from './profile';
 
 const KEPT_VERSIONS = 20;
-export const KEPT_AFTER_REMOVAL_MS = 7 * 86_400_000;
+export const KEPT_AFTER_REMOVAL_MS = 7 * DAY_MS;
 
 export interface Version extends Pick<
   Profile,
