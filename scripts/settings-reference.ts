@@ -2,8 +2,9 @@ import type { Setting, SettingGroup } from '../src/config/setting';
 
 type Groups = Record<string, SettingGroup>;
 
-const ORIGIN = 'Generated from src/config/definitions.ts by `npm run docs`.';
+const ORIGIN = 'Generated from src/config by `npm run docs`.';
 const COMMENT_WIDTH = 96;
+const TITLES: Record<string, string> = { oauth: 'OAuth', e2b: 'E2B' };
 
 /** The text of `docs/settings.md`, before Prettier aligns its tables. */
 export function settingsPage(groups: Groups): string {
@@ -18,8 +19,8 @@ export function settingsPage(groups: Groups): string {
   return [
     `<!-- ${ORIGIN} -->`,
     '# Settings',
-    'Settings are environment variables. `mcp-box serve` also reads `.env` in its working ' +
-      'directory, and `mcp-box stdio` the one in `MCP_BOX_HOME`; the environment wins over the ' +
+    'Settings are environment variables. `serve`, `doctor`, `export` and `import` also read `.env` ' +
+      'in the working directory, and `stdio` the one in the home; the environment wins over the ' +
       'file. The file may be UTF-8 or UTF-16, with quotes, `export` and `#` comments. An empty ' +
       'value counts as unset. A bad value stops the start, with every bad setting named.',
     'Sizes are bytes, or take a unit: `512KiB`, `8MiB`, `1GiB`.',
@@ -40,8 +41,7 @@ export function envExample(groups: Groups): string {
 }
 
 function title(name: string): string {
-  if (name === 'oauth') return 'OAuth';
-  return name.charAt(0).toUpperCase() + name.slice(1);
+  return TITLES[name] ?? name.charAt(0).toUpperCase() + name.slice(1);
 }
 
 function tableRow({ name, fallback, description }: Setting<unknown>): string {

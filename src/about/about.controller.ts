@@ -1,4 +1,4 @@
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { Controller, Get, Req } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import { Access, CurrentCaller } from '../access/access.guard';
@@ -40,7 +40,7 @@ export class AboutController {
     const { name, problem, warnings } = this.sandbox.status;
     return {
       store: this.store.description,
-      home: dirname(this.settings.paths.config),
+      home: this.settings.home,
       command: this.settings.general.command?.split(/\s+/) ?? [
         process.execPath,
         join(__dirname, '..', 'main.js'),

@@ -1,11 +1,6 @@
 import * as parse from './parsers';
 import { optional, type Parser, secret, setting } from './setting';
 
-const port: Parser<number> = (value) => {
-  if (/^\d+$/.test(value) && Number(value) >= 1 && Number(value) <= 65535) return Number(value);
-  throw new Error('expected a port from 1 to 65535');
-};
-
 const bareHost: Parser<string> = (value) => {
   const host = /^[\da-f]*:[\da-f]*:[\da-f:.]*$/i.test(value) ? `[${value}]` : value;
   if (/^([\w.-]+|\[[\da-f:.]+\])$/i.test(host)) return host;
@@ -39,7 +34,7 @@ export const e2b = {
     bareHost,
     'The host of a self-hosted code interpreter.',
   ),
-  jupyterPort: setting('E2B_JUPYTER_PORT', port, '49999', 'Its port.'),
+  jupyterPort: setting('E2B_JUPYTER_PORT', parse.port, '49999', 'Its port.'),
   debug: optional(
     'E2B_DEBUG',
     parse.boolean,

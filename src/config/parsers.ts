@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
+import { attempt } from '../common/attempt';
 import type { Parser } from './setting';
 
 export const text: Parser<string> = (value) => value;
@@ -67,12 +68,8 @@ export function commaSeparated<T>(parseItem: Parser<T>): Parser<T[]> {
 }
 
 export const jsonList: Parser<string[]> = (value) => {
-  try {
-    const list: unknown = JSON.parse(value);
-    if (Array.isArray(list) && list.every((item) => typeof item === 'string')) return list;
-  } catch {
-    // The message below says more than the parser's.
-  }
+  const list = attempt((): unknown => JSON.parse(value));
+  if (Array.isArray(list) && list.every((item) => typeof item === 'string')) return list;
   throw new Error('expected a JSON list of strings, such as ["one", "two"]');
 };
 

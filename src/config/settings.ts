@@ -34,6 +34,7 @@ export abstract class Settings implements Values {
   abstract readonly limits: Values['limits'];
   abstract readonly hostops: Values['hostops'];
   abstract readonly llms: Values['llms'];
+  abstract readonly home: string;
   abstract readonly paths: Paths;
   /** Absent over stdio, which opens no port. */
   abstract readonly listen?: Listen;
@@ -60,7 +61,7 @@ export function readSettings(env: Environment, listen?: Listen): Settings {
     data: join(home, 'data'),
     cache: values.general.cacheDir ?? join(home, 'data', 'cache'),
   };
-  return { ...values, paths, listen };
+  return { ...values, home, paths, listen };
 }
 
 export function homeDirectory(env: Environment): string {
