@@ -2,13 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import type { Server } from 'node:http';
 import { hostname } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { type INestApplication, Logger } from '@nestjs/common';
 import { AdminKey } from '../access/admin-key';
+import { attempt } from '../common/attempt';
 import { type Listen, Settings } from '../config/settings';
 import { reachableHost } from '../http/urls';
 import {
-  attempt,
   CHALLENGE_HEADER,
   type Presence,
   presenceDirectory,
@@ -28,7 +28,7 @@ export function announce(app: INestApplication, address: Listen, envFile: string
   };
   answerChallenges(app.getHttpServer() as Server, presence.secret, key.value);
 
-  const directory = presenceDirectory(dirname(app.get(Settings).paths.data));
+  const directory = presenceDirectory(app.get(Settings).home);
   // Several servers, even on several machines, may share a home.
   const file = join(
     directory,

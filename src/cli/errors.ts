@@ -1,3 +1,5 @@
+import { ApiError } from '../common/rest-client';
+
 export const EXIT = { failed: 1, usage: 2, unreachable: 3 } as const;
 
 /** The command line itself is wrong, so nothing was tried. */
@@ -5,18 +7,6 @@ export class UsageError extends Error {}
 
 /** No MCP Box answered, or it went away. */
 export class UnreachableError extends Error {}
-
-/** The server answered, and refused. */
-export class ApiError extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-    /** The line of an uploaded file that the error is about. */
-    readonly line?: number,
-  ) {
-    super(message);
-  }
-}
 
 export function exitCodeOf(error: unknown): number {
   if (error instanceof UsageError) return EXIT.usage;

@@ -1,4 +1,6 @@
 import { InvalidArgumentError } from 'commander';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../common/durations';
+import { commaSeparated } from '../config/parsers';
 
 export function parsePort(text: string): number {
   const port = Number(text);
@@ -23,22 +25,17 @@ export function parseName(text: string): string {
   throw new InvalidArgumentError('Expected a name.');
 }
 
-export function parseNames(text: string, earlier: string[] = []): string[] {
-  return [...earlier, parseName(text)];
+/** For an option that may be repeated. */
+export function collect(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
 }
 
 /** Comma-separated, and the option may be repeated. */
 export function parseList(text: string, earlier: string[] = []): string[] {
-  return [
-    ...earlier,
-    ...text
-      .split(',')
-      .map((item) => item.trim())
-      .filter(Boolean),
-  ];
+  return [...earlier, ...commaSeparated(String)(text)];
 }
 
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const UNIT_MS: Record<string, number> = { s: 1000, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS };
 
 function writtenTime(text: string): number {
   const day = text.slice(0, 10);

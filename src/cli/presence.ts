@@ -2,6 +2,7 @@
 import { createHmac } from 'node:crypto';
 import { lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { attempt } from '../common/attempt';
 
 export const CHALLENGE_HEADER = 'x-mcp-box-challenge';
 export const PROOF_HEADER = 'x-mcp-box-proof';
@@ -18,7 +19,7 @@ export interface Presence {
 }
 
 /** A challenge, and the server's end of the connection that carried it. */
-export interface Challenge {
+interface Challenge {
   readonly nonce: string;
   readonly address?: string;
   readonly port?: number;
@@ -37,7 +38,7 @@ export function proofOf(secret: string, { nonce, address, port }: Challenge, key
   return createHmac('sha256', secret).update(subject).digest('base64url');
 }
 
-/** Newest first. Some may be of servers that were killed. */
+/** Newest first, and only files that can be read and trusted. Some may be of killed servers. */
 export function presencesIn(home: string): Presence[] {
   const directory = presenceDirectory(home);
   return (attempt(() => readdirSync(directory)) ?? [])
@@ -57,13 +58,4 @@ function readPresence(file: string): Presence | undefined {
 /** Whoever can change this very program is trusted already. */
 function ownerOfInstallation(): number {
   return lstatSync(__dirname).uid;
-}
-
-/** A file that is missing, damaged or someone else's is only one place fewer to look. */
-export function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }

@@ -3,8 +3,8 @@ import type { FastifyInstance } from 'fastify';
 import { type Listen, Settings } from '../config/settings';
 import { MCP_PORT } from '../gateway/mcp-gateway.module';
 import { listen } from '../http/listener';
-import { announce } from './announce';
 import { SlowReaders } from '../http/slow-readers';
+import { announce } from './announce';
 import { startApplication, stopOnSignals } from './application';
 import { logWarnings, startSummary } from './start-summary';
 

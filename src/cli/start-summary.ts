@@ -2,6 +2,7 @@ import { type INestApplication, Logger } from '@nestjs/common';
 import { AdminKey } from '../access/admin-key';
 import { ADMIN } from '../access/caller';
 import { whyKeyIsAlwaysNeeded } from '../access/trust';
+import { clientSettings } from '../common/client-settings';
 import { VERSION } from '../common/version';
 import { type Listen, Settings } from '../config/settings';
 import { LINK_MINUTES, SignInService } from '../console/sign-in.service';
@@ -20,11 +21,8 @@ export function startSummary(app: INestApplication, address: Listen): string {
   const { mcp, sse } = mcpUrls(settings, host);
   const admin = `http://${host}:${address.adminPort}`;
   const link = app.get(SignInService).newLink(ADMIN);
-  const client = {
-    type: 'http',
-    url: mcp,
-    ...(whyKeyIsAlwaysNeeded(settings) && { headers: { Authorization: 'Bearer <admin key>' } }),
-  };
+  const needs_key = whyKeyIsAlwaysNeeded(settings) !== undefined;
+  const { claude } = clientSettings({ mcp_url: mcp, needs_key }, needs_key ? '<admin key>' : '');
   return `
 MCP Box ${VERSION} is serving.
 
@@ -40,7 +38,7 @@ Open the console. This link signs you in once, within ${LINK_MINUTES} minutes:
 
 Settings for an MCP client:
 
-  ${JSON.stringify({ mcpServers: { 'mcp-box': client } })}
+  ${JSON.stringify(claude.http.settings)}
 
 `;
 }

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
 
-export function sha256(text: string): string {
-  return hash('sha256', text);
+export function sha256(data: string | Uint8Array): string {
+  return hash('sha256', data);
 }

@@ -1,20 +1,8 @@
-import { once } from 'node:events';
-import {
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
-import { createServer } from 'node:http';
-import { type AddressInfo, connect, createServer as createRelay } from 'node:net';
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Box, startBox, tempDirectory } from '../support/box';
+import { type Box, startBox } from '../support/box';
 import { eventually } from '../support/eventually';
-import { freePortPair } from '../support/ports';
-import { launch, type RunOptions } from './run';
+import { refusal, useCommands } from './run';
 
 const KIT = `
 import os
@@ -45,32 +33,8 @@ def token() -> str:
 const answering = (name, answer) => `@mcp.tool()\ndef ${name}() -> int:\n    return ${answer}\n`;
 
 let box: Box;
-const cwd = tempDirectory();
-const started = [];
+const { cwd, start, run, ok, json, write } = useCommands(() => box);
 
-function start(args: string[], { env, ...options }: Partial<RunOptions> = {}) {
-  const running = launch(args, {
-    cwd,
-    env: { ...box.env, NO_COLOR: undefined, ...env },
-    ...options,
-  });
-  started.push(running.child);
-  return running;
-}
-const run = (args: string[], options?: Partial<RunOptions>) => start(args, options).ended;
-async function ok(args: string[], options?: Partial<RunOptions>) {
-  const result = await run(args, options);
-  expect(result).toMatchObject({ status: 0, stderr: expect.any(String) });
-  return result.stdout;
-}
-const json = async (args: string[], options?: Partial<RunOptions>) =>
-  JSON.parse(await ok([...args, '--json'], options));
-const refusal = (status: number, words: string) => ({
-  status,
-  stdout: '',
-  stderr: expect.stringContaining(words),
-});
-const write = (name: string, text: string) => writeFileSync(join(cwd, name), text);
 const answerOf = async (tool: string) =>
   (await box.must('POST', `/call/${tool}`, {})).content[0].text;
 
@@ -78,11 +42,7 @@ beforeAll(async () => {
   box = await startBox({ env: { MCP_BOX_AUTH: 'required' } });
   await box.mustAdd('kit', KIT);
 });
-afterEach(() => started.splice(0).forEach((child) => child.kill()));
-afterAll(async () => {
-  await box.stop();
-  rmSync(cwd, { recursive: true });
-});
+afterAll(() => box.stop());
 
 describe('uploads', () => {
   test('are added, replaced, rolled back, disabled and removed', async () => {
@@ -292,91 +252,5 @@ describe('doctor', () => {
       remove: 'ok',
     });
     expect((await box.must('GET', '/tools?q=doctor')).items).toEqual([]);
-  });
-});
-
-describe('finding the server', () => {
-  const presences = () =>
-    readdirSync(join(box.home, 'data', 'run')).map((name) => join(box.home, 'data', 'run', name));
-
-  test('works from a .env that names the home', async () => {
-    const project = join(cwd, 'project');
-    mkdirSync(project);
-    writeFileSync(join(project, '.env'), `MCP_BOX_HOME=${box.home}\r\n`);
-    expect(await ok(['ls'], { cwd: project, env: { MCP_BOX_HOME: undefined } })).toContain('kit');
-    expect(presences().map((file) => statSync(file).mode & 0o777)).toEqual([0o600]);
-  });
-
-  test('explains the MCP port and a misspelt command', async () => {
-    expect(await run(['ls', '--url', `http://localhost:${box.mcpPort}/mcp`])).toMatchObject(
-      refusal(3, `--url http://localhost:${box.adminPort}`),
-    );
-    expect(await run(['serv'])).toMatchObject(refusal(2, 'Did you mean serve?'));
-  });
-
-  test('loads nothing of the server', async () => {
-    write(
-      'loaded.cjs',
-      'process.on("exit", () => console.error(Object.keys(require.cache).join("\\n")))',
-    );
-    const { stderr } = await run(['ls'], { env: { NODE_OPTIONS: '--require ./loaded.cjs' } });
-    const packages = new Set(stderr.match(/(?<=node_modules\/)[^/]+/g));
-    expect([...packages].filter((name) => !['commander', 'dotenv'].includes(name))).toEqual([]);
-    expect(stderr).toContain('main.js');
-    expect(stderr).not.toContain('server.bundle');
-  });
-
-  test('sends no key through a relay, even where a record names its port', async () => {
-    let relayed = '';
-    const relay = createRelay((socket) => {
-      socket.on('data', (data) => (relayed += data)).on('error', () => undefined);
-      socket.pipe(connect(box.adminPort, '127.0.0.1').on('error', () => undefined)).pipe(socket);
-    });
-    await once(relay.listen(0, '127.0.0.1'), 'listening');
-    const url = `http://127.0.0.1:${(relay.address() as AddressInfo).port}`;
-    const record = join(box.home, 'data', 'run', 'moved');
-    writeFileSync(
-      record,
-      JSON.stringify({ ...JSON.parse(readFileSync(presences()[0]!, 'utf8')), url }),
-    );
-    const result = await run(['ls', '--url', url]);
-    rmSync(record);
-    relay.close();
-    expect(result).toMatchObject(refusal(1, 'MCP_BOX_KEY'));
-    expect(relayed).toMatch(/x-mcp-box-challenge.*GET \/api\/v1\/tools/s);
-    expect(relayed).not.toMatch(/authorization/i);
-  });
-
-  // These two end the shared server.
-  test('sends nothing to what took the port of a killed server', async () => {
-    const follower = start(['logs', '-f', '--audit']);
-    await eventually(() => expect(follower.seen.stdout).toContain('kit'));
-    await box.kill();
-    expect((await follower.ended).status).toBe(3);
-    expect(await run(['ls', '--url', `127.0.0.1:${box.adminPort}`])).toMatchObject(
-      refusal(3, 'nothing listens'),
-    );
-
-    const requests = [];
-    const squatter = createServer(({ url, headers }, response) => {
-      requests.push([url, headers.authorization]);
-      response.end('{}');
-    });
-    await once(squatter.listen(box.adminPort, '127.0.0.1'), 'listening');
-    const result = await run(['secrets', 'set', 'TOKEN'], { input: 'value' });
-    await new Promise((closed) => squatter.close(closed));
-    expect(result).toMatchObject(refusal(3, 'Found no server'));
-    expect(requests).toEqual([['/healthz', undefined]]);
-  });
-
-  test('works with a key from .env, for a server that --port alone starts', async () => {
-    writeFileSync(join(box.home, '.env'), 'MCP_BOX_ADMIN_KEY=a-key-that-only-the-env-file-has\n');
-    presences().forEach((file) => rmSync(file));
-    const server = start([`--port=${await freePortPair()}`], { cwd: box.home });
-    await eventually(() => expect(server.seen.stdout).toContain('is serving'), 60_000);
-    expect(await ok(['ls'])).toContain('kit');
-    server.child.kill();
-    await server.ended;
-    expect(presences()).toEqual([]);
   });
 });

@@ -1,17 +1,14 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
-import type { Page } from '../../http/paging';
+import { attempt } from '../../common/attempt';
+import { allItems, MAX_PAGE, path, type Query } from '../../common/rest-client';
 import { UnreachableError } from '../errors';
 import { parseJson } from '../parse-json';
-import { attempt } from '../presence';
 import { exchange, type Route, unreachable } from './exchange';
 import { findLocalServer, likelyHomes } from './local-server';
 import { refusalOf } from './refusal';
 import { parseKey, parseServerUrl } from './target';
 
 const SILENCE_SECONDS = 45;
-const MAX_PAGE = 1000;
-
-export type Query = Record<string, string | number | boolean | undefined>;
 
 export interface RequestOptions {
   readonly query?: Query;
@@ -20,11 +17,6 @@ export interface RequestOptions {
   readonly body?: object;
   /** For work that the server's own time limits end: a call, or an install. */
   readonly patient?: boolean;
-}
-
-/** A path in which each interpolated name is one segment, whatever it holds. */
-export function path(parts: TemplateStringsArray, ...names: (string | number)[]): string {
-  return String.raw(parts, ...names.map(encodeURIComponent));
 }
 
 /** The REST API of the server at `url`, or else of the one that runs on this machine. */
@@ -53,17 +45,8 @@ export class Api {
     }
   }
 
-  /** The items of a list, over as many pages as it takes. */
-  async list<T>(route: string, query: Query = {}, most = Infinity): Promise<T[]> {
-    const items: T[] = [];
-    let cursor: string | undefined;
-    do {
-      const limit = Math.min(MAX_PAGE, most - items.length);
-      const page = await this.get<Page<T>>(route, { ...query, limit, cursor });
-      items.push(...page.items);
-      cursor = page.next_cursor ?? undefined;
-    } while (cursor !== undefined && items.length < most);
-    return items;
+  list<T>(route: string, query: Query = {}, most?: number): Promise<T[]> {
+    return allItems<T>((page) => this.get(route, { ...query, ...page }), most);
   }
 
   /** The last `count` entries of a log, and then each new one. Ends only by throwing. */

@@ -3,21 +3,15 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { Agent } from 'node:http';
 import { join, resolve } from 'node:path';
+import { attempt } from '../../common/attempt';
 import { parseEnvFile } from '../../config/env-file';
 import { homeDirectory } from '../../config/settings';
-import {
-  attempt,
-  CHALLENGE_HEADER,
-  type Presence,
-  presencesIn,
-  PROOF_HEADER,
-  proofOf,
-} from '../presence';
+import { CHALLENGE_HEADER, type Presence, presencesIn, PROOF_HEADER, proofOf } from '../presence';
 import { exchange, type Route } from './exchange';
 
 const PROOF_SECONDS = 10;
 
-export interface LocalServer extends Route {
+interface LocalServer extends Route {
   readonly home: string;
   readonly agent: Agent;
 }

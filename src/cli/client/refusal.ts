@@ -1,5 +1,6 @@
 import { isObject } from '../../common/is-object';
-import { ApiError, UnreachableError } from '../errors';
+import { ApiError } from '../../common/rest-client';
+import { UnreachableError } from '../errors';
 
 export interface Answer {
   readonly url: URL;

@@ -1,11 +1,11 @@
 import { parse } from 'node:path';
 import type { Command } from 'commander';
+import { ApiError, path } from '../../common/rest-client';
 import { quote } from '../../hostops/shell/quote';
 import type { SavedUploadView } from '../../tools/api/upload.views';
-import { path } from '../client/api';
-import { ApiError, ignoreStatus, UnreachableError, UsageError } from '../errors';
+import { ignoreStatus, UnreachableError, UsageError } from '../errors';
 import { readInput, SELF, STANDARD_STREAM } from '../invocation';
-import { parseName, parseNames } from '../option-parsers';
+import { collect, parseName } from '../option-parsers';
 import { note } from '../terminal/output';
 import { oneLine } from '../terminal/plain-text';
 import { withProgress } from '../terminal/progress';
@@ -43,7 +43,7 @@ export function registerAdd(program: Command): void {
     .option('--replace', 'make it the next version of an upload of that name')
     .option('--watch', 'keep running, and replace the upload at each save')
     .option('--dry-run', 'check that it loads, and change nothing')
-    .option('--policy <field=value>', 'its whole policy: a field each time, or JSON', parseNames);
+    .option('--policy <field=value>', 'its whole policy: a field each time, or JSON', collect);
   asClient(
     command,
     [

@@ -1,6 +1,6 @@
+import { attempt } from '../../common/attempt';
 import { UsageError } from '../errors';
 import { parseJson } from '../parse-json';
-import { attempt } from '../presence';
 
 export interface Assignment {
   readonly name: string;

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { ApiError, path } from '../../common/rest-client';
 import type { UploadDetail, UploadSummary } from '../../tools/api/upload.views';
-import { path } from '../client/api';
-import { ApiError, ignoreStatus } from '../errors';
+import { ignoreStatus } from '../errors';
 import { SELF } from '../invocation';
 import { parseName } from '../option-parsers';
 import { localTime } from '../terminal/time';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { KeyView, NewKeyView } from '../../access/keys/key.dto';
-import { path } from '../client/api';
+import { path } from '../../common/rest-client';
 import { UsageError } from '../errors';
 import { SELF } from '../invocation';
 import { parseCount, parseList, parseName, timeParser } from '../option-parsers';

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
+import { path } from '../../common/rest-client';
 import type {
   SavedUploadView,
   UploadDetail,
   VersionDetail,
   VersionSummary,
 } from '../../tools/api/upload.views';
-import { path } from '../client/api';
 import { parseCount, parseName } from '../option-parsers';
 import { note } from '../terminal/output';
 import { withProgress } from '../terminal/progress';

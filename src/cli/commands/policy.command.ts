@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { path } from '../client/api';
+import { path } from '../../common/rest-client';
 import { parseName } from '../option-parsers';
 import { type Cell, table } from '../terminal/table';
 import { asClient, type Context } from './client-command';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { path } from '../../common/rest-client';
 import type { SecretSummary } from '../../secrets/secrets.service';
-import { path } from '../client/api';
 import { UsageError } from '../errors';
 import { readInput, SELF, STANDARD_STREAM } from '../invocation';
 import { parseName } from '../option-parsers';

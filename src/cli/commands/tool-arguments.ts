@@ -1,4 +1,5 @@
 import { isObject } from '../../common/is-object';
+import { referredTo } from '../../common/schema-reference';
 import { UsageError } from '../errors';
 import { type Assignment, jsonIn, parseAssignment, requireJson } from './assignments';
 
@@ -26,15 +27,7 @@ const READERS: Record<string, (text: string) => unknown> = {
 function alternatives(schema: unknown, root: Schema, depth = 0): Schema[] {
   if (!isObject(schema) || depth > MAX_DEPTH) return [];
   const { $ref, anyOf, oneOf, allOf } = schema;
-  const inner =
-    typeof $ref === 'string'
-      ? [
-          $ref
-            .split('/')
-            .slice(1)
-            .reduce<unknown>((at, key) => (isObject(at) ? at[key] : undefined), root),
-        ]
-      : (anyOf ?? oneOf ?? allOf);
+  const inner = typeof $ref === 'string' ? [referredTo($ref, root)] : (anyOf ?? oneOf ?? allOf);
   if (schema.type !== undefined || !Array.isArray(inner)) return [schema];
   return inner.flatMap((each) => alternatives(each, root, depth + 1));
 }
@@ -94,9 +87,8 @@ export function toolArguments(words: readonly string[], schema: Schema): Record<
   const parameters = parametersOf(schema);
   const byName = new Map<string, [Assignment, ...Assignment[]]>();
   for (const assignment of words.map(parseAssignment)) {
-    byName.set(assignment.name, [...(byName.get(assignment.name) ?? []), assignment] as [
-      Assignment,
-    ]);
+    const earlier = byName.get(assignment.name);
+    byName.set(assignment.name, earlier ? [...earlier, assignment] : [assignment]);
   }
   return Object.fromEntries(
     [...byName].map(([name, given]) => {

@@ -25,13 +25,12 @@ const DATABASE_WAIT_SECONDS = 2;
 const deadline = (): AbortSignal => AbortSignal.timeout(PROBE_SECONDS * 1000);
 const skipped = (detail: string): Promise<Finding> =>
   Promise.resolve({ status: 'skipped', detail });
-const homeOf = ({ paths }: Settings): string => dirname(paths.config);
 
 /** Asks what the server would ask, with the settings that it would have here. */
 export async function checkMachine(check: Check, address: Listen): Promise<void> {
   Logger.overrideLogger(false);
   const loading = loadSettings(resolve('.env'));
-  if (!(await check('settings', async () => `the home is ${homeOf(await loading)}`))) return;
+  if (!(await check('settings', async () => `the home is ${(await loading).home}`))) return;
   const settings = await loading;
 
   if (choosesE2b(settings)) {
@@ -119,7 +118,7 @@ async function probePorts(
   settings: Settings,
   { host, mcpPort, adminPort }: Listen,
 ): Promise<string> {
-  const running = await findLocalServer([homeOf(settings)]);
+  const running = await findLocalServer([settings.home]);
   running?.agent.destroy();
   if (running?.url.port === String(adminPort))
     return `${mcpPort} and ${adminPort} are this home's running server`;
