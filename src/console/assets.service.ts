@@ -16,7 +16,7 @@ const MEDIA_TYPES: Readonly<Record<string, string>> = {
   '.woff2': 'font/woff2',
 };
 
-export interface Asset {
+interface Asset {
   readonly type: string;
   readonly etag: string;
   readonly body: Buffer;
@@ -41,7 +41,7 @@ export class AssetsService {
     const body = await readFile(join(DIRECTORY, name));
     return {
       type: MEDIA_TYPES[extname(name)] ?? 'text/plain; charset=utf-8',
-      etag: `W/"${sha256(body.toString('latin1')).slice(0, 32)}"`,
+      etag: `W/"${sha256(body).slice(0, 32)}"`,
       body,
       gzipped: await promisify(gzip)(body),
     };

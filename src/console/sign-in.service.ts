@@ -2,8 +2,9 @@ import { ForbiddenException, Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import { AdminKey } from '../access/admin-key';
 import { type Caller, KEY_ID_PREFIX } from '../access/caller';
-import type { NewKeyView } from '../access/keys/key.dto';
+import type { KeyView, NewKeyView } from '../access/keys/key.dto';
 import { KeysService } from '../access/keys/keys.service';
+import { HOUR_MS, MINUTE_MS } from '../common/durations';
 import { NotFoundError } from '../common/refusals';
 import { Store } from '../storage/store';
 import { type Link, linkIn, newToken } from './link-token';
@@ -13,7 +14,7 @@ const SESSION_SECONDS = 12 * 3600;
 const KEY_NAME = 'console';
 const SPENT = { kind: 'server', id: 'spent-console-links' } as const;
 /** A replica whose clock is behind must still find the link among the spent ones. */
-const CLOCK_SKEW_MS = 3_600_000;
+const CLOCK_SKEW_MS = HOUR_MS;
 
 /** When each link expires, by its id. */
 const spentLinks = z.record(z.string(), z.number()).catch({});
@@ -22,6 +23,10 @@ function refusal(reason: string): ForbiddenException {
   return new ForbiddenException(
     `This sign-in link ${reason}. Run "mcp-box console" for a new one, or sign in with the admin key.`,
   );
+}
+
+function hasExpired({ expires_at }: KeyView): boolean {
+  return expires_at !== null && Date.parse(expires_at) <= Date.now();
 }
 
 /** Exchanges one-time links for admin keys that expire, so a browser never keeps a lasting key. */
@@ -35,7 +40,7 @@ export class SignInService {
 
   /** The token is in the fragment, which a browser sends to no server or proxy. */
   newLink({ id }: Caller): { path: string } {
-    const expiresAt = Date.now() + LINK_MINUTES * 60_000;
+    const expiresAt = Date.now() + LINK_MINUTES * MINUTE_MS;
     return { path: `/#link=${newToken({ expiresAt, madeBy: id }, this.adminKey.value)}` };
   }
 
@@ -57,7 +62,7 @@ export class SignInService {
   private async hasLapsed(callerId: string): Promise<boolean> {
     if (!callerId.startsWith(KEY_ID_PREFIX)) return false;
     const key = (await this.keys.list()).find(({ id }) => id === callerId);
-    return !key || (key.expires_at !== null && Date.parse(key.expires_at) <= Date.now());
+    return !key || hasExpired(key);
   }
 
   private async spend({ id, expiresAt }: Link): Promise<void> {
@@ -70,9 +75,9 @@ export class SignInService {
   }
 
   private async removeExpiredKeys(caller: Caller): Promise<void> {
-    for (const { id, name, expires_at } of await this.keys.list()) {
-      if (name !== KEY_NAME || expires_at === null || Date.parse(expires_at) > Date.now()) continue;
-      await this.keys.revoke(id, caller).catch((error: unknown) => {
+    for (const key of await this.keys.list()) {
+      if (key.name !== KEY_NAME || !hasExpired(key)) continue;
+      await this.keys.revoke(key.id, caller).catch((error: unknown) => {
         // Another sign-in was quicker.
         if (!(error instanceof NotFoundError)) throw error;
       });

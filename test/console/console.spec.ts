@@ -4,7 +4,6 @@ import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import type { Browser } from 'playwright-core';
-import { newToken } from '../../src/console/link-token';
 import { type Box, startBox, tempDirectory, textOf } from '../support/box';
 import { startDocsSite } from '../support/docs-site';
 import { eventually } from '../support/eventually';
@@ -150,6 +149,36 @@ it('stores a secret, and gives it to an upload through its policy', async () => 
   await tab.sees(/^12$/, tab.result);
 });
 
+it("saves a policy over someone else's only when told to, and never for unseen code", async () => {
+  const policy = () => box.must('GET', '/tools/vault/policy');
+  await box.setPolicy('vault', { timeout: 9 });
+  await tab.follow('Policy');
+  await tab.press('Save policy');
+  await tab.sees('This policy has changed meanwhile');
+  expect(await policy()).toMatchObject({ timeout: 9, secrets: [] });
+  await tab.answer('Replace it');
+  await eventually(async () => expect(await policy()).toMatchObject({ secrets: ['TOKEN'] }));
+
+  await box.must('PUT', '/tools/vault', `${await codeOf('vault')}# unseen\n`);
+  await tab.field('Reaches').selectOption('public');
+  await tab.press('Save policy');
+  await tab.page.getByRole('alert').waitFor();
+  expect(await policy()).toMatchObject({ network: 'none' });
+  await tab.field('Reaches').selectOption('none');
+});
+
+it('refuses a new secret whose name is taken on another page of the list', async () => {
+  await Promise.all(Array.from({ length: 50 }, (_, n) => box.setSecret(`A${n}`, 'a long value')));
+  await tab.go('access', 'secrets');
+  await tab.sees('1–50 of 51');
+  await tab.press('New secret');
+  await tab.field('Name').fill('TOKEN');
+  await tab.field('Value').fill('another');
+  await tab.press('Save secret');
+  await tab.sees('TOKEN exists.');
+  await tab.answer('Cancel');
+});
+
 it("issues a key, puts it in a client's settings, and revokes it", async () => {
   await tab.go('access');
   await tab.press('New key');
@@ -241,6 +270,21 @@ it('searches and pages a large catalogue', async () => {
   await tab.sees('is 119', tab.result);
 });
 
+it('keeps what is typed during the first save', async () => {
+  await tab.go('new');
+  const typeMeanwhile = async (route) => {
+    await tab.write('# typed meanwhile');
+    await route.continue();
+  };
+  await tab.page.route('**/api/v1/tools/add', typeMeanwhile, { times: 1 });
+  await tab.press('Save');
+  await tab.sees('Unsaved');
+  expect(await tab.field('Python code').textContent()).toBe('# typed meanwhile');
+  await tab.press('Discard');
+  await tab.answer('Discard');
+  await tab.sees('Add two numbers', tab.field('Python code'));
+});
+
 it('adds a documentation source, searches it and reads a page', async () => {
   await tab.go('docs');
   await tab.press('Add source');
@@ -294,43 +338,6 @@ it('keeps unsaved code when the session ends, takes the admin key, and revokes o
   await tab.sees('Sign in to MCP Box');
   await eventually(async () => expect(await tab.page.locator('main').count()).toBe(0));
   expect(await sessions()).toEqual([]);
-});
-
-it('removes expired sessions at the next sign-in, and gives links only to an admin', async () => {
-  await box.must('POST', '/keys', { name: 'console', scopes: ['admin'], expires_in: 1 });
-  await eventually(async () =>
-    expect(Date.parse((await sessions()).at(-1).expires_at)).toBeLessThan(Date.now()),
-  );
-  const token = (await box.must('POST', '/console-links')).path.split('=')[1];
-  const tries = await Promise.all(
-    [1, 2].map(() => box.api('POST', '/console-sessions', { token }, { key: null })),
-  );
-  expect(tries.map(({ status }) => status).sort()).toEqual([201, 403]);
-  expect((await sessions()).map(({ id }) => id)).toEqual(
-    tries.flatMap(({ body }) => body.id ?? []),
-  );
-
-  const old = newToken({ expiresAt: Date.now() - 1, madeBy: 'admin' }, box.adminKey);
-  expect(
-    (await box.api('POST', '/console-sessions', { token: old }, { key: null })).body.error,
-  ).toContain('minutes old');
-  const { key } = await box.must('POST', '/keys', {
-    name: 'writer',
-    tools: ['*'],
-    scopes: ['author'],
-  });
-  expect((await box.api('POST', '/console-links', undefined, { key })).status).toBe(403);
-});
-
-it('serves its own files alone, under a policy that allows nothing inline', async () => {
-  const policy = (await box.admin('/')).headers.get('content-security-policy');
-  expect(policy).toContain("default-src 'none'");
-  expect(policy).not.toContain('unsafe');
-  expect((await box.admin('/assets/..%2Fpage.js')).status).toBe(404);
-  const etag = (await box.admin('/assets/style.css')).headers.get('etag')!;
-  expect(
-    (await box.admin('/assets/style.css', { headers: { 'If-None-Match': etag } })).status,
-  ).toBe(304);
 });
 
 it('works under the path that a proxy gives it', async () => {

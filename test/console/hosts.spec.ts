@@ -7,7 +7,7 @@ import { launchChromium, Tab } from './browser';
 describeWithHosts('the Hosts page', () => {
   const session = useHosts();
 
-  it("tests a login, and reads and kills another caller's job", async () => {
+  it("asks before it replaces a host, tests a login, and reads and kills another caller's job", async () => {
     const { box, client } = session;
     const { id } = await call(client, 'start', {
       host: 'direct',
@@ -20,7 +20,18 @@ describeWithHosts('the Hosts page', () => {
     try {
       const tab = await Tab.open(browser, `http://localhost:${box.adminPort}/`);
       await tab.signIn(box);
+      // The page has no list to compare the alias with.
+      await tab.page.route('**/call/list_hosts', (route) => route.abort(), { times: 1 });
       await tab.follow('Hosts');
+      await tab.press('Add host');
+      await tab.field('Alias').fill('direct');
+      await tab.field('Address').fill('127.0.0.1');
+      await tab.answer('Add host');
+      await tab.sees('Replace direct?');
+      await tab.answer('Cancel');
+      await tab.sees('Choose another alias.');
+      await tab.answer('Cancel');
+      await tab.press('Try again');
       await tab.press('Test login to direct');
       await tab.sees('Logged in to direct.');
       await tab.follow('Jobs');

@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { KeyView, NewKeyView } from '../../../access/keys/key.dto';
+import { path } from '../../../common/rest-client';
 import { keyToConnect } from '../connect/connect-page';
-import { api, path } from '../lib/api';
+import { api } from '../lib/api';
 import { useAction, usePaged } from '../lib/hooks';
 import { href } from '../lib/router';
 import { Button } from '../ui/controls';

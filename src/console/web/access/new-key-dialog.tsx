@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { NewKeyView } from '../../../access/keys/key.dto';
+import { DAY_MS } from '../../../common/durations';
 import { api } from '../lib/api';
 import { listIn } from '../lib/format';
 import { useFields } from '../lib/use-fields';
 import { Checks, Field } from '../ui/controls';
 import { FormDialog } from '../ui/dialog';
 
-const DAY_SECONDS = 86_400;
 const LIFETIMES = [
   ['1', 'In a day'],
   ['30', 'In 30 days'],
@@ -44,7 +44,7 @@ export function NewKeyDialog(props: {
       name,
       scopes,
       ...(!isAdmin && { tools: listIn(tools), hosts: listIn(hosts), authors: listIn(authors) }),
-      ...(days && { expires_in: Number(days) * DAY_SECONDS }),
+      ...(days && { expires_in: (Number(days) * DAY_MS) / 1000 }),
       ...(rate && { rate_limit: Number(rate) }),
     };
     props.onIssued(await api('POST', 'keys', { body }));

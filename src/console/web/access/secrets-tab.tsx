@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { path } from '../../../common/rest-client';
 import type { SecretSummary } from '../../../secrets/secrets.service';
-import { api, path } from '../lib/api';
+import { api, listAll } from '../lib/api';
 import { useAction, usePaged } from '../lib/hooks';
 import { useFields } from '../lib/use-fields';
 import { Button, Field } from '../ui/controls';
@@ -14,16 +15,16 @@ import { AccessHead } from './access-head';
 interface DialogProps {
   /** Empty for a new secret. */
   replaced: string;
-  taken: readonly string[];
   onSaved: () => void;
   onClose: () => void;
 }
 
-function SecretDialog({ replaced, taken, onSaved, onClose }: DialogProps): VNode {
+function SecretDialog({ replaced, onSaved, onClose }: DialogProps): VNode {
   const [texts, bind] = useFields({ name: replaced, value: '' });
   const submit = async (): Promise<void> => {
     const name = texts.name.trim();
-    if (!replaced && taken.includes(name))
+    const taken = replaced ? [] : await listAll<SecretSummary>('secrets');
+    if (taken.some((secret) => secret.name === name))
       throw new Error(`${name} exists. Replace its value from the list.`);
     await api('PUT', path`secrets/${name}`, { body: { value: texts.value } });
     toast(`Saved ${name}.`);
@@ -119,7 +120,6 @@ export function SecretsTab(): VNode {
       {editing !== undefined && (
         <SecretDialog
           replaced={editing}
-          taken={paged.value?.items.map(({ name }) => name) ?? []}
           onSaved={paged.reload}
           onClose={() => setEditing(undefined)}
         />

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
-import type { Query } from '../lib/api';
+import type { Query } from '../../../common/rest-client';
 import { useAction } from '../lib/hooks';
 import { Button } from '../ui/controls';
 import { Loading, Notice, Problem } from '../ui/feedback';

@@ -1,5 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
-import { api, ApiError, type Page, type Query, send, sessionKey } from '../lib/api';
+import { ApiError, type Query } from '../../../common/rest-client';
+import type { Page } from '../../../http/paging';
+import { api, send, sessionKey } from '../lib/api';
 import { useShared } from '../lib/shared';
 
 const PAGE = 100;

@@ -3,12 +3,14 @@ import { callForData } from '../lib/api';
 import { useFields } from '../lib/use-fields';
 import { Field } from '../ui/controls';
 import { confirm, FormDialog } from '../ui/dialog';
+import { listHosts } from './listing';
 
-export function AddHostDialog(props: {
-  taken: readonly string[];
-  onAdded: () => void;
-  onClose: () => void;
-}): VNode {
+async function isTaken(alias: string): Promise<boolean> {
+  const { hosts, skipped = [] } = await listHosts();
+  return [...hosts, ...skipped].some((host) => host.alias === alias);
+}
+
+export function AddHostDialog(props: { onAdded: () => void; onClose: () => void }): VNode {
   const [host, bind] = useFields({
     alias: '',
     hostname: '',
@@ -24,7 +26,7 @@ export function AddHostDialog(props: {
       text: 'A host has this alias.',
       verb: 'Replace',
     };
-    if (props.taken.includes(host.alias) && !(await confirm(replacing)))
+    if ((await isTaken(host.alias)) && !(await confirm(replacing)))
       throw new Error('Choose another alias.');
     await callForData('add_host', { ...host, port });
     props.onAdded();

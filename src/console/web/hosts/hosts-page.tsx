@@ -1,7 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { About } from '../../../about/about.views';
-import type { Host } from '../../../hostops/ssh/host';
 import { callForData } from '../lib/api';
 import { useAction, useLoad } from '../lib/hooks';
 import { href } from '../lib/router';
@@ -11,6 +10,7 @@ import { type Column, PageHead, Table, Tabs } from '../ui/layout';
 import { ToolsetOff } from '../ui/toolset-off';
 import { AddHostDialog } from './add-host-dialog';
 import { Jobs } from './jobs';
+import { type ListedHost, listHosts } from './listing';
 
 const TONES = { available: 'good', unavailable: 'bad', unknown: 'plain' } as const;
 const ABOUT = 'The machines in the server’s SSH config, and the jobs that run on them.';
@@ -19,8 +19,6 @@ const TABS = [
   [href('hosts', 'jobs'), 'Jobs'],
 ] as const;
 
-type ListedHost = Host & { status: keyof typeof TONES };
-type Listing = { hosts: ListedHost[]; skipped?: { alias: string; reason: string }[] };
 type Check = { alias: string; status?: ListedHost['status']; detail?: string };
 
 function CheckNotice({ alias, status, detail }: Check): VNode {
@@ -37,12 +35,12 @@ function CheckNotice({ alias, status, detail }: Check): VNode {
 }
 
 function Hosts(): VNode {
-  const listing = useLoad(() => callForData<Listing>('list_hosts'), []);
+  const listing = useLoad(() => listHosts(), []);
   const [adding, setAdding] = useState(false);
   const [check, setCheck] = useState<Check>();
   const [refreshing, testing] = [useAction(), useAction()];
   const refresh = (): void =>
-    refreshing.run(async () => listing.set(await callForData('list_hosts', { refresh: true })));
+    refreshing.run(async () => listing.set(await listHosts({ refresh: true })));
   const test = async (alias: string): Promise<void> => {
     setCheck({ alias });
     const args = { aliases: [alias], deep: true };
@@ -103,13 +101,7 @@ function Hosts(): VNode {
           )
         }
       </Await>
-      {adding && (
-        <AddHostDialog
-          taken={listing.value?.hosts.map(({ alias }) => alias) ?? []}
-          onAdded={refresh}
-          onClose={() => setAdding(false)}
-        />
-      )}
+      {adding && <AddHostDialog onAdded={refresh} onClose={() => setAdding(false)} />}
     </>
   );
 }

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { path } from '../../../common/rest-client';
 import type { KillResult, OwnedJob, ReadingResult } from '../../../hostops/jobs/job-results';
-import { api, path } from '../lib/api';
+import { api } from '../lib/api';
 import { useAction, useInterval, useLoad } from '../lib/hooks';
 import { Button } from '../ui/controls';
 import { confirm, Dialog } from '../ui/dialog';

@@ -1,7 +1,6 @@
+import { allItems, ApiError, path, type Query } from '../../../common/rest-client';
 import type { CallView } from '../../../gateway/calls.views';
 import { Shared } from './shared';
-
-export type { Page } from '../../../http/paging';
 
 /** Consoles under different paths of one origin share the storage. */
 const STORED_KEY = `mcp-box:key:${location.pathname}`;
@@ -13,20 +12,7 @@ sessionKey.listeners.add(() => {
   else sessionStorage.setItem(STORED_KEY, sessionKey.value);
 });
 
-export class ApiError extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-    /** Of the uploaded file. */
-    readonly line?: number,
-  ) {
-    super(message);
-  }
-}
-
-export type Query = Readonly<Record<string, string | number | boolean | undefined>>;
-
-export interface Options {
+interface Options {
   readonly query?: Query;
   /** A string is sent as it is, and anything else as JSON. */
   readonly body?: string | object;
@@ -34,11 +20,6 @@ export interface Options {
   readonly signal?: AbortSignal;
   /** In place of the session's. */
   readonly key?: string | null;
-}
-
-/** A template tag that keeps each value within its segment of the path. */
-export function path(parts: TemplateStringsArray, ...values: (string | number)[]): string {
-  return String.raw({ raw: parts }, ...values.map(encodeURIComponent));
 }
 
 export async function send(method: string, route: string, options: Options): Promise<Response> {
@@ -75,6 +56,10 @@ export async function api<Reply = void>(
 ): Promise<Reply> {
   const response = await send(method, route, options);
   return (response.status === 204 ? undefined : await response.json()) as Reply;
+}
+
+export function listAll<Item>(route: string, signal?: AbortSignal): Promise<Item[]> {
+  return allItems<Item>((query) => api('GET', route, { query, signal }));
 }
 
 async function call(tool: string, body: object): Promise<{ text: string; data: unknown }> {

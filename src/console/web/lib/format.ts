@@ -1,18 +1,20 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../common/durations';
+
 const UNITS = [
-  ['year', 365 * 86_400],
-  ['month', 30 * 86_400],
-  ['day', 86_400],
-  ['hour', 3600],
-  ['minute', 60],
+  ['year', 365 * DAY_MS],
+  ['month', 30 * DAY_MS],
+  ['day', DAY_MS],
+  ['hour', HOUR_MS],
+  ['minute', MINUTE_MS],
 ] as const;
 
 const relative = new Intl.RelativeTimeFormat('en');
 
-export function fromNow(time: string, now = Date.now()): string {
-  const seconds = (Date.parse(time) - now) / 1000;
-  const found = UNITS.find(([, length]) => Math.abs(seconds) >= length);
-  if (found) return relative.format(Math.round(seconds / found[1]), found[0]);
-  return seconds > 5 ? 'within a minute' : 'just now';
+export function fromNow(time: string): string {
+  const ahead = Date.parse(time) - Date.now();
+  const found = UNITS.find(([, length]) => Math.abs(ahead) >= length);
+  if (found) return relative.format(Math.round(ahead / found[1]), found[0]);
+  return ahead > 5000 ? 'within a minute' : 'just now';
 }
 
 export function duration(milliseconds: number): string {

@@ -1,5 +1,7 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { api, type Page, type Query } from './api';
+import type { Query } from '../../../common/rest-client';
+import type { Page } from '../../../http/paging';
+import { api } from './api';
 
 export interface Loaded<Value> {
   /** The last that arrived; it stays while the next is on its way. */
@@ -41,7 +43,7 @@ export interface Paged<Item> extends Loaded<Page<Item>> {
   readonly next?: () => void;
 }
 
-export const PAGE_SIZE = 50;
+const PAGE_SIZE = 50;
 
 /** One page at a time of a list that the server searches and pages. */
 export function usePaged<Item>(route: string, query: Query = {}): Paged<Item> {

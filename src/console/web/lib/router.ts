@@ -1,4 +1,5 @@
 import { useLayoutEffect } from 'preact/hooks';
+import { attempt } from '../../../common/attempt';
 import { confirm } from '../ui/dialog';
 import { Shared } from './shared';
 
@@ -13,11 +14,7 @@ export function href(...segments: string[]): string {
 }
 
 export function segmentsOf(fragment: string): string[] {
-  try {
-    return fragment.split('/').slice(1).filter(Boolean).map(decodeURIComponent);
-  } catch {
-    return [];
-  }
+  return attempt(() => fragment.split('/').slice(1).filter(Boolean).map(decodeURIComponent)) ?? [];
 }
 
 /** Goes there without asking about unsaved changes. */

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { About } from '../../../about/about.views';
 import { api, sessionKey } from '../lib/api';
-import { type Loaded, useLoad } from '../lib/hooks';
+import { useLoad } from '../lib/hooks';
 import { useShared } from '../lib/shared';
 import { Confirmation } from '../ui/dialog';
 import { Await, Loading, Toast } from '../ui/feedback';
@@ -14,12 +14,14 @@ export function App(): VNode {
   const key = useShared(sessionKey);
   const link = useShared(linkState);
   const [leaving, setLeaving] = useState(false);
-  const about: Loaded<About | undefined> = useLoad(
-    async () => (key ? api<About>('GET', 'about') : about.value),
-    [key],
+  // A session that ends by itself leaves the page in place under the sign-in, with its unsaved work.
+  const lastKey = useRef(key);
+  lastKey.current = key ?? lastKey.current;
+  const about = useLoad(
+    async () => (key ? api<About>('GET', 'about') : undefined),
+    [lastKey.current],
   );
 
-  // A session that ends by itself leaves the page in place under the sign-in, with its unsaved work.
   const leave = async ({ caller }: About): Promise<void> => {
     setLeaving(true);
     await signOut(caller.id);

@@ -1,5 +1,6 @@
 import type { NewKeyView } from '../../../access/keys/key.dto';
-import { api, ApiError, path, sessionKey } from '../lib/api';
+import { ApiError, path } from '../../../common/rest-client';
+import { api, sessionKey } from '../lib/api';
 import { address, mayLeaveFor } from '../lib/router';
 import { Shared } from '../lib/shared';
 

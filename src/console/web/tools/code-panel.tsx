@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
-import { ApiError } from '../lib/api';
+import { ApiError } from '../../../common/rest-client';
 import { firstLine } from '../lib/format';
 import { type Action, useLoad } from '../lib/hooks';
 import { Button } from '../ui/controls';

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import { api, path } from '../lib/api';
+import { path } from '../../../common/rest-client';
+import { api } from '../lib/api';
 import { useAction } from '../lib/hooks';
 import { address, go, href, useUnsaved } from '../lib/router';
 import { Field } from '../ui/controls';

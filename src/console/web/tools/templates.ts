@@ -1,4 +1,4 @@
-export interface Template {
+interface Template {
   readonly name: string;
   readonly title: string;
   readonly about: string;

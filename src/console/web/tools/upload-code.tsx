@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import { ApiError, path } from '../../../common/rest-client';
 import type { SavedUploadView, UploadDetail } from '../../../tools/api/upload.views';
-import { api, ApiError, path } from '../lib/api';
+import { api } from '../lib/api';
 import { useAction } from '../lib/hooks';
 import { href, useUnsaved } from '../lib/router';
 import { Shared, useShared } from '../lib/shared';

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
+import { path } from '../../../common/rest-client';
 import type { UploadDetail } from '../../../tools/api/upload.views';
-import { api, path } from '../lib/api';
+import { api } from '../lib/api';
 import { count } from '../lib/format';
 import { useAction, useInterval, useLoad } from '../lib/hooks';
 import { go, href } from '../lib/router';

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { path } from '../../../common/rest-client';
 import type { UploadDetail, VersionDetail, VersionSummary } from '../../../tools/api/upload.views';
-import { api, path } from '../lib/api';
+import { api } from '../lib/api';
 import { useAction, useLoad, usePaged } from '../lib/hooks';
 import { Button } from '../ui/controls';
 import { confirm } from '../ui/dialog';

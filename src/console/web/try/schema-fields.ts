@@ -1,4 +1,6 @@
+import { attempt } from '../../../common/attempt';
 import { isObject } from '../../../common/is-object';
+import { referredTo } from '../../../common/schema-reference';
 
 type Schema = Readonly<Record<string, unknown>>;
 
@@ -22,13 +24,8 @@ const MAX_INDIRECTIONS = 10;
 function resolved(given: unknown, root: Schema, depth = 0): Schema {
   if (!isObject(given) || depth > MAX_INDIRECTIONS) return {};
   const { $ref, anyOf, oneOf, allOf, ...own } = given;
-  if (typeof $ref === 'string') {
-    const target = $ref
-      .split('/')
-      .slice(1)
-      .reduce<unknown>((at, key) => (isObject(at) ? at[key] : undefined), root);
-    return { ...resolved(target, root, depth + 1), ...own };
-  }
+  if (typeof $ref === 'string')
+    return { ...resolved(referredTo($ref, root), root, depth + 1), ...own };
   const members = [anyOf ?? oneOf ?? allOf ?? []]
     .flat()
     .filter((member) => !isObject(member) || member.type !== 'null');
@@ -76,19 +73,10 @@ export function fieldsOf(root: Schema): SchemaField[] {
   });
 }
 
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 function jsonOf({ name, kind }: SchemaField, text: string): string {
   if (kind === 'text') return JSON.stringify(text);
   if (kind === 'lines') return JSON.stringify(text.split('\n').filter((line) => line !== ''));
-  if (isJson(text)) return text;
+  if (attempt((): unknown => JSON.parse(text)) !== undefined) return text;
   if (kind === 'any') return JSON.stringify(text);
   if (kind === 'number' && text.trim() && Number.isFinite(Number(text)))
     return String(Number(text));

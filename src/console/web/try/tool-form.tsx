@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { isObject } from '../../../common/is-object';
+import { path } from '../../../common/rest-client';
 import type { CallView } from '../../../gateway/calls.views';
-import { api, path } from '../lib/api';
+import { api } from '../lib/api';
 import { useAction } from '../lib/hooks';
 import type { Binding } from '../lib/use-fields';
 import { Button, Field, Form } from '../ui/controls';

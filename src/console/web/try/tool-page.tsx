@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
-import { api, path } from '../lib/api';
+import { path } from '../../../common/rest-client';
+import { api } from '../lib/api';
 import { json } from '../lib/format';
 import { useLoad } from '../lib/hooks';
 import { href } from '../lib/router';

@@ -4,7 +4,7 @@ import { Shared, useShared } from '../lib/shared';
 import { Button } from './controls';
 import { Icon, type IconName } from './icon';
 
-export type Tone = 'good' | 'bad' | 'warn' | 'plain';
+type Tone = 'good' | 'bad' | 'warn' | 'plain';
 
 export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }): VNode {
   return <span class={`badge ${tone}`}>{children}</span>;
