@@ -2,12 +2,41 @@ import { randomUUID } from 'node:crypto';
 import { open, readdir, rename, rm, stat, type FileHandle } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { errorCode, ignoreMissing, syncDirectory } from './disk';
+import { errorCode, followLinks, ignoreMissing, syncDirectory, versionOf } from './disk';
 
 const HEARTBEAT_MS = 250;
 const ABANDONED_MS = 2000;
 const MAX_BACKOFF_MS = 50;
+const WAIT_SECONDS = 30;
 const SUFFIX = '.lock';
+
+export class FileBusyError extends Error {}
+
+/**
+ * Replaces a file with what `edit` returns, atomically and keeping links to it, its mode and its
+ * owner. Undefined leaves it as it is. `edit` may be run again. Resolves to whether it was written.
+ */
+export async function updateFile(
+  path: string,
+  edit: () => Promise<string | Buffer | undefined>,
+): Promise<boolean> {
+  const deadline = performance.now() + WAIT_SECONDS * 1000;
+  while (performance.now() < deadline) {
+    const lock = await WriteLock.attempt(await followLinks(path));
+    if (!lock) continue;
+    try {
+      const version = versionOf(path);
+      const contents = await edit();
+      if (contents === undefined) return false;
+      await lock.prepare(contents);
+      // An editor takes no lock, so start again if one has saved meanwhile.
+      if (versionOf(path) === version && (await lock.commit())) return true;
+    } finally {
+      await lock.release();
+    }
+  }
+  throw new FileBusyError(`Other writers have kept ${path} busy for ${WAIT_SECONDS} s. Try again.`);
+}
 
 /**
  * The right to replace a file, among processes. A writer creates a draft beside the file, and holds
@@ -16,7 +45,7 @@ const SUFFIX = '.lock';
  * The lock and the new contents are one file, so a writer that was only paused, and taken for dead,
  * cannot overwrite its successor's work: it has nothing left to rename.
  */
-export class WriteLock {
+class WriteLock {
   private readonly heartbeat: NodeJS.Timeout;
 
   private constructor(

@@ -1,12 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { followLinks, ignoreMissing, makeDirectory, versionOf } from '../../common/disk';
-import { WriteLock } from '../../common/write-lock';
+import { ignoreMissing, makeDirectory } from '../../common/disk';
+import { FileBusyError, updateFile } from '../../common/write-lock';
 import { sortEntries } from '../entries';
 import { type StoreContents as Snapshot, StoreUnavailableError } from '../store';
 import { CorruptTextError, formatEntries, parseEntries } from './store-text';
-
-const LOCK_WAIT_SECONDS = 30;
 
 /** Returns the entries to write, or undefined to leave the file as it is. It may be run again. */
 type Edit = (current: Snapshot) => Promise<readonly unknown[] | undefined>;
@@ -27,24 +25,12 @@ export class StoreFile {
   /** Runs the edit under the lock. Resolves to whether the file was written. */
   async update(edit: Edit): Promise<boolean> {
     await makeDirectory(dirname(this.path));
-    const deadline = performance.now() + LOCK_WAIT_SECONDS * 1000;
-    while (performance.now() < deadline) {
-      const lock = await WriteLock.attempt(await followLinks(this.path));
-      if (!lock) continue;
-      try {
-        const version = versionOf(this.path);
-        const entries = await edit(await this.read());
-        if (!entries) return false;
-        await lock.prepare(formatEntries(entries));
-        // An editor takes no lock, so start again if one has saved meanwhile.
-        if (versionOf(this.path) === version && (await lock.commit())) return true;
-      } finally {
-        await lock.release();
-      }
-    }
-    throw new StoreUnavailableError(
-      `Other processes have kept ${this.path} busy for ${LOCK_WAIT_SECONDS} s. Try again.`,
-    );
+    return updateFile(this.path, async () => {
+      const entries = await edit(await this.read());
+      return entries && formatEntries(entries);
+    }).catch((error: unknown) => {
+      throw error instanceof FileBusyError ? new StoreUnavailableError(error.message) : error;
+    });
   }
 
   private parse(bytes: Buffer): Snapshot {
