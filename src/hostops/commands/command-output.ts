@@ -15,20 +15,13 @@ export const outputFields = {
 /** Both streams of one command, in bounded memory. */
 export class CommandOutput {
   private readonly kept: Record<StreamName, HeadAndTail>;
-  private readonly hashes = { stdout: createHash('sha256'), stderr: createHash('sha256') };
 
   constructor(maxBytes: number) {
     this.kept = { stdout: new HeadAndTail(maxBytes), stderr: new HeadAndTail(maxBytes) };
   }
 
-  readonly push = (stream: StreamName, chunk: Buffer): void => {
+  push(stream: StreamName, chunk: Buffer): void {
     this.kept[stream].push(chunk);
-    this.hashes[stream].update(chunk);
-  };
-
-  /** Of all the output, the part that is left out too. */
-  digest(): string {
-    return this.hashes.stdout.copy().digest('hex') + this.hashes.stderr.copy().digest('hex');
   }
 
   fields(limit?: number): z.output<z.ZodObject<typeof outputFields>> {
@@ -41,5 +34,19 @@ export class CommandOutput {
       stdout_bytes: this.kept.stdout.totalBytes,
       stderr_bytes: this.kept.stderr.totalBytes,
     };
+  }
+}
+
+/** Output that can be compared with another's as a whole, the part that is left out too. */
+export class HashedOutput extends CommandOutput {
+  private readonly hashes = { stdout: createHash('sha256'), stderr: createHash('sha256') };
+
+  override push(stream: StreamName, chunk: Buffer): void {
+    super.push(stream, chunk);
+    this.hashes[stream].update(chunk);
+  }
+
+  digest(): string {
+    return this.hashes.stdout.copy().digest('hex') + this.hashes.stderr.copy().digest('hex');
   }
 }

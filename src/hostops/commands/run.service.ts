@@ -6,7 +6,7 @@ import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import type { SudoMode } from '../remote/remote-shell';
 import { HostDirectory } from '../ssh/host-directory.service';
-import { CommandOutput, outputFields } from './command-output';
+import { CommandOutput, HashedOutput, outputFields } from './command-output';
 import { CommandService, type Outcome } from './command.service';
 import { selectHosts } from './select-hosts';
 
@@ -89,7 +89,7 @@ export class RunService {
 
     let done = 0;
     const results = await pLimit(parallel).map(hosts, async (host) => {
-      const output = new CommandOutput(outputBytes);
+      const output = new HashedOutput(outputBytes);
       const ending = await this.execute(host, { ...run, timeout }, output, context).then(
         (outcome) => ({ ...endingOf(outcome), error: '' }),
         (error: unknown) => {
@@ -129,7 +129,7 @@ export class RunService {
   ): Promise<Outcome> {
     const input = stdin === null ? undefined : Buffer.from(stdin);
     return this.commands.run(
-      { host, command, cwd, sudo, tty, stdin: input, onOutput: output.push },
+      { host, command, cwd, sudo, tty, stdin: input, onOutput: output.push.bind(output) },
       this.commands.timeLimit(timeout),
       cancellation,
     );
