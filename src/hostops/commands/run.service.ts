@@ -79,7 +79,7 @@ export class RunService {
     run: Run,
     context: CallContext,
   ): Promise<z.output<typeof runManyResult>> {
-    const aliases = await this.directory.aliases();
+    const aliases = this.directory.aliases();
     const hosts = selectHosts(
       patterns,
       context.mayUseHost ? aliases.filter(context.mayUseHost) : aliases,

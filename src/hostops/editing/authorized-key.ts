@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { ToolFailure } from '../../common/tool-error';
-import type { ResolvedHost } from '../ssh/host';
+import { expandTokens, type ResolvedHost } from '../ssh/host';
 
 const PUBLIC_KEY = /^(?:ssh|ecdsa|sk)-[\w@.-]+ AAAA[\w+/]+=*(?: [^\r\n\0]*)?$/;
 
@@ -31,16 +31,7 @@ export async function readPublicKey(identity: string): Promise<string | undefine
   throw new ToolFailure(`${path} is not a public key. Write one with: ssh-keygen -y -f KEY`);
 }
 
-/** The host's identity files, with the tokens that `ssh -G` leaves in them filled in. */
-export function identitiesOf({ alias, hostname, user, port, options }: ResolvedHost): string[] {
-  const tokens: Record<string, string> = {
-    '%%': '%',
-    '%d': homedir(),
-    '%h': hostname,
-    '%n': alias,
-    '%p': String(port),
-    '%r': user,
-  };
-  const files = options.get('identityfile')?.split('\n') ?? [];
-  return files.map((file) => file.replace(/%./g, (token) => tokens[token] ?? token));
+export function identitiesOf(host: ResolvedHost): string[] {
+  const files = host.options.get('identityfile')?.split('\n') ?? [];
+  return files.map((file) => expandTokens(file, host, { '%d': homedir() }));
 }

@@ -93,7 +93,7 @@ export class HostKeys {
       });
       total += removed;
     }
-    const disconnecting = (await this.directory.aliases()).map(async (alias) => {
+    const disconnecting = this.directory.aliases().map(async (alias) => {
       const route = await this.directory.route(alias).catch(() => []);
       if (route.some(({ host }) => nameOf(host) === name)) await this.ssh.disconnect(alias);
     });
@@ -102,7 +102,7 @@ export class HostKeys {
   }
 
   private async locate(target: string): Promise<{ host: ResolvedHost; route: Hop[] }> {
-    const isAlias = (await this.directory.aliases()).includes(target);
+    const isAlias = this.directory.aliases().includes(target);
     const destination = isAlias ? { name: target, port: undefined } : parseTarget(target);
     const resolved = await this.directory.resolve(destination.name);
     const host = { ...resolved, port: destination.port ?? resolved.port };

@@ -137,7 +137,7 @@ export class ManagedHosts {
   }
 
   private async refuseHandWritten(alias: string): Promise<void> {
-    for (const declared of (await this.directory.declarations()).aliases) {
+    for (const declared of this.directory.declarations().aliases) {
       if (declared.alias !== alias || (await this.isManaged(declared.file))) continue;
       throw new ToolFailure(
         `${JSON.stringify(alias)} is written by hand in ${declared.file}. Edit it there, or choose another alias.`,
@@ -146,7 +146,7 @@ export class ManagedHosts {
   }
 
   private async isIncluded(): Promise<boolean> {
-    const { includes } = await this.directory.declarations();
+    const { includes } = this.directory.declarations();
     const files = includes.flatMap(({ pattern, conditional }) =>
       conditional ? [] : expandGlob(pattern),
     );

@@ -7,7 +7,7 @@ import { AttachedJobsService } from './attached-jobs.service';
 import { DetachedJobsService } from './detached/detached-jobs.service';
 import { isDetachedId } from './detached/job-record';
 import type { JobKeeper } from './job';
-import { jobResult, readingResult } from './job-results';
+import { jobResult, killResult, readingResult } from './job-results';
 import type { KillResult, OwnedJob, ReadingResult } from './job-results';
 
 const TAIL_BYTES = 16_384;
@@ -25,9 +25,7 @@ export class AllJobsService {
 
   /** Newest first. */
   async list(): Promise<OwnedJob[]> {
-    const detached = [...new Set(this.detached.owners())].map((owner) =>
-      this.detached.list(owner, () => true),
-    );
+    const detached = [...new Set(this.detached.owners())].map((owner) => this.detached.list(owner));
     const attached = [...new Set(this.attached.owners())].map((owner) => this.attached.list(owner));
     return [...(await Promise.all(detached)), ...attached]
       .flat()
@@ -58,7 +56,7 @@ export class AllJobsService {
           ),
         );
     }
-    return { result: confirmed !== undefined, end_confirmed: confirmed ?? null };
+    return killResult(confirmed);
   }
 
   private keeperOf(id: string): JobKeeper {

@@ -58,6 +58,10 @@ export function jobResult({ id, host, command, cwd, startedAt, state }: Job): Jo
   };
 }
 
+export function killResult(confirmed: boolean | undefined): KillResult {
+  return { result: confirmed !== undefined, end_confirmed: confirmed ?? null };
+}
+
 export function readingResult({ job, pieces: { stdout, stderr } }: Reading): ReadingResult {
   return {
     ...jobResult(job),

@@ -6,8 +6,8 @@ import { AttachedJobsService } from './attached-jobs.service';
 import { DetachedJobsService } from './detached/detached-jobs.service';
 import { isDetachedId } from './detached/job-record';
 import type { Job, JobKeeper, JobRequest } from './job';
-import { type JobResult, jobResult, type KillResult } from './job-results';
-import { type ReadingResult, readingResult } from './job-results';
+import { jobResult, killResult, readingResult } from './job-results';
+import type { JobResult, KillResult, ReadingResult } from './job-results';
 import { LONGEST_CHARACTER } from './output-piece';
 
 interface GetArguments {
@@ -54,8 +54,7 @@ export class JobsService {
   }
 
   async kill(id: string, context: CallContext): Promise<KillResult> {
-    const confirmed = await this.keeperOf(id, context)?.kill(context.caller.id, id);
-    return { result: confirmed !== undefined, end_confirmed: confirmed ?? null };
+    return killResult(await this.keeperOf(id, context)?.kill(context.caller.id, id));
   }
 
   async list({ caller, mayUseHost }: CallContext): Promise<{ result: JobResult[] }> {

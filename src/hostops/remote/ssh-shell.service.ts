@@ -3,7 +3,7 @@ import type { Writable } from 'node:stream';
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import { escalation } from '../shell/escalation';
+import { runsSudo } from '../shell/runs-sudo';
 import { shCommand } from '../shell/sh-command';
 import { HostDirectory } from '../ssh/host-directory.service';
 import { Secrets } from '../ssh/secrets.service';
@@ -53,7 +53,7 @@ export class SshShell extends RemoteShell implements OnApplicationShutdown {
   }
 
   private async launchFor({ host, cwd, command, stdin, ...how }: RemoteCommand): Promise<Launch> {
-    const sudo = how.sudo === 'auto' ? escalation(command) === 'sudo' : how.sudo === 'true';
+    const sudo = runsSudo(command, how.sudo);
     const secret = sudo ? await this.secrets.read(host) : undefined;
     const { ptyHosts, secretDir } = this.settings.hostops;
     const tty = how.tty === true || ptyHosts.includes(host);

@@ -3,9 +3,9 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { tempDirectory } from '../../../test/support/box';
-import { escalation } from './escalation';
 import { simpleCommands } from './lexer';
 import { quote, quotePath } from './quote';
+import { runsSudo } from './runs-sudo';
 
 const bin = tempDirectory();
 // Stands where sudo would, and only tells that the shell ran it.
@@ -77,29 +77,29 @@ it('finds sudo in a script exactly when sh runs it', () => {
   const property = fc.property(fc.constantFrom(...leaves), nesting, (leaf, wraps) => {
     const script = wraps.reduce((inner, wrap) => wrap(inner), leaf);
     const ran = sh(`( ${script}\n) >/dev/null; rm ${bin}/ran 2>/dev/null && echo sudo || :`).trim();
-    expect([script, escalation(script) ?? '']).toEqual([script, ran]);
+    expect([script, runsSudo(script)]).toEqual([script, ran === 'sudo']);
   });
   fc.assert(property, { seed: 3, numRuns: 200 });
 });
 
 it.each([
-  ['doas -u root id', 'doas'],
-  ['doas true; sudo true', 'sudo'],
-  ['command -v sudo', undefined],
-  ['ls &>sudo', undefined],
-  ['bash -lc "sudo id"', 'sudo'],
-  ['bash -o pipefail -c -- "sudo id"', 'sudo'],
-  ['diff <(sudo cat a) b', 'sudo'],
-  ['find . -name sudo -exec sudo rm {} +', 'sudo'],
-  ['cat <<-E\n\t$(sudo id)\n\tE', 'sudo'],
-  ['cat <<E\nsudo id\nE', undefined],
-  ['function f { sudo id; }', 'sudo'],
-  ['f() { sudo id; }', 'sudo'],
-  ['echo "unclosed; sudo', undefined],
-])('reads %j as %s', (script, expected) => {
-  expect(escalation(script)).toBe(expected);
+  ['doas -u root id', false],
+  ['doas true; sudo true', true],
+  ['command -v sudo', false],
+  ['ls &>sudo', false],
+  ['bash -lc "sudo id"', true],
+  ['bash -o pipefail -c -- "sudo id"', true],
+  ['diff <(sudo cat a) b', true],
+  ['find . -name sudo -exec sudo rm {} +', true],
+  ['cat <<-E\n\t$(sudo id)\n\tE', true],
+  ['cat <<E\nsudo id\nE', false],
+  ['function f { sudo id; }', true],
+  ['f() { sudo id; }', true],
+  ['echo "unclosed; sudo', false],
+])('finds sudo in %j: %s', (script, expected) => {
+  expect(runsSudo(script)).toBe(expected);
 });
 
 it.each(['$(', 'eval ', 'nohup ', '"`', '<<E\n$('])('survives %j repeated without end', (unit) => {
-  expect(escalation(unit.repeat(20_000))).toBeUndefined();
+  expect(runsSudo(unit.repeat(20_000))).toBe(false);
 });

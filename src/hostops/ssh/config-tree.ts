@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
+import { sha256 } from '../../common/sha256';
 import { isNamedBy } from '../../common/wildcard';
 import { parseConfigLine } from './config-line';
 import { expandGlob } from './glob';
@@ -8,7 +8,6 @@ import { expandGlob } from './glob';
 export interface Declarations {
   /** In file order. An alias that several files declare has an entry for each. */
   readonly aliases: readonly { alias: string; file: string }[];
-  readonly files: readonly string[];
   /** Absolute. A conditional one stands in a block that applies to some hosts only. */
   readonly includes: readonly { pattern: string; conditional: boolean }[];
 }
@@ -32,13 +31,7 @@ export class ConfigTree implements Declarations {
     private readonly includeBase = '~/.ssh',
   ) {
     this.read(root, [], []);
-    this.digest = createHash('sha256')
-      .update(JSON.stringify([...this.texts]))
-      .digest('hex');
-  }
-
-  get files(): string[] {
-    return [...this.texts].filter(([, text]) => text !== undefined).map(([file]) => file);
+    this.digest = sha256(JSON.stringify([...this.texts]));
   }
 
   /** Compares contents, since timestamps miss an edit within one tick of the clock. */

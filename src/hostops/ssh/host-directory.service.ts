@@ -13,8 +13,6 @@ import {
 import { Processes } from './processes.service';
 import { type ConfigSnapshot, SshConfig } from './ssh-config.service';
 
-export { hostSchema, type ResolvedHost } from './host';
-
 const PARALLEL_RESOLUTIONS = 16;
 const MAX_JUMPS = 8;
 
@@ -38,12 +36,12 @@ export class HostDirectory {
     private readonly processes: Processes,
   ) {}
 
-  declarations(): Promise<Declarations> {
-    return Promise.resolve(this.config.snapshot().tree);
+  declarations(): Declarations {
+    return this.config.snapshot().tree;
   }
 
-  async aliases(): Promise<string[]> {
-    const { aliases } = await this.declarations();
+  aliases(): string[] {
+    const { aliases } = this.declarations();
     return [...new Set(aliases.map(({ alias }) => alias))];
   }
 

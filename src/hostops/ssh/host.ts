@@ -46,16 +46,22 @@ export function publicHost({ alias, hostname, user, port, proxyjump }: Host): Ho
   return { alias, hostname, user, port, proxyjump };
 }
 
-/** The hops of a host's ProxyJump, nearest first. */
-export function jumpsOf(host: Host): Destination[] {
+/** Fills in the `%` tokens that `ssh -G` leaves in a value. `more` has those that only it takes. */
+export function expandTokens(value: string, host: Host, more: Record<string, string> = {}): string {
   const tokens: Record<string, string> = {
     '%%': '%',
     '%h': host.hostname,
     '%n': host.alias,
     '%p': String(host.port),
     '%r': host.user,
+    ...more,
   };
-  const hops = host.proxyjump.replace(/%./g, (token) => tokens[token] ?? token).split(',');
+  return value.replace(/%./g, (token) => tokens[token] ?? token);
+}
+
+/** The hops of a host's ProxyJump, nearest first. */
+export function jumpsOf(host: Host): Destination[] {
+  const hops = expandTokens(host.proxyjump, host).split(',');
   return hops.filter(Boolean).map((hop) => {
     const [, user, bracketed, plain, port] =
       /^(?:ssh:\/\/)?(?:(.*)@)?(?:\[(.*)\]|([^:]*))(?::(\d+))?$/.exec(hop) ?? [];

@@ -1,8 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { sha256 } from '../../common/sha256';
 import { Settings } from '../../config/settings';
 import { quote } from '../shell/quote';
 import { destinationArguments } from './host';
@@ -46,10 +46,6 @@ export class SshClient {
     const { fresh = false, tty = false, extra = [] } = options;
     const sharing = fresh ? NO_MASTER : this.masterArguments(route);
     return [...extra, tty ? '-tt' : '-T', ...sharing, ...this.hopArguments(route, fresh)];
-  }
-
-  configArguments(): string[] {
-    return this.config.arguments();
   }
 
   spawn(
@@ -103,7 +99,7 @@ export class SshClient {
     // To ssh, a ControlPersist of 0 means for ever.
     if (seconds === 0) return NO_MASTER;
     const identity = JSON.stringify(route.map(({ host }) => [host.alias, ...host.options]));
-    const name = createHash('sha256').update(identity).digest('hex').slice(0, SOCKET_NAME_BYTES);
+    const name = sha256(identity).slice(0, SOCKET_NAME_BYTES);
     const socket = join(runtimeDirectory(), name);
     const alias = route.at(-1)?.host.alias ?? '';
     this.sockets.set(alias, (this.sockets.get(alias) ?? new Set<string>()).add(socket));

@@ -36,7 +36,7 @@ export class HostStatus {
     const { digest } = this.config.snapshot();
     if (cached?.configDigest === digest) return listOf(cached.hosts, ageOf(cached));
 
-    const { targets, skipped } = await findTargets(this.directory, await this.directory.aliases());
+    const { targets, skipped } = await findTargets(this.directory, this.directory.aliases());
     // A fault that hides every host, such as a typing error in the config, is no empty list.
     if (targets.length === 0 && skipped[0]) throw new ToolFailure(skipped[0].reason);
     const probed = cached ? undefined : await this.probe(targets, false, signal);

@@ -1,9 +1,9 @@
 import { Injectable, Logger } from '@nestjs/common';
-import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { z } from 'zod';
+import { replaceFile } from '../../common/disk';
+import { sha256 } from '../../common/sha256';
 import { hostSchema } from '../ssh/host';
 import { runtimeDirectory } from '../ssh/runtime-directory';
 import { SshConfig } from '../ssh/ssh-config.service';
@@ -37,14 +37,14 @@ export class StatusCache {
 
   async write(statuses: Statuses): Promise<void> {
     try {
-      await writeFileAtomic(this.file(), JSON.stringify(statuses), { mode: 0o600, fsync: false });
+      await replaceFile(this.file(), JSON.stringify(statuses));
     } catch (error) {
       this.logger.warn(`Host statuses are not cached: ${(error as Error).message}`);
     }
   }
 
   private file(): string {
-    const config = createHash('sha256').update(this.config.paths.configFile).digest('hex');
+    const config = sha256(this.config.paths.configFile);
     return join(runtimeDirectory(), `statuses-${config.slice(0, 16)}.json`);
   }
 }

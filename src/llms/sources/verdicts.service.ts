@@ -2,8 +2,8 @@ import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Injectable, Logger } from '@nestjs/common';
 import pLimit from 'p-limit';
-import writeFileAtomic from 'write-file-atomic';
 import { z } from 'zod';
+import { replaceFile } from '../../common/disk';
 import { Settings } from '../../config/settings';
 import { Indexes } from './indexes.service';
 import { type Source, type Verdict, verdictSchema } from './source';
@@ -56,7 +56,7 @@ export class Verdicts {
     );
     const check = { at: Date.now(), verdicts: Object.fromEntries(entries) };
     await mkdir(dirname(this.file), { recursive: true, mode: 0o700 })
-      .then(() => writeFileAtomic(this.file, JSON.stringify(check)))
+      .then(() => replaceFile(this.file, JSON.stringify(check)))
       .catch((error: Error) => this.logger.warn(`The check is not kept: ${error.message}`));
     return check;
   }

@@ -1,9 +1,10 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { closeSync, createWriteStream, fstatSync, openSync, readSync } from 'node:fs';
 import { mkdir, readdir, rename, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { ignoreMissing } from '../../common/disk';
+import { sha256 } from '../../common/sha256';
 import { type Download, type DownloadHeader, markedEncoding } from './download';
 
 const HEADER_BYTES = 16_384;
@@ -86,6 +87,6 @@ export class DownloadCache {
   }
 
   private fileFor(url: string): string {
-    return join(this.directory, createHash('sha256').update(url).digest('hex'));
+    return join(this.directory, sha256(url));
   }
 }

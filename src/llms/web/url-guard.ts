@@ -4,10 +4,8 @@ import { ToolFailure } from '../../common/tool-error';
 
 const PRIVATE_NAME = /^[^.]*$|\.(localhost|local|internal|home\.arpa)$/;
 
-export class RefusedUrlError extends ToolFailure {}
-
-export function refusePrivate(url: URL): RefusedUrlError {
-  return new RefusedUrlError(
+export function refusePrivate(url: URL): ToolFailure {
+  return new ToolFailure(
     `${url.hostname} is not a public host. To allow it, add it to HOSTOPS_MCP_LLMS_ALLOW_HOSTS.`,
   );
 }
@@ -19,15 +17,15 @@ export function mayBePrivate(url: URL, allowHosts: readonly string[]): boolean {
 /** All that can be checked without the network. The result has no fragment. */
 export function checkUrl(text: string, allowHosts: readonly string[], base?: string): URL {
   if (!URL.canParse(text, base)) {
-    throw new RefusedUrlError(`${JSON.stringify(text)} is not a URL. It must start with https://.`);
+    throw new ToolFailure(`${JSON.stringify(text)} is not a URL. It must start with https://.`);
   }
   const url = new URL(text, base);
   url.hash = '';
   if (url.username || url.password) {
-    throw new RefusedUrlError(`The URL for ${url.hostname} holds credentials, which are not sent.`);
+    throw new ToolFailure(`The URL for ${url.hostname} holds credentials, which are not sent.`);
   }
   if (url.protocol !== 'https:')
-    throw new RefusedUrlError(`${url.href} is refused: only https is fetched.`);
+    throw new ToolFailure(`${url.href} is refused: only https is fetched.`);
   const host = canonicalHost(url.hostname);
   const isPublic = isIP(host) ? isPublicAddress(host) : !PRIVATE_NAME.test(host);
   if (!isPublic && !mayBePrivate(url, allowHosts)) throw refusePrivate(url);

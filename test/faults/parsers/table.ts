@@ -13,7 +13,7 @@ import { checkProxyJump, parseTarget } from '../../../src/hostops/editing/host-v
 import { keysOf, withoutName } from '../../../src/hostops/editing/known-hosts';
 import { parseReport, windowIn } from '../../../src/hostops/jobs/detached/job-report';
 import { WrapperStream } from '../../../src/hostops/remote/wrapper-stream';
-import { escalation } from '../../../src/hostops/shell/escalation';
+import { runsSudo } from '../../../src/hostops/shell/runs-sudo';
 import { parseConfigLine } from '../../../src/hostops/ssh/config-line';
 import { jumpsOf, parseResolvedHost } from '../../../src/hostops/ssh/host';
 import { explainSshFailure } from '../../../src/hostops/ssh/ssh-failure';
@@ -320,7 +320,7 @@ const hosts: Parser[] = [
   },
   {
     name: 'shell script',
-    parse: escalation,
+    parse: runsSudo,
     samples: ['A=1 env sh -c "$(sudo a)" 2>b <<E\nc\nE\n'],
     tokens: ['$(', '`', '(', '<<E', 'env ', 'eval ', 'sh -c ', 'case ', ';', 'c'],
   },

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable, Logger } from '@nestjs/common';
 import { ToolFailure } from '../../../common/tool-error';
 import { Settings } from '../../../config/settings';
-import { escalation } from '../../shell/escalation';
+import { runsSudo } from '../../shell/runs-sudo';
 import { beyondHistory, consume, type Job, type JobKeeper, type JobRequest } from '../job';
 import { perStream, type Reading, type ReadRequest, RUNNING } from '../job';
 import { UNREAD } from '../output-piece';
@@ -37,7 +37,7 @@ export class DetachedJobsService implements JobKeeper {
       command,
       cwd,
       startedAt: new Date().toISOString(),
-      sudo: sudo === 'auto' ? escalation(command) === 'sudo' : sudo === 'true',
+      sudo: runsSudo(command, sudo),
       segmentBytes: segmentBytesFor(this.settings.hostops.jobBufferBytes),
       launched: false,
       state: RUNNING,

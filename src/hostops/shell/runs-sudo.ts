@@ -1,6 +1,5 @@
+import type { SudoMode } from '../remote/remote-shell';
 import { simpleCommands } from './lexer';
-
-type Escalation = 'sudo' | 'doas';
 
 interface Wrapper {
   /** The options whose value is the next word. */
@@ -32,10 +31,9 @@ const ASSIGNMENT = /^[A-Za-z_]\w*\+?=/;
 /** Deeper than any real command, and bounds the work on one that nests without end. */
 const MAX_DEPTH = 16;
 
-/** Whether a script runs sudo or doas, as far as its text shows. Where it runs both: sudo. */
-export function escalation(script: string): Escalation | undefined {
-  const programs = programsOfScript(script, 0);
-  return (['sudo', 'doas'] as const).find((name) => programs.includes(name));
+/** Whether a script runs sudo: as the caller says, or with `auto` as far as its text shows. */
+export function runsSudo(script: string, mode: SudoMode = 'auto'): boolean {
+  return mode === 'auto' ? programsOfScript(script, 0).includes('sudo') : mode === 'true';
 }
 
 function programsOfScript(script: string, depth: number): string[] {
