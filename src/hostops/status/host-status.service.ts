@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { setMaxListeners } from 'node:events';
+import type { CallContext } from '../../common/call-context';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { type Host, publicHost } from '../ssh/host';
@@ -11,7 +12,7 @@ import { findTargets, routeKey, type Skipped, type Target } from './target';
 import { unknown, type Verdict } from './verdict';
 
 // A type, since a tool's result must be assignable to a record.
-export type HostList = {
+type HostList = {
   checked_ago: number;
   hosts: (Host & Pick<Verdict, 'status'>)[];
   skipped?: Skipped[];
@@ -31,24 +32,14 @@ export class HostStatus {
     return publicHost(await this.directory.require(alias));
   }
 
-  async list(refresh: boolean, signal: AbortSignal): Promise<HostList> {
-    const cached = refresh ? undefined : await this.freshStatuses();
-    const { digest } = this.config.snapshot();
-    if (cached?.configDigest === digest) return listOf(cached.hosts, ageOf(cached));
-
-    const { targets, skipped } = await findTargets(this.directory, this.directory.aliases());
+  async list(refresh: boolean, { cancellation, mayUseHost }: CallContext): Promise<HostList> {
+    const all = await this.listAll(refresh, cancellation.signal);
+    const inReach = ({ alias }: { alias: string }): boolean => mayUseHost?.(alias) ?? true;
+    const skipped = all.skipped?.filter(inReach) ?? [];
     // A fault that hides every host, such as a typing error in the config, is no empty list.
-    if (targets.length === 0 && skipped[0]) throw new ToolFailure(skipped[0].reason);
-    const probed = cached ? undefined : await this.probe(targets, false, signal);
-    const earlier = new Map(cached?.hosts.map(({ route, status }) => [route, status]));
-    const hosts = targets.map((target) => {
-      const route = routeKey(target.route);
-      const status = probed?.get(target.host.alias)?.status ?? earlier.get(route) ?? 'unknown';
-      return { host: publicHost(target.host), route, status };
-    });
-    const checkedAt = cached?.checkedAt ?? Date.now();
-    await this.cache.write({ checkedAt, configDigest: skipped[0] ? null : digest, hosts });
-    return { ...listOf(hosts, cached ? ageOf(cached) : 0), ...(skipped[0] && { skipped }) };
+    if (all.hosts.length === 0 && skipped[0]) throw new ToolFailure(skipped[0].reason);
+    const hosts = all.hosts.filter(inReach);
+    return { checked_ago: all.checked_ago, hosts, ...(skipped[0] && { skipped }) };
   }
 
   async check(
@@ -60,6 +51,26 @@ export class HostStatus {
     const verdicts = await this.probe(targets, deep, signal);
     for (const { alias, reason } of skipped) verdicts.set(alias, unknown(reason));
     return aliases.map((alias) => ({ alias, ...(verdicts.get(alias) as Verdict) }));
+  }
+
+  private async listAll(refresh: boolean, signal: AbortSignal): Promise<HostList> {
+    const cached = refresh ? undefined : await this.freshStatuses();
+    const { digest } = this.config.snapshot();
+    if (cached?.configDigest === digest) return listOf(cached.hosts, ageOf(cached));
+
+    const { targets, skipped } = await findTargets(this.directory, this.directory.aliases());
+    // Not cached: the earlier statuses are good again once a broken config is mended.
+    if (targets.length === 0 && skipped[0]) return { checked_ago: 0, hosts: [], skipped };
+    const probed = cached ? undefined : await this.probe(targets, false, signal);
+    const earlier = new Map(cached?.hosts.map(({ route, status }) => [route, status]));
+    const hosts = targets.map((target) => {
+      const route = routeKey(target.route);
+      const status = probed?.get(target.host.alias)?.status ?? earlier.get(route) ?? 'unknown';
+      return { host: publicHost(target.host), route, status };
+    });
+    const checkedAt = cached?.checkedAt ?? Date.now();
+    await this.cache.write({ checkedAt, configDigest: skipped[0] ? null : digest, hosts });
+    return { ...listOf(hosts, cached ? ageOf(cached) : 0), skipped };
   }
 
   private async probe(
@@ -83,16 +94,6 @@ export class HostStatus {
     const age = ageOf(statuses);
     return age >= 0 && age < this.settings.hostops.statusSeconds ? statuses : undefined;
   }
-}
-
-export function narrowed(list: HostList, mayUse?: (alias: string) => boolean): HostList {
-  if (!mayUse) return list;
-  const skipped = list.skipped?.filter(({ alias }) => mayUse(alias));
-  return {
-    ...list,
-    hosts: list.hosts.filter(({ alias }) => mayUse(alias)),
-    skipped: skipped?.length ? skipped : undefined,
-  };
 }
 
 function ageOf({ checkedAt }: Statuses): number {

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { type BuiltinTool, builtinTool } from '../../gateway/builtin-tool';
 import { alias } from '../parameters';
 import { hostSchema } from '../ssh/host';
-import { HostStatus, narrowed } from './host-status.service';
+import { HostStatus } from './host-status.service';
 import { statusSchema } from './verdict';
 
 @Injectable()
@@ -28,8 +28,7 @@ export class StatusTools {
           .optional()
           .describe('Aliases that ssh cannot use'),
       }),
-      run: async ({ refresh }, { cancellation, mayUseHost }) =>
-        narrowed(await this.status.list(refresh, cancellation.signal), mayUseHost),
+      run: ({ refresh }, context) => this.status.list(refresh, context),
     }),
     builtinTool({
       name: 'check_hosts',
