@@ -1,4 +1,4 @@
-import { Database } from 'node-sqlite3-wasm';
+import { Database, type Statement } from 'node-sqlite3-wasm';
 import { termsOf } from './terms';
 
 export interface Passage {
@@ -20,6 +20,7 @@ const SCHEMA = `
 const SEARCH = `
   SELECT rowid AS id, -bm25(passages, 2, 2, 1) AS score FROM passages
   WHERE passages MATCH ? ORDER BY score DESC, id LIMIT ?`;
+const COUNT = 'SELECT count(*) AS total FROM passages WHERE passages MATCH ?';
 
 /**
  * A search scores about this many passages. In a large file that leaves out the query's commonest
@@ -32,6 +33,8 @@ const SHORTEST_PREFIX = 3;
 export class Ranking {
   private readonly database = new Database();
   private readonly passagesWith = new Map<string, number>();
+  private readonly search: Statement;
+  private readonly count: Statement;
 
   constructor(passages: Iterable<Passage>) {
     this.database.exec(`${SCHEMA}; BEGIN`);
@@ -47,6 +50,8 @@ export class Ranking {
     for (const { term, doc } of this.database.all('SELECT term, doc FROM vocabulary')) {
       this.passagesWith.set(term as string, doc as number);
     }
+    this.search = this.database.prepare(SEARCH);
+    this.count = this.database.prepare(COUNT);
   }
 
   /** With `byPrefix` each term also matches longer ones; else only a term that matches nothing does. */
@@ -61,13 +66,9 @@ export class Ranking {
     });
     if (phrases.length === 0) return { total: 0, best: [] };
     const query = phrases.join(' OR ');
-    const best = this.database.all(SEARCH, [query, limit]) as unknown as Ranked[];
+    const best = this.search.all([query, limit]) as unknown as Ranked[];
     if (best.length < limit) return { total: best.length, best };
-    const counted = this.database.get(
-      'SELECT count(*) AS total FROM passages WHERE passages MATCH ?',
-      query,
-    );
-    return { total: Number(counted?.total), best };
+    return { total: Number(this.count.all(query)[0]?.total), best };
   }
 
   private affordable(terms: readonly string[]): string[] {

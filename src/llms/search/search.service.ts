@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { Indexes, type LoadedIndex } from '../sources/indexes.service';
-import { fullTextUrl, isFullText, type SourceAddress } from '../sources/source';
+import { isFullText, type SourceAddress } from '../sources/source';
 import { SourcesService } from '../sources/sources.service';
 import { type Entry, entryLine } from '../text/index-parser';
 import { withNote } from '../text/paging';
@@ -43,7 +43,7 @@ export class SearchService {
     const source = await this.sources.addressOf(name);
     const url = isFullText(source.index)
       ? source.index
-      : fullTextUrl(await this.indexes.load(source.index));
+      : (await this.indexes.load(source.index)).fullTextUrl;
     const { total, hits, staleNote } = await this.fullTexts.search(url, query);
     const advice =
       total > 0 ? 'To read on, give a Page or Section URL to llms_fetch.' : 'Try other words.';

@@ -24,6 +24,11 @@ const english = newStemmer('english');
 const russian = newStemmer('russian');
 const known = new Map<string, readonly string[]>();
 
+/** It is asked of every word, and most are ASCII, which needs no look at the scripts' tables. */
+function isUnspaced(word: string): boolean {
+  return word.charCodeAt(0) > 0x7f && IS_UNSPACED.test(word);
+}
+
 function stem(word: string): string {
   const lower = word.toLowerCase().replaceAll('ё', 'е');
   return /\p{sc=Cyrillic}/u.test(lower) ? russian.stem(lower) : english.stem(lower);
@@ -31,7 +36,7 @@ function stem(word: string): string {
 
 /** `getUserId` and `get_user_id` both give their three parts, and the whole without its joints. */
 function termsOfWord(word: string): readonly string[] {
-  if (IS_UNSPACED.test(word)) {
+  if (isUnspaced(word)) {
     // These scripts do not mark where a word ends, so each pair of characters is a term.
     const characters = [...word];
     return characters.length === 1
@@ -49,7 +54,7 @@ function termsOfWord(word: string): readonly string[] {
   return terms;
 }
 
-export function wordsOf(text: string): string[] {
+function wordsOf(text: string): string[] {
   const isAscii = Buffer.byteLength(text) === text.length;
   return (isAscii ? text.match(ASCII_WORD) : text.normalize('NFKC').match(WORD)) ?? [];
 }
@@ -59,7 +64,7 @@ export function termsOf(text: string): string[] {
   for (const word of wordsOf(text)) {
     for (const term of termsOfWord(word)) terms.push(term);
     // A lone character is looked up as the start of a pair, which the last one is not.
-    if (IS_UNSPACED.test(word)) terms.push([...word].at(-1) ?? '');
+    if (isUnspaced(word)) terms.push([...word].at(-1) ?? '');
   }
   return terms;
 }

@@ -9,9 +9,10 @@ import { askOnce } from '../thread';
 import { type Download, isHtml } from '../web/download';
 import { Downloads } from '../web/downloads.service';
 import { nonsenseBeside, stubMessage } from '../web/spa-stub';
-import { FULL_TEXT, isFullText, SIBLINGS, type Verdict } from './source';
+import { FULL_TEXT, fullTextUrl, isFullText, SIBLINGS, type Verdict } from './source';
 
-export type LoadedIndex = Index & Pick<Download, 'url' | 'version' | 'staleNote'>;
+type ParsedIndex = Index & { readonly fullTextUrl: string };
+export type LoadedIndex = ParsedIndex & Pick<Download, 'url' | 'version' | 'staleNote'>;
 
 export interface Sibling {
   readonly url: string;
@@ -24,7 +25,9 @@ const MAX_INDEX_BYTES = 8_000_000;
 /** Loads llms.txt files, and tells a real one from a page that stands in its place. */
 @Injectable()
 export class Indexes {
-  private readonly parsed = new LRUCache<string, Promise<Index>>({ maxSize: 2 * MAX_INDEX_BYTES });
+  private readonly parsed = new LRUCache<string, Promise<ParsedIndex>>({
+    maxSize: 2 * MAX_INDEX_BYTES,
+  });
   private readonly inTurn = pLimit(2);
   private readonly siblingsByVersion: LRUCache<string, Sibling[]>;
 
@@ -93,11 +96,14 @@ export class Indexes {
     return (await this.siblings(index)).find(({ url }) => url.endsWith(FULL_TEXT))?.size ?? null;
   }
 
-  private parse(download: Download): Promise<Index> {
+  private parse(download: Download): Promise<ParsedIndex> {
     let index = this.parsed.get(download.version);
     if (!index) {
       const file = join(__dirname, '../text/index.thread.js');
-      index = this.inTurn(() => askOnce<Index>(file, download));
+      index = this.inTurn(() => askOnce<Index>(file, download)).then((parsed) => ({
+        ...parsed,
+        fullTextUrl: fullTextUrl(download.url, parsed.entries),
+      }));
       this.parsed.set(download.version, index, { size: download.size + 1 });
       index.catch(() => this.parsed.delete(download.version));
     }

@@ -44,8 +44,8 @@ export function isFullText(url: string): boolean {
 }
 
 /** The one that the index links, else its sibling. */
-export function fullTextUrl({ url, entries }: { url: string; entries: readonly Entry[] }): string {
-  const sibling = new URL(FULL_TEXT, url).href;
+export function fullTextUrl(indexUrl: string, entries: readonly Entry[]): string {
+  const sibling = new URL(FULL_TEXT, indexUrl).href;
   const linked = entries.map((entry) => entry.url).filter(isFullText);
   return (linked.includes(sibling) ? sibling : (linked[0] ?? sibling)).replace(/#.*/, '');
 }
