@@ -1,20 +1,17 @@
-import { execSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { createServer as createTcpServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { Box } from '../support/box';
+import { selfSigned } from '../support/certificate';
 import { freePortPair } from '../support/ports';
 import { addPython } from './sandbox-python';
 
 let box, run, allowed, secure, unlisted, garbled;
 let unlistedConnections = 0;
 const servers = [];
-const pem = execSync(
-  'openssl req -x509 -newkey rsa:2048 -nodes -keyout - -subj /CN=localhost -addext subjectAltName=DNS:localhost',
-  { encoding: 'utf8', stdio: 'pipe' },
-);
+const tls = selfSigned();
 
 async function listen(server) {
   servers.push(server);
@@ -30,7 +27,7 @@ async function echo(request, response) {
 
 beforeAll(async () => {
   allowed = await listen(createServer(echo));
-  secure = await listen(createTlsServer({ key: pem, cert: pem }, echo));
+  secure = await listen(createTlsServer(tls, echo));
   unlisted = await listen(createServer(echo).on('connection', () => unlistedConnections++));
   garbled = await listen(
     createTcpServer((socket) =>
@@ -93,7 +90,7 @@ it.each([
 it('carries https from end to end', async () => {
   const replies = await run(`
     import httpx, requests, ssl, urllib.request
-    with open("ca.pem", "w") as file: file.write(${JSON.stringify(pem)})
+    with open("ca.pem", "w") as file: file.write(${JSON.stringify(tls.cert)})
     url, context = "https://localhost:${secure}/a", ssl.create_default_context(cafile="ca.pem")
     result = [
         httpx.get(url, verify=context).text,

@@ -1,10 +1,10 @@
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
+import { selfSigned } from './certificate';
 
 export type Route =
   string | Buffer | ((request: IncomingMessage, response: ServerResponse) => void);
@@ -12,14 +12,11 @@ export type Route =
 /** An HTTPS site on loopback. A route that ends in `*` answers every path that starts so. */
 export async function startDocsSite(directory: string, routes: Record<string, Route> = {}) {
   const certificate = join(directory, 'site.pem');
-  const request = 'req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=localhost -keyout -';
-  const names = ['-addext', 'subjectAltName=DNS:localhost,IP:127.0.0.1'];
-  const key = execFileSync('openssl', [...request.split(' '), ...names, '-out', certificate], {
-    stdio: 'pipe',
-  });
+  const tls = selfSigned();
+  writeFileSync(certificate, tls.cert);
 
   const requests: IncomingMessage[] = [];
-  const server = createServer({ key, cert: readFileSync(certificate) }, (request, response) => {
+  const server = createServer(tls, (request, response) => {
     requests.push(request);
     const path = request.url!;
     const wildcard = Object.keys(routes).find(

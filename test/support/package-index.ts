@@ -1,11 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import * as http from 'node:http';
 import * as https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { selfSigned } from './certificate';
 
 export interface Package {
   name: string;
@@ -17,7 +18,6 @@ export interface Package {
 }
 
 // Tests change their own variables, PATH among them.
-const env = { ...process.env };
 const python = execFileSync('python3', [
   '-c',
   'import sys; print(sys.executable, end="")',
@@ -77,9 +77,9 @@ export async function startPackageIndex(options: { login?: string; tls?: boolean
       response.writeHead(404).end();
     }
   };
-  const server = options.tls
-    ? https.createServer(selfSigned(certificate), answer)
-    : http.createServer(answer);
+  const tls = options.tls && selfSigned();
+  if (tls) writeFileSync(certificate, tls.cert);
+  const server = tls ? https.createServer(tls, answer) : http.createServer(answer);
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
 
@@ -112,14 +112,3 @@ export async function startPackageIndex(options: { login?: string; tls?: boolean
 }
 
 export type PackageIndex = Awaited<ReturnType<typeof startPackageIndex>>;
-
-function selfSigned(certificate: string) {
-  const request = 'req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=index -keyout -'.split(' ');
-  const extensions = ['subjectAltName=IP:127.0.0.1', 'basicConstraints=critical,CA:FALSE'];
-  const key = execFileSync(
-    'openssl',
-    [...request, ...extensions.flatMap((text) => ['-addext', text]), '-out', certificate],
-    { stdio: 'pipe', env },
-  );
-  return { key, cert: readFileSync(certificate) };
-}
