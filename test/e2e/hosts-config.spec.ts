@@ -1,31 +1,25 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { startBox } from '../support/box';
 import { call } from '../support/call';
-import { describeWithHosts, startHosts } from '../support/ssh-hosts';
+import { useHosts } from '../support/host-session';
+import { describeWithHosts } from '../support/ssh-hosts';
 
 describeWithHosts('the SSH config', () => {
-  let hosts, box, client, original, defaults;
+  const session = useHosts();
+  let original, defaults;
 
   function write(name, text) {
-    const file = join(hosts.sshDir, name);
+    const file = join(session.hosts.sshDir, name);
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, text, { mode: 0o600 });
   }
-  const get = (alias) => call(client, 'get_host', { alias });
-  const list = () => call(client, 'list_hosts');
+  const get = (alias) => session.call('get_host', { alias });
+  const list = () => session.call('list_hosts');
   const aliases = async () => (await list()).hosts.map(({ alias }) => alias);
 
-  beforeAll(async () => {
-    hosts = await startHosts();
-    original = readFileSync(hosts.configFile, 'utf8');
-    defaults = `\nHost *\nHostName 127.0.0.1\nPort ${hosts.port}\n${original.slice(original.indexOf('Host *'))}`;
-    box = await startBox({ env: hosts.env });
-    client = await box.connect('http-session', { key: box.adminKey });
-  });
-  afterAll(async () => {
-    await box.stop();
-    await hosts.stop();
+  beforeAll(() => {
+    original = readFileSync(session.hosts.configFile, 'utf8');
+    defaults = `\nHost *\nHostName 127.0.0.1\nPort ${session.hosts.port}\n${original.slice(original.indexOf('Host *'))}`;
   });
 
   it('shows a host as ssh resolves it', async () => {
@@ -33,7 +27,7 @@ describeWithHosts('the SSH config', () => {
       alias: 'behind',
       hostname: 'behind.invalid',
       user: 'behind',
-      port: hosts.port,
+      port: session.hosts.port,
       proxyjump: 'jump',
     });
     await expect(get('nowhere')).rejects.toThrow(/"nowhere".*list_hosts.*add_host/);
@@ -55,18 +49,26 @@ describeWithHosts('the SSH config', () => {
       write('conf.d/web', `Host web\nUser ${user}\n`);
       expect(await get('web')).toMatchObject({ user });
     }
-    rmSync(join(hosts.sshDir, 'conf.d'), { recursive: true });
+    rmSync(join(session.hosts.sshDir, 'conf.d'), { recursive: true });
     expect(await aliases()).toEqual([]);
   });
 
   it('has no hosts while the config is missing', async () => {
-    rmSync(hosts.configFile);
+    rmSync(session.hosts.configFile);
     expect(await aliases()).toEqual([]);
   });
 
   it("passes on ssh's complaint about a broken config", async () => {
     write('config', `Host web\nHostNmae x${defaults}`);
     await expect(list()).rejects.toThrow(/line 2: Bad configuration option: hostnmae/);
+  });
+
+  it('names no other host in that complaint to a key that is limited to some', async () => {
+    write('config', `Host payroll web\nHostNmae x${defaults}`);
+    const terms = { name: 'web', scopes: ['hosts:read'], tools: ['*'], hosts: ['web'] };
+    const { key } = await session.box.must('POST', '/keys', terms);
+    const limited = await session.box.connect('http-session', { key });
+    await expect(call(limited, 'list_hosts')).rejects.toThrow('rejects its config for "web"');
   });
 
   it('names the aliases that it has to leave out', async () => {
@@ -79,7 +81,7 @@ describeWithHosts('the SSH config', () => {
 
   it('uses the known_hosts of the setting on every hop', async () => {
     write('config', `UserKnownHostsFile /dev/null\n${original}`);
-    const { result } = await call(client, 'check_hosts', { aliases: ['behind'], deep: true });
+    const { result } = await session.call('check_hosts', { aliases: ['behind'], deep: true });
     expect(result).toEqual([{ alias: 'behind', status: 'available', detail: '' }]);
   });
 });

@@ -1,37 +1,23 @@
 import { appendFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Box, startBox } from '../support/box';
 import { call } from '../support/call';
 import { eventually } from '../support/eventually';
-import { describeWithHosts, type Hosts, startHosts } from '../support/ssh-hosts';
+import { useHosts } from '../support/host-session';
+import { describeWithHosts } from '../support/ssh-hosts';
 
 describeWithHosts('detached jobs', () => {
-  let hosts: Hosts;
-  let box: Box;
-  let client: Awaited<ReturnType<Box['connect']>>;
-  const connect = () => box.connect('http-session', { key: box.adminKey });
+  const session = useHosts({ HOSTOPS_MCP_JOB_BUFFER: '8000', HOSTOPS_MCP_JOB_HISTORY: '3' });
   const start = async (command: string, more = {}): Promise<string> =>
-    (await call(client, 'start', { host: 'direct', command, detach: true, ...more })).id;
-  const get = (job_id: string, more = {}) => call(client, 'get_job', { job_id, ...more });
-  const kill = (job_id: string) => call(client, 'kill', { job_id });
+    (await session.call('start', { host: 'direct', command, detach: true, ...more })).id;
+  const get = (job_id: string, more = {}) => session.call('get_job', { job_id, ...more });
+  const kill = (job_id: string) => session.call('kill', { job_id });
   const listed = async (id: string) =>
-    (await call(client, 'list_jobs')).result.find((job: any) => job.id === id);
-  const recordOf = (id: string) => join(box.home, 'data', 'jobs', `${id}.json`);
+    (await session.call('list_jobs')).result.find((job: any) => job.id === id);
+  const recordOf = (id: string) => join(session.box.home, 'data', 'jobs', `${id}.json`);
   const filesOf = (id: string) => `/home/*/.local/state/mcp-box/jobs/${id}`;
   const after = (flag: string) => `until [ -e /tmp/${flag} ]; do sleep 0.1; done`;
   const printed = (id: string, text: string) =>
     eventually(async () => expect((await get(id, { stdout_offset: 0 })).stdout).toBe(text));
-
-  beforeAll(async () => {
-    hosts = await startHosts();
-    const limits = { HOSTOPS_MCP_JOB_BUFFER: '8000', HOSTOPS_MCP_JOB_HISTORY: '3' };
-    box = await startBox({ env: { ...hosts.env, ...limits } });
-    client = await connect();
-  });
-  afterAll(async () => {
-    await box.stop();
-    await hosts.stop();
-  });
 
   it('outlives a shutdown and a crash, and goes on in another process', async () => {
     const id = await start(`echo one; ${after('restarted')}; sudo -k; sudo id -u; exit 7`, {
@@ -39,48 +25,53 @@ describeWithHosts('detached jobs', () => {
     });
     await printed(id, 'one\n');
     expect((await get(id)).stdout).toBe('one\n');
-    await box.restart();
-    await box.kill();
-    await hosts.exec('touch /tmp/restarted');
-    await box.start();
-    client = await connect();
-    const rest = await call(await box.connect('stdio'), 'get_job', { job_id: id, wait: 30 });
+    await session.box.restart();
+    await session.box.kill();
+    await session.hosts.exec('touch /tmp/restarted');
+    await session.box.start();
+    await session.connect();
+    const rest = await call(await session.box.connect('stdio'), 'get_job', {
+      job_id: id,
+      wait: 30,
+    });
     expect(rest).toMatchObject({ status: 'done', exit_code: 7, stdout: '0\n', stderr: '' });
     expect(await listed(id)).toMatchObject({ status: 'done', detached: true });
     expect(statSync(recordOf(id)).mode & 0o777).toBe(0o600);
-    expect(await hosts.exec(`stat -c %a ${filesOf(id)}`)).toBe('700\n');
+    expect(await session.hosts.exec(`stat -c %a ${filesOf(id)}`)).toBe('700\n');
   });
 
   it('keeps the password from the disk, the process list and the output', async () => {
-    const { password } = hosts;
-    await hosts.exec('mkfifo -m 666 /tmp/leak');
+    const { password } = session.hosts;
+    await session.hosts.exec('mkfifo -m 666 /tmp/leak');
     const command = `sudo true | sudo cat; { dd bs=1 count=3; sleep 0.3; cat; } </tmp/leak 2>/dev/null; ${after('seen')}`;
     const id = await start(command, { host: 'sudoer' });
     const encoded = Buffer.from(`<${password}>`).toString('base64');
-    await hosts.exec(`echo ${encoded} | base64 -d >/tmp/leak`);
+    await session.hosts.exec(`echo ${encoded} | base64 -d >/tmp/leak`);
     await printed(id, '<***>');
-    const visible = await hosts.exec(
+    const visible = await session.hosts.exec(
       `find ${filesOf(id)} -type f -exec cat {} +; ps axeww; touch /tmp/seen`,
     );
     expect(visible).toContain('<***>');
-    expect(visible + readFileSync(recordOf(id), 'utf8') + box.output()).not.toContain(password);
+    expect(visible + readFileSync(recordOf(id), 'utf8') + session.box.output()).not.toContain(
+      password,
+    );
   });
 
   it('bounds the output on the host, and removes it with the job', async () => {
     const id = await start('seq 20000');
     expect((await get(id, { wait: 30, stdout_offset: -6 })).stdout).toBe('20000\n');
-    expect(Number(await hosts.exec(`cat ${filesOf(id)}/stdout.* | wc -c`))).toBeLessThanOrEqual(
-      8000,
-    );
+    expect(
+      Number(await session.hosts.exec(`cat ${filesOf(id)}/stdout.* | wc -c`)),
+    ).toBeLessThanOrEqual(8000);
     for (let round = 0; round < 4; round++) await get(await start('true'), { wait: 30 });
-    expect(await hosts.exec('ls /home/*/.local/state/mcp-box/jobs')).not.toContain(id);
+    expect(await session.hosts.exec('ls /home/*/.local/state/mcp-box/jobs')).not.toContain(id);
     expect(await listed(id)).toBeUndefined();
   });
 
   it('says that its process vanished, and spares a stranger with the same pid', async () => {
     const id = await start('echo up; sleep 711');
     await printed(id, 'up\n');
-    const stranger = await hosts.exec(`
+    const stranger = await session.hosts.exec(`
       cd ${filesOf(id)}
       kill -KILL -- -$(<supervisor) -$(<leader)
       setsid setpriv --reuid $(stat -c %u .) sleep 712 &>/dev/null &
@@ -91,30 +82,30 @@ describeWithHosts('detached jobs', () => {
       error: expect.stringContaining('vanished'),
       stdout: 'up\n',
     });
-    expect(await hosts.exec(`pgrep -fx 'sleep 712'`)).toBe(stranger);
-    await hosts.exec(`rm -r ${filesOf(id)}`);
+    expect(await session.hosts.exec(`pgrep -fx 'sleep 712'`)).toBe(stranger);
+    await session.hosts.exec(`rm -r ${filesOf(id)}`);
     expect((await get(id)).error).toContain('not on the host');
   });
 
   it('outlives its connection, and says when its host or alias is gone', async () => {
-    const sshd = await hosts.startAnother();
-    const config = readFileSync(hosts.configFile, 'utf8');
-    const user = (await call(client, 'get_host', { alias: 'direct' })).user;
+    const sshd = await session.hosts.startAnother();
+    const config = readFileSync(session.hosts.configFile, 'utf8');
+    const user = (await session.call('get_host', { alias: 'direct' })).user;
     const far = `Host far\nHostName 127.0.0.1\nPort ${sshd.port}\nUser ${user}\n${config}`;
-    writeFileSync(hosts.configFile, far);
-    appendFileSync(hosts.knownHostsFile, `[127.0.0.1]:${sshd.port} ${sshd.hostKey}\n`);
+    writeFileSync(session.hosts.configFile, far);
+    appendFileSync(session.hosts.knownHostsFile, `[127.0.0.1]:${sshd.port} ${sshd.hostKey}\n`);
     const id = await start('sleep 713', { host: 'far' });
 
     await sshd.stop();
     await expect(get(id)).rejects.toThrow('last seen running, but its host "far" cannot be asked');
     await expect(kill(id)).rejects.toThrow('not confirmed');
     await sshd.restart();
-    writeFileSync(hosts.configFile, config);
+    writeFileSync(session.hosts.configFile, config);
     expect(await listed(id)).toMatchObject({
       status: 'running',
       error: expect.stringContaining('cannot be asked'),
     });
-    writeFileSync(hosts.configFile, far);
+    writeFileSync(session.hosts.configFile, far);
     expect(await listed(id)).toMatchObject({ status: 'running', error: '' });
     expect(await kill(id)).toEqual({ result: true, end_confirmed: true });
   });
@@ -122,16 +113,16 @@ describeWithHosts('detached jobs', () => {
   it('does not confirm a kill that sudo refused, and can try again', async () => {
     const id = await start(`sudo sh -c 'trap "" TERM; echo up; sleep 714'`, { host: 'sudoer' });
     await printed(id, 'up\n');
-    const secret = join(hosts.sshDir, 'sudoer.secret');
+    const secret = join(session.hosts.sshDir, 'sudoer.secret');
     writeFileSync(secret, 'wrong');
     expect(await kill(id)).toEqual({ result: true, end_confirmed: false });
     expect(await get(id)).toMatchObject({ status: 'running', end_confirmed: false });
     await expect(start('sudo id', { host: 'sudoer' })).rejects.toThrow(
       'Check the password in sudoer.secret',
     );
-    writeFileSync(secret, hosts.password);
+    writeFileSync(secret, session.hosts.password);
     expect(await kill(id)).toEqual({ result: true, end_confirmed: true });
-    expect(await hosts.exec('ps ax')).not.toContain('sleep 714');
+    expect(await session.hosts.exec('ps ax')).not.toContain('sleep 714');
   });
 
   it("hides another's job, and leaves a newer format alone", async () => {
@@ -156,7 +147,7 @@ describeWithHosts('detached jobs', () => {
     [{ host: 'requiretty' }, 'tty instead of detach'],
     [{ host: 'keyless' }, 'copy_id'],
   ])('refuses %j and leaves no record', async (more, message) => {
-    const records = () => readdirSync(join(box.home, 'data', 'jobs'));
+    const records = () => readdirSync(join(session.box.home, 'data', 'jobs'));
     const before = records();
     await expect(start('sudo id', more)).rejects.toThrow(message);
     expect(records()).toEqual(before);

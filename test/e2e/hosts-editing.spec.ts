@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { startBox, tempDirectory, textOf } from '../support/box';
+import { startBox, tempDirectory } from '../support/box';
+import { call } from '../support/call';
 
 const directory = tempDirectory();
 const sshDir = join(directory, 'my [ssh] é');
@@ -30,14 +31,8 @@ afterAll(async () => {
   fs.rmSync(directory, { recursive: true });
 });
 
-async function call(name: string, args: Record<string, unknown>, through = client) {
-  const result = await through.callTool({ name, arguments: args });
-  if (result.isError) throw new Error(textOf(result));
-  return result.structuredContent as Record<string, unknown>;
-}
-
 const add = (alias: string, rest = {}, through = client) =>
-  call('add_host', { alias, hostname: `${alias}.invalid`, ...rest }, through);
+  call(through, 'add_host', { alias, hostname: `${alias}.invalid`, ...rest });
 const read = (path: string) => fs.readFileSync(path, 'latin1');
 const mode = (path: string) => fs.statSync(path).mode & 0o777;
 const resolved = (alias: string) => String(execFileSync('ssh', ['-GT', '-F', config, alias]));
@@ -115,10 +110,10 @@ it('keeps what others wrote in the managed file', async () => {
   const text = '# theirs\n\nHost a\n    Port 1\n\n# caf\xe9\nHost b c\n\tLocalForward 1 x:2\n';
   write(managed, text);
   await add('web');
-  await call('remove_host', { alias: 'web' });
+  await call(client, 'remove_host', { alias: 'web' });
   expect(read(managed)).toBe(text);
-  await call('remove_host', { alias: 'a' });
-  await call('remove_host', { alias: 'b' });
+  await call(client, 'remove_host', { alias: 'a' });
+  await call(client, 'remove_host', { alias: 'b' });
   expect(read(managed)).toBe('# theirs\n\n# caf\xe9\nHost c\n\tLocalForward 1 x:2\n');
 });
 
@@ -138,28 +133,28 @@ it.each([
   await add('web', { port: 2222 });
   write(knownHosts, 'web.invalid t K\n[web.invalid]:2222 t K\n');
   write(join(sshDir, 'web.secret'), 'word');
-  expect(await call('remove_host', { alias: 'web', ...options })).toEqual({
+  expect(await call(client, 'remove_host', { alias: 'web', ...options })).toEqual({
     alias: 'web',
     known_hosts_removed: removed,
     secret_removed: dropped,
   });
   expect(read(knownHosts)).toBe(`web.invalid t K\n${removed ? '' : '[web.invalid]:2222 t K\n'}`);
   expect(fs.existsSync(join(sshDir, 'web.secret'))).toBe(!dropped);
-  await expect(call('remove_host', { alias: 'web' })).rejects.toThrow(/not in .*mcp.conf/);
+  await expect(call(client, 'remove_host', { alias: 'web' })).rejects.toThrow(/not in .*mcp.conf/);
 });
 
 it('forgets a hostname that is no alias, with or without a port', async () => {
   write(config, '');
   write(knownHosts, 'web t K\n[web]:2222 t K\n[web]:2222 u L\n[::1]:5 t K\n');
-  expect(await call('forget_host', { target: 'web:2222' })).toEqual({
+  expect(await call(client, 'forget_host', { target: 'web:2222' })).toEqual({
     target: 'web',
     known_hosts_file: knownHosts,
     removed: 2,
   });
-  expect(await call('forget_host', { target: '[::1]:5' })).toMatchObject({ removed: 1 });
+  expect(await call(client, 'forget_host', { target: '[::1]:5' })).toMatchObject({ removed: 1 });
   expect(read(knownHosts)).toBe('web t K\n');
 });
 
 it.each(['forget_host', 'trust_host'])('%s takes no option as its target', async (tool) => {
-  await expect(call(tool, { target: '-v' })).rejects.toThrow('target cannot be "-v"');
+  await expect(call(client, tool, { target: '-v' })).rejects.toThrow('target cannot be "-v"');
 });

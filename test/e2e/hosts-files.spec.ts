@@ -1,17 +1,14 @@
-import { type Box, startBox } from '../support/box';
-import { call } from '../support/call';
-import { describeWithHosts, startHosts } from '../support/ssh-hosts';
+import { useHosts } from '../support/host-session';
+import { describeWithHosts } from '../support/ssh-hosts';
 
 const EVERY_BYTE = Buffer.from(Array.from({ length: 100_000 }, (_, at) => (at * 7) % 256));
 
 describeWithHosts('files on hosts', () => {
-  let hosts: Awaited<ReturnType<typeof startHosts>>;
-  let box: Box;
-  let client: Awaited<ReturnType<Box['connect']>>;
+  const session = useHosts({}, 'stdio');
   const read = (path: string, more = {}) =>
-    call(client, 'read_file', { host: 'direct', path, ...more });
+    session.call('read_file', { host: 'direct', path, ...more });
   const write = (path: string, content: string, more = {}) =>
-    call(client, 'write_file', { host: 'direct', path, content, ...more });
+    session.call('write_file', { host: 'direct', path, content, ...more });
 
   async function readWhole(path: string, more = {}) {
     const pieces = [];
@@ -20,16 +17,6 @@ describeWithHosts('files on hosts', () => {
     }
     return pieces;
   }
-
-  beforeAll(async () => {
-    hosts = await startHosts();
-    box = await startBox({ env: hosts.env });
-    client = await box.connect('stdio');
-  });
-  afterAll(async () => {
-    await box.stop();
-    await hosts.stop();
-  });
 
   it.each(['direct', 'fish', 'tcsh'])('creates, changes and reads a file on %s', async (host) => {
     const path = `~/-it's "a" $(file) \\ !城`;
@@ -73,32 +60,34 @@ describeWithHosts('files on hosts', () => {
   });
 
   it('replaces a file through its link, with sudo, keeping mode and owner', async () => {
-    await hosts.exec(
+    await session.hosts.exec(
       'cd /etc; echo old >app.conf; chown 71:72 app.conf; chmod 640 app.conf; ln -s app.conf link',
     );
-    const inode = await hosts.exec('stat -c %i /etc/app.conf');
+    const inode = await session.hosts.exec('stat -c %i /etc/app.conf');
     await expect(write('/etc/link', 'new\n', { host: 'sudoer' })).rejects.toThrow('sudo=true');
     await expect(read('/etc/link', { host: 'sudoer' })).rejects.toThrow('sudo=true');
 
     expect((await write('/etc/link', 'new\n', { host: 'sudoer', sudo: true })).diff).toContain(
       '-old\n+new',
     );
-    const state = await hosts.exec(
+    const state = await session.hosts.exec(
       'cd /etc; stat -c "%a %u:%g" app.conf; readlink link; cat app.conf',
     );
     expect(state).toBe('640 71:72\napp.conf\nnew\n');
-    expect(await hosts.exec('stat -c %i /etc/app.conf')).not.toBe(inode);
+    expect(await session.hosts.exec('stat -c %i /etc/app.conf')).not.toBe(inode);
   });
 
   it('changes nothing, and leaves nothing behind, where it cannot keep the owner', async () => {
-    await hosts.exec('mkdir -m 777 /tmp/open; echo old >/tmp/open/file; chmod 666 /tmp/open/file');
+    await session.hosts.exec(
+      'mkdir -m 777 /tmp/open; echo old >/tmp/open/file; chmod 666 /tmp/open/file',
+    );
     await expect(write('/tmp/open/file', 'new')).rejects.toThrow('mode and owner');
-    expect(await hosts.exec('ls -A /tmp/open; cat /tmp/open/file')).toBe('file\nold\n');
+    expect(await session.hosts.exec('ls -A /tmp/open; cat /tmp/open/file')).toBe('file\nold\n');
   });
 
   it('masks the sudo password in a file and its diff, and never writes the mask back', async () => {
     const how = { host: 'sudoer', sudo: true };
-    const { diff } = await write('/etc/app.env', `PW=${hosts.password}\n`, how);
+    const { diff } = await write('/etc/app.env', `PW=${session.hosts.password}\n`, how);
     expect(diff).toContain('+PW=***\n');
     const { content, masked } = await read('/etc/app.env', how);
     expect([content, masked]).toEqual(['PW=***\n', true]);

@@ -1,35 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Box, startBox } from '../support/box';
-import { call } from '../support/call';
 import { eventually } from '../support/eventually';
-import { describeWithHosts, type Hosts, startHosts } from '../support/ssh-hosts';
+import { useHosts } from '../support/host-session';
+import { describeWithHosts } from '../support/ssh-hosts';
 
 describeWithHosts('jobs', () => {
-  let hosts: Hosts;
-  let box: Box;
-  let client: Awaited<ReturnType<Box['connect']>>;
-  const connect = () => box.connect('http-session', { key: box.adminKey });
+  const session = useHosts({
+    HOSTOPS_MCP_OUTPUT_LIMIT: '1000',
+    HOSTOPS_MCP_JOB_BUFFER: '8000',
+    HOSTOPS_MCP_JOB_HISTORY: '2',
+    HOSTOPS_MCP_MAX_JOBS: '3',
+  });
   const start = async (command: string, more = {}): Promise<string> =>
-    (await call(client, 'start', { host: 'direct', command, ...more })).id;
-  const get = (job_id: string, more = {}) => call(client, 'get_job', { job_id, ...more });
-  const kill = (job_id: string) => call(client, 'kill', { job_id });
-  const count = async (pattern: string) => Number(await hosts.exec(`pgrep -fxc '${pattern}' || :`));
-
-  beforeAll(async () => {
-    hosts = await startHosts();
-    const limits = {
-      HOSTOPS_MCP_OUTPUT_LIMIT: '1000',
-      HOSTOPS_MCP_JOB_BUFFER: '8000',
-      HOSTOPS_MCP_JOB_HISTORY: '2',
-      HOSTOPS_MCP_MAX_JOBS: '3',
-    };
-    box = await startBox({ env: { ...hosts.env, ...limits } });
-    client = await connect();
-  });
-  afterAll(async () => {
-    await box.stop();
-    await hosts.stop();
-  });
+    (await session.call('start', { host: 'direct', command, ...more })).id;
+  const get = (job_id: string, more = {}) => session.call('get_job', { job_id, ...more });
+  const kill = (job_id: string) => session.call('kill', { job_id });
+  const count = async (pattern: string) =>
+    Number(await session.hosts.exec(`pgrep -fxc '${pattern}' || :`));
 
   describe.each([false, true])('with detach=%s', (detach) => {
     it('gives the exit code, and the output once unless asked again', async () => {
@@ -92,7 +78,7 @@ describeWithHosts('jobs', () => {
       );
       const request = { name: 'get_job', arguments: { job_id: id, wait: 600 } };
       await expect(
-        client.callTool(request, { signal: AbortSignal.timeout(300) }),
+        session.client.callTool(request, { signal: AbortSignal.timeout(300) }),
       ).rejects.toThrow();
       await sleep(200);
       expect(await get(id, { wait: 0.1 })).toMatchObject({ status: 'running', stdout: 'kept\n' });
@@ -114,7 +100,7 @@ describeWithHosts('jobs', () => {
         ids.push(await start('true', { detach }));
         await get(ids[round]!, { wait: 30 });
       }
-      const listed = await client.callTool({ name: 'list_jobs' });
+      const listed = await session.client.callTool({ name: 'list_jobs' });
       const jobs = (listed.structuredContent as any).result.filter(
         (job: any) => job.detached === detach,
       );
@@ -139,7 +125,7 @@ describeWithHosts('jobs', () => {
     const refusals = starts.flatMap((one) => (one.status === 'rejected' ? one.reason.message : []));
     expect(refusals).toEqual([expect.stringContaining('HOSTOPS_MCP_MAX_JOBS allows (3)')]);
     await eventually(async () => expect(await count('sleep 703')).toBe(3));
-    await box.kill('SIGTERM');
+    await session.box.kill('SIGTERM');
     expect(await count('sleep 703')).toBe(0);
   });
 });

@@ -1,50 +1,32 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { startBox, textOf } from '../support/box';
-import { describeWithHosts, type Hosts, type Sshd, startHosts } from '../support/ssh-hosts';
+import { useHosts } from '../support/host-session';
+import { describeWithHosts, type Sshd } from '../support/ssh-hosts';
 
 describeWithHosts('host keys and login keys', () => {
-  let hosts: Hosts;
-  let box: Awaited<ReturnType<typeof startBox>>;
-  let client: Awaited<ReturnType<typeof box.connect>>;
-
-  beforeAll(async () => {
-    hosts = await startHosts();
-    box = await startBox({ env: hosts.env });
-    client = await box.connect('http-2026', { key: box.adminKey });
-  });
-  afterAll(async () => {
-    await box.stop();
-    await hosts.stop();
-  });
-
-  async function call(name: string, args: Record<string, unknown>) {
-    const result = await client.callTool({ name, arguments: args });
-    if (result.isError) throw new Error(textOf(result));
-    return result.structuredContent as Record<string, unknown>;
-  }
-
+  const session = useHosts({}, 'http-2026');
+  const { call } = session;
   const add = (alias: string, port: number, rest = {}) =>
     call('add_host', { alias, hostname: '127.0.0.1', user: 'direct', port, ...rest });
-  const knownHosts = () => readFileSync(hosts.knownHostsFile, 'utf8');
+  const knownHosts = () => readFileSync(session.hosts.knownHostsFile, 'utf8');
   const fingerprintOf = ({ hostKey }: Sshd) =>
     String(execFileSync('ssh-keygen', ['-lf-'], { input: hostKey })).split(' ')[1];
   const whoami = (alias: string) =>
     String(
-      execFileSync('ssh', ['-F', hosts.configFile, '-oBatchMode=yes', alias, 'whoami'], {
+      execFileSync('ssh', ['-F', session.hosts.configFile, '-oBatchMode=yes', alias, 'whoami'], {
         stdio: 'pipe',
       }),
     ).trim();
 
   describe('trust_host', () => {
     it('trusts a new key, and swaps a changed one only when told to', async () => {
-      const sshd = await hosts.startAnother();
+      const sshd = await session.hosts.startAnother();
       const first = fingerprintOf(sshd);
       await add('new', sshd.port);
       expect(await call('trust_host', { target: 'new' })).toEqual({
         target: '127.0.0.1',
-        known_hosts_file: hosts.knownHostsFile,
+        known_hosts_file: session.hosts.knownHostsFile,
         added: 1,
         removed: 0,
         keys: [{ type: 'ssh-ed25519', fingerprint: first }],
@@ -75,8 +57,8 @@ describeWithHosts('host keys and login keys', () => {
     });
 
     it('fetches every kind of key, or the one whose fingerprint it is given', async () => {
-      await hosts.exec("ssh-keygen -qt ecdsa -N '' -f /etc/ssh/second-key");
-      const sshd = await hosts.startAnother({ config: { hostkey: '/etc/ssh/second-key' } });
+      await session.hosts.exec("ssh-keygen -qt ecdsa -N '' -f /etc/ssh/second-key");
+      const sshd = await session.hosts.startAnother({ config: { hostkey: '/etc/ssh/second-key' } });
       const target = `127.0.0.1:${sshd.port}`;
       expect(await call('trust_host', { target })).toMatchObject({
         keys: [{ type: 'ssh-ed25519' }, { type: 'ecdsa-sha2-nistp256' }],
@@ -92,13 +74,13 @@ describeWithHosts('host keys and login keys', () => {
       ['jumped', 'ProxyJump jump'],
       ['proxied', 'ProxyCommand ssh -F CONFIG -W %h:%p jump'],
     ])('takes the real route to %s, and files a hashed key alias', async (alias, route) => {
-      const { port } = await hosts.startAnother();
+      const { port } = await session.hosts.startAnother();
       const block = [
         ...[`Host ${alias}`, 'HostName behind.invalid', 'User behind', `Port ${port}`],
         ...[`HostKeyAlias ${alias}-key`, 'HashKnownHosts yes'],
-        route.replace('CONFIG', hosts.configFile),
+        route.replace('CONFIG', session.hosts.configFile),
       ];
-      writeFileSync(hosts.configFile, `\n${block.join('\n')}\n`, { flag: 'a' });
+      writeFileSync(session.hosts.configFile, `\n${block.join('\n')}\n`, { flag: 'a' });
       const before = knownHosts();
 
       expect(await call('trust_host', { target: alias })).toMatchObject({ added: 1 });
@@ -114,8 +96,8 @@ describeWithHosts('host keys and login keys', () => {
     ['remove_host', { alias: 'live', forget_known: false }],
     ['add_host', { alias: 'live', hostname: 'elsewhere.invalid' }],
   ])('%s closes the live connection', async (tool, args) => {
-    const sockets = () => readdirSync(join(hosts.env.XDG_RUNTIME_DIR!, 'mcp-box'));
-    await add('live', (await hosts.startAnother()).port);
+    const sockets = () => readdirSync(join(session.hosts.env.XDG_RUNTIME_DIR!, 'mcp-box'));
+    await add('live', (await session.hosts.startAnother()).port);
     await call('trust_host', { target: 'live' });
     const before = sockets();
     await call('run', { host: 'live', command: 'true' });
@@ -125,12 +107,16 @@ describeWithHosts('host keys and login keys', () => {
   });
 
   describe('copy_id', () => {
-    const keys = () => hosts.exec('cat ~keyless/.ssh/authorized_keys');
+    const keys = () => session.hosts.exec('cat ~keyless/.ssh/authorized_keys');
     const secret = (alias: string, password: string) =>
-      writeFileSync(join(hosts.sshDir, `${alias}.secret`), `${password}\r\n`, { mode: 0o600 });
+      writeFileSync(join(session.hosts.sshDir, `${alias}.secret`), `${password}\r\n`, {
+        mode: 0o600,
+      });
     const passwordAttempts = async () =>
-      (await hosts.authLog()).match(/(Failed|Accepted) (password|none|keyboard\S+) for \w+/g) ?? [];
-    beforeEach(() => hosts.exec('rm -rf ~keyless/.ssh'));
+      (await session.hosts.authLog()).match(
+        /(Failed|Accepted) (password|none|keyboard\S+) for \w+/g,
+      ) ?? [];
+    beforeEach(() => session.hosts.exec('rm -rf ~keyless/.ssh'));
 
     it('installs the key once, and shows the password nowhere', async () => {
       const result = await call('copy_id', { alias: 'keyless' });
@@ -140,29 +126,31 @@ describeWithHosts('host keys and login keys', () => {
         ok: true,
         detail: expect.stringContaining('already'),
       });
-      expect(await keys()).toBe(readFileSync(`${hosts.identityFile}.pub`, 'utf8'));
-      expect(`${String(result.detail)}${box.output()}`).not.toContain('open ');
+      expect(await keys()).toBe(readFileSync(`${session.hosts.identityFile}.pub`, 'utf8'));
+      expect(`${String(result.detail)}${session.box.output()}`).not.toContain('open ');
     });
 
     it('works through a jump, and keeps a last line that has no newline', async () => {
-      await hosts.exec(
+      await session.hosts.exec(
         "cd ~keyless; mkdir .ssh; printf '#last' >.ssh/authorized_keys; chown -R keyless .ssh",
       );
-      await add('far', hosts.port, {
+      await add('far', session.hosts.port, {
         hostname: 'behind.invalid',
         user: 'keyless',
         proxy_jump: 'jump',
       });
-      secret('far', hosts.password);
-      expect(await call('copy_id', { alias: 'far', identity: hosts.identityFile })).toMatchObject({
+      secret('far', session.hosts.password);
+      expect(
+        await call('copy_id', { alias: 'far', identity: session.hosts.identityFile }),
+      ).toMatchObject({
         ok: true,
       });
       expect(await keys()).toMatch(/^#last\nssh-ed25519 /);
     });
 
     it('does not give the password to a jump that asks for one', async () => {
-      await add('gated', hosts.port, { user: 'keyless', proxy_jump: 'keyless' });
-      secret('gated', hosts.password);
+      await add('gated', session.hosts.port, { user: 'keyless', proxy_jump: 'keyless' });
+      secret('gated', session.hosts.password);
       const before = await passwordAttempts();
       expect(await call('copy_id', { alias: 'gated' })).toMatchObject({ ok: false });
       expect(await passwordAttempts()).toEqual(before);
@@ -171,25 +159,25 @@ describeWithHosts('host keys and login keys', () => {
     it("does not give it to a ProxyCommand's ssh either", async () => {
       // Only the password login goes through the jump that asks, so that it is reached at all.
       const choose = 'via=jump; [ $SSH_ASKPASS_REQUIRE = force ] && via=keyless';
-      const proxy = `sh -c '${choose}; exec ssh -F ${hosts.configFile} -W %h:%p $via'`;
-      const block = `Host piped\nHostName 127.0.0.1\nPort ${hosts.port}\nUser keyless\nProxyCommand ${proxy}`;
-      writeFileSync(hosts.configFile, `\n${block}\n`, { flag: 'a' });
-      secret('piped', hosts.password);
+      const proxy = `sh -c '${choose}; exec ssh -F ${session.hosts.configFile} -W %h:%p $via'`;
+      const block = `Host piped\nHostName 127.0.0.1\nPort ${session.hosts.port}\nUser keyless\nProxyCommand ${proxy}`;
+      writeFileSync(session.hosts.configFile, `\n${block}\n`, { flag: 'a' });
+      secret('piped', session.hosts.password);
       const before = await passwordAttempts();
       expect(await call('copy_id', { alias: 'piped' })).toMatchObject({ ok: false });
       expect(await passwordAttempts()).toEqual(before);
     });
 
     it.each(['dash', 'zsh', 'fish', 'tcsh'])('adds a second key under %s', async (alias) => {
-      const identity = join(hosts.sshDir, `second-${alias}`);
+      const identity = join(session.hosts.sshDir, `second-${alias}`);
       execFileSync('ssh-keygen', ['-qted25519', '-N', '', '-C', `it's $me`, '-f', identity]);
       expect(await call('copy_id', { alias, identity })).toMatchObject({ ok: true });
-      const last = await hosts.exec(`tail -n 1 ~${alias}/.ssh/authorized_keys`);
+      const last = await session.hosts.exec(`tail -n 1 ~${alias}/.ssh/authorized_keys`);
       expect(last).toBe(readFileSync(`${identity}.pub`, 'utf8'));
     });
 
     it('makes one attempt with a wrong password, though two methods would take it', async () => {
-      const { port } = await hosts.startAnother({
+      const { port } = await session.hosts.startAnother({
         config: { KbdInteractiveAuthentication: 'yes', LogLevel: 'VERBOSE' },
       });
       await add('wrong', port, { user: 'keyless' });
@@ -204,10 +192,10 @@ describeWithHosts('host keys and login keys', () => {
 
     it('refuses an unknown alias, a missing secret and a file that is no public key', async () => {
       await expect(call('copy_id', { alias: 'nowhere' })).rejects.toThrow('nowhere');
-      await add('bare', hosts.port, { user: 'keyless' });
+      await add('bare', session.hosts.port, { user: 'keyless' });
       await expect(call('copy_id', { alias: 'bare' })).rejects.toThrow('bare.secret');
-      const identity = join(hosts.sshDir, 'private.pub');
-      writeFileSync(identity, readFileSync(hosts.identityFile));
+      const identity = join(session.hosts.sshDir, 'private.pub');
+      writeFileSync(identity, readFileSync(session.hosts.identityFile));
       await expect(call('copy_id', { alias: 'keyless', identity })).rejects.toThrow(
         'not a public key',
       );

@@ -1,33 +1,22 @@
-import { type Box, startBox, textOf, toolNames } from '../support/box';
+import { startBox, textOf, toolNames } from '../support/box';
 import { call } from '../support/call';
-import { describeWithHosts, startHosts } from '../support/ssh-hosts';
+import { useHosts } from '../support/host-session';
+import { describeWithHosts } from '../support/ssh-hosts';
 
 describeWithHosts('running commands', () => {
-  let hosts: Awaited<ReturnType<typeof startHosts>>;
-  let box: Box;
-  let client: Awaited<ReturnType<Box['connect']>>;
+  const session = useHosts();
   const run = (command: string, more = {}) =>
-    call(client, 'run', { host: 'direct', command, ...more });
-
-  beforeAll(async () => {
-    hosts = await startHosts();
-    box = await startBox({ env: hosts.env });
-    client = await box.connect('http-session', { key: box.adminKey });
-  });
-  afterAll(async () => {
-    await box.stop();
-    await hosts.stop();
-  });
+    session.call('run', { host: 'direct', command, ...more });
 
   it('neither shows nor runs a host tool for a caller with no key', async () => {
-    const keyless = await box.connect();
+    const keyless = await session.box.connect();
     expect(await toolNames(keyless)).toEqual([]);
     const attempt = keyless.callTool({ name: 'run', arguments: { host: 'direct', command: 'id' } });
     await expect(attempt).rejects.toThrow('Unknown tool');
   });
 
   it('keeps the names of built-in tools from uploads', async () => {
-    expect(await box.add('mine', '@mcp.tool\ndef run(): pass')).toEqual({
+    expect(await session.box.add('mine', '@mcp.tool\ndef run(): pass')).toEqual({
       result: 1,
       error: 'The tool name "run" is taken by the built-in toolset hostops.',
     });
@@ -68,7 +57,7 @@ describeWithHosts('running commands', () => {
   });
 
   it("is bound by its own timeout, not by the uploads' or the default one", async () => {
-    const env = { ...hosts.env, MCP_BOX_CALL_TIMEOUT: '1', HOSTOPS_MCP_RUN_TIMEOUT: '1' };
+    const env = { ...session.hosts.env, MCP_BOX_CALL_TIMEOUT: '1', HOSTOPS_MCP_RUN_TIMEOUT: '1' };
     const hasty = await startBox({ env });
     const args = { host: 'direct', command: 'sleep 2; echo done', timeout: 240 };
     const result = await call(await hasty.connect('stdio'), 'run', args).finally(() =>
@@ -95,7 +84,10 @@ describeWithHosts('running commands', () => {
       sudo: false,
     };
     const onprogress = ({ progress }: { progress: number }) => done.push(progress);
-    const result = await client.callTool({ name: 'run_many', arguments: args }, { onprogress });
+    const result = await session.client.callTool(
+      { name: 'run_many', arguments: args },
+      { onprogress },
+    );
     expect(JSON.parse(textOf(result))).toMatchObject({
       succeeded: 1,
       failed: 4,
@@ -110,7 +102,7 @@ describeWithHosts('running commands', () => {
 
   it('tells outputs apart by what is left out too, and shares the limit among them', async () => {
     const command = 'seq 50000; id -un | cksum; seq 50000';
-    const { groups } = await call(client, 'run_many', { hosts: ['direct', 'sudoer'], command });
+    const { groups } = await session.call('run_many', { hosts: ['direct', 'sudoer'], command });
     expect(groups.map((group: any) => group.hosts)).toEqual([['direct'], ['sudoer']]);
     expect(groups[0].stdout.length).toBeLessThan(16_100);
   });

@@ -1,3 +1,4 @@
+import { quote } from '../../../src/hostops/shell/quote';
 import { freePortPair } from '../ports';
 import type { Machine } from './machine';
 
@@ -6,8 +7,6 @@ export interface SshdOptions {
   /** sshd_config settings that win over the shared ones, such as `{ MaxSessions: 2 }`. */
   config?: Record<string, string | number>;
 }
-
-const quote = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
 
 /** One sshd on 127.0.0.1, with a host key of its own. All of a machine's share its accounts. */
 export class Sshd {
