@@ -13,21 +13,35 @@ export interface SecretSummary {
   readonly used_by: string[];
 }
 
+/** By name. A secret that this server's key does not open has no value. */
+export type SecretValues = ReadonlyMap<string, string | undefined>;
+
 /** Values for uploads, kept encrypted. No route gives one back. */
 @Injectable()
 export class SecretsService {
+  private reading?: Promise<SecretValues>;
+
   constructor(
     private readonly store: Store,
     private readonly encryption: EncryptionService,
-  ) {}
+  ) {
+    // Ahead of the listeners that ask for the values, as those depend on this service.
+    store.onChange(() => (this.reading = undefined));
+  }
 
-  /** By name. A secret that this server's key does not open has no value. */
-  async values(): Promise<Map<string, string | undefined>> {
-    const values = new Map<string, string | undefined>();
-    for (const [name, record] of await this.store.reader.records('secrets')) {
-      values.set(name, await this.encryption.open(name, String(isObject(record) && record.sealed)));
-    }
-    return values;
+  /** All of them, read and decrypted once for each change of the store. */
+  values(): Promise<SecretValues> {
+    return (this.reading ??= this.read().catch((error: unknown) => {
+      this.reading = undefined;
+      throw error;
+    }));
+  }
+
+  /** Looks again for one that is missing: another process may have stored it a moment ago. */
+  async valuesFor(names: readonly string[] = []): Promise<SecretValues> {
+    if (names.length === 0) return new Map();
+    const known = await this.values();
+    return names.every((name) => known.get(name) !== undefined) ? known : this.read();
   }
 
   async list(): Promise<SecretSummary[]> {
@@ -44,18 +58,17 @@ export class SecretsService {
       sealed: await this.encryption.seal(name, value),
       updated_at: new Date().toISOString(),
     };
-    await this.store.update(async (_, reader) => ({
+    await this.store.updateAndCatchUp(async (_, reader) => ({
       records: [
         ...(await this.encryption.claim(reader)),
         { kind: 'secrets', id: name, value: record },
       ],
       event: auditEvent(caller, 'secret.set', name),
     }));
-    await this.store.catchUp();
   }
 
   async delete(name: string, caller: Caller): Promise<void> {
-    await this.store.update(async (current, reader) => {
+    await this.store.updateAndCatchUp(async (current, reader) => {
       if (!(await reader.recordIds('secrets')).includes(name)) {
         throw new NotFoundError(`There is no secret named ${name}.`);
       }
@@ -70,6 +83,14 @@ export class SecretsService {
         event: auditEvent(caller, 'secret.delete', name),
       };
     });
+  }
+
+  private async read(): Promise<SecretValues> {
+    const values = new Map<string, string | undefined>();
+    for (const [name, record] of await this.store.reader.records('secrets')) {
+      values.set(name, await this.encryption.open(name, String(isObject(record) && record.sealed)));
+    }
+    return values;
   }
 }
 

@@ -103,9 +103,21 @@ export abstract class Store {
 
   abstract close(): Promise<void>;
 
+  /** `update`, which resolves only once the listeners have dealt with the change too. */
+  async updateAndCatchUp(edit: Edit): Promise<void> {
+    await this.update(edit);
+    const before = this.told;
+    await this.lookForChanges();
+    // No notice comes through a pooler, or while the connection that listens is down.
+    if (this.told === before) this.announce();
+    await this.told;
+  }
+
   /** Calls the listener, which never rejects, soon after anyone may have changed the contents. */
   onChange(listener: () => unknown): void {
     this.listeners.push(listener);
+    // A change may have been announced since its owner's first read.
+    if (this.told) this.told = Promise.all([this.told, listener()]);
   }
 
   /** Resolves once the listeners have dealt with all that anyone has written. Never rejects. */

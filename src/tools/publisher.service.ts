@@ -12,7 +12,7 @@ import { MetricsService } from '../observability/metrics/metrics.service';
 import { ReadinessService } from '../observability/readiness.service';
 import type { Program } from '../sandbox/program';
 import { SandboxService } from '../sandbox/sandbox.service';
-import { SecretsService } from '../secrets/secrets.service';
+import { SecretsService, type SecretValues } from '../secrets/secrets.service';
 import { declarationKey } from '../storage/entries';
 import { type Declaration, Store } from '../storage/store';
 import { BackgroundImports } from './background-imports';
@@ -20,7 +20,7 @@ import { ImportService } from './import.service';
 import { authorOf, type Upload, withProfile } from './lifecycle/profile';
 import { OfferingService } from './offering.service';
 import { isPrivileged } from './policy/policy-forms';
-import { type SecretValues, TermsService } from './policy/terms.service';
+import { TermsService } from './policy/terms.service';
 
 /** An upload as it should be served. */
 interface Wanted {
@@ -73,25 +73,20 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
           declarationKey,
           await importer.declarationOf({ ...candidate, diskId: undefined }),
         ),
-      () => this.sync(),
+      () => this.syncs.run(),
     );
   }
 
   async onApplicationBootstrap(): Promise<void> {
     // Unlike later reads, this one may fail: a store that cannot be read stops the start.
     await this.reconcile();
-    this.store.onChange(() => this.sync());
+    this.store.onChange(() => this.syncs.run());
     this.catalogue.onRefresh(() => this.store.catchUp());
     this.readiness.waitFor('importing stored uploads', this.imports.idle());
   }
 
   onModuleDestroy(): void {
     this.imports.stop();
-  }
-
-  /** Resolves once the catalogue shows all that was stored before the call. Never rejects. */
-  sync(): Promise<void> {
-    return this.syncs.run();
   }
 
   isServed(name: string): boolean {
@@ -106,13 +101,21 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   private async reconcile(): Promise<void> {
     const contents = await this.store.read();
     const uploads = contents.uploads.map(withProfile).filter(({ profile }) => !profile.disabled);
-    const secrets = uploads.some(({ profile }) => profile.policy?.secrets)
-      ? await this.secrets.values()
-      : new Map<string, string>();
+    const secrets = await this.secrets.valuesFor(
+      uploads.flatMap(({ profile }) => profile.policy?.secrets ?? []),
+    );
 
     // Nothing is awaited from here on, so no call finds a tool missing between two versions.
     this.problems = new Map();
-    const wanted = new Map(uploads.flatMap((upload) => this.wanted(upload, secrets)));
+    const wanted = new Map<string, Wanted>();
+    for (const upload of uploads) {
+      try {
+        wanted.set(upload.name, this.wanted(upload, secrets));
+      } catch (error) {
+        if (!(error instanceof InvalidError)) throw error;
+        this.problems.set(upload.name, error.message);
+      }
+    }
     for (const [name, published] of this.published) {
       if (isDeepStrictEqual(wanted.get(name), published.wanted)) continue;
       this.published.delete(name);
@@ -136,38 +139,17 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     this.report([...contents.oddEntries, ...unserved]);
   }
 
-  /** Nothing where its policy cannot be honoured. */
-  private wanted(upload: Upload, secrets: SecretValues): [string, Wanted][] {
+  /** Throws `InvalidError` where its policy cannot be honoured. */
+  private wanted(upload: Upload, secrets: SecretValues): Wanted {
     const { name, code, profile, declaration, damage } = upload;
-    try {
-      if (damage) throw new InvalidError(damage);
-      const candidate = {
-        name,
-        code,
-        diskId: profile.id,
-        ...this.terms.termsOf(profile.policy, secrets),
-      };
-      return [
-        [
-          name,
-          {
-            candidate,
-            declaration,
-            declarationKey: declarationKey(upload),
-            origin: {
-              upload: name,
-              author: authorOf(upload),
-              version: profile.version,
-              needsKey: isPrivileged(profile.policy),
-            },
-          },
-        ],
-      ];
-    } catch (error) {
-      if (!(error instanceof InvalidError)) throw error;
-      this.problems.set(name, error.message);
-      return [];
-    }
+    if (damage) throw new InvalidError(damage);
+    const { id: diskId, version, policy } = profile;
+    return {
+      candidate: { name, code, diskId, ...this.terms.termsOf(policy, secrets) },
+      origin: { upload: name, author: authorOf(upload), version, needsKey: isPrivileged(policy) },
+      declarationKey: declarationKey(upload),
+      declaration,
+    };
   }
 
   /** Returns the reason where it cannot. */

@@ -114,6 +114,15 @@ describe('a policy', () => {
     expect([await call('east'), await call('west')]).toEqual(['east', 'west']);
   });
 
+  it('leaves another upload of the same file alone in a rollback', async () => {
+    const code = 'import os\nmcp.tool(name=os.environ.get("NAME", "unnamed"))(lambda: 1)\n';
+    await box.must('PUT', '/tools/north?policy={"env":{"NAME":"north"}}', code);
+    await box.must('PUT', '/tools/unnamed', code);
+    await box.setPolicy('north', {});
+    await box.must('POST', '/tools/north/rollback', { version: 1 });
+    expect((await box.must('GET', '/tools/unnamed')).tools).toMatchObject([{ name: 'unnamed' }]);
+  });
+
   it('is out of the reach of a caller with no key, and guards its upload', async () => {
     const keyless = (path: string, body?: string) => box.admin(path, { method: 'POST', body });
     expect((await box.api('PUT', '/tools/shows/policy', {}, { key: null })).status).toBe(401);

@@ -171,6 +171,21 @@ export function describeStore({ open, writeByHand }: StoreUnderTest) {
       }
     });
 
+    it('tells a late listener of a change that was announced before it came', async () => {
+      await add(await open(), upload('a'));
+      await store.catchUp();
+      const listener = jest.fn();
+      store.onChange(listener);
+      expect(listener).toHaveBeenCalled();
+    });
+
+    it('has told its listeners of its own change, where asked to', async () => {
+      let seen: string[] | undefined;
+      store.onChange(async () => (seen = await namesIn(store)));
+      await store.updateAndCatchUp((current) => saving(current, upload('a')));
+      expect(seen).toEqual(['a']);
+    });
+
     it('tells a listener of the adds and removals of another process', async () => {
       let seen: string[] | undefined;
       store.onChange(async () => (seen = await namesIn(store)));

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { eventually } from '../../../test/support/eventually';
 import { add, describeStore, namesIn, remove, upload } from '../../../test/support/store-contract';
 import { readSettings } from '../../config/settings';
+import { saving } from '../entries';
 import { StoreUnavailableError } from '../store';
 import { FileStore } from './file.store';
 
@@ -112,6 +113,16 @@ describe('the file', () => {
   it('is named where the system cannot read it', async () => {
     fs.mkdirSync(path, { recursive: true });
     await expect(open().read()).rejects.toThrow(`The store ${path} is unavailable: EISDIR`);
+  });
+
+  it('is announced once for a change', async () => {
+    const store = open();
+    await store.updateAndCatchUp((current) => saving(current, upload('a')));
+    const listener = jest.fn();
+    store.onChange(listener);
+    listener.mockClear();
+    await store.catchUp();
+    expect(listener).not.toHaveBeenCalled();
   });
 
   it('is watched through saves in place, saves by rename, and deletion', async () => {

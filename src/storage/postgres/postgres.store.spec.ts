@@ -116,6 +116,15 @@ it('hears of plain SQL from a user who may write that one table', async () => {
   }
 });
 
+it('tells its listeners of its own change where no notice of it comes', async () => {
+  const store = await open();
+  await sql(url, 'DROP FUNCTION mcp_box_announce CASCADE');
+  const listener = jest.fn();
+  store.onChange(listener);
+  await store.updateAndCatchUp((current) => saving(current, upload('a')));
+  expect(listener).toHaveBeenCalledTimes(1);
+});
+
 it('does not let a later plain INSERT displace an upload of the same name', async () => {
   const store = await open();
   await add(store, upload('a'));

@@ -33,7 +33,7 @@ export interface Profile {
   readonly restored_from?: number;
   readonly disabled?: boolean;
   readonly disabled_by?: string;
-  /** It was imported under a policy, so the same code may declare something else in another upload. */
+  /** It was imported under a policy, or restored, so it may differ from another upload of its code. */
   readonly own_declaration?: boolean;
   /** Absent where it is the default. */
   readonly policy?: PolicyDto;

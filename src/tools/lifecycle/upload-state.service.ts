@@ -8,7 +8,6 @@ import { type Changes, type RecordReader, Store, type StoreContents } from '../.
 import { withoutDefaults } from '../policy/policy-forms';
 import type { PolicyDto } from '../policy/policy.dto';
 import { TermsService } from '../policy/terms.service';
-import { PublisherService } from '../publisher.service';
 import { archiving, discarding, hasExpired, readArchive } from './history';
 import { assertSound } from './next-version';
 import { ENABLED, pairId, type Profile, type Upload } from './profile';
@@ -36,7 +35,6 @@ export class UploadStateService {
 
   constructor(
     private readonly store: Store,
-    private readonly publisher: PublisherService,
     private readonly terms: TermsService,
     private readonly secrets: SecretsService,
     private readonly disks: DisksService,
@@ -88,7 +86,7 @@ export class UploadStateService {
   /** Runs no code, so an upload cannot stand in the way of a stricter policy. */
   async setPolicy(caller: Caller, name: string, given: PolicyDto, ifMatch?: string): Promise<void> {
     const policy = withoutDefaults(given);
-    this.terms.termsOf(policy, await this.secrets.values());
+    this.terms.termsOf(policy, await this.secrets.valuesFor(policy?.secrets));
     await this.change(caller, name, manages, (upload, current) => {
       assertUnchanged(upload, ifMatch);
       return {
@@ -135,12 +133,11 @@ export class UploadStateService {
     ) => Changes | Promise<Changes>,
   ): Promise<Upload> {
     let upload!: Upload;
-    await this.store.update((current, reader) => {
+    await this.store.updateAndCatchUp((current, reader) => {
       upload = uploadFor(caller, current, name, allowed);
       assertMayChange(caller, upload);
       return edit(upload, current, reader);
     });
-    await this.publisher.sync();
     return upload;
   }
 }

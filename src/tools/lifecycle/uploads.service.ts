@@ -15,7 +15,6 @@ import { ImportService } from '../import.service';
 import { nameConflict, NameTakenError } from '../name-conflict';
 import { OfferingService } from '../offering.service';
 import { TermsService } from '../policy/terms.service';
-import { PublisherService } from '../publisher.service';
 import { nameWarnings } from '../tool-definitions';
 import { succeeding, versionsOf } from './history';
 import {
@@ -46,7 +45,6 @@ export class UploadsService {
   constructor(
     private readonly store: Store,
     private readonly importer: ImportService,
-    private readonly publisher: PublisherService,
     private readonly offering: OfferingService,
     private readonly terms: TermsService,
     private readonly secrets: SecretsService,
@@ -79,6 +77,7 @@ export class UploadsService {
       const profile = {
         ...nextProfile(caller, previous.profile),
         restored_from: target.restored_from ?? target.version,
+        own_declaration: true,
       };
       return { previous, next: { ...previous, code, declaration, profile } };
     });
@@ -97,14 +96,14 @@ export class UploadsService {
   }
 
   private async import({ name, code, profile: { policy } }: Upload): Promise<Declaration> {
-    const secrets = policy?.secrets ? await this.secrets.values() : new Map<string, string>();
+    const secrets = await this.secrets.valuesFor(policy?.secrets);
     return this.importer.declarationOf({ name, code, ...this.terms.termsOf(policy, secrets) });
   }
 
   private async save(caller: Caller, plan: Plan): Promise<SavedUpload> {
     const prepared = await this.prepare(caller, plan);
     let saved = prepared;
-    await this.store.update(async (current, reader) => {
+    await this.store.updateAndCatchUp(async (current, reader) => {
       const { previous, next } = await plan(current, reader);
       const { code, profile, declaration } = prepared.upload;
       if (next.code !== code || !isDeepStrictEqual(next.profile.policy, profile.policy)) {
@@ -125,7 +124,6 @@ export class UploadsService {
         }),
       };
     });
-    await this.publisher.sync();
 
     const { name, profile } = saved.upload;
     const verb = saved.created ? 'added' : `saved version ${profile.version} of`;

@@ -5,11 +5,11 @@ import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
 import type { Program } from '../../sandbox/program';
 import { SandboxService } from '../../sandbox/sandbox.service';
+import type { SecretValues } from '../../secrets/secrets.service';
 import { enforceable } from './policy-forms';
 import type { PolicyDto } from './policy.dto';
 
-export type SecretValues = ReadonlyMap<string, string | undefined>;
-export type PolicyTerms = Pick<Program, 'policy' | 'variables' | 'mask'>;
+type PolicyTerms = Pick<Program, 'policy' | 'variables' | 'mask'>;
 
 const DEFAULT_TERMS: PolicyTerms = { policy: {}, variables: {} };
 
