@@ -9,7 +9,7 @@ import { markUsed, unusedMs } from '../environments/last-use';
 import { LoadError } from '../sandbox.errors';
 import { GuestFiles } from './guest-files.service';
 
-/** A digest, or the draft of a guest's copy. Whatever else is there, somebody else has put there. */
+/** A digest, or an earlier release's draft of one. Whatever else is there is somebody else's. */
 const ENTRY = /^([\da-f]{16}){1,2}(\.\w{6})?$/;
 
 type Pins = readonly string[];

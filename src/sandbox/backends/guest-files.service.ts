@@ -1,14 +1,17 @@
-import { execFile } from 'node:child_process';
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { promisify } from 'node:util';
 import { Injectable } from '@nestjs/common';
-import { Settings } from '../../config/settings';
-import { markUsed } from '../environments/last-use';
+import { sha256 } from '../../common/sha256';
+import { byteCompile } from '../environments/byte-compile';
+import { EnvironmentsService } from '../environments/environments.service';
+import { SandboxUnavailableError } from '../sandbox.errors';
 
 const SOURCE = join(__dirname, '..', 'guest');
+const COMPILING = {
+  title: "Compiling the sandbox's own code",
+  TimeoutError: SandboxUnavailableError,
+};
 
 /**
  * Keeps a copy of the guest's code in the cache. Unlike the server's own files, it is sure to be
@@ -18,7 +21,7 @@ const SOURCE = join(__dirname, '..', 'guest');
 export class GuestFiles {
   private readonly copies = new Map<string, Promise<string>>();
 
-  constructor(private readonly settings: Settings) {}
+  constructor(private readonly environments: EnvironmentsService) {}
 
   async directoryFor(python: string): Promise<string> {
     const known = this.copies.get(python);
@@ -42,32 +45,16 @@ export class GuestFiles {
         .sort()
         .map(async (name) => ({ name, text: await fs.readFile(join(SOURCE, name), 'utf8') })),
     );
-    const hash = createHash('sha256').update(JSON.stringify({ python, files })).digest('hex');
-    const directory = join(this.settings.paths.cache, 'guest', hash.slice(0, 16));
-    markUsed(directory);
-    if (existsSync(directory)) return directory;
-
-    await fs.mkdir(dirname(directory), { recursive: true });
-    const draft = await fs.mkdtemp(`${directory}.`);
-    try {
+    const entry = `guest/${sha256(JSON.stringify({ python, files })).slice(0, 16)}`;
+    return this.environments.obtain(entry, COMPILING, async (build, signal) => {
       for (const { name, text } of files) {
-        await fs.mkdir(dirname(join(draft, name)), { recursive: true });
-        await fs.writeFile(join(draft, name), text);
+        await fs.mkdir(dirname(join(build.output, name)), { recursive: true });
+        await fs.writeFile(join(build.output, name), text);
       }
-      await promisify(execFile)(python, ['-I', '-S', '-m', 'compileall', '-q', draft]);
-      await makeWorldReadable(draft);
-      await fs.rename(draft, directory);
-    } catch (error) {
-      await fs.rm(draft, { recursive: true, force: true });
-      // Another process that shares the cache may have got there first.
-      if (!existsSync(directory)) throw error;
-    }
-    return directory;
-  }
-}
-
-async function makeWorldReadable(directory: string): Promise<void> {
-  for (const name of ['.', ...(await fs.readdir(directory, { recursive: true }))]) {
-    await fs.chmod(join(directory, name), /\.pyc?$/.test(name) ? 0o644 : 0o755);
+      if (await byteCompile(python, build, signal)) return;
+      throw new SandboxUnavailableError(
+        `${COMPILING.title} with ${python} failed. Check that the disk has room.`,
+      );
+    });
   }
 }

@@ -1,18 +1,18 @@
-import { createHash } from 'node:crypto';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Injectable, Logger, type OnModuleDestroy } from '@nestjs/common';
+import { sha256 } from '../../common/sha256';
 import { definitions } from '../../config/definitions';
 import { Settings } from '../../config/settings';
 import { LoadError, SandboxUnavailableError } from '../sandbox.errors';
 import { type Activity, BoundedTasks } from './bounded-tasks';
+import { byteCompile } from './byte-compile';
 import { type Build, DirectoryCache } from './directory-cache';
 import { readInstallerSettings } from './installer-settings';
 import { findInterpreter, type Interpreter } from './interpreter';
 import { markUsed } from './last-use';
 import type { PythonEnvironment } from './python-environment';
 import { normalisePins, normaliseRequirements } from './requirement';
-import { runCommand } from './run-command';
 import { Uv } from './uv';
 import { fetchUv, findUv, UV_REQUIREMENT, uvIn } from './uv-binary';
 
@@ -58,7 +58,8 @@ export class EnvironmentsService implements OnModuleDestroy {
       async (build, signal) => {
         const uv = await this.uv(python, build, signal);
         await uv.install(wanted, build.output);
-        await byteCompile(python, build, signal);
+        // As pip does, this ignores failures: wheels ship templates and Python 2 files.
+        await byteCompile(python.path, build, signal);
       },
     );
     return { python: python.path, pythonRoots: python.roots, sitePackages };
@@ -68,6 +69,26 @@ export class EnvironmentsService implements OnModuleDestroy {
   async pathOf(pins: readonly string[]): Promise<string> {
     const wanted = normalisePins(pins);
     return join(this.settings.paths.cache, environmentEntry(await this.python(), wanted));
+  }
+
+  /** The path of an entry of the cache, built within the install time limit where it is missing. */
+  async obtain(
+    entry: string,
+    activity: Activity,
+    fill: (build: Build, signal: AbortSignal) => Promise<void>,
+  ): Promise<string> {
+    try {
+      return await this.cache.obtain(entry, (build) => {
+        this.logger.log(activity.title);
+        return this.tasks.run(activity, (signal) => fill(build, signal));
+      });
+    } catch (error) {
+      if (!(error as NodeJS.ErrnoException).syscall) throw error;
+      throw new SandboxUnavailableError(
+        `${activity.title} failed: ${(error as Error).message}. Make ${this.settings.paths.cache} ` +
+          `writable, or set ${definitions.general.cacheDir.name}.`,
+      );
+    }
   }
 
   async onModuleDestroy(): Promise<void> {
@@ -102,37 +123,6 @@ export class EnvironmentsService implements OnModuleDestroy {
     markUsed(cache);
     return new Uv({ executable, python: python.path, cache, scratch, settings, signal });
   }
-
-  private async obtain(
-    entry: string,
-    activity: Activity,
-    fill: (build: Build, signal: AbortSignal) => Promise<void>,
-  ): Promise<string> {
-    try {
-      return await this.cache.obtain(entry, (build) => {
-        this.logger.log(activity.title);
-        return this.tasks.run(activity, (signal) => fill(build, signal));
-      });
-    } catch (error) {
-      if (!(error as NodeJS.ErrnoException).syscall) throw error;
-      throw new SandboxUnavailableError(
-        `${activity.title} failed: ${(error as Error).message}. Make ${this.settings.paths.cache} ` +
-          `writable, or set ${definitions.general.cacheDir.name}.`,
-      );
-    }
-  }
-}
-
-/**
- * The packages are never on this Python's path, so none of their start-up hooks runs. The status
- * is ignored, as pip does: wheels ship templates and Python 2 files that do not compile.
- */
-async function byteCompile(python: Interpreter, build: Build, signal: AbortSignal): Promise<void> {
-  await runCommand([python.path, '-I', '-S', '-m', 'compileall', '-qq', '-j0', build.output], {
-    cwd: build.scratch,
-    env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
-    signal,
-  });
 }
 
 function environmentEntry({ path, abi }: Interpreter, pins: readonly string[]): string {
@@ -140,5 +130,5 @@ function environmentEntry({ path, abi }: Interpreter, pins: readonly string[]): 
 }
 
 function digest(...parts: string[]): string {
-  return createHash('sha256').update(parts.join('\n')).digest('hex').slice(0, 32);
+  return sha256(parts.join('\n')).slice(0, 32);
 }
