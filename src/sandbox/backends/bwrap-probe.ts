@@ -1,8 +1,7 @@
 import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import { release } from 'node:os';
-import { delimiter, isAbsolute, join } from 'node:path';
 import { promisify } from 'node:util';
+import { findOnPath } from '../environments/executables';
 import { SandboxUnavailableError } from '../sandbox.errors';
 import type { Bubblewrap } from './bwrap-arguments';
 import { complaintOf, configureBwrap, spawnBwrap } from './bwrap-process';
@@ -35,7 +34,7 @@ export async function probeBubblewrap(): Promise<Probe> {
   }
 }
 
-export function warningsFor({ canSizeTmpfs }: Bubblewrap, kernel: string): string[] {
+function warningsFor({ canSizeTmpfs }: Bubblewrap, kernel: string): string[] {
   const warnings = [];
   if (!canSizeTmpfs) {
     warnings.push(
@@ -59,7 +58,7 @@ async function findBubblewrap(): Promise<Bubblewrap> {
     const cause = `the sandbox needs Linux on x64 or arm64, and this is ${platform} on ${arch}`;
     throw new SandboxUnavailableError(unavailable(cause, 'Run MCP Box in a Linux container.'));
   }
-  const path = findProgram('bwrap', 'bubblewrap', env.PATH ?? SYSTEM_PATH);
+  const path = await findProgram('bwrap', 'bubblewrap', env.PATH ?? SYSTEM_PATH);
   const { stdout: help } = await promisify(execFile)(path, ['--help'], { timeout: TIMEOUT_MS });
   return {
     path,
@@ -67,13 +66,14 @@ async function findBubblewrap(): Promise<Bubblewrap> {
     canSizeTmpfs: help.includes('--size'),
     canDisableUserns: help.includes('--disable-userns'),
     setpriv:
-      process.getuid?.() === 0 ? findProgram('setpriv', 'util-linux', SYSTEM_PATH) : undefined,
+      process.getuid?.() === 0
+        ? await findProgram('setpriv', 'util-linux', SYSTEM_PATH)
+        : undefined,
   };
 }
 
-function findProgram(name: string, debianPackage: string, searchPath: string): string {
-  const candidates = searchPath.split(delimiter).map((directory) => join(directory, name));
-  const found = candidates.find((path) => isAbsolute(path) && existsSync(path));
+async function findProgram(name: string, debianPackage: string, PATH: string): Promise<string> {
+  const [found] = await findOnPath(new RegExp(`^${name}$`), { PATH });
   if (found) return found;
   const remedy = `Install it, then restart the server: sudo apt-get install ${debianPackage}`;
   throw new SandboxUnavailableError(unavailable(`${name} was not found`, remedy));
@@ -101,6 +101,8 @@ async function runEmptySandbox(bwrap: Bubblewrap): Promise<void> {
     if (code !== 0) throw new Error(complaint || `it ended with ${signal ?? `status ${code}`}`);
   } finally {
     clearTimeout(timer);
+    // After a failure to configure it, it may still be waiting.
+    killGroup(child);
     guard.delete(child.pid as number);
     guard.close();
   }

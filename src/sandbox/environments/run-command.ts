@@ -25,8 +25,8 @@ export async function runCommand(
   { cwd, env, signal, input }: CommandOptions,
 ): Promise<CommandResult> {
   signal.throwIfAborted();
-  const child = spawn(file, args, { cwd, env, detached: true });
   const guard = new StartGuard();
+  const child = spawn(file, args, { cwd, env, detached: true });
   if (child.pid !== undefined) guard.add(child.pid);
   let stdout = '';
   let stderr = '';
