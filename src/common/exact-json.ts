@@ -33,6 +33,15 @@ export function parseExactJson(text: string): unknown {
   return LONG_NUMBER.test(text) ? JSON.parse(text, keepDigits) : JSON.parse(text);
 }
 
+/** The same, with undefined for text that is not JSON. */
+export function tryExactJson(text: string): unknown {
+  try {
+    return parseExactJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
 export function isExactNumber(value: unknown): value is { readonly rawJSON: string } {
   return json.isRawJSON(value);
 }

@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 
-export const JOURNALS = ['calls', 'audit'] as const;
-export type JournalName = (typeof JOURNALS)[number];
+export type JournalName = 'calls' | 'audit';
 
 /** The fields of an entry by which a journal can be filtered. */
 export const JOURNAL_FILTERS = [

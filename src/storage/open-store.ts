@@ -2,7 +2,7 @@ import type { Settings } from '../config/settings';
 import { FileStore } from './file/file.store';
 import type { Store } from './store';
 
-export function usesPostgres({ inFile, url, host, database }: Settings['storage']): boolean {
+function usesPostgres({ inFile, url, host, database }: Settings['storage']): boolean {
   return inFile === undefined ? (url ?? host ?? database) !== undefined : !inFile;
 }
 

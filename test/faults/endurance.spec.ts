@@ -102,7 +102,7 @@ async function atRest() {
   const processes = descendants(box.pid).length;
   return {
     live,
-    resident: residentMib(box.pid),
+    resident: residentMib(box),
     descriptors: openDescriptors(),
     processes,
     ...disk(),

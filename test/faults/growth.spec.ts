@@ -1,8 +1,8 @@
 import { type Box, startBox, textOf } from '../support/box';
 import { useDocs } from '../support/docs-session';
 import { rpc, send } from '../support/http';
-import { cpuMs, peakMiB } from './server-cost';
 import { figure, sized, SOAKING } from './soak';
+import { cpuMs, peakMib } from './usage';
 
 /** Ten times the job, and half as much again for the noise of a collector and a coarse clock. */
 const MAX_RATIO = 15;
@@ -100,9 +100,9 @@ if (SOAKING) {
   it.each(JOBS)('grows no faster than the job: %s', async (name, usual, job) => {
     const costAt = (size: number) =>
       withServer(async (box) => {
-        const before = { ms: cpuMs(box), mib: peakMiB(box) };
+        const before = { ms: cpuMs(box), mib: peakMib(box) };
         await job(box, size);
-        return { ms: cpuMs(box) - before.ms, mib: peakMiB(box) - before.mib };
+        return { ms: cpuMs(box) - before.ms, mib: peakMib(box) - before.mib };
       });
     const [small, large] = [await costAt(usual), await costAt(10 * usual)];
     figure(

@@ -3,10 +3,9 @@ import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { type Box, startBox, textOf } from '../support/box';
 import { MCP_HEADERS, rpc, send } from '../support/http';
-import { peakMiB } from './server-cost';
 import { figure, sized } from './soak';
+import { MIB, peakMib } from './usage';
 
-const MIB = 1024 * 1024;
 const HEAP_MIB = 256;
 /** Buffers lie outside the heap, so the whole process has a bound too. */
 const RESIDENT_MIB = 600;
@@ -89,10 +88,10 @@ beforeAll(async () => {
 });
 afterEach(async () => {
   expect(textOf(await box.must('POST', '/call/take', {}))).toBe('taken');
-  expect(peakMiB(box)).toBeLessThan(RESIDENT_MIB);
+  expect(peakMib(box)).toBeLessThan(RESIDENT_MIB);
 });
 afterAll(async () => {
-  figure(`oversized input: slowest refusal ${slowestMs.toFixed()} ms, peak ${peakMiB(box)} MiB`);
+  figure(`oversized input: slowest refusal ${slowestMs.toFixed()} ms, peak ${peakMib(box)} MiB`);
   await box.stop();
 });
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Box, startBox, textOf } from '../support/box';
 import { eventually } from '../support/eventually';
-import { peakMiB } from './server-cost';
 import { figure, sized } from './soak';
+import { peakMib } from './usage';
 
 const TIMEOUT = /timed out/;
 const GARBAGE = /sent this instead of an answer/;
@@ -94,7 +94,7 @@ afterAll(async () => {
   await calling;
   figure(
     `runaway tools: ${healthy.calls} healthy calls, ${healthy.failures.length} failed, the ` +
-      `slowest ${healthy.slowestMs.toFixed()} ms; the server's peak ${peakMiB(box)} MiB`,
+      `slowest ${healthy.slowestMs.toFixed()} ms; the server's peak ${peakMib(box)} MiB`,
   );
   await box.stop();
 });

@@ -5,11 +5,23 @@ import type { Box } from '../support/box';
 import { eventually } from '../support/eventually';
 
 export const MIB = 1024 * 1024;
+const MS_PER_TICK = 10;
 
-export function residentMib(pid: number) {
-  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
-  return Math.round(Number(/VmRSS:\s*(\d+)/.exec(status)![1]) / 1024);
+/** CPU time of the server's threads, or of its main thread alone. Workers are not counted. */
+export function cpuMs({ pid }: Box, threads: 'all' | 'main' = 'all') {
+  const file = threads === 'all' ? `/proc/${pid}/stat` : `/proc/${pid}/task/${pid}/stat`;
+  const [user, system] = readFileSync(file, 'utf8').split(') ').at(-1)!.split(' ').slice(11);
+  return (Number(user) + Number(system)) * MS_PER_TICK;
 }
+
+function statusMib({ pid }: Box, field: string) {
+  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
+  return Math.round(parseInt(status.split(`${field}:`)[1]!, 10) / 1024);
+}
+
+export const residentMib = (box: Box) => statusMib(box, 'VmRSS');
+/** The most resident memory that the server has had. */
+export const peakMib = (box: Box) => statusMib(box, 'VmHWM');
 
 /** Without the connections to these ports that a client still keeps alive. */
 export function descriptors(pid: number, ports: number[]) {

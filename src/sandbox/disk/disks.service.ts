@@ -2,6 +2,7 @@ import { readdir, rm, rmdir, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Injectable, Logger } from '@nestjs/common';
 import { ignoreMissing } from '../../common/disk';
+import { DAY_MS } from '../../common/durations';
 import { quoteLimit } from '../../config/limit';
 import { formatBytes } from '../../config/parsers';
 import { Settings } from '../../config/settings';
@@ -12,7 +13,7 @@ import { Disk, type Launch } from './disk';
 const DISK_ID = /^[\da-f]+$/;
 /** A file beside the disk, out of its tool's reach, whose time says since when it is unused. */
 const UNUSED = '.unused';
-const KEEP_UNUSED_MS = 7 * 24 * 3600 * 1000;
+const KEEP_UNUSED_MS = 7 * DAY_MS;
 
 /** Keeps each upload's durable `/data`, and holds it to its size. */
 @Injectable()

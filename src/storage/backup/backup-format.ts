@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseExactJson } from '../../common/exact-json';
+import { tryExactJson } from '../../common/exact-json';
 import { decodeText, parseEntries } from '../file/store-text';
 import type { JournalEntry } from '../journal';
 import { type Declaration, RECORD_KINDS } from '../store';
@@ -39,7 +39,9 @@ export function parseBackup(bytes: Buffer): BackupItem[] {
   if (text.trimStart().startsWith('[')) return parseToolFile(bytes);
   const [first, ...lines] = text
     .split(/\r\n?|\n/)
-    .flatMap((line, index) => (line.trim() ? [{ number: index + 1, value: parseLine(line) }] : []));
+    .flatMap((line, index) =>
+      line.trim() ? [{ number: index + 1, value: tryExactJson(line) }] : [],
+    );
   if (!first) throw new Error(`${UNKNOWN_KIND}: it is empty`);
   const format = header.safeParse(first.value).data?.mcp_box_backup;
   if (format === undefined) {
@@ -65,12 +67,4 @@ function parseToolFile(bytes: Buffer): BackupItem[] {
     throw new Error("it is a backup made into an array. Restore its lines with jq -c '.[]'");
   }
   return entries.map((entry) => ({ entry }));
-}
-
-function parseLine(line: string): unknown {
-  try {
-    return parseExactJson(line);
-  } catch {
-    return undefined;
-  }
 }

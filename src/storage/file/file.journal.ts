@@ -2,7 +2,7 @@ import { appendFile, readdir, readFile, rm, stat, truncate } from 'node:fs/promi
 import { join } from 'node:path';
 import { ignoreMissing, makeDirectory } from '../../common/disk';
 import { DAY_MS } from '../../common/durations';
-import { parseExactJson } from '../../common/exact-json';
+import { tryExactJson } from '../../common/exact-json';
 import {
   idAt,
   type Journal,
@@ -109,18 +109,10 @@ function newestIn(
     if (id === undefined || (before !== undefined && id >= before)) continue;
     if (id <= after || found.length === limit) break;
     if (!marks.every((mark) => line.includes(mark))) continue;
-    const entry = parseLine(line);
+    // A process that was killed may have left half a line.
+    const entry = tryExactJson(line) as JournalEntry | undefined;
     if (entry && wanted.every(([key, value]) => entry[key as 'caller'] === value))
       found.push(entry);
   }
   return found;
-}
-
-/** A process that was killed may have left half a line. */
-function parseLine(line: string): JournalEntry | undefined {
-  try {
-    return parseExactJson(line) as JournalEntry;
-  } catch {
-    return undefined;
-  }
 }

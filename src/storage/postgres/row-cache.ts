@@ -1,5 +1,5 @@
 import type { EntityManager } from 'typeorm';
-import { parseExactJson } from '../../common/exact-json';
+import { tryExactJson } from '../../common/exact-json';
 import { sha256 } from '../../common/sha256';
 import { declarationKeyOf, sortEntries, withDeclarations } from '../entries';
 import type { Declaration, StoreContents } from '../store';
@@ -111,12 +111,6 @@ async function refresh<Item extends Stamped>(
 
 /** A damaged one counts as none, so its code is imported again. */
 function parseDeclaration(text: string): Declaration | undefined {
-  try {
-    const declaration = parseExactJson(text) as Declaration;
-    return Array.isArray(declaration.tools) && Array.isArray(declaration.pins)
-      ? declaration
-      : undefined;
-  } catch {
-    return undefined;
-  }
+  const parsed = tryExactJson(text) as Declaration | undefined;
+  return Array.isArray(parsed?.tools) && Array.isArray(parsed.pins) ? parsed : undefined;
 }

@@ -4,7 +4,7 @@ import type { Declaration, RecordChange, RecordReader, StoredUpload } from '../.
 import { pairId, type Profile, type Upload, withProfile } from './profile';
 
 const KEPT_VERSIONS = 20;
-export const KEPT_AFTER_REMOVAL_MS = 7 * DAY_MS;
+const KEPT_AFTER_REMOVAL_MS = 7 * DAY_MS;
 
 export interface Version extends Pick<
   Profile,

@@ -4,6 +4,7 @@ import {
   type OnApplicationBootstrap,
   type OnModuleDestroy,
 } from '@nestjs/common';
+import { HOUR_MS } from '../../common/durations';
 import { CacheCollector } from '../../sandbox/backends/cache-collector.service';
 import { DisksService } from '../../sandbox/disk/disks.service';
 import {
@@ -16,7 +17,7 @@ import { hasExpired, readArchive } from './history';
 import { pairId, withProfile } from './profile';
 
 const FIRST_SWEEP_MS = 1000;
-const SWEEP_MS = 3_600_000;
+const SWEEP_MS = HOUR_MS;
 
 /** Deletes what removed uploads have left behind, once their time is over. */
 @Injectable()

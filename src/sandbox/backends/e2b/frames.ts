@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { tryExactJson } from '../../../common/exact-json';
 
 const PREFIX = 'box:';
 /** Well above what guest/box_relay/relay.py prints in one cell. */
@@ -30,17 +31,9 @@ export class FrameReader {
   }
 
   private parse(line: string): Frame {
-    const json = jsonOf(line.slice(PREFIX.length));
+    const json = tryExactJson(line.slice(PREFIX.length)) as { number?: unknown } | undefined;
     const parsed = frame.safeParse(json);
     if (parsed.success && json?.number === this.count++) return parsed.data;
     throw new Error("part of the kernel's output was lost or garbled");
-  }
-}
-
-function jsonOf(text: string): { number?: unknown } | null {
-  try {
-    return JSON.parse(text) as { number?: unknown } | null;
-  } catch {
-    return null;
   }
 }
