@@ -28,12 +28,15 @@ except ModuleNotFoundError:
     _envelope = None
 
 _validate = TypeAdapter(types.JSONRPCMessage).validate_python
+# Trying each kind of message in turn is slow, and nearly all are requests.
+_validate_request = types.JSONRPCRequest.model_validate if IS_V2 else _validate
 _DUMP = {"by_alias": True, "exclude_unset" if IS_V2 else "exclude_none": True}
 
 
 def to_item(message: dict[str, Any]) -> Any:
     """A JSON-RPC message as the library's streams carry it."""
-    parsed = _validate(message)
+    is_request = "method" in message and "id" in message
+    parsed = (_validate_request if is_request else _validate)(message)
     return _envelope(parsed) if _envelope else parsed
 
 
@@ -57,6 +60,20 @@ def protocol_error(error: dict[str, Any]) -> Exception:
     data = types.ErrorData(**error)
     raised: Exception = ProtocolError.from_error_data(data) if IS_V2 else ProtocolError(data)
     return raised
+
+
+def skip_era_routing(read_stream: object) -> None:
+    """Serves that stream as the SDK serves an HTTP session, without a relay for each message."""
+    module = vars(import_module("mcp.server.lowlevel.server"))
+    if (either_era := module.get("serve_dual_era_loop")) is None:
+        return
+    handshake_era = getattr(import_module("mcp.server.runner"), "serve_loop", either_era)
+
+    def serve(server: Any, stream: object, *args: Any, **options: Any) -> Any:
+        loop = handshake_era if stream is read_stream else either_era
+        return loop(server, stream, *args, **options)
+
+    module["serve_dual_era_loop"] = serve
 
 
 def low_level_of(server: Any) -> Any:

@@ -35,6 +35,7 @@ class Takeover:
     def install(self, with_fastmcp: bool) -> type:
         """Returns the class of which a ready-made `mcp` should be."""
         show_each_calls_client()
+        sdk.skip_era_routing(self._transport)
         self._replace_stdio()
         self._take_low_level()
         self._take_uvicorn()

@@ -85,7 +85,7 @@ class Transport:
     async def send(self, item: Any) -> None:
         message = sdk.message_of(item)
         line = sdk.encode(message)
-        if "method" not in type(message).model_fields:
+        if "method" not in vars(message):
             self._answer(message.id, line)
             return
         call = current_call.get()
@@ -129,7 +129,7 @@ class Transport:
         if b"\n" in data:
             *lines, self._partial = self._partial.split(b"\n")
             for line in lines:
-                self._take(json.loads(line))
+                self._take(json.loads(line.decode()))
 
     def _take(self, message: dict[str, Any] | None) -> None:
         if message is None:
