@@ -1,7 +1,6 @@
 """What could carry over from one forked call to the next."""
 
 import os
-import shutil
 import signal
 import stat
 from contextlib import suppress
@@ -41,14 +40,23 @@ def sweep(earlier_surroundings: object) -> bool:
         if _has_children():
             return False
         for directory in SCRATCH:
-            for entry in list(os.scandir(directory)):
-                (shutil.rmtree if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)
+            _empty(directory)
         for descriptor in (1, 2):
             with suppress(OSError):
                 os.set_blocking(descriptor, True)
         return surroundings() == earlier_surroundings
     except (OSError, RecursionError, MemoryError):
         return False
+
+
+def _empty(directory: str) -> None:
+    """shutil would map six more libraries, and each fork pays for every mapping."""
+    for entry in list(os.scandir(directory)):
+        if entry.is_dir(follow_symlinks=False):
+            _empty(entry.path)
+            os.rmdir(entry.path)
+        else:
+            os.unlink(entry.path)
 
 
 def _has_children() -> bool:

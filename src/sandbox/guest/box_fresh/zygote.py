@@ -11,12 +11,16 @@ from typing import NoReturn
 from box_fresh import leftovers
 from box_fresh.prctl import adopt_orphans
 from box_fresh.randomness import Generators
+from box_fresh.rehearsal import Rehearsal
+from box_runner.server import Server
 
 CHANNEL = 3
+# The interpreter rewrites a function's code until it has run some dozen times.
+REHEARSALS = 100
 GATE = os.path.join(os.path.dirname(__file__), "gate.py")
 
 
-def fork_for_each_call(code: str) -> None:
+def fork_for_each_call(server: Server, code: str) -> None:
     """Returns in each call's process, whose channel then carries that one call."""
     if "async def" in code:
         import box_runner.event_loop  # noqa: F401 - or every call would import asyncio anew.
@@ -32,7 +36,7 @@ def fork_for_each_call(code: str) -> None:
             )
             _offer(gate, _open_channel(), pid=0)
         else:
-            _fork_until_soiled(gate)
+            _fork_until_soiled(gate, Rehearsal(server))
 
 
 def _start_gate() -> socket.socket:
@@ -48,8 +52,10 @@ def _start_gate() -> socket.socket:
     return ours
 
 
-def _fork_until_soiled(gate: socket.socket) -> None:
+def _fork_until_soiled(gate: socket.socket, rehearsal: Rehearsal) -> None:
     adopt_orphans()
+    for _ in range(REHEARSALS):
+        rehearsal.run()
     generators = Generators()
     surroundings = leftovers.surroundings()
     # A handler that the upload has set must not run here, where what it did would last.
@@ -62,6 +68,7 @@ def _fork_until_soiled(gate: socket.socket) -> None:
         if (child := os.fork()) == 0:
             gate_end.close()
             generators.reseed()
+            rehearsal.run()
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             return
         _offer(gate, gate_end, child)

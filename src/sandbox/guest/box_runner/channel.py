@@ -12,6 +12,10 @@ from box_runner.json_values import encode_json
 _read_json = json.JSONDecoder().raw_decode
 
 
+def decode(line: bytes) -> Any:
+    return _read_json(line.decode())[0]
+
+
 class Channel:
     def __init__(self, descriptor: int) -> None:
         os.set_blocking(descriptor, True)
@@ -46,7 +50,7 @@ class Channel:
     def _read(self) -> Iterator[dict[str, Any]]:
         with open(self.descriptor, "rb", buffering=1 << 16, closefd=False) as lines:
             while not self.in_forked_child and (line := lines.readline()):
-                yield _read_json(line.decode())[0]
+                yield decode(line)
 
     def send(self, message: dict[str, Any]) -> None:
         self.send_line(encode_json({"jsonrpc": "2.0", **message}))
