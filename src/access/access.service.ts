@@ -1,9 +1,10 @@
 import { timingSafeEqual } from 'node:crypto';
-import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
+import type { IncomingHttpHeaders } from 'node:http';
 import type { Socket } from 'node:net';
 import { ForbiddenException, Injectable } from '@nestjs/common';
 import { sha256 } from '../common/sha256';
 import { Settings } from '../config/settings';
+import type { Exchange } from '../http/exchange';
 import { ChallengeError } from '../http/failure';
 import { AdminKey } from './admin-key';
 import { ADMIN, ANONYMOUS_ID, type Caller, may, type Scope } from './caller';
@@ -60,7 +61,7 @@ export class AccessService {
    * Throws or rejects with `ChallengeError`. A known key needs no promise, which would cost a quick
    * call dearly. The response is ended should the key be revoked while it is open.
    */
-  authorize(response: ServerResponse, scope: Scope): Caller | Promise<Caller> {
+  authorize(response: Exchange, scope: Scope): Caller | Promise<Caller> {
     const { headers } = response.req;
     const found = headers.authorization
       ? this.holderOf(headers.authorization, response.req.socket)
@@ -70,7 +71,7 @@ export class AccessService {
     return this.admit(found, scope, response);
   }
 
-  private admit(caller: Caller | Refused, scope: Scope, response: ServerResponse): Caller {
+  private admit(caller: Caller | Refused, scope: Scope, response: Exchange): Caller {
     if (typeof caller === 'string') throw this.unauthorized(caller, scope, response);
     if (caller.expiresAt !== undefined && caller.expiresAt <= Date.now()) {
       throw this.unauthorized('The key has expired.', scope, response);
@@ -134,7 +135,7 @@ export class AccessService {
     return header ? `A key is needed behind a proxy (the request has ${header}).` : this.keyless;
   }
 
-  private unauthorized(reason: string, scope: Scope, { req }: ServerResponse): ChallengeError {
+  private unauthorized(reason: string, scope: Scope, { req }: Exchange): ChallengeError {
     const wasSent = req.headers.authorization !== undefined && this.tokens.issuer !== undefined;
     const challenge = {
       ...(wasSent && { error: 'invalid_token' }),

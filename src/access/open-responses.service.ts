@@ -1,6 +1,6 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { Chain } from '../common/chain';
+import type { Exchange, RequestHead } from '../http/exchange';
 import { type Caller, KEY_ID_PREFIX } from './caller';
 import { KeysService } from './keys/keys.service';
 
@@ -9,7 +9,7 @@ const EXPIRY_CHECK_MS = 1000;
 /** A key is checked as a request begins, so this ends the responses that outlast their key. */
 @Injectable()
 export class OpenResponses implements OnModuleDestroy {
-  private readonly open = new Chain<[ServerResponse, Caller]>();
+  private readonly open = new Chain<[Exchange, Caller]>();
   private readonly timer = setInterval(() => {
     const now = Date.now();
     this.end(({ expiresAt = Infinity }) => expiresAt <= now);
@@ -19,7 +19,7 @@ export class OpenResponses implements OnModuleDestroy {
     keys.onRevoked((revoked) => this.end(({ id }) => id === revoked));
   }
 
-  track(caller: Caller, response: ServerResponse): void {
+  track(caller: Caller, response: Exchange): void {
     // Access tokens last minutes, so a call that one has started may finish. Its streams end.
     const mayEnd =
       caller.id.startsWith(KEY_ID_PREFIX) ||
@@ -41,6 +41,6 @@ export class OpenResponses implements OnModuleDestroy {
   }
 }
 
-function isStream({ method, headers }: IncomingMessage): boolean {
+function isStream({ method, headers }: RequestHead): boolean {
   return method === 'GET' || headers['mcp-method'] === 'subscriptions/listen';
 }

@@ -28,10 +28,14 @@ export const MCP_PORT = Symbol('MCP port');
 function createTransports(
   port: FastifyInstance,
   fastCalls: FastCallService,
+  access: AccessService,
   settings: Settings,
 ): McpTransport[] {
   if (!settings.listen) return [new StdioTransport(settings)];
-  return [new StreamableTransport(port, fastCalls, settings), new SseTransport(port, settings)];
+  return [
+    new StreamableTransport(port, fastCalls, access, settings),
+    new SseTransport(port, settings),
+  ];
 }
 
 @Module({
@@ -54,7 +58,7 @@ function createTransports(
     },
     {
       provide: TRANSPORTS,
-      inject: [MCP_PORT, FastCallService, Settings],
+      inject: [MCP_PORT, FastCallService, AccessService, Settings],
       useFactory: createTransports,
     },
   ],

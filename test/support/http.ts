@@ -1,4 +1,4 @@
-import { type IncomingMessage, request } from 'node:http';
+import { type Agent, type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 
 interface RawRequest {
@@ -6,6 +6,8 @@ interface RawRequest {
   headers?: Record<string, string>;
   body?: string;
   host?: string;
+  /** By default, each request has a connection of its own. */
+  agent?: Agent;
 }
 
 export const MCP_HEADERS = {

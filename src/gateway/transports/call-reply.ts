@@ -1,5 +1,5 @@
-import type { ServerResponse } from 'node:http';
 import { Chain, type Link } from '../../common/chain';
+import type { Exchange } from '../../http/exchange';
 
 /** The same as the SDK's on the streams that it writes. */
 export const KEEP_ALIVE_MS = 15_000;
@@ -20,7 +20,7 @@ export class CallReply {
   private ticks = 0;
   private readonly link: Link<CallReply>;
 
-  constructor(private readonly response: ServerResponse) {
+  constructor(private readonly response: Exchange) {
     this.link = CallReply.open.add(this);
   }
 

@@ -1,4 +1,3 @@
-import type { ServerResponse } from 'node:http';
 import { LoggingLevelSchema } from '@modelcontextprotocol/core';
 import {
   type McpServer,
@@ -9,6 +8,7 @@ import {
 } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
+import type { Exchange } from '../../http/exchange';
 import type { Call, Listener, StartCall } from '../call';
 import { CallService } from '../call.service';
 import { InputService } from '../input/input.service';
@@ -35,7 +35,7 @@ export class FastCallService {
     private readonly input: InputService,
   ) {}
 
-  serve(caller: Caller, plain: PlainCall, response: ServerResponse, session?: McpServer): FastCall {
+  serve(caller: Caller, plain: PlainCall, response: Exchange, session?: McpServer): FastCall {
     const { id, era } = plain;
     const reply = new CallReply(response);
     const call = this.start(caller, plain, listenerOf(plain, reply), session);

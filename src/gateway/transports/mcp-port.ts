@@ -22,7 +22,7 @@ const SERVER_ERROR = -32000;
 
 class ParseException extends BadRequestException {}
 
-function parseMessage(body: Buffer, maxDepth: number): unknown {
+export function parseMessage(body: Buffer, maxDepth: number): unknown {
   try {
     return parseExactJson(withoutFarDepths(body.toString(), maxDepth));
   } catch (error) {

@@ -1,9 +1,9 @@
-import type { ServerResponse } from 'node:http';
 import { isDeepStrictEqual } from 'node:util';
 import type { McpServer } from '@modelcontextprotocol/server';
 import { NotFoundException, ServiceUnavailableException } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
 import type { Settings } from '../../config/settings';
+import type { Exchange } from '../../http/exchange';
 import type { List } from '../catalogue.service';
 import { sendListChanged } from './list-changed';
 
@@ -15,6 +15,7 @@ export interface Session<Transport> {
 
 interface Entry<Transport> extends Session<Transport> {
   openResponses: number;
+  usedAt: number;
   readonly expiry: NodeJS.Timeout;
 }
 
@@ -29,8 +30,8 @@ function hasSameRights(owner: Caller, caller: Caller): boolean {
 
 /** The sessions of one transport. Each belongs to whoever opened it, and expires when unused. */
 export class SessionRegistry<Transport> {
-  /** In order of last use. */
   private readonly entries = new Map<string, Entry<Transport>>();
+  private uses = 0;
 
   constructor(private readonly settings: Settings['gateway']) {}
 
@@ -38,9 +39,11 @@ export class SessionRegistry<Transport> {
   makeRoom(): void {
     const { maxSessions } = this.settings;
     if (this.entries.size < maxSessions) return;
-    for (const [id, entry] of this.entries) {
-      if (entry.openResponses === 0) return void this.end(id);
+    let oldest = { id: '', usedAt: Infinity };
+    for (const [id, { openResponses, usedAt }] of this.entries) {
+      if (openResponses === 0 && usedAt < oldest.usedAt) oldest = { id, usedAt };
     }
+    if (oldest.id) return void this.end(oldest.id);
     throw new ServiceUnavailableException(
       `All sessions are in use (MCP_BOX_MAX_SESSIONS=${maxSessions}); retry later.`,
     );
@@ -50,21 +53,20 @@ export class SessionRegistry<Transport> {
     const expiry = setTimeout(() => {
       if (entry.openResponses === 0) void this.end(id);
     }, this.settings.sessionIdleSeconds * 1000).unref();
-    const entry = { ...session, openResponses: 0, expiry };
+    const entry = { ...session, openResponses: 0, usedAt: ++this.uses, expiry };
     this.entries.set(id, entry);
     session.server.server.onclose = () => this.forget(id);
   }
 
   /** The caller's session, kept alive until the response ends. Another's is as good as unknown. */
-  use(id: string, caller: Caller, response: ServerResponse): Session<Transport> {
+  use(id: string, caller: Caller, response: Exchange): Session<Transport> {
     const entry = this.entries.get(id);
     if (!entry || !hasSameRights(entry.owner, caller)) {
       throw new NotFoundException('Session not found: it has ended or expired. Initialize anew.');
     }
-    this.entries.delete(id);
-    this.entries.set(id, entry);
+    entry.usedAt = ++this.uses;
     entry.openResponses += 1;
-    response.once('close', () => {
+    response.on('close', () => {
       entry.openResponses -= 1;
       if (this.entries.has(id)) entry.expiry.refresh();
     });

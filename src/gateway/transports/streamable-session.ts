@@ -7,10 +7,11 @@ import {
   type McpServer,
   type RequestId,
 } from '@modelcontextprotocol/server';
+import type { Caller } from '../../access/caller';
 import { Chain } from '../../common/chain';
+import type { Exchange } from '../../http/exchange';
 import type { FastCall, FastCallService } from './fast-call.service';
-import { callerOf } from './identified-request';
-import { asPlainCall } from './plain-call';
+import type { PlainCall } from './plain-call';
 
 /** One session of the 2025 revisions. Plain calls take the fast path, and the rest the SDK. */
 export class StreamableSession {
@@ -42,15 +43,14 @@ export class StreamableSession {
     return this.server.connect(this.transport);
   }
 
+  serveFast(caller: Caller, call: PlainCall, response: Exchange): void {
+    const withLevel = { ...call, logLevel: this.logLevel };
+    const served = this.fastCalls.serve(caller, withLevel, response, this.server);
+    const link = this.running.add({ id: call.id, call: served });
+    response.on('close', () => this.running.delete(link));
+  }
+
   async handle(request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
-    const call = asPlainCall(request.headers, body);
-    if (call?.era === 'legacy') {
-      const withLevel = { ...call, logLevel: this.logLevel };
-      const served = this.fastCalls.serve(callerOf(request), withLevel, response, this.server);
-      const link = this.running.add({ id: call.id, call: served });
-      response.on('close', () => this.running.delete(link));
-      return;
-    }
     for (const message of [body].flat()) this.observe(message);
     await this.transport.handleRequest(request, response, body);
   }
