@@ -17,7 +17,7 @@ const greet = (args: object) => client.callTool({ name: 'greet', arguments: { ..
 const calls = async (query = '') => (await box.must('GET', `/calls?${query}`)).items;
 
 beforeAll(async () => {
-  box = await startBox();
+  box = await startBox({ env: { TZ: 'Asia/Shanghai' } });
   await box.mustAdd('greeter', CODE);
   await box.setSecret('TOKEN', 'stored-secret');
   client = await box.connect();
@@ -68,6 +68,13 @@ it('filters and pages', async () => {
   const second = await box.must('GET', `/calls?limit=3&cursor=${first.next_cursor}`);
   expect([...first.items, ...second.items]).toEqual(await calls());
   expect(second).toMatchObject({ items: [{}], next_cursor: null });
+});
+
+it.each(['T', ' '])("reads a time with no zone as UTC, not the server's: %j", async (separator) => {
+  const inAnHour = new Date(Date.now() + 3_600_000).toISOString();
+  const time = inAnHour.replace('T', separator).replace('Z', '');
+  expect(await calls(`since=${time}`)).toEqual([]);
+  expect(await calls(`until=${time}`)).toEqual(await calls());
 });
 
 it('counts calls by interval', async () => {

@@ -1,3 +1,4 @@
+import { parseIsoTime } from '../../common/iso-time';
 import { InvalidError } from '../../common/refusals';
 import type { Caller } from '../caller';
 import type { KeyView, NewKeyDto } from './key.dto';
@@ -33,8 +34,7 @@ function expiryOf({ expires_at, expires_in }: NewKeyDto, now: number): string | 
   if (expires_at === undefined)
     return expires_in === undefined ? null : new Date(now + expires_in * 1000).toISOString();
   if (expires_in !== undefined) throw new InvalidError('Give expires_at or expires_in, not both.');
-  // A time with no zone would otherwise be the server's local one.
-  const time = Date.parse(/T[\d:.]+$/.test(expires_at) ? `${expires_at}Z` : expires_at);
+  const time = parseIsoTime(expires_at);
   if (time > now) return new Date(time).toISOString();
   throw new InvalidError('expires_at must be a time in the future, such as 2030-01-31T12:00:00Z.');
 }

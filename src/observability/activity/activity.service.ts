@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
+import { parseIsoTime } from '../../common/iso-time';
 import { InvalidError } from '../../common/refusals';
 import type { Page } from '../../http/paging';
 import {
@@ -109,8 +110,9 @@ function journalQueryOf(query: Query): Omit<JournalQuery, 'limit'> {
   };
 }
 
-function idOf(time: string): string {
-  if (Number.isNaN(Date.parse(time)))
+function idOf(text: string): string {
+  const time = parseIsoTime(text);
+  if (Number.isNaN(time))
     throw new InvalidError('since and until are times such as 2030-01-31T12:00:00Z.');
-  return idAt(Date.parse(time));
+  return idAt(time);
 }
