@@ -1,3 +1,5 @@
+export const CANCELLED = 'The call was cancelled.';
+
 /** Tells a call to stop. Making an `AbortSignal` costs a tenth of a quick call, so that is put off. */
 export class Cancellation {
   cancelled = false;

@@ -1,3 +1,6 @@
+/** All that a client is told of an error that is no refusal. */
+export const INTERNAL_ERROR = "Internal error; the server's log has the details.";
+
 /** What a caller asked for cannot be done, and the message says why. Each maps to one HTTP status. */
 export abstract class Refusal extends Error {
   abstract readonly status: number;

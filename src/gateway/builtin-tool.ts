@@ -66,7 +66,7 @@ export function definitionOf({
   description,
   hints,
   input,
-}: Described<z.ZodObject>): Tool {
+}: Omit<Described<z.ZodObject>, 'scope'>): Tool {
   const annotations = {
     readOnlyHint: hints.includes('readOnly'),
     destructiveHint: hints.includes('destructive'),
@@ -80,6 +80,10 @@ export function definitionOf({
     annotations,
     inputSchema: jsonSchemaOf(input.strict(), 'input'),
   };
+}
+
+export function invalidArguments(error: z.ZodError): CallToolResult {
+  return toolError(`Invalid arguments:\n${z.prettifyError(error)}`);
 }
 
 function jsonSchemaOf(schema: z.ZodObject, io: 'input' | 'output'): Tool['inputSchema'] {
@@ -102,7 +106,7 @@ function validated<Input extends z.ZodObject>(
   const strict = input.strict();
   return async (args, context) => {
     const parsed = strict.safeParse(args);
-    if (!parsed.success) return toolError(`Invalid arguments:\n${z.prettifyError(parsed.error)}`);
+    if (!parsed.success) return invalidArguments(parsed.error);
     try {
       return await run(parsed.data as z.output<Input>, context);
     } catch (error) {

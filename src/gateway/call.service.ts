@@ -4,20 +4,18 @@ import {
   ProtocolErrorCode,
   type Result,
 } from '@modelcontextprotocol/server';
-import { Injectable, Logger } from '@nestjs/common';
-import { z } from 'zod';
+import { Injectable } from '@nestjs/common';
 import type { Caller } from '../access/caller';
 import { hostsWithin } from '../access/reach';
 import type { CallContext } from '../common/call-context';
 import { CallTrace } from '../common/call-trace';
 import { Cancellation } from '../common/cancellation';
 import { errorTextOf, toolError } from '../common/tool-error';
-import { Settings } from '../config/settings';
-import { CallLogService } from '../observability/activity/call-log.service';
-import type { FinishedCall } from '../observability/activity/finished-call';
 import { ReadinessService } from '../observability/readiness.service';
+import { invalidArguments } from './builtin-tool';
 import type { Call, ClientLink } from './call';
 import { CallLimits, type CallRefusal, STOPPING } from './call-limits.service';
+import { CallRecorder } from './call-recorder.service';
 import { CatalogueService, type CatalogueTool } from './catalogue.service';
 import type { Definitions, Kind } from './claims';
 import { type ContentRequest, targetOf } from './content-request';
@@ -39,24 +37,18 @@ export interface CallOptions {
 /** Many clients list once and never again, so a list briefly waits for start-up imports. */
 const START_UP_WAIT_MS = 20_000;
 
-const CANCELLED = 'The call was cancelled.';
-const INTERNAL = "Internal error; the server's log has the details.";
-
 type Context = { -readonly [Key in keyof CallContext]: CallContext[Key] };
 
 /** The one path that every call, read, get and completion takes: authorise, limit, run, record. */
 @Injectable()
 export class CallService {
-  private readonly logger = new Logger('Calls');
-
   constructor(
     private readonly catalogue: CatalogueService,
     private readonly discovery: DiscoveryTools,
     private readonly limits: CallLimits,
     private readonly running: RunningCalls,
-    private readonly callLog: CallLogService,
+    private readonly recorder: CallRecorder,
     private readonly readiness: ReadinessService,
-    private readonly settings: Settings,
   ) {}
 
   async list<K extends Kind>(caller: Caller, kind: K): Promise<Definitions[K][]> {
@@ -107,7 +99,7 @@ export class CallService {
     options?: CallOptions,
   ): Promise<CallToolResult> {
     const { data, error } = forwardedCall.safeParse(args);
-    if (error) return toolError(`Invalid arguments:\n${z.prettifyError(error)}`);
+    if (error) return invalidArguments(error);
     const request = { name: data.name, args: data.arguments };
     const tool = this.catalogue.findFor(context.caller, 'tools', request.name);
     if (tool) return this.run(tool, request, context, options);
@@ -126,7 +118,7 @@ export class CallService {
     if (tool) return this.run(tool, request, context, options);
     const unknown = `Unknown tool: ${request.name}`;
     this.limits.charge(context.caller);
-    this.record(context, request, undefined, 'refused', unknown);
+    this.recorder.record(context, request, undefined, 'refused', unknown);
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, unknown);
   }
 
@@ -139,7 +131,7 @@ export class CallService {
     const refusal = this.limits.refusal(request.args, context);
     if (refusal) {
       options?.onRefusal?.(refusal);
-      this.record(context, request, tool, 'refused', refusal.message);
+      this.recorder.record(context, request, tool, 'refused', refusal.message);
       return toolError(refusal.message);
     }
     const { reach } = context.caller;
@@ -148,14 +140,14 @@ export class CallService {
     try {
       result = await tool.call(request.args, context);
     } catch (error) {
-      result = toolError(this.explain(error, context));
+      result = toolError(this.recorder.explain(error, context));
     }
     if (!result.isError) {
-      const finished = this.record(context, request, tool, 'ok');
-      if (tool.scope === 'admin') await this.callLog.audit(finished);
+      const finished = this.recorder.record(context, request, tool, 'ok');
+      if (tool.scope === 'admin') await this.recorder.audit(finished);
       return result;
     }
-    this.record(context, request, tool, 'error', errorTextOf(result));
+    this.recorder.record(context, request, tool, 'error', errorTextOf(result));
     if (!this.running.stopping) return result;
     return { ...result, content: [...result.content, { type: 'text', text: STOPPING }] };
   }
@@ -170,19 +162,22 @@ export class CallService {
       const error = refusal
         ? new ProtocolError(ProtocolErrorCode.InternalError, refusal.message)
         : target.notFound();
-      this.record(context, logged, content, 'refused', error.message);
+      this.recorder.record(context, logged, content, 'refused', error.message);
       throw error;
     }
     try {
       const result = await content.request(request.method, request.params, context);
-      this.record(context, logged, content, 'ok');
+      this.recorder.record(context, logged, content, 'ok');
       return result;
     } catch (cause) {
       const error =
         cause instanceof ProtocolError
           ? cause
-          : new ProtocolError(ProtocolErrorCode.InternalError, this.explain(cause, context));
-      this.record(context, logged, content, 'error', error.message);
+          : new ProtocolError(
+              ProtocolErrorCode.InternalError,
+              this.recorder.explain(cause, context),
+            );
+      this.recorder.record(context, logged, content, 'error', error.message);
       throw error;
     }
   }
@@ -190,46 +185,6 @@ export class CallService {
   private async upToDate(): Promise<void> {
     await this.readiness.settled(START_UP_WAIT_MS);
     await this.catalogue.refreshed();
-  }
-
-  private explain(error: unknown, { cancellation }: Context): string {
-    if (cancellation.cancelled) return CANCELLED;
-    this.logger.error(error);
-    return INTERNAL;
-  }
-
-  private record(
-    { caller, trace, cancellation }: Context,
-    { name, args }: { name: string; args: object },
-    source: FinishedCall['source'],
-    ending: FinishedCall['outcome'],
-    error?: string,
-  ): FinishedCall {
-    const outcome = ending === 'error' && cancellation.cancelled ? 'cancelled' : ending;
-    const durationMs = performance.now() - trace.startedAt;
-    const finished = {
-      caller,
-      trace,
-      name,
-      source,
-      args,
-      outcome,
-      error,
-      durationMs,
-      endedAt: Date.now(),
-    };
-    this.callLog.record(finished);
-    if (source) this.logEnding(finished);
-    return finished;
-  }
-
-  // Arguments and results may hold secrets, so the server's own log gets neither.
-  private logEnding({ caller, name, outcome, durationMs }: FinishedCall): void {
-    const failed = outcome !== 'ok';
-    if (!failed && this.settings.general.logLevel !== 'debug') return;
-    const line = `${name}, called by ${caller.id}, ${failed ? 'failed' : 'ended'} after ${durationMs.toFixed(1)} ms`;
-    if (failed) this.logger.log(line);
-    else this.logger.debug(line);
   }
 }
 

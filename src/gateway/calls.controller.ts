@@ -37,6 +37,7 @@ class ToolParams {
 }
 
 class CatalogueQuery extends PageQuery {
+  /** Keeps the tools that `search_tools` would find. Pages go by name all the same. */
   @IsOptional()
   @MaxLength(1000)
   @IsString()

@@ -30,7 +30,7 @@ const CLAIMS: { [K in Kind]: (definition: Definitions[K]) => Omit<Claim, 'kind'>
   }),
 };
 
-export const KINDS = Object.keys(CLAIMS) as Kind[];
+const KINDS = Object.keys(CLAIMS) as Kind[];
 
 export function claimOf<K extends Kind>(kind: K, definition: Definitions[K]): Claim {
   return { kind, ...CLAIMS[kind](definition) };

@@ -9,6 +9,7 @@ import { ActivityModule } from '../observability/activity.module';
 import { HealthModule } from '../observability/health.module';
 import { BoxStrategy, TRANSPORTS } from './box.strategy';
 import { CallLimits } from './call-limits.service';
+import { CallRecorder } from './call-recorder.service';
 import { CallService } from './call.service';
 import { CallsController } from './calls.controller';
 import { CatalogueService } from './catalogue.service';
@@ -45,6 +46,7 @@ function createTransports(
     CatalogueService,
     CallService,
     CallLimits,
+    CallRecorder,
     RunningCalls,
     DiscoveryTools,
     InputService,

@@ -1,4 +1,4 @@
-const MINUTE_MS = 60_000;
+import { MINUTE_MS } from '../common/durations';
 
 /** A token bucket for each key, which holds a minute's calls. */
 export class RateLimiter {

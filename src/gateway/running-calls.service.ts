@@ -25,10 +25,9 @@ export class RunningCalls implements BeforeApplicationShutdown {
     metrics: MetricsService,
   ) {
     keys.onRevoked((id) => {
-      for (const {
-        context: { caller, cancellation },
-      } of this.running)
-        if (caller.id === id) cancellation.cancel();
+      for (const { context } of this.running) {
+        if (context.caller.id === id) context.cancellation.cancel();
+      }
     });
     metrics.gauge('calls_running', 'Calls under way.', () => this.running.size);
   }
@@ -52,10 +51,7 @@ export class RunningCalls implements BeforeApplicationShutdown {
   async beforeApplicationShutdown(): Promise<void> {
     this.stopping = true;
     await this.drain(this.settings.limits.shutdownSeconds * 1000);
-    for (const {
-      context: { cancellation },
-    } of this.running)
-      cancellation.cancel();
+    for (const { context } of this.running) context.cancellation.cancel();
     await this.drain(CLEAN_UP_MS);
     await this.callLog.flush();
   }

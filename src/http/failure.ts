@@ -1,6 +1,6 @@
 import { HttpException, Logger } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
-import { Refusal } from '../common/refusals';
+import { INTERNAL_ERROR, Refusal } from '../common/refusals';
 
 export interface Failure {
   readonly status: number;
@@ -30,7 +30,7 @@ export function failureOf(error: unknown): Failure {
   const { statusCode, message } = error as { statusCode?: number; message: string };
   if (statusCode !== undefined && statusCode < 500) return { status: statusCode, message };
   logger.error(error);
-  return { status: 500, message: "Internal error; the server's log has the details." };
+  return { status: 500, message: INTERNAL_ERROR };
 }
 
 export function sendFailure(

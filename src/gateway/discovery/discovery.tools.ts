@@ -15,7 +15,6 @@ export const CALL_TOOL: Tool = definitionOf({
   name: 'call_tool',
   title: 'Call a tool',
   description: 'Call a tool that search_tools has found, with arguments that fit its input schema.',
-  scope: 'call',
   hints: ['destructive', 'openWorld'],
   input: forwardedCall,
 });

@@ -4,6 +4,7 @@ import {
   type Result,
 } from '@modelcontextprotocol/server';
 import type { InputRequest } from '../../common/call-context';
+import { CANCELLED } from '../../common/cancellation';
 import type { Call, Listener, StartCall } from '../call';
 import {
   type Answers,
@@ -65,7 +66,7 @@ export class ResumableCall {
   cancel(): void {
     this.call?.cancel();
     for (const question of this.questions.splice(0)) {
-      question.reject(new Error('The call was cancelled.'));
+      question.reject(new Error(CANCELLED));
     }
   }
 
