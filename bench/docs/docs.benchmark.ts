@@ -4,10 +4,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { splitSections } from '../../src/llms/text/sections';
 import { startBox } from '../../test/support/box';
 import { startDocsSite } from '../../test/support/docs-site';
-import { timeMs } from '../support/timing';
 import type { Benchmark } from '../support/benchmark';
 import { McpClient } from '../support/mcp-client';
 import { median } from '../support/statistics';
+import { timeMs } from '../support/timing';
 import { generateCorpus } from './corpus';
 import { linearScan } from './linear-scan';
 

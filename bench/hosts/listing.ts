@@ -6,10 +6,10 @@ import type { Client } from '@modelcontextprotocol/client';
 import type { Box } from '../../test/support/box';
 import { call } from '../../test/support/call';
 import type { Hosts } from '../../test/support/ssh-hosts/hosts';
-import { startListeners } from './listeners';
 import { startsProcess } from '../support/process-tree';
-import { FLEET_SIZE, type Listing } from './report';
 import { timeMs } from '../support/timing';
+import { startListeners } from './listeners';
+import { FLEET_SIZE, type Listing } from './report';
 
 /** A round takes seconds, most of them a fixed time-out. */
 const MAX_ROUNDS = 3;

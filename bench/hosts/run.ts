@@ -7,9 +7,9 @@ import { call } from '../../test/support/call';
 import type { Hosts } from '../../test/support/ssh-hosts/hosts';
 import type { Options } from '../support/benchmark';
 import { median } from '../support/statistics';
+import { timeMs } from '../support/timing';
 import type { RunTimes } from './report';
 import { connectSshMcp } from './ssh-mcp';
-import { timeMs } from '../support/timing';
 
 /** An alias of the test hosts, and its user. */
 const HOST = 'direct';

@@ -25,7 +25,7 @@ export function best(all: readonly Series[], pick: 'highest' | 'lowest'): Series
   return found;
 }
 
-export function figureOf({ ours, theirs }: Comparison): number {
+function figureOf({ ours, theirs }: Comparison): number {
   return median(ours.values) / (theirs ? median(theirs.values) : 1);
 }
 

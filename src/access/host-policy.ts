@@ -1,4 +1,5 @@
 import { isIP } from 'node:net';
+import { withoutBrackets } from '../common/brackets';
 import type { Settings } from '../config/settings';
 import { isLoopback } from './trust';
 
@@ -37,7 +38,7 @@ export class HostPolicy {
     if (name === 'localhost' || name === '127.0.0.1' || name === this.boundTo) return true;
     if (this.named.includes('*') || this.isNamed(name)) return true;
     // An address cannot be rebound, so any that can lead here is safe.
-    const isAddress = isIP(name.replace(/^\[|\]$/g, '')) !== 0;
+    const isAddress = isIP(withoutBrackets(name)) !== 0;
     return isAddress && (isLoopback(name) || !isLoopback(this.boundTo));
   }
 

@@ -3,6 +3,7 @@ import { lookup } from 'node:dns/promises';
 import { isIP, type LookupFunction } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import * as ipaddr from 'ipaddr.js';
+import { withoutBrackets } from './brackets';
 
 const GLOBAL_UNICAST = ipaddr.IPv6.parseCIDR('2000::/3');
 const NAT64 = ipaddr.IPv6.parseCIDR('64:ff9b::/96');
@@ -29,7 +30,7 @@ function embeddedIpv4(address: ipaddr.IPv6): number[] | undefined {
 
 /** One spelling for each host: no brackets, zone or final dot, and mapped IPv6 as IPv4. */
 export function canonicalHost(host: string): string {
-  const bare = host.replace(/^\[(.*)\]$/, '$1').replace(/%.*|\.$/, '');
+  const bare = withoutBrackets(host).replace(/%.*|\.$/, '');
   return ipaddr.isValid(bare) ? ipaddr.process(bare).toString() : bare.toLowerCase();
 }
 
@@ -57,8 +58,7 @@ export async function resolveChecked(
   host: string,
   permits: (address: string) => boolean = isPublicAddress,
 ): Promise<LookupAddress[]> {
-  const bare = host.replace(/^\[(.*)\]$/, '$1');
-  const found = await lookup(bare, { all: true });
+  const found = await lookup(withoutBrackets(host), { all: true });
   const permitted = found.filter(({ address }) => permits(address));
   if (permitted.length > 0) return permitted;
   throw new AddressRefusedError(

@@ -1,8 +1,13 @@
 // What the command line and the console, both clients of the REST API, have in common.
-import type { Page } from '../http/paging';
 
 /** The most items that the server puts in one page. */
 export const MAX_PAGE = 1000;
+
+export interface Page<Item> {
+  readonly items: Item[];
+  readonly total?: number;
+  readonly next_cursor: string | null;
+}
 
 export type Query = Readonly<Record<string, string | number | boolean | undefined>>;
 

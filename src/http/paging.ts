@@ -1,13 +1,16 @@
 import { Type } from 'class-transformer';
 import { IsInt, IsOptional, IsString, Max, Min } from 'class-validator';
 import { z } from 'zod';
+import { MAX_PAGE, type Page } from '../common/rest-client';
+
+export type { Page };
 
 const DEFAULT_LIMIT = 100;
 
 export class PageQuery {
   @IsOptional()
   @Type(() => Number)
-  @Max(1000)
+  @Max(MAX_PAGE)
   @Min(1)
   @IsInt()
   readonly limit: number = DEFAULT_LIMIT;
@@ -16,12 +19,6 @@ export class PageQuery {
   @IsOptional()
   @IsString()
   readonly cursor?: string;
-}
-
-export interface Page<Item> {
-  readonly items: Item[];
-  readonly total?: number;
-  readonly next_cursor: string | null;
 }
 
 export function pageSchema(item: z.ZodType): z.ZodType {

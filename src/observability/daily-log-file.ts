@@ -8,11 +8,14 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { errorCode } from '../common/disk';
 import { localDay } from './local-time';
 
 const CURRENT = 'mcpbox.log';
 const ARCHIVE = /^mcpbox\.log\.\d{4}-\d\d-\d\d$/;
 const DAYS_KEPT = 5;
+/** There is no file yet, or another process has got there first. */
+const NOTHING_TO_ROTATE = new Set<string | undefined>(['ENOENT', 'ENOTDIR', 'EEXIST']);
 
 /**
  * `mcpbox.log`, which the first line of each local day moves to `mcpbox.log.YYYY-MM-DD`.
@@ -54,7 +57,7 @@ export class DailyLogFile {
     try {
       appendFileSync(this.path, text, { mode: 0o600 });
     } catch (error) {
-      if (!hasCode(error, 'ENOENT')) throw error;
+      if (errorCode(error) !== 'ENOENT') throw error;
       mkdirSync(this.directory, { recursive: true });
       appendFileSync(this.path, text, { mode: 0o600 });
     }
@@ -74,7 +77,7 @@ export class DailyLogFile {
       renameSync(this.path, archive);
       this.removeOldArchives();
     } catch (error) {
-      if (!hasCode(error, 'ENOENT', 'ENOTDIR', 'EEXIST')) this.report('rotate', error);
+      if (!NOTHING_TO_ROTATE.has(errorCode(error))) this.report('rotate', error);
     }
   }
 
@@ -91,8 +94,4 @@ export class DailyLogFile {
         'Check the permissions and free space of its directory. The server carries on.',
     );
   }
-}
-
-function hasCode(error: unknown, ...codes: string[]): boolean {
-  return codes.includes((error as NodeJS.ErrnoException).code ?? '');
 }

@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
+import { within } from '../common/within';
 
 /** Tracks start-up work that goes on in the background. */
 @Injectable()
@@ -20,7 +20,7 @@ export class ReadinessService implements OnModuleDestroy {
   /** Resolves once the start-up work is done, or the wait is over. */
   async settled(maxWaitMs: number): Promise<void> {
     if (this.pending.size === 0) return;
-    await Promise.race([Promise.all(this.pending.keys()), sleep(maxWaitMs, null, { ref: false })]);
+    await within(maxWaitMs, Promise.all(this.pending.keys()));
   }
 
   onModuleDestroy(): void {
