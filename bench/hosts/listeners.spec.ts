@@ -10,5 +10,5 @@ it('completes connections on answering ports, and leaves those to silent ports p
   await Promise.all(answering.map((socket) => once(socket, 'connect')));
   expect(silent.map((socket) => socket.connecting)).toEqual([true, true]);
   for (const socket of [...silent, ...answering]) socket.destroy();
-  listeners.close();
+  await listeners.close();
 });

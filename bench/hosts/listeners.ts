@@ -1,21 +1,27 @@
-import { spawn } from 'node:child_process';
-import { join } from 'node:path';
-import { createInterface } from 'node:readline';
+import { once } from 'node:events';
+import { type AddressInfo, createServer } from 'node:net';
+import { startSilentPorts } from '../../test/support/silent-port';
 
 export interface Listeners {
   readonly answering: number[];
   /** Ports on which a connection is neither completed nor refused. */
   readonly silent: number[];
-  close(): void;
+  close(): Promise<void>;
 }
 
-/** `count` loopback ports of each kind. Python holds them, as Node accepts every connection. */
+/** `count` loopback ports of each kind. */
 export async function startListeners(count: number): Promise<Listeners> {
-  const args = [join(__dirname, 'listeners.py'), String(count)];
-  const child = spawn('python3', args, { stdio: ['pipe', 'pipe', 'inherit'] });
-  for await (const line of createInterface(child.stdout)) {
-    const ports = JSON.parse(line) as Omit<Listeners, 'close'>;
-    return { ...ports, close: () => child.stdin.end() };
-  }
-  throw new Error('listeners.py opened no ports');
+  const silent = await startSilentPorts(count);
+  const servers = Array.from({ length: count }, () =>
+    createServer((socket) => socket.on('error', () => undefined).resume()).listen(0, '127.0.0.1'),
+  );
+  await Promise.all(servers.map((server) => once(server, 'listening')));
+  return {
+    answering: servers.map((server) => (server.address() as AddressInfo).port),
+    silent: silent.ports,
+    close: () => {
+      for (const server of servers) server.close();
+      return silent.stop();
+    },
+  };
 }

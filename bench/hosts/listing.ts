@@ -59,7 +59,7 @@ export async function measureListing(hosts: Hosts, box: Box, rounds: number): Pr
     }
     return listing;
   } finally {
-    listeners.close();
+    await listeners.close();
   }
 }
 
