@@ -27,6 +27,7 @@ export interface Inspection {
 
 /** A guest says itself that a call has not begun, and could say so for ever. */
 const MAX_ATTEMPTS = 32;
+const HANDED_BACK = `The tool's workers handed the call back ${MAX_ATTEMPTS} times, saying that it had not begun.`;
 const NO_ANSWER = { code: undefined, data: undefined };
 
 /** Imports and runs uploaded code, outside the server's process. */
@@ -125,11 +126,7 @@ export class SandboxService implements OnApplicationShutdown {
     fail: (message: string, cause: unknown) => Result,
     attempt = 1,
   ): Promise<Result> {
-    if (attempt > MAX_ATTEMPTS)
-      return fail(
-        `The tool's workers handed the call back ${MAX_ATTEMPTS} times, saying that it had not begun.`,
-        undefined,
-      );
+    if (attempt > MAX_ATTEMPTS) return fail(HANDED_BACK, undefined);
     const refusal = this.disks.hasRoom(program) ? undefined : await this.disks.refusal(program);
     if (refusal) return fail(refusal, undefined);
     let member: Member | undefined;

@@ -34,6 +34,10 @@ export type GuestMessage =
 const ENVELOPE_DEPTH = 2;
 const MAX_NAME_LENGTH = 200;
 
+export function lineOf(message: object): string {
+  return `${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`;
+}
+
 export function parseGuestMessage(line: string, maxDepth: number): GuestMessage {
   let message: unknown;
   try {

@@ -4,7 +4,7 @@ import { type BackendTraits, type GuestProcess, UNDELIVERED } from '../backends/
 import { importsFastMcp } from '../library-imports';
 import type { Program } from '../program';
 import { normaliseSource } from '../source/normalise-source';
-import type { Answer } from './guest-message';
+import { type Answer, lineOf } from './guest-message';
 import type { PendingRequest } from './pending-request';
 import { CANCELLED, ErrorAnswer, GuestError, NotStartedError } from './pool.errors';
 import { Worker } from './worker';
@@ -77,7 +77,7 @@ export class LibraryWorker extends Worker {
       process.nextTick(() => channel.uncork());
     }
     const capabilities = call?.context.ask ? call.context.clientCapabilities : {};
-    this.write({ id, method, params, capabilities });
+    channel.write(lineOf({ id, method, params, capabilities }));
   }
 
   protected running(tag: unknown): PendingRequest | undefined {
@@ -121,7 +121,9 @@ export class LibraryWorker extends Worker {
     // A tool that is blocked in `box.call` can stop only once that returns.
     running.request.call?.context.trace.children?.forEach((cancelChild) => cancelChild());
     if (!this.traits.duplex) return this.kill(REPLACED);
-    this.write({ method: 'notifications/cancelled', params: { requestId: id } });
+    this.guest.channel.write(
+      lineOf({ method: 'notifications/cancelled', params: { requestId: id } }),
+    );
     clearTimeout(running.timer);
     this.awaitStop(running);
   }

@@ -1,53 +1,46 @@
 import type { Cancellation } from '../../common/cancellation';
-import type { Link } from '../../common/chain';
-import type { SandboxBackend } from '../backends/sandbox-backend';
+import type { Limits } from '../../config/limit';
 import type { Program } from '../program';
-import { quoteLimit, type Limits } from '../../config/limit';
-import { CANCELLED, NoWorkerError, STOPPING } from './pool.errors';
-import { LibraryWorker } from './library-worker';
+import { Launcher, type WorkerBackend } from './launcher';
 import { Places } from './places';
+import { NoWorkerError, STOPPING } from './pool.errors';
 import { Roster } from './roster';
 import { shouldYield } from './scaling';
-import { SerialWorker } from './serial-worker';
 import { staffingOf } from './staffing';
-import type { Member, Place, Team, Waiter } from './team';
+import type { Member, Place, Team } from './team';
+import { WaitingRoom } from './waiting-room';
 import type { Worker } from './worker';
 
 const REVIEW_INTERVAL_MS = 10;
 
 /** Lends workers to calls, and decides when workers start and end. */
 export class WorkerPool {
-  private readonly roster = new Roster((program) =>
-    staffingOf(program, this.backend.traits, this.limits),
-  );
+  private readonly roster: Roster;
+  private readonly places: Places;
+  private readonly waiting: WaitingRoom;
+  private readonly launcher: Launcher;
   private readonly retired = new WeakSet<Program>();
   /** The one idle longest is first. */
   private readonly idle = new Set<Member>();
-  /** Every worker whose processes may still exist, from its launch on. */
-  private readonly living = new Set<Worker>();
-  private readonly waitingTeams = new Set<Team>();
   /** Teams that found no room to grow at the last review, the one waiting longest first. */
   private claimants: Team[] = [];
-  private readonly places: Places;
-  private waiting = 0;
   private reviewPlanned = false;
-  private closed = false;
 
-  constructor(
-    private readonly backend: Pick<SandboxBackend, 'launch' | 'traits'>,
-    private readonly limits: Limits,
-  ) {
+  constructor(backend: WorkerBackend, limits: Limits) {
+    this.roster = new Roster((program) => staffingOf(program, backend.traits, limits));
     this.places = new Places(limits.workers, this.roster);
+    this.waiting = new WaitingRoom(this.roster, limits);
+    this.launcher = new Launcher(backend, limits);
   }
 
-  /** Rejects with `NoWorkerError`, or with whatever kept a worker from starting. */
+  /** Throws or rejects with `NoWorkerError`, or with whatever kept a worker from starting. */
   acquire(
     program: Program,
     callerId: string,
     cancellation?: Cancellation,
     depth = 0,
   ): Member | Promise<Member> {
-    if (this.closed) return Promise.reject(new NoWorkerError(STOPPING));
+    if (this.launcher.closed) throw new NoWorkerError(STOPPING);
     const team = this.roster.teamFor(program, callerId, depth);
     for (let member = team.idle.pop(); member; member = team.idle.pop()) {
       this.idle.delete(member);
@@ -89,52 +82,16 @@ export class WorkerPool {
     for (const member of idle) this.dismiss(member);
   }
 
-  async close(): Promise<void> {
-    this.closed = true;
-    for (const team of this.waitingTeams) {
-      for (const waiter of team.waiters) waiter.refuse(new NoWorkerError(STOPPING));
-    }
-    for (const worker of this.living) worker.stop(STOPPING);
-    await Promise.all([...this.living].map((worker) => worker.ended));
+  close(): Promise<void> {
+    this.waiting.refuseAll(new NoWorkerError(STOPPING));
+    return this.launcher.close();
   }
 
   private enqueue(team: Team, cancellation?: Cancellation): Promise<Member> {
-    return new Promise((resolve, reject) => {
-      if (cancellation?.cancelled || this.waiting >= this.limits.waitingCalls) {
-        this.roster.dropIfEmpty(team);
-        throw new NoWorkerError(cancellation?.cancelled ? CANCELLED : this.busyMessage());
-      }
-      const cancel = (): void => waiter.refuse(new NoWorkerError(CANCELLED));
-      const leaveAnd =
-        <T>(settle: (value: T) => void) =>
-        (value: T): void => {
-          cancellation?.removeListener(cancel);
-          this.dequeue(team, link);
-          settle(value);
-        };
-      const since = performance.now();
-      const waiter: Waiter = { since, serve: leaveAnd(resolve), refuse: leaveAnd(reject) };
-      cancellation?.addListener(cancel);
-      const link = team.waiters.add(waiter);
-      this.waitingTeams.add(team);
-      this.waiting++;
-
-      if (team.size === 0 && this.claimants.length === 0) this.grow(team);
-      this.planReview();
-    });
-  }
-
-  private dequeue(team: Team, link: Link<Waiter>): void {
-    team.waiters.delete(link);
-    this.waiting--;
-    if (team.waiters.size > 0) return;
-    this.waitingTeams.delete(team);
-    this.roster.dropIfEmpty(team);
-  }
-
-  private busyMessage(): string {
-    const limit = quoteLimit(this.limits, 'waitingCalls');
-    return `The server is busy, retry shortly: too many calls are waiting for a worker (${limit}).`;
+    const served = this.waiting.wait(team, cancellation);
+    if (team.size === 0 && this.claimants.length === 0) this.grow(team);
+    this.planReview();
+    return served;
   }
 
   /** Gives a free worker to the calls that have waited longest, or lets it idle. */
@@ -176,7 +133,7 @@ export class WorkerPool {
 
   private review(): void {
     this.reviewPlanned = false;
-    const teams = [...this.waitingTeams].sort((a, b) => a.waitingSince - b.waitingSince);
+    const teams = [...this.waiting.teams].sort((a, b) => a.waitingSince - b.waitingSince);
     // A first worker for one team matters more than a further one for another.
     for (const team of teams) if (team.size === 0) this.grow(team);
     this.claimants = teams.filter((team) => !this.grow(team));
@@ -213,7 +170,7 @@ export class WorkerPool {
     team.starting++;
     try {
       await predecessor?.ended;
-      const worker = await this.launch(team);
+      const worker = await this.launcher.launch(team);
       team.starting--;
       this.offer(this.enrol(team, place, worker));
     } catch (error) {
@@ -223,25 +180,6 @@ export class WorkerPool {
       const refused = team.size === 0 ? [...team.waiters] : [team.oldestWaiter];
       for (const waiter of refused) waiter?.refuse(error);
       this.roster.dropIfEmpty(team);
-    }
-  }
-
-  private async launch({ program, staffing }: Team): Promise<Worker> {
-    if (this.closed) throw new NoWorkerError(STOPPING);
-    const guest = await this.backend.launch(program.pins, program);
-    const worker = staffing.onLibrary
-      ? new LibraryWorker(program, guest, this.limits, this.backend.traits)
-      : new SerialWorker(program, guest, this.limits);
-    this.living.add(worker);
-    void worker.ended.then(() => this.living.delete(worker));
-    try {
-      if (this.closed) throw new NoWorkerError(STOPPING);
-      await worker.load();
-      return worker;
-    } catch (error) {
-      worker.kill('The import failed.');
-      await worker.ended;
-      throw this.closed ? new NoWorkerError(STOPPING) : error;
     }
   }
 

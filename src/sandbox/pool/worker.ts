@@ -1,19 +1,16 @@
-import {
-  type CallToolResult,
-  ProtocolError,
-  ProtocolErrorCode,
-} from '@modelcontextprotocol/server';
+import type { CallToolResult } from '@modelcontextprotocol/server';
 import { Logger } from '@nestjs/common';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { CallContext } from '../../common/call-context';
+import { within } from '../../common/within';
 import { type Limits, quoteLimit } from '../../config/limit';
 import type { GuestProcess } from '../backends/sandbox-backend';
 import type { Program } from '../program';
 import { type Answer, type Initiative, parseGuestMessage, toCallToolResult } from './guest-message';
 import { GuestOutput } from './guest-output';
-import { answerGuest, boxCallLimit } from './guest-requests';
+import { boxCallLimit } from './guest-requests';
 import { LineSplitter } from './line-splitter';
 import { NotificationRelay } from './notification-relay';
+import { OpenRequests } from './open-requests';
 import type { Call, PendingRequest } from './pending-request';
 import { CANCELLED, GuestError } from './pool.errors';
 import { printable } from './printable';
@@ -23,11 +20,6 @@ import { Throttle } from './throttle';
 const ENVELOPE_BYTES = 64;
 /** The channel, the output and the process end in any order; this long, each awaits the others. */
 const ENDING_GRACE_MS = 1000;
-/** Of a guest's own requests, those whose answers it has not been sent or has not read. */
-const MAX_GUEST_REQUESTS = 1000;
-/** Those answers wait in the server's memory. */
-const MAX_UNREAD_RESULTS = 8;
-const MIN_UNREAD_LENGTH = 16 * 1024 * 1024;
 
 const logger = new Logger('Tool');
 
@@ -41,11 +33,10 @@ export abstract class Worker {
   protected readonly throttle: Throttle;
   protected readonly resultLimit: { readonly bytes: number; readonly refusal: string };
   protected failure?: string;
+  private readonly openRequests: OpenRequests;
   private lastId = 0;
   private importTimer?: NodeJS.Timeout;
   private importSteps = 0;
-  private guestRequests = 0;
-  private unreadReplyLength = 0;
   private channelOpen = true;
 
   constructor(
@@ -61,6 +52,12 @@ export abstract class Worker {
       (id) => this.running(id)?.call,
     );
     this.throttle = new Throttle(guest.channel);
+    this.openRequests = new OpenRequests(
+      this,
+      guest.channel,
+      (call) => this.running(call)?.call?.context,
+      limits,
+    );
     this.ended = guest.ended.then((how) => this.onEnded(how));
 
     this.resultLimit = {
@@ -161,10 +158,6 @@ export abstract class Worker {
     return `The call timed out after ${this.callSeconds} s and was stopped (${limit}).`;
   }
 
-  protected write(message: object): void {
-    this.guest.channel.write(lineOf(message));
-  }
-
   protected onChannelClosed(): void {
     this.channelOpen = false;
     const reason = "The tool's process closed its connection to the server, and was stopped.";
@@ -187,7 +180,8 @@ export abstract class Worker {
       case 'notification':
         return this.onNotification(message, text.length);
       case 'request':
-        return void this.onRequest(message, text.length);
+        this.throttle.charge(text.length);
+        return void this.openRequests.answer(message);
       case 'too deep': {
         const limit = quoteLimit(this.limits, 'depth');
         return this.refuseResult(`The tool's result is nested deeper than ${limit}.`, message.id);
@@ -207,41 +201,6 @@ export abstract class Worker {
     if (!request?.relay?.relay(method, params, characters)) this.throttle.charge(characters);
   }
 
-  private async onRequest({ id, call, method, params }: Initiative, size: number): Promise<void> {
-    this.throttle.charge(size);
-    if (++this.guestRequests > MAX_GUEST_REQUESTS) {
-      const excess = `more than ${MAX_GUEST_REQUESTS} requests of its own open`;
-      return this.kill(`The tool's process was stopped, as it had ${excess}.`);
-    }
-    let reply: object;
-    try {
-      const context = this.running(call)?.call?.context;
-      if (!context) throw new Error(`"${method}" can be sent only while a call is running.`);
-      reply = { result: await answerGuest(method, params, context, this.limits) };
-      // With fresh isolation, the next call's process would be the one to read it.
-      if (!this.running(call)) throw new Error('The call that asked for this has ended.');
-    } catch (error) {
-      const code = error instanceof ProtocolError ? error.code : ProtocolErrorCode.InternalError;
-      reply = { error: { code, message: (error as Error).message } };
-    }
-    if (this.usable) this.reply({ id, ...reply });
-  }
-
-  private reply(message: object): void {
-    const line = lineOf(message);
-    const { length } = line;
-    this.unreadReplyLength += length;
-    if (this.unreadReplyLength > MAX_UNREAD_RESULTS * this.resultLimit.bytes + MIN_UNREAD_LENGTH) {
-      return this.kill(
-        "The tool's process was stopped, as it did not read the answers that it asked for.",
-      );
-    }
-    this.guest.channel.write(line, () => {
-      this.guestRequests--;
-      this.unreadReplyLength -= length;
-    });
-  }
-
   private readonly onImportTimeout = (): void => {
     if (this.importSteps === 0) return;
     const limit = quoteLimit(this.limits, 'importSeconds');
@@ -252,7 +211,7 @@ export abstract class Worker {
 
   private async onEnded(how: string): Promise<void> {
     this.channelOpen = false;
-    await Promise.race([this.output.drained, sleep(ENDING_GRACE_MS, undefined, { ref: false })]);
+    await within(ENDING_GRACE_MS, this.output.drained);
     if (this.failure === undefined) logger.warn(printable(`${this.program.name}: a worker ${how}`));
     this.kill(this.withStderr(`The tool's process ${how}.`));
     for (const stream of [this.guest.channel, this.guest.stdout, this.guest.stderr])
@@ -263,8 +222,4 @@ export abstract class Worker {
     const tail = this.output.stderrTail;
     return tail ? `${message} Its last output on stderr:\n${tail}` : message;
   }
-}
-
-function lineOf(message: object): string {
-  return `${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`;
 }

@@ -1,0 +1,58 @@
+import type { Cancellation } from '../../common/cancellation';
+import type { Link } from '../../common/chain';
+import { type Limits, quoteLimit } from '../../config/limit';
+import { CANCELLED, NoWorkerError } from './pool.errors';
+import type { Roster } from './roster';
+import type { Member, Team, Waiter } from './team';
+
+/** The calls that wait for a worker, in all teams, and the bound on their number. */
+export class WaitingRoom {
+  readonly teams = new Set<Team>();
+  private calls = 0;
+
+  constructor(
+    private readonly roster: Roster,
+    private readonly limits: Limits,
+  ) {}
+
+  /** Throws `NoWorkerError` for a call that may not wait. */
+  wait(team: Team, cancellation?: Cancellation): Promise<Member> {
+    if (cancellation?.cancelled || this.calls >= this.limits.waitingCalls) {
+      this.roster.dropIfEmpty(team);
+      throw new NoWorkerError(cancellation?.cancelled ? CANCELLED : this.busyMessage());
+    }
+    return new Promise((resolve, reject) => {
+      const cancel = (): void => waiter.refuse(new NoWorkerError(CANCELLED));
+      const leaveAnd =
+        <T>(settle: (value: T) => void) =>
+        (value: T): void => {
+          cancellation?.removeListener(cancel);
+          this.leave(team, link);
+          settle(value);
+        };
+      const since = performance.now();
+      const waiter: Waiter = { since, serve: leaveAnd(resolve), refuse: leaveAnd(reject) };
+      cancellation?.addListener(cancel);
+      const link = team.waiters.add(waiter);
+      this.teams.add(team);
+      this.calls++;
+    });
+  }
+
+  refuseAll(error: Error): void {
+    for (const team of this.teams) for (const waiter of team.waiters) waiter.refuse(error);
+  }
+
+  private leave(team: Team, link: Link<Waiter>): void {
+    team.waiters.delete(link);
+    this.calls--;
+    if (team.waiters.size > 0) return;
+    this.teams.delete(team);
+    this.roster.dropIfEmpty(team);
+  }
+
+  private busyMessage(): string {
+    const limit = quoteLimit(this.limits, 'waitingCalls');
+    return `The server is busy, retry shortly: too many calls are waiting for a worker (${limit}).`;
+  }
+}
