@@ -1,140 +1,99 @@
-import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
-import type { Benchmark } from '../support/benchmark';
-import { ADD_TOOL, BOX_VERSIONS, startBox } from '../support/box';
+import type { Benchmark, Options } from '../support/benchmark';
+import { BOX_VERSIONS } from '../support/box';
 import { type Load, measure, type Measurement } from '../support/load';
-import { type Endpoint, FORMS } from '../support/mcp-client';
 import { Peer } from '../support/peers';
 import { Rounds } from '../support/rounds';
 import { best, type Comparison, describe, report, type Series } from '../support/targets';
+import { type Contender, startContenders } from './contenders';
 
-const SPIN_TOOL = `@mcp.tool
-def spin(a: int, b: int) -> int:
-    return a + b + sum(n % 2 for n in range(200_000)) - 100_000
-`;
-
-interface Contender {
-  readonly label: string;
-  readonly endpoint: Endpoint;
+interface Work extends Omit<Load, 'seconds'> {
+  readonly figure: keyof Measurement;
 }
 
-type Work = Omit<Load, 'seconds'>;
+const BUSY: Work = { tool: 'add', connections: 16, figure: 'callsPerSecond' };
+const SPINNING: Work = { tool: 'spin', connections: 4, figure: 'callsPerSecond' };
+const ALONE: Work = { tool: 'add', connections: 1, figure: 'p50Ms' };
+const LIGHT: Work = { ...ALONE, pauseMs: 20 };
 
-/** A server has rested for most of a round, and has given back memory and compiled code meanwhile. */
+/** A server that has rested while the others ran has cold caches, and has given back memory. */
 const WAKING_SECONDS = 0.4;
 
-const BUSY = { tool: 'add', connections: 16 };
-const ALONE = { tool: 'add', connections: 1 };
-const LIGHT = { ...ALONE, pauseMs: 20 };
-const SPINNING = { tool: 'spin', connections: 4 };
-
-const labelled = (name: string, endpoints: readonly Endpoint[]): Contender[] =>
-  endpoints.map((endpoint) => ({
-    label: [name, endpoint.form].filter(Boolean).join(', '),
-    endpoint,
-  }));
-
-/** The cost of a tool call, on the Box in its sandbox and on its peers in none. */
-export const calls: Benchmark = async ({ rounds: count, seconds, scratch }) => {
-  const peers = await Peer.installAll();
-  const boxWith = async (home: string, code: string, policy?: object): Promise<Contender[]> => {
-    const box = await startBox(join(scratch, home));
-    await box.upload(home, code, policy);
-    return labelled(
-      '',
-      FORMS.map((form) => box.endpoint(form)),
-    );
-  };
+/** Sets the contenders against each other at one work. Returns the way to their figures. */
+async function contest(
+  work: Work,
+  contenders: readonly Contender[],
+  { rounds: count, seconds }: Options,
+): Promise<(some: readonly Contender[]) => Series[]> {
   const rounds = new Rounds();
-  const series = (
-    figure: keyof Measurement,
-    contenders: readonly Contender[],
-    work: Work,
-  ): Series[] =>
-    contenders.map(({ label, endpoint }) =>
-      rounds.add(label, async () => {
-        await measure(endpoint, { ...work, seconds: WAKING_SECONDS });
-        return (await measure(endpoint, { ...work, seconds }))[figure];
-      }),
-    );
-  // The form hardly counts where the tool's own cost is large, so one of them stands for all.
-  const inOneForm = (contenders: readonly Contender[]): Contender[] =>
-    contenders.filter(({ endpoint }) => endpoint.form === '2026-07-28');
-
-  const warm = await boxWith('warm', ADD_TOOL + SPIN_TOOL);
-  const fresh = await boxWith('fresh', ADD_TOOL, { isolation: 'fresh' });
-  const [single, perCore, libraries]: [
-    Contender[],
-    Contender[],
-    { name: string; ours: Series[]; theirs: Series[] }[],
-  ] = [[], [], []];
-  for (const peer of peers) {
-    const direct = labelled(peer.name, await peer.endpoints());
-    single.push(...direct);
-    perCore.push(
-      ...labelled(peer.name, await peer.endpoints({ processes: availableParallelism() })),
-    );
-    const hosted = await boxWith(peer.name, peer.code);
-    libraries.push({
-      name: peer.name,
-      ours: series('callsPerSecond', hosted, BUSY),
-      theirs: series('callsPerSecond', direct, BUSY),
-    });
-  }
-
-  const rates = {
-    warm: series('callsPerSecond', warm, BUSY),
-    fresh: series('callsPerSecond', fresh.slice(0, 1), BUSY),
-    single: libraries.flatMap(({ theirs }) => theirs),
-    perCore: series('callsPerSecond', perCore, BUSY),
-  };
-  const alone = { warm: series('p50Ms', warm, ALONE), single: series('p50Ms', single, ALONE) };
-  const light = {
-    fresh: series('p50Ms', fresh.slice(0, 1), LIGHT),
-    single: series('p50Ms', single, LIGHT),
-  };
-  const [spinWarm = [], spinSingle = [], spinPerCore = []] = [warm, single, perCore].map((each) =>
-    series('callsPerSecond', inOneForm(each), SPINNING),
-  );
+  const all = contenders.map((contender) => ({
+    contender,
+    series: rounds.add(contender.label, async () => {
+      await measure(contender.endpoint, { ...work, seconds: WAKING_SECONDS });
+      return (await measure(contender.endpoint, { ...work, seconds }))[work.figure];
+    }),
+  }));
   await rounds.run(count);
+  return (some) =>
+    all.filter(({ contender }) => some.includes(contender)).map(({ series }) => series);
+}
 
-  const rate = (work: string, ours: Series[], theirs: Series[], atLeast?: number): Comparison => ({
+/** The form hardly counts where the tool's own cost is large, so one of them stands for all. */
+function inOneForm(contenders: readonly Contender[]): Contender[] {
+  return contenders.filter(({ endpoint }) => endpoint.form === '2026-07-28');
+}
+
+function rate(work: string, ours: Series[], theirs: Series[], atLeast?: number): Comparison {
+  const bound = atLeast === undefined ? undefined : { atLeast };
+  return {
     work,
     unit: 'calls/s',
     ours: best(ours, 'highest'),
     theirs: best(theirs, 'highest'),
-    bound: atLeast === undefined ? undefined : { atLeast },
-  });
-  const latency = (work: string, ours: Series[], theirs: Series[], atMost: number): Comparison => ({
-    work,
-    unit: 'ms',
-    ours: best(ours, 'lowest'),
-    theirs: best(theirs, 'lowest'),
-    bound: { atMost },
-  });
+    bound,
+  };
+}
+
+function latency(work: string, ours: Series[], theirs: Series[], atMost: number): Comparison {
+  const bound = { atMost };
+  return { work, unit: 'ms', ours: best(ours, 'lowest'), theirs: best(theirs, 'lowest'), bound };
+}
+
+/** The cost of a tool call, on the Box in its sandbox and on its peers in none. */
+export const calls: Benchmark = async (options) => {
+  const peers = await Peer.installAll();
+  const { warm, fresh, libraries } = await startContenders(peers, options.scratch);
+  const single = libraries.flatMap(({ direct }) => direct);
+  const perCore = libraries.flatMap((library) => library.perCore);
+  const ofLibraries = libraries.flatMap((each) => [
+    ...each.direct,
+    ...each.hosted,
+    ...each.perCore,
+  ]);
+
+  const busy = await contest(BUSY, [...warm, ...ofLibraries, ...fresh], options);
+  const alone = await contest(ALONE, [...warm, ...single], options);
+  const light = await contest(LIGHT, [...fresh, ...single], options);
+  const spinning = await contest(SPINNING, inOneForm([...warm, ...single, ...perCore]), options);
 
   console.log([BOX_VERSIONS, ...peers.map(({ versions }) => versions)].join('\n'));
-  console.log(`Median (range) of ${count} rounds of ${seconds} s. Box-style add, in each form:`);
-  for (const each of rates.warm) console.log(`- ${describe(each, 'calls/s')}`);
-  for (const each of alone.warm) console.log(`- ${describe(each, 'ms')}`);
+  console.log(`Median (range) of ${options.rounds} rounds of ${options.seconds} s.`);
+  console.log('Box-style add, in each form:');
+  for (const each of busy(warm)) console.log(`- ${describe(each, 'calls/s')}`);
+  for (const each of alone(warm)) console.log(`- ${describe(each, 'ms')}`);
   return report([
-    rate('Box-style `add`, 16 connections', rates.warm, rates.single, 6),
-    latency('The same, one connection: p50', alone.warm, alone.single, 0.333),
-    ...libraries.map(({ name, ours, theirs }) =>
-      rate(`The file of \`${name}\`, unchanged`, ours, theirs, 1.3),
+    rate('Box-style `add`, 16 connections', busy(warm), busy(single), 6),
+    latency('The same, one connection: p50', alone(warm), alone(single), 0.333),
+    ...libraries.map(({ name, hosted, direct }) =>
+      rate(`The file of \`${name}\`, unchanged`, busy(hosted), busy(direct), 1.3),
     ),
-    rate('`isolation: "fresh"`', rates.fresh, rates.single, 0.8),
-    latency('The same, with 20 ms between calls: p50', light.fresh, light.single, 1),
-    rate('A CPU-bound tool', spinWarm, spinSingle, 1.7),
-    rate('`add`, beside a peer process for each core', rates.warm, rates.perCore),
-    ...libraries.map(({ name, ours }) =>
-      rate(
-        `The file of \`${name}\`, beside the same`,
-        ours,
-        rates.perCore.filter(({ label }) => label.startsWith(name)),
-      ),
+    rate('`isolation: "fresh"`', busy(fresh), busy(single), 0.8),
+    latency('The same, with 20 ms between calls: p50', light(fresh), light(single), 1),
+    rate('A CPU-bound tool', spinning(warm), spinning(single), 1.7),
+    rate('`add`, beside a peer process for each core', busy(warm), busy(perCore)),
+    ...libraries.map((each) =>
+      rate(`The file of \`${each.name}\`, beside the same`, busy(each.hosted), busy(each.perCore)),
     ),
-    rate('`fresh`, beside the same', rates.fresh, rates.perCore),
-    rate('The CPU-bound tool, beside the same', spinWarm, spinPerCore),
+    rate('`fresh`, beside the same', busy(fresh), busy(perCore)),
+    rate('The CPU-bound tool, beside the same', spinning(warm), spinning(perCore)),
   ]);
 };
