@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from 'commander';
+import { withoutBrackets } from '../common/brackets';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../common/durations';
 import { commaSeparated } from '../config/parsers';
 
@@ -11,7 +12,7 @@ export function parsePort(text: string): number {
 export function parseHost(text: string): string {
   // Node would bind an empty host to every address.
   if (!text.trim()) throw new InvalidArgumentError('Expected a host name or an address.');
-  return text.toLowerCase().replace(/^\[(.*)\]$/, '$1');
+  return withoutBrackets(text.toLowerCase());
 }
 
 export function parseCount(text: string): number {

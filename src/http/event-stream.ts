@@ -1,7 +1,14 @@
 import { once } from 'node:events';
 import type { FastifyReply } from 'fastify';
 
-const KEEP_ALIVE_MS = 15_000;
+/** The same as the SDK's on the streams that it writes. */
+export const KEEP_ALIVE_MS = 15_000;
+export const KEEP_ALIVE_COMMENT = ': keepalive\n\n';
+export const EVENT_STREAM_HEADERS = {
+  'Content-Type': 'text/event-stream',
+  'Cache-Control': 'no-cache, no-transform',
+  'X-Accel-Buffering': 'no',
+};
 
 /** Sends each item as a server-sent event until the client leaves. One that stops reading is sent no more. */
 export async function streamEvents(
@@ -17,16 +24,12 @@ export async function streamEvents(
       if (raw.destroyed) return;
       if (!raw.headersSent) {
         reply.hijack();
-        raw.writeHead(200, {
-          'Content-Type': 'text/event-stream',
-          'Cache-Control': 'no-cache, no-transform',
-          'X-Accel-Buffering': 'no',
-        });
+        raw.writeHead(200, EVENT_STREAM_HEADERS);
       }
       const events = batch.map((item) => `data: ${JSON.stringify(item)}\n\n`).join('');
       if (!events && Date.now() - wroteAt < KEEP_ALIVE_MS) continue;
       wroteAt = Date.now();
-      if (!raw.write(events || ': keepalive\n\n'))
+      if (!raw.write(events || KEEP_ALIVE_COMMENT))
         await once(raw, 'drain', { signal: gone.signal });
     }
   } catch (error) {

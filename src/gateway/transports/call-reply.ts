@@ -1,9 +1,6 @@
 import { Chain, type Link } from '../../common/chain';
+import { EVENT_STREAM_HEADERS, KEEP_ALIVE_COMMENT, KEEP_ALIVE_MS } from '../../http/event-stream';
 import type { Exchange } from '../../http/exchange';
-
-/** The same as the SDK's on the streams that it writes. */
-export const KEEP_ALIVE_MS = 15_000;
-export const KEEP_ALIVE_COMMENT = ': keepalive\n\n';
 
 /** Plain JSON, unless a notification or a long silence comes first: then an event stream. */
 export class CallReply {
@@ -51,13 +48,7 @@ export class CallReply {
 
   private stream(text: string): void {
     if (this.response.writableEnded) return;
-    if (!this.response.headersSent) {
-      this.response.writeHead(200, {
-        'Content-Type': 'text/event-stream',
-        'Cache-Control': 'no-cache, no-transform',
-        'X-Accel-Buffering': 'no',
-      });
-    }
+    if (!this.response.headersSent) this.response.writeHead(200, EVENT_STREAM_HEADERS);
     this.response.write(text);
   }
 }

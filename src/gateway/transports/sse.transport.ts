@@ -3,8 +3,8 @@ import { BadRequestException } from '@nestjs/common';
 import type { McpTransport, McpTransportContext } from '@rekog/mcp-nest';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Settings } from '../../config/settings';
+import { KEEP_ALIVE_COMMENT, KEEP_ALIVE_MS } from '../../http/event-stream';
 import type { List } from '../catalogue.service';
-import { KEEP_ALIVE_COMMENT, KEEP_ALIVE_MS } from './call-reply';
 import { callerOf } from './identified-request';
 import { SessionRegistry } from './session-registry';
 

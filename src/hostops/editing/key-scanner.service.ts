@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { join } from 'node:path';
+import { CANCELLED } from '../../common/cancellation';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import type { ResolvedHost } from '../ssh/host';
@@ -42,7 +43,7 @@ export class KeyScanner {
     const scans = await Promise.all(
       algorithmFamilies(host).map((algorithms) => this.scanFor(algorithms, route, signal)),
     );
-    if (signal.aborted) throw new ToolFailure('The call was cancelled.');
+    if (signal.aborted) throw new ToolFailure(CANCELLED);
     if (scans.some(({ keys, timedOut }) => timedOut && keys.length === 0)) {
       throw new ToolFailure(
         `${host.alias} did not show its keys within HOSTOPS_MCP_KEYSCAN_TIMEOUT (${this.settings.hostops.keyscanSeconds} s). check_hosts tests whether it is up.`,

@@ -2,6 +2,7 @@ import { Injectable, Logger, type OnApplicationShutdown } from '@nestjs/common';
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { appendFile } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
+import { CANCELLED } from '../../common/cancellation';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 
@@ -65,7 +66,7 @@ export class Processes implements OnApplicationShutdown {
   /** Resolves on a time-out or an abort too, once the process has ended. */
   run(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
     const { timeoutSeconds, signal, stdin } = options;
-    if (signal?.aborted) return Promise.reject(new ToolFailure('The call was cancelled.'));
+    if (signal?.aborted) return Promise.reject(new ToolFailure(CANCELLED));
     return new Promise((resolve, reject) => {
       const child = this.spawn(program, args, options);
       if (child.pid === undefined) {

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { setMaxListeners } from 'node:events';
 import type { CallContext } from '../../common/call-context';
+import { CANCELLED } from '../../common/cancellation';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { type Host, publicHost } from '../ssh/host';
@@ -83,7 +84,7 @@ export class HostStatus {
       ? this.prober.logIn(targets, signal)
       : this.prober.reach(targets, signal));
     // A probe that was cut short looks like a host that is down.
-    if (signal.aborted) throw new ToolFailure('The call was cancelled.');
+    if (signal.aborted) throw new ToolFailure(CANCELLED);
     return verdicts;
   }
 

@@ -1,3 +1,4 @@
+import { withoutBrackets } from '../../common/brackets';
 import type { HostAndPort } from '../../config/parsers';
 
 /** Why the proxy did not connect. The message goes to the tool's author. */
@@ -34,7 +35,7 @@ function parseUrl(text: string): URL | undefined {
 }
 
 function targetOf(url: URL): HostAndPort {
-  return { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || 80) };
+  return { host: withoutBrackets(url.hostname), port: Number(url.port || 80) };
 }
 
 export function formatTarget({ host, port }: HostAndPort): string {

@@ -1,3 +1,4 @@
+import { CANCELLED } from '../../common/cancellation';
 import { isObject } from '../../common/is-object';
 import type { Limits } from '../../config/limit';
 import { type BackendTraits, type GuestProcess, UNDELIVERED } from '../backends/sandbox-backend';
@@ -6,7 +7,7 @@ import type { Program } from '../program';
 import { normaliseSource } from '../source/normalise-source';
 import { type Answer, lineOf } from './guest-message';
 import type { PendingRequest } from './pending-request';
-import { CANCELLED, ErrorAnswer, GuestError, NotStartedError } from './pool.errors';
+import { ErrorAnswer, GuestError, NotStartedError } from './pool.errors';
 import { Worker } from './worker';
 
 /** For a call to end once it is cancelled, and for a lifespan to end once its worker is let go. */

@@ -18,5 +18,4 @@ export class NoWorkerError extends Error {}
 /** The call never ran and never will in that worker, so it may go to another. */
 export class NotStartedError extends Error {}
 
-export const CANCELLED = 'The call was cancelled.';
 export const STOPPING = 'The server is stopping; retry once it is back.';

@@ -1,7 +1,8 @@
+import { CANCELLED } from '../../common/cancellation';
 import { normaliseSource } from '../source/normalise-source';
 import type { Answer } from './guest-message';
 import type { PendingRequest } from './pending-request';
-import { CANCELLED, ErrorAnswer, GuestError, NotStartedError } from './pool.errors';
+import { ErrorAnswer, GuestError, NotStartedError } from './pool.errors';
 import { RequestLine } from './request-line';
 import { Worker } from './worker';
 

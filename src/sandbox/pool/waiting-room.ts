@@ -1,7 +1,7 @@
-import type { Cancellation } from '../../common/cancellation';
+import { type Cancellation, CANCELLED } from '../../common/cancellation';
 import type { Link } from '../../common/chain';
 import { type Limits, quoteLimit } from '../../config/limit';
-import { CANCELLED, NoWorkerError } from './pool.errors';
+import { NoWorkerError } from './pool.errors';
 import type { Roster } from './roster';
 import type { Member, Team, Waiter } from './team';
 

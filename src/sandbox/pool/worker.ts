@@ -1,6 +1,7 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import { Logger } from '@nestjs/common';
 import type { CallContext } from '../../common/call-context';
+import { CANCELLED } from '../../common/cancellation';
 import { within } from '../../common/within';
 import { type Limits, quoteLimit } from '../../config/limit';
 import type { GuestProcess } from '../backends/sandbox-backend';
@@ -12,7 +13,7 @@ import { LineSplitter } from './line-splitter';
 import { NotificationRelay } from './notification-relay';
 import { OpenRequests } from './open-requests';
 import type { Call, PendingRequest } from './pending-request';
-import { CANCELLED, GuestError } from './pool.errors';
+import { GuestError } from './pool.errors';
 import { printable } from './printable';
 import { Throttle } from './throttle';
 
