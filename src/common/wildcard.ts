@@ -1,13 +1,22 @@
 /** `*` and `?` as in an SSH `Host` line. It backs up only to the last star, so no pattern is slow. */
 export function matchesWildcard(pattern: string, text: string): boolean {
-  let [at, star, resumeAt] = [0, -1, 0];
+  let at = 0;
+  let star = -1;
+  let resumeAt = 0;
   for (let index = 0; index < text.length;) {
-    if (pattern[at] === '*') [star, resumeAt] = [at++, index];
-    else if (pattern[at] === '?' || pattern[at] === text[index]) [at, index] = [at + 1, index + 1];
-    else if (star >= 0) [at, index] = [star + 1, ++resumeAt];
-    else return false;
+    if (pattern[at] === '*') {
+      star = at++;
+      resumeAt = index;
+    } else if (pattern[at] === '?' || pattern[at] === text[index]) {
+      at++;
+      index++;
+    } else if (star >= 0) {
+      at = star + 1;
+      index = ++resumeAt;
+    } else return false;
   }
-  return /^\**$/.test(pattern.slice(at));
+  while (pattern[at] === '*') at++;
+  return at === pattern.length;
 }
 
 /** Whether one of the patterns matches, and none of those that start with `!`. */

@@ -18,6 +18,7 @@ import type { PlainCall } from './plain-call';
 
 const LEVELS = LoggingLevelSchema.options;
 const MISSING_CAPABILITY: number = ProtocolErrorCode.MissingRequiredClientCapability;
+const SERVER_META = { [SERVER_INFO_META_KEY]: SERVER_INFO };
 
 export interface FastCall {
   readonly reply: CallReply;
@@ -41,12 +42,16 @@ export class FastCallService {
     const call = this.start(caller, plain, listenerOf(plain, reply), session);
 
     let cancelled = false;
-    const answer = (outcome: object, status?: number): void =>
-      reply.end(cancelled ? undefined : { jsonrpc: '2.0', id, ...outcome }, status);
+    const answer = (message: object, status?: number): void =>
+      reply.end(cancelled ? undefined : message, status);
     call.result.then(
-      (result) => answer({ result: era === 'modern' ? inModernForm(result) : result }),
+      (result) =>
+        answer({ jsonrpc: '2.0', id, result: era === 'modern' ? inModernForm(result) : result }),
       ({ code, message, data }: ProtocolError) =>
-        answer({ error: { code, message, data } }, code === MISSING_CAPABILITY ? 400 : 200),
+        answer(
+          { jsonrpc: '2.0', id, error: { code, message, data } },
+          code === MISSING_CAPABILITY ? 400 : 200,
+        ),
     );
     // Streams cannot be resumed, so once this one breaks the result could reach nobody.
     response.on('close', call.cancel);
@@ -85,7 +90,8 @@ function listenerOf({ progressToken, logLevel }: PlainCall, reply: CallReply): L
   };
 }
 
+// On Node 20 a spread with members after it makes a new shape each time, which is slow.
 function inModernForm(result: Result): object {
-  const _meta = { ...result._meta, [SERVER_INFO_META_KEY]: SERVER_INFO };
-  return { ...result, resultType: result.resultType ?? 'complete', _meta };
+  const _meta = Object.assign({}, result._meta, SERVER_META);
+  return Object.assign({}, result, { resultType: result.resultType ?? 'complete', _meta });
 }

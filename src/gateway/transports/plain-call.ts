@@ -38,12 +38,15 @@ function isId(value: unknown): value is RequestId {
 }
 
 function hasOnly(object: object, keys: readonly string[]): boolean {
-  return Object.keys(object).every((key) => keys.includes(key));
+  for (const key in object) if (!keys.includes(key)) return false;
+  return true;
 }
 
 /** A client repeats its envelope in every request, and checking one costs half of a quick call. */
 function hasValidEnvelope(body: object, meta: object): boolean {
-  const envelope = JSON.stringify({ ...meta, progressToken: undefined });
+  const envelope = JSON.stringify(
+    'progressToken' in meta ? { ...meta, progressToken: undefined } : meta,
+  );
   if (validEnvelopes.has(envelope)) return true;
   const request = { httpMethod: 'POST', protocolVersionHeader: MODERN_REVISION, body };
   if (classifyInboundRequest(request).kind !== 'modern') return false;

@@ -89,6 +89,14 @@ class Redaction {
   }
 }
 
+let lastTime = { ms: 0, text: '' };
+
+/** Under load, many calls start in one millisecond. */
+function isoTime(ms: number): string {
+  if (ms !== lastTime.ms) lastTime = { ms, text: new Date(ms).toISOString() };
+  return lastTime.text;
+}
+
 /** Results are never kept: they are the caller's data, and may be large. */
 export function callEntryOf(call: FinishedCall, mask: SecretMask | undefined): CallEntry {
   const { caller, trace, source, error, durationMs, endedAt } = call;
@@ -96,7 +104,7 @@ export function callEntryOf(call: FinishedCall, mask: SecretMask | undefined): C
   const args = redaction.value(call.args, 0, source?.unlogged);
   return {
     id: newEntryId(),
-    time: new Date(endedAt - durationMs).toISOString(),
+    time: isoTime(Math.floor(endedAt - durationMs)),
     call_id: trace.id,
     parent_id: trace.parent?.id,
     caller: caller.id,

@@ -34,8 +34,9 @@ export type GuestMessage =
 const ENVELOPE_DEPTH = 2;
 const MAX_NAME_LENGTH = 200;
 
+/** The message must have a member. Joining texts spares every call a copy of it. */
 export function lineOf(message: object): string {
-  return `${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`;
+  return `{"jsonrpc":"2.0",${JSON.stringify(message).slice(1)}\n`;
 }
 
 export function parseGuestMessage(line: string, maxDepth: number): GuestMessage {

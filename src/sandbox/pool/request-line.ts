@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import { lineOf } from './guest-message';
 import type { PendingRequest } from './pending-request';
 import { NotStartedError } from './pool.errors';
 
@@ -42,8 +43,7 @@ export class RequestLine {
       this.channel.cork();
       process.nextTick(() => this.channel.uncork());
     }
-    const message = { jsonrpc: '2.0', id: request.id, method, params, startBy: this.startBy };
-    this.channel.write(`${JSON.stringify(message)}\n`);
+    this.channel.write(lineOf({ id: request.id, method, params, startBy: this.startBy }));
   }
 
   takeFirst(): PendingRequest | undefined {

@@ -100,13 +100,13 @@ export abstract class Worker {
 
   /** Rejects with `NotStartedError` where it never ran, and may go to another worker. */
   request(method: string, params: object, call: Call): Promise<Record<string, unknown>> {
-    if (call.context.cancellation.cancelled) return Promise.reject(new GuestError(CANCELLED));
-    return this.enqueue(method, { ...params, _meta: { progressToken: this.lastId + 1 } }, call);
+    return this.enqueue(method, { ...params, _meta: this.nextMeta() }, call);
   }
 
+  /** Like `request`, and checks the result. */
   async call(tool: string, args: unknown, context: CallContext): Promise<CallToolResult> {
-    const params = { name: tool, arguments: args };
-    const answer = await this.request('tools/call', params, { label: tool, context });
+    const params = { name: tool, arguments: args, _meta: this.nextMeta() };
+    const answer = await this.enqueue('tools/call', params, { label: tool, context });
     try {
       return toCallToolResult(answer);
     } catch (error) {
@@ -166,8 +166,14 @@ export abstract class Worker {
     void this.guest.ended.then(() => clearTimeout(timer));
   }
 
+  /** A call's id is its progress token too. */
+  private nextMeta(): object {
+    return { progressToken: this.lastId + 1 };
+  }
+
   private enqueue(method: string, params: object, call?: Call): Promise<Record<string, unknown>> {
     return new Promise((resolve, reject) => {
+      if (call?.context.cancellation.cancelled) throw new GuestError(CANCELLED);
       if (this.failure !== undefined) throw new GuestError(this.failure);
       const request = { id: ++this.lastId, resolve, reject, call };
       this.output.expect(request);
