@@ -39,7 +39,7 @@ class Arguments:
         named = self._validate(given)
         for name in self._contexts:
             named[name] = context
-        return [named.pop(name) for name in self._positional], named
+        return list(map(named.pop, self._positional)), named
 
     def _validate(self, given: dict[str, Any]) -> dict[str, Any]:
         try:

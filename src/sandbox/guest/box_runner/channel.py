@@ -58,10 +58,11 @@ class Channel:
     def send_line(self, line: bytes) -> None:
         if self.in_forked_child:
             return
-        unsent = memoryview(line + b"\n")
+        line += b"\n"
         with self._writing:
-            while unsent:
-                unsent = unsent[os.write(self.descriptor, unsent) :]
+            sent = os.write(self.descriptor, line)
+            while sent < len(line):
+                sent += os.write(self.descriptor, memoryview(line)[sent:])
 
 
 def flush_log() -> None:

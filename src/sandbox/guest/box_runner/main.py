@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from box_runner.channel import Channel, flush_log
 from box_runner.errors import ReportableError
+from box_runner.json_values import encode_json
 from box_runner.output_tags import tag_lines
 from box_runner.server import Server
 
@@ -28,8 +29,7 @@ def main(*, fresh: bool = False) -> NoReturn:
             serve(channel, request)
         if "id" in request:
             reply = _answer(server, request)
-            flush_log()
-            channel.send({"id": request["id"], **reply})
+            channel.send_line(encode_json(reply))
             if fresh and request["method"] == "box/load" and "result" in reply:
                 from box_fresh.zygote import fork_for_each_call
 
@@ -41,13 +41,16 @@ def main(*, fresh: bool = False) -> NoReturn:
 
 
 def _answer(server: Server, request: dict[str, Any]) -> dict[str, Any]:
+    reply = {"jsonrpc": "2.0", "id": request["id"]}
     # Past this time the host counts on the call not being run here, and sends it elsewhere.
     if "startBy" in request and monotonic() * 1000 > request["startBy"]:
-        return {"error": {"code": NOT_STARTED, "message": "Too late to start."}}
+        reply["error"] = {"code": NOT_STARTED, "message": "Too late to start."}
+        return reply
     try:
-        return {"result": server.handle(request["method"], request.get("params") or {})}
+        reply["result"] = server.handle(request["method"], request.get("params") or {})
     except ReportableError as error:
-        return {"error": {"code": SERVER_ERROR, "message": str(error)}}
+        reply["error"] = {"code": SERVER_ERROR, "message": str(error)}
+    return reply
 
 
 def _prepare_interpreter() -> None:

@@ -27,6 +27,12 @@ class Server:
     def handle(self, method: str, params: dict[str, Any]) -> Result:
         if method == "tools/call":
             return self._call(params)
+        try:
+            return self._import_step(method, params)
+        finally:
+            flush_log()
+
+    def _import_step(self, method: str, params: dict[str, Any]) -> Result:
         if method == "tools/list":
             return {"tools": [tool.describe() for tool in self._tools.values()]}
         if method == "box/load":

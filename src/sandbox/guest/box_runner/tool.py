@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import GeneratorType
 from typing import Any
 
 from box_runner.arguments import Arguments
@@ -42,7 +43,7 @@ class Tool:
             from box_runner.event_loop import run_to_completion
 
             value = run_to_completion(value)
-        if inspect.isgenerator(value):
+        if type(value) is GeneratorType:
             # Run here, or pydantic would hide the generator's exception behind its own.
             value = list(value)
         try:
