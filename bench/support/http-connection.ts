@@ -3,6 +3,7 @@ import { connect, type Socket } from 'node:net';
 import { parseReply, type HttpReply } from './http-reply';
 
 const SILENCE_LIMIT_MS = 30_000;
+const READ_BUFFER = Buffer.alloc(1 << 16);
 
 /**
  * One keep-alive connection to loopback, with one request at a time. The client shares the CPUs
@@ -12,24 +13,27 @@ export class HttpConnection {
   private received = '';
   private waiting?: { resolve(reply: HttpReply): void; reject(error: Error): void };
 
-  private constructor(
-    private readonly socket: Socket,
-    private readonly port: number,
-  ) {
-    // In latin1 a character is a byte, which is what Content-Length counts.
-    socket.setEncoding('latin1');
-    socket.setTimeout(SILENCE_LIMIT_MS, () =>
-      socket.destroy(new Error(`No reply from port ${port} in ${SILENCE_LIMIT_MS} ms`)),
-    );
-    socket.on('data', (text: string) => this.receive(text));
-    socket.on('error', (error) => this.waiting?.reject(error));
-    socket.on('close', () => this.waiting?.reject(new Error(`Port ${port} hung up`)));
+  private readonly socket: Socket;
+  private answered = false;
+
+  private constructor(private readonly port: number) {
+    const onread = { buffer: READ_BUFFER, callback: (length: number) => this.receive(length) };
+    this.socket = connect({ host: '127.0.0.1', port, noDelay: true, onread });
+    const watchdog = setInterval(() => {
+      if (!this.answered) this.socket.destroy(new Error(`Port ${port} does not reply`));
+      this.answered = false;
+    }, SILENCE_LIMIT_MS).unref();
+    this.socket.on('error', (error) => this.waiting?.reject(error));
+    this.socket.on('close', () => {
+      clearInterval(watchdog);
+      this.waiting?.reject(new Error(`Port ${port} hung up`));
+    });
   }
 
   static async open(port: number): Promise<HttpConnection> {
-    const socket = connect({ host: '127.0.0.1', port, noDelay: true });
-    await once(socket, 'connect');
-    return new HttpConnection(socket, port);
+    const connection = new HttpConnection(port);
+    await once(connection.socket, 'connect');
+    return connection;
   }
 
   /** Each line of `headers` ends in CRLF. */
@@ -48,12 +52,16 @@ export class HttpConnection {
     this.socket.destroy();
   }
 
-  private receive(text: string): void {
-    this.received += text;
+  /** Returns whether to read on. */
+  private receive(length: number): boolean {
+    // In latin1 a character is a byte, which is what Content-Length counts.
+    this.received += READ_BUFFER.toString('latin1', 0, length);
     const reply = parseReply(this.received);
-    if (!reply) return;
+    if (!reply) return true;
     this.received = '';
+    this.answered = true;
     this.waiting?.resolve(reply);
     this.waiting = undefined;
+    return true;
   }
 }

@@ -15,9 +15,9 @@ export function parseReply(text: string): HttpReply | undefined {
 }
 
 function wholeBody(head: string, rest: string): string | undefined {
-  if (/^transfer-encoding: *chunked/im.test(head)) return joinChunks(rest);
-  const length = Number(/^content-length: *(\d+)/im.exec(head)?.[1] ?? 0);
-  return rest.length < length ? undefined : rest;
+  const length = /\r\ncontent-length: *(\d+)/i.exec(head)?.[1];
+  if (length !== undefined) return rest.length < Number(length) ? undefined : rest;
+  return /\r\ntransfer-encoding: *chunked/i.test(head) ? joinChunks(rest) : rest;
 }
 
 function joinChunks(text: string): string | undefined {

@@ -85,7 +85,7 @@ export class McpClient {
   }
 
   private post(message: object, extraHeaders = ''): Promise<HttpReply> {
-    const body = JSON.stringify({ jsonrpc: '2.0', ...message });
+    const body = `{"jsonrpc":"2.0",${JSON.stringify(message).slice(1)}`;
     return this.connection.request('POST', '/mcp', this.headers + extraHeaders, body);
   }
 }
