@@ -1,6 +1,7 @@
 """Takes the process over from the runner, once the host asks it to serve a library's file."""
 
 import asyncio
+import gc
 import os
 from typing import Any, NoReturn
 
@@ -10,6 +11,8 @@ from box_runner.errors import ReportableError, describe_exception
 from box_runner.loader import filename_of
 
 SERVER_ERROR = -32000
+# A few calls side by side hold more than the default allows, and would be scanned again and again.
+YOUNG_OBJECTS = 5000
 
 
 def serve(channel: Channel, load: dict[str, Any]) -> NoReturn:
@@ -17,6 +20,7 @@ def serve(channel: Channel, load: dict[str, Any]) -> NoReturn:
     filename = filename_of(params["name"])
     transport = None
     status = 0
+    gc.set_threshold(YOUNG_OBJECTS)
     try:
         script = Script(params["code"], filename)
         # These import the library, which may fail like any import of the file's own.
@@ -25,7 +29,11 @@ def serve(channel: Channel, load: dict[str, Any]) -> NoReturn:
 
         transport = Transport(channel, load)
         takeover = Takeover(transport, script.choose_server)
-        script.run(takeover.install(with_fastmcp=params["fastmcp"]))
+        server_class = takeover.install(with_fastmcp=params["fastmcp"])
+        # The library's own objects last as long as the process, so no collection need visit them.
+        gc.collect()
+        gc.freeze()
+        script.run(server_class)
         if not transport.opened:
             asyncio.run(takeover.serve_chosen())
         if not transport.ready:
