@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-import threading
+from _thread import allocate_lock  # Importing `threading` would slow every fork.
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -22,7 +22,7 @@ class Channel:
         os.set_inheritable(descriptor, False)
         self.descriptor = descriptor
         self._owner = os.getpid()
-        self._writing = threading.Lock()
+        self._writing = allocate_lock()
         self.incoming = self._read()
         self._diverted: Callable[[], dict[str, Any] | None] | None = None
 
