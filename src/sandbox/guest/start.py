@@ -34,6 +34,7 @@ def main() -> None:
         variables = supervisor.await_go()
         supervisor.fork_worker(Descendants())
     limits.limit_memory(memory)
+    limits.yield_to_server()
     set_variables(variables)
 
     # A package's .pth file is the first untrusted code to run, so this comes last.

@@ -1,7 +1,9 @@
-"""Kernel limits, which every process of the worker inherits and none can raise."""
+"""Kernel limits, which every process of the worker inherits."""
 
+import os
 import resource
 import sys
+from contextlib import suppress
 
 OPEN_FILES = 1024
 
@@ -21,7 +23,15 @@ def limit_processes(count: int) -> None:
     _lower(resource.RLIMIT_NOFILE, OPEN_FILES)
 
 
+def yield_to_server() -> None:
+    """Keeps its share of the CPU, but waking it no longer interrupts the server that woke it."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def _lower(kind: int, value: int) -> None:
+    """The hard limit too, so that nothing can raise it again."""
     _, hard = resource.getrlimit(kind)
     if hard != resource.RLIM_INFINITY:
         value = min(value, hard)
