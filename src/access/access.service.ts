@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import { ForbiddenException, Injectable } from '@nestjs/common';
 import { sha256 } from '../common/sha256';
 import { Settings } from '../config/settings';
-import type { Exchange } from '../http/exchange';
+import type { Exchange, RequestHead } from '../http/exchange';
 import { ChallengeError } from '../http/failure';
 import { AdminKey } from './admin-key';
 import { ADMIN, ANONYMOUS_ID, type Caller, may, type Scope } from './caller';
@@ -23,6 +23,8 @@ const JWT = /^[\w-]+\.[\w-]+\.[\w-]*$/;
 type Refused = string;
 
 interface Credential {
+  /** Where it was last seen. The shortcut gives repeated heads the same object. */
+  headers: IncomingHttpHeaders;
   readonly header: Buffer;
   readonly key?: string;
   readonly hash: string;
@@ -64,7 +66,7 @@ export class AccessService {
   authorize(response: Exchange, scope: Scope): Caller | Promise<Caller> {
     const { headers } = response.req;
     const found = headers.authorization
-      ? this.holderOf(headers.authorization, response.req.socket)
+      ? this.holderOf(this.credentialOf(response.req))
       : this.callerWithNoKey(headers);
     if (found instanceof Promise)
       return found.then((caller) => this.admit(caller, scope, response));
@@ -95,11 +97,11 @@ export class AccessService {
     );
   }
 
-  private holderOf(
-    authorization: string,
-    socket: Socket,
-  ): Caller | Refused | Promise<Caller | Refused> {
-    const { key, hash, isAdmins } = this.credentialIn(authorization, socket);
+  private holderOf({
+    key,
+    hash,
+    isAdmins,
+  }: Credential): Caller | Refused | Promise<Caller | Refused> {
     if (key === undefined) return 'The Authorization header is not a Bearer key.';
     if (isAdmins) return ADMIN;
     if (this.tokens.issuer !== undefined && JWT.test(key)) {
@@ -112,14 +114,20 @@ export class AccessService {
       : holder;
   }
 
-  private credentialIn(authorization: string, socket: Socket): Credential {
-    const header = Buffer.from(authorization);
+  private credentialOf({ headers, socket }: RequestHead): Credential {
     const last = this.lastCredentials.get(socket);
+    if (last?.headers === headers) return last;
+    const { authorization = '' } = headers;
+    const header = Buffer.from(authorization);
     // Behind a proxy, the last header on a connection may be another caller's.
-    if (last?.header.length === header.length && timingSafeEqual(last.header, header)) return last;
+    if (last?.header.length === header.length && timingSafeEqual(last.header, header)) {
+      last.headers = headers;
+      return last;
+    }
     const key = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
     const hash = sha256(key ?? '');
     const credential = {
+      headers,
       header,
       key,
       hash,

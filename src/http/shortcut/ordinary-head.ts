@@ -1,13 +1,15 @@
 const MAX_HEAD_BYTES = 8192;
-const BLANK_LINE = '\r\n\r\n';
 /** Far less than HTTP allows: only what every parser reads in the same way. */
-const HEAD = /^(GET|POST|DELETE) (\/[!-~]*) HTTP\/1\.1(?:\r\n[\w-]+: [!-~](?:[ -~]*[!-~])?)*$/;
+const HEAD =
+  /^(GET|POST|DELETE) (\/[!-~]*) HTTP\/1\.1\r\n((?:[\w-]+: [!-~](?:[ -~]*[!-~])?\r\n)*)\r\n/;
 /** Each changes where a request ends, or what becomes of the connection. */
 const FRAMING = ['transfer-encoding', 'expect', 'upgrade', 'proxy-connection'];
+export const MAX_LENGTH_DIGITS = 10;
 
 export interface OrdinaryHead {
   readonly method: string;
   readonly url: string;
+  /** All but `Content-Length`. */
   readonly headers: Record<string, string>;
   /** Offsets in the bytes that were read. */
   readonly bodyStart: number;
@@ -16,22 +18,19 @@ export interface OrdinaryHead {
 
 /** The head of the request that the bytes start with, if it is whole and leaves no doubt. */
 export function ordinaryHead(bytes: Buffer): OrdinaryHead | undefined {
-  const start = bytes.toString('latin1', 0, MAX_HEAD_BYTES);
-  const length = start.indexOf(BLANK_LINE);
-  const text = start.slice(0, Math.max(0, length));
-  const [, method, url] = HEAD.exec(text) ?? [];
-  if (method === undefined || url === undefined) return undefined;
+  const match = HEAD.exec(bytes.toString('latin1', 0, MAX_HEAD_BYTES));
+  if (!match) return undefined;
+  const [{ length: bodyStart }, method = '', url = '', lines = ''] = match;
 
-  const headers: Record<string, string> = {};
-  for (let at = text.indexOf('\r'); at >= 0;) {
-    const colon = text.indexOf(':', at);
-    const name = text.slice(at + 2, colon).toLowerCase();
-    if (headers[name] !== undefined || FRAMING.includes(name)) return undefined;
-    at = text.indexOf('\r', colon);
-    headers[name] = text.slice(colon + 2, at < 0 ? length : at);
+  const all: Record<string, string> = {};
+  for (const line of lines.split('\r\n').slice(0, -1)) {
+    const colon = line.indexOf(':');
+    const name = line.slice(0, colon).toLowerCase();
+    if (name in all || FRAMING.includes(name)) return undefined;
+    all[name] = line.slice(colon + 2);
   }
-  const { connection = 'keep-alive', 'content-length': bodyLength = '0' } = headers;
-  if (connection.toLowerCase() !== 'keep-alive' || !/^\d{1,10}$/.test(bodyLength)) return undefined;
-  const bodyStart = length + BLANK_LINE.length;
-  return { method, url, headers, bodyStart, end: bodyStart + Number(bodyLength) };
+  const { 'content-length': length = '0', ...headers } = all;
+  if ((headers.connection?.toLowerCase() ?? 'keep-alive') !== 'keep-alive') return undefined;
+  if (!/^\d+$/.test(length) || length.length > MAX_LENGTH_DIGITS) return undefined;
+  return { method, url, headers, bodyStart, end: bodyStart + Number(length) };
 }

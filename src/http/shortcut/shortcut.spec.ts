@@ -12,7 +12,7 @@ let taken = 0;
 /** Says all that it knows of the request, some turns later. */
 async function echo(exchange: Exchange, body: string) {
   const { method, url, headers } = exchange.req;
-  const json = JSON.stringify({ method, url, headers, body });
+  const json = JSON.stringify({ method, url, ...headers, 'content-length': undefined, body });
   for (let turn = 0; turn < 3; turn++) await nextTurn();
   if (url === '/stream') {
     exchange.writeHead(200, { 'Content-Type': 'text/plain' });
@@ -62,8 +62,15 @@ async function converse(server: Server, pieces: [text: string, turns: number][])
 }
 
 const body = fc.constantFrom('', '{}', '\r\n\r\n', SMUGGLED, 'x'.repeat(20_000));
-const url = fc.constantFrom('/whole', '/stream', '/declined');
-const ordinary = fc.tuple(url, body).map(([path, content]) => post(path, content));
+const url = fc.constantFrom('/whole', '/whole', '/stream', '/declined');
+const key = fc.constantFrom('', 'Key: 1\r\n', 'Key: 1\r\n', 'Key: 2\r\n');
+const ordinary = fc.oneof(
+  fc.tuple(url, body, key).map((parts) => post(...parts)),
+  // A header after the length, too.
+  fc
+    .tuple(body, key)
+    .map(([sent, last]) => post('/whole', sent).replace('\r\n\r\n', `\r\n${last}\r\n`)),
+);
 const unusual = fc.oneof(
   fc
     .constantFrom(
@@ -107,7 +114,7 @@ it('answers as Node alone does, however requests are cut up or run together', as
       expect(answers).toBe(await converse(plain, pieces));
       expect(answers).toContain('"url":"/last"');
     }),
-    { seed: 1, numRuns: 200 },
+    { seed: 1, numRuns: 400 },
   );
   expect(taken).toBeGreaterThan(40);
 });

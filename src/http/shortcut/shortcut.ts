@@ -1,7 +1,7 @@
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Exchange } from '../exchange';
-import { ordinaryHead } from './ordinary-head';
+import { HeadReader } from './head-reader';
 import { SocketResponse } from './socket-response';
 
 /** What Node itself holds of a request whose sender it does not know yet. */
@@ -33,6 +33,7 @@ export function addShortcut(server: Server, take: Taker): void {
  * ends, Node gets the connection for good.
  */
 class Connection {
+  private readonly heads = new HeadReader();
   /** The bytes that Node has yet to get of the request that it is reading. */
   private owed = 0;
   private given = 0;
@@ -59,7 +60,7 @@ class Connection {
     if (this.response) return this.putBack(chunk, this.response);
     const bytes = this.held ? Buffer.concat([this.held, chunk]) : chunk;
     this.held = undefined;
-    const head = ordinaryHead(bytes);
+    const head = this.heads.read(bytes);
     if (head?.method === 'POST' && head.end <= MAX_REQUEST_BYTES && this.isFree) {
       if (bytes.length < head.end) return void (this.held = bytes);
       const { method, url, headers, bodyStart, end } = head;

@@ -5,7 +5,8 @@ import { type BackendTraits, type GuestProcess, UNDELIVERED } from '../backends/
 import { importsFastMcp } from '../library-imports';
 import type { Program } from '../program';
 import { normaliseSource } from '../source/normalise-source';
-import { type Answer, lineOf } from './guest-message';
+import type { Answer } from './guest-message';
+import { LineWriter } from './line-writer';
 import type { PendingRequest } from './pending-request';
 import { ErrorAnswer, GuestError, NotStartedError } from './pool.errors';
 import { Worker } from './worker';
@@ -25,6 +26,7 @@ interface Running {
 /** The worker of a file that imports `mcp` or `fastmcp`. It runs calls side by side. */
 export class LibraryWorker extends Worker {
   private readonly requests = new Map<unknown, Running>();
+  private readonly writer = new LineWriter(this.guest.channel);
   private stopping = 0;
 
   constructor(
@@ -71,14 +73,10 @@ export class LibraryWorker extends Worker {
       running.timer = setTimeout(() => this.cancel(id, this.timedOut), this.callSeconds * 1000);
       call.context.cancellation.addListener(() => this.cancel(id, CANCELLED));
     }
-    const { channel } = this.guest;
-    // The first goes at once, and all that join it in one write.
-    if (this.requests.size > 1 && channel.writableCorked === 0) {
-      channel.cork();
-      process.nextTick(() => channel.uncork());
-    }
     const capabilities = call?.context.ask ? call.context.clientCapabilities : {};
-    channel.write(lineOf({ id, method, params, capabilities }));
+    const message = { id, method, params, capabilities };
+    if (this.requests.size > 1) this.writer.soon(message);
+    else this.writer.now(message);
   }
 
   protected running(tag: unknown): PendingRequest | undefined {
@@ -122,9 +120,7 @@ export class LibraryWorker extends Worker {
     // A tool that is blocked in `box.call` can stop only once that returns.
     running.request.call?.context.trace.children?.forEach((cancelChild) => cancelChild());
     if (!this.traits.duplex) return this.kill(REPLACED);
-    this.guest.channel.write(
-      lineOf({ method: 'notifications/cancelled', params: { requestId: id } }),
-    );
+    this.writer.now({ method: 'notifications/cancelled', params: { requestId: id } });
     clearTimeout(running.timer);
     this.awaitStop(running);
   }

@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import { lineOf } from './guest-message';
+import { LineWriter } from './line-writer';
 import type { PendingRequest } from './pending-request';
 import { NotStartedError } from './pool.errors';
 
@@ -17,13 +17,16 @@ function monotonicMs(): number {
  */
 export class RequestLine {
   private readonly requests: PendingRequest[] = [];
+  private readonly writer: LineWriter;
   private startBy?: number;
   private recallTimer?: NodeJS.Timeout;
 
   constructor(
     private readonly channel: Duplex,
     private readonly onRecall: () => void,
-  ) {}
+  ) {
+    this.writer = new LineWriter(channel);
+  }
 
   get first(): PendingRequest | undefined {
     return this.requests[0];
@@ -38,12 +41,9 @@ export class RequestLine {
       this.startBy = monotonicMs() + START_WITHIN_MS;
       this.planRecall(this.startBy);
     }
-    // The first goes at once, and all behind it in one write.
-    if (this.requests.length > 1 && this.channel.writableCorked === 0) {
-      this.channel.cork();
-      process.nextTick(() => this.channel.uncork());
-    }
-    this.channel.write(lineOf({ id: request.id, method, params, startBy: this.startBy }));
+    const message = { id: request.id, method, params, startBy: this.startBy };
+    if (this.requests.length > 1) this.writer.soon(message);
+    else this.writer.now(message);
   }
 
   takeFirst(): PendingRequest | undefined {
