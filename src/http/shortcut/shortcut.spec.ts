@@ -8,6 +8,7 @@ import type { Exchange } from '../exchange';
 import { addShortcut } from './shortcut';
 
 let taken = 0;
+let onSlow: (exchange: Exchange) => void;
 
 /** Says all that it knows of the request, some turns later. */
 async function echo(exchange: Exchange, body: string) {
@@ -35,7 +36,8 @@ const [plain, shortened] = [0, 1].map(() =>
 addShortcut(shortened, (exchange, body) => {
   if (exchange.req.url === '/declined') return false;
   taken++;
-  void echo(exchange, body.toString());
+  if (exchange.req.url === '/slow') onSlow(exchange);
+  else void echo(exchange, body.toString());
   return true;
 });
 beforeAll(() =>
@@ -133,4 +135,38 @@ it.each([
   ]);
   expect(answers).toMatch(/400 Bad Request\r\nConnection: close\r\n\r\n$/);
   expect(taken).toBe(before);
+});
+
+describe('behind a request that is under way', () => {
+  async function startSlow() {
+    const { port } = shortened.address() as AddressInfo;
+    const socket = connect({ host: '127.0.0.1', port, noDelay: true });
+    socket.on('error', () => undefined).write(post('/whole', ''));
+    await once(socket, 'data');
+    const started = new Promise<Exchange>((resolve) => (onSlow = resolve));
+    socket.write(post('/slow', ''));
+    return { socket, exchange: await started };
+  }
+
+  it('notices a hang-up, and starts nothing more', async () => {
+    const { socket, exchange } = await startSlow();
+    const before = taken;
+    socket.end(post('/whole', ''));
+    await new Promise<void>((resolve) => exchange.on('close', resolve));
+    await nextTurn();
+    expect(taken).toBe(before);
+  });
+
+  it('feeds nothing to a parser that Node has freed', async () => {
+    const { socket, exchange } = await startSlow();
+    const tunnel = `CONNECT a:1 HTTP/1.1\r\nHost: a\r\n\r\n${'x'.repeat(20_000)}`;
+    for (const piece of [tunnel, post('/whole', '')]) {
+      socket.write(piece);
+      for (let turn = 0; turn < 5; turn++) await nextTurn();
+    }
+    const before = taken;
+    void echo(exchange, '');
+    await new Promise((resolve) => socket.on('close', resolve));
+    expect(taken).toBe(before);
+  });
 });

@@ -2,6 +2,7 @@ import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Exchange } from '../exchange';
 import { HeadReader } from './head-reader';
+import type { OrdinaryHead } from './ordinary-head';
 import { SocketResponse } from './socket-response';
 
 /** What Node itself holds of a request whose sender it does not know yet. */
@@ -17,10 +18,7 @@ export type Taker = (exchange: Exchange, body: Buffer) => boolean;
 export function addShortcut(server: Server, take: Taker): void {
   const connections = new WeakMap<Socket, Connection>();
   server.on('connection', (socket: Socket) => {
-    const [parse] = socket.listeners('data') as [(bytes: Buffer) => void];
-    const connection = new Connection(socket, parse, take, server.keepAliveTimeout);
-    connections.set(socket, connection);
-    socket.on('data', (bytes: Buffer) => connection.read(bytes)).off('data', parse);
+    connections.set(socket, new Connection(socket, take, server.keepAliveTimeout));
   });
   server.prependListener('request', ({ socket }: IncomingMessage, response: ServerResponse) => {
     const connection = connections.get(socket);
@@ -38,16 +36,19 @@ class Connection {
   private owed = 0;
   private given = 0;
   private answered = 0;
-  /** A head that came before its body. */
+  /** A head that came before its body, or what came before its turn. */
   private held?: Buffer;
   private response?: SocketResponse;
+  /** Node's own listener, which feeds its parser. */
+  private readonly parse: (bytes: Buffer) => void;
 
   constructor(
     private readonly socket: Socket,
-    private readonly parse: (bytes: Buffer) => void,
     private readonly take: Taker,
     private readonly keepAliveMs: number,
   ) {
+    this.parse = socket.listeners('data')[0] as Connection['parse'];
+    socket.on('data', this.read).off('data', this.parse);
     socket.on('close', () => this.response?.close());
   }
 
@@ -55,23 +56,22 @@ class Connection {
     this.answered++;
   }
 
-  read(chunk: Buffer): void {
+  private readonly read = (chunk: Buffer): void => {
+    if (this.socket.destroyed) return;
     if (this.owed > 0) return this.pass(chunk);
-    if (this.response) return this.putBack(chunk, this.response);
     const bytes = this.held ? Buffer.concat([this.held, chunk]) : chunk;
     this.held = undefined;
+    // Answers must go in the order of their requests.
+    if (this.response) return this.hold(bytes);
     const head = this.heads.read(bytes);
     if (head?.method === 'POST' && head.end <= MAX_REQUEST_BYTES && this.isFree) {
-      if (bytes.length < head.end) return void (this.held = bytes);
-      const { method, url, headers, bodyStart, end } = head;
-      const request = { method, url, headers, socket: this.socket };
-      const response = new SocketResponse(request, Math.floor(this.keepAliveMs / 1000));
-      if (bytes.length === end && this.offer(response, bytes.subarray(bodyStart))) return;
+      if (bytes.length < head.end) return this.hold(bytes);
+      if (bytes.length === head.end && this.offer(head, bytes)) return;
     }
     this.given++;
-    this.owed = head?.end ?? Infinity;
+    this.owed = head?.end ?? 0;
     this.pass(bytes);
-  }
+  };
 
   /** Node must have answered once: only then does it time the connection as a kept-alive one. */
   private get isFree(): boolean {
@@ -79,22 +79,34 @@ class Connection {
     return this.given > 0 && this.answered === this.given && writable && !writableNeedDrain;
   }
 
-  private offer(response: SocketResponse, body: Buffer): boolean {
+  /** Reading goes on while there is room, or a client could hang up unnoticed. */
+  private hold(bytes: Buffer): void {
+    this.held = bytes;
+    if (bytes.length > MAX_REQUEST_BYTES) this.socket.pause();
+  }
+
+  private offer({ method, url, headers, bodyStart }: OrdinaryHead, bytes: Buffer): boolean {
+    const request = { method, url, headers, socket: this.socket };
+    const response = new SocketResponse(request, Math.floor(this.keepAliveMs / 1000));
     this.response = response;
-    response.on('close', () => (this.response = undefined));
-    const taken = this.take(response, body);
+    response.on('close', this.takeNextTurn);
+    const taken = this.take(response, bytes.subarray(bodyStart));
     if (!taken) response.close();
     return taken;
   }
 
-  private pass(bytes: Buffer): void {
-    this.owed = bytes.length > this.owed ? Infinity : this.owed - bytes.length;
-    this.parse(bytes);
-  }
+  private readonly takeNextTurn = (): void => {
+    const { held, socket } = this;
+    this.response = this.held = undefined;
+    if (!held || !socket.readable) return;
+    socket.pause().unshift(held);
+    socket.resume();
+  };
 
-  /** Answers must go in the order of their requests. */
-  private putBack(chunk: Buffer, until: SocketResponse): void {
-    this.socket.pause().unshift(chunk);
-    until.on('close', () => this.socket.resume());
+  private pass(bytes: Buffer): void {
+    this.owed -= bytes.length;
+    // Node must be able to take its listener off again, as it does when it frees the parser.
+    if (this.owed < 0) this.socket.on('data', this.parse).off('data', this.read);
+    this.parse(bytes);
   }
 }
