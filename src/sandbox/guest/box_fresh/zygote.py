@@ -24,6 +24,10 @@ def fork_for_each_call(server: Server, code: str) -> None:
     """Returns in each call's process, whose channel then carries that one call."""
     if "async def" in code:
         import box_runner.event_loop  # noqa: F401 - or every call would import asyncio anew.
+    # Before the look at what is shared: the upload may have put its own code in the runner's way.
+    rehearsal = Rehearsal(server)
+    for _ in range(REHEARSALS):
+        rehearsal.run()
     shared = leftovers.shared_by_forks()
     with _start_gate() as gate:
         # The upload may have set a default time-out for sockets.
@@ -36,7 +40,7 @@ def fork_for_each_call(server: Server, code: str) -> None:
             )
             _offer(gate, _open_channel(), pid=0)
         else:
-            _fork_until_soiled(gate, Rehearsal(server))
+            _fork_until_soiled(gate, rehearsal)
 
 
 def _start_gate() -> socket.socket:
@@ -54,8 +58,6 @@ def _start_gate() -> socket.socket:
 
 def _fork_until_soiled(gate: socket.socket, rehearsal: Rehearsal) -> None:
     adopt_orphans()
-    for _ in range(REHEARSALS):
-        rehearsal.run()
     generators = Generators()
     surroundings = leftovers.surroundings()
     # A handler that the upload has set must not run here, where what it did would last.
