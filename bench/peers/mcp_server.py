@@ -42,5 +42,6 @@ def stateful_app() -> Starlette:
     return server.streamable_http_app(json_response=True)
 
 
-# Collections need not walk all that the imports made.
+# Collections need not walk all that the imports made, nor come as often. The Box does the same.
 gc.freeze()
+gc.set_threshold(5000)
