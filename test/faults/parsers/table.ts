@@ -19,6 +19,8 @@ import { jumpsOf, parseResolvedHost } from '../../../src/hostops/ssh/host';
 import { explainSshFailure } from '../../../src/hostops/ssh/ssh-failure';
 import { readAnswers } from '../../../src/hostops/status/jump-script';
 import { parseJsonBody } from '../../../src/http/json-body';
+import { HeadReader } from '../../../src/http/shortcut/head-reader';
+import { ordinaryHead } from '../../../src/http/shortcut/ordinary-head';
 import { validated } from '../../../src/http/validation';
 import { queryTerms } from '../../../src/llms/search/terms';
 import { parseIndex } from '../../../src/llms/text/index-parser';
@@ -47,6 +49,7 @@ const { limits, oauth } = readSettings({});
 const SETTINGS = Object.values(definitions).flatMap((group) => Object.values<any>(group));
 const ONE_PER_PARSER = new Map(SETTINGS.map(({ parse, name }) => [String(parse), name]));
 const CALL = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","_meta":{}}}';
+const REQUEST_HEAD = 'POST /mcp HTTP/1.1\r\nHost: a\r\nContent-Length: 12\r\nB: c\r\n\r\n';
 const CODE = 'import mcp.server\n@mcp.tool()\ndef f(a="x"):\n    """Doc."""  # note\n';
 const PYTHON = ['"""', "'''", '(', '```', '~~~', '@a.tool', 'def ', 'import ', '\\\n', 'f"{'];
 const FORM = 'multipart/form-data; boundary=b';
@@ -231,6 +234,16 @@ const sandbox: Parser[] = [
     refuses: ['Error'],
     samples: ['*.a.example:443', '[fd00::5]:5432'],
     tokens: ['[', ']', '*', '%', 'xn--', 'é'],
+  },
+  {
+    name: 'request head',
+    parse: ofBytes((bytes) => {
+      const heads = new HeadReader();
+      heads.read(Buffer.from(REQUEST_HEAD));
+      expect(heads.read(bytes)).toEqual(ordinaryHead(bytes));
+    }),
+    samples: [REQUEST_HEAD],
+    tokens: ['\r\n', ': ', 'a: b\r\n', '0', 'Content-Length: 1\r\n'],
   },
   {
     name: 'proxy CONNECT',
