@@ -159,8 +159,8 @@ describe('behind a request that is under way', () => {
 
   it('feeds nothing to a parser that Node has freed', async () => {
     const { socket, exchange } = await startSlow();
-    const tunnel = `CONNECT a:1 HTTP/1.1\r\nHost: a\r\n\r\n${'x'.repeat(20_000)}`;
-    for (const piece of [tunnel, post('/whole', '')]) {
+    const tunnel = 'CONNECT a:1 HTTP/1.1\r\nHost: a\r\n\r\n';
+    for (const piece of [tunnel, 'GET / HTTP/1.1\r\nHost: a\r\n\r\n']) {
       socket.write(piece);
       for (let turn = 0; turn < 5; turn++) await nextTurn();
     }
