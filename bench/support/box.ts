@@ -2,8 +2,9 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { definitions } from '../../src/config/definitions';
 import type { SettingGroup } from '../../src/config/setting';
+import { freePortPair } from '../../test/support/ports';
 import type { Endpoint, Form } from './mcp-client';
-import { freePort, type Server, startServer } from './processes';
+import { type Server, startServer } from './processes';
 
 export const MAIN = resolve('dist/main.js');
 export const ADD_TOOL = '@mcp.tool\ndef add(a: int, b: int) -> int:\n    return a + b\n';
@@ -36,7 +37,7 @@ export function boxEnvironment(home: string): NodeJS.ProcessEnv {
 /** The built server. Default settings mean a sandbox and a call log; metrics are read once, which starts them. */
 export async function startBox(home: string, settings: NodeJS.ProcessEnv = {}): Promise<Box> {
   mkdirSync(home, { recursive: true });
-  const port = await freePort();
+  const port = await freePortPair();
   const base = `http://127.0.0.1:${port + 1}`;
   const options = { cwd: home, env: { ...boxEnvironment(home), ...settings } };
   const server = await startServer(

@@ -2,8 +2,9 @@ import { execFile } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { promisify } from 'node:util';
+import { freePortPair } from '../../test/support/ports';
 import { type Endpoint, FORMS } from './mcp-client';
-import { freePort, type Server, startServer } from './processes';
+import { type Server, startServer } from './processes';
 
 const run = promisify(execFile);
 
@@ -57,7 +58,7 @@ export class Peer {
     app: 'stateless_app' | 'stateful_app',
     { processes = 1, fillers = 0 }: Serving = {},
   ): Promise<Server & { port: number }> {
-    const port = await freePort();
+    const port = await freePortPair();
     const args = [
       '-m',
       'uvicorn',

@@ -1,6 +1,5 @@
 import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer, type AddressInfo, type Server as Listener } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const START_LIMIT_MS = 120_000;
@@ -53,22 +52,4 @@ export async function stopServers(): Promise<void> {
 
 async function stop(child: ChildProcess): Promise<void> {
   if (running.has(child) && child.kill()) await once(child, 'exit');
-}
-
-/** A free port whose successor is free too, as the Box needs. */
-export async function freePort(): Promise<number> {
-  for (;;) {
-    const first = await listen(0);
-    const { port } = first.address() as AddressInfo;
-    const second = await listen(port + 1).catch(() => undefined);
-    first.close();
-    second?.close();
-    if (second) return port;
-  }
-}
-
-async function listen(port: number): Promise<Listener> {
-  const server = createServer().listen(port, '127.0.0.1');
-  await once(server, 'listening');
-  return server;
 }
