@@ -48,8 +48,8 @@ async function withFullText<T>(
   const site = await startDocsSite(home, routes);
   const box = await startBox({ home, env: site.env });
   try {
-    const searcher = await McpClient.connect({ port: box.mcpPort, form: '2025 session' });
-    const other = await McpClient.connect({ port: box.mcpPort, form: '2025 session' });
+    const searcher = await McpClient.connect({ ports: [box.mcpPort], form: '2025 session' });
+    const other = await McpClient.connect({ ports: [box.mcpPort], form: '2025 session' });
     return await work({
       pid: box.pid,
       search: (query) =>

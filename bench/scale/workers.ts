@@ -97,7 +97,7 @@ export async function measureMemory(
   const servers = [];
   for (const peer of peers) {
     const server = await peer.start('stateless_app');
-    await withClients({ port: server.port, form: '2025 sessionless' }, 1, (clients) =>
+    await withClients({ ports: [server.port], form: '2025 sessionless' }, 1, (clients) =>
       Promise.all(clients.map((client) => checkedCall(client, 'add', 1, 2))),
     );
     servers.push({ name: peer.name, pid: server.pid });

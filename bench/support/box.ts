@@ -68,7 +68,7 @@ export async function startBox(home: string, settings: NodeJS.ProcessEnv = {}): 
   return {
     ...server,
     admin,
-    endpoint: (form) => ({ port, form, key }),
+    endpoint: (form) => ({ ports: [port], form, key }),
     upload: (name, code, policy = {}) =>
       admin('PUT', `/tools/${name}?policy=${JSON.stringify(policy)}`, code),
   };

@@ -32,7 +32,7 @@ export async function withClients<T>(
   work: (clients: McpClient[]) => Promise<T>,
 ): Promise<T> {
   const clients = await Promise.all(
-    Array.from({ length: count }, () => McpClient.connect(endpoint)),
+    Array.from({ length: count }, (_, turn) => McpClient.connect(endpoint, turn)),
   );
   const outcome = await work(clients);
   await Promise.all(clients.map((client) => client.close()));

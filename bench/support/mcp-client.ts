@@ -6,7 +6,8 @@ export const FORMS = ['2025 sessionless', '2025 session', '2026-07-28'] as const
 export type Form = (typeof FORMS)[number];
 
 export interface Endpoint {
-  readonly port: number;
+  /** Several where a server has several processes. Connections are dealt out to them in turn. */
+  readonly ports: readonly number[];
   readonly form: Form;
   readonly key?: string;
 }
@@ -39,7 +40,8 @@ export class McpClient {
     private readonly form: Form,
   ) {}
 
-  static async connect({ port, form, key }: Endpoint): Promise<McpClient> {
+  static async connect({ ports, form, key }: Endpoint, turn = 0): Promise<McpClient> {
+    const port = ports[turn % ports.length] ?? 0;
     const client = new McpClient(await HttpConnection.open(port), form);
     client.headers += `MCP-Protocol-Version: ${form === '2026-07-28' ? form : REVISION_2025}\r\n`;
     if (key) client.headers += `Authorization: Bearer ${key}\r\n`;

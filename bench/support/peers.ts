@@ -56,18 +56,10 @@ export class Peer {
 
   async start(
     app: 'stateless_app' | 'stateful_app',
-    { processes = 1, fillers = 0 }: Serving = {},
+    fillers = 0,
   ): Promise<Server & { port: number }> {
     const port = await freePortPair();
-    const args = [
-      '-m',
-      'uvicorn',
-      `${this.name}_server:${app}`,
-      '--port',
-      `${port}`,
-      '--workers',
-      `${processes}`,
-    ];
+    const args = ['-m', 'uvicorn', `${this.name}_server:${app}`, '--port', `${port}`];
     const env = { ...process.env, FILLERS: String(fillers) };
     return {
       port,
@@ -81,14 +73,14 @@ export class Peer {
   }
 
   /** One for each form. Keeping sessions is a setting of the whole server, so there are two servers. */
-  async endpoints(serving?: Serving): Promise<Endpoint[]> {
-    const [stateless, stateful] = [
-      await this.start('stateless_app', serving),
-      await this.start('stateful_app', serving),
-    ];
-    return FORMS.map((form) => ({
-      form,
-      port: (form === '2025 session' ? stateful : stateless).port,
-    }));
+  async endpoints({ processes = 1, fillers }: Serving = {}): Promise<Endpoint[]> {
+    const stateless: number[] = [];
+    const stateful: number[] = [];
+    // With uvicorn's own --workers, one process would often accept all the connections.
+    while (stateless.length < processes) {
+      stateless.push((await this.start('stateless_app', fillers)).port);
+      stateful.push((await this.start('stateful_app', fillers)).port);
+    }
+    return FORMS.map((form) => ({ form, ports: form === '2025 session' ? stateful : stateless }));
   }
 }
