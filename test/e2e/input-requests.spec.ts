@@ -2,6 +2,10 @@ import { type Box, startBox, textOf, TRANSPORTS } from '../support/box';
 import type { TransportName } from '../support/client';
 import { eventually } from '../support/eventually';
 import { rpc2026, send } from '../support/http';
+import { VARIANT } from '../support/variant';
+
+// On E2B a library's worker takes one call at a time, and a cancellation ends it.
+const itInOneWorker = VARIANT?.startsWith('e2b') ? it.skip : it;
 
 const ASKING = `
 import asyncio
@@ -126,7 +130,7 @@ describe('a client that cannot answer', () => {
   });
 });
 
-it('withdraws the question of a cancelled call', async () => {
+itInOneWorker('withdraws the question of a cancelled call', async () => {
   const client = await answeringClient('http-session');
   const cancel = new AbortController();
   let withdrawn = false;
@@ -178,7 +182,7 @@ describe('a parked call', () => {
     expect(textOf((await greet('again', answerTo(second))).result)).toBe('Hello, Ada');
   });
 
-  it('is bounded in number and, like a question in a session, in time', async () => {
+  itInOneWorker('is bounded in number and, like a question in a session, in time', async () => {
     const silent = await answeringClient('http-session');
     silent.setRequestHandler('elicitation/create', () => new Promise(() => undefined));
     const unanswered = silent.callTool({ name: 'greet', arguments: { tag: 'silent' } });
