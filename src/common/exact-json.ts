@@ -1,5 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
+import { attempt } from './attempt';
 
 interface SourceAwareJson {
   rawJSON(text: string): object;
@@ -35,11 +36,7 @@ export function parseExactJson(text: string): unknown {
 
 /** The same, with undefined for text that is not JSON. */
 export function tryExactJson(text: string): unknown {
-  try {
-    return parseExactJson(text);
-  } catch {
-    return undefined;
-  }
+  return attempt(() => parseExactJson(text));
 }
 
 export function isExactNumber(value: unknown): value is { readonly rawJSON: string } {

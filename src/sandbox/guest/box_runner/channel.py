@@ -12,7 +12,7 @@ from box_runner.json_values import encode_json
 _read_json = json.JSONDecoder().raw_decode
 
 
-def decode(line: bytes) -> Any:
+def decode(line: bytes | bytearray) -> Any:
     return _read_json(line.decode())[0]
 
 
