@@ -61,6 +61,11 @@ ensure_test_host_packages() {
 }
 
 ensure_node_modules() {
+  # The server checks this too, but on such a Node the build can fail first, and name no cause.
+  if [[ $(node -p process.features.require_module) != true ]]; then
+    say "MCP Box needs Node $(node -p 'require("./package.json").engines.node'), and this is Node $(node -p process.versions.node). Install a supported version."
+    exit 1
+  fi
   when_changed node_modules/.stamp "$(node --version) $(cksum <package-lock.json)" install_node_modules
 }
 

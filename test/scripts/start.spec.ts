@@ -4,7 +4,7 @@ import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } f
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { scripts } from '../../package.json';
+import { engines, scripts } from '../../package.json';
 
 // The real scripts, in a checkout so small that installing and building it take no time.
 const checkout = realpathSync(mkdtempSync(join(tmpdir(), 'check out-')));
@@ -21,8 +21,8 @@ function write(path, text) {
   writeFileSync(join(checkout, path), text, { mode: 0o755 });
 }
 
-async function npmStart({ args = [], home = '', signal = 'SIGTERM' } = {}) {
-  const env = { ...process.env, MCP_BOX_HOME: home };
+async function npmStart({ args = [], home = '', signal = 'SIGTERM', variables = {} } = {}) {
+  const env = { ...process.env, ...variables, MCP_BOX_HOME: home };
   const npm = spawn('npm', ['start', '--silent', '--', ...args], { cwd: checkout, env });
   const lines = [];
   let setUp = '';
@@ -40,6 +40,7 @@ beforeAll(() => {
   write(
     'package.json',
     JSON.stringify({
+      engines,
       scripts: { ...scripts, build: 'nest build' },
       devDependencies: { cli: 'file:cli' },
     }),
@@ -86,4 +87,11 @@ test.each([
 
 test('leaves no server behind when npm is killed', async () => {
   expect((await npmStart({ signal: 'SIGKILL' })).lastLine).toBe('terminated');
+});
+
+test('names a Node that cannot require() ES modules, and starts nothing', async () => {
+  const variables = { NODE_OPTIONS: '--no-experimental-require-module' };
+  const { setUp, ...rest } = await npmStart({ variables });
+  expect(setUp).toContain(`needs Node ${engines.node}, and this is Node ${process.versions.node}`);
+  expect(rest).toEqual({ lastLine: undefined, status: 1 });
 });
