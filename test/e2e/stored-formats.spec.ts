@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Box, MAIN, startBox, tempDirectory, textOf, toolNames } from '../support/box';
 import { type Postgres, sql, startPostgres } from '../support/postgres';
@@ -13,14 +13,30 @@ const env = {
   MCP_BOX_CALL_LOG_DAYS: '100000',
 };
 
-let box: Box, postgres: Postgres | undefined;
+let box: Box, postgres: Postgres;
+beforeAll(async () => {
+  postgres = await startPostgres();
+});
 afterEach(() => box.stop());
-afterAll(() => postgres?.stop());
+afterAll(() => postgres.stop());
+
+const read = (path: string) => readFileSync(fixture(path), 'utf8');
 
 function homeFrom(path: string) {
   const home = tempDirectory();
   cpSync(fixture(path), home, { recursive: true });
   return home;
+}
+
+async function databaseFrom(dump: string) {
+  const url = await postgres.createDatabase();
+  await sql(url, dump);
+  return url;
+}
+
+function importBackup(input: string, home: string, DATABASE_URL?: string) {
+  const options = { cwd: home, env: { MCP_BOX_HOME: home, DATABASE_URL }, input };
+  execFileSync(process.execPath, [MAIN, 'import', '-'], { ...options, stdio: 'pipe' });
 }
 
 it('opens a file store that has uploads alone', async () => {
@@ -40,9 +56,7 @@ it.each([
     'a database dump',
     1,
     async () => {
-      postgres = await startPostgres();
-      const DATABASE_URL = await postgres.createDatabase();
-      await sql(DATABASE_URL, readFileSync(fixture('with-policies/database.sql'), 'utf8'));
+      const DATABASE_URL = await databaseFrom(read('with-policies/database.sql'));
       return { env: { ...env, DATABASE_URL } };
     },
   ],
@@ -51,12 +65,7 @@ it.each([
     0,
     async () => {
       const home = tempDirectory();
-      const options = { cwd: home, env: { MCP_BOX_HOME: home }, stdio: 'pipe' as const };
-      execFileSync(
-        process.execPath,
-        [MAIN, 'import', fixture('with-policies/backup.jsonl')],
-        options,
-      );
+      importBackup(read('with-policies/backup.jsonl'), home);
       return { home, env };
     },
   ],
@@ -77,10 +86,119 @@ it.each([
     { version: 1 },
   ]);
 
-  const key = readFileSync(fixture('with-policies/issued-key.txt'), 'utf8').trim();
+  const key = read('with-policies/issued-key.txt').trim();
   const client = await box.connect('http-2026', { key });
   expect(await toolNames(client)).toEqual(['word']);
   expect(textOf(await client.callTool({ name: 'word' }))).toBe('2 stressed');
   await box.must('POST', '/tools/word/rollback');
   expect(textOf(await client.callTool({ name: 'word' }))).toBe('1 stressed');
+});
+
+// test/released/record-stores.ts says what these hold.
+describe('what 4a0ec65 stored', () => {
+  /** A removed upload is kept for seven days, so the copy says that it was removed just now. */
+  const removedNow = (text: string) =>
+    text.replace(/(?<="removed_at": ?")[^"]+/g, new Date().toISOString());
+
+  async function fileHome() {
+    const home = homeFrom('4a0ec65/file/home');
+    const archives = join(home, 'data', 'archives');
+    for (const file of readdirSync(archives).map((name) => join(archives, name)))
+      writeFileSync(file, removedNow(readFileSync(file, 'utf8')));
+    return { home, DATABASE_URL: undefined };
+  }
+
+  async function databaseDump() {
+    const DATABASE_URL = await databaseFrom(removedNow(read('4a0ec65/postgres/database.sql')));
+    return { home: homeFrom('4a0ec65/postgres/home'), DATABASE_URL };
+  }
+
+  function backup(DATABASE_URL?: string) {
+    const home = tempDirectory();
+    // What docs/storage.md says to keep beside a backup.
+    for (const path of ['config/admin.key', 'config/encryption.key', 'data/disks'])
+      cpSync(fixture(`4a0ec65/file/home/${path}`), join(home, path), { recursive: true });
+    importBackup(removedNow(read('4a0ec65/file/backup.jsonl')), home, DATABASE_URL);
+    return { home, DATABASE_URL };
+  }
+
+  const call = async (tool: string, args = {}, key?: string) =>
+    textOf(await box.must('POST', `/call/${tool}`, args, { key }));
+
+  async function expectKeys({ keys, callers }) {
+    const get = (path: string, name: string) =>
+      box.api('GET', path, undefined, { key: keys[name] });
+    for (const [name, caller] of Object.entries(callers))
+      expect((await get('/about', name)).body).toMatchObject({ caller });
+    expect((await get('/about', 'revoked')).status).toBe(401);
+    expect((await get('/about', 'expired')).status).toBe(401);
+    const toolsOf = async (key: string) =>
+      (await toolNames(await box.connect('http-2026', { key }))).sort();
+    expect(await toolsOf(keys.narrow)).toEqual(['own', 'word']);
+    expect(await toolsOf(keys.author)).toEqual(['greet', 'own']);
+  }
+
+  async function expectToolsToRun({ keys }) {
+    // It answers with its version, its secret backwards, and a variable of its policy.
+    expect(await call('word', {}, keys.narrow)).toBe('2 stresséd eu');
+    expect(await call('own', {}, keys.author)).toBe('own');
+    expect(await call('runbook')).toBe('你好, runbook');
+    expect(await call('notes', { add: ', tea' })).toBe('milk, 牛奶, tea');
+    expect(await call('double', { n: 21 })).toBe('42');
+    expect((await box.api('POST', '/call/off', {})).status).toBe(404);
+  }
+
+  async function expectHistoryToWork() {
+    // The stored rollback went from 3 to 2, so the next goes further back.
+    await box.must('POST', '/tools/word/rollback');
+    expect(await call('word')).toBe('1 stresséd eu');
+    await box.must('POST', '/tools/off/enable');
+    expect(await call('off')).toBe('off');
+    await box.mustAdd(
+      'removed',
+      '@mcp.tool\ndef back(): return open("/data/notes/all.txt").read()',
+    );
+    expect(await call('back')).toBe('kept after removal');
+    expect(await box.must('GET', '/tools/removed/policy')).toMatchObject({ timeout: 7 });
+    expect((await box.must('GET', '/tools/removed/versions/1')).code).toContain('def removed');
+  }
+
+  it.each([
+    ['its file home', 'file', true, fileHome],
+    ['its database dump', 'postgres', true, databaseDump],
+    ['its backup in the file store', 'file', false, async () => backup()],
+    [
+      'its backup in PostgreSQL',
+      'file',
+      false,
+      async () => backup(await postgres.createDatabase()),
+    ],
+  ])('opens %s whole', async (_, store, hasCallLog, restore) => {
+    const recorded = JSON.parse(read(`4a0ec65/${store}/recorded.json`));
+    const { home, DATABASE_URL } = await restore();
+    box = await startBox({
+      home,
+      env: {
+        ...env,
+        DATABASE_URL,
+        MCP_BOX_ENCRYPTION_KEY: undefined,
+        MCP_BOX_TOOLSETS: 'tools,llms',
+      },
+    });
+
+    for (const [path, answer] of Object.entries(recorded.answers)) {
+      const expected = hasCallLog || !path.startsWith('/calls') ? answer : { items: [] };
+      expect({ [path]: await box.must('GET', path) }).toMatchObject({ [path]: expected });
+    }
+    await expectKeys(recorded);
+    await expectToolsToRun(recorded);
+    await expectHistoryToWork();
+
+    // Listing the sources would contact their sites. A removal answers with what was stored.
+    const { docsSource } = recorded;
+    const removal = await box.must('POST', '/call/llms_remove_source', {
+      domain: docsSource.domain,
+    });
+    expect(removal).toMatchObject({ structuredContent: docsSource });
+  });
 });

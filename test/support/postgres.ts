@@ -12,7 +12,7 @@ const PASSWORD = 'pa ss#/word';
 // PostgreSQL refuses to run as root.
 const ACCOUNT = process.getuid!() === 0 ? { uid: 65534, gid: 65534 } : {};
 
-function postgresProgram(name: string) {
+export function postgresProgram(name: string) {
   const newest = Math.max(...readdirSync(INSTALLED).map(Number));
   return join(INSTALLED, String(newest), 'bin', name);
 }
