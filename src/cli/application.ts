@@ -28,24 +28,3 @@ export async function startApplication(
   await app.startAllMicroservices();
   return app;
 }
-
-/** Stops gracefully on a signal, and returns the function that does so for any other reason. */
-export function stopOnSignals(app: NestFastifyApplication): () => void {
-  let stopping = false;
-  const stop = (): void => {
-    // One Ctrl-C reaches us twice under npm, so a repeat does not cut the stop short.
-    if (stopping) return;
-    stopping = true;
-    const logger = app.get(Logger);
-    logger.log('Stopping', 'Box');
-    app.close().then(
-      () => process.exit(0),
-      (error: unknown) => {
-        logger.error(error);
-        process.exit(1);
-      },
-    );
-  };
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
-  return stop;
-}

@@ -5,7 +5,8 @@ import { MCP_PORT } from '../gateway/mcp-gateway.module';
 import { listen } from '../http/listener';
 import { SlowReaders } from '../http/slow-readers';
 import { announce } from './announce';
-import { startApplication, stopOnSignals } from './application';
+import { startApplication } from './application';
+import { stopOnSignals } from './shutdown';
 import { logWarnings, startSummary } from './start-summary';
 
 export async function serve(address: Listen): Promise<void> {

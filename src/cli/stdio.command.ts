@@ -2,7 +2,8 @@ import { Console } from 'node:console';
 import { join } from 'node:path';
 import { homeDirectory } from '../config/settings';
 import { viewOf, type ViewOptions } from '../gateway/view';
-import { startApplication, stopOnSignals } from './application';
+import { startApplication } from './application';
+import { stopOnSignals } from './shutdown';
 import { logWarnings } from './start-summary';
 
 export async function stdio(options: ViewOptions): Promise<void> {

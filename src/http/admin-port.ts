@@ -16,6 +16,8 @@ const OLD_ROUTE = /^\/(add|remove)_mcp_tool\/?(\?|$)/;
 const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+\s*(;|$)/;
 /** An upload's name, with every character percent-encoded. */
 const MAX_PARAM_LENGTH = 200 * 12;
+/** Lets the last replies be sent when the server stops. */
+const CLOSE_GRACE_MS = 500;
 
 /** The line of an uploaded file that an error is about: the last in a traceback. */
 function lineNamedIn(message: string): number | undefined {
@@ -41,12 +43,18 @@ class AdminErrorFilter implements ExceptionFilter {
   }
 }
 
-/** Both ports serve a path with or without its last slash, and close without waiting on streams. */
+/** Both ports serve a path with or without its last slash, and close without waiting on clients. */
 export function createHttpAdapter(): FastifyAdapter {
-  return new FastifyAdapter({
+  const adapter = new FastifyAdapter({
     routerOptions: { ignoreTrailingSlash: true, maxParamLength: MAX_PARAM_LENGTH },
-    forceCloseConnections: true,
   });
+  const fastify = adapter.getInstance();
+  // Fastify's forceCloseConnections acts only after its own listen(), which listener.ts replaces.
+  fastify.addHook('preClose', (done) => {
+    setTimeout(() => fastify.server.closeAllConnections(), CLOSE_GRACE_MS).unref();
+    done();
+  });
+  return adapter;
 }
 
 export function configureAdminPort(app: NestFastifyApplication): void {

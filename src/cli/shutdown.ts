@@ -1,0 +1,36 @@
+import type { INestApplication } from '@nestjs/common';
+import { Logger } from 'nestjs-pino';
+import { Settings } from '../config/settings';
+
+/** For ending what the cancelled calls started. With the default timeout, it fits Compose's 20 s. */
+const CLEAN_UP_SECONDS = 10;
+
+/** Stops gracefully on a signal, and returns the function that does so for any other reason. */
+export function stopOnSignals(app: INestApplication): () => void {
+  let stopping = false;
+  const stop = (): void => {
+    // One Ctrl-C reaches us twice under npm, so a repeat does not cut the stop short.
+    if (stopping) return;
+    stopping = true;
+    const logger = app.get(Logger);
+    logger.log('Stopping', 'Box');
+    const seconds = app.get(Settings).limits.shutdownSeconds + CLEAN_UP_SECONDS;
+    setTimeout(() => {
+      logger.error(
+        `The stop has not finished in ${seconds} s. Exiting without it.`,
+        undefined,
+        'Box',
+      );
+      process.exit(1);
+    }, seconds * 1000);
+    app.close().then(
+      () => process.exit(0),
+      (error: unknown) => {
+        logger.error(error);
+        process.exit(1);
+      },
+    );
+  };
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
+  return stop;
+}
