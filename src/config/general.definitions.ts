@@ -29,4 +29,10 @@ export const general = {
     'info',
     '`debug`, `info`, `warn` or `error`. `debug` adds a line for every call.',
   ),
+  logBytes: setting(
+    'MCP_BOX_LOG_SIZE',
+    parse.bytes,
+    '256MiB',
+    'Size of all files in `logs/`, past which the oldest are deleted.',
+  ),
 };

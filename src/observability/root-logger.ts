@@ -1,6 +1,6 @@
 import { pino, stdSerializers, stdTimeFunctions, type Logger, type LoggerOptions } from 'pino';
 import type { Settings } from '../config/settings';
-import { DailyLogFile } from './daily-log-file';
+import { RotatingLogFile } from './rotating-log-file';
 import type { LogRecord } from './readable-line';
 import { TerminalLog } from './terminal-log';
 
@@ -29,7 +29,7 @@ function describeError(error: unknown): unknown {
 /** The one logger of the process. It writes in the calling thread, so an exit loses no line. */
 export function createRootLogger(settings: Settings): Logger {
   const terminal = new TerminalLog();
-  const file = new DailyLogFile(settings.paths.logs, (msg) =>
+  const file = new RotatingLogFile(settings.paths.logs, settings.general.logBytes, (msg) =>
     terminal.show({ level: 'warn', time: new Date().toISOString(), context: 'Log', msg }),
   );
   const options: LoggerOptions = {

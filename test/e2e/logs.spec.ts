@@ -75,3 +75,21 @@ test('a log directory that cannot be written is reported once, and stops nothing
   await eventually(() => expect(box.output()).toContain('GET /second'));
   expect(box.output().match(/Cannot write .*mcpbox\.log/g)).toHaveLength(1);
 });
+
+test('the files stay within MCP_BOX_LOG_SIZE, however much a tool prints', async () => {
+  box = await startBox({ env: { MCP_BOX_LOG_SIZE: '128KiB' } });
+  const code =
+    '@mcp.tool\ndef loud(call: int):\n    for n in range(500): print(f"line {call}.{n}")\n';
+  await box.mustAdd('loud', code);
+  const client = await box.connect();
+  for (let call = 0; call < 10; call++)
+    await client.callTool({ name: 'loud', arguments: { call } });
+  await eventually(() => expect(box.output()).toContain('line 9.499'));
+  await box.kill('SIGTERM');
+
+  const kept = readdirSync(join(box.home, 'logs'))
+    .map((name) => logText(box, name))
+    .join('');
+  expect(kept.length).toBeLessThanOrEqual(128 * 1024);
+  expect(kept).toContain('line 9.499');
+});
