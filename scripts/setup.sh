@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # Debian packages, by what needs them.
 SERVER_PACKAGES=(bubblewrap ca-certificates openssh-client python3 python3-venv)
-TEST_PACKAGES=(chromium git nginx-light openssl postgresql)
+TEST_PACKAGES=(busybox chromium git nginx-light openssl pgbouncer postgresql)
 TEST_HOST_PACKAGES=(fish opendoas openssh-server openssl procps sudo tcsh zsh)
 LINT_PACKAGES=(python3-venv shellcheck)
 
@@ -36,6 +36,7 @@ ensure_lint_packages() { debian_packages "${LINT_PACKAGES[@]}"; }
 
 ensure_test_packages() {
   keep_service_off nginx /usr/sbin/nginx
+  keep_service_off pgbouncer /usr/sbin/pgbouncer
   keep_service_off postgresql /usr/lib/postgresql
   debian_packages "${SERVER_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
 }

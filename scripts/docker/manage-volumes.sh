@@ -12,6 +12,20 @@ USAGE='Usage: manage-volumes.sh COMMAND
   clean [--yes]              delete the containers and the volumes'
 VOLUMES=(mcp-box-config mcp-box-data mcp-box-logs mcp-box-database mcp-box-socket)
 
+# Runs in the PostgreSQL image, whose tar is GNU's or BusyBox's. BusyBox cannot exclude data/cache
+# alone, without an upload's own data/cache, so the other entries of data are named.
+# shellcheck disable=SC2016 # for the container's shell
+ARCHIVE_FILES='
+set -- config logs
+for entry in data/* data/.[!.]* data/..?*; do
+  if [ "$entry" != data/cache ] && { [ -e "$entry" ] || [ -L "$entry" ]; }; then
+    set -- "$@" "$entry"
+  fi
+done
+# Status 1 from GNU tar means that a file changed while it was read, as a log does. From BusyBox
+# it means any failure.
+tar -czf - "$@" || { [ $? -eq 1 ] && tar --version 2>/dev/null | grep -q "GNU tar"; }'
+
 list() {
   local volume
   for volume in "${VOLUMES[@]}"; do
@@ -37,11 +51,12 @@ backup() {
   trap 'rm -rf "$draft"' EXIT
 
   start_database
-  in_database pg_dump --format=custom mcpbox </dev/null >"$draft/database.dump"
-  # Status 1 is tar's for a file that changed while it was read, as a log does. Docker fails with 1
-  # too, so it is forgiven inside the container.
-  in_volumes sh -c 'tar -cz --anchored --exclude=data/cache config data logs || [ $? -eq 1 ]' \
-    </dev/null >"$draft/files.tar.gz"
+  { in_database pg_dump --format=custom mcpbox </dev/null >"$draft/database.dump" &&
+    in_database pg_restore --file=/dev/null <"$draft/database.dump"; } ||
+    fail 'The database could not be dumped whole. No backup was saved.'
+  { in_volumes sh -c "$ARCHIVE_FILES" </dev/null >"$draft/files.tar.gz" &&
+    is_whole "$draft/files.tar.gz"; } ||
+    fail 'The files could not be archived whole. No backup was saved.'
   mv "$draft" "$target"
   say 'Saved. The backup holds the keys, so keep it private.'
   echo "$PWD/$target"
@@ -52,8 +67,7 @@ restore() {
   [[ $source == /* ]] || source=$called_from/$source
   [[ -f $source/database.dump && -f $source/files.tar.gz ]] ||
     fail "$source is not a backup: expected database.dump and files.tar.gz in it."
-  tar -tzf "$source/files.tar.gz" config data logs >/dev/null ||
-    fail "$source/files.tar.gz is damaged. Nothing was changed."
+  is_whole "$source/files.tar.gz" || fail "$source/files.tar.gz is damaged. Nothing was changed."
   confirm "Stop MCP Box, and replace its database and files with $source?"
 
   # Beside the live database, which a damaged dump must not cost.
@@ -66,7 +80,7 @@ restore() {
 
   remove_server
   in_volumes sh -c 'find config data logs -mindepth 1 -maxdepth 1 ! -path data/cache \
-    -exec rm -rf {} + && tar -xz --numeric-owner' <"$source/files.tar.gz"
+    -exec rm -rf {} + && tar -xzf - --numeric-owner' <"$source/files.tar.gz"
   sql 'DROP DATABASE IF EXISTS mcpbox WITH (FORCE)' 'ALTER DATABASE restored RENAME TO mcpbox'
   say 'Restored. Start the server with scripts/docker/start.sh.'
 }
@@ -78,6 +92,8 @@ clean() {
   local volume
   for volume in $(list); do docker volume rm "$volume"; done
 }
+
+is_whole() { gzip -t "$1" && tar -tzf "$1" config logs >/dev/null; }
 
 confirm() {
   if $agreed; then return; fi

@@ -10,7 +10,7 @@ import { freePortPair } from './ports';
 const INSTALLED = '/usr/lib/postgresql';
 const PASSWORD = 'pa ss#/word';
 // PostgreSQL refuses to run as root.
-const ACCOUNT = process.getuid!() === 0 ? { uid: 65534, gid: 65534 } : {};
+export const ACCOUNT = process.getuid!() === 0 ? { uid: 65534, gid: 65534 } : {};
 
 export function postgresProgram(name: string) {
   const newest = Math.max(...readdirSync(INSTALLED).map(Number));
@@ -28,9 +28,9 @@ export async function sql(url: string, text: string, values?: unknown[]) {
 }
 
 /** Makes an empty database on the server of `url`, and returns its URL. */
-export async function createDatabase(url: string) {
+export async function createDatabase(url: string, encoding = 'UTF8') {
   const name = `box_${randomBytes(6).toString('hex')}`;
-  await sql(url, `CREATE DATABASE ${name}`);
+  await sql(url, `CREATE DATABASE ${name} TEMPLATE template0 ENCODING ${encoding}`);
   return url.replace(/\w+$/, name);
 }
 
@@ -69,7 +69,12 @@ export async function startPostgres() {
     port,
     password: PASSWORD,
     start,
-    createDatabase: () => createDatabase(url),
+    createDatabase: (encoding?: string) => createDatabase(url, encoding),
+    /** Writes a file of the data directory, such as pg_hba.conf, for the next start to read. */
+    writeFile(name: string, text: string) {
+      writeFileSync(join(data, name), text, { mode: 0o600 });
+      if (ACCOUNT.uid) chownSync(join(data, name), ACCOUNT.uid, ACCOUNT.gid);
+    },
     /** Ends the server at once, as a crash would. `start` brings it back. */
     crash: () => halt('SIGQUIT'),
     async stop() {
