@@ -19,7 +19,15 @@ const common = {
 };
 
 // These choose their own store and backend.
-const SELF_CONTAINED = ['backup', 'e2b', 'replicas', 'sandbox-unavailable', 'stored-formats'];
+const SELF_CONTAINED = [
+  'backup',
+  'database-encoding',
+  'e2b',
+  'pgbouncer',
+  'replicas',
+  'sandbox-unavailable',
+  'stored-formats',
+];
 // These are about what only bubblewrap enforces or honours, or about installs on this machine.
 const BWRAP_ONLY = ['egress', 'policy', 'requirements', 'runbook.*', 'sandbox-.*'];
 // With no sandbox, an upload always needs a key.

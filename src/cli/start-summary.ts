@@ -48,7 +48,7 @@ export function logWarnings(app: INestApplication): void {
   const { access, listen } = app.get(Settings);
   const { problem, warnings } = app.get(SandboxService).status;
   if (problem) logger.warn(`Uploads and their calls will be refused. ${problem}`);
-  for (const warning of warnings) logger.warn(warning);
+  for (const warning of [...warnings, ...app.get(Store).warnings()]) logger.warn(warning);
   if (listen && access.mode === 'open') {
     logger.warn('MCP_BOX_AUTH=open: whoever reaches this server may use it with no key.');
   }

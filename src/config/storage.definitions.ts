@@ -27,7 +27,7 @@ export const storage = {
     optional(
       'DATABASE_URL',
       databaseUrl,
-      'PostgreSQL, as `postgresql://user:password@host:port/database`; `?sslmode=verify-full` adds TLS. Wins over `DB_*`.',
+      'PostgreSQL, as `postgresql://user:password@host:port/database`. `?sslmode=` and `PGSSLMODE` work as in `psql`. Wins over `DB_*`.',
     ),
   ),
   host: optional(

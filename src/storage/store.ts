@@ -1,5 +1,5 @@
 import type { Prompt, Resource, ResourceTemplateType, Tool } from '@modelcontextprotocol/server';
-import { UnavailableError } from '../common/refusals';
+import { InvalidError, UnavailableError } from '../common/refusals';
 import type { AuditEvent, Journal, JournalName } from './journal';
 
 /** What importing an upload found. It is kept by the hash of the code, so a start needs no Python. */
@@ -80,6 +80,9 @@ export type Edit = (
 /** The store cannot be read or written now. The message names the cause and the remedy. */
 export class StoreUnavailableError extends UnavailableError {}
 
+/** The store will never take what was to be written, so it is no use trying again. */
+export class UnstorableError extends InvalidError {}
+
 /** Where uploads, and all else that outlasts the server, are kept. */
 export abstract class Store {
   private readonly listeners: (() => unknown)[] = [];
@@ -92,6 +95,16 @@ export abstract class Store {
   /** An edit uses the reader that it is given instead. */
   abstract readonly reader: RecordReader;
   abstract readonly journals: Readonly<Record<JournalName, Journal>>;
+
+  /** True where no notification of another server's change comes, so a copy in memory may be stale. */
+  get needsCatchUp(): boolean {
+    return false;
+  }
+
+  /** What the operator should know about this store at the start. */
+  warnings(): string[] {
+    return [];
+  }
 
   abstract read(): Promise<StoreContents>;
 
@@ -108,7 +121,7 @@ export abstract class Store {
     await this.update(edit);
     const before = this.told;
     await this.lookForChanges();
-    // No notice comes through a pooler, or while the connection that listens is down.
+    // No notice comes while the connection that listens is down.
     if (this.told === before) this.announce();
     await this.told;
   }

@@ -36,12 +36,11 @@ export class KeysService implements OnApplicationBootstrap {
     this.store.onChange(() => this.reloads.run());
   }
 
-  /** A promise only where the key is not known yet: another replica may have just issued it. */
+  /** A promise only where another replica may have issued or revoked the key without our knowing. */
   holderOf(hash: string): Caller | Promise<Caller | undefined> {
-    return (
-      this.byHash.get(hash) ??
-      within(CATCH_UP_WAIT_MS, this.store.catchUp()).then(() => this.byHash.get(hash))
-    );
+    const known = this.byHash.get(hash);
+    if (known && !this.store.needsCatchUp) return known;
+    return within(CATCH_UP_WAIT_MS, this.store.catchUp()).then(() => this.byHash.get(hash));
   }
 
   /** Called on every replica, with the key's id. */

@@ -1,7 +1,12 @@
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import { ToolFailure } from '../../common/tool-error';
-import { type RecordReader, Store, StoreUnavailableError } from '../../storage/store';
+import {
+  type RecordReader,
+  Store,
+  StoreUnavailableError,
+  UnstorableError,
+} from '../../storage/store';
 import { type Source, sourceSchema } from './source';
 
 const RECORD = { kind: 'server', id: 'llms-sources' } as const;
@@ -48,5 +53,7 @@ async function sourcesIn(reader: RecordReader): Promise<Source[]> {
 }
 
 function asToolFailure(error: unknown): unknown {
-  return error instanceof StoreUnavailableError ? new ToolFailure(error.message) : error;
+  return error instanceof StoreUnavailableError || error instanceof UnstorableError
+    ? new ToolFailure(error.message)
+    : error;
 }

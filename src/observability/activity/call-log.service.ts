@@ -7,7 +7,7 @@ import { within } from '../../common/within';
 import { Settings } from '../../config/settings';
 import { SecretsService } from '../../secrets/secrets.service';
 import { auditEvent } from '../../storage/journal';
-import { Store } from '../../storage/store';
+import { Store, UnstorableError } from '../../storage/store';
 import { MetricsService } from '../metrics/metrics.service';
 import type { CallEntry } from './activity.views';
 import { callEntryOf } from './call-entry';
@@ -92,12 +92,12 @@ export class CallLogService implements OnApplicationBootstrap {
   }
 
   private async write(): Promise<void> {
-    const batch = this.unwritten.splice(0);
+    const parts = this.unwritten.length > 0 ? [this.unwritten.splice(0)] : [];
     try {
-      if (batch.length > 0) await this.store.journals.calls.append(batch);
+      await this.append(parts);
       this.failing = false;
     } catch (error) {
-      this.unwritten = [...batch, ...this.unwritten];
+      this.unwritten = [...parts.flat(), ...this.unwritten];
       if (!this.failing) this.logger.warn(`Calls wait to be recorded: ${(error as Error).message}`);
       this.failing = true;
       this.retryTimer ??= setTimeout(() => {
@@ -106,6 +106,25 @@ export class CallLogService implements OnApplicationBootstrap {
       }, RETRY_MS).unref();
     }
     await this.prune();
+  }
+
+  /** Takes each part off the list once it is written. One that is refused is halved, to find the entry at fault. */
+  private async append(parts: CallEntry[][]): Promise<void> {
+    for (let part = parts[0]; part; part = parts[0]) {
+      try {
+        await this.store.journals.calls.append(part);
+      } catch (error) {
+        if (!(error instanceof UnstorableError)) throw error;
+        const half = Math.floor(part.length / 2);
+        if (half > 0) {
+          parts.splice(1, 0, part.slice(0, half), part.slice(half));
+        } else {
+          this.metrics.noteUnrecorded(1);
+          this.logger.warn(`The call log lacks call ${part[0]?.call_id}. ${error.message}`);
+        }
+      }
+      parts.shift();
+    }
   }
 
   private async prune(): Promise<void> {

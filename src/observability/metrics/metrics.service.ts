@@ -29,7 +29,7 @@ export class MetricsService {
 
   private readonly unrecorded = new Counter({
     name: 'mcp_box_calls_unrecorded_total',
-    help: 'Calls that are missing from the call log, as the store was away for too long.',
+    help: 'Calls that are missing from the call log, as the store was away for too long or refused them.',
     registers: [this.registry],
   });
 

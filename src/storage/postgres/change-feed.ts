@@ -1,10 +1,23 @@
+import { randomBytes } from 'node:crypto';
 import { Logger } from '@nestjs/common';
-import { Client, type ClientConfig } from 'pg';
+import { type Client, DatabaseError } from 'pg';
+import type { DataSource } from 'typeorm';
 import { Coalesced } from '../../common/coalesced';
+import { within } from '../../common/within';
+import type { Connector } from './connector';
+import { isTransient } from './failures';
+import { TABLES } from './tables';
 
 const RECONNECT_MS = 500;
 const PING_TIMEOUT_MS = 5_000;
 const HEARTBEAT_MS = 15_000;
+const PROBE_WAIT_MS = 1_000;
+const POLL_MS = 200;
+
+/** Differs after any write, since xmin is the transaction that last wrote a row. */
+const REVISION = `SELECT concat_ws(' ', ${TABLES.map(
+  ({ options }) => `(SELECT concat(count(*), ':', sum(xmin::text::bigint)) FROM ${options.name})`,
+).join(', ')}) AS revision`;
 
 export interface FeedEvents {
   changed(): void;
@@ -12,80 +25,138 @@ export interface FeedEvents {
   reconnected(): void;
 }
 
-/** A connection of its own that listens for what the triggers announce, and comes back when lost. */
+/**
+ * A connection of its own that listens for what the triggers announce, or polls where notifications
+ * do not arrive. It comes back when lost.
+ */
 export class ChangeFeed {
+  /** Whether the last connection turned out to get no notifications. */
+  polls = false;
   private readonly logger = new Logger('Store');
   private readonly pings = new Coalesced(() => this.ping());
   private client?: Client;
-  private listening = false;
+  private revision?: string;
+  private closed = false;
   private reconnection?: NodeJS.Timeout;
   private heartbeat?: NodeJS.Timeout;
+  private polling?: NodeJS.Timeout;
 
   constructor(
-    private readonly config: ClientConfig,
+    private readonly connector: Connector,
+    private readonly pool: DataSource,
     private readonly events: FeedEvents,
   ) {}
 
   async start(): Promise<void> {
-    await this.listen();
-    // Finds a connection that died silently, and changes that a pooler or a restore did not announce.
+    await this.connect();
+    // Finds a connection that died silently, and changes that a restore did not announce.
     this.heartbeat = setInterval(() => {
-      void this.catchUp().then(() => this.listening && this.events.changed());
+      void this.catchUp().then(() => this.client && this.events.changed());
     }, HEARTBEAT_MS).unref();
   }
 
-  /** PostgreSQL sends what was announced before a query ahead of that query's answer. */
+  /** Resolves once `changed` has been called for all that was committed before. */
   catchUp(): Promise<void> {
     return this.pings.run();
   }
 
   close(): void {
+    this.closed = true;
     clearTimeout(this.reconnection);
     clearInterval(this.heartbeat);
     this.hangUp();
   }
 
-  private async listen(): Promise<void> {
-    const client = (this.client = new Client({ ...this.config, query_timeout: PING_TIMEOUT_MS }));
-    client.on('notification', () => this.events.changed());
-    client.on('error', (error) => this.lose(client, error));
+  private async connect(): Promise<void> {
     try {
-      await client.connect();
+      const client = await this.connector.connect({ query_timeout: PING_TIMEOUT_MS });
+      await this.watch(client).catch((error: unknown) => {
+        void client.end();
+        throw error;
+      });
+      this.client = client;
+      client.on('error', (error) => this.lose(client, error));
+      if (this.polls) this.polling = setInterval(() => void this.catchUp(), POLL_MS).unref();
+      if (this.closed) this.hangUp();
+    } catch {
+      this.reconnectSoon();
+    }
+  }
+
+  private async watch(client: Client): Promise<void> {
+    this.polls = !(await this.getsNotifications(client));
+    if (this.polls) {
+      this.revision = await revisionOf(client);
+    } else {
+      client.on('notification', () => this.events.changed());
       await client.query('LISTEN mcp_box');
-      this.listening = this.client === client;
+    }
+  }
+
+  /**
+   * A pooler in transaction mode accepts LISTEN, but passes nothing on to an idle client. The test
+   * has a channel of its own, as the pooler's server connection goes on listening to it.
+   */
+  private async getsNotifications(client: Client): Promise<boolean> {
+    const channel = `mcp_box_probe_${randomBytes(8).toString('hex')}`;
+    try {
+      await client.query(`LISTEN ${channel}`);
+    } catch (error) {
+      if (error instanceof DatabaseError && !isTransient(error)) return false;
+      throw error;
+    }
+    const arrived = new Promise((resolve) => client.once('notification', resolve));
+    await this.pool.query(`NOTIFY ${channel}`);
+    return (await within(PROBE_WAIT_MS, arrived)) !== undefined;
+  }
+
+  private async ping(): Promise<void> {
+    const { client } = this;
+    if (!client) return;
+    try {
+      if (this.polls) await this.poll(client);
+      // PostgreSQL sends what was announced before a query ahead of that query's answer.
+      else await client.query('SELECT 1');
     } catch (error) {
       this.lose(client, error as Error);
     }
   }
 
-  private async ping(): Promise<void> {
-    const { client, listening } = this;
-    if (!client || !listening) return;
-    await client.query('SELECT 1').catch((error: Error) => this.lose(client, error));
+  private async poll(client: Client): Promise<void> {
+    const before = this.revision;
+    this.revision = await revisionOf(client);
+    if (this.revision !== before) this.events.changed();
   }
 
   private lose(client: Client, error: Error): void {
     if (this.client !== client) return;
-    if (this.listening) {
-      this.logger.warn(
-        `Lost PostgreSQL (${error.message}). Loaded tools are still served; changes are refused until it is back.`,
-      );
-    }
+    this.logger.warn(
+      `Lost PostgreSQL (${error.message}). Loaded tools are still served; changes are refused until it is back.`,
+    );
     this.hangUp();
+    this.reconnectSoon();
+  }
+
+  private reconnectSoon(): void {
+    if (this.closed) return;
     this.reconnection = setTimeout(() => void this.reconnect(), RECONNECT_MS).unref();
   }
 
   private async reconnect(): Promise<void> {
-    await this.listen();
-    if (!this.listening) return;
+    await this.connect();
+    if (!this.client) return;
     this.logger.log('PostgreSQL is back');
     this.events.reconnected();
     this.events.changed();
   }
 
   private hangUp(): void {
+    clearInterval(this.polling);
     this.client?.end().catch(() => undefined);
     this.client = undefined;
-    this.listening = false;
   }
+}
+
+async function revisionOf(client: Client): Promise<string | undefined> {
+  return (await client.query<{ revision: string }>(REVISION)).rows[0]?.revision;
 }

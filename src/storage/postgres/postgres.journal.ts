@@ -10,14 +10,15 @@ import {
   type JournalQuery,
   type Retention,
 } from '../journal';
+import { escapeFor } from './encoding';
 import type { Run } from './record-rows';
 
-/** As jsonb takes them, which refuses NUL and half a surrogate pair. */
-function labelsOf(fields: JournalFilter): string {
-  const labels = JOURNAL_FILTERS.map((key) => [
-    key,
-    fields[key]?.replace(/[\0\p{Cs}]/gu, '\ufffd'),
-  ]);
+/** As jsonb takes them, which refuses NUL, half a surrogate pair and what the encoding lacks. */
+function labelsOf(fields: JournalFilter, encoding: string): string {
+  const labels = JOURNAL_FILTERS.map((key) => {
+    const label = fields[key]?.replace(/[\0\p{Cs}]/gu, '\ufffd');
+    return [key, label && escapeFor(encoding, label)];
+  });
   return JSON.stringify(Object.fromEntries(labels));
 }
 
@@ -25,6 +26,7 @@ export class PostgresJournal implements Journal {
   constructor(
     private readonly name: JournalName,
     private readonly run: Run,
+    private readonly encoding: string,
   ) {}
 
   // A batch whose first attempt was committed after all may come again.
@@ -33,8 +35,8 @@ export class PostgresJournal implements Journal {
       `INSERT INTO mcp_box_journal
          SELECT $1::varchar, * FROM unnest($2::varchar[], $3::jsonb[], $4::text[]) ON CONFLICT DO NOTHING`,
       entries.map(({ id }) => id),
-      entries.map(labelsOf),
-      entries.map((entry) => JSON.stringify(entry)),
+      entries.map((entry) => labelsOf(entry, this.encoding)),
+      entries.map((entry) => escapeFor(this.encoding, JSON.stringify(entry))),
     );
   }
 
@@ -44,7 +46,7 @@ export class PostgresJournal implements Journal {
          WHERE journal = $1 AND id > $2 AND id < $3 AND labels @> $4 ORDER BY id DESC LIMIT $5`,
       after,
       before,
-      labelsOf(filter),
+      labelsOf(filter, this.encoding),
       limit,
     );
     return rows.map(({ entry }) => parseExactJson(entry) as JournalEntry);

@@ -1,4 +1,3 @@
-import type { ClientConfig } from 'pg';
 import type { DataSource, EntityManager } from 'typeorm';
 import { errorCode } from '../../common/disk';
 import { within } from '../../common/within';
@@ -11,7 +10,10 @@ import {
   StoreUnavailableError,
 } from '../store';
 import { ChangeFeed } from './change-feed';
-import { clientConfig, connect, describeDatabase, unavailable } from './connection';
+import { connect } from './connection';
+import { Connector } from './connector';
+import { holdsAnyText, UTF8_REMEDY } from './encoding';
+import { failedWrite, unavailable } from './failures';
 import { WRITE_LOCK } from './migrate';
 import { PostgresJournal } from './postgres.journal';
 import { RecordRows, type Run } from './record-rows';
@@ -40,30 +42,56 @@ export class PostgresStore extends Store {
   readonly isRemote = true;
   private readonly run: Run = (query) => this.explained(() => query(this.source.manager));
   readonly reader = new RecordRows(this.run);
-  readonly journals = {
-    calls: new PostgresJournal('calls', this.run),
-    audit: new PostgresJournal('audit', this.run),
-  };
+  readonly journals: Store['journals'];
   private readonly feed: ChangeFeed;
   private cache = new RowCache();
 
   static async open(settings: Settings['storage']): Promise<PostgresStore> {
-    const config = clientConfig(settings);
-    const store = new PostgresStore(await connect(config, settings.waitSeconds), config);
+    const connector = new Connector(settings);
+    const source = await connect(connector, settings.waitSeconds);
+    const [{ server_encoding }] =
+      await source.query<[{ server_encoding: string }]>('SHOW server_encoding');
+    const store = new PostgresStore(source, connector, server_encoding);
     await store.feed.start();
     return store;
   }
 
   private constructor(
     private readonly source: DataSource,
-    config: ClientConfig,
+    connector: Connector,
+    private readonly encoding: string,
   ) {
     super();
-    this.description = describeDatabase(config);
-    this.feed = new ChangeFeed(config, {
+    this.description = connector.description;
+    const write: Run = (query) => this.explained(() => query(source.manager), failedWrite);
+    this.journals = {
+      calls: new PostgresJournal('calls', write, encoding),
+      audit: new PostgresJournal('audit', write, encoding),
+    };
+    this.feed = new ChangeFeed(connector, source, {
       changed: () => this.announce(),
       reconnected: () => (this.cache = new RowCache()),
     });
+  }
+
+  override get needsCatchUp(): boolean {
+    return this.feed.polls;
+  }
+
+  override warnings(): string[] {
+    const warnings = [];
+    if (!holdsAnyText(this.encoding)) {
+      warnings.push(
+        `The database's encoding is ${this.encoding}, so uploads and other changes with characters outside it are refused. ${UTF8_REMEDY}`,
+      );
+    }
+    if (this.feed.polls) {
+      warnings.push(
+        'Notifications from PostgreSQL do not arrive, as behind PgBouncer in transaction mode. ' +
+          'The server polls for changes instead, and asks the database before it accepts an issued key.',
+      );
+    }
+    return warnings;
   }
 
   read(): Promise<StoreContents> {
@@ -75,17 +103,22 @@ export class PostgresStore extends Store {
   update(edit: Edit): Promise<boolean> {
     const attempt = (): Promise<boolean> =>
       this.source.transaction((manager) => this.apply(edit, manager));
-    return this.explained(() =>
-      attempt().catch((error: unknown) => {
-        // A plain INSERT takes no lock, and has just taken the id. The edit must see that row.
-        if (errorCode(error) !== UNIQUE_VIOLATION) throw error;
-        return attempt();
-      }),
+    return this.explained(
+      () =>
+        attempt().catch((error: unknown) => {
+          // A plain INSERT takes no lock, and has just taken the id. The edit must see that row.
+          if (errorCode(error) !== UNIQUE_VIOLATION) throw error;
+          return attempt();
+        }),
+      failedWrite,
     );
   }
 
   saveDeclaration(key: string, declaration: Declaration): Promise<void> {
-    return this.explained(() => writeDeclaration(this.source.manager, key, declaration));
+    return this.explained(
+      () => writeDeclaration(this.source.manager, key, declaration),
+      failedWrite,
+    );
   }
 
   async close(): Promise<void> {
@@ -105,15 +138,22 @@ export class PostgresStore extends Store {
       .then(() => edit(current, reader))
       .catch((cause: unknown) => Promise.reject(new EditFailure('The edit threw', { cause })));
     if (changes) await writeChanges(manager, current, changes);
+    if (changes?.event) {
+      const audit = new PostgresJournal('audit', (query) => query(manager), this.encoding);
+      await audit.append([changes.event]);
+    }
     return changes !== undefined;
   }
 
-  private async explained<T>(operation: () => Promise<T>): Promise<T> {
+  private async explained<T>(
+    operation: () => Promise<T>,
+    explain: typeof failedWrite = unavailable,
+  ): Promise<T> {
     try {
       return await operation();
     } catch (error) {
       if (error instanceof EditFailure) throw error.cause;
-      throw error instanceof StoreUnavailableError ? error : unavailable(this.description, error);
+      throw error instanceof StoreUnavailableError ? error : explain(this.description, error);
     }
   }
 }

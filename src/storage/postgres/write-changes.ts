@@ -4,7 +4,6 @@ import { isObject } from '../../common/is-object';
 import { sha256 } from '../../common/sha256';
 import { applyToEntries, declarationKeyOf } from '../entries';
 import type { Changes, Declaration, EntryChange, RecordChange } from '../store';
-import { PostgresJournal } from './postgres.journal';
 import type { RowContents } from './row-cache';
 import { fitsColumn, toRow } from './row-entry';
 import { Declarations, Entries, Records, Uploads } from './tables';
@@ -15,14 +14,13 @@ const MAX_ID_LENGTH = 500;
 export async function writeChanges(
   manager: EntityManager,
   current: RowContents,
-  { records = [], declarations = new Map(), entries = [], event }: Changes,
+  { records = [], declarations = new Map(), entries = [] }: Changes,
 ): Promise<void> {
   for (const record of records) await writeRecord(manager, record);
   for (const [key, each] of declarations) await writeDeclaration(manager, key, each);
   const takenIds = new Set(current.rowIds);
   for (const change of entries) await writeEntry(manager, current, takenIds, change);
   await dropUnusedDeclarations(manager, current, entries);
-  if (event) await new PostgresJournal('audit', (query) => query(manager)).append([event]);
 }
 
 export async function writeDeclaration(
