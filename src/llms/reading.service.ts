@@ -1,5 +1,7 @@
+import { join } from 'node:path';
 import { unescape } from 'node:querystring';
 import { Injectable } from '@nestjs/common';
+import pLimit from 'p-limit';
 import { ToolFailure } from '../common/tool-error';
 import { Settings } from '../config/settings';
 import { FullTexts } from './search/full-texts.service';
@@ -7,7 +9,8 @@ import { Indexes, type Sibling } from './sources/indexes.service';
 import { isFullText } from './sources/source';
 import { SourcesService } from './sources/sources.service';
 import { pieceOf, withNote } from './text/paging';
-import { Pages } from './web/pages.service';
+import { askOnce } from './thread';
+import { type Page, Pages } from './web/pages.service';
 
 function siblingLine({ url, size }: Sibling): string {
   const facts = [size && `${size} bytes`, isFullText(url) && 'use llms_search with scope=full'];
@@ -23,6 +26,8 @@ function refuseWhole(url: string): never {
 /** Indexes, pages and sections, in pieces that fit a reply. */
 @Injectable()
 export class ReadingService {
+  private readonly inTurn = pLimit(2);
+
   constructor(
     private readonly sources: SourcesService,
     private readonly indexes: Indexes,
@@ -39,14 +44,27 @@ export class ReadingService {
   }
 
   async fetch(url: string, offset: number): Promise<string> {
+    const [file = '', anchor] = url.split('#');
     if (isFullText(url)) {
-      const [file = '', anchor] = url.split('#');
       if (!anchor) refuseWhole(url);
       return this.piece(await this.fullTexts.section(file, unescape(anchor)), url, offset);
     }
     const page = await this.pages.read(url);
     if (isFullText(page.url)) refuseWhole(url);
-    return this.piece(page, url, offset);
+    return this.piece(anchor ? await this.part(page, file, unescape(anchor)) : page, url, offset);
+  }
+
+  /** As in a browser, a fragment that names nothing gives the whole page. */
+  private async part(page: Page, url: string, fragment: string): Promise<Page> {
+    const request = { text: page.text, url: page.url, fragment };
+    const part = await this.inTurn(() =>
+      askOnce<string | undefined>(join(__dirname, 'text/fragment.thread.js'), request),
+    );
+    const text =
+      part === undefined
+        ? withNote(`No heading matches #${fragment}, so this is the whole page.`, page.text)
+        : `${part}\n\n[This is one section of ${url}]`;
+    return { ...page, text };
   }
 
   private piece(page: { text: string; staleNote?: string }, url: string, offset: number): string {

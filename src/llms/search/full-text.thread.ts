@@ -2,11 +2,17 @@ import { workerData } from 'node:worker_threads';
 import { answerRequests } from '../thread';
 import { type Download, readText } from '../web/download';
 import { FullText, type FullTextQuery } from './full-text';
+import type { IndexLink } from './page-finder';
 
-export type FullTextRequest = FullTextQuery | { readonly anchor: string; readonly url: string };
+export type FullTextRequest =
+  | (FullTextQuery & { readonly links?: readonly IndexLink[] })
+  | { readonly anchor: string; readonly url: string };
 
-const fullText = new FullText(readText(workerData as Download));
+const download = workerData as Download;
+const fullText = new FullText(readText(download), download.url);
 
-answerRequests((request: FullTextRequest) =>
-  'anchor' in request ? fullText.section(request.anchor, request.url) : fullText.search(request),
-);
+answerRequests((request: FullTextRequest) => {
+  if ('anchor' in request) return fullText.section(request.anchor, request.url);
+  if (request.links) fullText.useIndex(request.links);
+  return fullText.search(request);
+});

@@ -1,5 +1,7 @@
-import { type Section, splitSections } from '../text/sections';
+import { comparable } from '../text/fragment';
+import { headingPath, type Section, sectionText, splitSections } from '../text/sections';
 import { excerpt } from './excerpt';
+import { type IndexLink, PageFinder } from './page-finder';
 import { type Passage, Ranking } from './ranking';
 import { queryTerms } from './terms';
 
@@ -30,17 +32,19 @@ function* passagesOf(sections: readonly Section[]): Iterable<Passage> {
   }
 }
 
-function headingPath({ path }: Section): string {
-  return path.join(' > ') || 'Start of the file';
-}
-
 /** One llms-full.txt, of which only sections are ever shown. */
 export class FullText {
   private readonly sections: readonly Section[];
   private ranking?: Ranking;
+  private pageFinder?: PageFinder;
 
-  constructor(text: string) {
-    this.sections = splitSections(text);
+  /** `base` is the file's URL after redirects. */
+  constructor(text: string, base: string) {
+    this.sections = splitSections(text, base);
+  }
+
+  useIndex(links: readonly IndexLink[]): void {
+    this.pageFinder = new PageFinder(this.sections, links);
   }
 
   search({ query, maxHits, hitChars, totalChars, url }: FullTextQuery): FullTextHits {
@@ -50,7 +54,7 @@ export class FullText {
     const seen = new Map<string | undefined, number>();
     const best = ranked
       .map(({ id, score }) => {
-        const section = this.sections[id] as Section;
+        const section = this.withPage(this.sections[id] as Section);
         const earlier = section.page ? (seen.get(section.page) ?? 0) : 0;
         seen.set(section.page, earlier + 1);
         return { section, score: score * SAME_PAGE_FACTOR ** earlier };
@@ -76,13 +80,18 @@ export class FullText {
     return { total, hits };
   }
 
-  /** The section as markdown, with the URL of the next; undefined where there is no such anchor. */
+  /** Undefined where there is no such anchor. A site's own links name only the last heading. */
   section(anchor: string, url: string): string | undefined {
-    const at = this.sections.findIndex((section) => section.anchor === anchor);
-    const [section, next] = [this.sections[at], this.sections[at + 1]];
-    if (!section) return undefined;
-    const onward = next && `[Next section, "${headingPath(next)}": ${url}#${next.anchor}]`;
-    const page = section.page && `Page: ${section.page}`;
-    return [`# ${headingPath(section)}`, page, section.body, onward].filter(Boolean).join('\n\n');
+    const key = comparable(anchor);
+    let at = this.sections.findIndex((section) => section.anchor === anchor);
+    if (at < 0 && key) {
+      at = this.sections.findIndex(({ path }) => path.some((name) => comparable(name) === key));
+    }
+    const section = this.sections[at];
+    return section && sectionText(this.withPage(section), this.sections[at + 1], url);
+  }
+
+  private withPage(section: Section): Section {
+    return { ...section, page: this.pageFinder?.pageOf(section) ?? section.page };
   }
 }

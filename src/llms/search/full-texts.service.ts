@@ -3,6 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
+import type { LoadedIndex } from '../sources/indexes.service';
 import { Thread } from '../thread';
 import { type Download, isHtml } from '../web/download';
 import { Downloads } from '../web/downloads.service';
@@ -18,6 +19,8 @@ const SUMMARY_CHARS = 500;
 @Injectable()
 export class FullTexts {
   private readonly threads: LRUCache<string, Thread<FullTextRequest, unknown>>;
+  /** The version of the index whose links a thread has, so that they are copied to it once. */
+  private readonly indexVersions = new WeakMap<object, string>();
 
   constructor(
     private readonly downloads: Downloads,
@@ -34,17 +37,24 @@ export class FullTexts {
     });
   }
 
-  async search(url: string, query: string): Promise<FullTextHits & { staleNote?: string }> {
+  async search(
+    url: string,
+    query: string,
+    index?: LoadedIndex,
+  ): Promise<FullTextHits & { staleNote?: string }> {
     const { maxHits, hitChars, pageChars } = this.settings.llms;
     const download = await this.download(url);
     const request = { url, query, maxHits, hitChars, totalChars: pageChars - SUMMARY_CHARS };
-    const found = (await this.ask(download, request)) as FullTextHits;
+    const thread = this.threadOf(download);
+    const links = this.indexVersions.get(thread) === index?.version ? undefined : index?.entries;
+    if (index) this.indexVersions.set(thread, index.version);
+    const found = (await thread.ask({ ...request, links })) as FullTextHits;
     return { ...found, staleNote: download.staleNote };
   }
 
   async section(url: string, anchor: string): Promise<{ text: string; staleNote?: string }> {
     const download = await this.download(url);
-    const text = (await this.ask(download, { url, anchor })) as string | undefined;
+    const text = (await this.threadOf(download).ask({ url, anchor })) as string | undefined;
     if (text !== undefined) return { text, staleNote: download.staleNote };
     throw new ToolFailure(
       `${url} has no section "${anchor}". Find one with llms_search and scope=full.`,
@@ -58,13 +68,13 @@ export class FullTexts {
     throw new ToolFailure(`${url} is an HTML page, not a full text. Search with scope=index.`);
   }
 
-  private ask(download: Download, request: FullTextRequest): Promise<unknown> {
+  private threadOf(download: Download): Thread<FullTextRequest, unknown> {
     let thread = this.threads.get(download.version);
     if (!thread || thread.failure) {
       thread = new Thread(join(__dirname, 'full-text.thread.js'), download);
       const size = Math.min(download.size, this.settings.llms.maxBytes) + 1;
       this.threads.set(download.version, thread, { size });
     }
-    return thread.ask(request);
+    return thread;
   }
 }

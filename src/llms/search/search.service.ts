@@ -16,7 +16,7 @@ const KEPT_MS = 30 * 60_000;
 type Searched = LoadedIndex & SourceAddress;
 
 interface RankedEntries {
-  readonly entries: readonly (Entry & { readonly domain: string })[];
+  readonly entries: readonly (Entry & { readonly domain: string; readonly isProse?: true })[];
   readonly ranking: Thread<string, number[]>;
 }
 
@@ -41,10 +41,19 @@ export class SearchService {
     if (name === null)
       throw new ToolFailure('scope=full needs a source. llms_list_sources shows them.');
     const source = await this.sources.addressOf(name);
-    const url = isFullText(source.index)
-      ? source.index
-      : (await this.indexes.load(source.index)).fullTextUrl;
-    const { total, hits, staleNote } = await this.fullTexts.search(url, query);
+    if (isFullText(source.index)) return this.searchFile(source.index, query);
+    const index = await this.indexes.load(source.index);
+    try {
+      return await this.searchFile(index.fullTextUrl, query, index);
+    } catch (error) {
+      if (!(error instanceof ToolFailure) || index.prose.length === 0) throw error;
+      const note = `The text of the index was searched, as the full text cannot be: ${error.message}`;
+      return withNote(note, await this.searchFile(index.url, query));
+    }
+  }
+
+  private async searchFile(url: string, query: string, index?: LoadedIndex): Promise<string> {
+    const { total, hits, staleNote } = await this.fullTexts.search(url, query, index);
     const advice =
       total > 0 ? 'To read on, give a Page or Section URL to llms_fetch.' : 'Try other words.';
     const summary = `Sections of ${url} that match (scope: full): ${total}. Shown: ${hits.length}. ${advice}`;
@@ -55,7 +64,11 @@ export class SearchService {
     const { maxHits, hitChars, pageChars } = this.settings.llms;
     const { searched, notes } = name === null ? await this.loadAll() : await this.loadOne(name);
     const { entries, ranking } = this.rankingOf(searched);
-    const matches = (await ranking.ask(query)).flatMap((id) => entries[id] ?? []);
+    const seen = new Set<string>();
+    const matches = (await ranking.ask(query))
+      .flatMap((id) => entries[id] ?? [])
+      // Of a section's passages, only the best is a hit.
+      .filter(({ isProse, url }) => !isProse || (!seen.has(url) && seen.add(url)));
 
     const counts = searched.map(
       ({ domain }) => `${domain} (${matches.filter((match) => match.domain === domain).length})`,
@@ -111,9 +124,10 @@ export class SearchService {
     const key = searched.map(({ domain, version }) => domain + version).join();
     let ranked = this.rankings.get(key);
     if (!ranked || ranked.ranking.failure) {
-      const entries = searched.flatMap(({ domain, entries }) =>
-        entries.map((entry) => ({ ...entry, domain })),
-      );
+      const entries = searched.flatMap(({ domain, entries, prose }) => [
+        ...entries.map((entry) => ({ ...entry, domain })),
+        ...prose.map((entry) => ({ ...entry, domain, isProse: true as const })),
+      ]);
       ranked = { entries, ranking: new Thread(join(__dirname, 'entries.thread.js'), entries) };
       this.rankings.set(key, ranked);
     }

@@ -4,14 +4,14 @@ import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import type { Index } from '../text/index-parser';
+import type { IndexWithProse } from '../text/index.thread';
 import { askOnce } from '../thread';
 import { type Download, isHtml } from '../web/download';
 import { Downloads } from '../web/downloads.service';
 import { nonsenseBeside, stubMessage } from '../web/spa-stub';
 import { FULL_TEXT, fullTextUrl, isFullText, SIBLINGS, type Verdict } from './source';
 
-type ParsedIndex = Index & { readonly fullTextUrl: string };
+type ParsedIndex = IndexWithProse & { readonly fullTextUrl: string };
 export type LoadedIndex = ParsedIndex & Pick<Download, 'url' | 'version' | 'staleNote'>;
 
 export interface Sibling {
@@ -100,7 +100,7 @@ export class Indexes {
     let index = this.parsed.get(download.version);
     if (!index) {
       const file = join(__dirname, '../text/index.thread.js');
-      index = this.inTurn(() => askOnce<Index>(file, download)).then((parsed) => ({
+      index = this.inTurn(() => askOnce<IndexWithProse>(file, download)).then((parsed) => ({
         ...parsed,
         fullTextUrl: fullTextUrl(download.url, parsed.entries),
       }));

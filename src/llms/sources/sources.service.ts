@@ -53,8 +53,13 @@ export class SourcesService {
     refuseDuplicate(await this.added.read());
 
     const loaded = await this.indexes.load(index, { revalidate: true });
-    if (loaded.entries.length === 0)
-      throw new ToolFailure(`${index} has no links, so it is not an index.`);
+    // Some sites answer a missing file with a line of text and HTTP 200.
+    const isDocument = loaded.prose.length > 0 && /^(#{1,6} |={3,}$)/m.test(loaded.markdown);
+    if (loaded.entries.length === 0 && !isDocument) {
+      throw new ToolFailure(
+        `${index} has no links and no text under a heading, so it is not an index.`,
+      );
+    }
     const source = {
       domain,
       index,

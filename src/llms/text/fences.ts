@@ -1,5 +1,10 @@
 const FENCE = /^[ \t]*(`{3,}|~{3,})(.*)$/s;
 
+export function fenceOf(line: string): { marker: string; info: string } | undefined {
+  const [, marker, info = ''] = FENCE.exec(line) ?? [];
+  return marker ? { marker, info } : undefined;
+}
+
 /** Follows code fences line by line, as a `#` inside one is not a heading. */
 export class Fences {
   /** The fence that is open, such as three backticks, and what followed it. */
@@ -7,7 +12,7 @@ export class Fences {
 
   /** Returns whether the line is code, or one of its fences. */
   take(line: string): boolean {
-    const [, marker, info = ''] = FENCE.exec(line) ?? [];
+    const { marker, info = '' } = fenceOf(line) ?? {};
     if (this.open) {
       if (marker?.startsWith(this.open.marker) && !info.trim()) this.open = undefined;
       return true;

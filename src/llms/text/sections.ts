@@ -1,4 +1,5 @@
-import { Fences, headingOf } from './fences';
+import { outlineOf } from './outline';
+import { splitPages, type TextPage } from './page-splitter';
 
 export interface Section {
   /** From the page's title down. */
@@ -7,67 +8,78 @@ export interface Section {
   readonly anchor: string;
   /** The page that it comes from, where the file says so. */
   readonly page?: string;
+  /** Where the file does not, what an index can tell the page by. */
+  readonly unmarkedPage?: Pick<TextPage, 'title' | 'follows'>;
   readonly body: string;
 }
 
 const DEEPEST_LEVEL = 3;
 const MAX_HEADING_LENGTH = 200;
-const PAGE_URL = /^\**(?:source|url)\**:\** *<?(https?:\/\/[^\s>]+)>?\s*$/i;
-/** A page names its URL within this many lines of its title. */
-const PAGE_URL_LINES = 5;
 
-function slug(path: readonly string[]): string {
-  const words = path
-    .join(' ')
-    .toLowerCase()
-    .match(/[\p{L}\p{N}]+/gu) ?? ['start'];
+function slug(text: string): string {
+  const words = text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['start'];
   return words
     .join('-')
     .slice(0, 80)
     .replace(/[\ud800-\udbff]$/, '');
 }
 
-/** Cuts an llms-full.txt at the headings of levels 1 to 3. Those with no text of their own are left out. */
-export function splitSections(text: string): Section[] {
+function absolute(link: string | undefined, base: string | undefined): string | undefined {
+  if (link === undefined || /^https?:\/\//.test(link)) return link;
+  const url = URL.canParse(link, base) ? new URL(link, base).href : undefined;
+  return url?.startsWith('http') ? url : undefined;
+}
+
+/** Without the rules between pages. */
+function bodyOf(lines: readonly string[], from: number, to: number): string {
+  let end = to;
+  while (end > from && /^(?:-{3,}|={3,})?\s*$/.test(lines[end - 1] ?? '')) end--;
+  return lines.slice(from, end).join('\n').trim();
+}
+
+/**
+ * Cuts a full text at its pages, and at the headings of levels 1 to 3. Those with no text of their
+ * own are left out. `base` is the file's URL.
+ */
+export function splitSections(text: string, base?: string): Section[] {
+  // llms_txt2ctx writes its tags on the lines of the text.
+  const spread = text.startsWith('<project') ? text.replace(/<\/?doc\b[^<>]*>/g, '\n$&\n') : text;
+  const lines = spread.split('\n');
+  const outline = outlineOf(lines).filter(({ heading }) => (heading?.level ?? 1) <= DEEPEST_LEVEL);
   const sections: Section[] = [];
   const anchors = new Map<string, number>();
-  const headings: string[] = [];
-  const fences = new Fences();
-  let page: string | undefined;
-  let [bodyStart, linesSinceTitle] = [0, Infinity];
 
-  const endSection = (end: number): void => {
-    const body = text.slice(bodyStart, end).trim();
-    if (!body) return;
-    const path = headings.filter(Boolean);
-    const name = slug(path);
-    const earlier = anchors.get(name) ?? 0;
-    anchors.set(name, earlier + 1);
-    sections.push({ path, page, body, anchor: earlier ? `${name}~${earlier}` : name });
-  };
-
-  for (let at = 0, next; at < text.length; at = next) {
-    next = text.indexOf('\n', at) + 1 || text.length + 1;
-    const line = text.slice(at, next - 1);
-    const heading = headingOf(line);
-    // A title with a URL under it starts a page even where the last one left a fence open.
-    const startsPage =
-      heading?.level === 1 && /^\s*Source: https?:/.test(text.slice(next, next + 20));
-    if (startsPage) fences.open = undefined;
-    if (fences.take(line)) continue;
-
-    if (heading && heading.level <= DEEPEST_LEVEL) {
-      // Many pages repeat their title below the URL.
-      const repeatsTitle = page && !startsPage && linesSinceTitle < PAGE_URL_LINES;
-      endSection(at);
-      if (heading.level === 1 && !repeatsTitle) [page, linesSinceTitle] = [undefined, 0];
-      headings.fill('', heading.level)[heading.level] = heading.text.slice(0, MAX_HEADING_LENGTH);
-      bodyStart = next;
-    } else if (linesSinceTitle++ < PAGE_URL_LINES && !page) {
-      page = PAGE_URL.exec(line)?.[1];
-      if (page && !text.slice(bodyStart, at).trim()) bodyStart = next;
+  for (const { url, title, description, follows, parts } of splitPages(lines, outline)) {
+    const page = absolute(url, base);
+    const unmarkedPage = !page && title ? { title, follows: absolute(follows, base) } : undefined;
+    const headings = [title?.slice(0, MAX_HEADING_LENGTH) ?? ''];
+    let lead = description;
+    for (const { heading, from, to } of parts) {
+      if (heading) {
+        headings.fill('', heading.level)[heading.level] = heading.text.slice(0, MAX_HEADING_LENGTH);
+      }
+      const own = bodyOf(lines, from, to);
+      if (!own) continue;
+      const body = lead && !own.includes(lead) ? `${lead}\n\n${own}` : own;
+      lead = undefined;
+      const path = headings.filter(Boolean);
+      const name = slug(path.join(' '));
+      const earlier = anchors.get(name) ?? 0;
+      anchors.set(name, earlier + 1);
+      const anchor = earlier ? `${name}~${earlier}` : name;
+      sections.push({ path, page, unmarkedPage, body, anchor });
     }
   }
-  endSection(text.length);
   return sections;
+}
+
+export function headingPath({ path, page }: Section): string {
+  return path.join(' > ') || (page ?? 'Start of the file');
+}
+
+/** The section as markdown, with the URL of the next. `url` is the file's. */
+export function sectionText(section: Section, next: Section | undefined, url: string): string {
+  const onward = next && `[Next section, "${headingPath(next)}": ${url}#${next.anchor}]`;
+  const page = section.page && `Page: ${section.page}`;
+  return [`# ${headingPath(section)}`, page, section.body, onward].filter(Boolean).join('\n\n');
 }
