@@ -16,7 +16,15 @@ function loggerParams(settings: Settings): Params {
 
 /** Provides nestjs-pino's `Logger`, for `app.useLogger`. */
 @Module({
-  imports: [LoggerModule.forRootAsync({ inject: [Settings], useFactory: loggerParams })],
+  // With Nest 12, the types of nestjs-pino 4 require the two empty lists.
+  imports: [
+    LoggerModule.forRootAsync({
+      imports: [],
+      providers: [],
+      inject: [Settings],
+      useFactory: loggerParams,
+    }),
+  ],
   providers: [RequestLogService],
 })
 export class LoggingModule {}
