@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { packages, pins, useMachine } from '../../../test/support/environments';
 import { type PackageIndex, startPackageIndex } from '../../../test/support/package-index';
 import { SandboxUnavailableError } from '../sandbox.errors';
@@ -52,6 +52,61 @@ describe('an index is found through', () => {
   it("pip's proxy", async () => {
     expect(await resolveGamma({ PIP_PROXY: other.host })).toEqual(gamma);
     expect(other.requests).toContain(`${machine.index.url}/gamma/`);
+  });
+});
+
+describe("the system's and the user's uv.toml", () => {
+  const write = (system: string, user: string) => {
+    machine.write('.config/uv/uv.toml', user);
+    const first = dirname(dirname(machine.write('first/uv/uv.toml', system)));
+    return { XDG_CONFIG_DIRS: `${first}:${machine.home}/second` };
+  };
+
+  it.each([
+    '[[index]]\nurl = "URL"',
+    'extra-index-url = ["URL"]',
+    '[pip]\nextra-index-url = ["URL"]',
+  ])('are joined, so that a public namesake does not win over %j', async (system) => {
+    await startOther();
+    machine.index.publish({ name: 'gamma', version: '9.0' });
+    const mine = `${other.url.replace('simple', 'mine')}`;
+    const user = `extra-index-url = ["${mine}"]\n[[index]]\nurl = "${mine}"`;
+    expect(await resolveGamma(write(system.replace('URL', other.url), user))).toEqual(gamma);
+    expect(other.requests).toContain('/mine/gamma/');
+  });
+
+  it("are only two: the first of the system's counts", async () => {
+    machine.write('second/uv/uv.toml', 'no-index = true');
+    expect(await machine.start(write('', '')).resolve(['alpha'])).toEqual(pins);
+  });
+
+  it("may both name an index and a default, and then the user's count", async () => {
+    await startOther();
+    const entries = (url: string) =>
+      `[[index]]\nname = "corp"\nurl = "${url}"\n[[index]]\nurl = "${url}"\ndefault = true`;
+    expect(await resolveGamma(write(entries(machine.index.url), entries(other.url)))).toEqual(
+      gamma,
+    );
+    expect(machine.index.requests).toEqual([]);
+  });
+
+  it("keep an index's options", async () => {
+    await startOther({ login: 'me:hunter2' });
+    machine.index.publish({ name: 'gamma' });
+    const index = `[[index]]\nurl = "${other.url}"\n`;
+    await expect(resolveGamma(write(index, ''))).rejects.toThrow('401');
+    await expect(resolveGamma(write(`${index}authenticate = "always"`, ''))).rejects.toThrow(
+      /Missing credentials/i,
+    );
+    expect(await resolveGamma(write(`${index}ignore-error-codes = [401]`, ''))).toEqual(gamma);
+  });
+
+  it('give a flat index beside the file its place before the main one', async () => {
+    await startOther();
+    machine.index.publish({ name: 'gamma', version: '9.0' });
+    const url = relative(join(machine.home, '.config/uv'), other.directory);
+    const env = write('', `[[index]]\nurl = "${url}"\nformat = "flat"`);
+    expect(await resolveGamma(env)).toEqual(gamma);
   });
 });
 

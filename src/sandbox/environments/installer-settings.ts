@@ -7,10 +7,13 @@ import type { Environment } from '../../config/settings';
 import { type IndexSettings, withFallback } from './index-settings';
 import { pipConfigFiles, pipSettings, pipVariables } from './pip-config';
 import {
+  combineUvConfigs,
   otherUvVariables,
   parseUvConfig,
+  splitOffIndexes,
   type UvConfig,
   uvConfigFiles,
+  uvIndexes,
   uvSettings,
   uvVariables,
 } from './uv-config';
@@ -26,6 +29,8 @@ const SYSTEM_CA_FILES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/cer
 /** How pip and uv are to reach the package index. */
 export interface InstallerSettings {
   readonly uvEnv: Environment;
+  /** The only uv.toml that uv is to read. It may hold credentials. */
+  readonly uvToml: string;
   readonly uvOptions: readonly string[];
   readonly pipEnv: Environment;
 }
@@ -45,14 +50,21 @@ export async function readInstallerSettings(
   const shared = { ...pick(env, SHARED_VARIABLES), ...pick(otherUvVariables(uvConfig, env)) };
   const hasProxy = Object.keys(shared).some((name) => PROXY_VARIABLES.test(name));
   const systemCaFile = env.SSL_CERT_DIR ? undefined : SYSTEM_CA_FILES.find(existsSync);
-  const forUv = withFallback(uv, {
+  const { toml: uvToml, rest } = splitOffIndexes(uvConfig);
+  const indexes = uvIndexes(uvConfig);
+  // A variable outranks the file, so pip's indexes must not arrive in one where the file has its own.
+  const forUv = withFallback(anchor(uvSettings(rest, env), home), {
     ...pip,
+    index: indexes.some((entry) => entry.default) ? undefined : pip.index,
+    extraIndexes: uv.extraIndexes ? undefined : pip.extraIndexes,
+    noIndex: pip.noIndex && indexes.every(({ explicit }) => explicit),
     proxy: hasProxy ? undefined : pip.proxy,
     caFile: pip.caFile ?? systemCaFile,
   });
 
   return {
     uvEnv: { ...shared, ...pick(env, UV_VARIABLES), ...pick(uvVariables(forUv)) },
+    uvToml,
     uvOptions: forUv.noIndex ? ['--no-index'] : [],
     pipEnv: {
       ...shared,
@@ -91,7 +103,7 @@ async function readUvConfig(env: Environment, home: string): Promise<UvConfig> {
   const configs = await Promise.all(
     uvConfigFiles(env, home).map(async (file) => parseUvConfig(await readIfThere(file), file)),
   );
-  return configs.reduce((weaker, config) => ({ ...weaker, ...config }), {});
+  return combineUvConfigs(configs);
 }
 
 function readIfThere(file: string): Promise<string> {

@@ -1,13 +1,14 @@
-import { otherUvVariables, parseUvConfig, uvSettings } from './uv-config';
+import { combineUvConfigs, otherUvVariables, parseUvConfig, uvSettings } from './uv-config';
 
-const parse = (text: string) => parseUvConfig(text, '/etc/uv/uv.toml');
+const parse = (...texts: string[]) =>
+  combineUvConfigs(texts.map((text) => parseUvConfig(text, '/etc/uv/uv.toml')));
 
 it.each([
-  ['\uFEFFindex-url = "a"\r\n[pip]\r\nindex-url = "b"', {}, { index: 'b' }],
+  ['\uFEFFindex-url = "a"\r\n[pip]\r\nindex-url = "/b"', {}, { index: '/b' }],
   [
     'index = [{ url = "a", default = true }, { name = "corp", url = "b" }]',
     {},
-    { index: 'a', extraIndexes: ['corp=b'] },
+    { index: '/etc/uv/a', extraIndexes: ['corp=/etc/uv/b'] },
   ],
   [
     'index = [{ url = "a", explicit = true }, { url = "/b", format = "flat" }]',
@@ -19,6 +20,16 @@ it.each([
   ['no-index = true\nno-binary = true', {}, { noIndex: true }],
 ])('reads %j with %j', (file, env, settings) => {
   expect(uvSettings(parse(file), env)).toEqual(settings);
+});
+
+it("joins the lists of two files, and prefers either's [pip] table", () => {
+  const user = 'index-url = "/a"\nfind-links = ["/a"]\nallow-insecure-host = ["a"]';
+  const system = 'allow-insecure-host = ["b"]\n[pip]\nindex-url = "/b"\nfind-links = ["/b"]';
+  expect(uvSettings(parse(user, system), {})).toEqual({
+    index: '/b',
+    findLinks: ['/b', '/a'],
+    trustedHosts: ['a', 'b'],
+  });
 });
 
 it('passes on the settings that only uv has, variables first', () => {

@@ -1,5 +1,6 @@
+import { existsSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
-import { parse } from 'smol-toml';
+import { parse, stringify } from 'smol-toml';
 import { z } from 'zod';
 import type { Environment } from '../../config/settings';
 import { SandboxUnavailableError } from '../sandbox.errors';
@@ -7,7 +8,12 @@ import { type IndexSettings, isTrue, words } from './index-settings';
 
 const list = z.array(z.string());
 const index = z
-  .object({ name: z.string(), default: z.boolean(), explicit: z.boolean(), format: z.string() })
+  .looseObject({
+    name: z.string(),
+    default: z.boolean(),
+    explicit: z.boolean(),
+    format: z.string(),
+  })
   .partial()
   .extend({ url: z.string() });
 const table = z
@@ -21,6 +27,13 @@ const table = z
   })
   .partial();
 export type UvConfig = z.infer<typeof table>;
+type UvIndex = z.infer<typeof index>;
+
+/** A uv.toml. For `uv pip`, its `[pip]` table comes before its top level. */
+export interface UvConfigFile {
+  readonly top: UvConfig;
+  readonly pip: UvConfig;
+}
 
 /** Settings that only uv has, and the variable for each. */
 const OTHER_SETTINGS = {
@@ -35,46 +48,80 @@ const OTHER_SETTINGS = {
   'no-proxy': 'NO_PROXY',
 };
 
-/** uv's configuration files outside any project, weakest first. */
+/** uv's configuration files outside any project: the user's, and the first of the system's. */
 export function uvConfigFiles(env: Environment, home: string): string[] {
   if (env.UV_CONFIG_FILE) return [resolve(env.UV_CONFIG_FILE)];
   if (isTrue(env.UV_NO_CONFIG)) return [];
-  return [
-    '/etc',
-    ...(env.XDG_CONFIG_DIRS || '/etc/xdg').split(delimiter),
-    env.XDG_CONFIG_HOME || join(home, '.config'),
-  ].map((directory) => join(directory, 'uv', 'uv.toml'));
+  const fileIn = (directory: string): string => resolve(directory, 'uv', 'uv.toml');
+  const directories = [...(env.XDG_CONFIG_DIRS || '/etc/xdg').split(delimiter), '/etc'];
+  const system = directories.filter(Boolean).map(fileIn).find(existsSync);
+  return [fileIn(env.XDG_CONFIG_HOME || join(home, '.config')), ...(system ? [system] : [])];
 }
 
-/** What a uv.toml tells `uv pip`. */
-export function parseUvConfig(text: string, path: string): UvConfig {
-  let config: UvConfig;
+export function parseUvConfig(text: string, path: string): UvConfigFile {
+  const beside = (link: string): string =>
+    isAbsolute(link) || link.includes(':') ? link : join(dirname(path), link);
+  const read = (given: unknown): UvConfig => {
+    const config = table.parse(given);
+    config.index &&= config.index.map((entry) => ({ ...entry, url: beside(entry.url) }));
+    config['index-url'] &&= beside(config['index-url']);
+    config['extra-index-url'] &&= config['extra-index-url'].map(beside);
+    config['find-links'] &&= config['find-links'].map(beside);
+    return config;
+  };
   try {
     const { pip = {}, ...top } = parse(text.replace(/^\uFEFF/, ''));
-    config = { ...table.parse(top), ...table.parse(pip) };
+    return { top: read(top), pip: read(pip) };
   } catch {
     // The parser's own message quotes the file, which may hold credentials.
     throw new SandboxUnavailableError(`${path} is not a valid uv.toml. "uv cache dir" says why.`);
   }
-  const beside = (link: string): string =>
-    isAbsolute(link) || link.includes(':') ? link : join(dirname(path), link);
-  const links = config['find-links']?.map(beside);
-  return links ? { ...config, 'find-links': links } : config;
+}
+
+/** As uv does it, with the strongest file first: lists are joined, and else the first value holds. */
+export function combineUvConfigs(files: readonly UvConfigFile[]): UvConfig {
+  const combined = new Map<string, unknown>();
+  for (const config of [...files.map(({ pip }) => pip), ...files.map(({ top }) => top)]) {
+    for (const [key, value] of Object.entries(config)) {
+      const earlier = combined.get(key);
+      combined.set(key, Array.isArray(earlier) ? earlier.concat(value) : (earlier ?? value));
+    }
+  }
+  return Object.fromEntries(combined);
+}
+
+/** In uv's order. Of several with one name, or of several defaults, only the first counts. */
+export function uvIndexes(config: UvConfig): UvIndex[] {
+  const all: UvIndex[] = [
+    ...(config.index ?? []),
+    ...(config['extra-index-url'] ?? []).map((url) => ({ url })),
+    ...(config['index-url'] ? [{ url: config['index-url'], default: true }] : []),
+  ];
+  const distinct = all.filter(
+    (entry) => !entry.name || entry === all.find(({ name }) => name === entry.name),
+  );
+  const main = distinct.find((entry) => entry.default);
+  return distinct.filter((entry) => !entry.default || entry === main);
+}
+
+/** A uv.toml of the indexes alone, whose options no variable can carry, and the other settings. */
+export function splitOffIndexes(config: UvConfig): { toml: string; rest: UvConfig } {
+  const { index, 'index-url': main, 'extra-index-url': extra, ...rest } = config;
+  return { toml: stringify({ index: uvIndexes(config) }), rest };
 }
 
 /** uv's own settings. An index keeps its name, as `name=url`, by which uv finds credentials. */
 export function uvSettings(config: UvConfig, env: Environment): IndexSettings {
-  const usable = config.index?.filter(({ explicit }) => !explicit) ?? [];
+  const usable = uvIndexes(config).filter(({ explicit }) => !explicit);
   const indexes = usable.filter(({ format }) => format !== 'flat');
-  const named = ({ name, url }: z.infer<typeof index>): string => (name ? `${name}=${url}` : url);
+  const named = ({ name, url }: UvIndex): string => (name ? `${name}=${url}` : url);
   const main = indexes.find((entry) => entry.default);
   return {
-    index: env.UV_DEFAULT_INDEX || env.UV_INDEX_URL || (main ? named(main) : config['index-url']),
+    index: env.UV_DEFAULT_INDEX || env.UV_INDEX_URL || (main && named(main)),
     extraIndexes: joined(
       words(env.UV_INDEX),
       words(env.UV_EXTRA_INDEX_URL),
       indexes.filter((entry) => entry !== main).map(named),
-      config['extra-index-url'],
     ),
     findLinks: joined(
       env.UV_FIND_LINKS?.split(',').filter(Boolean),

@@ -1,3 +1,5 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { LoadError, SandboxUnavailableError } from '../sandbox.errors';
 import type { InstallerSettings } from './installer-settings';
 import { redact } from './redact';
@@ -11,7 +13,7 @@ export interface UvOptions {
   readonly executable: string;
   readonly python: string;
   readonly cache: string;
-  /** An empty directory to run in. */
+  /** A private directory to run in. */
   readonly scratch: string;
   readonly settings: InstallerSettings;
   readonly signal: AbortSignal;
@@ -34,10 +36,13 @@ export class Uv {
 
   private async run(verb: string, command: string[], lines: readonly string[]): Promise<string> {
     const { executable, python, cache, scratch, settings, signal } = this.options;
-    // A uv.toml can override --only-binary, so uv reads none: its settings arrive as variables.
+    // A uv.toml can override --only-binary, so uv reads only one of ours, which lists the indexes.
+    const config = join(scratch, 'uv.toml');
+    await writeFile(config, settings.uvToml, { mode: 0o600 });
     const options = [
       ...['--python', python, '--no-python-downloads', '--cache-dir', cache],
-      ...['--no-config', '--only-binary=:all:', '--no-sources', '--color=never', '--no-progress'],
+      ...['--config-file', config, '--no-config'],
+      ...['--only-binary=:all:', '--no-sources', '--color=never', '--no-progress'],
       ...settings.uvOptions,
     ];
     const { ok, stdout, stderr } = await runCommand([executable, 'pip', ...command, ...options], {
