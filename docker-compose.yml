@@ -56,12 +56,16 @@ services:
     restart: unless-stopped
     network_mode: none
     environment:
+      # The default of images up to 17. Later ones would look elsewhere, and refuse the volume.
+      PGDATA: /var/lib/postgresql/data
       POSTGRES_DB: mcpbox
       POSTGRES_USER: mcpbox
       POSTGRES_HOST_AUTH_METHOD: trust
     volumes:
       - database:/var/lib/postgresql/data
       - socket:/var/run/postgresql
+    # Images from 18 on would otherwise leave an anonymous volume here.
+    tmpfs: [/var/lib/postgresql]
     healthcheck:
       # Over TCP, which the image's temporary first-start server does not answer.
       test: [CMD, pg_isready, --quiet, --host=127.0.0.1, --username=mcpbox]
@@ -81,8 +85,8 @@ services:
       - config:/volumes/config
       - data:/volumes/data
       - logs:/volumes/logs
-    # The image would otherwise leave an anonymous volume here.
-    tmpfs: [/var/lib/postgresql/data]
+    # The image would otherwise leave an anonymous volume at one of these.
+    tmpfs: [/var/lib/postgresql, /var/lib/postgresql/data]
     cap_drop: [ALL]
     cap_add: [CHOWN, DAC_OVERRIDE, FOWNER]
 

@@ -12,3 +12,9 @@ it.each([
   expect(explainFailure(complaint)).toContain(complaint);
   expect(explainFailure(complaint)).toContain(remedy);
 });
+
+it("offers Ubuntu's own profile first, then a sysctl that lasts, and says what that opens", () => {
+  expect(explainFailure('bwrap: setting up uid map: Permission denied')).toMatch(
+    /bwrap-userns-restrict.*every program.*\/etc\/sysctl\.d\//,
+  );
+});

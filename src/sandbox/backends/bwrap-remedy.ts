@@ -8,8 +8,10 @@ const REMEDIES: readonly (readonly [symptom: RegExp, remedy: string])[] = [
   ],
   [
     /setting up uid map|RTM_NEW(ADDR|LINK)/,
-    'On Ubuntu 24.04 and later, give bwrap an AppArmor profile that grants "userns", ' +
-      'or run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0',
+    'On Ubuntu 24.04 and later, load the AppArmor profile bwrap-userns-restrict, which 24.04 has ' +
+      'in the package apparmor-profiles. Failing that, or for Docker, lift the restriction on user ' +
+      'namespaces for every program: put kernel.apparmor_restrict_unprivileged_userns=0 in ' +
+      '/etc/sysctl.d/60-mcp-box.conf on the host, and run "sudo sysctl --system".',
   ],
   [/mount proc/, `${IN_DOCKER} systempaths=unconfined.`],
   [/make \/ slave|mount tmpfs|pivot_root/, `${IN_DOCKER} apparmor=unconfined.`],
