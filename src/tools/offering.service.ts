@@ -5,6 +5,7 @@ import { CatalogueService, type Offered, type Origin } from '../gateway/catalogu
 import type { Program } from '../sandbox/program';
 import { SandboxService } from '../sandbox/sandbox.service';
 import type { Declaration } from '../storage/store';
+import { forClients } from './client-schema';
 import { RunbookCalls } from './runbook-calls.service';
 
 /** Ties what an upload declares, in the catalogue, to its program in the sandbox. */
@@ -34,7 +35,7 @@ export class OfferingService {
     return this.catalogue.publish(
       declaration.tools.map((definition) => ({
         ...offered,
-        definition,
+        definition: forClients(definition),
         call: (args, context) =>
           this.sandbox.call(program, definition.name, args, granted(context)),
       })),

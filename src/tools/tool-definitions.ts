@@ -3,11 +3,13 @@ import type { Tool } from '@modelcontextprotocol/server';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/server/validators/ajv';
 import { isObject } from '../common/is-object';
 import { LoadError } from '../sandbox/sandbox.errors';
+import { withValidHeaders } from './header-parameters';
 import { mapValues, type Schema } from './json-schema';
 import { portableSchema } from './portable-schema';
 
 const MAX_NAME_LENGTH = 128;
 const PORTABLE_NAME_LENGTH = 64;
+const PORTABLE_PARAMETER = /^[\w.-]{1,64}$/;
 /** Where guest/box_library/parameter_notes.py puts the `parameters` of a tool's annotations. */
 const MOVED_PARAMETERS = 'mcp-box/parameters';
 
@@ -22,8 +24,28 @@ export function toolDefinitions(listed: readonly unknown[]): Tool[] {
   return tools;
 }
 
-/** What is allowed in a name, but will trouble some clients. */
-export function nameWarnings({ name }: Tool): string[] {
+/** What is allowed, but will trouble some clients, or is not published as it was declared. */
+export function toolWarnings(tool: Tool): string[] {
+  return [...nameWarnings(tool), ...parameterWarnings(tool)];
+}
+
+function parameterWarnings({ name, inputSchema }: Tool): string[] {
+  const names = Object.keys(inputSchema.properties ?? {})
+    .filter((parameter) => !PORTABLE_PARAMETER.test(parameter))
+    .map(
+      (parameter) =>
+        `has the parameter ${JSON.stringify(parameter)}. Claude's API refuses a whole tool list ` +
+        'unless each parameter is named with 1 to 64 of A-Z, a-z, 0-9, "_", "-" and "."',
+    );
+  const headers = withValidHeaders(inputSchema).dropped.map(
+    (header) =>
+      `is published without the x-mcp-header ${JSON.stringify(header)}. It must be a header name ` +
+      'that is used once, on a str, int or bool that is in no list or union',
+  );
+  return [...names, ...headers].map((warning) => `The tool "${name}" ${warning}.`);
+}
+
+function nameWarnings({ name }: Tool): string[] {
   const warnings = [];
   if (name.length > PORTABLE_NAME_LENGTH) {
     warnings.push(`has ${name.length} characters; many clients stop at ${PORTABLE_NAME_LENGTH}`);

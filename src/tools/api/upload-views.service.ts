@@ -3,6 +3,7 @@ import type { Caller } from '../../access/caller';
 import { type Page, pageOf, type PageQuery } from '../../http/paging';
 import { DisksService } from '../../sandbox/disk/disks.service';
 import { Store, type StoredUpload } from '../../storage/store';
+import { forClients } from '../client-schema';
 import { type Version, versionsOf } from '../lifecycle/history';
 import { rollbackTarget } from '../lifecycle/next-version';
 import { etagOf, type Upload, withProfile } from '../lifecycle/profile';
@@ -105,7 +106,7 @@ export class UploadViews {
     } = upload.declaration ?? {};
     return {
       ...this.summaryOf(upload),
-      tools: [...tools],
+      tools: tools.map(forClients),
       resources: [...resources],
       resource_templates: [...resourceTemplates],
       prompts: [...prompts],

@@ -8,6 +8,7 @@ import { CatalogueService } from '../../gateway/catalogue.service';
 import { UploadViews } from '../api/upload-views.service';
 import { uploadSummary } from '../api/upload.views';
 import { UPLOAD_NAME } from '../api/uploads.dto';
+import { forClients } from '../client-schema';
 import type { Submission } from '../lifecycle/next-version';
 import { UploadStateService } from '../lifecycle/upload-state.service';
 import { type SavedUpload, UploadsService } from '../lifecycle/uploads.service';
@@ -30,11 +31,13 @@ const declared = z.object({
 });
 
 function declaredBy({ upload, warnings }: SavedUpload): z.output<typeof declared> {
-  const tools = upload.declaration.tools.map(({ name, description, inputSchema }) => ({
-    name,
-    description,
-    inputSchema,
-  }));
+  const tools = upload.declaration.tools
+    .map(forClients)
+    .map(({ name, description, inputSchema }) => ({
+      name,
+      description,
+      inputSchema,
+    }));
   return { tools, warnings: [...warnings] };
 }
 

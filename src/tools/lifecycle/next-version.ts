@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { type Caller, may } from '../../access/caller';
 import { ConflictError, NotAllowedError, NotFoundError } from '../../common/refusals';
 import { findUpload } from '../../storage/entries';
@@ -87,12 +88,43 @@ async function inheritedProfile(
   return { id: randomBytes(16).toString('hex'), version: 0 };
 }
 
-/** With no number, the version before the current one. Rolling back again goes further back. */
+type Source = Pick<Version, 'code' | 'declaration'>;
+
+/** A version is its code and its exact packages, where those are known. */
+function isSameVersion(one: Source, other: Source): boolean {
+  if (one.code !== other.code) return false;
+  if (!one.declaration || !other.declaration) return true;
+  return isDeepStrictEqual(one.declaration.pins, other.declaration.pins);
+}
+
+/**
+ * A submission that repeats the current version keeps its number, and where nothing else differs
+ * either, its very profile. A rollback is always a new version.
+ */
+export function withoutRepeat<Next extends Upload>(previous: Upload | undefined, next: Next): Next {
+  const isRollback = next.profile.restored_from !== undefined;
+  if (!previous || isRollback || !isSameVersion(previous, next)) return next;
+  if (!previous.damage && isDeepStrictEqual(asStored(previous), asStored(next))) {
+    return { ...next, profile: previous.profile };
+  }
+  // The new `saved_at` also tells other replicas to read the declaration again.
+  const { version, restored_from } = previous.profile;
+  return { ...next, profile: { ...next.profile, version, restored_from } };
+}
+
+/** Without the members that are undefined, which a store does not keep. */
+function asStored({ owner, profile: { policy }, declaration }: Upload): unknown {
+  return JSON.parse(JSON.stringify({ owner, policy, declaration }));
+}
+
+/** With no number, the last version that differs from the current one. Again goes further back. */
 export function rollbackTarget(versions: readonly Version[], wanted?: number): Version {
   const current = versions.at(-1);
   const origin = current?.restored_from ?? current?.version ?? 0;
-  const target = versions.findLast(({ version }) =>
-    wanted === undefined ? version < origin : version === wanted,
+  const target = versions.findLast((each) =>
+    wanted === undefined
+      ? each.version < origin && !(current && isSameVersion(each, current))
+      : each.version === wanted,
   );
   if (target) return target;
   if (wanted === undefined) throw new ConflictError('There is no earlier version to go back to.');

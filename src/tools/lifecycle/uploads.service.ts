@@ -15,7 +15,7 @@ import { ImportService } from '../import.service';
 import { nameConflict, NameTakenError } from '../name-conflict';
 import { OfferingService } from '../offering.service';
 import { TermsService } from '../policy/terms.service';
-import { nameWarnings } from '../tool-definitions';
+import { toolWarnings } from '../tool-definitions';
 import { succeeding, versionsOf } from './history';
 import {
   assertSound,
@@ -24,6 +24,7 @@ import {
   type Submission,
   type Succession,
   successionOf,
+  withoutRepeat,
 } from './next-version';
 import type { Upload } from './profile';
 import { assertMayChange, assertUnchanged, uploadFor } from './rights';
@@ -86,13 +87,14 @@ export class UploadsService {
   private async prepare(caller: Caller, plan: Plan): Promise<SavedUpload> {
     const current = await this.store.read();
     const { previous, next } = await plan(current, this.store.reader);
-    const upload = { ...next, declaration: next.declaration ?? (await this.import(next)) };
+    const declaration = next.declaration ?? (await this.import(next));
+    const upload = withoutRepeat(previous, { ...next, declaration });
     await this.store.catchUp();
     assertFree(
       caller,
       this.offering.conflict(upload.name, upload.declaration) ?? storedConflict(upload, current),
     );
-    return { upload, created: !previous, warnings: upload.declaration.tools.flatMap(nameWarnings) };
+    return { upload, created: !previous, warnings: upload.declaration.tools.flatMap(toolWarnings) };
   }
 
   private async import({ name, code, profile: { policy } }: Upload): Promise<Declaration> {
@@ -103,19 +105,23 @@ export class UploadsService {
   private async save(caller: Caller, plan: Plan): Promise<SavedUpload> {
     const prepared = await this.prepare(caller, plan);
     let saved = prepared;
+    let unchanged = false;
     await this.store.updateAndCatchUp(async (current, reader) => {
       const { previous, next } = await plan(current, reader);
       const { code, profile, declaration } = prepared.upload;
       if (next.code !== code || !isDeepStrictEqual(next.profile.policy, profile.policy)) {
         throw new ConflictError(`The upload "${next.name}" was changed meanwhile. Try again.`);
       }
-      saved = { ...prepared, upload: { ...next, declaration }, created: !previous };
+      const upload = withoutRepeat(previous, { ...next, declaration });
+      saved = { ...prepared, upload, created: !previous };
+      unchanged = upload.profile === previous?.profile;
+      if (unchanged) return undefined;
       assertFree(caller, storedConflict(saved.upload, current));
       return {
         ...saving(current, saved.upload),
         records: previous ? await succeeding(reader, previous, next) : [],
-        event: auditEvent(caller, `upload.${actionOf(saved)}`, next.name, {
-          version: next.profile.version,
+        event: auditEvent(caller, `upload.${actionOf({ previous, next })}`, next.name, {
+          version: upload.profile.version,
           details: {
             tools: toolNames(saved),
             restored_from: next.profile.restored_from,
@@ -125,6 +131,7 @@ export class UploadsService {
       };
     });
 
+    if (unchanged) return saved;
     const { name, profile } = saved.upload;
     const verb = saved.created ? 'added' : `saved version ${profile.version} of`;
     this.logger.log(
@@ -139,9 +146,9 @@ export function toolNames({ upload }: SavedUpload): string[] {
   return upload.declaration.tools.map(({ name }) => name);
 }
 
-function actionOf({ upload, created }: SavedUpload): string {
-  if (created) return 'add';
-  return upload.profile.restored_from === undefined ? 'replace' : 'rollback';
+function actionOf({ previous, next }: Succession): string {
+  if (!previous) return 'add';
+  return next.profile.restored_from === undefined ? 'replace' : 'rollback';
 }
 
 function storedConflict(upload: Upload, { uploads }: StoreContents): string | undefined {
