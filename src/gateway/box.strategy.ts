@@ -17,6 +17,7 @@ import type { Subject } from './input/parked-calls';
 import { SERVER_INFO } from './server-info';
 import { SubscriptionsService } from './subscriptions.service';
 import { callerOf } from './transports/identified-request';
+import { ParamHeaders } from './transports/param-headers.service';
 
 export const TRANSPORTS = Symbol('MCP transports');
 
@@ -45,6 +46,7 @@ export class BoxStrategy extends McpStrategy {
     private readonly calls: CallService,
     private readonly input: InputService,
     private readonly subscriptions: SubscriptionsService,
+    private readonly paramHeaders: ParamHeaders,
   ) {
     super({
       ...SERVER_INFO,
@@ -73,6 +75,7 @@ export class BoxStrategy extends McpStrategy {
     const binding = { mcp, session, caller };
     this.bindLists(binding);
     this.bindCalls(binding);
+    this.paramHeaders.bind(mcp, caller);
     if (!session.stateless && session.era !== 'modern') this.bindSubscriptions(binding);
   }
 

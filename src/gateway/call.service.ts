@@ -3,6 +3,7 @@ import {
   ProtocolError,
   ProtocolErrorCode,
   type Result,
+  type Tool,
 } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
 import type { Caller } from '../access/caller';
@@ -11,6 +12,7 @@ import type { CallContext } from '../common/call-context';
 import { CallTrace } from '../common/call-trace';
 import { Cancellation } from '../common/cancellation';
 import { errorTextOf, toolError } from '../common/tool-error';
+import { isUrlElicitation } from '../common/url-elicitation';
 import { ReadinessService } from '../observability/readiness.service';
 import { invalidArguments } from './builtin-tool';
 import type { Call, ClientLink } from './call';
@@ -58,7 +60,17 @@ export class CallService {
     return this.catalogue.listFor(caller, kind);
   }
 
-  /** Rejects for a tool that the caller cannot see. Any other failure is an error result. */
+  /** Of the tool that a call by this name would run at this moment. */
+  definitionFor(caller: Caller, name: string): Tool | undefined {
+    const tool = this.catalogue.findFor(caller, 'tools', name)?.definition;
+    if (tool && !caller.view?.compact) return tool;
+    return this.discovery.definitions.find((each) => each.name === name) ?? tool;
+  }
+
+  /**
+   * Rejects for a tool that the caller cannot see, and with a tool's URL-elicitation error. Any
+   * other failure is an error result.
+   */
   start(
     caller: Caller,
     request: ToolRequest,
@@ -103,9 +115,11 @@ export class CallService {
     const request = { name: data.name, args: data.arguments };
     const tool = this.catalogue.findFor(context.caller, 'tools', request.name);
     if (tool) return this.run(tool, request, context, options);
-    return this.findAndRun(request, context, options).catch(({ message }: ProtocolError) =>
-      toolError(`${message}. Find its name with search_tools.`),
-    );
+    return this.findAndRun(request, context, options).catch((failure: ProtocolError) => {
+      const { message } = failure;
+      if (isUrlElicitation(failure)) throw failure;
+      return toolError(`${message}. Find its name with search_tools.`);
+    });
   }
 
   private async findAndRun(
@@ -140,6 +154,10 @@ export class CallService {
     try {
       result = await tool.call(request.args, context);
     } catch (error) {
+      if (isUrlElicitation(error)) {
+        this.recorder.record(context, request, tool, 'error', error.message);
+        throw error;
+      }
       result = toolError(this.recorder.explain(error, context));
     }
     if (!result.isError) {
@@ -182,7 +200,7 @@ export class CallService {
     }
   }
 
-  private async upToDate(): Promise<void> {
+  async upToDate(): Promise<void> {
     await this.readiness.settled(START_UP_WAIT_MS);
     await this.catalogue.refreshed();
   }

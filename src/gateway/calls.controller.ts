@@ -17,6 +17,7 @@ import { type Caller, may } from '../access/caller';
 import { CallTrace, outputRead } from '../common/call-trace';
 import { isObject } from '../common/is-object';
 import { InvalidError, NotFoundError } from '../common/refusals';
+import { isUrlElicitation, urlElicitationResult } from '../common/url-elicitation';
 import { quoteLimit } from '../config/limit';
 import { Settings } from '../config/settings';
 import { parseJsonBody } from '../http/json-body';
@@ -101,6 +102,7 @@ export class CallsController {
     });
     reply.raw.once('close', call.cancel);
     const result = await call.result.catch((error: unknown) => {
+      if (isUrlElicitation(error)) return urlElicitationResult(error);
       throw error instanceof ProtocolError ? new NotFoundError(error.message) : error;
     });
     if (refusal?.retrySeconds) reply.header('Retry-After', refusal.retrySeconds);

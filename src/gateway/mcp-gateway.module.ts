@@ -19,6 +19,7 @@ import { RunningCalls } from './running-calls.service';
 import { SubscriptionsService } from './subscriptions.service';
 import { FastCallService } from './transports/fast-call.service';
 import { createMcpPort } from './transports/mcp-port';
+import { ParamHeaders } from './transports/param-headers.service';
 import { SseTransport } from './transports/sse.transport';
 import { StdioTransport } from './transports/stdio.transport';
 import { StreamableTransport } from './transports/streamable.transport';
@@ -29,12 +30,13 @@ export const MCP_PORT = Symbol('MCP port');
 function createTransports(
   port: FastifyInstance,
   fastCalls: FastCallService,
+  paramHeaders: ParamHeaders,
   access: AccessService,
   settings: Settings,
 ): McpTransport[] {
   if (!settings.listen) return [new StdioTransport(settings)];
   return [
-    new StreamableTransport(port, fastCalls, access, settings),
+    new StreamableTransport(port, fastCalls, paramHeaders, access, settings),
     new SseTransport(port, settings),
   ];
 }
@@ -51,6 +53,7 @@ function createTransports(
     DiscoveryTools,
     InputService,
     FastCallService,
+    ParamHeaders,
     SubscriptionsService,
     BoxStrategy,
     {
@@ -60,7 +63,7 @@ function createTransports(
     },
     {
       provide: TRANSPORTS,
-      inject: [MCP_PORT, FastCallService, AccessService, Settings],
+      inject: [MCP_PORT, FastCallService, ParamHeaders, AccessService, Settings],
       useFactory: createTransports,
     },
   ],

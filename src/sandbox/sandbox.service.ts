@@ -1,9 +1,12 @@
+import { ElicitRequestURLParamsSchema } from '@modelcontextprotocol/core';
 import {
   type CallToolResult,
   ProtocolError,
   ProtocolErrorCode,
+  UrlElicitationRequiredError,
 } from '@modelcontextprotocol/server';
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
+import { z } from 'zod';
 import type { CallContext } from '../common/call-context';
 import { toolError } from '../common/tool-error';
 import { Settings } from '../config/settings';
@@ -29,6 +32,9 @@ export interface Inspection {
 const MAX_ATTEMPTS = 32;
 const HANDED_BACK = `The tool's workers handed the call back ${MAX_ATTEMPTS} times, saying that it had not begun.`;
 const NO_ANSWER = { code: undefined, data: undefined };
+const URL_ELICITATION: number = ProtocolErrorCode.UrlElicitationRequired;
+
+const urlElicitations = z.object({ elicitations: z.array(ElicitRequestURLParamsSchema).min(1) });
 
 /** Imports and runs uploaded code, outside the server's process. */
 @Injectable()
@@ -75,7 +81,10 @@ export class SandboxService implements OnApplicationShutdown {
     }
   }
 
-  /** Whatever the tool or the sandbox does wrong comes back as an `isError` result. */
+  /**
+   * Whatever the tool or the sandbox does wrong comes back as an `isError` result. Rejects with
+   * `UrlElicitationRequiredError` where the tool raises that.
+   */
   call(
     program: Program,
     toolName: string,
@@ -140,6 +149,8 @@ export class SandboxService implements OnApplicationShutdown {
       return await work(member.worker);
     } catch (error) {
       if (!(error instanceof NotStartedError)) {
+        const elicitation = member && urlElicitationIn(error, program);
+        if (elicitation) throw elicitation;
         return fail(explain(error, program, member !== undefined), error);
       }
       member?.team.noteHoldUp();
@@ -158,6 +169,13 @@ export class SandboxService implements OnApplicationShutdown {
   onApplicationShutdown(): Promise<void> {
     return this.pool.close();
   }
+}
+
+function urlElicitationIn(error: unknown, { mask }: Program): Error | undefined {
+  if (!(error instanceof ErrorAnswer) || error.code !== URL_ELICITATION) return undefined;
+  const { data } = urlElicitations.safeParse(mask ? mask.value(error.data) : error.data);
+  const message = mask?.text(error.message) ?? error.message;
+  return data && new UrlElicitationRequiredError(data.elicitations, message);
 }
 
 /** Rethrows what is a fault of the server itself. */

@@ -4,6 +4,7 @@ import type { Caller } from '../access/caller';
 import type { CallContext } from '../common/call-context';
 import { CallTrace } from '../common/call-trace';
 import { toolError } from '../common/tool-error';
+import { isUrlElicitation, urlElicitationResult } from '../common/url-elicitation';
 import { CallService } from '../gateway/call.service';
 import type { Program } from '../sandbox/program';
 
@@ -46,6 +47,7 @@ export class RunbookCalls {
     try {
       return await call.result;
     } catch (error) {
+      if (isUrlElicitation(error)) return urlElicitationResult(error);
       if (!(error instanceof ProtocolError)) throw error;
       return toolError(
         `There is no tool "${name}" among those that the policy of "${program.name}" grants.`,

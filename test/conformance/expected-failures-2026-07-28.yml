@@ -7,4 +7,3 @@ server:
 # The suite also runs scenarios that it does not score. Of those, these fail:
 #   tasks-*: the Box does not have the tasks extension.
 #   json-schema-2020-12: as on 2025-11-25.
-#   http-custom-header-server-validation: no fixture, as the Box does not check `Mcp-Param-*` headers.

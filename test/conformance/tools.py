@@ -4,10 +4,12 @@ import asyncio
 import io
 import wave
 from base64 import b64decode
+from typing import Annotated
 
 from mcp.server.mcpserver import Audio, Context, Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import EmbeddedResource, TextResourceContents
+from pydantic import Field
 
 server = MCPServer("conformance-tools")
 
@@ -20,6 +22,14 @@ PAUSE_SECONDS = 0.05
 def embedded(uri: str, mime_type: str, text: str) -> EmbeddedResource:
     contents = TextResourceContents(uri=uri, mime_type=mime_type, text=text)
     return EmbeddedResource(type="resource", resource=contents)
+
+
+@server.tool()
+def test_custom_header(
+    region: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Region"})],
+) -> str:
+    """Returns a parameter that is also sent as a header."""
+    return region
 
 
 @server.tool()

@@ -12,10 +12,18 @@ const IMPORTS = {
   fast: 'from fastmcp import Context, FastMCP as Server',
 };
 
+const SIGN_IN = {
+  mode: 'url',
+  message: 'Sign in first',
+  url: 'https://example.com/sign-in',
+  elicitationId: 'e1',
+};
+
 const file = (id: keyof typeof IMPORTS) => `${IMPORTS[id]}
 import argparse, asyncio, os, sys
 from contextlib import asynccontextmanager
 from mcp import types
+from mcp.shared.exceptions import UrlElicitationRequiredError
 from pydantic import BaseModel
 
 worker = os.urandom(8).hex()
@@ -60,6 +68,16 @@ async def ${id}_worker(seconds: float, ctx: Context) -> str:
 @anything.tool()
 def ${id}_exit() -> str:
     sys.exit(3)
+
+signed_in = set()
+
+@anything.tool()
+def ${id}_sign_in(user: str) -> str:
+    if user in signed_in:
+        return f"Welcome, {user}"
+    if user == "Ada":
+        signed_in.add(user)
+    raise UrlElicitationRequiredError([types.ElicitRequestURLParams.model_validate(${JSON.stringify(SIGN_IN)})])
 
 @anything.resource("${id}://notes/{name}")
 def note(name: str) -> str:
@@ -166,5 +184,42 @@ describe.each(ids)('a file on %s', (id) => {
     await expect(text(`${id}_worker`, { seconds: 600 }, options)).rejects.toThrow();
     expect(await text(`${id}_exit`)).toContain('sys.exit(3)');
     expect(await text(`${id}_worker`, { seconds: 0 })).toBe(before);
+  });
+});
+
+// `fastmcp` itself makes an error result of it.
+describe.each(['sdk1', 'sdk2'])('a file on %s that raises the URL-elicitation error', (id) => {
+  const name = `${id}_sign_in`;
+  const direct = { name, arguments: { user: 'Bob' } };
+
+  it.each(['http-session', 'http-sessionless', 'sse'] as const)('passes it on %s', async (on) => {
+    const through = await box.connect(on);
+    for (const request of [direct, { name: 'call_tool', arguments: direct }]) {
+      await expect(through.callTool(request)).rejects.toMatchObject({
+        code: -32042,
+        data: { elicitations: [SIGN_IN] },
+      });
+    }
+  });
+
+  it('asks a 2026 client to open the URL, and runs again if the user agrees', async () => {
+    const through = await box.connect('http-2026', { capabilities: { elicitation: { url: {} } } });
+    const actions = ['accept', 'decline'] as const;
+    const urls: unknown[] = [];
+    through.setRequestHandler('elicitation/create', ({ params }: any) => ({
+      action: actions[urls.push(params.url) - 1]!,
+    }));
+    expect(await text(name, { user: 'Ada' }, {}, through)).toBe('Welcome, Ada');
+    expect(await text('call_tool', direct, {}, through)).toContain('did not agree');
+    expect(urls).toEqual([SIGN_IN.url, SIGN_IN.url]);
+    await expect((await box.connect('http-2026')).callTool(direct)).rejects.toThrow(
+      'elicitation (url)',
+    );
+  });
+
+  it('gives REST an error result with the URL', async () => {
+    const result = await box.must('POST', `/call/${name}`, direct.arguments);
+    expect(result.isError).toBe(true);
+    expect(textOf(result)).toContain(`Sign in first: ${SIGN_IN.url}`);
   });
 });

@@ -21,6 +21,7 @@ import {
 } from './input-requests';
 import { ParkedCalls, type Subject } from './parked-calls';
 import { ResumableCall, type Round } from './resumable-call';
+import { askingForUrls } from './url-rounds';
 
 /** Starts calls so that they can ask their clients for input, in the way of each revision. */
 @Injectable()
@@ -55,7 +56,9 @@ export class InputService implements OnModuleDestroy {
   inRounds(caller: Caller, subject: Subject, round: Round, start: StartCall<Result>): Call<Result> {
     const call =
       round.requestState === undefined
-        ? new ResumableCall(start, (waiting) => this.parked.park(caller, subject, waiting))
+        ? new ResumableCall(askingForUrls(subject.method, start), (waiting) =>
+            this.parked.park(caller, subject, waiting),
+          )
         : this.parked.take(caller, subject, round.requestState);
     return call.serve(round);
   }

@@ -15,6 +15,7 @@ import type { List } from '../catalogue.service';
 import type { FastCallService } from './fast-call.service';
 import { callerOf } from './identified-request';
 import { parseMessage } from './mcp-port';
+import type { ParamHeaders } from './param-headers.service';
 import { asPlainCall } from './plain-call';
 import { SessionRegistry } from './session-registry';
 import { StreamableSession } from './streamable-session';
@@ -35,6 +36,7 @@ export class StreamableTransport implements McpTransport {
   constructor(
     private readonly port: FastifyInstance,
     private readonly fastCalls: FastCallService,
+    private readonly paramHeaders: ParamHeaders,
     private readonly access: AccessService,
     private readonly settings: Settings,
   ) {
@@ -90,6 +92,7 @@ export class StreamableTransport implements McpTransport {
     const sessionId = headers['mcp-session-id'];
     const call = asPlainCall(headers, message);
     if (!call) return undefined;
+    if (call.era === 'modern' && !this.paramHeaders.hasNone(caller, call.name)) return undefined;
     if (typeof sessionId !== 'string') return () => this.fastCalls.serve(caller, call, exchange);
     if (call.era === 'modern') return undefined;
     const { transport: session } = this.sessions.use(sessionId, caller, exchange);
@@ -115,6 +118,9 @@ export class StreamableTransport implements McpTransport {
       const { transport: session } = this.sessions.use(sessionId, callerOf(raw), reply.raw);
       await session.handle(raw, reply.hijack().raw, body);
     } else if (request.method === 'POST') {
+      const name =
+        isObject(body) && body.method === 'tools/call' && isObject(body.params) && body.params.name;
+      if (typeof name === 'string') await this.paramHeaders.awaitTool(callerOf(raw), name);
       await this.sessionless.httpHandlers.handlePost(request, reply);
       reply.hijack();
     } else {
