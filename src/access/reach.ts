@@ -15,12 +15,19 @@ export interface Named {
   readonly author?: string;
 }
 
-function covers({ tools, authors = [] }: Reach, { name, author = 'admin' }: Named): boolean {
-  return isNamedBy(tools, name) && (author === 'admin' || isNamedBy(authors, author));
+/** Whether the patterns name it. Resources have tests of their own. */
+export type NameTest = (patterns: readonly string[], name: string) => boolean;
+
+function covers(
+  { tools, authors = [] }: Reach,
+  { name, author = 'admin' }: Named,
+  test: NameTest = isNamedBy,
+): boolean {
+  return (author === 'admin' || isNamedBy(authors, author)) && test(tools, name);
 }
 
-export function reaches(reach: readonly Reach[], named: Named): boolean {
-  return reach.some((each) => covers(each, named));
+export function reaches(reach: readonly Reach[], named: Named, test?: NameTest): boolean {
+  return reach.some((each) => covers(each, named, test));
 }
 
 /** A host counts only together with the tools of its own grant. */

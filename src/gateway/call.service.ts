@@ -184,7 +184,8 @@ export class CallService {
       throw error;
     }
     try {
-      const result = await content.request(request.method, request.params, context);
+      const answer = await content.request(request.method, request.params, context);
+      const result = target.narrow?.(answer, this.catalogue, content, context.caller) ?? answer;
       this.recorder.record(context, logged, content, 'ok');
       return result;
     } catch (cause) {

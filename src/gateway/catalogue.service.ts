@@ -1,7 +1,8 @@
 import type { CallToolResult, Result, Tool } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
 import { ANONYMOUS_ID, type Caller, may, type Scope } from '../access/caller';
-import { reaches } from '../access/reach';
+import { type NameTest, reaches } from '../access/reach';
+import { isUriNamedBy } from '../access/uri-patterns';
 import type { CallContext } from '../common/call-context';
 import { within } from '../common/within';
 import { Settings } from '../config/settings';
@@ -13,10 +14,15 @@ import {
   type Definitions,
   type Kind,
 } from './claims';
+import { namesSomeOf } from './template-rights';
 import { fitOf } from './uri-template';
 
 /** A store that does not answer must not keep loaded tools from being listed. */
 const REFRESH_WAIT_MS = 2000;
+const NAME_TESTS: Partial<Record<Kind, NameTest>> = {
+  resources: isUriNamedBy,
+  resourceTemplates: namesSomeOf,
+};
 
 export type Toolset = Settings['gateway']['toolsets'][number];
 export type ContentMethod = 'resources/read' | 'prompts/get' | 'completion/complete';
@@ -87,17 +93,18 @@ export class CatalogueService {
   /** By the key of its claim: a name, a URI or a template's shape. */
   findFor<K extends Kind>(caller: Caller, kind: K, key: string): Source<K> | undefined {
     const source = this.entries[kind].get(key)?.source;
-    return source && this.offers(source, key, caller) ? source : undefined;
+    return source && this.offers(source, key, caller, NAME_TESTS[kind]) ? source : undefined;
   }
 
-  /** Whoever has a resource of this URI, or else the template that fits it most closely. */
+  /** Whoever has a resource of this URI, or else the template that fits it most closely. Rights go by the URI. */
   readerFor(caller: Caller, uri: string): CatalogueContent | undefined {
     let reader = this.findFor(caller, 'resources', uri);
     if (reader) return reader;
     let closest = -1;
     for (const [shape, { source }] of this.entries.resourceTemplates) {
       const fit = fitOf(shape, uri) ?? -1;
-      if (fit > closest && this.offers(source, shape, caller)) [reader, closest] = [source, fit];
+      if (fit > closest && this.offers(source, uri, caller, isUriNamedBy))
+        [reader, closest] = [source, fit];
     }
     return reader;
   }
@@ -105,7 +112,7 @@ export class CatalogueService {
   listFor<K extends Kind>(caller: Caller, kind: K): Definitions[K][] {
     const listed: Definitions[K][] = [];
     for (const [key, { source, definitions }] of this.entries[kind]) {
-      if (this.offers(source, key, caller)) listed.push(...definitions);
+      if (this.offers(source, key, caller, NAME_TESTS[kind])) listed.push(...definitions);
     }
     return listed;
   }
@@ -151,14 +158,19 @@ export class CatalogueService {
   }
 
   /** The one place that decides what a caller sees, of every kind. */
-  private offers({ toolset, scope, origin }: Offered, name: string, caller: Caller): boolean {
+  offers(
+    { toolset, scope, origin }: Offered,
+    name: string,
+    caller: Caller,
+    test?: NameTest,
+  ): boolean {
     const { reach, view, id } = caller;
     if (!this.settings.gateway.toolsets.includes(toolset) || !may(caller, scope)) return false;
     if (view?.toolsets && !view.toolsets.includes(toolset)) return false;
     if (origin?.needsKey && id === ANONYMOUS_ID) return false;
     // An author needs no pattern for the tools that it writes with, nor for those that it has written.
     if (!reach || scope === 'author' || origin?.author === id) return true;
-    return reaches(reach, { name, author: origin?.author });
+    return reaches(reach, { name, author: origin?.author }, test);
   }
 
   private add<K extends Kind>(kind: K, definition: Definitions[K], source: Source<K>): Claim {
