@@ -16,6 +16,21 @@ it.each([
   expect(mask.text(`<${form}>`)).toBe('<***>');
 });
 
+it.each([
+  ['k9Wp2xZ\n', 'k9Wp2xZ'],
+  [' 42\r\n', '42'],
+  ['a&b=c\n', 'a%26b%3Dc'],
+  ['k9Wp2xZ\n', 'azlXcDJ4Wg'],
+  ['ab\r\ncd\r\n', 'ab\ncd'],
+  ['admin\npa"ss', 'pa\\"ss'],
+])('masks the secret %j where it shows as %j', (secret, form) => {
+  expect(new SecretMask([secret]).text(`<${form}>`)).toBe('<***>');
+});
+
+it("leaves alone a blank secret, and a secret's punctuation", () => {
+  expect(new SecretMask([' ', '{\n"a": "long value"\n}']).text('{ }')).toBe('{ }');
+});
+
 it('masks keys and numbers, and leaves blocks well formed', () => {
   const image = { type: 'image', mimeType: 'image/png', data: 'AA4711AA' };
   expect(

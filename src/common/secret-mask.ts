@@ -3,18 +3,26 @@ import { isObject } from './is-object';
 
 const MASK = '***';
 /** A shorter line of a secret, or a shorter encoding of it, would match ordinary text. */
-const MIN_DERIVED_LENGTH = 8;
+const MIN_LINE_LENGTH = 4;
+const MIN_BASE64_LENGTH = 8;
 /** Members of a content block that are protocol or base64, which a mask would only break. */
 const VERBATIM = new Set(['type', 'mimeType', 'role', 'data', 'blob']);
 
-/** A secret as it is, and as a traceback, a URL, a header or a log that goes by lines would show it. */
+/** A secret as it is, and as code commonly holds it: stripped, with other line ends, or line by line. */
+function variantsOf(secret: string): string[] {
+  const wholes = [secret, secret.replaceAll('\r\n', '\n')];
+  const lines = secret.split(/[\r\n]+/).map((line) => line.trim());
+  return [
+    ...wholes.flatMap((whole) => [whole, whole.trimEnd(), whole.trim()]),
+    ...lines.filter((line) => line.length >= MIN_LINE_LENGTH),
+  ];
+}
+
+/** A text as it is, and as a traceback, a URL or a header would show it. */
 function formsOf(secret: string): string[] {
   const json = JSON.stringify(secret).slice(1, -1);
   const url = new URLSearchParams({ s: secret }).toString().slice('s='.length);
-  const derived = [
-    ...secret.split(/\r?\n/).map((line) => line.trim()),
-    Buffer.from(secret).toString('base64').replace(/=+$/, ''),
-  ];
+  const base64 = Buffer.from(secret).toString('base64').replace(/=+$/, '');
   return [
     secret,
     json,
@@ -23,7 +31,7 @@ function formsOf(secret: string): string[] {
     json.replaceAll('\\"', '"').replaceAll("'", "\\'"),
     url,
     url.replaceAll('+', '%20'),
-    ...derived.filter((form) => form.length >= MIN_DERIVED_LENGTH),
+    ...(base64.length >= MIN_BASE64_LENGTH ? [base64] : []),
   ];
 }
 
@@ -32,7 +40,9 @@ export class SecretMask {
   private readonly forms: readonly string[];
 
   constructor(secrets: readonly string[]) {
-    const forms = new Set(secrets.filter(Boolean).flatMap(formsOf));
+    // A blank secret, which older stores may hold, would match every space.
+    const variants = new Set(secrets.filter((secret) => secret.trim()).flatMap(variantsOf));
+    const forms = new Set([...variants].flatMap(formsOf));
     this.forms = [...forms].sort((a, b) => b.length - a.length);
   }
 

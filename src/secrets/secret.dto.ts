@@ -1,4 +1,4 @@
-import { IsNotEmpty, IsString, Matches, MaxLength } from 'class-validator';
+import { IsString, Matches, MaxLength } from 'class-validator';
 
 export const VARIABLE_NAME = /^[A-Za-z_][A-Za-z0-9_]{0,127}$/;
 export const VARIABLE_NAME_RULE =
@@ -11,9 +11,10 @@ export class SecretNameDto {
 }
 
 export class SecretDto {
-  @Matches(/^[^\0]*$/, { message: 'value must not hold a NUL character' })
+  @Matches(/^\s*[^\s\0][^\0]*$/, {
+    message: 'value must not be blank, and must not hold a NUL character',
+  })
   @MaxLength(MAX_VARIABLE_LENGTH)
-  @IsNotEmpty()
   @IsString()
   readonly value!: string;
 }

@@ -125,7 +125,7 @@ it('stores a secret, and gives it to an upload through its policy', async () => 
   await tab.go('access', 'secrets');
   await tab.press('New secret');
   await tab.field('Name').fill('TOKEN');
-  await tab.field('Value').fill('twelve chars');
+  await tab.field('Value').fill('twelve chars\n');
   await tab.press('Save secret');
   await tab.hasRows(1);
 

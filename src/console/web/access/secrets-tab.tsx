@@ -26,7 +26,9 @@ function SecretDialog({ replaced, onSaved, onClose }: DialogProps): VNode {
     const taken = replaced ? [] : await listAll<SecretSummary>('secrets');
     if (taken.some((secret) => secret.name === name))
       throw new Error(`${name} exists. Replace its value from the list.`);
-    await api('PUT', path`secrets/${name}`, { body: { value: texts.value } });
+    // A pasted value often ends with a line break that is no part of it.
+    const value = texts.value.replace(/\n$/, '');
+    await api('PUT', path`secrets/${name}`, { body: { value } });
     toast(`Saved ${name}.`);
     onSaved();
   };
