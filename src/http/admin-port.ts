@@ -9,6 +9,7 @@ import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fa
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { AccessService } from '../access/access.service';
 import { InvalidError } from '../common/refusals';
+import { setCorsHeaders } from './cors';
 import { failureOf, sendFailure } from './failure';
 import { describeErrors } from './validation';
 
@@ -68,8 +69,10 @@ export function configureAdminPort(app: NestFastifyApplication): void {
     }),
   );
 
-  fastify.addHook('onRequest', ({ headers }, _reply, done) => {
+  fastify.addHook('onRequest', ({ headers }, reply, done) => {
     access.checkHostAndOrigin(headers);
+    const isPreflight = setCorsHeaders(reply.raw);
+    if (isPreflight) return void reply.status(204).send();
     // Fastify would refuse a malformed type, but an upload is taken whatever its type.
     if (!MEDIA_TYPE.test(headers['content-type'] ?? '')) delete headers['content-type'];
     done();

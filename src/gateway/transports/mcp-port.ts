@@ -13,6 +13,7 @@ import { parseExactJson } from '../../common/exact-json';
 import { quoteLimit } from '../../config/limit';
 import type { Settings } from '../../config/settings';
 import { createHttpAdapter } from '../../http/admin-port';
+import { setCorsHeaders } from '../../http/cors';
 import { failureOf, sendFailure } from '../../http/failure';
 import { readBody } from '../../http/read-body';
 import { viewOf, type ViewOptions } from '../view';
@@ -49,6 +50,8 @@ export function createMcpPort(
 
   fastify.addHook('onRequest', (request, reply, done) => {
     access.checkHostAndOrigin(request.headers);
+    const isPreflight = setCorsHeaders(reply.raw);
+    if (isPreflight) return void reply.status(204).send();
     // Clients look there before they have a token. Where no issuer is set, it has no route.
     if (request.raw.url?.startsWith(`/${METADATA_PATH}`)) return done();
     const admit = (caller: Caller): void => {

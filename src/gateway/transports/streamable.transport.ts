@@ -68,6 +68,8 @@ export class StreamableTransport implements McpTransport {
     const { url, headers } = exchange.req;
     const { argumentBytes, depth } = this.settings.limits;
     if (url !== '/mcp' && url !== '/mcp/') return false;
+    // The port adds the CORS headers.
+    if (headers.origin !== undefined) return false;
     if (headers['content-type'] !== 'application/json' || body.length > argumentBytes) return false;
     let start: (() => void) | undefined;
     try {
