@@ -88,7 +88,7 @@ export class AccessService {
     }
     const challenge = {
       error: 'insufficient_scope',
-      ...this.tokens.challenge(scope, response.req.url ?? ''),
+      ...this.tokens.challenge(scope, response.req),
     };
     throw new ChallengeError(
       403,
@@ -147,7 +147,7 @@ export class AccessService {
     const wasSent = req.headers.authorization !== undefined && this.tokens.issuer !== undefined;
     const challenge = {
       ...(wasSent && { error: 'invalid_token' }),
-      ...this.tokens.challenge(scope, req.url ?? ''),
+      ...this.tokens.challenge(scope, req),
     };
     return new ChallengeError(401, `${reason} ${HOW_TO_GET_A_KEY}`, challenge);
   }

@@ -24,6 +24,13 @@ const scopeRule: Parser<{ value: string; scope: Scope }> = (rule) => {
   return { value, scope: parse.oneOf(...SCOPES)(scope) };
 };
 
+const scopeList: Parser<string[]> = (value) => {
+  const scopes = value.split(/[\s,]+/).filter(Boolean);
+  // RFC 6749, 3.3. They are sent inside a quoted header parameter.
+  if (scopes.length > 0 && scopes.every((scope) => /^[!#-[\]-~]+$/.test(scope))) return scopes;
+  throw new Error('expected OAuth scopes, such as "openid groups"');
+};
+
 export const oauth = {
   issuer: optional(
     'MCP_BOX_OAUTH_ISSUER',
@@ -51,5 +58,10 @@ export const oauth = {
     parse.commaSeparated(scopeRule),
     SCOPES.map((scope) => `box:${scope}=${scope}`).join(),
     "Which of that claim's values gives which scope, as comma-separated `value=scope`.",
+  ),
+  requestScopes: optional(
+    'MCP_BOX_OAUTH_REQUEST_SCOPES',
+    scopeList,
+    'The OAuth scopes that clients are told to ask the issuer for, separated by spaces or commas. Default: the one that gives the fewest rights, or none if another claim decides.',
   ),
 };

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import Provider from 'oidc-provider';
 
-const SCOPES = ['box:call', 'box:author', 'box:hosts:run', 'profile'];
+const SCOPES = ['box:call', 'box:author', 'box:hosts:run', 'box:admin', 'profile', 'groups'];
 const CLAIMS = { narrow: { box_tools: ['a*'] } };
 const LIFETIMES = { brief: 1 };
 
@@ -26,7 +26,10 @@ const provider = new Provider(issuer, {
     response_types: [],
   })),
   ttl: { ClientCredentials: (_context, _token, client) => LIFETIMES[client.clientId] ?? 600 },
-  extraTokenClaims: (_context, token) => CLAIMS[token.clientId],
+  extraTokenClaims: (_context, token) => ({
+    ...CLAIMS[token.clientId],
+    ...(token.scopes.has('groups') && { groups: ['sre'] }),
+  }),
   features: {
     devInteractions: { enabled: false },
     clientCredentials: { enabled: true },

@@ -4,15 +4,18 @@ import { LRUCache } from 'lru-cache';
 import { errorCode } from '../../common/disk';
 import { UnavailableError } from '../../common/refusals';
 import { Settings } from '../../config/settings';
-import { mcpUrls, reachableHost } from '../../http/urls';
+import type { RequestHead } from '../../http/exchange';
+import { type McpUrls, mcpUrls, reachableHost } from '../../http/urls';
 import type { Caller, Scope } from '../caller';
 import { findJwksUrl } from './issuer-metadata';
+import { scopesToRequest } from './requested-scopes';
 import { callerWithClaims } from './token-claims';
 
 export const METADATA_PATH = '.well-known/oauth-protected-resource';
 /** Short, so that a signing key that the issuer has withdrawn soon stops counting. */
 const VERIFIED_MS = 60_000;
 const RETRY_MS = 5000;
+const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '[::1]'];
 /** jose's errors that are the issuer's fault, and not the token's. */
 const ISSUER_FAULTS = new Set(['ERR_JOSE_GENERIC', 'ERR_JWKS_TIMEOUT', 'ERR_JWKS_INVALID']);
 
@@ -23,37 +26,43 @@ export class BadTokenError extends Error {}
 @Injectable()
 export class TokensService {
   readonly issuer?: string;
-  private readonly resource: string;
+  /** By host name. A fixed list: a token for another server must not pass by bringing its own `Host`. */
+  private readonly resources: ReadonlyMap<string, McpUrls>;
+  private readonly defaultResource: McpUrls;
   private readonly verified = new LRUCache<string, Caller>({ max: 10_000, ttl: VERIFIED_MS });
   private keys?: Promise<JWTVerifyGetKey>;
 
   constructor(private readonly settings: Settings) {
-    const { oauth, listen } = settings;
+    const { oauth, listen, access } = settings;
     this.issuer = oauth.issuer;
-    this.resource = mcpUrls(settings, listen ? reachableHost(listen) : 'localhost').mcp;
+    const bound = listen ? reachableHost(listen) : 'localhost';
+    const named = access.allowedHosts.filter((name) => !name.includes('*'));
+    this.defaultResource = mcpUrls(settings, bound);
+    this.resources = new Map(
+      [bound, ...LOOPBACK_NAMES, ...named].map((name) => [name, mcpUrls(settings, name)]),
+    );
   }
 
   /** RFC 9728. Clients check that it names the URL that they use, which may be that of `/sse`. */
-  metadata(path: string): object {
-    const { claim, rules } = this.settings.oauth;
+  metadata(request: RequestHead): object {
+    const scopes = scopesToRequest(this.settings.oauth, 'call');
     return {
-      resource: path.endsWith('/sse') ? this.resource.replace(/mcp$/, 'sse') : this.resource,
+      resource: this.resourceAt(request)[/\/sse\/?(\?|$)/.test(request.url ?? '') ? 'sse' : 'mcp'],
       resource_name: 'MCP Box',
       authorization_servers: [this.issuer],
       bearer_methods_supported: ['header'],
-      ...(claim === 'scope' && { scopes_supported: [...new Set(rules.map(({ value }) => value))] }),
+      ...(scopes.length > 0 && { scopes_supported: scopes }),
     };
   }
 
   /** The parameters of a `WWW-Authenticate` challenge that lead a client to a token with this scope. */
-  challenge(scope: Scope, path: string): Record<string, string> {
+  challenge(scope: Scope, request: RequestHead): Record<string, string> {
     if (this.issuer === undefined) return {};
-    const { claim, rules } = this.settings.oauth;
-    const value = claim === 'scope' ? rules.find((rule) => rule.scope === scope)?.value : undefined;
-    const endpoint = /^\/(sse|messages)/.test(path) ? 'sse' : 'mcp';
+    const scopes = scopesToRequest(this.settings.oauth, scope);
+    const endpoint = /^\/(sse|messages)/.test(request.url ?? '') ? 'sse' : 'mcp';
     return {
-      resource_metadata: new URL(`${METADATA_PATH}/${endpoint}`, this.resource).href,
-      ...(value && { scope: value }),
+      resource_metadata: new URL(`${METADATA_PATH}/${endpoint}`, this.resourceAt(request).mcp).href,
+      ...(scopes.length > 0 && { scope: scopes.join(' ') }),
     };
   }
 
@@ -62,9 +71,14 @@ export class TokensService {
     return this.verified.get(hash) ?? this.verify(token, hash);
   }
 
+  private resourceAt({ headers: { host = '' } }: RequestHead): McpUrls {
+    return this.resources.get(host.toLowerCase().replace(/:\d+$/, '')) ?? this.defaultResource;
+  }
+
   private async verify(token: string, hash: string): Promise<Caller> {
     const { oauth } = this.settings;
-    const audience = oauth.audience ?? [this.resource, this.resource.replace(/mcp$/, 'sse')];
+    const audience =
+      oauth.audience ?? [...this.resources.values()].flatMap(({ mcp, sse }) => [mcp, sse]);
     try {
       const { jwtVerify } = await import('jose');
       const options = {

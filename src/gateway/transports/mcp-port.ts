@@ -63,7 +63,7 @@ export function createMcpPort(
     else admit(caller);
   });
   if (tokens.issuer !== undefined) {
-    fastify.get(`/${METADATA_PATH}*`, ({ url }) => tokens.metadata(url));
+    fastify.get(`/${METADATA_PATH}*`, ({ raw }) => tokens.metadata(raw));
   }
 
   const tooLarge = `The request is too large (${quoteLimit(limits, 'argumentBytes')}).`;
