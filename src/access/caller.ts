@@ -20,6 +20,8 @@ export interface Caller {
   readonly id: string;
   /** A key's name, for people. */
   readonly name?: string;
+  /** For a console session, the id of the key or token that signed in. */
+  readonly openedBy?: string;
   readonly scopes: readonly Scope[];
   /** Absent where the scopes alone decide. */
   readonly reach?: readonly Reach[];
@@ -36,6 +38,11 @@ export const ADMIN: Caller = { id: 'admin', scopes: ['admin'] };
 export const ANONYMOUS_ID = 'anonymous';
 export const KEY_ID_PREFIX = 'key_';
 export const TOKEN_ID_PREFIX = 'oauth:';
+
+/** The id that logs and versions name: a console session acts for whoever signed in. */
+export function actorId({ id, openedBy }: Caller): string {
+  return openedBy ?? id;
+}
 
 export function may({ scopes }: Caller, scope: Scope): boolean {
   return (

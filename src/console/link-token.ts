@@ -1,4 +1,5 @@
 import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
+import type { Caller } from '../access/caller';
 
 export interface Link {
   readonly id: string;
@@ -6,6 +7,8 @@ export interface Link {
   readonly expiresAt: number;
   /** The id of the caller who asked for it. */
   readonly madeBy: string;
+  /** What an OAuth token says of its holder, which the store does not know. */
+  readonly holder?: Pick<Caller, 'name' | 'expiresAt'>;
 }
 
 const SIGNATURE_BYTES = 16;
@@ -16,22 +19,27 @@ function signatureOf(payload: string, secret: string): string {
 }
 
 /** Signed, not stored: a start writes nothing, and any replica with the same secret can read it. */
-export function newToken({ expiresAt, madeBy }: Omit<Link, 'id'>, secret: string): string {
+export function newToken({ expiresAt, madeBy, holder }: Omit<Link, 'id'>, secret: string): string {
   const id = randomBytes(6).toString('base64url');
-  const payload = `${id}.${expiresAt.toString(36)}.${Buffer.from(madeBy).toString('base64url')}`;
+  const maker = holder ? [madeBy, JSON.stringify(holder)] : [madeBy];
+  const encoded = maker.map((text) => Buffer.from(text).toString('base64url'));
+  const payload = [id, expiresAt.toString(36), ...encoded].join('.');
   return `${payload}.${signatureOf(payload, secret)}`;
 }
 
 /** Undefined where this secret did not sign the token. */
 export function linkIn(token: string, secret: string): Link | undefined {
-  const [id = '', expiry = '', maker = ''] = token.split('.');
-  const payload = `${id}.${expiry}.${maker}`;
+  const parts = token.split('.').slice(0, -1);
+  const payload = parts.join('.');
   const expected = Buffer.from(`${payload}.${signatureOf(payload, secret)}`);
   const given = Buffer.from(token);
   if (given.length !== expected.length || !timingSafeEqual(given, expected)) return undefined;
+  const [id = '', expiry = '', ...maker] = parts;
+  const [madeBy = '', holder] = maker.map((part) => Buffer.from(part, 'base64url').toString());
   return {
     id,
     expiresAt: parseInt(expiry, 36),
-    madeBy: Buffer.from(maker, 'base64url').toString(),
+    madeBy,
+    holder: holder === undefined ? undefined : (JSON.parse(holder) as Link['holder']),
   };
 }

@@ -1,7 +1,8 @@
 import { ForbiddenException, Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import { AdminKey } from '../access/admin-key';
-import { type Caller, KEY_ID_PREFIX } from '../access/caller';
+import { type Caller, KEY_ID_PREFIX, TOKEN_ID_PREFIX } from '../access/caller';
+import { callerWith, termsOf } from '../access/keys/key-terms';
 import type { KeyView, NewKeyView } from '../access/keys/key.dto';
 import { KeysService } from '../access/keys/keys.service';
 import { HOUR_MS, MINUTE_MS } from '../common/durations';
@@ -10,7 +11,7 @@ import { Store } from '../storage/store';
 import { type Link, linkIn, newToken } from './link-token';
 
 export const LINK_MINUTES = 15;
-const SESSION_SECONDS = 12 * 3600;
+const SESSION_MS = 12 * HOUR_MS;
 const KEY_NAME = 'console';
 const SPENT = { kind: 'server', id: 'spent-console-links' } as const;
 /** A replica whose clock is behind must still find the link among the spent ones. */
@@ -29,7 +30,13 @@ function hasExpired({ expires_at }: KeyView): boolean {
   return expires_at !== null && Date.parse(expires_at) <= Date.now();
 }
 
-/** Exchanges one-time links for admin keys that expire, so a browser never keeps a lasting key. */
+/** Whoever made a link. For a console session, `person` is whoever signed in to that. */
+interface Maker {
+  readonly caller: Caller;
+  readonly person: NonNullable<KeyView['opened_by']>;
+}
+
+/** Exchanges one-time links for admin keys that end with the link's maker, so a browser keeps no lasting key. */
 @Injectable()
 export class SignInService {
   constructor(
@@ -39,30 +46,43 @@ export class SignInService {
   ) {}
 
   /** The token is in the fragment, which a browser sends to no server or proxy. */
-  newLink({ id }: Caller): { path: string } {
-    const expiresAt = Date.now() + LINK_MINUTES * MINUTE_MS;
-    return { path: `/#link=${newToken({ expiresAt, madeBy: id }, this.adminKey.value)}` };
+  newLink({ id, name, expiresAt }: Caller): { path: string } {
+    const link = {
+      expiresAt: Date.now() + LINK_MINUTES * MINUTE_MS,
+      madeBy: id,
+      holder: id.startsWith(TOKEN_ID_PREFIX) ? { name, expiresAt } : undefined,
+    };
+    return { path: `/#link=${newToken(link, this.adminKey.value)}` };
   }
 
   async redeem(token: string): Promise<NewKeyView> {
     const link = linkIn(token, this.adminKey.value);
     if (!link) throw refusal('is incomplete, or belongs to another server');
     if (link.expiresAt <= Date.now()) throw refusal(`is more than ${LINK_MINUTES} minutes old`);
-    if (await this.hasLapsed(link.madeBy))
-      throw refusal('was made with a key that is no longer valid');
+    const maker = await this.makerOf(link);
+    const now = Date.now();
+    const endsAt = Math.min(now + SESSION_MS, maker?.caller.expiresAt ?? Infinity);
+    if (!maker || endsAt <= now) throw refusal('was made with a key that is no longer valid');
+    const { caller, person } = maker;
     await this.spend(link);
-    const maker: Caller = { id: link.madeBy, scopes: ['admin'] };
-    await this.removeExpiredKeys(maker);
-    return this.keys.create(
-      { name: KEY_NAME, scopes: ['admin'], expires_in: SESSION_SECONDS },
-      maker,
+    await this.removeExpiredKeys(caller);
+    const terms = termsOf(
+      {
+        name: KEY_NAME,
+        scopes: ['admin'],
+        expires_at: new Date(endsAt).toISOString(),
+        rate_limit: caller.callsPerMinute,
+      },
+      now,
     );
+    return this.keys.openSession({ ...terms, opened_by: person }, caller);
   }
 
-  private async hasLapsed(callerId: string): Promise<boolean> {
-    if (!callerId.startsWith(KEY_ID_PREFIX)) return false;
-    const key = (await this.keys.list()).find(({ id }) => id === callerId);
-    return !key || hasExpired(key);
+  private async makerOf({ madeBy: id, holder }: Link): Promise<Maker | undefined> {
+    if (!id.startsWith(KEY_ID_PREFIX))
+      return { caller: { id, scopes: ['admin'], ...holder }, person: { id, name: holder?.name } };
+    const key = (await this.keys.list()).find((each) => each.id === id);
+    return key && { caller: callerWith(key), person: key.opened_by ?? { id, name: key.name } };
   }
 
   private async spend({ id, expiresAt }: Link): Promise<void> {

@@ -1,4 +1,5 @@
 import { Injectable, Logger } from '@nestjs/common';
+import { actorId } from '../access/caller';
 import type { CallContext } from '../common/call-context';
 import { CANCELLED } from '../common/cancellation';
 import { INTERNAL_ERROR } from '../common/refusals';
@@ -54,7 +55,7 @@ export class CallRecorder {
   private logEnding({ caller, name, outcome, durationMs }: FinishedCall): void {
     const failed = outcome !== 'ok';
     if (!failed && this.settings.general.logLevel !== 'debug') return;
-    const line = `${name}, called by ${caller.id}, ${failed ? 'failed' : 'ended'} after ${durationMs.toFixed(1)} ms`;
+    const line = `${name}, called by ${actorId(caller)}, ${failed ? 'failed' : 'ended'} after ${durationMs.toFixed(1)} ms`;
     if (failed) this.logger.log(line);
     else this.logger.debug(line);
   }

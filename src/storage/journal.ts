@@ -76,7 +76,7 @@ export function newEntryId(now = Date.now()): string {
 }
 
 export function auditEvent(
-  caller: { readonly id: string; readonly name?: string },
+  caller: { readonly id: string; readonly name?: string; readonly openedBy?: string },
   action: string,
   target: string,
   more: Pick<AuditEvent, 'version' | 'details'> = {},
@@ -85,7 +85,7 @@ export function auditEvent(
   return {
     id: newEntryId(),
     time,
-    caller: caller.id,
+    caller: caller.openedBy ?? caller.id,
     caller_name: caller.name,
     action,
     target,

@@ -45,7 +45,7 @@ describeWithHosts('the Hosts page', () => {
       await browser.close();
     }
     expect((await box.must('GET', '/audit?action=job.kill')).items).toMatchObject([
-      { target: id, caller_name: 'console' },
+      { target: id, caller: 'admin', caller_name: 'admin (console)' },
     ]);
     expect(await call(client, 'get_job', { job_id: id })).toMatchObject({
       status: 'killed',

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import {
   Client,
   ClientCredentialsProvider,
+  SSEClientTransport,
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client';
 import { type Box, startBox, textOf, toolNames } from '../support/box';
@@ -41,9 +42,25 @@ async function token({
 const list = (key: string, headers = {}) =>
   send(box.mcpPort, '/mcp', rpc('tools/list', {}, { Authorization: `Bearer ${key}`, ...headers }));
 
+/** As a client that knows only the URL: it finds the issuer and the scopes by itself. */
+async function signIn(url: string) {
+  const authProvider = new ClientCredentialsProvider({
+    clientId: 'agent',
+    clientSecret: 'secret',
+    expectedIssuer: issuer,
+  });
+  const Transport = url.endsWith('/sse') ? SSEClientTransport : StreamableHTTPClientTransport;
+  const client = new Client({ name: 'test', version: '1' });
+  await client.connect(new Transport(new URL(url), { authProvider }));
+  const claims = JSON.parse(
+    Buffer.from(authProvider.tokens()!.access_token.split('.')[1]!, 'base64url').toString(),
+  );
+  return { client, claims };
+}
+
 beforeAll(async () => {
   issuer = await startProvider();
-  box = await startBox({ args: ['--host', '127.0.0.1'], env: { MCP_BOX_OAUTH_ISSUER: issuer } });
+  box = await startBox({ env: { MCP_BOX_OAUTH_ISSUER: issuer } });
   resource = `http://127.0.0.1:${box.mcpPort}/mcp`;
   await box.mustAdd(
     'two',
@@ -70,17 +87,55 @@ it('challenges a caller with no token, and publishes its metadata', async () => 
 });
 
 it("lets the SDK's client find the issuer, get a token and call", async () => {
-  const authProvider = new ClientCredentialsProvider({
-    clientId: 'agent',
-    clientSecret: 'secret',
-    expectedIssuer: issuer,
-  });
-  const client = new Client({ name: 'test', version: '1' });
-  await client.connect(new StreamableHTTPClientTransport(new URL(resource), { authProvider }));
+  const { client } = await signIn(resource);
   expect(await toolNames(client)).toEqual(['alpha', 'beta']);
   expect(textOf(await client.callTool({ name: 'beta' }))).toBe('b');
   await client.close();
   expect((await box.must('GET', '/calls')).items).toMatchObject([{ caller: 'oauth:agent' }]);
+});
+
+it.each(['localhost/mcp', '127.0.0.1/sse'])('signs a client in at %s', async (address) => {
+  const url = `http://${address.replace('/', `:${box.mcpPort}/`)}`;
+  const { client, claims } = await signIn(url);
+  expect(claims).toMatchObject({ aud: url, scope: 'box:call' });
+  expect(await toolNames(client)).toEqual(['alpha', 'beta']);
+  await client.close();
+});
+
+it.each([
+  [{ MCP_BOX_OAUTH_REQUEST_SCOPES: 'profile box:hosts:run' }, 'profile box:hosts:run'],
+  [{ MCP_BOX_OAUTH_SCOPES: 'box:admin=admin,box:hosts:run=hosts:run' }, 'box:hosts:run'],
+  [
+    {
+      MCP_BOX_OAUTH_CLAIM: 'groups',
+      MCP_BOX_OAUTH_SCOPES: 'sre=hosts:run',
+      MCP_BOX_OAUTH_REQUEST_SCOPES: 'profile,groups',
+    },
+    'profile groups',
+  ],
+])('with %j, has the client ask for %s', async (env, scope) => {
+  const other = await startBox({ env: { MCP_BOX_OAUTH_ISSUER: issuer, ...env } });
+  try {
+    const base = `http://localhost:${other.mcpPort}`;
+    const { client, claims } = await signIn(`${base}/mcp`);
+    expect(claims.scope).toBe(scope);
+    expect(await toolNames(client)).toContain('run');
+    await client.close();
+    const metadata = await fetch(`${base}/.well-known/oauth-protected-resource/mcp`);
+    expect(await metadata.json()).toMatchObject({ scopes_supported: scope.split(' ') });
+  } finally {
+    await other.stop();
+  }
+});
+
+it("opens a console session that ends with the admin's token, and bears its name", async () => {
+  const key = await token({ scope: 'box:admin' });
+  const { exp } = JSON.parse(Buffer.from(key.split('.')[1]!, 'base64url').toString());
+  const { path } = await box.must('POST', '/console-links', undefined, { key });
+  expect(await box.must('POST', '/console-sessions', { token: path.split('=')[1] })).toMatchObject({
+    expires_at: new Date(exp * 1000).toISOString(),
+    opened_by: { id: 'oauth:agent', name: 'agent' },
+  });
 });
 
 it('takes scopes and reach from the claims', async () => {
@@ -110,6 +165,7 @@ const part = (json: object) => Buffer.from(JSON.stringify(json)).toString('base6
 
 it.each([
   ['for another audience', () => token({ audience: 'https://other.example/mcp' })],
+  ['for another port of this machine', () => token({ audience: `${issuer}/mcp` })],
   ['of another issuer', async () => token({ from: await startProvider() })],
   ['that has expired', () => token({ client: 'brief' })],
   ['with no signature', async () => `${part({ alg: 'none' })}.${(await token()).split('.')[1]}.`],

@@ -3,7 +3,7 @@ import { InvalidError } from '../../common/refusals';
 import type { Caller } from '../caller';
 import type { KeyView, NewKeyDto } from './key.dto';
 
-type KeyTerms = Omit<KeyView, 'id' | 'created_at' | 'created_by'>;
+export type KeyTerms = Omit<KeyView, 'id' | 'created_at' | 'created_by'>;
 
 /** What was asked for, with the defaults filled in. A limit that would not hold is refused. */
 export function termsOf(asked: NewKeyDto, now: number): KeyTerms {
@@ -48,10 +48,12 @@ export function callerWith({
   scopes,
   expires_at,
   rate_limit,
+  opened_by,
 }: KeyView): Caller {
   return {
     id,
-    name,
+    name: opened_by ? `${opened_by.name ?? opened_by.id} (${name})` : name,
+    openedBy: opened_by?.id,
     scopes,
     reach: scopes.includes('admin') ? undefined : [{ tools, hosts, authors }],
     callsPerMinute: rate_limit ?? undefined,

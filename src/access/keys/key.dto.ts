@@ -82,6 +82,10 @@ export const keyView = z.object({
   rate_limit: z.int().nullable(),
   created_at: z.string(),
   created_by: z.string(),
+  opened_by: z
+    .object({ id: z.string(), name: z.string().optional() })
+    .optional()
+    .describe('For a console session, the key or token that signed in'),
 });
 
 export const newKeyView = keyView.extend({ key: z.string().describe('Shown this once') });

@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { createHmac, randomBytes } from 'node:crypto';
 import { Injectable, Logger, type OnApplicationBootstrap } from '@nestjs/common';
 import { z } from 'zod';
 import { Coalesced } from '../../common/coalesced';
@@ -7,15 +7,22 @@ import { sha256 } from '../../common/sha256';
 import { within } from '../../common/within';
 import { auditEvent } from '../../storage/journal';
 import { Store } from '../../storage/store';
-import { newKey } from '../admin-key';
-import { type Caller, KEY_ID_PREFIX } from '../caller';
-import { callerWith, termsOf } from './key-terms';
+import { AdminKey, newKey } from '../admin-key';
+import { actorId, ADMIN, type Caller, KEY_ID_PREFIX } from '../caller';
+import { callerWith, type KeyTerms, termsOf } from './key-terms';
 import { type KeyView, keyView, type NewKeyDto, type NewKeyView } from './key.dto';
+import { withoutOrphans } from './sessions';
 
 const CATCH_UP_WAIT_MS = 2000;
 
 // A key is 256 random bits, so a fast hash is as good as a slow one.
 const storedKey = keyView.extend({ sha256: z.string() });
+type StoredKey = z.output<typeof storedKey>;
+
+/** A record that is not understood lets nobody in. */
+function keysIn(records: ReadonlyMap<string, unknown>): StoredKey[] {
+  return [...records.values()].flatMap((record) => storedKey.safeParse(record).data ?? []);
+}
 
 /** The keys that an admin has issued. They are held in memory, so they work while the store is away. */
 @Injectable()
@@ -29,7 +36,10 @@ export class KeysService implements OnApplicationBootstrap {
   );
   private byHash = new Map<string, Caller>();
 
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: Store,
+    private readonly adminKey: AdminKey,
+  ) {}
 
   async onApplicationBootstrap(): Promise<void> {
     await this.reload();
@@ -38,9 +48,9 @@ export class KeysService implements OnApplicationBootstrap {
 
   /** A promise only where another replica may have issued or revoked the key without our knowing. */
   holderOf(hash: string): Caller | Promise<Caller | undefined> {
-    const known = this.byHash.get(hash);
+    const known = this.find(hash);
     if (known && !this.store.needsCatchUp) return known;
-    return within(CATCH_UP_WAIT_MS, this.store.catchUp()).then(() => this.byHash.get(hash));
+    return within(CATCH_UP_WAIT_MS, this.store.catchUp()).then(() => this.find(hash));
   }
 
   /** Called on every replica, with the key's id. */
@@ -52,32 +62,58 @@ export class KeysService implements OnApplicationBootstrap {
     return (await this.stored()).map((key) => keyView.parse(key));
   }
 
-  async create(asked: NewKeyDto, caller: Caller): Promise<NewKeyView> {
-    const terms = termsOf(asked, Date.now());
+  create(asked: NewKeyDto, caller: Caller): Promise<NewKeyView> {
+    return this.issue(termsOf(asked, Date.now()), actorId(caller), caller);
+  }
+
+  /** A key that ends with `maker`, which may itself be a session. Its terms must have `opened_by`. */
+  openSession(terms: KeyTerms, maker: Caller): Promise<NewKeyView> {
+    return this.issue(terms, maker.id, maker);
+  }
+
+  /** Also ends the console sessions that the key opened. */
+  async revoke(id: string, caller: Caller): Promise<void> {
+    let ended = [id];
+    await this.store.update(async (_, reader) => {
+      const records = await reader.records('keys');
+      if (!records.has(id)) throw new NotFoundError('There is no key with that id.');
+      const others = keysIn(records).filter((key) => key.id !== id);
+      const kept = new Set(withoutOrphans(others));
+      ended = [id, ...others.filter((key) => !kept.has(key)).map((key) => key.id)];
+      const details = { name: storedKey.safeParse(records.get(id)).data?.name };
+      return {
+        records: ended.map((each) => ({ kind: 'keys', id: each })),
+        event: auditEvent(caller, 'key.revoke', id, { details }),
+      };
+    });
+    await this.reloads.run();
+    // The reload may have failed.
+    this.replaceKeys(new Map([...this.byHash].filter(([, holder]) => !ended.includes(holder.id))));
+  }
+
+  private async issue(terms: KeyTerms, createdBy: string, caller: Caller): Promise<NewKeyView> {
     const id = KEY_ID_PREFIX + randomBytes(8).toString('hex');
-    const view = { id, ...terms, created_at: new Date().toISOString(), created_by: caller.id };
+    const view = { id, ...terms, created_at: new Date().toISOString(), created_by: createdBy };
     const key = newKey();
+    const hash = terms.opened_by?.id === ADMIN.id ? this.withAdminKey(sha256(key)) : sha256(key);
     await this.store.update(() => ({
-      records: [{ kind: 'keys', id, value: { ...view, sha256: sha256(key) } }],
+      records: [{ kind: 'keys', id, value: { ...view, sha256: hash } }],
       event: auditEvent(caller, 'key.create', id, { details: terms }),
     }));
     await this.reloads.run();
     return { ...view, key };
   }
 
-  async revoke(id: string, caller: Caller): Promise<void> {
-    await this.store.update(async (_, reader) => {
-      const record = await reader.record('keys', id);
-      if (record === undefined) throw new NotFoundError('There is no key with that id.');
-      const details = { name: storedKey.safeParse(record).data?.name };
-      return {
-        records: [{ kind: 'keys', id }],
-        event: auditEvent(caller, 'key.revoke', id, { details }),
-      };
-    });
-    await this.reloads.run();
-    // The reload may have failed.
-    this.replaceKeys(new Map([...this.byHash].filter(([, holder]) => holder.id !== id)));
+  private find(hash: string): Caller | undefined {
+    return this.byHash.get(hash) ?? this.byHash.get(this.withAdminKey(hash));
+  }
+
+  /**
+   * What is stored for a session of the admin key, so that it works only while that key is in force.
+   * A fingerprint of the admin key would let whoever reads the store test guesses at it.
+   */
+  private withAdminKey(hash: string): string {
+    return createHmac('sha256', this.adminKey.value).update(hash).digest('hex');
   }
 
   private async reload(): Promise<void> {
@@ -92,9 +128,7 @@ export class KeysService implements OnApplicationBootstrap {
     }
   }
 
-  /** A record that is not understood lets nobody in. */
-  private async stored(): Promise<z.output<typeof storedKey>[]> {
-    const records = await this.store.reader.records('keys');
-    return [...records.values()].flatMap((record) => storedKey.safeParse(record).data ?? []);
+  private async stored(): Promise<readonly StoredKey[]> {
+    return withoutOrphans(keysIn(await this.store.reader.records('keys')));
   }
 }

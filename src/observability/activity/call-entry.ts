@@ -1,3 +1,4 @@
+import { actorId } from '../../access/caller';
 import { isExactNumber } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import { SecretMask } from '../../common/secret-mask';
@@ -107,7 +108,7 @@ export function callEntryOf(call: FinishedCall, mask: SecretMask | undefined): C
     time: isoTime(Math.floor(endedAt - durationMs)),
     call_id: trace.id,
     parent_id: trace.parent?.id,
-    caller: caller.id,
+    caller: actorId(caller),
     caller_name: caller.name,
     tool: source ? call.name : redaction.text(call.name, MAX_NAME),
     upload: source?.origin?.upload,

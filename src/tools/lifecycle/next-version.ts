@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { type Caller, may } from '../../access/caller';
+import { actorId, type Caller, may } from '../../access/caller';
 import { ConflictError, NotAllowedError, NotFoundError } from '../../common/refusals';
 import { findUpload } from '../../storage/entries';
 import type { RecordReader, StoreContents } from '../../storage/store';
@@ -31,7 +31,7 @@ export function nextProfile(
   caller: Caller,
   { id, version, policy, disabled, disabled_by }: Profile,
 ): Profile {
-  const saved = { saved_at: new Date().toISOString(), saved_by: caller.id };
+  const saved = { saved_at: new Date().toISOString(), saved_by: actorId(caller) };
   return {
     id,
     version: version + 1,

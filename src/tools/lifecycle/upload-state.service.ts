@@ -1,5 +1,5 @@
 import { Injectable, Logger } from '@nestjs/common';
-import type { Caller } from '../../access/caller';
+import { actorId, type Caller } from '../../access/caller';
 import { DisksService } from '../../sandbox/disk/disks.service';
 import { SecretsService } from '../../secrets/secrets.service';
 import { removing, saving } from '../../storage/entries';
@@ -63,7 +63,7 @@ export class UploadStateService {
       },
     );
     if (purge) await this.purge(removed);
-    this.logger.log(`${caller.id} removed "${name}"`);
+    this.logger.log(`${actorId(caller)} removed "${name}"`);
   }
 
   async setEnabled(caller: Caller, name: string, enabled: boolean): Promise<void> {
@@ -97,7 +97,7 @@ export class UploadStateService {
         }),
       };
     });
-    this.logger.log(`${caller.id} set the policy of "${name}"`);
+    this.logger.log(`${actorId(caller)} set the policy of "${name}"`);
   }
 
   async clearData(caller: Caller, name: string): Promise<void> {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Injectable, Logger } from '@nestjs/common';
-import type { Caller } from '../../access/caller';
+import { actorId, type Caller } from '../../access/caller';
 import { ConflictError } from '../../common/refusals';
 import { SecretsService } from '../../secrets/secrets.service';
 import { saving } from '../../storage/entries';
@@ -135,7 +135,7 @@ export class UploadsService {
     const { name, profile } = saved.upload;
     const verb = saved.created ? 'added' : `saved version ${profile.version} of`;
     this.logger.log(
-      `${caller.id} ${verb} "${name}", with ${toolNames(saved).join(', ') || 'no tools'}`,
+      `${actorId(caller)} ${verb} "${name}", with ${toolNames(saved).join(', ') || 'no tools'}`,
     );
     for (const warning of saved.warnings) this.logger.warn(warning);
     return saved;

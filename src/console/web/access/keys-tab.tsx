@@ -44,7 +44,8 @@ export function KeysTab({ ownId }: { ownId: string }): VNode {
   const [issued, setIssued] = useState<NewKeyView>();
   const revoking = useAction();
   const revoke = async ({ id, name }: KeyView): Promise<void> => {
-    const text = 'Whoever holds it loses access at once, and its running calls end.';
+    const text =
+      'Whoever holds it loses access at once, and its running calls and console sessions end.';
     if (!(await confirm({ title: `Revoke ${name}?`, text, verb: 'Revoke' }))) return;
     await api('DELETE', path`keys/${id}`);
     toast(`Revoked ${name}.`);
@@ -54,9 +55,9 @@ export function KeysTab({ ownId }: { ownId: string }): VNode {
     {
       title: 'Key',
       class: 'fill',
-      cell: ({ name, id }) => (
+      cell: ({ name, id, opened_by }) => (
         <span class="two-lines">
-          <strong>{name}</strong>
+          <strong>{opened_by ? `${opened_by.name ?? opened_by.id} (${name})` : name}</strong>
           <code class="muted">{id}</code>
         </span>
       ),
