@@ -8,7 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Debian packages, by what needs them.
 SERVER_PACKAGES=(bubblewrap ca-certificates openssh-client python3 python3-venv)
 TEST_PACKAGES=(busybox chromium git nginx-light openssl pgbouncer postgresql)
-TEST_HOST_PACKAGES=(fish opendoas openssh-server openssl procps sudo tcsh zsh)
+TEST_HOST_PACKAGES=(fish git less libpam0g-dev mksh opendoas openssh-server openssl procps sudo tcsh zsh)
 LINT_PACKAGES=(python3-venv shellcheck)
 
 set_up() {
@@ -80,6 +80,20 @@ ensure_conformance_node() {
     --channel conda-forge nodejs=24; then
     touch .node/.stamp
   fi
+}
+
+# Never fails, for the same reason. 0.2.8 is the sudo of Ubuntu 25.10, and 0.2.13 has `-A`.
+ensure_sudo_rs() {
+  if ((EUID != 0)) || ! has cargo; then return; fi
+  local version
+  for version in 0.2.8 0.2.13; do
+    if [[ -x .sudo-rs/$version/bin/sudo ]]; then continue; fi
+    say "Installing sudo-rs $version into .sudo-rs, for the test hosts"
+    # Unoptimised, it compiles several times faster.
+    CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off \
+      CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16 cargo install --quiet --locked \
+      --root ".sudo-rs/$version" --bin sudo "sudo-rs@$version" || true
+  done
 }
 
 ensure_build() {

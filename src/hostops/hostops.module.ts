@@ -14,6 +14,7 @@ import { JobsController } from './jobs/jobs.controller';
 import { jobProviders } from './jobs/jobs.providers';
 import { JobsTools } from './jobs/jobs.tools';
 import { RemoteShell } from './remote/remote-shell';
+import { ShellProbe } from './remote/shell-probe.service';
 import { SshShell } from './remote/ssh-shell.service';
 import { SshModule } from './ssh/ssh.module';
 import { StatusModule } from './status/status.module';
@@ -25,6 +26,7 @@ import { withinReach } from './within-reach';
   controllers: [JobsController],
   providers: [
     { provide: RemoteShell, useClass: SshShell },
+    ShellProbe,
     CommandService,
     RunService,
     RunTools,

@@ -79,6 +79,29 @@ describeWithHosts('the SSH config', () => {
     });
   });
 
+  it.each([
+    ['at the top', 'UseKeychain yes\n', ''],
+    ['in the block of another host', 'Host mac\n  usekeychain=yes\n', ''],
+    ['in an included file', 'Include mac.conf\n', ''],
+    [
+      "beside the user's own IgnoreUnknown",
+      'IgnoreUnknown Foo*,Bar\nFooBar 1\n',
+      'UseKeychain yes\n',
+    ],
+  ])('works with UseKeychain %s, on every hop', async (_, before, after) => {
+    const { configFile, port } = session.hosts;
+    write('mac.conf', 'Host *\n  AddKeysToAgent no\n  UseKeychain yes\n');
+    const proxied = `Host proxied\nUser direct\nHostName 127.0.0.1\nPort ${port}\nProxyCommand ssh -F ${configFile} -W %h:%p jump\n`;
+    write('config', before + proxied + original + after);
+    expect((await session.run('behind', 'id -un')).stdout).toBe('behind\n');
+    expect((await session.run('proxied', 'id -un')).stdout).toBe('direct\n');
+  });
+
+  it('still names a misspelt option beside UseKeychain', async () => {
+    write('config', `UseKeychain yes\nHost web\nHostNmae x${defaults}`);
+    await expect(list()).rejects.toThrow(/hostnmae.*terminating, 1 bad/s);
+  });
+
   it('uses the known_hosts of the setting on every hop', async () => {
     write('config', `UserKnownHostsFile /dev/null\n${original}`);
     const { result } = await session.call('check_hosts', { aliases: ['behind'], deep: true });

@@ -49,6 +49,36 @@ describeWithHosts('the remote shell', () => {
     expect((await run('direct', command, { tty: true })).stdout).toMatch(/^[^\r]*\na\nb$/);
   });
 
+  describe('with a pager', () => {
+    beforeAll(() =>
+      session.hosts.exec(`
+        printf '[core]\\npager=less\\n[safe]\\ndirectory=*\\n[user]\\nname=a\\nemail=a@b\\n' >/etc/gitconfig
+        git init -q /tmp/repo && cd /tmp/repo && seq 100 >long
+        git commit -q --allow-empty -F long --cleanup=verbatim`),
+    );
+
+    it.each([
+      ['direct', 'git log --format=%B'],
+      ['direct', 'git -c pager.log=less log --format=%B'],
+      ['direct', 'less long'],
+      ['requiretty', 'sudo git log --format=%B'],
+      ['nopasswd', "sudo sh -c 'git log --format=%B'"],
+    ])('prints everything on a terminal, on %s with %j', async (host, command) => {
+      const result = await run(host, `${command}; exit 3`, {
+        tty: true,
+        cwd: '/tmp/repo',
+        timeout: 10,
+      });
+      expect(result).toMatchObject({ exit_code: 3, stderr: '' });
+      expect(result.stdout).toMatch(/^1\n2\n[\d\n]*\n100\n+$/);
+    });
+
+    it('ends at a time-out like any other command', async () => {
+      const result = await run('direct', 'echo a | less; sleep 60', { tty: true, timeout: 3 });
+      expect(result).toMatchObject({ stdout: 'a\n', timed_out: true, terminated: true });
+    });
+  });
+
   it('runs in the directory even where a start-up file leaves it', async () => {
     await run('zsh', 'echo "cd /usr" >>.zshenv');
     expect((await run('zsh', 'pwd', { cwd: '/var' })).stdout).toBe('/var\n');

@@ -107,6 +107,11 @@ describeWithHosts('sudo', () => {
     await eventually(() => session.hosts.exec('ls /etc/late'));
   });
 
+  it("does not take a program's -S for sudo's own", async () => {
+    const result = await run('requiretty', 'sudo -u root ls -S -d /', { tty: true });
+    expect(result.stdout).toBe('/\n');
+  });
+
   it('asks for a terminal where sudo requires one', async () => {
     await expect(run('requiretty', 'sudo id')).rejects.toThrow('tty=true');
   });

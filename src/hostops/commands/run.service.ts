@@ -20,6 +20,7 @@ const endingFields = {
     .boolean()
     .nullable()
     .describe('After a time-out: whether the host confirmed the end'),
+  notice: z.string().optional().describe('On a host with no full shell: what is unavailable'),
 };
 
 export const runResult = z.object({
@@ -48,8 +49,8 @@ interface Run {
 
 type Ending = z.output<z.ZodObject<typeof endingFields>>;
 
-function endingOf({ exitCode, timedOut, terminated }: Outcome): Ending {
-  return { exit_code: exitCode, timed_out: timedOut, terminated };
+function endingOf({ exitCode, timedOut, terminated, notice }: Outcome): Ending {
+  return { exit_code: exitCode, timed_out: timedOut, terminated, ...(notice && { notice }) };
 }
 
 @Injectable()

@@ -3,6 +3,7 @@ import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import type { ResolvedHost } from '../ssh/host';
 import { HostDirectory } from '../ssh/host-directory.service';
+import { Logins } from '../ssh/logins.service';
 import type { RunResult } from '../ssh/processes.service';
 import { Secrets } from '../ssh/secrets.service';
 import { SshClient } from '../ssh/ssh-client.service';
@@ -11,7 +12,7 @@ import { asArguments } from '../ssh/ssh-options';
 import {
   ALREADY_THERE,
   identitiesOf,
-  INSTALL_COMMAND,
+  installCommand,
   INSTALLED,
   readPublicKey,
 } from './authorized-key';
@@ -38,6 +39,7 @@ export class KeyInstaller {
   constructor(
     private readonly settings: Settings,
     private readonly ssh: SshClient,
+    private readonly logins: Logins,
     private readonly directory: HostDirectory,
     private readonly secrets: Secrets,
   ) {}
@@ -47,9 +49,14 @@ export class KeyInstaller {
     const password = await this.secrets.read(alias);
     const seconds = this.settings.hostops.copyIdSeconds;
     const started = performance.now();
-    const options = { stdin: `${key}\n`, signal, timeoutSeconds: seconds };
+    const options = { signal, timeoutSeconds: seconds };
+    const route = await this.directory.route(alias);
+    const installArguments = (login: readonly string[]): string[] => [
+      ...this.ssh.routeArguments(route, { fresh: true, extra: [...login, ...LOGIN_ARGUMENTS] }),
+      installCommand(key),
+    ];
 
-    const byKey = await this.ssh.run('ssh', await this.installArguments(alias, []), options);
+    const byKey = await this.logins.run(route, installArguments([]), options);
     if (!isDenied(byKey)) return this.outcome(alias, byKey);
 
     const secret = this.secrets.path(alias);
@@ -58,7 +65,7 @@ export class KeyInstaller {
         `${alias} accepts no key yet, so a password is needed. Ask the user to put it in ${secret}, with mode 600.`,
       );
     }
-    const args = await this.installArguments(alias, PASSWORD_ARGUMENTS);
+    const args = installArguments(PASSWORD_ARGUMENTS);
     const timeoutSeconds = seconds - (performance.now() - started) / 1000;
     const result = await runWithPassword(this.ssh, args, password, { ...options, timeoutSeconds });
     const askedAgain = result.code === null && !result.timedOut && result.passwordSent;
@@ -69,11 +76,6 @@ export class KeyInstaller {
       ? `The host refused the password in ${secret}, or wants a second factor. It was tried once.`
       : 'The host takes no passwords. Install the key there by other means.';
     return { alias, ok: false, detail };
-  }
-
-  private async installArguments(alias: string, login: readonly string[]): Promise<string[]> {
-    const extra = [...login, ...LOGIN_ARGUMENTS];
-    return [...(await this.ssh.arguments(alias, { fresh: true, extra })), INSTALL_COMMAND];
   }
 
   private outcome(alias: string, { code, stdout, stderr, timedOut }: RunResult): Copied {

@@ -5,6 +5,7 @@ import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import type { ResolvedHost } from '../ssh/host';
 import type { Hop } from '../ssh/host-directory.service';
+import { Logins } from '../ssh/logins.service';
 import type { RunResult } from '../ssh/processes.service';
 import { SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
@@ -37,6 +38,7 @@ export class KeyScanner {
   constructor(
     private readonly settings: Settings,
     private readonly ssh: SshClient,
+    private readonly logins: Logins,
   ) {}
 
   async scan(host: ResolvedHost, route: readonly Hop[], signal: AbortSignal): Promise<HostKey[]> {
@@ -65,7 +67,7 @@ export class KeyScanner {
       const extra = asArguments([...own, ...SCAN_OPTIONS]);
       const args = [...this.ssh.routeArguments(route, { fresh: true, extra }), 'exit'];
       const timeoutSeconds = this.settings.hostops.keyscanSeconds;
-      const result = await this.ssh.run('ssh', args, { timeoutSeconds, signal });
+      const result = await this.logins.run(route, args, { timeoutSeconds, signal });
       return { ...result, keys: keysOf((await readBytes(file)) ?? '', NAME) };
     });
   }

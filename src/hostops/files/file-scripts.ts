@@ -1,6 +1,6 @@
 /*
- * The login shell, which may be fish or tcsh, must pass these to sh unharmed. So each becomes one
- * line with no quote, backslash or exclamation mark, and its parameters come as lines on stdin.
+ * Each script becomes one line between single quotes, so it holds none itself. Its parameters come
+ * as lines on stdin.
  */
 
 const PRELUDE = [

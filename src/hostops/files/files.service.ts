@@ -129,6 +129,7 @@ export class FilesService {
         host,
         tty,
         cwd: '~',
+        posix: true,
         command: fileCommand(action, sudo),
         sudo: sudo ? 'true' : 'false',
         stdin: Buffer.concat([Buffer.from(`${scriptPath(path)}\n`), input]),

@@ -1,7 +1,29 @@
+import { ToolFailure } from '../../common/tool-error';
+import type { ShellKind } from './shell-probe.service';
+
+/** The command has not reached the host, for a reason that may pass. */
+export class NotStarted extends ToolFailure {}
+
+export const connectionLost = (host: string): string =>
+  `The connection to ${host} was lost, or its shell was killed, while the command ran. ` +
+  'Its outcome is unknown. check_hosts tells whether the host is up.';
+
+export function bareNotice(host: string, kind: ShellKind): string {
+  const cause =
+    kind === 'drainsInput'
+      ? `A start-up file on ${host} reads all input`
+      : `The login on ${host} is restricted, or has no POSIX shell`;
+  return (
+    `${cause}, so commands are sent as they are. Unavailable there: cwd, the sudo password, ` +
+    'read_file, write_file, detached jobs, and a confirmed end after a time-out or kill.'
+  );
+}
+
 export interface Circumstances {
   readonly host: string;
   readonly cwd: string;
   readonly secretFile: string;
+  readonly hasSecret: boolean;
 }
 
 const needsTerminal = (host: string): string =>
@@ -22,10 +44,17 @@ export function explainRefusal(report: string, { host, cwd, secretFile }: Circum
   return `${reasons[kind] ?? `Cannot start on ${host}: ${words.join(' ')}.`} Nothing was run.`;
 }
 
+const SUDO_RS_LACKS_PASSWORD =
+  /^sudo(-rs)?: (A terminal is required to authenticate|Maximum \d+ incorrect auth|PAM error: Authentication token)/m;
+
 /** Where a failed command's last words show that sudo or doas lacked something: what it lacked. */
 export function explainEscalation(output: string, about: Circumstances): string | undefined {
   if (/^sudo: .*must have a tty/m.test(output)) return needsTerminal(about.host);
   if (/^sudo: (a terminal is required|no tty present)/m.test(output)) return needsSecret(about);
+  if (SUDO_RS_LACKS_PASSWORD.test(output)) {
+    if (!about.hasSecret) return needsSecret(about);
+    return `sudo-rs on ${about.host} gets the password only where it is found through PATH. Call again with tty=true.`;
+  }
   if (!/^doas: (Authentication (required|failed)|a tty is required)/m.test(output))
     return undefined;
   return `doas on ${about.host} wants a password, which the Box cannot give it. Use a nopass rule, or sudo.`;

@@ -9,6 +9,8 @@ export interface RemoteCommand {
   readonly sudo: SudoMode;
   readonly stdin?: Buffer;
   readonly tty?: boolean;
+  /** The command is one of our own scripts: `sh` runs it, and a restricted login is refused. */
+  readonly posix?: boolean;
   /** Gets the command's own bytes as they come, with the password masked. */
   onOutput(stream: StreamName, chunk: Buffer): void;
 }
@@ -20,6 +22,8 @@ export interface RemoteExit {
   readonly sudoUsed: boolean;
   /** Whether the output held the password. */
   readonly masked: boolean;
+  /** Where the command was sent with no wrapper: why, and what is unavailable. */
+  readonly notice?: string;
 }
 
 export interface RemoteProcess {

@@ -1,19 +1,42 @@
 import { randomBytes } from 'node:crypto';
-import type { Writable } from 'node:stream';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import { runsSudo } from '../shell/runs-sudo';
+import { simpleCommands } from '../shell/lexer';
+import { namesSudoByPath, runsSudo } from '../shell/runs-sudo';
 import { shCommand } from '../shell/sh-command';
-import { HostDirectory } from '../ssh/host-directory.service';
+import { HostDirectory, type Route } from '../ssh/host-directory.service';
+import { LOGIN_RETRIES, Logins, retryDelayMs } from '../ssh/logins.service';
+import { runtimeDirectory } from '../ssh/runtime-directory';
 import { Secrets } from '../ssh/secrets.service';
 import { SshClient } from '../ssh/ssh-client.service';
-import { type RemoteCommand, type RemoteProcess, RemoteShell } from './remote-shell';
+import { REPORT_LOGIN } from '../ssh/ssh-options';
+import { BareProcess } from './bare-process';
+import { bareNotice, NotStarted } from './failures';
+import { Lifeline, lifelineScript } from './lifeline';
+import { type RemoteCommand, type RemoteExit, type RemoteProcess } from './remote-shell';
+import { RemoteShell } from './remote-shell';
+import { type ShellKind, ShellProbe } from './shell-probe.service';
 import { type Launch, SshProcess } from './ssh-process';
 import { wrapperScript } from './wrapper-script';
 
 /** The login shell gets the command as one argument, which Linux limits to 128 KiB. */
 const MAX_COMMAND_BYTES = 130_000;
+/** A dumb terminal gets no colours and no cursor movements. */
+const TERMINAL = { env: { TERM: 'dumb' } };
+const STOPPED: RemoteExit = { exitCode: null, sudoUsed: false, masked: false };
+
+/** One command, through all its attempts to start. */
+interface Call {
+  readonly command: RemoteCommand;
+  readonly route: Route;
+  readonly launch: Launch;
+  readonly signal: AbortSignal;
+  current?: RemoteProcess;
+}
 
 @Injectable()
 export class SshShell extends RemoteShell implements OnApplicationShutdown {
@@ -21,6 +44,8 @@ export class SshShell extends RemoteShell implements OnApplicationShutdown {
 
   constructor(
     private readonly ssh: SshClient,
+    private readonly logins: Logins,
+    private readonly probe: ShellProbe,
     private readonly directory: HostDirectory,
     private readonly secrets: Secrets,
     private readonly settings: Settings,
@@ -35,13 +60,20 @@ export class SshShell extends RemoteShell implements OnApplicationShutdown {
       );
     }
     await this.directory.require(command.host);
+    const route = await this.directory.route(command.host);
+    const abort = new AbortController();
     const launch = await this.launchFor(command);
-    const args = await this.ssh.arguments(command.host, { tty: launch.tty });
-    // A dumb terminal gets no colours and no cursor movements.
-    const options = launch.tty ? { env: { TERM: 'dumb' } } : {};
-    const child = this.ssh.spawn('ssh', [...args, shCommand(wrapperScript(launch))], options);
+    const call: Call = { command, route, launch, signal: abort.signal };
+    const stopped = once(abort.signal, 'abort').then(() => call.current?.ended ?? STOPPED);
+    const remote: RemoteProcess = {
+      ended: Promise.race([this.execute(call), stopped]),
+      terminate: async () => {
+        abort.abort();
+        // Between attempts there is nothing on the host to end.
+        return call.current?.terminate() ?? true;
+      },
+    };
 
-    const remote = new SshProcess(child, command, launch);
     const forget = (): boolean => this.running.delete(remote);
     this.running.add(remote);
     remote.ended.then(forget, forget);
@@ -52,34 +84,94 @@ export class SshShell extends RemoteShell implements OnApplicationShutdown {
     await Promise.all([...this.running].map((remote) => remote.terminate()));
   }
 
+  /** Tries again only where the command cannot have reached the host, so that it runs at most once. */
+  private async execute(call: Call): Promise<RemoteExit> {
+    const { route, signal } = call;
+    for (let attempt = 0; !signal.aborted; attempt++) {
+      const finding = this.probe.kindOf(route);
+      const kind = await finding;
+      const leave = await this.logins.enter(route);
+      try {
+        if (signal.aborted) break;
+        call.current =
+          kind === 'posix' ? this.startWrapped(call, leave) : this.startBare(call, kind, leave);
+        return await call.current.ended;
+      } catch (error) {
+        if (!(error instanceof NotStarted) || attempt === LOGIN_RETRIES) throw error;
+        call.current = undefined;
+        if (kind === 'posix') this.probe.forget(route, finding);
+      } finally {
+        leave();
+      }
+      await sleep(retryDelayMs(attempt));
+    }
+    return STOPPED;
+  }
+
+  private startWrapped({ command, route, launch }: Call, onLogin: () => void): RemoteProcess {
+    const { tty } = launch;
+    const args = [...this.ssh.routeArguments(route, { tty }), shCommand(wrapperScript(launch))];
+    return new SshProcess(this.ssh.spawn('ssh', args, tty ? TERMINAL : {}), command, launch, {
+      onLogin,
+      drainsInput: () => this.probe.drainsInput(route),
+      openLifeline: (watcher) => {
+        const script = shCommand(lifelineScript(watcher));
+        return new Lifeline(
+          () => this.logins.enter(route),
+          () => this.ssh.spawn('ssh', [...this.ssh.routeArguments(route), script]),
+        );
+      },
+    });
+  }
+
+  /** With a login of its own: many switches allow a connection only one session. */
+  private startBare(call: Call, kind: ShellKind, onLogin: () => void): RemoteProcess {
+    const { command, route, launch } = call;
+    const { tty, hasSecret } = launch;
+    const notice = bareNotice(command.host, kind);
+    const refusal = (remedy: string): ToolFailure =>
+      new ToolFailure(`${notice} ${remedy}Nothing was run.`);
+    if (command.posix) throw refusal('');
+    if (command.cwd !== '~') throw refusal('Leave cwd out. ');
+    if (hasSecret) throw refusal('If sudo needs no password there, call with sudo=false. ');
+    if (command.stdin?.length && (tty || kind === 'drainsInput')) {
+      throw refusal(`It cannot take stdin${tty ? ' on a terminal' : ''}. `);
+    }
+    const logFile = join(runtimeDirectory(), `${randomBytes(8).toString('hex')}.log`);
+    const extra = ['-E', logFile, ...REPORT_LOGIN];
+    const args = [...this.ssh.routeArguments(route, { fresh: true, tty, extra }), command.command];
+    const child = this.ssh.spawn('ssh', args, tty ? TERMINAL : {});
+    return new BareProcess(child, command, { route, logFile, notice, onLogin });
+  }
+
   private async launchFor({ host, cwd, command, stdin, ...how }: RemoteCommand): Promise<Launch> {
     const sudo = runsSudo(command, how.sudo);
     const secret = sudo ? await this.secrets.read(host) : undefined;
     const { ptyHosts, secretDir } = this.settings.hostops;
     const tty = how.tty === true || ptyHosts.includes(host);
-    const plainArgs = tty ? await this.ssh.arguments(host) : [];
     return {
       // It starts with a byte that text lacks, so that no output is held back as its possible start.
       mark: `\x1e${randomBytes(8).toString('hex')}`,
       host,
       cwd,
       sudo,
+      sudoByPath: sudo && namesSudoByPath(command),
       secret,
       hasSecret: secret !== undefined,
       secretFile: `${secretDir}/${host}.secret`,
+      posix: how.posix === true,
       tty,
       // sudo puts the terminal in a mode in which its input cannot be ended.
       readsTerminal: tty && !sudo && stdin === undefined,
+      pages: tty && startsPager(command),
       backgrounds: /(?<![&<>|])&(?![&>])/.test(command),
       stdinBytes: stdin?.length,
-      openLifeline: (watcher) => this.openLifeline(plainArgs, watcher),
     };
   }
+}
 
-  private openLifeline(args: readonly string[], watcher: number): Writable {
-    const script = `read -r finished || kill -s USR1 ${watcher}`;
-    const { stdin, stdout, stderr } = this.ssh.spawn('ssh', [...args, shCommand(script)]);
-    for (const unread of [stdout, stderr]) unread.resume();
-    return stdin;
-  }
+/** Whether a pager may start in spite of the wrapper's variables: by name, or as sudo drops them. */
+function startsPager(command: string): boolean {
+  if (/\b(sudo|doas)\b/.test(command) && /\b(git|man|psql|less|more)\b/.test(command)) return true;
+  return simpleCommands(command).some(([program = '']) => /(^|\/)z?(less|more)$/.test(program));
 }

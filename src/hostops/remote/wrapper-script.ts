@@ -1,4 +1,4 @@
-import { INSTALL_ASKPASS, SERVE_PASSWORD, TRY_PASSWORD } from '../shell/askpass';
+import { INSTALL_ASKPASS, prepareSudo, SERVE_PASSWORD } from '../shell/askpass';
 import { endTreeFunction } from '../shell/process-tree';
 import { quote, quotePath } from '../shell/quote';
 
@@ -8,7 +8,12 @@ export interface Wrapper {
   readonly cwd: string;
   readonly tty: boolean;
   readonly sudo: boolean;
+  readonly sudoByPath: boolean;
   readonly hasSecret: boolean;
+  /** Whether `sh` runs the command, and not the login shell. */
+  readonly posix: boolean;
+  /** Whether the command's output must not be the terminal, or a pager would wait for a key. */
+  readonly pages: boolean;
   readonly stdinBytes?: number;
   /** Whether the terminal is the command's input too. */
   readonly readsTerminal: boolean;
@@ -16,8 +21,13 @@ export interface Wrapper {
   readonly backgrounds: boolean;
 }
 
-/** The password and the command come on stdin, so neither is in the wrapper's arguments. */
+/**
+ * The password and the command come on stdin, so neither is in the wrapper's arguments. Before them
+ * are the blank lines that no start-up file took.
+ */
 const READ_REQUEST = `
+say ready
+while IFS= read -r line || exit; [ "$line" != "$mark" ]; do :; done
 IFS= read -r secret || exit
 while IFS= read -r line || exit; [ "$line" != "$mark" ]; do script=$script$line\${IFS#??}; done`;
 
@@ -28,33 +38,53 @@ exec 4<"$spool" 6>"$spool" 7<"$spool"; rm -f "$spool"
 head -c ${bytes} >&6 && [ $(wc -c <&7) -eq ${bytes} ] || refuse host "the input could not be stored"
 exec 6>&- 7<&-`;
 
-const prepareSudo = (tty: boolean): string => `
-if real_sudo=$(command -v sudo); then
+const supplyPassword = (wrapper: Wrapper): string => `
+if command -v sudo >/dev/null; then
   for base in "$XDG_RUNTIME_DIR" "\${TMPDIR:-/tmp}" "$HOME"; do
     [ -n "$base" ] && dir=$(mktemp -d "$base/.mcp-box.XXXXXX") || continue
     ${INSTALL_ASKPASS} && break
     rm -rf "$dir"; dir=
   done
   [ -n "$dir" ] || refuse host "sudo needs a helper, and no directory lets one run"
-  ${TRY_PASSWORD} || case $said in
-    *"incorrect password"* | *"try again"*) refuse password ;;
-    *"must have a tty"*) refuse tty ;;
-  esac
+  sudo_failed() {
+    case $said in
+      *"incorrect password"* | *"incorrect authentication"* | *"try again"*) refuse password ;;
+      *"must have a tty"*) refuse tty ;;
+    esac
+  }
+  ${prepareSudo(wrapper)}
   ${SERVE_PASSWORD}
-  ${tty ? ASK_WITHOUT_TERMINAL : ''}
 fi`;
 
-/** Where it has a terminal, sudo uses the helper only when told to. */
-const ASK_WITHOUT_TERMINAL = `
-printf '#!/bin/sh\\ncase " $* " in *" -S"* | *" --stdin "*) ;; *) set -- -A "$@" ;; esac\\nexec "%s" "$@"\\n' \\
-  "$real_sudo" >"$dir/sudo" && chmod 700 "$dir/sudo" && PATH=$dir:$PATH`;
+/** A program's own variable wins over its config file, which PAGER does not. */
+const NO_PAGERS = ['', 'GIT_', 'MAN', 'SYSTEMD_', 'PSQL_', 'GH_', 'BAT_', 'AWS_']
+  .map((prefix) => `${prefix}PAGER=cat`)
+  .join(' ');
+
+/** The reports take the same way as the output, so that they stay in order with it. */
+const OUTPUT_THROUGH_PIPE = `
+pipe=$(mktemp -u) && mkfifo -m 600 "$pipe" || refuse host "no pipe could be made for the output"
+(trap '' INT TERM; exec cat "$pipe") 3>&- 4<&- 5<&- &
+copier=$!
+exec >"$pipe" 3>&1; rm -f "$pipe"`;
+
+/** A shell reads its start-up files again, so the command's input joins only after them. */
+const INPUT_AFTER_START_UP = `
+case $shell in
+  *zsh | *bash) input=/dev/null script='exec <&6 6<&-; '$script ;;
+  *fish) input=/dev/null script="begin; $script\${IFS#??}end <&6" ;;
+  # This one cannot redirect a descriptor, so it skips them.
+  *csh) flags=-fc ;;
+esac
+[ -z "$input" ] || exec 6<&4 4<"$input"`;
 
 /**
  * A sudo that does prompt on the terminal does so with a report, which the Box answers. sudo prints
  * `%%` as `%`, which tells its prompt from the output of `env`.
  */
-const PREPARE_TERMINAL =
-  'stty icanon eof "^D" rows 24 cols 200; export PAGER=cat SUDO_PROMPT="$mark prompt%%${IFS#??}"';
+const PREPARE_TERMINAL = `
+stty icanon eof "^D" rows 24 cols 200
+export ${NO_PAGERS} SUDO_PROMPT="$mark prompt%%\${IFS#??}"`;
 
 const CLEAN_UP_LATER = `(trap '' HUP; sleep 60; clean_up) >/dev/null 3>&- 4<&- 5<&- &`;
 
@@ -64,7 +94,7 @@ const watcher = ({ tty, sudo }: Wrapper): string => `
   ${tty ? 'trap : HUP USR1; sleep 2000000 >/dev/null & wait $!' : 'read -r line <&5'}
   trap '' HUP PIPE USR1
   trap 'over=1' TERM
-  over= spared="$$ $server" watcher=$(exec sh -c 'echo $PPID')
+  over= spared="$$ $server $copier" watcher=$(exec sh -c 'echo $PPID')
   find_leader() { leader=$$; }
   unfinished() { [ -z "$over" ] && kill -0 $$; }
   ${endTreeFunction(sudo)}
@@ -84,31 +114,36 @@ export function wrapperScript(wrapper: Wrapper): string {
   // The terminal hangs up as the command ends, perhaps before a `nohup` has begun to ignore that.
   const ignoreHangUp = tty && wrapper.backgrounds ? `trap '' HUP;` : '';
   return `
-unset mark secret script line dir server
+unset mark secret script line dir server copier shell flags input said shim
 mark=${quote(mark.slice(0, 1))}${mark.slice(1)}
 exec 3>&2 2>/dev/null 5<&0
 say() { printf '%s\\n' "$mark $*"; }
 say_on_both() { say "$@"; ${tty ? '' : 'say "$@" >&3;'} }
 refuse() { say refused "$@"; clean_up; exit; }
 clean_up() { [ -z "$dir" ] || { kill $server; rm -rf "$dir"; }; }
-${tty ? 'stty raw -echo -iexten || refuse host "stty failed"; say ready' : ''}
+${tty ? 'stty raw -echo -iexten || refuse host "stty failed"' : ''}
 ${READ_REQUEST}
 ${stdinBytes ? spoolInput(stdinBytes) : noInput}
 cd ${quotePath(cwd)} || refuse cwd "$(cd ${quotePath(cwd)} 2>&1)"
-${hasSecret ? prepareSudo(tty) : ''}
+${hasSecret ? supplyPassword(wrapper) : ''}
 ${tty ? PREPARE_TERMINAL : ''}
+${wrapper.pages ? OUTPUT_THROUGH_PIPE : ''}
 ${watcher(wrapper)}
 # A command's "kill 0" reaches this shell too.
 trap : INT TERM
 say_on_both started $watcher
+shell=${wrapper.posix ? 'sh' : '${SHELL:-sh}'} flags=-c
 # These shells read their start-up files again, which may change the directory.
-case $SHELL in *zsh | *fish | *csh)
+case $shell in *zsh | *fish | *csh)
   export MCP_BOX_CWD="$PWD"; script='cd "$MCP_BOX_CWD" || exit 1; '$script ;;
 esac
+${stdinBytes ? INPUT_AFTER_START_UP : ''}
 # At level 1 bash knows that it has read its start-up file already.
-(${ignoreHangUp} export SHLVL=1; exec "\${SHELL:-sh}" -c "$script" <&4 2>&3 3>&- 4<&- 5<&-)
+(${ignoreHangUp} export SHLVL=1; exec "$shell" $flags "$script" <&4 2>&3 3>&- 4<&- 5<&-)
 code=$?
+exec 6<&-
 kill $watcher; wait $watcher
 ${hasSecret && wrapper.backgrounds ? CLEAN_UP_LATER : 'clean_up'}
-say_on_both exit $code`;
+say_on_both exit $code
+${wrapper.pages ? 'exec >&- 3>&-; wait $copier' : ''}`;
 }

@@ -21,3 +21,19 @@ it('masks the password and takes out the reports, wherever the chunks are cut', 
   );
   fc.assert(property, { seed: 1, numRuns: 500 });
 });
+
+it.each([
+  ['] Password: ***\b \b\b \b\b \b\n* a', '] Password: \n* a'],
+  ['2 * 3', '2 * 3'],
+])('takes only the feedback for a password out of %j', (printed, shown) => {
+  let output = '';
+  const stream = new WrapperStream(
+    '@mark',
+    undefined,
+    () => stream.hideFeedback(),
+    (chunk) => (output += chunk),
+  );
+  for (const byte of Buffer.from(`@mark started\n${printed}`)) stream.push(Buffer.of(byte));
+  stream.flush();
+  expect(output).toBe(shown);
+});

@@ -2,6 +2,9 @@ import { NeedleFilter } from './needle-filter';
 
 const MASK = Buffer.from('***');
 const NEWLINE = 0x0a;
+/** What sudo's pwfeedback shows for each character, and erases it with. */
+const FEEDBACK = /\*+(\x08 \x08)+/; // eslint-disable-line no-control-regex
+const MAX_PROMPT_LINE_BYTES = 8192;
 const KEPT_CHARACTERS = 2000;
 
 /** Sorts one of ssh's streams into the wrapper's reports, the command's output, and the rest. */
@@ -11,6 +14,7 @@ export class WrapperStream {
   masked = false;
   private started = false;
   private report?: string;
+  private promptLine?: Buffer;
   private readonly marks: NeedleFilter;
   private readonly secrets?: NeedleFilter;
 
@@ -39,12 +43,31 @@ export class WrapperStream {
 
   flush(): void {
     this.marks.flush();
+    this.releasePromptLine();
     this.secrets?.flush();
   }
 
+  /** Takes the asterisks, which show the password's length, out of the rest of the line. */
+  hideFeedback(): void {
+    this.promptLine ??= Buffer.alloc(0);
+  }
+
+  private releasePromptLine(): void {
+    const text = this.promptLine?.toString('latin1').replace(FEEDBACK, '');
+    this.promptLine = undefined;
+    if (text) this.takeOutput(Buffer.from(text, 'latin1'));
+  }
+
+  private takeOutput(bytes: Buffer): void {
+    if (!this.promptLine) return this.secrets ? this.secrets.push(bytes) : this.emit(bytes);
+    this.promptLine = Buffer.concat([this.promptLine, bytes]);
+    if (bytes.includes(NEWLINE) || this.promptLine.length > MAX_PROMPT_LINE_BYTES) {
+      this.releasePromptLine();
+    }
+  }
+
   private take(bytes: Buffer): void {
-    if (this.report === undefined)
-      return this.secrets ? this.secrets.push(bytes) : this.emit(bytes);
+    if (this.report === undefined) return this.takeOutput(bytes);
     const end = bytes.indexOf(NEWLINE);
     const text = bytes.toString('utf8', 0, end < 0 ? bytes.length : end);
     this.report = (this.report + text).slice(0, KEPT_CHARACTERS);

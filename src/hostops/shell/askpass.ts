@@ -31,7 +31,75 @@ server=$!
 export SUDO_ASKPASS="$dir/askpass" DISPLAY="\${DISPLAY-}"
 `;
 
+/** sudo-rs before 0.2.11 has no `-A`, and takes a password only on its input, for a ticket. */
+const USE_TICKET = `"$real" -n -v 2>/dev/null || "$SUDO_ASKPASS" | "$real" -S -p '' -v 2>/dev/null
+# No exec: without a terminal, a ticket holds for the children of one process.
+"$real" "$@"
+exit`;
+
+/** Stands before sudo in PATH, for one that uses the helper only when told to. */
+const shim = (run: string): string => `
+for word do
+  [ -z "$is_value" ] || { is_value=; continue; }
+  case $word in
+    --stdin | --version | --help | --remove-timestamp) exec "$real" "$@" ;;
+    --user | --group | --prompt | --chdir | --other-user) is_value=1 ;;
+    -- | [!-]*) break ;;
+    --*) ;;
+    *)
+      flags=\${word%%[CDgpRrTtUu]*}
+      case $flags in *[SKVh]*) exec "$real" "$@" ;; esac
+      case $word in "$flags"?) is_value=1 ;; esac ;;
+  esac
+done
+case $* in -k | --reset-timestamp) exec "$real" "$@" ;; esac
+${run}
+`;
+
 /** One attempt before anything runs, not one by each sudo. Leaves sudo's words in `$said`. */
-export const TRY_PASSWORD = `said=$(${SERVE_PASSWORD}
+const TRY_PASSWORD = `said=$(${SERVE_PASSWORD}
   LC_ALL=C sudo -k -A -v 2>&1; code=$?
   kill $server; exit $code)`;
+
+/** The input stays open and a sudo that asks again is killed, as its end would be more attempts. */
+const TRY_PASSWORD_ON_INPUT = `mkfifo "$dir/input" && said=$(
+  LC_ALL=C sh -c '
+    sh -c "echo \\$\\$; exec sudo -S -p \\"\\" -v" && sudo -n -v && echo accepted; :
+  ' <>"$dir/input" 2>&1 | {
+    read -r asker
+    printf '%s\\n' "$secret" 1<>"$dir/input"
+    while read -r line; do
+      case $line in
+        *accepted) exit ;;
+        *"try again"* | *"incorrect authentication"*) kill -s KILL "$asker"; echo "try again"; exit 1 ;;
+        *sudo*) echo "sudo\${line#*sudo}" ;;
+      esac
+    done
+    exit 1
+  })`;
+
+/**
+ * Tries the password, and sets PATH so that `sudo` will ask the helper in `$dir`. The script
+ * provides `refuse`, and `sudo_failed`, which judges `$said`.
+ */
+export const prepareSudo = ({ tty, sudoByPath }: { tty: boolean; sudoByPath: boolean }): string => `
+real_sudo=$(command -v sudo) sudo_name=$(sudo -V 2>&1) shim=
+case $sudo_name in sudo-rs*) sudo_help=$(sudo -h 2>&1) ;; *) sudo_name= sudo_help=--askpass ;; esac
+if ${sudoByPath && !tty} && [ -n "$sudo_name" ] && ! sudo -n -v 2>/dev/null; then
+  refuse sudo-rs "$sudo_name cannot be given the password when it is called by its path. Write plain sudo"
+fi
+case $sudo_help in
+  *--askpass*)
+    ${TRY_PASSWORD} || sudo_failed
+    if ${tty} || [ -n "$sudo_name" ]; then shim=${quote(shim('exec "$real" -A "$@"'))}; fi ;;
+  *)
+    ${TRY_PASSWORD_ON_INPUT} || case $said in
+      *"try again"*) sudo_failed ;;
+      *) refuse sudo-rs "$sudo_name has no -A, and gave no ticket ($(echo $said)). Allow one with timestamp_timeout, or install sudo-rs 0.2.11 or later" ;;
+    esac
+    shim=${quote(shim(USE_TICKET))} ;;
+esac
+if [ -n "$shim" ]; then
+  printf '#!/bin/sh\\nreal="%s" is_value=%s' "$real_sudo" "$shim" >"$dir/sudo" &&
+    chmod 700 "$dir/sudo" && PATH=$dir:$PATH
+fi`;

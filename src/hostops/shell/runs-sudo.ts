@@ -33,7 +33,13 @@ const MAX_DEPTH = 16;
 
 /** Whether a script runs sudo: as the caller says, or with `auto` as far as its text shows. */
 export function runsSudo(script: string, mode: SudoMode = 'auto'): boolean {
-  return mode === 'auto' ? programsOfScript(script, 0).includes('sudo') : mode === 'true';
+  if (mode !== 'auto') return mode === 'true';
+  return programsOfScript(script, 0).some((path) => /(^|\/)sudo$/.test(path));
+}
+
+/** Whether the text shows a sudo that is not looked up in PATH. */
+export function namesSudoByPath(script: string): boolean {
+  return programsOfScript(script, 0).some((path) => path.endsWith('/sudo'));
 }
 
 function programsOfScript(script: string, depth: number): string[] {
@@ -56,7 +62,7 @@ function programsOf(words: readonly string[], depth: number): string[] {
   if (SHELLS.has(program)) return programsOfScript(shellScript(args), depth + 1);
   if (program === 'find')
     return findActions(args).flatMap((action) => programsOf(action, depth + 1));
-  return [program];
+  return [path];
 }
 
 /** The commands of each `-exec`. */

@@ -3,10 +3,13 @@ function quoteForAnyShell(line: string): string {
   return `'${line.replace(/['\\!]/g, "'\\$&'")}'`;
 }
 
+/** Every restricted shell refuses a path, though not every one refuses `exec`. */
+export const EXEC_SH = 'exec /bin/sh -c';
+
 const JOIN_AND_RUN = 'box_s=; for box_l do box_s=$box_s$box_l${IFS#??}; done; eval "$box_s"';
 
-/** A command that makes any login shell become `sh` running the script, one argument a line. */
+/** A command that makes any unrestricted login shell become `sh` running the script, one argument a line. */
 export function shCommand(script: string): string {
   const words = [JOIN_AND_RUN, 'sh', ...script.split('\n')];
-  return `exec sh -c ${words.map(quoteForAnyShell).join(' ')}`;
+  return `${EXEC_SH} ${words.map(quoteForAnyShell).join(' ')}`;
 }

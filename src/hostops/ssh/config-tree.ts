@@ -22,6 +22,9 @@ type Condition = readonly string[] | 'match';
 export class ConfigTree implements Declarations {
   readonly aliases: { alias: string; file: string }[] = [];
   readonly includes: { pattern: string; conditional: boolean }[] = [];
+  readonly keywords = new Set<string>();
+  /** The patterns of every `IgnoreUnknown`, whatever block it stands in. */
+  readonly ignoredUnknown: string[] = [];
   readonly digest: string;
   private readonly texts = new Map<string, string | undefined>();
   private readonly globs = new Map<string, string>();
@@ -52,7 +55,10 @@ export class ConfigTree implements Declarations {
     let conditions = outer;
     for (const line of text.split('\n')) {
       const { keyword, values = [] } = parseConfigLine(line) ?? {};
-      if (keyword === 'host') {
+      if (keyword) this.keywords.add(keyword);
+      if (keyword === 'ignoreunknown') {
+        this.ignoredUnknown.push(...values);
+      } else if (keyword === 'host') {
         this.declare(values, file, outer);
         conditions = values.join() === '*' ? outer : [...outer, values];
       } else if (keyword === 'match') {

@@ -20,6 +20,11 @@ export interface ConnectOptions {
   readonly extra?: readonly string[];
 }
 
+/** Stands for every option of every hop: ssh's own %C overlooks keys and jumps. */
+export function routeIdentity(route: Route): string {
+  return sha256(JSON.stringify(route.map(({ host }) => [host.alias, ...host.options])));
+}
+
 /** Builds ssh's command lines, and runs OpenSSH's programs. */
 @Injectable()
 export class SshClient {
@@ -89,17 +94,17 @@ export class SshClient {
       ];
       const words = proxy.map((word) => (/^[\w=./-]+$/.test(word) ? word : quote(word)));
       args.push('-o', `ProxyCommand=ssh ${words.join(' ').replaceAll('%', '%%')}`);
+    } else {
+      args.push(...this.config.proxyArguments(hop.host));
     }
     return [...args, ...destinationArguments(hop.destination)];
   }
 
-  /** The socket is named for every option of every hop: ssh's own %C overlooks keys and jumps. */
   private masterArguments(route: Route): string[] {
     const seconds = Math.ceil(this.settings.hostops.controlPersistSeconds);
     // To ssh, a ControlPersist of 0 means for ever.
     if (seconds === 0) return NO_MASTER;
-    const identity = JSON.stringify(route.map(({ host }) => [host.alias, ...host.options]));
-    const name = sha256(identity).slice(0, SOCKET_NAME_BYTES);
+    const name = routeIdentity(route).slice(0, SOCKET_NAME_BYTES);
     const socket = join(runtimeDirectory(), name);
     const alias = route.at(-1)?.host.alias ?? '';
     this.sockets.set(alias, (this.sockets.get(alias) ?? new Set<string>()).add(socket));

@@ -3,6 +3,10 @@ const LOOK = 'get_host shows the address, add_host corrects it, and check_hosts 
 /** What LogVerbose puts before a message. */
 const SOURCE_LOCATION = /^\S+\.c:\w+\(\):\d+(?: \([^)]*\))?: /gm;
 
+/** ssh has no address for a peer that it reaches through a proxy. */
+const PROXY_CLOSED = /UNKNOWN port 65535/;
+const CLOSED = /Connection (closed|reset)|closed by remote host|Broken pipe/i;
+
 /** The first that matches wins. */
 const CAUSES: readonly (readonly [RegExp, string, string])[] = [
   [
@@ -36,17 +40,19 @@ const CAUSES: readonly (readonly [RegExp, string, string])[] = [
   [/No route to host|Network is unreachable|Host is down/i, 'the host is unreachable', LOOK],
   [/timed out|not responding/i, 'the connection timed out', LOOK],
   [
-    // ssh has no address for a peer that it reaches through a proxy.
-    /UNKNOWN port 65535/,
+    PROXY_CLOSED,
     'the route through its jump host or proxy failed',
     'check_hosts with deep tells which hop fails, and why.',
   ],
-  [
-    /Connection (closed|reset)|closed by remote host|Broken pipe/i,
-    'the connection was closed',
-    'check_hosts with deep tests the login.',
-  ],
+  [CLOSED, 'the connection was closed', 'check_hosts with deep tests the login.'],
 ];
+
+/** `closed` may pass, as when sshd is busy. A `lasting` failure would only come again. */
+export function failureKind(stderr: string): 'closed' | 'lasting' | 'unknown' {
+  const [pattern] = CAUSES.find(([candidate]) => candidate.test(stderr)) ?? [];
+  if (!pattern) return 'unknown';
+  return pattern === PROXY_CLOSED || pattern === CLOSED ? 'closed' : 'lasting';
+}
 
 /** Why ssh itself failed, and the tool that mends it. */
 export function explainSshFailure(alias: string, stderr: string): string {

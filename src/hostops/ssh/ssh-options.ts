@@ -8,6 +8,10 @@ const FATAL_NOTICES = 'LogVerbose=*:sshpkt_vfatal():*,*:server_alive_check():*';
 
 export const NO_MASTER = asArguments(['ControlMaster=no', 'ControlPath=none']);
 
+/** Makes ssh log a line that matches `LOGGED_IN`. */
+export const REPORT_LOGIN = asArguments(['LogLevel=VERBOSE']);
+export const LOGGED_IN = /Authenticated to /;
+
 export function asArguments(options: readonly string[]): string[] {
   return options.flatMap((option) => ['-o', option]);
 }

@@ -3,8 +3,11 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { Settings } from '../../config/settings';
+import { quote } from '../shell/quote';
+import { shCommand } from '../shell/sh-command';
 import type { ResolvedHost } from '../ssh/host';
 import type { Route } from '../ssh/host-directory.service';
+import { Logins } from '../ssh/logins.service';
 import type { RunResult } from '../ssh/processes.service';
 import { runtimeDirectory, SOCKET_NAME_BYTES } from '../ssh/runtime-directory';
 import { SshClient } from '../ssh/ssh-client.service';
@@ -14,6 +17,8 @@ import { jumpScript, readAnswers } from './jump-script';
 import { AVAILABLE, endpointOf, noAnswer, unavailable, unknown, type Verdict } from './verdict';
 
 const PARALLEL_FORWARDS = 128;
+/** The script is an argument, since a start-up file could take it from stdin, and so is limited. */
+const TARGETS_A_SCRIPT = 400;
 
 /** Asks a jump host which of the hosts behind it answer, with one login for them all. */
 @Injectable()
@@ -23,12 +28,17 @@ export class JumpProbe {
   constructor(
     private readonly settings: Settings,
     private readonly ssh: SshClient,
+    private readonly logins: Logins,
   ) {}
 
-  probe(jump: Route, targets: ResolvedHost[], signal: AbortSignal): Promise<Verdict[]> {
-    return this.settings.hostops.jumpProbe === 'script'
-      ? this.byScript(jump, targets, signal)
-      : this.byForwarding(jump, targets, signal);
+  async probe(jump: Route, targets: ResolvedHost[], signal: AbortSignal): Promise<Verdict[]> {
+    if (this.settings.hostops.jumpProbe !== 'script')
+      return this.byForwarding(jump, targets, signal);
+    const batches: Promise<Verdict[]>[] = [];
+    for (let at = 0; at < targets.length; at += TARGETS_A_SCRIPT) {
+      batches.push(this.byScript(jump, targets.slice(at, at + TARGETS_A_SCRIPT), signal));
+    }
+    return (await Promise.all(batches)).flat();
   }
 
   private async byScript(
@@ -37,10 +47,10 @@ export class JumpProbe {
     signal: AbortSignal,
   ): Promise<Verdict[]> {
     const { jumpSeconds, connectSeconds } = this.settings.hostops;
-    const args = [...this.ssh.routeArguments(jump, { fresh: true }), 'bash -s'];
-    const result = await this.ssh.run('ssh', args, {
+    const command = shCommand(`exec bash --norc -c ${quote(jumpScript(targets, connectSeconds))}`);
+    const args = [...this.ssh.routeArguments(jump, { fresh: true }), command];
+    const result = await this.logins.run(jump, args, {
       timeoutSeconds: jumpSeconds + connectSeconds,
-      stdin: jumpScript(targets, connectSeconds),
       signal,
     });
     const answers = readAnswers(result.stdout, targets.length);
@@ -53,7 +63,7 @@ export class JumpProbe {
       }
       if (result.timedOut || result.code === 255) return this.loginFailure(jump, result);
       return unknown(
-        `The jump host ${nameOf(jump)} did not run the probe, which needs bash. Use check_hosts with deep, or set HOSTOPS_MCP_JUMP_PROBE=forward.`,
+        `The jump host ${nameOf(jump)} did not run the probe, which needs bash and an unrestricted login. Use check_hosts with deep, or set HOSTOPS_MCP_JUMP_PROBE=forward.`,
       );
     });
   }
@@ -66,12 +76,13 @@ export class JumpProbe {
   ): Promise<Verdict[]> {
     const timeoutSeconds = this.settings.hostops.jumpSeconds;
     const socket = join(runtimeDirectory(), randomBytes(SOCKET_NAME_BYTES / 2).toString('hex'));
-    const run = (extra: string[], abort?: AbortSignal): Promise<RunResult> => {
-      const args = this.ssh.routeArguments(jump, { fresh: true, extra: ['-S', socket, ...extra] });
-      return this.ssh.run('ssh', args, { timeoutSeconds, signal: abort });
-    };
+    const argumentsWith = (extra: string[]): string[] =>
+      this.ssh.routeArguments(jump, { fresh: true, extra: ['-S', socket, ...extra] });
+    const run = (extra: string[], abort?: AbortSignal): Promise<RunResult> =>
+      this.ssh.run('ssh', argumentsWith(extra), { timeoutSeconds, signal: abort });
     const master = ['ControlMaster=yes', `ControlPersist=${Math.ceil(timeoutSeconds)}`];
-    const login = await run(['-fN', ...asArguments(master)], signal);
+    const loginArguments = argumentsWith(['-fN', ...asArguments(master)]);
+    const login = await this.logins.run(jump, loginArguments, { timeoutSeconds, signal });
     if (login.code !== 0) return targets.map(() => this.loginFailure(jump, login));
 
     const forward = async (target: ResolvedHost): Promise<Verdict> => {

@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import { Settings } from '../../config/settings';
 import type { ResolvedHost } from '../ssh/host';
 import type { Route } from '../ssh/host-directory.service';
+import { Logins, PARALLEL_LOGINS_A_SERVER } from '../ssh/logins.service';
 import { SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
 import { asArguments } from '../ssh/ssh-options';
@@ -13,8 +14,6 @@ import { AVAILABLE, endpointOf, noAnswer, unavailable, type Verdict } from './ve
 
 const PARALLEL_SOCKETS = 512;
 const PARALLEL_PROCESSES = 128;
-/** By default sshd starts to drop connections when ten have yet to log in. */
-const PARALLEL_LOGINS_A_SERVER = 8;
 
 /** With no key known, ssh gives up after the server's greeting and before any login. */
 const GREETING_ONLY = asArguments([
@@ -34,6 +33,7 @@ export class Prober {
   constructor(
     private readonly settings: Settings,
     private readonly ssh: SshClient,
+    private readonly logins: Logins,
     private readonly jumps: JumpProbe,
   ) {}
 
@@ -101,7 +101,10 @@ export class Prober {
   private async deep({ host, route }: Target, signal: AbortSignal): Promise<Verdict> {
     const timeoutSeconds = this.settings.hostops.deepSeconds;
     const args = [...this.ssh.routeArguments(route, { fresh: true }), 'true'];
-    const { code, stderr, timedOut } = await this.ssh.run('ssh', args, { timeoutSeconds, signal });
+    const { code, stderr, timedOut } = await this.logins.run(route, args, {
+      timeoutSeconds,
+      signal,
+    });
     if (code === 0) return AVAILABLE;
     if (timedOut) return noAnswer(host.alias, 'HOSTOPS_MCP_DEEP_TIMEOUT', timeoutSeconds);
     if (code === 255) return unavailable(explainSshFailure(host.alias, stderr));

@@ -34,7 +34,7 @@ export async function startHosts() {
     hostKey,
     password: PASSWORD,
     /** Runs bash as root on the hosts' side, without ssh. Rejects unless it exits with 0. */
-    exec: (command: string) => machine.exec(command),
+    exec: (command: string, input?: Buffer) => machine.exec(command, input),
     /** All that sshd, sudo, doas and PAM have logged. */
     authLog: () => authLog(machine),
     /** A further sshd with the same accounts, and a host key that known_hosts lacks. */

@@ -7,7 +7,9 @@ import { promisify } from 'node:util';
 const SYSTEM_PATH = ['/usr/sbin', '/usr/bin', '/sbin', '/bin'];
 const env = { PATH: SYSTEM_PATH.join(':'), HOME: '/root' };
 const NAMESPACES = ['--mount', '--pid', '--uts', '--ipc'];
-const PROGRAMS = 'ssh sshd sudo doas dash zsh fish tcsh ps python3 openssl'.split(' ');
+const PROGRAMS = 'ssh sshd sudo doas dash zsh fish tcsh rmksh git less ps python3 openssl'.split(
+  ' ',
+);
 
 export function whyNoMachine() {
   if (spawnSync('unshare', [...NAMESPACES, '--fork', 'true'], { env }).status !== 0) {
@@ -38,12 +40,12 @@ export async function startMachine(directory: string) {
   });
 
   return {
-    async exec(command: string) {
+    async exec(command: string, input?: Buffer) {
       // The process id may be another's by now.
       if (!keeper.stdin.writable) throw new Error('The test hosts have stopped.');
       const enter = ['--target', pid, ...NAMESPACES, 'bash', '--norc', '-c', command];
       const running = promisify(execFile)('nsenter', enter, { env, maxBuffer: Infinity });
-      running.child.stdin!.end();
+      running.child.stdin!.end(input);
       return (await running).stdout;
     },
     async stop() {

@@ -23,7 +23,6 @@ export function serverFiles(passwordHash: string, publicKey: string): Files {
       'KbdInteractiveAuthentication no',
       'PrintMotd no',
       'PrintLastLog no',
-      'MaxStartups 500',
       // This exchange alone takes more CPU than the rest of a login.
       'KexAlgorithms -sntrup*',
       'Subsystem sftp internal-sftp',

@@ -85,6 +85,7 @@ export class JobHostService {
     const remote = await this.shell.start({
       host,
       command: 'sh -s',
+      posix: true,
       cwd: '/',
       sudo: 'false',
       // The braces keep a script that was cut short from running at all.
@@ -114,6 +115,8 @@ function refusal({ host, cwd }: JobRecord, report: Report): string {
   switch (report.get('refused')) {
     case 'cwd':
       return `The directory ${JSON.stringify(cwd)} cannot be entered on "${host}".`;
+    case 'sudo-rs':
+      return `On "${host}", ${reason}.`;
     case 'sudo':
       return (
         `sudo on "${host}" refused: ${reason}. ` +

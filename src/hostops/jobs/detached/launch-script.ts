@@ -1,5 +1,6 @@
-import { INSTALL_ASKPASS, SERVE_PASSWORD, TRY_PASSWORD } from '../../shell/askpass';
+import { INSTALL_ASKPASS, prepareSudo, SERVE_PASSWORD } from '../../shell/askpass';
 import { quote, quotePath } from '../../shell/quote';
+import { namesSudoByPath } from '../../shell/runs-sudo';
 import type { JobRecord } from './job-record';
 import { TAG } from './job-report';
 import { prelude } from './job-scripts';
@@ -37,10 +38,11 @@ ${secret ? 'kill $server' : ''}
 exit
 }`;
 
-const PREPARE_SUDO = `
+const supplyPassword = ({ command }: JobRecord): string => `
 ${INSTALL_ASKPASS} ||
   refuse host "sudo needs a helper in $dir, but programs cannot run from there"
-${TRY_PASSWORD} || refuse sudo "$said"
+sudo_failed() { refuse sudo "$said"; }
+${prepareSudo({ tty: false, sudoByPath: namesSudoByPath(command) })}
 `;
 
 /** `printf` is built into the shell, so the password in the script is in no argument list. */
@@ -50,7 +52,7 @@ ${NEW_SESSION}
 refuse() { rm -rf "$dir"; say refused "$1"; say reason "$(printf %s "$2" | tr '\\n' ' ')"; exit; }
 cd ${quotePath(record.cwd)} 2>/dev/null || refuse cwd
 said=$(umask 077; mkdir -p "$dir" 2>&1) || refuse host "$said"
-${secret ? PREPARE_SUDO : ''}
+${secret ? supplyPassword(record) : ''}
 say launching
 said=$(printf %s ${quote(supervisorScript(record, secret))} |
   exec_in_new_session sh -s "${TAG}-$id" 2>&1 &)

@@ -1,0 +1,56 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { eventually } from '../support/eventually';
+import { useHosts } from '../support/host-session';
+import { describeWithHosts } from '../support/ssh-hosts';
+
+describeWithHosts('a stock sshd', () => {
+  const session = useHosts();
+  // Over a real network a login takes long enough for many to overlap.
+  beforeAll(() =>
+    session.hosts.exec(`
+      echo 'account optional pam_exec.so /bin/sleep 1.5' >>/etc/pam.d/other
+      sed -i '/^dash:/s|[^:]*$|/bin/rbash|' /etc/passwd`),
+  );
+
+  it.each([
+    [50, 'direct', false],
+    [12, 'behind', true],
+    [12, 'dash', false],
+  ])('runs %i calls at once on %s with tty=%s, each once', async (count, host, tty) => {
+    const numbers = Array.from({ length: count }, (_, index) => `${index}\n`);
+    const waitForAll = `until [ $(wc -l <ran) -ge ${count} ]; do sleep 1; done`;
+    const results = await Promise.all(
+      numbers.map((_, index) =>
+        session
+          .run(host, `echo ${index} | tee -a ran; ${waitForAll}`, { tty })
+          .then(({ stdout, stderr }) => stdout + stderr, String),
+      ),
+    );
+    expect(results).toEqual(numbers);
+    expect(await session.hosts.exec(`sort -n /home/${host}/ran`)).toBe(numbers.join(''));
+  });
+
+  it('is tried again while other clients fill MaxStartups', async () => {
+    const sshd = await session.hosts.startAnother({ config: { MaxStartups: 1 } });
+    const extra = { StrictHostKeyChecking: 'accept-new' };
+    const host = { alias: 'busy', hostname: '127.0.0.1', user: 'direct', port: sshd.port, extra };
+    await session.call('add_host', host);
+    const other = connect(sshd.port, '127.0.0.1');
+    await once(other, 'data');
+
+    const calls = Promise.all([
+      session.run('busy', 'echo once | tee -a busy'),
+      session.call('check_hosts', { aliases: ['busy'], deep: true }),
+    ]);
+    await eventually(async () =>
+      expect(await session.hosts.authLog()).toMatch(new RegExp(`drop connection .*:${sshd.port} `)),
+    );
+    other.destroy();
+    expect(await calls).toMatchObject([
+      { stdout: 'once\n' },
+      { result: [{ status: 'available' }] },
+    ]);
+    expect(await session.hosts.exec('cat /home/direct/busy')).toBe('once\n');
+  });
+});
