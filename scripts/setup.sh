@@ -98,7 +98,7 @@ ensure_sudo_rs() {
 
 ensure_build() {
   local sources
-  sources=$(find src scripts/bundle-server.mjs nest-cli.json tsconfig*.json package-lock.json -type f \
+  sources=$(find src nest-cli.json tsconfig*.json package-lock.json -type f \
     ! -name '*.spec.ts' ! -name '*.pyc' -exec cksum {} + | LC_ALL=C sort | cksum)
   when_changed dist/.stamp "$sources" build
 }

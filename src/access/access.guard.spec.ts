@@ -5,7 +5,8 @@ import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { tempDirectory } from '../../test/support/box';
 import { AppModule } from '../app.module';
-import { configureAdminPort, createHttpAdapter } from '../http/admin-port';
+import { configureAdminPort } from '../bootstrap/admin-port';
+import { createHttpAdapter } from '../http/admin-port';
 
 @Controller()
 class ForgetfulController {

@@ -1,20 +1,10 @@
-import {
-  type ArgumentsHost,
-  BadRequestException,
-  Catch,
-  type ExceptionFilter,
-  ValidationPipe,
-} from '@nestjs/common';
-import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
+import { type ArgumentsHost, Catch, type ExceptionFilter } from '@nestjs/common';
+import { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { AccessService } from '../access/access.service';
 import { InvalidError } from '../common/refusals';
-import { setCorsHeaders } from './cors';
 import { failureOf, sendFailure } from './failure';
-import { describeErrors } from './validation';
 
 const OLD_ROUTE = /^\/(add|remove)_mcp_tool\/?(\?|$)/;
-const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+\s*(;|$)/;
 /** An upload's name, with every character percent-encoded. */
 const MAX_PARAM_LENGTH = 200 * 12;
 /** Lets the last replies be sent when the server stops. */
@@ -27,7 +17,7 @@ function lineNamedIn(message: string): number | undefined {
 }
 
 @Catch()
-class AdminErrorFilter implements ExceptionFilter {
+export class AdminErrorFilter implements ExceptionFilter {
   catch(error: unknown, host: ArgumentsHost): void {
     const http = host.switchToHttp();
     const failure = failureOf(error);
@@ -56,29 +46,4 @@ export function createHttpAdapter(): FastifyAdapter {
     done();
   });
   return adapter;
-}
-
-export function configureAdminPort(app: NestFastifyApplication): void {
-  const access = app.get(AccessService);
-  const fastify = app.getHttpAdapter().getInstance();
-  app.useGlobalFilters(new AdminErrorFilter());
-  app.useGlobalPipes(
-    new ValidationPipe({
-      transform: true,
-      exceptionFactory: (errors) => new BadRequestException(describeErrors(errors)),
-    }),
-  );
-
-  fastify.addHook('onRequest', ({ headers }, reply, done) => {
-    access.checkHostAndOrigin(headers);
-    const isPreflight = setCorsHeaders(reply.raw);
-    if (isPreflight) return void reply.status(204).send();
-    // Fastify would refuse a malformed type, but an upload is taken whatever its type.
-    if (!MEDIA_TYPE.test(headers['content-type'] ?? '')) delete headers['content-type'];
-    done();
-  });
-
-  // A handler reads its own body, so nothing is buffered for a caller who will be refused.
-  fastify.removeAllContentTypeParsers();
-  fastify.addContentTypeParser('*', (_request, _body, done) => done(null));
 }

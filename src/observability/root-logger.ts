@@ -1,12 +1,11 @@
-import { pino, stdSerializers, stdTimeFunctions, type Logger, type LoggerOptions } from 'pino';
+import { type Logger, type LoggerOptions, pino, stdSerializers, stdTimeFunctions } from 'pino';
 import type { Settings } from '../config/settings';
-import { RotatingLogFile } from './rotating-log-file';
 import type { LogRecord } from './readable-line';
+import { RotatingLogFile } from './rotating-log-file';
 import { TerminalLog } from './terminal-log';
 
-// The bundler may put a `_` before a class's name, or a digit after it.
 const FRAMEWORK_CONTEXT =
-  /^_?(InstanceLoader|Nest(Application|Factory|Microservice)|RouterExplorer|RoutesResolver)\d*$/;
+  /^(InstanceLoader|Nest(Application|Factory|Microservice)|RouterExplorer|RoutesResolver)$/;
 
 const hooks: LoggerOptions['hooks'] = {
   logMethod(args, log, level) {

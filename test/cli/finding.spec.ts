@@ -18,7 +18,7 @@ beforeAll(async () => {
 afterAll(() => box.stop());
 
 describe('finding the server', () => {
-  const presences = () =>
+  const addressFiles = () =>
     readdirSync(join(box.home, 'data', 'run')).map((name) => join(box.home, 'data', 'run', name));
 
   test('works from a .env that names the home', async () => {
@@ -28,7 +28,7 @@ describe('finding the server', () => {
     expect(await ok(['keys'], { cwd: project, env: { MCP_BOX_HOME: undefined } })).toContain(
       'laptop',
     );
-    expect(presences().map((file) => statSync(file).mode & 0o777)).toEqual([0o600]);
+    expect(addressFiles().map((file) => statSync(file).mode & 0o777)).toEqual([0o600]);
   });
 
   test('explains the MCP port and a misspelt command', async () => {
@@ -38,16 +38,15 @@ describe('finding the server', () => {
     expect(await run(['serv'])).toMatchObject(refusal(2, 'Did you mean serve?'));
   });
 
-  test('loads nothing of the server', async () => {
+  test('loads neither Nest nor the server', async () => {
     write(
       'loaded.cjs',
       'process.on("exit", () => console.error(Object.keys(require.cache).join("\\n")))',
     );
     const { stderr } = await run(['ls'], { env: { NODE_OPTIONS: '--require ./loaded.cjs' } });
-    const packages = new Set(stderr.match(/(?<=node_modules\/)[^/]+/g));
-    expect([...packages].filter((name) => !['commander', 'dotenv'].includes(name))).toEqual([]);
-    expect(stderr).toContain('main.js');
-    expect(stderr).not.toContain('server.bundle');
+    expect(stderr).toContain('node_modules/commander/');
+    expect(stderr).not.toMatch(/node_modules\/(@nestjs|fastify|reflect-metadata|typeorm)\//);
+    expect(stderr).not.toMatch(/\.(module|service|controller)\.js/);
   });
 
   test('sends no key through a relay, even where a record names its port', async () => {
@@ -61,7 +60,7 @@ describe('finding the server', () => {
     const record = join(box.home, 'data', 'run', 'moved');
     writeFileSync(
       record,
-      JSON.stringify({ ...JSON.parse(readFileSync(presences()[0]!, 'utf8')), url }),
+      JSON.stringify({ ...JSON.parse(readFileSync(addressFiles()[0]!, 'utf8')), url }),
       { mode: 0o600 },
     );
     const result = await run(['ls', '--url', url]);
@@ -96,12 +95,12 @@ describe('finding the server', () => {
 
   test('works with a key from .env, for a server that --port alone starts', async () => {
     writeFileSync(join(box.home, '.env'), 'MCP_BOX_ADMIN_KEY=a-key-that-only-the-env-file-has\n');
-    presences().forEach((file) => rmSync(file));
+    addressFiles().forEach((file) => rmSync(file));
     const server = start([`--port=${await freePortPair()}`], { cwd: box.home });
     await eventually(() => expect(server.seen.stdout).toContain('is serving'), 60_000);
     expect(await ok(['keys'])).toContain('laptop');
     server.child.kill();
     await server.ended;
-    expect(presences()).toEqual([]);
+    expect(addressFiles()).toEqual([]);
   });
 });

@@ -1,8 +1,8 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { attempt } from '../../common/attempt';
+import { parseExactJson } from '../../common/exact-json';
 import { allItems, MAX_PAGE, path, type Query } from '../../common/rest-client';
 import { UnreachableError } from '../errors';
-import { parseJson } from '../parse-json';
 import { exchange, type Route, unreachable } from './exchange';
 import { findLocalServer, likelyHomes } from './local-server';
 import { refusalOf } from './refusal';
@@ -61,7 +61,8 @@ export class Api {
       for await (const text of response.setEncoding('utf8')) {
         const lines = (unfinished + (text as string)).split('\n');
         unfinished = lines.pop() ?? '';
-        for (const line of lines) if (line.startsWith('data:')) yield parseJson(line.slice(5)) as T;
+        for (const line of lines)
+          if (line.startsWith('data:')) yield parseExactJson(line.slice(5)) as T;
       }
     } catch (cause) {
       throw unreachable(way.url, cause);
@@ -114,7 +115,7 @@ export class Api {
     const chunks = await response.toArray().catch((cause: unknown) => {
       throw unreachable(url, cause);
     });
-    const body = attempt(() => parseJson(Buffer.concat(chunks).toString()));
+    const body = attempt(() => parseExactJson(Buffer.concat(chunks).toString()));
     if (status === 204 || (status < 300 && body !== undefined)) return body;
     throw refusalOf({ url, status, body, location: headers.location, sentKey: key !== undefined });
   }

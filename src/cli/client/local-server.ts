@@ -3,10 +3,16 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { Agent } from 'node:http';
 import { join, resolve } from 'node:path';
+import {
+  CHALLENGE_HEADER,
+  PROOF_HEADER,
+  proofOf,
+  readAddressFiles,
+  type ServerAddressFile,
+} from '../../bootstrap/server-address-file';
 import { attempt } from '../../common/attempt';
 import { parseEnvFile } from '../../config/env-file';
 import { homeDirectory } from '../../config/settings';
-import { CHALLENGE_HEADER, type Presence, presencesIn, PROOF_HEADER, proofOf } from '../presence';
 import { exchange, type Route } from './exchange';
 
 const PROOF_SECONDS = 10;
@@ -35,8 +41,8 @@ export async function findLocalServer(
   url?: URL,
 ): Promise<LocalServer | undefined> {
   for (const home of homes) {
-    for (const presence of presencesIn(home)) {
-      const announced = new URL(presence.url);
+    for (const addressFile of readAddressFiles(home)) {
+      const announced = new URL(addressFile.url);
       if (url && (url.port !== announced.port || url.protocol !== announced.protocol)) continue;
       // A server on 0.0.0.0 calls itself localhost, but is not the one at ::1.
       const address = !url && announced.hostname === 'localhost' ? '127.0.0.1' : undefined;
@@ -45,7 +51,7 @@ export async function findLocalServer(
         address,
         agent: new Agent({ keepAlive: true, maxSockets: 1 }),
       };
-      const proven = await challenge(route, presence).catch(() => undefined);
+      const proven = await challenge(route, addressFile).catch(() => undefined);
       if (proven) return { ...route, ...proven, home };
       route.agent.destroy();
     }
@@ -56,7 +62,7 @@ export async function findLocalServer(
 /** Sends no key. Gives the admin key only where the server shows that it has that key already. */
 async function challenge(
   route: Route,
-  presence: Presence,
+  addressFile: ServerAddressFile,
 ): Promise<Pick<Route, 'key' | 'socket'> | undefined> {
   const nonce = randomUUID();
   const response = await exchange(route, {
@@ -71,13 +77,13 @@ async function challenge(
 
   const [ofServer, ofKey] = String(response.headers[PROOF_HEADER]).split(' ');
   const expected = (key?: string): string =>
-    proofOf(presence.secret, { nonce, address, port }, key);
+    proofOf(addressFile.secret, { nonce, address, port }, key);
   const isThisMachine = address === localAddress || address?.startsWith('127.');
   if (!isThisMachine || ofServer !== expected()) return undefined;
-  return { socket, key: likelyKeys(presence).find((key) => ofKey === expected(key)) };
+  return { socket, key: likelyKeys(addressFile).find((key) => ofKey === expected(key)) };
 }
 
-function likelyKeys({ keyFile, envFile }: Presence): string[] {
+function likelyKeys({ keyFile, envFile }: ServerAddressFile): string[] {
   const keys = keyFile
     ? [attempt(() => readFileSync(keyFile, 'utf8'))]
     : [process.env.MCP_BOX_ADMIN_KEY, variablesIn(envFile).MCP_BOX_ADMIN_KEY];

@@ -1,6 +1,6 @@
 import { attempt } from '../../common/attempt';
+import { parseExactJson } from '../../common/exact-json';
 import { UsageError } from '../errors';
-import { parseJson } from '../parse-json';
 
 export interface Assignment {
   readonly name: string;
@@ -19,7 +19,7 @@ export function parseAssignment(word: string): Assignment {
 /** With every digit of an integer kept. Undefined where the text is not JSON. */
 export function jsonIn(text: string): unknown {
   // Exact parsing looks for long numbers inside a list or an object.
-  const values = attempt(() => parseJson(`[${text}]`) as unknown[]);
+  const values = attempt(() => parseExactJson(`[${text}]`) as unknown[]);
   return values?.length === 1 ? values[0] : undefined;
 }
 

@@ -18,12 +18,12 @@ function listenOn({ host, port }: Address): Listen {
   return { host, mcpPort: port, adminPort: port + 1 };
 }
 
-/** Each of these loads its own code, so that no other command waits for the server's. */
+/** These import their code when they run, so that the REST clients never load Nest. */
 export function registerServerCommands(program: Command): void {
   withExamples(withAddress(program.command('serve')), ['mcp-box serve --host 0.0.0.0 --port 8000'])
     .description('serve MCP over HTTP, and the admin API on the next port')
     .action(async (address: Address) => {
-      const { serve } = await import('../serve.command.js');
+      const { serve } = await import('../../bootstrap/serve.js');
       await serve(listenOn(address));
     });
 
@@ -35,7 +35,7 @@ export function registerServerCommands(program: Command): void {
       'offer only these, comma-separated: tools, hostops, llms, authoring',
     )
     .action(async (options: { compact?: boolean; toolsets?: string }) => {
-      const { stdio } = await import('../stdio.command.js');
+      const { stdio } = await import('../../bootstrap/stdio.js');
       await stdio(options);
     });
 

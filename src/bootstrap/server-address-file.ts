@@ -8,7 +8,7 @@ export const CHALLENGE_HEADER = 'x-mcp-box-challenge';
 export const PROOF_HEADER = 'x-mcp-box-proof';
 
 /** What a running server leaves in its home, for its owner alone to read. */
-export interface Presence {
+export interface ServerAddressFile {
   readonly url: string;
   readonly started: number;
   /** New at each start, so whatever takes the port of a dead server cannot know it. */
@@ -25,7 +25,7 @@ interface Challenge {
   readonly port?: number;
 }
 
-export function presenceDirectory(home: string): string {
+export function addressDirectory(home: string): string {
   return join(home, 'data', 'run');
 }
 
@@ -39,19 +39,19 @@ export function proofOf(secret: string, { nonce, address, port }: Challenge, key
 }
 
 /** Newest first, and only files that can be read and trusted. Some may be of killed servers. */
-export function presencesIn(home: string): Presence[] {
-  const directory = presenceDirectory(home);
+export function readAddressFiles(home: string): ServerAddressFile[] {
+  const directory = addressDirectory(home);
   return (attempt(() => readdirSync(directory)) ?? [])
-    .flatMap((name) => attempt(() => readPresence(join(directory, name))) ?? [])
+    .flatMap((name) => attempt(() => readAddressFile(join(directory, name))) ?? [])
     .sort((a, b) => b.started - a.started);
 }
 
-function readPresence(file: string): Presence | undefined {
+function readAddressFile(file: string): ServerAddressFile | undefined {
   // The working directory may be one where anybody can leave a file that names a server of theirs.
   const { uid, mode } = lstatSync(file);
   const isTrusted = uid === 0 || uid === process.getuid?.() || uid === ownerOfInstallation();
   if (!isTrusted || mode & 0o022) return undefined;
-  const found = JSON.parse(readFileSync(file, 'utf8')) as Presence;
+  const found = JSON.parse(readFileSync(file, 'utf8')) as ServerAddressFile;
   return URL.canParse(found.url) && typeof found.secret === 'string' ? found : undefined;
 }
 

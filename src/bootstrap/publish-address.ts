@@ -9,26 +9,26 @@ import { attempt } from '../common/attempt';
 import { type Listen, Settings } from '../config/settings';
 import { reachableHost } from '../http/urls';
 import {
+  addressDirectory,
   CHALLENGE_HEADER,
-  type Presence,
-  presenceDirectory,
   PROOF_HEADER,
   proofOf,
-} from './presence';
+  type ServerAddressFile,
+} from './server-address-file';
 
 /** Lets the client commands on this machine find this server, for as long as it runs. */
-export function announce(app: INestApplication, address: Listen, envFile: string): void {
+export function publishAddress(app: INestApplication, address: Listen, envFile: string): void {
   const key = app.get(AdminKey);
-  const presence: Presence = {
+  const addressFile: ServerAddressFile = {
     url: `http://${reachableHost(address)}:${address.adminPort}`,
     started: Date.now(),
     secret: randomBytes(32).toString('base64url'),
     keyFile: key.file,
     envFile,
   };
-  answerChallenges(app.getHttpServer() as Server, presence.secret, key.value);
+  answerChallenges(app.getHttpServer() as Server, addressFile.secret, key.value);
 
-  const directory = presenceDirectory(app.get(Settings).home);
+  const directory = addressDirectory(app.get(Settings).home);
   // Several servers, even on several machines, may share a home.
   const file = join(
     directory,
@@ -36,7 +36,7 @@ export function announce(app: INestApplication, address: Listen, envFile: string
   );
   try {
     mkdirSync(directory, { recursive: true, mode: 0o700 });
-    writeFileSync(file, JSON.stringify(presence), { mode: 0o600 });
+    writeFileSync(file, JSON.stringify(addressFile), { mode: 0o600 });
     process.once('exit', () => attempt(() => rmSync(file)));
   } catch (error) {
     new Logger('Box').warn(

@@ -4,8 +4,8 @@ import { type Listen, Settings } from '../config/settings';
 import { MCP_PORT } from '../gateway/mcp-gateway.module';
 import { listen } from '../http/listener';
 import { SlowReaders } from '../http/slow-readers';
-import { announce } from './announce';
 import { startApplication } from './application';
+import { publishAddress } from './publish-address';
 import { stopOnSignals } from './shutdown';
 import { logWarnings, startSummary } from './start-summary';
 
@@ -23,7 +23,7 @@ export async function serve(address: Listen): Promise<void> {
     slowReaders.watch(fastify.server);
     await listen(fastify.server, address.host, port);
   }
-  announce(app, address, envFile);
+  publishAddress(app, address, envFile);
   process.stdout.write(startSummary(app, address));
   logWarnings(app);
 }

@@ -1,29 +1,29 @@
 import { chmodSync, chownSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { tempDirectory } from '../../test/support/box';
-import { presenceDirectory, presencesIn } from './presence';
+import { addressDirectory, readAddressFiles } from './server-address-file';
 
 const STRANGER = 54_321;
 let home;
 
 function leave(name, started, mode = 0o600) {
-  const file = join(presenceDirectory(home), name);
+  const file = join(addressDirectory(home), name);
   writeFileSync(file, JSON.stringify({ url: `http://${name}`, started, secret: 's' }));
   chmodSync(file, mode);
   return file;
 }
 
-const found = () => presencesIn(home).map(({ url }) => url);
+const found = () => readAddressFiles(home).map(({ url }) => url);
 
 beforeEach(() => {
   home = tempDirectory();
-  mkdirSync(presenceDirectory(home), { recursive: true });
+  mkdirSync(addressDirectory(home), { recursive: true });
 });
 afterEach(() => rmSync(home, { recursive: true }));
 
 it('gives the newest first, and none that is damaged, a link, or open to change by others', () => {
   leave('older', 1);
-  symlinkSync(leave('recent', 2), join(presenceDirectory(home), 'link'));
+  symlinkSync(leave('recent', 2), join(addressDirectory(home), 'link'));
   leave('group', 3, 0o620);
   leave('world', 4, 0o602);
   writeFileSync(leave('damaged', 5), '{');

@@ -6,7 +6,8 @@ import type { View } from '../access/caller';
 import { AppModule } from '../app.module';
 import type { SettingsSource } from '../config/settings.module';
 import { BoxStrategy } from '../gateway/box.strategy';
-import { configureAdminPort, createHttpAdapter } from '../http/admin-port';
+import { createHttpAdapter } from '../http/admin-port';
+import { configureAdminPort } from './admin-port';
 
 /** The whole server, with its uploads published and its transports started, but no port open. */
 export async function startApplication(
