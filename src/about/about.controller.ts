@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import { Controller, Get, Req } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
-import { Access, CurrentCaller } from '../access/access.guard';
+import { CurrentCaller } from '../access/access.guard';
 import { type Caller, may } from '../access/caller';
 import { whyKeyIsAlwaysNeeded } from '../access/trust';
 import { VERSION } from '../common/version';
 import { Settings } from '../config/settings';
+import { Access } from '../http/access.decorator';
 import { Operation } from '../http/operation';
 import { mcpUrls } from '../http/urls';
 import { SandboxService } from '../sandbox/sandbox.service';

@@ -1,6 +1,6 @@
 import { Controller, Get } from '@nestjs/common';
 import { DiscoveryService } from '@nestjs/core';
-import { Access } from '../access/access.guard';
+import { Access } from '../http/access.decorator';
 import { Operation } from '../http/operation';
 
 @Controller()

@@ -3,9 +3,9 @@ import { HTTP_CODE_METADATA, METHOD_METADATA, PATH_METADATA } from '@nestjs/comm
 import { Reflector } from '@nestjs/core';
 import { targetConstructorToSchema } from 'class-validator-jsonschema';
 import { z } from 'zod';
-import { Access } from '../access/access.guard';
-import type { Scope } from '../access/caller';
+import type { Scope } from '../common/scopes';
 import { VERSION } from '../common/version';
+import { Access } from '../http/access.decorator';
 import { Operation, type OperationDescription } from '../http/operation';
 import { CHECKED } from '../http/validation';
 

@@ -7,13 +7,12 @@ import {
 } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { Scope } from '../common/scopes';
+import { Access } from '../http/access.decorator';
 import { AccessService } from './access.service';
-import type { Caller, Scope } from './caller';
+import type { Caller } from './caller';
 
 type IdentifiedRequest = FastifyRequest & { caller?: Caller };
-
-/** Says who may use a route. A route without it is refused to everyone. */
-export const Access = Reflector.createDecorator<Scope | 'anyone'>();
 
 export const CurrentCaller = createParamDecorator(
   (_data: unknown, context: ExecutionContext) =>

@@ -1,13 +1,12 @@
 import { timingSafeEqual } from 'node:crypto';
-import type { IncomingHttpHeaders } from 'node:http';
-import type { Socket } from 'node:net';
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import { ForbiddenException, Injectable } from '@nestjs/common';
+import type { Scope } from '../common/scopes';
 import { sha256 } from '../common/sha256';
 import { Settings } from '../config/settings';
-import type { Exchange, RequestHead } from '../http/exchange';
 import { ChallengeError } from '../http/failure';
 import { AdminKey } from './admin-key';
-import { ADMIN, ANONYMOUS_ID, type Caller, may, type Scope } from './caller';
+import { ADMIN, ANONYMOUS_ID, type Caller, may } from './caller';
 import { HostPolicy } from './host-policy';
 import { KeysService } from './keys/keys.service';
 import { BadTokenError, TokensService } from './oauth/tokens.service';
@@ -22,22 +21,11 @@ const JWT = /^[\w-]+\.[\w-]+\.[\w-]*$/;
 /** Why a request has no caller. */
 type Refused = string;
 
-interface Credential {
-  /** Where it was last seen. The shortcut gives repeated heads the same object. */
-  headers: IncomingHttpHeaders;
-  readonly header: Buffer;
-  readonly key?: string;
-  readonly hash: string;
-  readonly isAdmins: boolean;
-}
-
 /** Decides who an HTTP request comes from. */
 @Injectable()
 export class AccessService {
   private readonly hosts: HostPolicy;
   private readonly adminHash: Buffer;
-  /** Saves hashing one key again for each request. Whether it is still valid is asked each time. */
-  private readonly lastCredentials = new WeakMap<Socket, Credential>();
   private readonly keyless: Caller;
   private readonly alwaysNeedsKey?: string;
 
@@ -59,21 +47,12 @@ export class AccessService {
     if (refusal) throw new ForbiddenException(refusal);
   }
 
-  /**
-   * Throws or rejects with `ChallengeError`. A known key needs no promise, which would cost a quick
-   * call dearly. The response is ended should the key be revoked while it is open.
-   */
-  authorize(response: Exchange, scope: Scope): Caller | Promise<Caller> {
+  /** Rejects with `ChallengeError`. The response is ended should the key be revoked while it is open. */
+  async authorize(response: ServerResponse, scope: Scope): Promise<Caller> {
     const { headers } = response.req;
-    const found = headers.authorization
-      ? this.holderOf(this.credentialOf(response.req))
+    const caller = headers.authorization
+      ? await this.holderOf(headers.authorization)
       : this.callerWithNoKey(headers);
-    if (found instanceof Promise)
-      return found.then((caller) => this.admit(caller, scope, response));
-    return this.admit(found, scope, response);
-  }
-
-  private admit(caller: Caller | Refused, scope: Scope, response: Exchange): Caller {
     if (typeof caller === 'string') throw this.unauthorized(caller, scope, response);
     if (caller.expiresAt !== undefined && caller.expiresAt <= Date.now()) {
       throw this.unauthorized('The key has expired.', scope, response);
@@ -97,44 +76,15 @@ export class AccessService {
     );
   }
 
-  private holderOf({
-    key,
-    hash,
-    isAdmins,
-  }: Credential): Caller | Refused | Promise<Caller | Refused> {
-    if (key === undefined) return 'The Authorization header is not a Bearer key.';
-    if (isAdmins) return ADMIN;
-    if (this.tokens.issuer !== undefined && JWT.test(key)) {
-      const holder = this.tokens.holderOf(key, hash);
-      return holder instanceof Promise ? holder.catch(refusalOfToken) : holder;
-    }
-    const holder = this.keys.holderOf(hash);
-    return holder instanceof Promise
-      ? holder.then((caller) => caller ?? 'The key is not valid.')
-      : holder;
-  }
-
-  private credentialOf({ headers, socket }: RequestHead): Credential {
-    const last = this.lastCredentials.get(socket);
-    if (last?.headers === headers) return last;
-    const { authorization = '' } = headers;
-    const header = Buffer.from(authorization);
-    // Behind a proxy, the last header on a connection may be another caller's.
-    if (last?.header.length === header.length && timingSafeEqual(last.header, header)) {
-      last.headers = headers;
-      return last;
-    }
+  private async holderOf(authorization: string): Promise<Caller | Refused> {
     const key = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
-    const hash = sha256(key ?? '');
-    const credential = {
-      headers,
-      header,
-      key,
-      hash,
-      isAdmins: timingSafeEqual(Buffer.from(hash), this.adminHash),
-    };
-    this.lastCredentials.set(socket, credential);
-    return credential;
+    if (key === undefined) return 'The Authorization header is not a Bearer key.';
+    const hash = sha256(key);
+    if (timingSafeEqual(Buffer.from(hash), this.adminHash)) return ADMIN;
+    if (this.tokens.issuer !== undefined && JWT.test(key)) {
+      return this.tokens.holderOf(key, hash).catch(refusalOfToken);
+    }
+    return (await this.keys.holderOf(hash)) ?? 'The key is not valid.';
   }
 
   private callerWithNoKey(headers: IncomingHttpHeaders): Caller | Refused {
@@ -143,7 +93,7 @@ export class AccessService {
     return header ? `A key is needed behind a proxy (the request has ${header}).` : this.keyless;
   }
 
-  private unauthorized(reason: string, scope: Scope, { req }: Exchange): ChallengeError {
+  private unauthorized(reason: string, scope: Scope, { req }: ServerResponse): ChallengeError {
     const wasSent = req.headers.authorization !== undefined && this.tokens.issuer !== undefined;
     const challenge = {
       ...(wasSent && { error: 'invalid_token' }),

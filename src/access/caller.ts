@@ -1,15 +1,8 @@
-import type { Reach } from './reach';
-
-/**
- * `call`: use uploaded and documentation tools. `author`: manage its own uploads. `hosts:read`: see SSH hosts.
- * `hosts:run`: also use a shell on them. `metrics`: read /metrics.
- * `admin`: everything, editing hosts and their keys included.
- */
-export const SCOPES = ['call', 'author', 'hosts:read', 'hosts:run', 'metrics', 'admin'] as const;
-export type Scope = (typeof SCOPES)[number];
+import type { Scope } from '../common/scopes';
+import type { Permissions } from './permissions';
 
 /** What a client chose to see, of all that it may. */
-export interface View {
+export interface CatalogueFilter {
   /** Lists only `search_tools` and `call_tool`. */
   readonly compact?: boolean;
   readonly toolsets?: readonly string[];
@@ -24,11 +17,11 @@ export interface Caller {
   readonly openedBy?: string;
   readonly scopes: readonly Scope[];
   /** Absent where the scopes alone decide. */
-  readonly reach?: readonly Reach[];
+  readonly permissions?: readonly Permissions[];
   readonly callsPerMinute?: number;
   /** In milliseconds since 1970. */
   readonly expiresAt?: number;
-  readonly view?: View;
+  readonly filter?: CatalogueFilter;
 }
 
 /** Whoever holds the admin key, or started the Box over stdio. */

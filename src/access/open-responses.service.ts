@@ -1,6 +1,5 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
-import { Chain } from '../common/chain';
-import type { Exchange, RequestHead } from '../http/exchange';
 import { type Caller, KEY_ID_PREFIX } from './caller';
 import { KeysService } from './keys/keys.service';
 
@@ -9,7 +8,7 @@ const EXPIRY_CHECK_MS = 1000;
 /** A key is checked as a request begins, so this ends the responses that outlast their key. */
 @Injectable()
 export class OpenResponses implements OnModuleDestroy {
-  private readonly open = new Chain<[Exchange, Caller]>();
+  private readonly open = new Map<ServerResponse, Caller>();
   private readonly timer = setInterval(() => {
     const now = Date.now();
     this.end(({ expiresAt = Infinity }) => expiresAt <= now);
@@ -19,14 +18,14 @@ export class OpenResponses implements OnModuleDestroy {
     keys.onRevoked((revoked) => this.end(({ id }) => id === revoked));
   }
 
-  track(caller: Caller, response: Exchange): void {
+  track(caller: Caller, response: ServerResponse): void {
     // Access tokens last minutes, so a call that one has started may finish. Its streams end.
     const mayEnd =
       caller.id.startsWith(KEY_ID_PREFIX) ||
       (caller.expiresAt !== undefined && isStream(response.req));
     if (!mayEnd || response.destroyed) return;
-    const link = this.open.add([response, caller]);
-    response.on('close', () => this.open.delete(link));
+    this.open.set(response, caller);
+    response.on('close', () => this.open.delete(response));
   }
 
   onModuleDestroy(): void {
@@ -41,6 +40,6 @@ export class OpenResponses implements OnModuleDestroy {
   }
 }
 
-function isStream({ method, headers }: RequestHead): boolean {
+function isStream({ method, headers }: IncomingMessage): boolean {
   return method === 'GET' || headers['mcp-method'] === 'subscriptions/listen';
 }

@@ -2,7 +2,7 @@ import 'reflect-metadata';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { Logger } from 'nestjs-pino';
-import type { View } from '../access/caller';
+import type { CatalogueFilter } from '../access/caller';
 import { AppModule } from '../app.module';
 import type { SettingsSource } from '../config/settings.module';
 import { BoxStrategy } from '../gateway/box.strategy';
@@ -12,7 +12,7 @@ import { configureAdminPort } from './admin-port';
 /** The whole server, with its uploads published and its transports started, but no port open. */
 export async function startApplication(
   source: SettingsSource,
-  stdioView?: View,
+  stdioFilter?: CatalogueFilter,
 ): Promise<NestFastifyApplication> {
   const app = await NestFactory.create<NestFastifyApplication>(
     await AppModule.forRoot(source),
@@ -23,7 +23,7 @@ export async function startApplication(
   app.useLogger(app.get(Logger));
   configureAdminPort(app);
   const strategy = app.get(BoxStrategy);
-  strategy.stdioView = stdioView;
+  strategy.stdioFilter = stdioFilter;
   app.connectMicroservice({ strategy });
   await app.init();
   await app.startAllMicroservices();

@@ -1,18 +1,18 @@
 import { Console } from 'node:console';
 import { join } from 'node:path';
+import { filterOf, type FilterOptions } from '../catalogue/catalogue-filter';
 import { homeDirectory } from '../config/settings';
-import { viewOf, type ViewOptions } from '../gateway/view';
 import { startApplication } from './application';
 import { stopOnSignals } from './shutdown';
 import { logWarnings } from './start-summary';
 
-export async function stdio(options: ViewOptions): Promise<void> {
+export async function stdio(options: FilterOptions): Promise<void> {
   // stdout is the protocol: a library's console.log would corrupt it.
   globalThis.console = new Console(process.stderr);
   // The working directory is someone's project, and its .env is not ours.
   const app = await startApplication(
     { envFile: join(homeDirectory(process.env), '.env') },
-    viewOf(options),
+    filterOf(options),
   );
   process.stdin.once('close', stopOnSignals(app));
   logWarnings(app);

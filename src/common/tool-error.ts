@@ -1,4 +1,6 @@
-import type { CallToolResult } from '@modelcontextprotocol/server';
+import type { CallToolResult, Result } from '@modelcontextprotocol/server';
+
+export const CANCELLED = 'The call was cancelled.';
 
 /** Thrown by a built-in tool. Its message becomes the call's error result. */
 export class ToolFailure extends Error {}
@@ -6,6 +8,10 @@ export class ToolFailure extends Error {}
 /** A failure that the model reads, and may act on, as the result of its call. */
 export function toolError(text: string): CallToolResult {
   return { isError: true, content: [{ type: 'text', text }] };
+}
+
+export function isToolError(result: Result): result is CallToolResult {
+  return result.isError === true;
 }
 
 export function errorTextOf({ content }: CallToolResult): string {

@@ -1,4 +1,4 @@
-import { type Scope, SCOPES } from '../access/caller';
+import { type Scope, SCOPES } from '../common/scopes';
 import * as parse from './parsers';
 import { optional, type Parser, setting } from './setting';
 

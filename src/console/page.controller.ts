@@ -1,7 +1,7 @@
 import { Controller, Get, Param, Req, Res } from '@nestjs/common';
 import { IsString } from 'class-validator';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { Access } from '../access/access.guard';
+import { Access } from '../http/access.decorator';
 import { Operation } from '../http/operation';
 import { AssetsService } from './assets.service';
 import { PAGE, PAGE_HEADERS } from './page';

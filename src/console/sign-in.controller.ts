@@ -1,9 +1,10 @@
 import { Controller, Header, Post } from '@nestjs/common';
 import { IsString } from 'class-validator';
 import { z } from 'zod';
-import { Access, CurrentCaller } from '../access/access.guard';
+import { CurrentCaller } from '../access/access.guard';
 import type { Caller } from '../access/caller';
 import { newKeyView, type NewKeyView } from '../access/keys/key.dto';
+import { Access } from '../http/access.decorator';
 import { JsonBody } from '../http/json-body';
 import { Operation } from '../http/operation';
 import { SignInService } from './sign-in.service';

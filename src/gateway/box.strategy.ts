@@ -2,21 +2,22 @@ import {
   CLIENT_CAPABILITIES_META_KEY,
   type ClientCapabilities,
   type McpServer,
-  type Result,
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import { Inject, Injectable } from '@nestjs/common';
 import { type McpSessionSeed, McpStrategy, type McpTransport } from '@rekog/mcp-nest';
-import { ADMIN, type Caller, type View } from '../access/caller';
-import type { Call, Listener, StartCall } from './call';
-import { CallService } from './call.service';
-import { CatalogueService } from './catalogue.service';
-import type { ContentRequest } from './content-request';
+import { firstValueFrom } from 'rxjs';
+import { ADMIN, type Caller, type CatalogueFilter } from '../access/caller';
+import type { CallRequest } from '../calls/call';
+import { CallService } from '../calls/call.service';
+import type { CallContext } from '../catalogue/call-context';
+import { CatalogueService } from '../catalogue/catalogue.service';
+import type { ClientListener } from '../common/client-link';
+import { SERVER_INFO } from '../common/version';
+import type { PendingResult } from './input/input-rounds';
 import { InputService } from './input/input.service';
-import type { Subject } from './input/parked-calls';
-import { SERVER_INFO } from './server-info';
 import { SubscriptionsService } from './subscriptions.service';
-import { callerOf } from './transports/identified-request';
+import { callerOf } from './transports/mcp-port';
 import { ParamHeaders } from './transports/param-headers.service';
 
 export const TRANSPORTS = Symbol('MCP transports');
@@ -38,7 +39,7 @@ interface Binding {
 @Injectable()
 export class BoxStrategy extends McpStrategy {
   /** Set before the transports start. */
-  stdioView?: View;
+  stdioFilter?: CatalogueFilter;
 
   constructor(
     @Inject(TRANSPORTS) transports: McpTransport[],
@@ -65,13 +66,23 @@ export class BoxStrategy extends McpStrategy {
     });
   }
 
+  /** Calls a `@Tool` method as Nest does: through its guards, pipes, interceptors and filters. */
+  invokerOf(method: unknown): (args: object, context: CallContext) => Promise<unknown> {
+    const handler = [...this.getHandlers().values()].find(
+      ({ extras }) => extras?.mcpMethodRef === method,
+    );
+    if (!handler) throw new Error('A @Tool method has no handler. Is its name taken?');
+    return async (args, context) =>
+      firstValueFrom(this.transformToObservable(await handler(args, context)));
+  }
+
   override bindRequestHandlers(
     mcp: McpServer,
     session: McpSessionSeed,
     rawRequest?: unknown,
   ): void {
     const caller =
-      session.transport === 'stdio' ? { ...ADMIN, view: this.stdioView } : callerOf(rawRequest);
+      session.transport === 'stdio' ? { ...ADMIN, filter: this.stdioFilter } : callerOf(rawRequest);
     const binding = { mcp, session, caller };
     this.bindLists(binding);
     this.bindCalls(binding);
@@ -95,30 +106,25 @@ export class BoxStrategy extends McpStrategy {
   }
 
   private bindCalls(binding: Binding): void {
-    const { mcp, caller } = binding;
-    const content = <Outcome>(request: ContentRequest, context: ServerContext): Promise<Outcome> =>
-      this.run(binding, request, context, (client) =>
-        this.calls.startContent(caller, request, client),
-      );
-
-    mcp.server.setRequestHandler('tools/call', ({ method, params: given }, context) => {
-      const params = { name: given.name, args: given.arguments ?? {} };
-      return this.run(binding, { method, params }, context, (client) =>
-        this.calls.start(caller, params, client),
-      );
-    });
-    mcp.server.setRequestHandler('resources/read', ({ method, params: { uri } }, context) =>
-      content({ method, params: { uri } }, context),
+    const { server } = binding.mcp;
+    server.setRequestHandler('tools/call', ({ method, params }, context) =>
+      this.run(binding, context, {
+        method,
+        params: { name: params.name, arguments: params.arguments ?? {} },
+      }),
     );
-    mcp.server.setRequestHandler('prompts/get', ({ method, params }, context) =>
-      content(
-        { method, params: { name: params.name, arguments: params.arguments ?? {} } },
-        context,
-      ),
+    server.setRequestHandler('resources/read', ({ method, params: { uri } }, context) =>
+      this.run(binding, context, { method, params: { uri } }),
     );
-    mcp.server.setRequestHandler('completion/complete', ({ method, params: given }, context) => {
+    server.setRequestHandler('prompts/get', ({ method, params }, context) =>
+      this.run(binding, context, {
+        method,
+        params: { name: params.name, arguments: params.arguments ?? {} },
+      }),
+    );
+    server.setRequestHandler('completion/complete', ({ method, params: given }, context) => {
       const { _meta, ...params } = given;
-      return content({ method, params }, context);
+      return this.run(binding, context, { method, params });
     });
   }
 
@@ -136,42 +142,39 @@ export class BoxStrategy extends McpStrategy {
 
   private run<Outcome>(
     binding: Binding,
-    subject: Subject,
-    context: ServerContext,
-    start: StartCall<Result>,
+    { mcpReq }: ServerContext,
+    request: CallRequest,
   ): Promise<Outcome> {
-    const call = this.startCall(binding, subject, context, start);
-    const { signal } = context.mcpReq;
-    if (signal.aborted) call.cancel();
-    else signal.addEventListener('abort', call.cancel);
+    const call = this.start(binding, mcpReq, request);
+    if (mcpReq.signal.aborted) call.cancel();
+    else mcpReq.signal.addEventListener('abort', call.cancel);
     return call.result as Promise<Outcome>;
   }
 
-  private startCall(
+  private start(
     { mcp, session, caller }: Binding,
-    subject: Subject,
-    { mcpReq }: ServerContext,
-    start: StartCall<Result>,
-  ): Call<Result> {
+    mcpReq: ServerContext['mcpReq'],
+    request: CallRequest,
+  ): PendingResult {
     const listener = listenerOf(mcpReq);
     if (session.era !== 'modern') {
       // With no session, an answer would come in a request that nothing ties to this one.
-      if (session.stateless) return start(listener);
-      return this.input.inSession(mcp, mcpReq.id, listener, start);
+      if (session.stateless) return this.calls.start(caller, request, listener);
+      return this.input.inSession(caller, request, listener, mcp, mcpReq.id);
     }
-    if (subject.method === 'completion/complete') return start(listener);
+    if (request.method === 'completion/complete')
+      return this.calls.start(caller, request, listener);
     const envelope = mcpReq.envelope as Record<string, ClientCapabilities> | undefined;
-    const round = {
+    return this.input.inRounds(caller, request, {
       listener,
       clientCapabilities: envelope?.[CLIENT_CAPABILITIES_META_KEY],
       inputResponses: mcpReq.inputResponses,
       requestState: mcpReq.requestState<string>(),
-    };
-    return this.input.inRounds(caller, subject, round, start);
+    });
   }
 }
 
-function listenerOf(request: ServerContext['mcpReq']): Listener {
+function listenerOf(request: ServerContext['mcpReq']): ClientListener {
   const progressToken = request._meta?.progressToken;
   return {
     log: ({ level, data, logger }) => void request.log(level, data, logger).catch(ignore),

@@ -1,23 +1,18 @@
 import { Inject, Module, type OnApplicationShutdown } from '@nestjs/common';
+import { DiscoveryModule } from '@nestjs/core';
 import type { McpTransport } from '@rekog/mcp-nest';
 import type { FastifyInstance } from 'fastify';
 import { AccessModule } from '../access/access.module';
 import { AccessService } from '../access/access.service';
 import { TokensService } from '../access/oauth/tokens.service';
+import { CallsModule } from '../calls/calls.module';
+import { CatalogueModule } from '../catalogue/catalogue.module';
 import { Settings } from '../config/settings';
-import { ActivityModule } from '../observability/activity.module';
-import { HealthModule } from '../observability/health.module';
 import { BoxStrategy, TRANSPORTS } from './box.strategy';
-import { CallLimits } from './call-limits.service';
-import { CallRecorder } from './call-recorder.service';
-import { CallService } from './call.service';
-import { CallsController } from './calls.controller';
-import { CatalogueService } from './catalogue.service';
-import { DiscoveryTools } from './discovery/discovery.tools';
+import { BuiltinTools } from './builtin-tools.service';
 import { InputService } from './input/input.service';
-import { RunningCalls } from './running-calls.service';
 import { SubscriptionsService } from './subscriptions.service';
-import { FastCallService } from './transports/fast-call.service';
+import { FastPath } from './transports/fast-path.service';
 import { createMcpPort } from './transports/mcp-port';
 import { ParamHeaders } from './transports/param-headers.service';
 import { SseTransport } from './transports/sse.transport';
@@ -29,30 +24,23 @@ export const MCP_PORT = Symbol('MCP port');
 
 function createTransports(
   port: FastifyInstance,
-  fastCalls: FastCallService,
+  fastPath: FastPath,
   paramHeaders: ParamHeaders,
-  access: AccessService,
   settings: Settings,
 ): McpTransport[] {
   if (!settings.listen) return [new StdioTransport(settings)];
   return [
-    new StreamableTransport(port, fastCalls, paramHeaders, access, settings),
+    new StreamableTransport(port, fastPath, paramHeaders, settings),
     new SseTransport(port, settings),
   ];
 }
 
 @Module({
-  imports: [AccessModule, ActivityModule, HealthModule],
-  controllers: [CallsController],
+  imports: [AccessModule, CallsModule, CatalogueModule, DiscoveryModule],
   providers: [
-    CatalogueService,
-    CallService,
-    CallLimits,
-    CallRecorder,
-    RunningCalls,
-    DiscoveryTools,
+    BuiltinTools,
     InputService,
-    FastCallService,
+    FastPath,
     ParamHeaders,
     SubscriptionsService,
     BoxStrategy,
@@ -63,11 +51,10 @@ function createTransports(
     },
     {
       provide: TRANSPORTS,
-      inject: [MCP_PORT, FastCallService, ParamHeaders, AccessService, Settings],
+      inject: [MCP_PORT, FastPath, ParamHeaders, Settings],
       useFactory: createTransports,
     },
   ],
-  exports: [CatalogueService, CallService],
 })
 export class McpGatewayModule implements OnApplicationShutdown {
   constructor(@Inject(MCP_PORT) private readonly port: FastifyInstance) {}

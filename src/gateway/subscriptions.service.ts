@@ -6,9 +6,10 @@ import {
 } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
 import type { Caller } from '../access/caller';
+import type { CatalogueContent } from '../catalogue/catalogue-entry';
+import { CatalogueService } from '../catalogue/catalogue.service';
 import { quoteLimit } from '../config/limit';
 import { Settings } from '../config/settings';
-import { type CatalogueContent, CatalogueService } from './catalogue.service';
 
 interface Subscriber {
   readonly caller: Caller;

@@ -1,7 +1,4 @@
-import { Module, type OnModuleInit } from '@nestjs/common';
-import { inToolset } from '../gateway/builtin-tool';
-import { CatalogueService } from '../gateway/catalogue.service';
-import { McpGatewayModule } from '../gateway/mcp-gateway.module';
+import { Module } from '@nestjs/common';
 import { StorageModule } from '../storage/storage.module';
 import { LlmsTools } from './llms.tools';
 import { ReadingService } from './reading.service';
@@ -16,7 +13,8 @@ import { HttpsClient } from './web/https-client.service';
 import { Pages } from './web/pages.service';
 
 @Module({
-  imports: [McpGatewayModule, StorageModule],
+  imports: [StorageModule],
+  controllers: [LlmsTools],
   providers: [
     HttpsClient,
     Downloads,
@@ -28,16 +26,6 @@ import { Pages } from './web/pages.service';
     FullTexts,
     SearchService,
     ReadingService,
-    LlmsTools,
   ],
 })
-export class LlmsModule implements OnModuleInit {
-  constructor(
-    private readonly catalogue: CatalogueService,
-    private readonly llms: LlmsTools,
-  ) {}
-
-  onModuleInit(): void {
-    this.catalogue.publish(inToolset('llms', this.llms.tools));
-  }
-}
+export class LlmsModule {}

@@ -1,5 +1,5 @@
 import { Controller, Get, ServiceUnavailableException } from '@nestjs/common';
-import { Access } from '../access/access.guard';
+import { Access } from '../http/access.decorator';
 import { Operation } from '../http/operation';
 import { ReadinessService } from './readiness.service';
 

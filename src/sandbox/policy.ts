@@ -1,4 +1,4 @@
-import type { Reach } from '../access/reach';
+import type { Permissions } from '../access/permissions';
 
 /** `public`: public addresses. `none`: nothing. A list: those hosts, such as `*.example.com` or `db:5432`. */
 export type NetworkPolicy = 'public' | 'none' | readonly string[];
@@ -18,5 +18,5 @@ export interface Policy {
   /** Bytes that `/data` may hold. */
   readonly disk?: number;
   /** What `box.call` may call. */
-  readonly grants?: readonly Reach[];
+  readonly grants?: readonly Permissions[];
 }

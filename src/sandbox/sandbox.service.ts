@@ -7,13 +7,11 @@ import {
 } from '@modelcontextprotocol/server';
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { z } from 'zod';
-import type { CallContext } from '../common/call-context';
 import { toolError } from '../common/tool-error';
 import { Settings } from '../config/settings';
-import { SandboxBackend, type BackendStatus } from './backends/sandbox-backend';
+import { type BackendStatus, SandboxBackend } from './backends/sandbox-backend';
 import { type ContentMethod, toContentResult } from './content-results';
 import { DisksService } from './disk/disks.service';
-import { maskedContext } from './masked-context';
 import type { Policy } from './policy';
 import { type Listings, readListings } from './pool/listings';
 import { ErrorAnswer, GuestError, NotStartedError, NoWorkerError } from './pool/pool.errors';
@@ -21,6 +19,7 @@ import type { Member } from './pool/team';
 import type { Worker } from './pool/worker';
 import { WorkerPool } from './pool/worker-pool';
 import type { Program } from './program';
+import type { SandboxCall } from './sandbox-call';
 import { LoadError, SandboxUnavailableError } from './sandbox.errors';
 
 export interface Inspection {
@@ -89,48 +88,34 @@ export class SandboxService implements OnApplicationShutdown {
     program: Program,
     toolName: string,
     args: unknown,
-    context: CallContext,
+    context: SandboxCall,
   ): Promise<CallToolResult> {
-    const { mask } = program;
-    const masked = mask ? maskedContext(context, mask) : context;
-    const result = this.run(
-      program,
-      context,
-      (worker) => worker.call(toolName, args, masked),
-      toolError,
-    );
-    return mask ? result.then((unmasked) => mask.result(unmasked)) : result;
+    return this.run(program, context, (worker) => worker.call(toolName, args, context), toolError);
   }
 
-  /** Resolves to the checked and masked result, or rejects with `ProtocolError`. */
-  async request(
+  /** Resolves to the checked result, or rejects with `ProtocolError`. */
+  request(
     program: Program,
     method: ContentMethod,
     params: object,
-    context: CallContext,
+    context: SandboxCall,
   ): Promise<Record<string, unknown>> {
-    const { mask } = program;
-    const call = { label: method, context: mask ? maskedContext(context, mask) : context };
-    const result = await this.run(
+    const call = { label: method, context };
+    return this.run(
       program,
       context,
       async (worker) => toContentResult(method, await worker.request(method, params, call)),
       (message, cause) => {
         const { code, data } = cause instanceof ErrorAnswer ? cause : NO_ANSWER;
         // SDK 1 gives every exception the code 0.
-        throw new ProtocolError(
-          code || ProtocolErrorCode.InternalError,
-          mask?.text(message) ?? message,
-          mask ? mask.value(data) : data,
-        );
+        throw new ProtocolError(code || ProtocolErrorCode.InternalError, message, data);
       },
     );
-    return mask?.result(result) ?? result;
   }
 
   private async run<Result>(
     program: Program,
-    context: CallContext,
+    context: SandboxCall,
     work: (worker: Worker) => Promise<Result>,
     fail: (message: string, cause: unknown) => Result,
     attempt = 1,
@@ -140,16 +125,11 @@ export class SandboxService implements OnApplicationShutdown {
     if (refusal) return fail(refusal, undefined);
     let member: Member | undefined;
     try {
-      member = await this.pool.acquire(
-        program,
-        context.caller.id,
-        context.cancellation,
-        context.trace.depth,
-      );
+      member = await this.pool.acquire(program, context.caller.id, context.signal, context.depth);
       return await work(member.worker);
     } catch (error) {
       if (!(error instanceof NotStartedError)) {
-        const elicitation = member && urlElicitationIn(error, program);
+        const elicitation = member && urlElicitationIn(error);
         if (elicitation) throw elicitation;
         return fail(explain(error, program, member !== undefined), error);
       }
@@ -171,11 +151,10 @@ export class SandboxService implements OnApplicationShutdown {
   }
 }
 
-function urlElicitationIn(error: unknown, { mask }: Program): Error | undefined {
+function urlElicitationIn(error: unknown): Error | undefined {
   if (!(error instanceof ErrorAnswer) || error.code !== URL_ELICITATION) return undefined;
-  const { data } = urlElicitations.safeParse(mask ? mask.value(error.data) : error.data);
-  const message = mask?.text(error.message) ?? error.message;
-  return data && new UrlElicitationRequiredError(data.elicitations, message);
+  const { data } = urlElicitations.safeParse(error.data);
+  return data && new UrlElicitationRequiredError(data.elicitations, error.message);
 }
 
 /** Rethrows what is a fault of the server itself. */

@@ -1,8 +1,9 @@
 import { Controller, Delete, Get, HttpCode, Param, Put, Query, Req } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { Access, CurrentCaller } from '../access/access.guard';
+import { CurrentCaller } from '../access/access.guard';
 import type { Caller } from '../access/caller';
+import { Access } from '../http/access.decorator';
 import { readSmallBody } from '../http/json-body';
 import { Operation } from '../http/operation';
 import { type Page, pageOf, PageQuery, pageSchema } from '../http/paging';

@@ -1,5 +1,5 @@
+import { keysOf } from '../catalogue/catalogue-key';
 import { ConflictError } from '../common/refusals';
-import { claimsOf } from '../gateway/claims';
 import type { StoredUpload } from '../storage/store';
 
 /** The upload's name, or a name or URI that it declares, belongs to another upload. */
@@ -13,13 +13,13 @@ export function nameConflict(
   if (others.some(({ name }) => name === upload.name)) {
     return `An upload named "${upload.name}" already exists. Remove it first, or choose another name.`;
   }
-  const claims = new Map(
-    claimsOf(upload.declaration ?? {}).map(({ kind, key, label }) => [`${kind} ${key}`, label]),
+  const declared = new Map(
+    keysOf(upload.declaration ?? {}).map(({ kind, key, label }) => [`${kind} ${key}`, label]),
   );
-  if (claims.size === 0) return undefined;
+  if (declared.size === 0) return undefined;
   for (const other of others) {
-    for (const { kind, key } of claimsOf(other.declaration ?? {})) {
-      const label = claims.get(`${kind} ${key}`);
+    for (const { kind, key } of keysOf(other.declaration ?? {})) {
+      const label = declared.get(`${kind} ${key}`);
       if (label) {
         return `${label} is taken by the upload "${other.name}". Rename it, or remove that upload first.`;
       }

@@ -5,9 +5,10 @@ import {
   type OnApplicationBootstrap,
   type OnModuleDestroy,
 } from '@nestjs/common';
+import type { Origin } from '../catalogue/catalogue-entry';
+import { CatalogueService } from '../catalogue/catalogue.service';
 import { Coalesced } from '../common/coalesced';
 import { InvalidError } from '../common/refusals';
-import { CatalogueService, type Origin } from '../gateway/catalogue.service';
 import { MetricsService } from '../observability/metrics/metrics.service';
 import { ReadinessService } from '../observability/readiness.service';
 import type { Program } from '../sandbox/program';
@@ -18,9 +19,9 @@ import { type Declaration, Store } from '../storage/store';
 import { BackgroundImports } from './background-imports';
 import { ImportService } from './import.service';
 import { authorOf, type Upload, withProfile } from './lifecycle/profile';
-import { OfferingService } from './offering.service';
 import { isPrivileged } from './policy/policy-forms';
 import { TermsService } from './policy/terms.service';
+import { UploadProvider } from './upload-provider.service';
 
 /** An upload as it should be served. */
 interface Wanted {
@@ -53,7 +54,7 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   constructor(
     private readonly store: Store,
     private readonly catalogue: CatalogueService,
-    private readonly offering: OfferingService,
+    private readonly provider: UploadProvider,
     private readonly sandbox: SandboxService,
     private readonly readiness: ReadinessService,
     private readonly terms: TermsService,
@@ -155,9 +156,9 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   /** Returns the reason where it cannot. */
   private publish(wanted: Wanted, declaration: Declaration): string | undefined {
     const program = { ...wanted.candidate, pins: declaration.pins };
-    const conflict = this.offering.conflict(program.name, declaration);
+    const conflict = this.provider.conflict(program.name, declaration);
     if (conflict) return conflict;
-    const withdraw = this.offering.offer(program, declaration, wanted.origin);
+    const withdraw = this.provider.publish(program, declaration, wanted.origin);
     this.published.set(program.name, { wanted, program, withdraw });
     return undefined;
   }

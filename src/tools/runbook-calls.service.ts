@@ -1,12 +1,13 @@
 import { type CallToolResult, ProtocolError } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
 import type { Caller } from '../access/caller';
-import type { CallContext } from '../common/call-context';
-import { CallTrace } from '../common/call-trace';
+import { CallRegistry } from '../calls/call-registry.service';
+import { CallService } from '../calls/call.service';
+import type { CallContext } from '../catalogue/call-context';
 import { toolError } from '../common/tool-error';
 import { isUrlElicitation, urlElicitationResult } from '../common/url-elicitation';
-import { CallService } from '../gateway/call.service';
 import type { Program } from '../sandbox/program';
+import type { SandboxCall } from '../sandbox/sandbox-call';
 
 /** Editing hosts and uploads is beyond any grant. */
 const GRANTABLE_SCOPES = ['call', 'hosts:run'] as const;
@@ -16,12 +17,21 @@ const MAX_CALLS_AT_ONCE = 32;
 /** `box.call`: an upload calls other tools with its own grants, never with its caller's rights. */
 @Injectable()
 export class RunbookCalls {
-  constructor(private readonly calls: CallService) {}
+  constructor(
+    private readonly calls: CallService,
+    private readonly registry: CallRegistry,
+  ) {}
 
   /** The context in which a call of this program runs. */
-  contextFor(program: Program, context: CallContext): CallContext {
+  contextFor(program: Program, context: CallContext): SandboxCall {
     if (!program.policy.grants) return context;
-    return { ...context, callTool: (name, args) => this.call(program, context, name, args) };
+    return {
+      ...context,
+      nested: {
+        call: (name, args) => this.call(program, context, name, args),
+        cancelAll: () => this.registry.get(context.id)?.cancelChildren(),
+      },
+    };
   }
 
   private async call(
@@ -30,30 +40,26 @@ export class RunbookCalls {
     name: string,
     args: Record<string, unknown>,
   ): Promise<CallToolResult> {
-    const { trace, cancellation, log, ask, clientCapabilities } = outer;
-    if (trace.ended || cancellation.cancelled)
-      return toolError('The call that made this one has ended.');
-    if ((trace.children?.size ?? 0) >= MAX_CALLS_AT_ONCE) {
+    const { id, signal, log, ask, clientCapabilities } = outer;
+    const parent = this.registry.get(id);
+    if (!parent || signal.aborted) return toolError('The call that made this one has ended.');
+    if (parent.children.size >= MAX_CALLS_AT_ONCE) {
       return toolError(
         `One call may have ${MAX_CALLS_AT_ONCE} others under way at once. Wait for some of them.`,
       );
     }
     // Progress is the outer call's to report: a second count would make it go backward.
     const client = { reportProgress: () => undefined, log, ask, clientCapabilities };
-    const call = this.calls.start(callerFor(program, outer.caller), { name, args }, client, {
-      trace: new CallTrace(trace),
-    });
-    cancellation.addListener(call.cancel);
+    const request = { method: 'tools/call', params: { name, arguments: args } } as const;
+    const call = this.calls.start(callerFor(program, outer.caller), request, client, parent);
     try {
-      return await call.result;
+      return (await call.result) as CallToolResult;
     } catch (error) {
       if (isUrlElicitation(error)) return urlElicitationResult(error);
       if (!(error instanceof ProtocolError)) throw error;
       return toolError(
         `There is no tool "${name}" among those that the policy of "${program.name}" grants.`,
       );
-    } finally {
-      cancellation.removeListener(call.cancel);
     }
   }
 }
@@ -64,6 +70,6 @@ function callerFor({ name, diskId, policy }: Program, outer: Caller): Caller {
     id: `${outer.id}>upload_${diskId?.slice(0, 16)}`,
     name: `${outer.name ?? outer.id} > ${name}`,
     scopes: GRANTABLE_SCOPES,
-    reach: policy.grants ?? [],
+    permissions: policy.grants ?? [],
   };
 }

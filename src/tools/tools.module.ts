@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
-import { McpGatewayModule } from '../gateway/mcp-gateway.module';
+import { CallsModule } from '../calls/calls.module';
+import { CatalogueModule } from '../catalogue/catalogue.module';
 import { ActivityModule } from '../observability/activity.module';
 import { HealthModule } from '../observability/health.module';
 import { SandboxModule } from '../sandbox/sandbox.module';
@@ -14,24 +15,24 @@ import { ImportService } from './import.service';
 import { SweeperService } from './lifecycle/sweeper.service';
 import { UploadStateService } from './lifecycle/upload-state.service';
 import { UploadsService } from './lifecycle/uploads.service';
-import { OfferingService } from './offering.service';
 import { TermsService } from './policy/terms.service';
 import { PublisherService } from './publisher.service';
 import { RunbookCalls } from './runbook-calls.service';
+import { UploadProvider } from './upload-provider.service';
 
 @Module({
   imports: [
     ActivityModule,
+    CallsModule,
+    CatalogueModule,
     HealthModule,
-    McpGatewayModule,
     SandboxModule,
     SecretsModule,
     StorageModule,
   ],
-  controllers: [OldRoutesController, UploadsController, PolicyController],
+  controllers: [OldRoutesController, UploadsController, PolicyController, AuthoringTools],
   providers: [
-    AuthoringTools,
-    OfferingService,
+    UploadProvider,
     RunbookCalls,
     ImportService,
     PublisherService,

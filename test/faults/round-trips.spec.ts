@@ -1,9 +1,9 @@
 import { appendFileSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
+import { fitOf } from '../../src/catalogue/uri-template';
 import { matchesWildcard } from '../../src/common/wildcard';
 import { bytes, formatBytes } from '../../src/config/parsers';
-import { fitOf } from '../../src/gateway/uri-template';
 import { keysOf, withKeys, withoutName } from '../../src/hostops/editing/known-hosts';
 import { parseNetworkRule } from '../../src/sandbox/egress/network-rule';
 import { formatTarget, tunnelTarget } from '../../src/sandbox/egress/proxy-request';

@@ -55,7 +55,7 @@ export function callerWith({
     name: opened_by ? `${opened_by.name ?? opened_by.id} (${name})` : name,
     openedBy: opened_by?.id,
     scopes,
-    reach: scopes.includes('admin') ? undefined : [{ tools, hosts, authors }],
+    permissions: scopes.includes('admin') ? undefined : [{ tools, hosts, authors }],
     callsPerMinute: rate_limit ?? undefined,
     expiresAt: expires_at === null ? undefined : Date.parse(expires_at) || 0,
   };

@@ -12,7 +12,7 @@ import {
   Max,
 } from 'class-validator';
 import { z } from 'zod';
-import { type Scope, SCOPES } from '../caller';
+import { type Scope, SCOPES } from '../../common/scopes';
 
 const TEN_YEARS_SECONDS = 3650 * 86_400;
 

@@ -1,11 +1,12 @@
 import { Controller, Delete, Get, Header, HttpCode, Param, Post, Query } from '@nestjs/common';
 import { IsString } from 'class-validator';
+import { Access } from '../../http/access.decorator';
 import { JsonBody } from '../../http/json-body';
 import { Operation } from '../../http/operation';
 import { type Page, pageOf, PageQuery, pageSchema } from '../../http/paging';
-import { Access, CurrentCaller } from '../access.guard';
+import { CurrentCaller } from '../access.guard';
 import type { Caller } from '../caller';
-import { type KeyView, keyView, NewKeyDto, type NewKeyView, newKeyView } from './key.dto';
+import { keyView, type KeyView, NewKeyDto, newKeyView, type NewKeyView } from './key.dto';
 import { KeysService } from './keys.service';
 
 class KeyParams {

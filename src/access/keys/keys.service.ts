@@ -10,7 +10,7 @@ import { Store } from '../../storage/store';
 import { AdminKey, newKey } from '../admin-key';
 import { actorId, ADMIN, type Caller, KEY_ID_PREFIX } from '../caller';
 import { callerWith, type KeyTerms, termsOf } from './key-terms';
-import { type KeyView, keyView, type NewKeyDto, type NewKeyView } from './key.dto';
+import { keyView, type KeyView, type NewKeyDto, type NewKeyView } from './key.dto';
 import { withoutOrphans } from './sessions';
 
 const CATCH_UP_WAIT_MS = 2000;
@@ -46,11 +46,12 @@ export class KeysService implements OnApplicationBootstrap {
     this.store.onChange(() => this.reloads.run());
   }
 
-  /** A promise only where another replica may have issued or revoked the key without our knowing. */
-  holderOf(hash: string): Caller | Promise<Caller | undefined> {
+  async holderOf(hash: string): Promise<Caller | undefined> {
     const known = this.find(hash);
     if (known && !this.store.needsCatchUp) return known;
-    return within(CATCH_UP_WAIT_MS, this.store.catchUp()).then(() => this.find(hash));
+    // Another replica may have issued or revoked the key without our knowing.
+    await within(CATCH_UP_WAIT_MS, this.store.catchUp());
+    return this.find(hash);
   }
 
   /** Called on every replica, with the key's id. */

@@ -1,5 +1,5 @@
+import type { Scope } from '../../common/scopes';
 import type { Settings } from '../../config/settings';
-import type { Scope } from '../caller';
 
 const FEWEST_RIGHTS_FIRST: readonly Scope[] = [
   'call',

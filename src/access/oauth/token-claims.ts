@@ -25,7 +25,7 @@ export function callerWithClaims(
   const values = valuesOf(claimAt(claims, claim));
   const given = rules.filter(({ value }) => values.includes(value)).map(({ scope }) => scope);
   const scopes = given.length > 0 ? [...new Set(['call', ...given] as const)] : [];
-  const reach = {
+  const permissions = {
     tools: valuesOf(claims.box_tools ?? '*'),
     hosts: valuesOf(claims.box_hosts ?? '*'),
     authors: valuesOf(claims.box_authors),
@@ -36,7 +36,7 @@ export function callerWithClaims(
       (name) => typeof name === 'string',
     ),
     scopes,
-    reach: scopes.includes('admin') ? undefined : [reach],
+    permissions: scopes.includes('admin') ? undefined : [permissions],
     expiresAt: Number(claims.exp) * 1000,
   };
 }

@@ -1,12 +1,13 @@
+import type { IncomingMessage } from 'node:http';
 import { Injectable } from '@nestjs/common';
 import type { JWTVerifyGetKey } from 'jose' with { 'resolution-mode': 'import' };
 import { LRUCache } from 'lru-cache';
 import { errorCode } from '../../common/disk';
 import { UnavailableError } from '../../common/refusals';
+import type { Scope } from '../../common/scopes';
 import { Settings } from '../../config/settings';
-import type { RequestHead } from '../../http/exchange';
-import { type McpUrls, mcpUrls, reachableHost } from '../../http/urls';
-import type { Caller, Scope } from '../caller';
+import { mcpUrls, type McpUrls, reachableHost } from '../../http/urls';
+import type { Caller } from '../caller';
 import { findJwksUrl } from './issuer-metadata';
 import { scopesToRequest } from './requested-scopes';
 import { callerWithClaims } from './token-claims';
@@ -44,7 +45,7 @@ export class TokensService {
   }
 
   /** RFC 9728. Clients check that it names the URL that they use, which may be that of `/sse`. */
-  metadata(request: RequestHead): object {
+  metadata(request: IncomingMessage): object {
     const scopes = scopesToRequest(this.settings.oauth, 'call');
     return {
       resource: this.resourceAt(request)[/\/sse\/?(\?|$)/.test(request.url ?? '') ? 'sse' : 'mcp'],
@@ -56,7 +57,7 @@ export class TokensService {
   }
 
   /** The parameters of a `WWW-Authenticate` challenge that lead a client to a token with this scope. */
-  challenge(scope: Scope, request: RequestHead): Record<string, string> {
+  challenge(scope: Scope, request: IncomingMessage): Record<string, string> {
     if (this.issuer === undefined) return {};
     const scopes = scopesToRequest(this.settings.oauth, scope);
     const endpoint = /^\/(sse|messages)/.test(request.url ?? '') ? 'sse' : 'mcp';
@@ -67,11 +68,11 @@ export class TokensService {
   }
 
   /** Rejects with `BadTokenError`, or with `UnavailableError` where the issuer's keys cannot be had. */
-  holderOf(token: string, hash: string): Caller | Promise<Caller> {
+  async holderOf(token: string, hash: string): Promise<Caller> {
     return this.verified.get(hash) ?? this.verify(token, hash);
   }
 
-  private resourceAt({ headers: { host = '' } }: RequestHead): McpUrls {
+  private resourceAt({ headers: { host = '' } }: IncomingMessage): McpUrls {
     return this.resources.get(host.toLowerCase().replace(/:\d+$/, '')) ?? this.defaultResource;
   }
 

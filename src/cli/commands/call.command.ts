@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { extname } from 'node:path';
 import type { Command } from 'commander';
+import type { CallView } from '../../calls/calls.views';
 import { isObject } from '../../common/is-object';
 import { ApiError, path } from '../../common/rest-client';
 import { unicodeEncodingOf } from '../../common/unicode-encoding';
-import type { CallView } from '../../gateway/calls.views';
 import { EXIT, ignoreStatus, UsageError } from '../errors';
 import { readInput, SELF, userPath } from '../invocation';
 import { parseName } from '../option-parsers';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { About } from '../../about/about.views';
-import type { CallView } from '../../gateway/calls.views';
+import type { CallView } from '../../calls/calls.views';
 import type { Api } from '../client/api';
 import { type Check, sandboxFinding } from './check';
 

@@ -1,5 +1,5 @@
 import { type ClientCapabilities, isSpecType } from '@modelcontextprotocol/server';
-import type { InputRequest } from '../../common/call-context';
+import type { InputRequest } from '../../common/client-link';
 
 export type InputRequests = Readonly<Record<string, InputRequest>>;
 export type Answers = Record<string, Record<string, unknown>>;

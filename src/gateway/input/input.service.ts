@@ -3,76 +3,78 @@ import {
   ProtocolError,
   ProtocolErrorCode,
   type RequestId,
-  type Result,
   SdkError,
   SdkErrorCode,
 } from '@modelcontextprotocol/server';
-import { Injectable, type OnModuleDestroy } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
-import { Cancellation } from '../../common/cancellation';
+import type { Call, CallRequest } from '../../calls/call';
+import { CallRegistry } from '../../calls/call-registry.service';
+import { CallService } from '../../calls/call.service';
+import type { ClientListener } from '../../common/client-link';
 import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
-import type { Call, Listener, StartCall } from '../call';
 import {
   type Answers,
   describeMissing,
   type InputRequests,
   missingCapabilities,
 } from './input-requests';
-import { ParkedCalls, type Subject } from './parked-calls';
-import { ResumableCall, type Round } from './resumable-call';
-import { askingForUrls } from './url-rounds';
+import { InputRounds, type PendingResult, type Round } from './input-rounds';
 
 /** Starts calls so that they can ask their clients for input, in the way of each revision. */
 @Injectable()
-export class InputService implements OnModuleDestroy {
-  private readonly parked: ParkedCalls;
+export class InputService {
+  private readonly rounds = new WeakMap<Call, InputRounds>();
 
-  constructor(private readonly settings: Settings) {
-    this.parked = new ParkedCalls(settings.limits);
-  }
+  constructor(
+    private readonly calls: CallService,
+    private readonly registry: CallRegistry,
+    private readonly settings: Settings,
+  ) {}
 
   /** Up to 2025-11-25, a question is a request of the server's, on the stream of the call. */
   inSession(
+    caller: Caller,
+    request: CallRequest,
+    { reportProgress, log }: ClientListener,
     session: McpServer,
     id: RequestId,
-    { reportProgress, log }: Listener,
-    start: StartCall<Result>,
-  ): Call<Result> {
-    const ended = new Cancellation();
-    const call = start({
+  ): Call {
+    let asking: AbortController | undefined;
+    const call = this.calls.start(caller, request, {
       reportProgress,
       log,
       clientCapabilities: session.server.getClientCapabilities(),
-      ask: (requests) => this.send(session, id, requests, ended.signal),
+      ask: (requests) => this.send(session, id, requests, (asking ??= new AbortController())),
     });
-    // The client is told to take down whatever it is still asking its user.
-    const withdraw = (): void => ended.cancel();
+    // Before the call's stream ends, the client is told to take down what it still asks its user.
+    const withdraw = (): void => asking?.abort();
     call.result.then(withdraw, withdraw);
     return call;
   }
 
   /** On 2026-07-28 a question is the request's result, and the call is parked until the retry. */
-  inRounds(caller: Caller, subject: Subject, round: Round, start: StartCall<Result>): Call<Result> {
-    const call =
-      round.requestState === undefined
-        ? new ResumableCall(askingForUrls(subject.method, start), (waiting) =>
-            this.parked.park(caller, subject, waiting),
-          )
-        : this.parked.take(caller, subject, round.requestState);
-    return call.serve(round);
-  }
-
-  // Before running calls are waited for: nobody may ever come back for these.
-  onModuleDestroy(): void {
-    this.parked.dropAll();
+  inRounds(caller: Caller, request: CallRequest, round: Round): PendingResult {
+    if (round.requestState !== undefined) {
+      const call = this.registry.resume(caller, request, round.requestState);
+      return (this.rounds.get(call) as InputRounds).serve(round);
+    }
+    const rounds: InputRounds = new InputRounds(
+      (client) => this.calls.start(caller, request, client),
+      (call) => {
+        this.rounds.set(call, rounds);
+        return this.registry.park(call);
+      },
+    );
+    return rounds.serve(round);
   }
 
   private async send(
     { server }: McpServer,
     relatedRequestId: RequestId,
     requests: InputRequests,
-    signal: AbortSignal,
+    { signal }: AbortController,
   ): Promise<Answers> {
     const { limits } = this.settings;
     const missing = missingCapabilities(requests, server.getClientCapabilities());

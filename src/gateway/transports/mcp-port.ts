@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import { ProtocolErrorCode } from '@modelcontextprotocol/server';
 import {
   BadRequestException,
@@ -8,6 +9,7 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { AccessService } from '../../access/access.service';
 import type { Caller } from '../../access/caller';
 import { METADATA_PATH, type TokensService } from '../../access/oauth/tokens.service';
+import { filterOf, type FilterOptions } from '../../catalogue/catalogue-filter';
 import { withoutFarDepths } from '../../common/deep-json';
 import { parseExactJson } from '../../common/exact-json';
 import { quoteLimit } from '../../config/limit';
@@ -16,14 +18,25 @@ import { createHttpAdapter } from '../../http/admin-port';
 import { setCorsHeaders } from '../../http/cors';
 import { failureOf, sendFailure } from '../../http/failure';
 import { readBody } from '../../http/read-body';
-import { viewOf, type ViewOptions } from '../view';
-import { setCaller } from './identified-request';
 
 const SERVER_ERROR = -32000;
 
 class ParseException extends BadRequestException {}
 
-export function parseMessage(body: Buffer, maxDepth: number): unknown {
+/** mcp-nest hands on only Node's own request, so the caller travels there. */
+type IdentifiedRequest = IncomingMessage & { user?: Caller };
+
+function setCaller(request: IdentifiedRequest, caller: Caller): void {
+  request.user = caller;
+}
+
+export function callerOf(request: unknown): Caller {
+  const caller = (request as IdentifiedRequest | undefined)?.user;
+  if (!caller) throw new Error('A request reached the gateway without being identified');
+  return caller;
+}
+
+function parseMessage(body: Buffer, maxDepth: number): unknown {
   try {
     return parseExactJson(withoutFarDepths(body.toString(), maxDepth));
   } catch (error) {
@@ -31,10 +44,10 @@ export function parseMessage(body: Buffer, maxDepth: number): unknown {
   }
 }
 
-function withView(caller: Caller, { query }: FastifyRequest): Caller {
+function withFilter(caller: Caller, { query }: FastifyRequest): Caller {
   try {
-    const view = viewOf(query as ViewOptions);
-    return view ? { ...caller, view } : caller;
+    const filter = filterOf(query as FilterOptions);
+    return filter ? { ...caller, filter } : caller;
   } catch (error) {
     throw new BadRequestException((error as Error).message);
   }
@@ -48,19 +61,13 @@ export function createMcpPort(
 ): FastifyInstance {
   const fastify = createHttpAdapter().getInstance<FastifyInstance>();
 
-  fastify.addHook('onRequest', (request, reply, done) => {
+  fastify.addHook('onRequest', async (request, reply) => {
     access.checkHostAndOrigin(request.headers);
     const isPreflight = setCorsHeaders(reply.raw);
-    if (isPreflight) return void reply.status(204).send();
+    if (isPreflight) return reply.status(204).send();
     // Clients look there before they have a token. Where no issuer is set, it has no route.
-    if (request.raw.url?.startsWith(`/${METADATA_PATH}`)) return done();
-    const admit = (caller: Caller): void => {
-      setCaller(request.raw, withView(caller, request));
-      done();
-    };
-    const caller = access.authorize(reply.raw, 'call');
-    if (caller instanceof Promise) caller.then(admit).catch(done);
-    else admit(caller);
+    if (request.raw.url?.startsWith(`/${METADATA_PATH}`)) return;
+    setCaller(request.raw, withFilter(await access.authorize(reply.raw, 'call'), request));
   });
   if (tokens.issuer !== undefined) {
     fastify.get(`/${METADATA_PATH}*`, ({ raw }) => tokens.metadata(raw));

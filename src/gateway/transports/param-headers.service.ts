@@ -1,7 +1,8 @@
 import type { McpServer, Tool } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
-import { CallService } from '../call.service';
+import { CallService } from '../../calls/call.service';
+import { CatalogueService } from '../../catalogue/catalogue.service';
 
 /**
  * On 2026-07-28, a parameter with `x-mcp-header` is repeated in an `Mcp-Param-*` header, on which
@@ -11,7 +12,10 @@ import { CallService } from '../call.service';
 export class ParamHeaders {
   private readonly declaring = new WeakMap<Tool, boolean>();
 
-  constructor(private readonly calls: CallService) {}
+  constructor(
+    private readonly calls: CallService,
+    private readonly catalogue: CatalogueService,
+  ) {}
 
   /** The SDK would look among its own tools, and it has none. */
   bind(mcp: McpServer, caller: Caller): void {
@@ -30,6 +34,6 @@ export class ParamHeaders {
 
   /** A tool that is still being imported, or that another replica has just added, is checked too. */
   async awaitTool(caller: Caller, name: string): Promise<void> {
-    if (!this.calls.definitionFor(caller, name)) await this.calls.upToDate();
+    if (!this.calls.definitionFor(caller, name)) await this.catalogue.upToDate();
   }
 }

@@ -1,11 +1,10 @@
+import type { ServerResponse } from 'node:http';
 import { isDeepStrictEqual } from 'node:util';
 import type { McpServer } from '@modelcontextprotocol/server';
 import { NotFoundException, ServiceUnavailableException } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
+import type { List } from '../../catalogue/catalogue.service';
 import type { Settings } from '../../config/settings';
-import type { Exchange } from '../../http/exchange';
-import type { List } from '../catalogue.service';
-import { sendListChanged } from './list-changed';
 
 export interface Session<Transport> {
   readonly owner: Caller;
@@ -19,12 +18,17 @@ interface Entry<Transport> extends Session<Transport> {
   readonly expiry: NodeJS.Timeout;
 }
 
+export function sendListChanged({ server }: McpServer, list: List): void {
+  // A client that has gone cannot be told.
+  server.notification({ method: `notifications/${list}/list_changed` }).catch(() => undefined);
+}
+
 /** A session serves with the rights that it was opened with, and a renewed token may have fewer. */
 function hasSameRights(owner: Caller, caller: Caller): boolean {
   if (owner.id !== caller.id) return false;
   return (
     owner.scopes === caller.scopes ||
-    isDeepStrictEqual([owner.scopes, owner.reach], [caller.scopes, caller.reach])
+    isDeepStrictEqual([owner.scopes, owner.permissions], [caller.scopes, caller.permissions])
   );
 }
 
@@ -59,7 +63,7 @@ export class SessionRegistry<Transport> {
   }
 
   /** The caller's session, kept alive until the response ends. Another's is as good as unknown. */
-  use(id: string, caller: Caller, response: Exchange): Session<Transport> {
+  use(id: string, caller: Caller, response: ServerResponse): Session<Transport> {
     const entry = this.entries.get(id);
     if (!entry || !hasSameRights(entry.owner, caller)) {
       throw new NotFoundException('Session not found: it has ended or expired. Initialize anew.');

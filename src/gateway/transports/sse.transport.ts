@@ -2,10 +2,10 @@ import { SSEServerTransport } from '@modelcontextprotocol/server-legacy/sse';
 import { BadRequestException } from '@nestjs/common';
 import type { McpTransport, McpTransportContext } from '@rekog/mcp-nest';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { List } from '../../catalogue/catalogue.service';
 import type { Settings } from '../../config/settings';
 import { KEEP_ALIVE_COMMENT, KEEP_ALIVE_MS } from '../../http/event-stream';
-import type { List } from '../catalogue.service';
-import { callerOf } from './identified-request';
+import { callerOf } from './mcp-port';
 import { SessionRegistry } from './session-registry';
 
 /** HTTP+SSE, the transport of 2024-11-05: a stream from `/sse`, and posts to `/messages`. */

@@ -1,9 +1,9 @@
 import type { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import type { McpTransport, McpTransportContext } from '@rekog/mcp-nest';
+import type { List } from '../../catalogue/catalogue.service';
 import type { Settings } from '../../config/settings';
-import type { List } from '../catalogue.service';
-import { sendListChanged } from './list-changed';
+import { sendListChanged } from './session-registry';
 import { StdioWire } from './stdio-wire';
 
 /** As mcp-nest's own, but over our wire, and it tells its client when a list changes. */

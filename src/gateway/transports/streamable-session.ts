@@ -8,20 +8,17 @@ import {
   type RequestId,
 } from '@modelcontextprotocol/server';
 import type { Caller } from '../../access/caller';
-import { Chain } from '../../common/chain';
-import type { Exchange } from '../../http/exchange';
-import type { FastCall, FastCallService } from './fast-call.service';
-import type { PlainCall } from './plain-call';
+import type { FastCall, FastPath, PlainCall } from './fast-path.service';
 
 /** One session of the 2025 revisions. Plain calls take the fast path, and the rest the SDK. */
 export class StreamableSession {
   private readonly transport: NodeStreamableHTTPServerTransport;
-  private readonly running = new Chain<{ id: RequestId; call: FastCall }>();
-  private logLevel: LoggingLevel = 'debug';
+  private readonly running = new Set<{ id: RequestId; call: FastCall }>();
+  logLevel: LoggingLevel = 'debug';
 
   constructor(
-    private readonly fastCalls: FastCallService,
-    private readonly server: McpServer,
+    private readonly fastPath: FastPath,
+    readonly server: McpServer,
     onsessioninitialized: (id: string) => void,
   ) {
     this.transport = new NodeStreamableHTTPServerTransport({
@@ -34,7 +31,7 @@ export class StreamableSession {
     this.transport.send = async (message, options) => {
       const id = options?.relatedRequestId;
       const call = id === undefined ? undefined : this.fastCall(id);
-      if (call) call.reply.send(message);
+      if (call) call.send(message);
       else await send(message, options);
     };
   }
@@ -43,11 +40,10 @@ export class StreamableSession {
     return this.server.connect(this.transport);
   }
 
-  serveFast(caller: Caller, call: PlainCall, response: Exchange): void {
-    const withLevel = { ...call, logLevel: this.logLevel };
-    const served = this.fastCalls.serve(caller, withLevel, response, this.server);
-    const link = this.running.add({ id: call.id, call: served });
-    response.on('close', () => this.running.delete(link));
+  serveFast(caller: Caller, call: PlainCall, response: ServerResponse): void {
+    const running = { id: call.id, call: this.fastPath.serve(caller, call, response, this) };
+    this.running.add(running);
+    response.on('close', () => this.running.delete(running));
   }
 
   async handle(request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {

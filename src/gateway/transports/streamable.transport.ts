@@ -5,18 +5,12 @@ import {
   StreamableHttpTransport,
 } from '@rekog/mcp-nest';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import type { AccessService } from '../../access/access.service';
-import type { Caller } from '../../access/caller';
+import type { List } from '../../catalogue/catalogue.service';
 import { isObject } from '../../common/is-object';
 import type { Settings } from '../../config/settings';
-import type { Exchange } from '../../http/exchange';
-import { addShortcut } from '../../http/shortcut/shortcut';
-import type { List } from '../catalogue.service';
-import type { FastCallService } from './fast-call.service';
-import { callerOf } from './identified-request';
-import { parseMessage } from './mcp-port';
+import { asPlainCall, type FastPath } from './fast-path.service';
+import { callerOf } from './mcp-port';
 import type { ParamHeaders } from './param-headers.service';
-import { asPlainCall } from './plain-call';
 import { SessionRegistry } from './session-registry';
 import { StreamableSession } from './streamable-session';
 
@@ -35,10 +29,9 @@ export class StreamableTransport implements McpTransport {
 
   constructor(
     private readonly port: FastifyInstance,
-    private readonly fastCalls: FastCallService,
+    private readonly fastPath: FastPath,
     private readonly paramHeaders: ParamHeaders,
-    private readonly access: AccessService,
-    private readonly settings: Settings,
+    settings: Settings,
   ) {
     this.sessions = new SessionRegistry(settings.gateway);
   }
@@ -51,7 +44,6 @@ export class StreamableTransport implements McpTransport {
       exposeHeadRoute: false,
       handler: (request, reply) => this.handle(context, request, reply),
     });
-    addShortcut(this.port.server, (exchange, body) => this.takeEarly(exchange, body));
   }
 
   notifyListChanged(list: List): void {
@@ -63,44 +55,6 @@ export class StreamableTransport implements McpTransport {
     await Promise.all([this.sessionless.close(), this.sessions.endAll()]);
   }
 
-  /** Whatever needs a wait or a refusal is left to the port, which checks it all again. */
-  private takeEarly(exchange: Exchange, body: Buffer): boolean {
-    const { url, headers } = exchange.req;
-    const { argumentBytes, depth } = this.settings.limits;
-    if (url !== '/mcp' && url !== '/mcp/') return false;
-    // The port adds the CORS headers.
-    if (headers.origin !== undefined) return false;
-    if (headers['content-type'] !== 'application/json' || body.length > argumentBytes) return false;
-    let start: (() => void) | undefined;
-    try {
-      this.access.checkHostAndOrigin(headers);
-      const caller = this.access.authorize(exchange, 'call');
-      if (caller instanceof Promise) caller.catch(() => undefined);
-      else start = this.fastStart(caller, exchange, parseMessage(body, depth));
-    } catch {
-      return false;
-    }
-    start?.();
-    return start !== undefined;
-  }
-
-  /** What starts the call on the fast path; undefined where the message is no plain call. */
-  private fastStart(
-    caller: Caller,
-    exchange: Exchange,
-    message: unknown,
-  ): (() => void) | undefined {
-    const { headers } = exchange.req;
-    const sessionId = headers['mcp-session-id'];
-    const call = asPlainCall(headers, message);
-    if (!call) return undefined;
-    if (call.era === 'modern' && !this.paramHeaders.hasNone(caller, call.name)) return undefined;
-    if (typeof sessionId !== 'string') return () => this.fastCalls.serve(caller, call, exchange);
-    if (call.era === 'modern') return undefined;
-    const { transport: session } = this.sessions.use(sessionId, caller, exchange);
-    return () => session.serveFast(caller, call, exchange);
-  }
-
   private async handle(
     context: McpTransportContext,
     request: FastifyRequest,
@@ -108,21 +62,22 @@ export class StreamableTransport implements McpTransport {
   ): Promise<void> {
     const { raw, headers, body } = request;
     const sessionId = headers['mcp-session-id'];
-    const startFast = this.fastStart(callerOf(raw), reply.raw, body);
-    if (startFast) {
-      startFast();
-      reply.hijack();
-    } else if (isObject(body) && body.method === 'initialize' && isInitializeRequest(body)) {
+    const caller = callerOf(raw);
+    const plain = asPlainCall(headers, body);
+    if (isObject(body) && body.method === 'initialize' && isInitializeRequest(body)) {
       // Whatever the session id: some clients send their stale one when they start anew.
       const session = await this.openSession(context, request);
       await session.handle(raw, reply.hijack().raw, body);
     } else if (typeof sessionId === 'string') {
-      const { transport: session } = this.sessions.use(sessionId, callerOf(raw), reply.raw);
-      await session.handle(raw, reply.hijack().raw, body);
+      const { transport: session } = this.sessions.use(sessionId, caller, reply.raw);
+      if (plain && !plain.modern) session.serveFast(caller, plain, reply.hijack().raw);
+      else await session.handle(raw, reply.hijack().raw, body);
+    } else if (plain && (!plain.modern || this.paramHeaders.hasNone(caller, plain.params.name))) {
+      this.fastPath.serve(caller, plain, reply.hijack().raw);
     } else if (request.method === 'POST') {
       const name =
         isObject(body) && body.method === 'tools/call' && isObject(body.params) && body.params.name;
-      if (typeof name === 'string') await this.paramHeaders.awaitTool(callerOf(raw), name);
+      if (typeof name === 'string') await this.paramHeaders.awaitTool(caller, name);
       await this.sessionless.httpHandlers.handlePost(request, reply);
       reply.hijack();
     } else {
@@ -137,7 +92,7 @@ export class StreamableTransport implements McpTransport {
     this.sessions.makeRoom();
     const seed = { transport: this.kind, stateless: false, era: 'legacy' } as const;
     const server = context.createBoundServer(seed, raw);
-    const session: StreamableSession = new StreamableSession(this.fastCalls, server, (id) =>
+    const session: StreamableSession = new StreamableSession(this.fastPath, server, (id) =>
       this.sessions.add(id, { owner: callerOf(raw), server, transport: session }),
     );
     await session.connect();

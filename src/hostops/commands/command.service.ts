@@ -1,5 +1,4 @@
 import { Injectable, Logger } from '@nestjs/common';
-import type { Cancellation } from '../../common/cancellation';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { type RemoteCommand, type RemoteExit, RemoteShell } from '../remote/remote-shell';
@@ -38,8 +37,8 @@ export class CommandService {
     );
   }
 
-  async run(command: RemoteCommand, seconds: number, cancellation: Cancellation): Promise<Outcome> {
-    if (cancellation.cancelled) throw new ToolFailure('The call was cancelled. Nothing was run.');
+  async run(command: RemoteCommand, seconds: number, signal: AbortSignal): Promise<Outcome> {
+    if (signal.aborted) throw new ToolFailure('The call was cancelled. Nothing was run.');
     const startedAt = performance.now();
     const remote = await this.shell.start(command);
 
@@ -50,12 +49,12 @@ export class CommandService {
       timedOut = true;
       stop();
     }, seconds * 1000);
-    cancellation.addListener(stop);
-    if (cancellation.cancelled) stop();
+    signal.addEventListener('abort', stop);
+    if (signal.aborted) stop();
 
     const exit = await remote.ended.finally(() => {
       clearTimeout(timer);
-      cancellation.removeListener(stop);
+      signal.removeEventListener('abort', stop);
     });
     // With no exit code and no stop of ours, the server's shutdown ended it.
     if (exit.exitCode === null) stop();

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import type { CallContext } from '../../common/call-context';
+import type { CallContext } from '../../catalogue/call-context';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import type { SudoMode } from '../remote/remote-shell';
@@ -126,13 +126,13 @@ export class RunService {
     host: string,
     { timeout, stdin, command, cwd, sudo, tty }: Run,
     output: CommandOutput,
-    { cancellation }: CallContext,
+    { signal }: CallContext,
   ): Promise<Outcome> {
     const input = stdin === null ? undefined : Buffer.from(stdin);
     return this.commands.run(
       { host, command, cwd, sudo, tty, stdin: input, onOutput: output.push.bind(output) },
       this.commands.timeLimit(timeout),
-      cancellation,
+      signal,
     );
   }
 }

@@ -1,6 +1,8 @@
-import { Injectable } from '@nestjs/common';
+import { Ctx, Payload } from '@nestjs/microservices';
+import { McpController, Tool, ToolScopes } from '@rekog/mcp-nest';
 import { z } from 'zod';
-import { type BuiltinTool, builtinTool } from '../../gateway/builtin-tool';
+import type { CallContext } from '../../catalogue/call-context';
+import { hints, HostArgument, Toolset, UnloggedArguments } from '../../catalogue/tool.decorators';
 import { alias, command, commandText, cwd, sudo, tty } from '../parameters';
 import { runManyResult, runResult, RunService } from './run.service';
 
@@ -18,46 +20,61 @@ const runParameters = {
   tty,
 };
 
-@Injectable()
+const runInput = z.object({ host: alias, ...runParameters });
+
+const runManyInput = z.object({
+  hosts: z
+    .preprocess(
+      (value) => (typeof value === 'string' ? [value] : value),
+      z.array(commandText).min(1),
+    )
+    .describe('Aliases or globs, such as ["web-*", "!web-3"]'),
+  ...runParameters,
+  parallel: z.int().min(1).max(64).default(16).describe('Hosts at once; 1 goes in order'),
+});
+
+@McpController()
+@Toolset('hostops')
 export class RunTools {
   constructor(private readonly runs: RunService) {}
 
-  readonly tools: BuiltinTool[] = [
-    builtinTool({
-      name: 'run',
-      title: 'Run a command',
-      description:
-        'Run a shell command on an SSH host and wait for it. A non-zero exit is a normal result. ' +
-        'Long output keeps its start and end. A time-out ends the remote processes; for long work use start.',
-      scope: 'hosts:run',
-      hints: ['destructive', 'openWorld'],
-      unlogged: ['stdin'],
-      input: z.object({ host: alias, ...runParameters }),
-      output: runResult,
-      run: ({ host, ...run }, context) => this.runs.run(host, run, context),
-    }),
-    builtinTool({
-      name: 'run_many',
-      title: 'Run a command on many hosts',
-      description:
-        'Run one shell command on several SSH hosts in parallel. Hosts with the same outcome are grouped, ' +
-        'and one that fails does not stop the others.',
-      scope: 'hosts:run',
-      hints: ['destructive', 'openWorld'],
-      unlogged: ['stdin'],
-      input: z.object({
-        hosts: z
-          .preprocess(
-            (value) => (typeof value === 'string' ? [value] : value),
-            z.array(commandText).min(1),
-          )
-          .describe('Aliases or globs, such as ["web-*", "!web-3"]'),
-        ...runParameters,
-        parallel: z.int().min(1).max(64).default(16).describe('Hosts at once; 1 goes in order'),
-      }),
-      output: runManyResult,
-      run: ({ hosts, parallel, ...run }, context) =>
-        this.runs.runMany(hosts, parallel, run, context),
-    }),
-  ];
+  @Tool({
+    name: 'run',
+    title: 'Run a command',
+    description:
+      'Run a shell command on an SSH host and wait for it. A non-zero exit is a normal result. ' +
+      'Long output keeps its start and end. A time-out ends the remote processes; for long work use start.',
+    annotations: hints('destructive', 'openWorld'),
+    parameters: runInput,
+    outputSchema: runResult,
+  })
+  @ToolScopes(['hosts:run'])
+  @HostArgument('host')
+  @UnloggedArguments(['stdin'])
+  run(
+    @Payload() { host, ...run }: z.output<typeof runInput>,
+    @Ctx() context: CallContext,
+  ): Promise<z.output<typeof runResult>> {
+    return this.runs.run(host, run, context);
+  }
+
+  @Tool({
+    name: 'run_many',
+    title: 'Run a command on many hosts',
+    description:
+      'Run one shell command on several SSH hosts in parallel. Hosts with the same outcome are grouped, ' +
+      'and one that fails does not stop the others.',
+    annotations: hints('destructive', 'openWorld'),
+    parameters: runManyInput,
+    outputSchema: runManyResult,
+  })
+  @ToolScopes(['hosts:run'])
+  @HostArgument({ name: 'hosts', globs: true })
+  @UnloggedArguments(['stdin'])
+  runMany(
+    @Payload() { hosts, parallel, ...run }: z.output<typeof runManyInput>,
+    @Ctx() context: CallContext,
+  ): Promise<z.output<typeof runManyResult>> {
+    return this.runs.runMany(hosts, parallel, run, context);
+  }
 }

@@ -8,7 +8,7 @@ import { ManagedHosts } from './managed-hosts.service';
 
 @Module({
   imports: [SshModule],
-  providers: [KeyScanner, HostKeys, ManagedHosts, KeyInstaller, EditingTools],
-  exports: [EditingTools],
+  controllers: [EditingTools],
+  providers: [KeyScanner, HostKeys, ManagedHosts, KeyInstaller],
 })
 export class EditingModule {}

@@ -1,7 +1,6 @@
-import { Injectable } from '@nestjs/common';
 import { join } from 'node:path';
-import { CANCELLED } from '../../common/cancellation';
-import { ToolFailure } from '../../common/tool-error';
+import { Injectable } from '@nestjs/common';
+import { CANCELLED, ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import type { ResolvedHost } from '../ssh/host';
 import type { Hop } from '../ssh/host-directory.service';

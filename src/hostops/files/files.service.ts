@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
-import type { CallContext } from '../../common/call-context';
+import type { CallContext } from '../../catalogue/call-context';
 import { ToolFailure } from '../../common/tool-error';
 import { wholeCharacters } from '../../common/utf8';
 import { Settings } from '../../config/settings';
@@ -119,7 +119,7 @@ export class FilesService {
     { host, path, sudo, tty }: RemoteFile,
     input: Buffer,
     bodyBytes: number,
-    { cancellation }: CallContext,
+    { signal }: CallContext,
   ): Promise<{ header: string; body: Buffer; masked: boolean }> {
     const chunks: Buffer[] = [];
     const errors = new HeadAndTail(ERROR_BYTES);
@@ -140,7 +140,7 @@ export class FilesService {
         },
       },
       this.commands.timeLimit(),
-      cancellation,
+      signal,
     );
 
     const output = Buffer.concat(chunks);

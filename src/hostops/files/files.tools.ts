@@ -1,6 +1,8 @@
-import { Injectable } from '@nestjs/common';
+import { Ctx, Payload } from '@nestjs/microservices';
+import { McpController, Tool, ToolScopes } from '@rekog/mcp-nest';
 import { z } from 'zod';
-import { type BuiltinTool, builtinTool } from '../../gateway/builtin-tool';
+import type { CallContext } from '../../catalogue/call-context';
+import { hints, HostArgument, Toolset, UnloggedArguments } from '../../catalogue/tool.decorators';
 import { alias, commandText, tty } from '../parameters';
 import { encoding, FilesService, readResult, writeResult } from './files.service';
 
@@ -21,44 +23,60 @@ const rights = {
   tty,
 };
 
-@Injectable()
+const readFileInput = z.object({
+  ...file,
+  offset: z.int().min(0).default(0).describe('Bytes to skip'),
+  length: z.int().min(1).nullable().default(null).describe('Bytes to read at most'),
+  ...rights,
+});
+
+const writeFileInput = z.object({
+  ...file,
+  content: z.string(),
+  encoding: encoding.default('utf8').describe('Of content'),
+  ...rights,
+});
+
+@McpController()
+@Toolset('hostops')
 export class FilesTools {
   constructor(private readonly files: FilesService) {}
 
-  readonly tools: BuiltinTool[] = [
-    builtinTool({
-      name: 'read_file',
-      title: 'Read a file',
-      description:
-        'Read a file on an SSH host, or a range of its bytes. What is not UTF-8 text comes as base64. ' +
-        'A long file comes in pieces: go on from next_offset.',
-      scope: 'hosts:run',
-      hints: ['readOnly', 'idempotent', 'openWorld'],
-      input: z.object({
-        ...file,
-        offset: z.int().min(0).default(0).describe('Bytes to skip'),
-        length: z.int().min(1).nullable().default(null).describe('Bytes to read at most'),
-        ...rights,
-      }),
-      output: readResult,
-      run: (args, context) => this.files.read(args, context),
-    }),
-    builtinTool({
-      name: 'write_file',
-      title: 'Write a file',
-      description:
-        'Create or replace a whole file on an SSH host, atomically, keeping its mode and owner. Returns a diff.',
-      scope: 'hosts:run',
-      hints: ['destructive', 'idempotent', 'openWorld'],
-      unlogged: ['content'],
-      input: z.object({
-        ...file,
-        content: z.string(),
-        encoding: encoding.default('utf8').describe('Of content'),
-        ...rights,
-      }),
-      output: writeResult,
-      run: (args, context) => this.files.write(args, context),
-    }),
-  ];
+  @Tool({
+    name: 'read_file',
+    title: 'Read a file',
+    description:
+      'Read a file on an SSH host, or a range of its bytes. What is not UTF-8 text comes as base64. ' +
+      'A long file comes in pieces: go on from next_offset.',
+    annotations: hints('readOnly', 'idempotent', 'openWorld'),
+    parameters: readFileInput,
+    outputSchema: readResult,
+  })
+  @ToolScopes(['hosts:run'])
+  @HostArgument('host')
+  readFile(
+    @Payload() args: z.output<typeof readFileInput>,
+    @Ctx() context: CallContext,
+  ): Promise<z.output<typeof readResult>> {
+    return this.files.read(args, context);
+  }
+
+  @Tool({
+    name: 'write_file',
+    title: 'Write a file',
+    description:
+      'Create or replace a whole file on an SSH host, atomically, keeping its mode and owner. Returns a diff.',
+    annotations: hints('destructive', 'idempotent', 'openWorld'),
+    parameters: writeFileInput,
+    outputSchema: writeResult,
+  })
+  @ToolScopes(['hosts:run'])
+  @HostArgument('host')
+  @UnloggedArguments(['content'])
+  writeFile(
+    @Payload() args: z.output<typeof writeFileInput>,
+    @Ctx() context: CallContext,
+  ): Promise<z.output<typeof writeResult>> {
+    return this.files.write(args, context);
+  }
 }

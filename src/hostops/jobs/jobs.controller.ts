@@ -1,13 +1,20 @@
 import { BadGatewayException, Controller, Get, HttpCode, Param, Post, Query } from '@nestjs/common';
 import { IsString } from 'class-validator';
 import { z } from 'zod';
-import { Access, CurrentCaller } from '../../access/access.guard';
+import { CurrentCaller } from '../../access/access.guard';
 import type { Caller } from '../../access/caller';
 import { ToolFailure } from '../../common/tool-error';
+import { Access } from '../../http/access.decorator';
 import { Operation } from '../../http/operation';
 import { AllJobsService } from './all-jobs.service';
-import { killSchema, ownedJobSchema, readingSchema } from './job-results';
-import type { KillResult, OwnedJob, ReadingResult } from './job-results';
+import {
+  type KillResult,
+  killSchema,
+  type OwnedJob,
+  ownedJobSchema,
+  type ReadingResult,
+  readingSchema,
+} from './job-results';
 
 class JobParams {
   @IsString()

@@ -1,13 +1,19 @@
 import { Injectable } from '@nestjs/common';
-import type { CallContext } from '../../common/call-context';
+import type { CallContext } from '../../catalogue/call-context';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { AttachedJobsService } from './attached-jobs.service';
 import { DetachedJobsService } from './detached/detached-jobs.service';
 import { isDetachedId } from './detached/job-record';
 import type { Job, JobKeeper, JobRequest } from './job';
-import { jobResult, killResult, readingResult } from './job-results';
-import type { JobResult, KillResult, ReadingResult } from './job-results';
+import {
+  jobResult,
+  type JobResult,
+  killResult,
+  type KillResult,
+  readingResult,
+  type ReadingResult,
+} from './job-results';
 import { LONGEST_CHARACTER } from './output-piece';
 
 interface GetArguments {
@@ -34,17 +40,17 @@ export class JobsService {
   }
 
   async get(args: GetArguments, context: CallContext): Promise<ReadingResult> {
-    const { caller, cancellation } = context;
+    const { caller, signal } = context;
     const { maxWaitSeconds, outputBytes } = this.settings.hostops;
     const reading = await this.keeperOf(args.job_id, context)
       ?.read(caller.id, args.job_id, {
         waitSeconds: Math.min(args.wait, maxWaitSeconds),
         offsets: { stdout: args.stdout_offset, stderr: args.stderr_offset },
         limit: Math.max(outputBytes, LONGEST_CHARACTER),
-        signal: cancellation.signal,
+        signal,
       })
       .catch((error: unknown) => {
-        throw cancellation.cancelled ? new ToolFailure('Cancelled; the job goes on.') : error;
+        throw signal.aborted ? new ToolFailure('Cancelled; the job goes on.') : error;
       });
     if (reading) return readingResult(reading);
     throw new ToolFailure(

@@ -1,6 +1,8 @@
-import { Injectable } from '@nestjs/common';
+import { Ctx, Payload } from '@nestjs/microservices';
+import { McpController, Tool, ToolScopes } from '@rekog/mcp-nest';
 import { z } from 'zod';
-import { type BuiltinTool, builtinTool } from '../../gateway/builtin-tool';
+import type { CallContext } from '../../catalogue/call-context';
+import { hints, HostArgument, Toolset } from '../../catalogue/tool.decorators';
 import { alias, command, cwd, sudo, tty } from '../parameters';
 import { jobSchema, killSchema, readingSchema } from './job-results';
 import { JobsService } from './jobs.service';
@@ -17,63 +19,88 @@ const offset = z
   .optional()
   .describe('Read from this byte instead of the unread part; negative counts from the end');
 
-@Injectable()
-export class JobsTools {
-  readonly tools: readonly BuiltinTool[];
+const startInput = z.object({ host: alias, command, cwd, sudo, tty, detach });
 
-  constructor(jobs: JobsService) {
-    this.tools = [
-      builtinTool({
-        name: 'start',
-        title: 'Start a job',
-        description:
-          'Start a long command on an SSH host in the background, with no stdin and no time ' +
-          'limit. Follow it with get_job; end it with kill.',
-        scope: 'hosts:run',
-        hints: ['destructive', 'openWorld'],
-        input: z.object({ host: alias, command, cwd, sudo, tty, detach }),
-        output: jobSchema,
-        run: (args, context) => jobs.start(args, context),
-      }),
-      builtinTool({
-        name: 'get_job',
-        title: 'Read a job',
-        description:
-          "A job's status and the next piece of its unread output. Call again while `more` is " +
-          'true. Of very long output, only the start and the end are kept.',
-        scope: 'hosts:run',
-        hints: [],
-        input: z.object({
-          job_id: jobId,
-          wait: z.number().min(0).default(0).describe('Seconds to wait for the job to end'),
-          stdout_offset: offset,
-          stderr_offset: offset,
-        }),
-        output: readingSchema,
-        run: (args, context) => jobs.get(args, context),
-      }),
-      builtinTool({
-        name: 'kill',
-        title: 'Kill a job',
-        description:
-          "End a job's processes on its host, those under sudo too. False if the job is unknown " +
-          'or had finished. Its output stays readable.',
-        scope: 'hosts:run',
-        hints: ['destructive', 'idempotent', 'openWorld'],
-        input: z.object({ job_id: jobId }),
-        output: killSchema,
-        run: ({ job_id }, context) => jobs.kill(job_id, context),
-      }),
-      builtinTool({
-        name: 'list_jobs',
-        title: 'List jobs',
-        description: 'Your running and recently finished jobs, oldest first, without output.',
-        scope: 'hosts:run',
-        hints: ['readOnly', 'idempotent'],
-        input: z.object({}),
-        output: z.object({ result: z.array(jobSchema) }),
-        run: (_, context) => jobs.list(context),
-      }),
-    ];
+const getJobInput = z.object({
+  job_id: jobId,
+  wait: z.number().min(0).default(0).describe('Seconds to wait for the job to end'),
+  stdout_offset: offset,
+  stderr_offset: offset,
+});
+
+const killInput = z.object({ job_id: jobId });
+
+const listJobsResult = z.object({ result: z.array(jobSchema) });
+
+@McpController()
+@Toolset('hostops')
+export class JobsTools {
+  constructor(private readonly jobs: JobsService) {}
+
+  @Tool({
+    name: 'start',
+    title: 'Start a job',
+    description:
+      'Start a long command on an SSH host in the background, with no stdin and no time ' +
+      'limit. Follow it with get_job; end it with kill.',
+    annotations: hints('destructive', 'openWorld'),
+    parameters: startInput,
+    outputSchema: jobSchema,
+  })
+  @ToolScopes(['hosts:run'])
+  @HostArgument('host')
+  start(
+    @Payload() args: z.output<typeof startInput>,
+    @Ctx() context: CallContext,
+  ): Promise<z.output<typeof jobSchema>> {
+    return this.jobs.start(args, context);
+  }
+
+  @Tool({
+    name: 'get_job',
+    title: 'Read a job',
+    description:
+      "A job's status and the next piece of its unread output. Call again while `more` is " +
+      'true. Of very long output, only the start and the end are kept.',
+    annotations: hints(),
+    parameters: getJobInput,
+    outputSchema: readingSchema,
+  })
+  @ToolScopes(['hosts:run'])
+  getJob(
+    @Payload() args: z.output<typeof getJobInput>,
+    @Ctx() context: CallContext,
+  ): Promise<z.output<typeof readingSchema>> {
+    return this.jobs.get(args, context);
+  }
+
+  @Tool({
+    name: 'kill',
+    title: 'Kill a job',
+    description:
+      "End a job's processes on its host, those under sudo too. False if the job is unknown " +
+      'or had finished. Its output stays readable.',
+    annotations: hints('destructive', 'idempotent', 'openWorld'),
+    parameters: killInput,
+    outputSchema: killSchema,
+  })
+  @ToolScopes(['hosts:run'])
+  kill(
+    @Payload() { job_id }: z.output<typeof killInput>,
+    @Ctx() context: CallContext,
+  ): Promise<z.output<typeof killSchema>> {
+    return this.jobs.kill(job_id, context);
+  }
+
+  @Tool({
+    name: 'list_jobs',
+    title: 'List jobs',
+    description: 'Your running and recently finished jobs, oldest first, without output.',
+    annotations: hints('readOnly', 'idempotent'),
+    outputSchema: listJobsResult,
+  })
+  @ToolScopes(['hosts:run'])
+  listJobs(@Ctx() context: CallContext): Promise<z.output<typeof listJobsResult>> {
+    return this.jobs.list(context);
   }
 }

@@ -1,9 +1,8 @@
-import { Injectable, Logger, type OnApplicationShutdown } from '@nestjs/common';
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { appendFile } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
-import { CANCELLED } from '../../common/cancellation';
-import { ToolFailure } from '../../common/tool-error';
+import { Injectable, Logger, type OnApplicationShutdown } from '@nestjs/common';
+import { CANCELLED, ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 
 const KILL_AFTER_MS = 2000;

@@ -1,8 +1,7 @@
-import { Injectable } from '@nestjs/common';
 import { setMaxListeners } from 'node:events';
-import type { CallContext } from '../../common/call-context';
-import { CANCELLED } from '../../common/cancellation';
-import { ToolFailure } from '../../common/tool-error';
+import { Injectable } from '@nestjs/common';
+import type { CallContext } from '../../catalogue/call-context';
+import { CANCELLED, ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { type Host, publicHost } from '../ssh/host';
 import { HostDirectory } from '../ssh/host-directory.service';
@@ -33,8 +32,8 @@ export class HostStatus {
     return publicHost(await this.directory.require(alias));
   }
 
-  async list(refresh: boolean, { cancellation, mayUseHost }: CallContext): Promise<HostList> {
-    const all = await this.listAll(refresh, cancellation.signal);
+  async list(refresh: boolean, { signal, mayUseHost }: CallContext): Promise<HostList> {
+    const all = await this.listAll(refresh, signal);
     const inReach = ({ alias }: { alias: string }): boolean => mayUseHost?.(alias) ?? true;
     const skipped = all.skipped?.filter(inReach) ?? [];
     // A fault that hides every host, such as a typing error in the config, is no empty list.

@@ -1,13 +1,13 @@
 import { Controller, Get, Query, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
-import { Access } from '../../access/access.guard';
+import { Access } from '../../http/access.decorator';
 import { streamEvents } from '../../http/event-stream';
 import { Operation } from '../../http/operation';
 import { type Page, pageSchema } from '../../http/paging';
 import type { JournalEntry } from '../../storage/journal';
 import { AuditQuery, CallsQuery, StatsQuery } from './activity.dto';
 import { ActivityService } from './activity.service';
-import { auditEntry, callEntry, type CallStats, callStats } from './activity.views';
+import { auditEntry, callEntry, callStats, type CallStats } from './activity.views';
 
 @Controller('api/v1')
 export class ActivityController {

@@ -1,20 +1,13 @@
 import fc from 'fast-check';
 import { ADMIN } from '../../access/caller';
-import { CallTrace } from '../../common/call-trace';
 import { parseExactJson } from '../../common/exact-json';
 import { SecretMask } from '../../common/secret-mask';
 import { callEntryOf } from './call-entry';
 
 function entryOf(args: object, mask?: SecretMask) {
-  const call = {
-    caller: ADMIN,
-    trace: new CallTrace(),
-    name: 't',
-    args,
-    durationMs: 1,
-    endedAt: 0,
-  };
-  return callEntryOf({ ...call, outcome: 'ok', source: { unlogged: ['stdin'] } }, mask);
+  const call = { id: 'id', caller: ADMIN, name: 't', args, output: '' };
+  const source = { unlogged: ['stdin'] };
+  return callEntryOf({ call, source, outcome: 'ok', durationMs: 1, endedAt: 0 }, mask);
 }
 
 it.each([

@@ -1,4 +1,3 @@
-import { actorId } from '../../access/caller';
 import { isExactNumber } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import { SecretMask } from '../../common/secret-mask';
@@ -90,33 +89,25 @@ class Redaction {
   }
 }
 
-let lastTime = { ms: 0, text: '' };
-
-/** Under load, many calls start in one millisecond. */
-function isoTime(ms: number): string {
-  if (ms !== lastTime.ms) lastTime = { ms, text: new Date(ms).toISOString() };
-  return lastTime.text;
-}
-
 /** Results are never kept: they are the caller's data, and may be large. */
-export function callEntryOf(call: FinishedCall, mask: SecretMask | undefined): CallEntry {
-  const { caller, trace, source, error, durationMs, endedAt } = call;
+export function callEntryOf(finished: FinishedCall, mask: SecretMask | undefined): CallEntry {
+  const { call, source, outcome, error, durationMs, endedAt } = finished;
   const redaction = new Redaction(mask);
   const args = redaction.value(call.args, 0, source?.unlogged);
   return {
     id: newEntryId(),
-    time: isoTime(Math.floor(endedAt - durationMs)),
-    call_id: trace.id,
-    parent_id: trace.parent?.id,
-    caller: actorId(caller),
-    caller_name: caller.name,
+    time: new Date(endedAt - durationMs).toISOString(),
+    call_id: call.id,
+    parent_id: call.parent?.id,
+    caller: call.caller.openedBy ?? call.caller.id,
+    caller_name: call.caller.name,
     tool: source ? call.name : redaction.text(call.name, MAX_NAME),
     upload: source?.origin?.upload,
     version: source?.origin?.version,
-    outcome: call.outcome,
+    outcome,
     duration_ms: Math.round(durationMs * 100) / 100,
     arguments: args,
     error: error === undefined ? undefined : redaction.echo(error, MAX_TEXT),
-    output: trace.output === '' ? undefined : redaction.echo(trace.output, MAX_SCANNED),
+    output: call.output === '' ? undefined : redaction.echo(call.output, MAX_SCANNED),
   };
 }

@@ -1,7 +1,5 @@
 import { Injectable, Logger, type OnApplicationBootstrap } from '@nestjs/common';
-import { outputRead } from '../../common/call-trace';
 import { Coalesced } from '../../common/coalesced';
-import { isObject } from '../../common/is-object';
 import { SecretMask } from '../../common/secret-mask';
 import { within } from '../../common/within';
 import { Settings } from '../../config/settings';
@@ -11,7 +9,7 @@ import { Store, UnstorableError } from '../../storage/store';
 import { MetricsService } from '../metrics/metrics.service';
 import type { CallEntry } from './activity.views';
 import { callEntryOf } from './call-entry';
-import type { FinishedCall } from './finished-call';
+import { type FinishedCall, outputRead } from './finished-call';
 
 /** Short, as the arguments are held until then, and the server pauses for each batch. */
 const BATCH_MS = 50;
@@ -56,15 +54,12 @@ export class CallLogService implements OnApplicationBootstrap {
   }
 
   /** For a tool that changes what only an admin may. It has done so by now, so this never rejects. */
-  async audit(call: FinishedCall): Promise<void> {
-    const { arguments: details } = callEntryOf(call, this.mask);
-    const target = isObject(details) ? (details.alias ?? details.target) : undefined;
-    const event = auditEvent(
-      call.caller,
-      `tool.${call.name}`,
-      typeof target === 'string' ? target : '',
-      { details: details as object },
-    );
+  async audit(finished: FinishedCall, target: string): Promise<void> {
+    const { call } = finished;
+    const details = callEntryOf(finished, this.mask).arguments as object;
+    const event = auditEvent(call.caller, `tool.${call.name}`, this.mask?.text(target) ?? target, {
+      details,
+    });
     await within(FLUSH_WAIT_MS, this.store.journals.audit.append([event])).catch((error: Error) =>
       this.logger.error(
         `The audit trail lacks ${call.name} by ${call.caller.id}: ${error.message}`,

@@ -1,7 +1,7 @@
 import { Controller, Get, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { prometheusContentType } from 'prom-client';
-import { Access } from '../../access/access.guard';
+import { Access } from '../../http/access.decorator';
 import { Operation } from '../../http/operation';
 import { CallLogService } from '../activity/call-log.service';
 import { MetricsService } from './metrics.service';

@@ -33,7 +33,7 @@ export class MetricsService {
     registers: [this.registry],
   });
 
-  observe({ name, source, outcome, durationMs }: FinishedCall): void {
+  observe({ call: { name }, source, outcome, durationMs }: FinishedCall): void {
     if (source && this.tools.size < MAX_TOOL_LABELS) this.tools.add(name);
     const tool = !source ? '(unknown)' : this.tools.has(name) ? name : '(other)';
     this.calls.inc({ tool, outcome });

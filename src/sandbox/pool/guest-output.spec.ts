@@ -1,10 +1,9 @@
 import { PassThrough } from 'node:stream';
 import { setImmediate as delivered } from 'node:timers/promises';
-import { CallTrace } from '../../common/call-trace';
 import { SecretMask } from '../../common/secret-mask';
 import { GuestOutput } from './guest-output';
 
-const callOf = (label: string): any => ({ label, context: { trace: new CallTrace() } });
+const callOf = (label: string): any => ({ label, context: { captureOutput: () => {} } });
 
 function follow() {
   const streams = { stdout: new PassThrough(), stderr: new PassThrough() };

@@ -118,7 +118,7 @@ export class GuestOutput {
     for (const { id, text } of splitAtTags(line)) {
       const call = id === undefined ? this.latest : this.callWith(id);
       const masked = this.mask?.text(text) ?? text;
-      call?.context.trace.capture(masked);
+      call?.context.captureOutput(masked);
       this.log(printable(`${this.sourceOf(call ?? this.latest)} ${name}: ${masked}`));
     }
   }

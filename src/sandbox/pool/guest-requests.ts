@@ -9,9 +9,10 @@ import {
   ProtocolErrorCode,
 } from '@modelcontextprotocol/server';
 import { z } from 'zod';
-import type { CallContext, InputRequest } from '../../common/call-context';
+import type { InputRequest } from '../../common/client-link';
 import { isObject } from '../../common/is-object';
 import { type Limits, quoteLimit } from '../../config/limit';
+import type { SandboxCall } from '../sandbox-call';
 
 const MAX_QUESTIONS = 32;
 
@@ -28,7 +29,7 @@ const inputRequest = z.discriminatedUnion('method', [
 export async function answerGuest(
   method: string,
   params: unknown,
-  context: CallContext,
+  context: SandboxCall,
   limits: Limits,
 ): Promise<unknown> {
   switch (method) {
@@ -54,8 +55,8 @@ export function boxCallLimit(limits: Limits): { bytes: number; refusal: string }
   return { bytes: limits[tighter], refusal };
 }
 
-function callTool(params: unknown, context: CallContext, limits: Limits): Promise<CallToolResult> {
-  if (!context.callTool) {
+function callTool(params: unknown, context: SandboxCall, limits: Limits): Promise<CallToolResult> {
+  if (!context.nested) {
     const problem = 'This upload may call no tool, as its policy has no "grants".';
     throw new ProtocolError(ProtocolErrorCode.InvalidRequest, problem);
   }
@@ -67,10 +68,10 @@ function callTool(params: unknown, context: CallContext, limits: Limits): Promis
   if (Buffer.byteLength(JSON.stringify(params)) > bytes) {
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, refusal);
   }
-  return context.callTool(params.name, params.arguments);
+  return context.nested.call(params.name, params.arguments);
 }
 
-function ask(requests: unknown, context: CallContext): Promise<Record<string, unknown>> {
+function ask(requests: unknown, context: SandboxCall): Promise<Record<string, unknown>> {
   if (isObject(requests) && Object.keys(requests).length > MAX_QUESTIONS) {
     const problem = `A client is asked at most ${MAX_QUESTIONS} things at once.`;
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, problem);

@@ -1,5 +1,5 @@
-import { CANCELLED } from '../../common/cancellation';
 import { isObject } from '../../common/is-object';
+import { CANCELLED } from '../../common/tool-error';
 import type { Limits } from '../../config/limit';
 import { type BackendTraits, type GuestProcess, UNDELIVERED } from '../backends/sandbox-backend';
 import { importsFastMcp } from '../library-imports';
@@ -71,7 +71,7 @@ export class LibraryWorker extends Worker {
     if (call) {
       this.output.beginCall(call);
       running.timer = setTimeout(() => this.cancel(id, this.timedOut), this.callSeconds * 1000);
-      call.context.cancellation.addListener(() => this.cancel(id, CANCELLED));
+      call.context.signal.addEventListener('abort', () => this.cancel(id, CANCELLED));
     }
     const capabilities = call?.context.ask ? call.context.clientCapabilities : {};
     const message = { id, method, params, capabilities };
@@ -118,7 +118,7 @@ export class LibraryWorker extends Worker {
     running.stopped = reason;
     this.stopping++;
     // A tool that is blocked in `box.call` can stop only once that returns.
-    running.request.call?.context.trace.children?.forEach((cancelChild) => cancelChild());
+    running.request.call?.context.nested?.cancelAll();
     if (!this.traits.duplex) return this.kill(REPLACED);
     this.writer.now({ method: 'notifications/cancelled', params: { requestId: id } });
     clearTimeout(running.timer);

@@ -2,7 +2,7 @@ import {
   LoggingMessageNotificationParamsSchema,
   ProgressNotificationParamsSchema,
 } from '@modelcontextprotocol/core';
-import type { CallContext, Progress } from '../../common/call-context';
+import type { ClientListener, Progress } from '../../common/client-link';
 
 const BURST = 1000;
 const PER_SECOND = 100;
@@ -17,7 +17,7 @@ export class NotificationRelay {
   private droppedLogs = 0;
 
   constructor(
-    private readonly context: Pick<CallContext, 'reportProgress' | 'log'>,
+    private readonly context: ClientListener,
     private readonly progressToken: number,
   ) {}
 

@@ -1,7 +1,7 @@
 import type { Writable } from 'node:stream';
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
-import type { CallContext } from '../../common/call-context';
 import type { Limits } from '../../config/limit';
+import type { SandboxCall } from '../sandbox-call';
 import { type Initiative, lineOf } from './guest-message';
 import { answerGuest } from './guest-requests';
 
@@ -24,7 +24,7 @@ export class OpenRequests {
   constructor(
     private readonly worker: Asker,
     private readonly channel: Writable,
-    private readonly contextOf: (call: unknown) => CallContext | undefined,
+    private readonly contextOf: (call: unknown) => SandboxCall | undefined,
     private readonly limits: Limits,
   ) {}
 

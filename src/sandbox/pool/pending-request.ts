@@ -1,11 +1,11 @@
-import type { CallContext } from '../../common/call-context';
+import type { SandboxCall } from '../sandbox-call';
 import type { NotificationRelay } from './notification-relay';
 
 /** A request that a client waits for. */
 export interface Call {
   /** For the log: the tool's name, or the method. */
   readonly label: string;
-  readonly context: CallContext;
+  readonly context: SandboxCall;
 }
 
 /** A request that a guest has yet to answer. */

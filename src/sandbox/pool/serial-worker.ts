@@ -1,4 +1,4 @@
-import { CANCELLED } from '../../common/cancellation';
+import { CANCELLED } from '../../common/tool-error';
 import { normaliseSource } from '../source/normalise-source';
 import type { Answer } from './guest-message';
 import type { PendingRequest } from './pending-request';
@@ -27,7 +27,7 @@ export class SerialWorker extends Worker {
   }
 
   protected send(request: PendingRequest, method: string, params: object): void {
-    request.call?.context.cancellation.addListener(this.stopIfCancelled);
+    request.call?.context.signal.addEventListener('abort', this.stopIfCancelled);
     this.line.send(request, method, params);
     if (this.line.length === 1) this.beginFirst();
   }
@@ -103,7 +103,7 @@ export class SerialWorker extends Worker {
 
   // While others are in the line this waits for their recall, as they may be starting right now.
   private readonly stopIfCancelled = (): void => {
-    const cancelled = this.line.first?.call?.context.cancellation.cancelled;
+    const cancelled = this.line.first?.call?.context.signal.aborted;
     if (cancelled && this.line.length === 1) this.kill(CANCELLED);
   };
 

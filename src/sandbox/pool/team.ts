@@ -1,7 +1,6 @@
 import { availableParallelism } from 'node:os';
-import { Chain } from '../../common/chain';
 import type { Program } from '../program';
-import { callsToGive, nextTypicalCallMs, workersToStart, type Claim } from './scaling';
+import { callsToGive, type Claim, nextTypicalCallMs, workersToStart } from './scaling';
 import type { Staffing } from './staffing';
 import type { Worker } from './worker';
 
@@ -38,7 +37,7 @@ export class Team implements Claim {
   /** The most recently used is last. */
   readonly idle: Member[] = [];
   /** In order of arrival. */
-  readonly waiters = new Chain<Waiter>();
+  readonly waiters = new Set<Waiter>();
   starting = 0;
   private lastCallBegan = 0;
   private typicalCallMs = 0;
@@ -57,7 +56,8 @@ export class Team implements Claim {
   }
 
   get oldestWaiter(): Waiter | undefined {
-    return this.waiters.first;
+    const [oldest] = this.waiters;
+    return oldest;
   }
 
   get waitingSince(): number {
@@ -69,7 +69,7 @@ export class Team implements Claim {
     const count = this.staffing.batches
       ? callsToGive(this.typicalCallMs, this.callsSinceHoldUp)
       : this.staffing.callsAtOnce - member.unfinished;
-    return this.waiters.take(count);
+    return [...this.waiters].slice(0, count);
   }
 
   /** Of the busy workers that can take a further call, the one that has the fewest. */

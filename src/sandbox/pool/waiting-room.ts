@@ -1,5 +1,4 @@
-import { type Cancellation, CANCELLED } from '../../common/cancellation';
-import type { Link } from '../../common/chain';
+import { CANCELLED } from '../../common/tool-error';
 import { type Limits, quoteLimit } from '../../config/limit';
 import { NoWorkerError } from './pool.errors';
 import type { Roster } from './roster';
@@ -16,24 +15,24 @@ export class WaitingRoom {
   ) {}
 
   /** Throws `NoWorkerError` for a call that may not wait. */
-  wait(team: Team, cancellation?: Cancellation): Promise<Member> {
-    if (cancellation?.cancelled || this.calls >= this.limits.waitingCalls) {
+  wait(team: Team, signal?: AbortSignal): Promise<Member> {
+    if (signal?.aborted || this.calls >= this.limits.waitingCalls) {
       this.roster.dropIfEmpty(team);
-      throw new NoWorkerError(cancellation?.cancelled ? CANCELLED : this.busyMessage());
+      throw new NoWorkerError(signal?.aborted ? CANCELLED : this.busyMessage());
     }
     return new Promise((resolve, reject) => {
       const cancel = (): void => waiter.refuse(new NoWorkerError(CANCELLED));
       const leaveAnd =
         <T>(settle: (value: T) => void) =>
         (value: T): void => {
-          cancellation?.removeListener(cancel);
-          this.leave(team, link);
+          signal?.removeEventListener('abort', cancel);
+          this.leave(team, waiter);
           settle(value);
         };
       const since = performance.now();
       const waiter: Waiter = { since, serve: leaveAnd(resolve), refuse: leaveAnd(reject) };
-      cancellation?.addListener(cancel);
-      const link = team.waiters.add(waiter);
+      signal?.addEventListener('abort', cancel);
+      team.waiters.add(waiter);
       this.teams.add(team);
       this.calls++;
     });
@@ -43,8 +42,8 @@ export class WaitingRoom {
     for (const team of this.teams) for (const waiter of team.waiters) waiter.refuse(error);
   }
 
-  private leave(team: Team, link: Link<Waiter>): void {
-    team.waiters.delete(link);
+  private leave(team: Team, waiter: Waiter): void {
+    team.waiters.delete(waiter);
     this.calls--;
     if (team.waiters.size > 0) return;
     this.teams.delete(team);

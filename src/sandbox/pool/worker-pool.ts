@@ -1,4 +1,3 @@
-import type { Cancellation } from '../../common/cancellation';
 import type { Limits } from '../../config/limit';
 import type { Program } from '../program';
 import { Launcher, type WorkerBackend } from './launcher';
@@ -37,7 +36,7 @@ export class WorkerPool {
   acquire(
     program: Program,
     callerId: string,
-    cancellation?: Cancellation,
+    signal?: AbortSignal,
     depth = 0,
   ): Member | Promise<Member> {
     if (this.launcher.closed) throw new NoWorkerError(STOPPING);
@@ -50,7 +49,7 @@ export class WorkerPool {
     const shared = team.staffing.callsAtOnce > 1 && team.waiters.size === 0 && this.share(team);
     if (shared) return team.beginCalls(shared, 1);
     // Dismissing its last member has taken the team off the roster.
-    return this.enqueue(this.roster.teamFor(program, callerId, depth), cancellation);
+    return this.enqueue(this.roster.teamFor(program, callerId, depth), signal);
   }
 
   release(member: Member): void {
@@ -87,8 +86,8 @@ export class WorkerPool {
     return this.launcher.close();
   }
 
-  private enqueue(team: Team, cancellation?: Cancellation): Promise<Member> {
-    const served = this.waiting.wait(team, cancellation);
+  private enqueue(team: Team, signal?: AbortSignal): Promise<Member> {
+    const served = this.waiting.wait(team, signal);
     if (team.size === 0 && this.claimants.length === 0) this.grow(team);
     this.planReview();
     return served;

@@ -1,11 +1,11 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import { Logger } from '@nestjs/common';
-import type { CallContext } from '../../common/call-context';
-import { CANCELLED } from '../../common/cancellation';
+import { CANCELLED } from '../../common/tool-error';
 import { within } from '../../common/within';
 import { type Limits, quoteLimit } from '../../config/limit';
 import type { GuestProcess } from '../backends/sandbox-backend';
 import type { Program } from '../program';
+import type { SandboxCall } from '../sandbox-call';
 import { type Answer, type Initiative, parseGuestMessage, toCallToolResult } from './guest-message';
 import { GuestOutput } from './guest-output';
 import { boxCallLimit } from './guest-requests';
@@ -104,7 +104,7 @@ export abstract class Worker {
   }
 
   /** Like `request`, and checks the result. */
-  async call(tool: string, args: unknown, context: CallContext): Promise<CallToolResult> {
+  async call(tool: string, args: unknown, context: SandboxCall): Promise<CallToolResult> {
     const params = { name: tool, arguments: args, _meta: this.nextMeta() };
     const answer = await this.enqueue('tools/call', params, { label: tool, context });
     try {
@@ -173,7 +173,7 @@ export abstract class Worker {
 
   private enqueue(method: string, params: object, call?: Call): Promise<Record<string, unknown>> {
     return new Promise((resolve, reject) => {
-      if (call?.context.cancellation.cancelled) throw new GuestError(CANCELLED);
+      if (call?.context.signal.aborted) throw new GuestError(CANCELLED);
       if (this.failure !== undefined) throw new GuestError(this.failure);
       const request = { id: ++this.lastId, resolve, reject, call };
       this.output.expect(request);

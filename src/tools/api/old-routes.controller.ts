@@ -1,10 +1,11 @@
 import { Controller, HttpCode, Post, Query, Req } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { Access, CurrentCaller } from '../../access/access.guard';
+import { CurrentCaller } from '../../access/access.guard';
 import type { Caller } from '../../access/caller';
 import { ConflictError, InvalidError, NotFoundError } from '../../common/refusals';
 import { Settings } from '../../config/settings';
+import { Access } from '../../http/access.decorator';
 import { Operation } from '../../http/operation';
 import { mcpUrls } from '../../http/urls';
 import { SandboxUnavailableError } from '../../sandbox/sandbox.errors';

@@ -1,7 +1,8 @@
 import { Controller, Delete, Get, Headers, HttpCode, Param, Put } from '@nestjs/common';
 import { z } from 'zod';
-import { Access, CurrentCaller } from '../../access/access.guard';
+import { CurrentCaller } from '../../access/access.guard';
 import type { Caller } from '../../access/caller';
+import { Access } from '../../http/access.decorator';
 import { JsonBody } from '../../http/json-body';
 import { Operation } from '../../http/operation';
 import { UploadStateService } from '../lifecycle/upload-state.service';

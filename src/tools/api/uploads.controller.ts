@@ -12,9 +12,10 @@ import {
   Res,
 } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { Access, CurrentCaller } from '../../access/access.guard';
+import { CurrentCaller } from '../../access/access.guard';
 import type { Caller } from '../../access/caller';
 import { Settings } from '../../config/settings';
+import { Access } from '../../http/access.decorator';
 import { JsonBody } from '../../http/json-body';
 import { Operation } from '../../http/operation';
 import { type Page, PageQuery, pageSchema } from '../../http/paging';

@@ -1,10 +1,11 @@
-import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { Ctx, Payload } from '@nestjs/microservices';
+import { McpController, Tool, ToolScopes } from '@rekog/mcp-nest';
 import { z } from 'zod';
+import type { CallContext } from '../../catalogue/call-context';
+import { hints, Toolset } from '../../catalogue/tool.decorators';
 import { InvalidError } from '../../common/refusals';
 import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
-import { type BuiltinTool, builtinTool, inToolset } from '../../gateway/builtin-tool';
-import { CatalogueService } from '../../gateway/catalogue.service';
 import { UploadViews } from '../api/upload-views.service';
 import { uploadSummary } from '../api/upload.views';
 import { UPLOAD_NAME } from '../api/uploads.dto';
@@ -41,92 +42,118 @@ function declaredBy({ upload, warnings }: SavedUpload): z.output<typeof declared
   return { tools, warnings: [...warnings] };
 }
 
+const checkUploadInput = z.object({ name, code });
+
+const addUploadInput = z.object({
+  name,
+  code,
+  replace: z.boolean().default(false).describe('Replace your upload of that name'),
+});
+
+const addUploadResult = declared.extend({ version: z.int() });
+
+const readUploadInput = z.object({
+  name: name.optional(),
+  cursor: z.string().optional().describe('The next_cursor of a list'),
+});
+
+const readUploadResult = z.object({
+  uploads: z.array(uploadSummary.extend({ code: z.string().optional() })),
+  next_cursor: z.string().nullable(),
+});
+
+const removeUploadInput = z.object({ name });
+
+const removeUploadResult = z.object({ removed: z.string() });
+
 /** Lets an agent write its own tools. What it writes gets the default policy, and nothing more. */
-@Injectable()
-export class AuthoringTools implements OnModuleInit {
+@McpController()
+@Toolset('authoring')
+export class AuthoringTools {
   constructor(
-    private readonly catalogue: CatalogueService,
     private readonly uploads: UploadsService,
     private readonly state: UploadStateService,
     private readonly views: UploadViews,
     private readonly settings: Settings,
   ) {}
 
-  private readonly tools: BuiltinTool[] = [
-    builtinTool({
-      name: 'box_check_upload',
-      title: 'Check a tool file',
-      description:
-        'Import a Python file in the sandbox and show the tools that it declares, or its error. Stores nothing.',
-      scope: 'author',
-      hints: ['readOnly', 'idempotent', 'openWorld'],
-      input: z.object({ name, code }),
-      output: declared,
-      run: async (args, { caller }) =>
-        declaredBy(await this.uploads.check(caller, this.submission({ ...args, replace: true }))),
-    }),
-    builtinTool({
-      name: 'box_add_upload',
-      title: 'Add your own tools',
-      description:
-        'Store a Python file; its functions become tools at once. They run in a sandbox with the public internet and a ' +
-        'lasting working directory.',
-      scope: 'author',
-      hints: ['destructive', 'openWorld'],
-      input: z.object({
-        name,
-        code,
-        replace: z.boolean().default(false).describe('Replace your upload of that name'),
-      }),
-      output: declared.extend({ version: z.int() }),
-      run: async (args, { caller }) => {
-        const saved = await this.uploads.submit(caller, this.submission(args));
-        return { version: saved.upload.profile.version, ...declaredBy(saved) };
-      },
-    }),
-    builtinTool({
-      name: 'box_read_upload',
-      title: 'Read your uploads',
-      description: "Read an upload's code. With no name, list your uploads.",
-      scope: 'author',
-      hints: ['readOnly', 'idempotent'],
-      input: z.object({
-        name: name.optional(),
-        cursor: z.string().optional().describe('The next_cursor of a list'),
-      }),
-      output: z.object({
-        uploads: z.array(uploadSummary.extend({ code: z.string().optional() })),
-        next_cursor: z.string().nullable(),
-      }),
-      run: async ({ name, cursor }, { caller }) => {
-        if (name === undefined) {
-          const { items, next_cursor } = await this.views.list(caller, { limit: 50, cursor });
-          return { uploads: items, next_cursor };
-        }
-        const detail = await this.views.detail(caller, name);
-        return {
-          uploads: [{ ...uploadSummary.parse(detail), code: detail.code }],
-          next_cursor: null,
-        };
-      },
-    }),
-    builtinTool({
-      name: 'box_remove_upload',
-      title: 'Remove your upload',
-      description: 'Remove an upload of yours, and with it its tools.',
-      scope: 'author',
-      hints: ['destructive'],
-      input: z.object({ name }),
-      output: z.object({ removed: z.string() }),
-      run: async ({ name }, { caller }) => {
-        await this.state.remove(caller, name, { ownOnly: true });
-        return { removed: name };
-      },
-    }),
-  ];
+  @Tool({
+    name: 'box_check_upload',
+    title: 'Check a tool file',
+    description:
+      'Import a Python file in the sandbox and show the tools that it declares, or its error. Stores nothing.',
+    annotations: hints('readOnly', 'idempotent', 'openWorld'),
+    parameters: checkUploadInput,
+    outputSchema: declared,
+  })
+  @ToolScopes(['author'])
+  async checkUpload(
+    @Payload() args: z.output<typeof checkUploadInput>,
+    @Ctx() { caller }: CallContext,
+  ): Promise<z.output<typeof declared>> {
+    return declaredBy(
+      await this.uploads.check(caller, this.submission({ ...args, replace: true })),
+    );
+  }
 
-  onModuleInit(): void {
-    this.catalogue.publish(inToolset('authoring', this.tools));
+  @Tool({
+    name: 'box_add_upload',
+    title: 'Add your own tools',
+    description:
+      'Store a Python file; its functions become tools at once. They run in a sandbox with the public internet and a ' +
+      'lasting working directory.',
+    annotations: hints('destructive', 'openWorld'),
+    parameters: addUploadInput,
+    outputSchema: addUploadResult,
+  })
+  @ToolScopes(['author'])
+  async addUpload(
+    @Payload() args: z.output<typeof addUploadInput>,
+    @Ctx() { caller }: CallContext,
+  ): Promise<z.output<typeof addUploadResult>> {
+    const saved = await this.uploads.submit(caller, this.submission(args));
+    return { version: saved.upload.profile.version, ...declaredBy(saved) };
+  }
+
+  @Tool({
+    name: 'box_read_upload',
+    title: 'Read your uploads',
+    description: "Read an upload's code. With no name, list your uploads.",
+    annotations: hints('readOnly', 'idempotent'),
+    parameters: readUploadInput,
+    outputSchema: readUploadResult,
+  })
+  @ToolScopes(['author'])
+  async readUpload(
+    @Payload() { name, cursor }: z.output<typeof readUploadInput>,
+    @Ctx() { caller }: CallContext,
+  ): Promise<z.output<typeof readUploadResult>> {
+    if (name === undefined) {
+      const { items, next_cursor } = await this.views.list(caller, { limit: 50, cursor });
+      return { uploads: items, next_cursor };
+    }
+    const detail = await this.views.detail(caller, name);
+    return {
+      uploads: [{ ...uploadSummary.parse(detail), code: detail.code }],
+      next_cursor: null,
+    };
+  }
+
+  @Tool({
+    name: 'box_remove_upload',
+    title: 'Remove your upload',
+    description: 'Remove an upload of yours, and with it its tools.',
+    annotations: hints('destructive'),
+    parameters: removeUploadInput,
+    outputSchema: removeUploadResult,
+  })
+  @ToolScopes(['author'])
+  async removeUpload(
+    @Payload() { name }: z.output<typeof removeUploadInput>,
+    @Ctx() { caller }: CallContext,
+  ): Promise<z.output<typeof removeUploadResult>> {
+    await this.state.remove(caller, name, { ownOnly: true });
+    return { removed: name };
   }
 
   private submission(submission: Submission): Submission {

@@ -13,9 +13,9 @@ import {
 } from '../../storage/store';
 import { ImportService } from '../import.service';
 import { nameConflict, NameTakenError } from '../name-conflict';
-import { OfferingService } from '../offering.service';
 import { TermsService } from '../policy/terms.service';
 import { toolWarnings } from '../tool-definitions';
+import { UploadProvider } from '../upload-provider.service';
 import { succeeding, versionsOf } from './history';
 import {
   assertSound,
@@ -46,7 +46,7 @@ export class UploadsService {
   constructor(
     private readonly store: Store,
     private readonly importer: ImportService,
-    private readonly offering: OfferingService,
+    private readonly provider: UploadProvider,
     private readonly terms: TermsService,
     private readonly secrets: SecretsService,
   ) {}
@@ -92,7 +92,7 @@ export class UploadsService {
     await this.store.catchUp();
     assertFree(
       caller,
-      this.offering.conflict(upload.name, upload.declaration) ?? storedConflict(upload, current),
+      this.provider.conflict(upload.name, upload.declaration) ?? storedConflict(upload, current),
     );
     return { upload, created: !previous, warnings: upload.declaration.tools.flatMap(toolWarnings) };
   }
@@ -162,6 +162,6 @@ function storedConflict(upload: Upload, { uploads }: StoreContents): string | un
 function assertFree(caller: Caller, conflict: string | undefined): void {
   if (conflict === undefined) return;
   throw new NameTakenError(
-    caller.reach ? conflict.replace(/ is taken by .*/s, ' is taken.') : conflict,
+    caller.permissions ? conflict.replace(/ is taken by .*/s, ' is taken.') : conflict,
   );
 }

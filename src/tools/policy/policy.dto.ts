@@ -1,4 +1,6 @@
 import {
+  ArrayMaxSize,
+  IsArray,
   IsIn,
   IsInt,
   IsNumber,
@@ -7,10 +9,8 @@ import {
   Matches,
   Max,
   Min,
-  IsArray,
-  ArrayMaxSize,
 } from 'class-validator';
-import type { Reach } from '../../access/reach';
+import type { Permissions } from '../../access/permissions';
 import { isObject } from '../../common/is-object';
 import * as parse from '../../config/parsers';
 import { Checked } from '../../http/validation';
@@ -127,5 +127,5 @@ export class PolicyDto {
 
   @IsOptional()
   @Checked(checkGrants, { oneOf: [{ type: 'array', items: GRANT }, GRANT] })
-  readonly grants?: Reach | readonly Reach[];
+  readonly grants?: Permissions | readonly Permissions[];
 }

@@ -1,13 +1,13 @@
 import { PassThrough, Writable } from 'node:stream';
 import { callerWithClaims } from '../../../src/access/oauth/token-claims';
+import { fitOf } from '../../../src/catalogue/uri-template';
 import { isObject } from '../../../src/common/is-object';
 import { isNamedBy, matchesWildcard } from '../../../src/common/wildcard';
 import { definitions } from '../../../src/config/definitions';
 import { parseEnvFile } from '../../../src/config/env-file';
 import { readSettings } from '../../../src/config/settings';
-import { asPlainCall } from '../../../src/gateway/transports/plain-call';
+import { asPlainCall } from '../../../src/gateway/transports/fast-path.service';
 import { StdioWire } from '../../../src/gateway/transports/stdio-wire';
-import { fitOf } from '../../../src/gateway/uri-template';
 import { withoutHost } from '../../../src/hostops/editing/config-text';
 import { checkProxyJump, parseTarget } from '../../../src/hostops/editing/host-values';
 import { keysOf, withoutName } from '../../../src/hostops/editing/known-hosts';
@@ -19,8 +19,6 @@ import { jumpsOf, parseResolvedHost } from '../../../src/hostops/ssh/host';
 import { explainSshFailure } from '../../../src/hostops/ssh/ssh-failure';
 import { readAnswers } from '../../../src/hostops/status/jump-script';
 import { parseJsonBody } from '../../../src/http/json-body';
-import { HeadReader } from '../../../src/http/shortcut/head-reader';
-import { ordinaryHead } from '../../../src/http/shortcut/ordinary-head';
 import { validated } from '../../../src/http/validation';
 import { queryTerms } from '../../../src/llms/search/terms';
 import { parseIndex } from '../../../src/llms/text/index-parser';
@@ -234,16 +232,6 @@ const sandbox: Parser[] = [
     refuses: ['Error'],
     samples: ['*.a.example:443', '[fd00::5]:5432'],
     tokens: ['[', ']', '*', '%', 'xn--', 'é'],
-  },
-  {
-    name: 'request head',
-    parse: ofBytes((bytes) => {
-      const heads = new HeadReader();
-      heads.read(Buffer.from(REQUEST_HEAD));
-      expect(heads.read(bytes)).toEqual(ordinaryHead(bytes));
-    }),
-    samples: [REQUEST_HEAD],
-    tokens: ['\r\n', ': ', 'a: b\r\n', '0', 'Content-Length: 1\r\n'],
   },
   {
     name: 'proxy CONNECT',

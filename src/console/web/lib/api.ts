@@ -1,5 +1,5 @@
+import type { CallView } from '../../../calls/calls.views';
 import { allItems, ApiError, path, type Query } from '../../../common/rest-client';
-import type { CallView } from '../../../gateway/calls.views';
 import { Shared } from './shared';
 
 /** Consoles under different paths of one origin share the storage. */

@@ -1,4 +1,4 @@
-import type { Reach } from '../../../access/reach';
+import type { Permissions } from '../../../access/permissions';
 import { listIn } from '../lib/format';
 
 type Limit = 'timeout' | 'memory' | 'workers' | 'disk';
@@ -9,7 +9,7 @@ export interface Policy extends Readonly<Record<Limit, number | string | null>> 
   readonly secrets: readonly string[];
   readonly env: Readonly<Record<string, string>>;
   readonly isolation: string;
-  readonly grants: readonly Reach[];
+  readonly grants: readonly Permissions[];
 }
 
 export type PolicyText = 'network' | 'hosts' | 'isolation' | Limit;
@@ -18,7 +18,7 @@ export type PolicyText = 'network' | 'hosts' | 'isolation' | Limit;
 export interface PolicyDraft extends Readonly<Record<PolicyText, string>> {
   readonly secrets: readonly string[];
   readonly env: readonly Record<'name' | 'value', string>[];
-  readonly grants: readonly Record<keyof Reach, string>[];
+  readonly grants: readonly Record<keyof Permissions, string>[];
 }
 
 export function draftOf(policy: Policy): PolicyDraft {

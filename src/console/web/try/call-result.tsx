@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
+import type { CallView } from '../../../calls/calls.views';
 import { isObject } from '../../../common/is-object';
-import type { CallView } from '../../../gateway/calls.views';
 import { duration, json } from '../lib/format';
 import { Badge } from '../ui/feedback';
 import { TextBlock } from '../ui/text';

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
+import type { CallView } from '../../../calls/calls.views';
 import { isObject } from '../../../common/is-object';
 import { path } from '../../../common/rest-client';
-import type { CallView } from '../../../gateway/calls.views';
 import { api } from '../lib/api';
 import { useAction } from '../lib/hooks';
 import type { Binding } from '../lib/use-fields';

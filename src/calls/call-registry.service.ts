@@ -1,0 +1,126 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { ProtocolError, ProtocolErrorCode, type Result } from '@modelcontextprotocol/server';
+import { type BeforeApplicationShutdown, Injectable, type OnModuleDestroy } from '@nestjs/common';
+import type { Caller } from '../access/caller';
+import { KeysService } from '../access/keys/keys.service';
+import { within } from '../common/within';
+import { quoteLimit } from '../config/limit';
+import { Settings } from '../config/settings';
+import { CallLogService } from '../observability/activity/call-log.service';
+import { MetricsService } from '../observability/metrics/metrics.service';
+import type { Call, CallRequest } from './call';
+
+/** How long cancelled calls get to clean up when the server stops. */
+const CLEAN_UP_MS = 5_000;
+
+interface ParkedCall {
+  readonly call: Call;
+  readonly expiry: NodeJS.Timeout;
+}
+
+/**
+ * The calls under way, by id. A call ends with the call that made it, with its key and with the
+ * server. It can be parked, and so outlive the request that began it.
+ */
+@Injectable()
+export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown {
+  stopping = false;
+  private readonly calls = new Map<string, Call>();
+  /** By token. A call that ends while it is parked stays here, so that its result can be fetched. */
+  private readonly parked = new Map<string, ParkedCall>();
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly callLog: CallLogService,
+    keys: KeysService,
+    metrics: MetricsService,
+  ) {
+    keys.onRevoked((id) => {
+      for (const call of this.calls.values()) if (call.caller.id === id) call.cancel();
+    });
+    metrics.gauge('calls_running', 'Calls under way.', () => this.calls.size);
+  }
+
+  /** Undefined once the call has ended. */
+  get(id: string): Call | undefined {
+    return this.calls.get(id);
+  }
+
+  /** Keeps the call for as long as it runs. */
+  async track(call: Call, run: () => Promise<Result>): Promise<Result> {
+    this.calls.set(call.id, call);
+    call.parent?.children.add(call);
+    try {
+      return await run();
+    } finally {
+      call.state = 'ended';
+      this.calls.delete(call.id);
+      call.parent?.children.delete(call);
+      call.cancelChildren();
+    }
+  }
+
+  /** Returns a token that is good for one `resume`. A call that nobody resumes in time is cancelled. */
+  park(call: Call): string {
+    const { limits } = this.settings;
+    const own = [...this.parked.values()].filter((each) => each.call.caller.id === call.caller.id);
+    if (own.length >= limits.parkedCalls) {
+      throw new ProtocolError(
+        ProtocolErrorCode.InternalError,
+        `The call needed input and was cancelled, as too many of yours wait for it (${quoteLimit(limits, 'parkedCalls')}). Answer those, or retry later.`,
+      );
+    }
+    const token = randomBytes(32).toString('base64url');
+    const expiry = setTimeout(() => this.unpark(token)?.cancel(), limits.inputSeconds * 1000);
+    this.parked.set(token, { call, expiry: expiry.unref() });
+    if (call.state === 'running') call.state = 'parked';
+    return token;
+  }
+
+  /** Only the same caller, with the same request, gets the call back. */
+  resume(caller: Caller, request: CallRequest, token: string): Call {
+    const call = this.parked.get(token)?.call;
+    if (call?.caller.id !== caller.id || !isDeepStrictEqual(call.received, request)) {
+      throw new ProtocolError(
+        ProtocolErrorCode.InvalidParams,
+        `No call waits under this requestState. It was used, has expired (${quoteLimit(this.settings.limits, 'inputSeconds')}), or belongs to another request, caller or replica. Call again without it.`,
+        { reason: 'invalid_request_state' },
+      );
+    }
+    this.unpark(token);
+    return call;
+  }
+
+  // Before running calls are waited for: nobody may ever come back for these.
+  onModuleDestroy(): void {
+    for (const token of this.parked.keys()) this.unpark(token)?.cancel();
+  }
+
+  async beforeApplicationShutdown(): Promise<void> {
+    this.stopping = true;
+    await this.drain(this.settings.limits.shutdownSeconds * 1000);
+    for (const call of this.calls.values()) call.cancel();
+    await this.drain(CLEAN_UP_MS);
+    await this.callLog.flush();
+  }
+
+  private unpark(token: string): Call | undefined {
+    const { call, expiry } = this.parked.get(token) ?? {};
+    clearTimeout(expiry);
+    this.parked.delete(token);
+    if (call?.state === 'parked') call.state = 'running';
+    return call;
+  }
+
+  private async drain(maxWaitMs: number): Promise<void> {
+    if (this.calls.size === 0) return;
+    await within(
+      maxWaitMs,
+      Promise.allSettled([...this.calls.values()].map((call) => call.result)),
+    );
+    // The transports write the last results a few turns later.
+    await sleep(50);
+  }
+}

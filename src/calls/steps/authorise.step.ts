@@ -1,0 +1,84 @@
+import {
+  type CompleteResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  ResourceNotFoundError,
+  type Result,
+} from '@modelcontextprotocol/server';
+import { Injectable } from '@nestjs/common';
+import type { Caller } from '../../access/caller';
+import type { CatalogueContent } from '../../catalogue/catalogue-entry';
+import { CatalogueService } from '../../catalogue/catalogue.service';
+import { readableCompletions } from '../../catalogue/template-permissions';
+import { shapeOf } from '../../catalogue/uri-template';
+import type { Call, CallRequest, CallStep, CallTarget, ToolRequest } from '../call';
+import { meansDiscoveryTool } from '../discovery/call-tool.step';
+import { RateLimiter } from '../rate-limiter';
+
+/** Finds what a request names. What the caller may not use answers as a name that does not exist. */
+@Injectable()
+export class AuthoriseStep implements CallStep {
+  constructor(
+    private readonly catalogue: CatalogueService,
+    private readonly rates: RateLimiter,
+  ) {}
+
+  async handle(call: Call, next: () => Promise<Result>): Promise<Result> {
+    // Another replica may have published it a moment ago.
+    call.target = this.find(call) ?? (await this.catalogue.upToDate().then(() => this.find(call)));
+    if (call.target) return next();
+    // Guessing names counts toward a key's rate too.
+    if (call.request.method === 'tools/call') this.rates.take(call.caller);
+    throw notFound(call.request);
+  }
+
+  private find(call: Call): CallTarget | undefined {
+    const { catalogue } = this;
+    const { caller, request, name, args } = call;
+    if (request.method === 'tools/call') {
+      const tool =
+        catalogue.discoveryTools.has(name) && meansDiscoveryTool(call, catalogue)
+          ? catalogue.discoveryTools.get(name)
+          : catalogue.findFor(caller, 'tools', name);
+      return tool && { entry: tool, run: (context) => tool.call(args, context) };
+    }
+    const entry = this.findContent(caller, request);
+    if (!entry) return undefined;
+    return {
+      entry,
+      run: async (context) => {
+        const result = await entry.request(request.method, args, context);
+        if (request.method !== 'completion/complete') return result;
+        return readableCompletions(result as CompleteResult, request.params, entry, (name, test) =>
+          catalogue.offers(entry, name, caller, test),
+        );
+      },
+    };
+  }
+
+  private findContent(
+    caller: Caller,
+    { method, params }: Exclude<CallRequest, ToolRequest>,
+  ): CatalogueContent | undefined {
+    const { catalogue } = this;
+    if (method === 'resources/read') return catalogue.readerFor(caller, params.uri);
+    if (method === 'prompts/get') return catalogue.findFor(caller, 'prompts', params.name);
+    const { ref } = params;
+    if (ref.type === 'ref/prompt') return catalogue.findFor(caller, 'prompts', ref.name);
+    return (
+      catalogue.findFor(caller, 'resourceTemplates', shapeOf(ref.uri)) ??
+      catalogue.findFor(caller, 'resources', ref.uri)
+    );
+  }
+}
+
+function notFound({ method, params }: CallRequest): ProtocolError {
+  const unknown = (what: string): ProtocolError =>
+    new ProtocolError(ProtocolErrorCode.InvalidParams, `Unknown ${what}`);
+  if (method === 'tools/call') return unknown(`tool: ${params.name}`);
+  if (method === 'prompts/get') return unknown(`prompt: ${params.name}`);
+  if (method === 'resources/read') return new ResourceNotFoundError(params.uri);
+  const { ref } = params;
+  if (ref.type === 'ref/prompt') return unknown(`prompt: ${ref.name}`);
+  return new ResourceNotFoundError(ref.uri, `Unknown resource template: ${ref.uri}`);
+}

@@ -1,0 +1,49 @@
+import type { Result } from '@modelcontextprotocol/server';
+import { Injectable } from '@nestjs/common';
+import { nestsDeeperThan } from '../../common/exact-json';
+import { isToolError } from '../../common/tool-error';
+import { quoteLimit } from '../../config/limit';
+import { Settings } from '../../config/settings';
+import { type Call, CallRefusedError, type CallStep } from '../call';
+import { CallRegistry } from '../call-registry.service';
+import { RateLimiter } from '../rate-limiter';
+
+const STOPPING = 'The server is stopping.';
+
+/** Refuses a call that is past a limit, and any new call while the server stops. */
+@Injectable()
+export class LimitStep implements CallStep {
+  constructor(
+    private readonly registry: CallRegistry,
+    private readonly rates: RateLimiter,
+    private readonly settings: Settings,
+  ) {}
+
+  async handle(call: Call, next: () => Promise<Result>): Promise<Result> {
+    this.assertWithinLimits(call);
+    const result = await next();
+    if (!this.registry.stopping || !isToolError(result)) return result;
+    return { ...result, content: [...result.content, { type: 'text', text: STOPPING }] };
+  }
+
+  private assertWithinLimits({ caller, args, parent, context }: Call): void {
+    const { limits } = this.settings;
+    // A runbook that is given time to finish needs its own calls.
+    if (this.registry.stopping && !parent) {
+      throw new CallRefusedError(`${STOPPING} Nothing was run; retry shortly.`, 503);
+    }
+    if (nestsDeeperThan(args, limits.depth)) {
+      const limit = quoteLimit(limits, 'depth');
+      throw new CallRefusedError(`The arguments are nested too deep (${limit}).`, 422);
+    }
+    if (context.depth > limits.callDepth) {
+      const limit = quoteLimit(limits, 'callDepth');
+      throw new CallRefusedError(`Tools call each other too deep (${limit}).`, 422);
+    }
+    const retrySeconds = this.rates.take(caller);
+    if (retrySeconds > 0) {
+      const message = `This key may make ${caller.callsPerMinute} calls a minute. Nothing was run; retry in ${retrySeconds} s.`;
+      throw new CallRefusedError(message, 429, retrySeconds);
+    }
+  }
+}

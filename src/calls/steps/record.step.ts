@@ -1,0 +1,68 @@
+import { ProtocolError, type Result } from '@modelcontextprotocol/server';
+import { Injectable, Logger } from '@nestjs/common';
+import { actorId } from '../../access/caller';
+import { errorTextOf, isToolError } from '../../common/tool-error';
+import { Settings } from '../../config/settings';
+import { CallLogService } from '../../observability/activity/call-log.service';
+import type { FinishedCall, Outcome } from '../../observability/activity/finished-call';
+import { type Call, CallRefusedError, type CallStep } from '../call';
+import { failureResult } from '../call-failure';
+
+/** Writes down how a call ends: in the call log, the audit trail and the server's own log. */
+@Injectable()
+export class RecordStep implements CallStep {
+  private readonly logger = new Logger('Calls');
+
+  constructor(
+    private readonly callLog: CallLogService,
+    private readonly settings: Settings,
+  ) {}
+
+  async handle(call: Call, next: () => Promise<Result>): Promise<Result> {
+    let result: Result;
+    try {
+      result = await resultOf(call, next);
+    } catch (error) {
+      this.record(call, (error as ProtocolError).message);
+      throw error;
+    }
+    const finished = this.record(call, isToolError(result) ? errorTextOf(result) : undefined);
+    if (finished.outcome === 'ok' && call.target?.entry.scope === 'admin') {
+      await this.callLog.audit(finished, call.hosts.join());
+    }
+    return result;
+  }
+
+  private record(call: Call, error?: string): FinishedCall {
+    const outcome = error === undefined ? 'ok' : failureOutcome(call);
+    const durationMs = performance.now() - call.startedAt;
+    const source = call.target?.entry;
+    const finished = { call, source, outcome, error, durationMs, endedAt: Date.now() } as const;
+    this.callLog.record(finished);
+    if (source) this.logEnding(call, finished);
+    return finished;
+  }
+
+  // Arguments and results may hold secrets, so the server's own log gets neither.
+  private logEnding({ caller, name }: Call, { outcome, durationMs }: FinishedCall): void {
+    const failed = outcome !== 'ok';
+    if (!failed && this.settings.general.logLevel !== 'debug') return;
+    const line = `${name}, called by ${actorId(caller)}, ${failed ? 'failed' : 'ended'} after ${durationMs.toFixed(1)} ms`;
+    if (failed) this.logger.log(line);
+    else this.logger.debug(line);
+  }
+}
+
+async function resultOf(call: Call, next: () => Promise<Result>): Promise<Result> {
+  try {
+    return await next();
+  } catch (error) {
+    if (error instanceof CallRefusedError) call.refusal = error;
+    return failureResult(call, error);
+  }
+}
+
+function failureOutcome({ target, refusal, context }: Call): Outcome {
+  if (refusal || !target) return 'refused';
+  return context.signal.aborted ? 'cancelled' : 'error';
+}

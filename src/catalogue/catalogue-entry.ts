@@ -1,0 +1,57 @@
+import type { CallToolResult, Result, Tool } from '@modelcontextprotocol/server';
+import type { Scope } from '../common/scopes';
+import type { SecretMask } from '../common/secret-mask';
+import type { Settings } from '../config/settings';
+import type { CallContext } from './call-context';
+import type { Declared } from './catalogue-key';
+
+export type ToolsetName = Settings['gateway']['toolsets'][number];
+export type ContentMethod = 'resources/read' | 'prompts/get' | 'completion/complete';
+
+/** What tools, prompts and resources have in common: who provides them, and who may see them. */
+export interface CatalogueEntry {
+  readonly toolset: ToolsetName;
+  /** What a caller needs to see and use it. */
+  readonly scope: Scope;
+  /** Who provides it, in words for a message: `the upload "memo"`. */
+  readonly provider: string;
+  /** Absent from what is built in. */
+  readonly origin?: Origin;
+  /** Hides its secrets in all that it sends to a client. */
+  readonly mask?: SecretMask;
+  readonly hostArgument?: HostArgumentOptions;
+  /** Arguments that are kept out of the call log. */
+  readonly unlogged?: readonly string[];
+}
+
+export interface Origin {
+  readonly upload: string;
+  readonly version: number;
+  /** `admin`, or the id of the caller who owns the upload. */
+  readonly author: string;
+  /** Its policy gives it something that a caller with no key must not get at through it. */
+  readonly needsKey: boolean;
+}
+
+/** The argument that names an SSH host, or a list of them. */
+export interface HostArgumentOptions {
+  readonly name: string;
+  /** Its values are globs, which the tool must expand to hosts that pass `context.mayUseHost`. */
+  readonly globs?: boolean;
+}
+
+export interface CatalogueTool extends CatalogueEntry {
+  readonly definition: Tool;
+  call(args: Record<string, unknown>, context: CallContext): Promise<CallToolResult>;
+}
+
+/** One provider's prompts, resources and templates. */
+export interface CatalogueContent extends CatalogueEntry {
+  readonly declared: Omit<Declared, 'tools'>;
+  /** Rejects with a `ProtocolError` for what the client should read. */
+  request(
+    method: ContentMethod,
+    params: Record<string, unknown>,
+    context: CallContext,
+  ): Promise<Result>;
+}

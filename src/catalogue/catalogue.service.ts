@@ -1,0 +1,173 @@
+import type { Tool } from '@modelcontextprotocol/server';
+import { Injectable } from '@nestjs/common';
+import { ANONYMOUS_ID, type Caller, may } from '../access/caller';
+import { type NameTest, permits } from '../access/permissions';
+import { isUriNamedBy } from '../access/uri-patterns';
+import { within } from '../common/within';
+import { Settings } from '../config/settings';
+import { ReadinessService } from '../observability/readiness.service';
+import type { CatalogueContent, CatalogueEntry, CatalogueTool } from './catalogue-entry';
+import {
+  type CatalogueKey,
+  type Declared,
+  type Definitions,
+  keyOf,
+  keysOf,
+  type Kind,
+} from './catalogue-key';
+import { namesSomeOf } from './template-permissions';
+import { fitOf } from './uri-template';
+
+/** A store that does not answer must not keep loaded tools from being listed. */
+const REFRESH_WAIT_MS = 2000;
+/** Many clients list once and never again, so a list briefly waits for start-up imports. */
+const START_UP_WAIT_MS = 20_000;
+const NAME_TESTS: Partial<Record<Kind, NameTest>> = {
+  resources: isUriNamedBy,
+  resourceTemplates: namesSomeOf,
+};
+
+/** A list as clients are told of its changes. Templates count as resources. */
+export type List = 'tools' | 'prompts' | 'resources';
+
+type Source<K extends Kind> = K extends 'tools' ? CatalogueTool : CatalogueContent;
+
+interface Listing<K extends Kind> {
+  /** Several only where one provider has templates of the same shape. */
+  readonly definitions: Definitions[K][];
+  readonly source: Source<K>;
+}
+
+/** What is published, and who sees it. Other modules fill it. */
+@Injectable()
+export class CatalogueService {
+  /** Listed only in the compact view, and kept apart so that they take no name from an upload. */
+  readonly discoveryTools = new Map<string, CatalogueTool>();
+  private readonly entries: { [K in Kind]: Map<string, Listing<K>> } = {
+    tools: new Map(),
+    prompts: new Map(),
+    resources: new Map(),
+    resourceTemplates: new Map(),
+  };
+  private readonly listeners: ((list: List) => void)[] = [];
+  private readonly refreshers: (() => Promise<void>)[] = [];
+  private readonly changed = new Set<List>();
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly readiness: ReadinessService,
+  ) {}
+
+  /** By its key: a name, a URI or a template's shape. */
+  findFor<K extends Kind>(caller: Caller, kind: K, key: string): Source<K> | undefined {
+    const source = this.entries[kind].get(key)?.source;
+    return source && this.offers(source, key, caller, NAME_TESTS[kind]) ? source : undefined;
+  }
+
+  /** Whoever has a resource of this URI, or else the template that fits it most closely. Rights go by the URI. */
+  readerFor(caller: Caller, uri: string): CatalogueContent | undefined {
+    let reader = this.findFor(caller, 'resources', uri);
+    if (reader) return reader;
+    let closest = -1;
+    for (const [shape, { source }] of this.entries.resourceTemplates) {
+      const fit = fitOf(shape, uri) ?? -1;
+      if (fit > closest && this.offers(source, uri, caller, isUriNamedBy))
+        [reader, closest] = [source, fit];
+    }
+    return reader;
+  }
+
+  listFor<K extends Kind>(caller: Caller, kind: K): Definitions[K][] {
+    const listed: Definitions[K][] = [];
+    for (const [key, { source, definitions }] of this.entries[kind]) {
+      if (this.offers(source, key, caller, NAME_TESTS[kind])) listed.push(...definitions);
+    }
+    return listed;
+  }
+
+  /** Why these cannot be published; undefined where all their names are free, or the provider's own. */
+  conflict(tools: readonly Tool[], provider?: string, content?: Declared): string | undefined {
+    for (const { kind, key, label } of keysOf({ ...content, tools })) {
+      const holder = this.entries[kind].get(key)?.source.provider;
+      if (holder && holder !== provider) return `${label} is taken by ${holder}.`;
+    }
+    return undefined;
+  }
+
+  /** Publishes all or nothing, and returns the function that withdraws it. */
+  publish(tools: readonly CatalogueTool[], content?: CatalogueContent): () => void {
+    const definitions = tools.map((tool) => tool.definition);
+    const conflict = this.conflict(definitions, undefined, content?.declared);
+    if (conflict) throw new Error(conflict);
+    const keys = tools.map((tool) => this.add('tools', tool.definition, tool));
+    for (const kind of ['prompts', 'resources', 'resourceTemplates'] as const) {
+      content?.declared[kind]?.forEach((item) => keys.push(this.add(kind, item, content)));
+    }
+    return () => {
+      for (const { kind, key } of keys) {
+        this.entries[kind].delete(key);
+        this.announce(kind);
+      }
+    };
+  }
+
+  onChange(listener: (list: List) => void): void {
+    this.listeners.push(listener);
+  }
+
+  /** For a provider whose tools another server may have changed a moment ago. */
+  onRefresh(refresher: () => Promise<void>): void {
+    this.refreshers.push(refresher);
+  }
+
+  /** Resolves once the catalogue shows what any replica has acknowledged, or the wait is over. */
+  async refreshed(): Promise<void> {
+    await within(REFRESH_WAIT_MS, Promise.all(this.refreshers.map((refresh) => refresh())));
+  }
+
+  /** `refreshed`, after a wait for what the server imports as it starts. */
+  async upToDate(): Promise<void> {
+    await this.readiness.settled(START_UP_WAIT_MS);
+    await this.refreshed();
+  }
+
+  /** The one place that decides what a caller sees, of every kind. */
+  offers(
+    { toolset, scope, origin }: CatalogueEntry,
+    name: string,
+    caller: Caller,
+    test?: NameTest,
+  ): boolean {
+    const { permissions, filter, id } = caller;
+    if (!this.settings.gateway.toolsets.includes(toolset) || !may(caller, scope)) return false;
+    if (filter?.toolsets && !filter.toolsets.includes(toolset)) return false;
+    if (origin?.needsKey && id === ANONYMOUS_ID) return false;
+    // An author needs no pattern for the tools that it writes with, nor for those that it has written.
+    if (!permissions || scope === 'author' || origin?.author === id) return true;
+    return permits(permissions, { name, author: origin?.author }, test);
+  }
+
+  private add<K extends Kind>(
+    kind: K,
+    definition: Definitions[K],
+    source: Source<K>,
+  ): CatalogueKey {
+    const added = keyOf(kind, definition);
+    const earlier = this.entries[kind].get(added.key)?.definitions ?? [];
+    this.entries[kind].set(added.key, { definitions: [...earlier, definition], source });
+    this.announce(kind);
+    return added;
+  }
+
+  // A thousand changes in one turn are one notification for each list.
+  private announce(kind: Kind): void {
+    if (this.changed.size === 0) {
+      setImmediate(() => {
+        const lists = [...this.changed];
+        this.changed.clear();
+        for (const list of lists) for (const listener of this.listeners) listener(list);
+      });
+    }
+    this.changed.add(kind === 'resourceTemplates' ? 'resources' : kind);
+  }
+}
