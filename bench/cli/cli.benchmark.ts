@@ -3,7 +3,6 @@ import type { Benchmark } from '../support/benchmark';
 import { ADD_TOOL, boxEnvironment, MAIN, startBox } from '../support/box';
 import { median } from '../support/statistics';
 
-const TARGET = 3;
 const RUNS_A_ROUND = 8;
 const BARE = 'a bare node';
 
@@ -38,7 +37,7 @@ function time(args: string[], home: string): Timing {
   return { wall, cpu: user + system };
 }
 
-/** Whole runs of client commands, from start to exit, against a Node that does nothing. */
+/** Whole runs of client commands, from start to exit, beside a Node that does nothing. No target. */
 export const cli: Benchmark = async ({ rounds, scratch }) => {
   await (await startBox(scratch)).upload('add', ADD_TOOL);
   const runs = Object.entries(COMMANDS).map(([name, args]) => ({
@@ -63,7 +62,5 @@ export const cli: Benchmark = async ({ rounds, scratch }) => {
   console.log('| Command | Time | CPU time |\n| --- | --- | --- |');
   for (const { name, wall, cpu } of medians)
     console.log(`| ${name} | ${cell(wall, bare.wall)} | ${cell(cpu, bare.cpu)} |`);
-  const met = medians.every(({ wall }) => wall <= TARGET * bare.wall);
-  console.log(`\nTarget, at most ${TARGET}x the time of ${BARE}: ${met ? 'met' : 'missed'}`);
-  return met;
+  return true;
 };

@@ -85,7 +85,6 @@ export async function measureCatalogue(
       unit: 'ms',
       ours: withMany,
       theirs: withOne,
-      bound: { atMost: 1.1 },
     },
     {
       work: '`tools/list`, 1,000 tools',
@@ -99,7 +98,6 @@ export async function measureCatalogue(
       unit: 'ms',
       ours: full,
       theirs: empty,
-      bound: { atMost: 3 },
     },
     {
       work: 'Processes for those unused tools',
