@@ -34,6 +34,15 @@ it('keeps an acknowledged upload through kill -9, and does not import it again',
   ).toHaveLength(1);
 });
 
+it('serves the example store, with its policy', async () => {
+  writeFileSync(path, readFileSync('config/mcp-tool.example.json'));
+  const client = await box.connect();
+  await eventually(async () => expect((await toolNames(client)).sort()).toEqual(['add', 'greet']));
+  const call = async (name, args) => textOf(await client.callTool({ name, arguments: args }));
+  expect(await call('add', { a: 1, b: 2 })).toBe('3');
+  expect(await call('greet', { name: 'Oslo' })).toBe('Hello, Oslo!');
+});
+
 it('serves a file written by hand, reports what it cannot serve, and loses none of it', async () => {
   const entries = [{ ...entry('good'), note: 'mine' }, entry('broken', 'def ('), { draft: 1 }];
   const text = `\ufeff${JSON.stringify(entries, null, 4).replaceAll('\n', '\r\n')}`;
