@@ -8,7 +8,22 @@ const swc = {
 };
 
 // Jest cannot require() an ES module on Node 20, so these packages are compiled like our own code.
-const esmOnlyPackages = ['@nestjs', 'chalk', 'path-to-regexp', 'p-limit', 'yocto-queue'];
+const esmOnlyPackages = [
+  '@nestjs',
+  'chalk',
+  'path-to-regexp',
+  'p-limit',
+  'yocto-queue',
+  '@exodus',
+  'cli-truncate',
+  'slice-ansi',
+  'ansi-styles',
+  'is-fullwidth-code-point',
+  'string-width',
+  'strip-ansi',
+  'ansi-regex',
+  'get-east-asian-width',
+];
 
 const common = {
   roots: ['src', 'test', 'bench'],

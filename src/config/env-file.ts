@@ -1,5 +1,5 @@
 import { parse } from 'dotenv';
-import { unicodeEncodingOf } from '../common/unicode-encoding';
+import { decodeBytes } from '../common/text';
 import { definitions } from './definitions';
 import type { SettingGroup } from './setting';
 import { SettingsError } from './settings';
@@ -11,7 +11,7 @@ const SETTING_NAMES = Object.values<SettingGroup>(definitions).flatMap((group) =
 /** The variables of a `.env` in UTF-8 or UTF-16. An error quotes no value, as it may be a secret. */
 export function parseEnvFile(bytes: Buffer): Record<string, string> {
   // Not strict: comments and other programs' variables may be in any encoding.
-  const text = new TextDecoder(unicodeEncodingOf(bytes)).decode(bytes);
+  const text = decodeBytes(bytes);
   const mixed = text.split(/\r\n?|\n/).findIndex((line) => line.includes('\0'));
   if (mixed >= 0) {
     throw new SettingsError([

@@ -2,7 +2,7 @@ import { BadRequestException, createParamDecorator, type ExecutionContext } from
 import type { FastifyRequest } from 'fastify';
 import { withoutFarDepths } from '../common/deep-json';
 import { parseExactJson } from '../common/exact-json';
-import { unicodeEncodingOf } from '../common/unicode-encoding';
+import { decodeBytes } from '../common/text';
 import { readBody } from './read-body';
 import { validated } from './validation';
 
@@ -20,7 +20,7 @@ export function parseJsonText(text: string, what: string): unknown {
 
 /** Whatever the content type, as `curl -d` sends JSON as a form. */
 export function parseJsonBody(body: Buffer, maxDepth = Infinity): unknown {
-  const text = new TextDecoder(unicodeEncodingOf(body)).decode(body);
+  const text = decodeBytes(body);
   return parseJsonText(withoutFarDepths(text, maxDepth), 'The body');
 }
 

@@ -20,6 +20,12 @@ it.each([
     '#\r# coding: gbk\r#城',
   ],
   ['a charset in the header', bytes('# ', CITY_IN_GBK), 'text/plain; charset=GBK', '# 城'],
+  [
+    'a charset in the header under a stale declaration',
+    bytes('# coding: utf-8 ', CITY_IN_GBK),
+    'text/plain; charset=GBK',
+    '# coding: utf-8 城',
+  ],
   ['UTF-8 under a stale declaration', bytes('# coding: gbk 城'), undefined, '# coding: gbk 城'],
 ])('reads %s', (_kind, body, contentType, code) => {
   expect(decodeSource(body, contentType)).toBe(code);

@@ -1,4 +1,4 @@
-import { unicodeEncodingOf } from '../common/unicode-encoding';
+import { decodeBytes, findInvalidBytes, positionIn } from '../common/text';
 import { LoadError } from '../sandbox/sandbox.errors';
 
 /** PEP 263: a comment on one of the first two lines. */
@@ -7,7 +7,6 @@ const CHARSET_PARAMETER = /;\s*charset="?([-\w.]+)/i;
 
 /** Python's names for encodings that the Encoding Standard spells otherwise. */
 const PYTHON_NAMES: Record<string, string> = {
-  'utf-8-sig': 'utf-8',
   'latin-1': 'latin1',
   cp932: 'shift_jis',
   cp936: 'gbk',
@@ -15,18 +14,13 @@ const PYTHON_NAMES: Record<string, string> = {
   cp950: 'big5',
 };
 
-function decode(bytes: Buffer, encoding: string): string | undefined {
-  const name = encoding.toLowerCase().replaceAll('_', '-');
-  try {
-    return new TextDecoder(PYTHON_NAMES[name] ?? name, { fatal: true }).decode(bytes);
-  } catch {
-    return undefined;
-  }
-}
-
-function firstLineThatIsNotUtf8(bytes: Buffer): number {
-  const lines = bytes.toString('latin1').split(/\r\n?|\n/);
-  return lines.findIndex((line) => decode(Buffer.from(line, 'latin1'), 'utf-8') === undefined) + 1;
+/** The first charset that fits the bytes. UTF-8 leads, as a coding line often outlives a conversion. */
+function charsetOf(bytes: Buffer, contentType: string): string | undefined {
+  const coding = DECLARED_CODING.exec(bytes.toString('latin1', 0, 1024))?.[1];
+  return ['utf-8', coding, CHARSET_PARAMETER.exec(contentType)?.[1]]
+    .map((name = 'utf-8') => name.toLowerCase().replaceAll('_', '-'))
+    .map((name) => PYTHON_NAMES[name] ?? name)
+    .find((name) => !findInvalidBytes(bytes, name));
 }
 
 function sendingMistake(code: string): string | undefined {
@@ -34,7 +28,7 @@ function sendingMistake(code: string): string | undefined {
   if (!text) return 'The body is empty.';
   if (/^\S+\.py$/.test(text)) return 'The body is the name of a file, not its code.';
   if (text.includes('\0')) {
-    const line = code.split(/\r\n?|\n/).findIndex((each) => each.includes('\0')) + 1;
+    const { line } = positionIn(code, code.indexOf('\0'));
     return `Line ${line} has zero bytes: the file is binary, UTF-32 or partly UTF-16. Save it as UTF-8.`;
   }
   if (/^--.+\r?\ncontent-disposition: *form-data/i.test(text)) {
@@ -50,21 +44,16 @@ function sendingMistake(code: string): string | undefined {
 
 /** The text of an uploaded file, in whatever encoding its editor saved it. */
 export function decodeSource(bytes: Buffer, contentType = ''): string {
-  // Valid UTF-8 is hardly ever anything else, while declarations outlive a file's conversion.
-  const encodings = [
-    unicodeEncodingOf(bytes),
-    DECLARED_CODING.exec(bytes.toString('latin1', 0, 1024))?.[1],
-    CHARSET_PARAMETER.exec(contentType)?.[1],
-  ];
-  for (const encoding of encodings) {
-    const code = encoding === undefined ? undefined : decode(bytes, encoding);
-    if (code === undefined) continue;
-    const mistake = sendingMistake(code);
-    if (!mistake) return code;
-    throw new LoadError(`${mistake} Send the file with curl --data-binary @tool.py.`);
+  const charset = charsetOf(bytes, contentType);
+  const invalid = findInvalidBytes(bytes, charset);
+  if (invalid) {
+    throw new LoadError(
+      `Line ${invalid.line} is not UTF-8, nor in an encoding that the file declares. ` +
+        'Save the file as UTF-8, or start it with a line such as "# coding: gbk".',
+    );
   }
-  throw new LoadError(
-    `Line ${firstLineThatIsNotUtf8(bytes)} is not UTF-8, nor in an encoding that the file declares. ` +
-      'Save the file as UTF-8, or start it with a line such as "# coding: gbk".',
-  );
+  const code = decodeBytes(bytes, charset);
+  const mistake = sendingMistake(code);
+  if (mistake) throw new LoadError(`${mistake} Send the file with curl --data-binary @tool.py.`);
+  return code;
 }

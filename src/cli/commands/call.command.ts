@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import type { CallView } from '../../calls/calls.views';
 import { isObject } from '../../common/is-object';
 import { ApiError, path } from '../../common/rest-client';
-import { unicodeEncodingOf } from '../../common/unicode-encoding';
+import { decodeBytes } from '../../common/text';
 import { EXIT, ignoreStatus, UsageError } from '../errors';
 import { readInput, SELF, userPath } from '../invocation';
 import { parseName } from '../option-parsers';
@@ -61,8 +61,7 @@ async function call(
 }
 
 async function argumentsIn(file: string): Promise<object> {
-  const bytes = await readInput(file);
-  const value = jsonIn(new TextDecoder(unicodeEncodingOf(bytes)).decode(bytes));
+  const value = jsonIn(decodeBytes(await readInput(file)));
   if (isObject(value)) return value;
   throw new UsageError(`--input ${file} must hold one JSON object, such as {"city": "Oslo"}.`);
 }

@@ -1,3 +1,5 @@
+import truncate from 'cli-truncate';
+import stringWidth from 'string-width';
 import { oneLine } from './plain-text';
 import { paint, type Style } from './style';
 
@@ -5,27 +7,6 @@ export type Cell = string | number | { readonly text: string; readonly style?: S
 
 const GAP = '  ';
 const MIN_LAST_COLUMN = 20;
-const NO_WIDTH = /[\p{M}\p{Cf}]/u;
-const DOUBLE_WIDTH =
-  /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60\u{20000}-\u{3fffd}\p{Emoji_Presentation}]/u;
-
-function widthOf(text: string): number {
-  if (/^[ -~]*$/.test(text)) return text.length;
-  let width = 0;
-  for (const character of text)
-    width += NO_WIDTH.test(character) ? 0 : DOUBLE_WIDTH.test(character) ? 2 : 1;
-  return width;
-}
-
-function shortened(text: string, room: number): string {
-  if (widthOf(text) <= room) return text;
-  let kept = '';
-  for (const character of text) {
-    if (widthOf(kept + character) >= room) break;
-    kept += character;
-  }
-  return `${kept}…`;
-}
 
 /** Aligned lines of harmless text. The last column is cut to fit `columns`. */
 export function table(rows: readonly (readonly Cell[])[], columns = Infinity): string {
@@ -39,7 +20,7 @@ export function table(rows: readonly (readonly Cell[])[], columns = Infinity): s
   const widths = (cells[0] ?? [])
     .slice(0, -1)
     .map((_cell, index) =>
-      cells.reduce((most, row) => Math.max(most, widthOf(row[index]?.text ?? '')), 0),
+      cells.reduce((most, row) => Math.max(most, stringWidth(row[index]?.text ?? '')), 0),
     );
   const room = Math.max(
     MIN_LAST_COLUMN,
@@ -50,8 +31,8 @@ export function table(rows: readonly (readonly Cell[])[], columns = Infinity): s
       row
         .map(({ text, style }, index) => {
           const width = widths[index];
-          if (width === undefined) return paint(style, shortened(text, room));
-          return paint(style, text) + ' '.repeat(width - widthOf(text));
+          if (width === undefined) return paint(style, truncate(text, room));
+          return paint(style, text) + ' '.repeat(width - stringWidth(text));
         })
         .join(GAP)
         .trimEnd(),

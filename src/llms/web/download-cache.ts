@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { ignoreMissing } from '../../common/disk';
 import { sha256 } from '../../common/sha256';
-import { type Download, type DownloadHeader, markedEncoding } from './download';
+import { decodeBytes } from '../../common/text';
+import type { Download, DownloadHeader } from './download';
 
 const HEADER_BYTES = 16_384;
 const START_BYTES = 2048;
@@ -31,7 +32,7 @@ export class DownloadCache {
       const bodyAt = buffer.subarray(0, bytesRead).indexOf('\n') + 1;
       const header = JSON.parse(buffer.toString('utf8', 0, bodyAt)) as DownloadHeader;
       const first = buffer.subarray(bodyAt, Math.min(bytesRead, bodyAt + START_BYTES));
-      const start = new TextDecoder(markedEncoding(first)).decode(first);
+      const start = decodeBytes(first);
       const found = { ...header, file, size: size - bodyAt, start, checkedAt: mtimeMs };
       return typeof header.version === 'string' ? found : undefined;
     } catch {

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { decodeBytes } from '../../common/text';
 
 /** A cache file is this as one line of JSON, and then the body. */
 export interface DownloadHeader {
@@ -28,27 +29,10 @@ export function isHtml({ contentType, start }: Pick<Download, 'contentType' | 's
   return /html/i.test(contentType) && (start === '' || /^\s*</.test(start));
 }
 
-export function markedEncoding(body: Buffer): string | undefined {
-  if (body[0] === 0xff && body[1] === 0xfe) return 'utf-16le';
-  if (body[0] === 0xfe && body[1] === 0xff) return 'utf-16be';
-  return body[0] === 0xef && body[1] === 0xbb ? 'utf-8' : undefined;
-}
-
-function declaredEncoding(download: Download): string {
-  const meta = isHtml(download) ? download.start : '';
-  return /charset=["']?([\w-]+)/i.exec(`${download.contentType} ${meta}`)?.[1] ?? 'utf-8';
-}
-
 /** The body as text, with no byte-order mark and with LF line ends. */
 export function readText(download: Download): string {
   const file = readFileSync(download.file);
-  const body = file.subarray(file.indexOf('\n') + 1);
-  let decoder;
-  try {
-    decoder = new TextDecoder(markedEncoding(body) ?? declaredEncoding(download));
-  } catch {
-    decoder = new TextDecoder();
-  }
-  const text = decoder.decode(body);
-  return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text;
+  const meta = isHtml(download) ? download.start : '';
+  const charset = /charset=["']?([\w-]+)/i.exec(`${download.contentType} ${meta}`)?.[1];
+  return decodeBytes(file.subarray(file.indexOf('\n') + 1), charset).replace(/\r\n?/g, '\n');
 }

@@ -1,6 +1,6 @@
-import { parse, printParseErrorCode, type ParseError } from 'jsonc-parser';
+import { parse, type ParseError, printParseErrorCode } from 'jsonc-parser';
 import { parseExactJson } from '../../common/exact-json';
-import { unicodeEncodingOf } from '../../common/unicode-encoding';
+import { decodeBytes, findInvalidBytes, positionIn } from '../../common/text';
 
 /** The message says what is wrong and where. It quotes nothing, as code may hold secrets. */
 export class CorruptTextError extends Error {}
@@ -25,14 +25,10 @@ export function formatEntries(entries: readonly unknown[]): string {
 }
 
 export function decodeText(bytes: Buffer): string {
-  const encoding = unicodeEncodingOf(bytes);
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    const lossy = new TextDecoder(encoding).decode(bytes);
-    const place = placeOf(lossy, lossy.indexOf('\ufffd'));
-    throw new CorruptTextError(`the text at ${place} is not valid ${encoding.toUpperCase()}`);
-  }
+  const invalid = findInvalidBytes(bytes);
+  if (!invalid) return decodeBytes(bytes);
+  const { line, column, encoding } = invalid;
+  throw new CorruptTextError(`the text at line ${line}, column ${column} is not valid ${encoding}`);
 }
 
 // JSON.parse gives a position for only some of its errors.
@@ -48,6 +44,6 @@ function describeSyntaxError(text: string): string {
 }
 
 function placeOf(text: string, offset: number): string {
-  const lines = text.slice(0, offset).split(/\r\n?|\n/);
-  return `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
+  const { line, column } = positionIn(text, offset);
+  return `line ${line}, column ${column}`;
 }
