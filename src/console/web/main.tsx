@@ -1,5 +1,5 @@
 import { render } from 'preact';
-import { startRouter } from './lib/router';
+import { startRouter } from './router';
 import { App } from './shell/app';
 import { signInFromLink } from './shell/session';
 import { applyTheme } from './shell/theme';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { href } from '../lib/router';
+import { href } from '../router';
 import { Button } from '../ui/controls';
 import { PageHead, Tabs } from '../ui/layout';
 

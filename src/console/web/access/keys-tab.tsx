@@ -5,7 +5,7 @@ import { path } from '../../../common/rest-client';
 import { keyToConnect } from '../connect/connect-page';
 import { api } from '../lib/api';
 import { useAction, usePaged } from '../lib/hooks';
-import { href } from '../lib/router';
+import { href } from '../router';
 import { Button } from '../ui/controls';
 import { confirm, Dialog } from '../ui/dialog';
 import { Await, Badge, Problem, toast } from '../ui/feedback';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { CallEntry } from '../../../observability/activity/activity.views';
 import { duration, json } from '../lib/format';
-import { href } from '../lib/router';
+import { href } from '../router';
 import { Dialog } from '../ui/dialog';
 import { Badge } from '../ui/feedback';
 import { TextBlock } from '../ui/text';

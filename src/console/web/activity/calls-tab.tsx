@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import type { CallEntry } from '../../../observability/activity/activity.views';
 import { clockTime, duration } from '../lib/format';
 import { useSettled } from '../lib/hooks';
-import { href } from '../lib/router';
+import { href } from '../router';
 import { Control, Search } from '../ui/controls';
 import { Empty } from '../ui/feedback';
 import { Icon } from '../ui/icon';

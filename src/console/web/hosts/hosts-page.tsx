@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import type { About } from '../../../about/about.views';
 import { callForData } from '../lib/api';
 import { useAction, useLoad } from '../lib/hooks';
-import { href } from '../lib/router';
+import { href } from '../router';
 import { Button } from '../ui/controls';
 import { Await, Badge, Empty, Notice, Problem } from '../ui/feedback';
 import { type Column, PageHead, Table, Tabs } from '../ui/layout';

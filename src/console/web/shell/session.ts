@@ -1,8 +1,8 @@
 import type { NewKeyView } from '../../../access/keys/key.dto';
 import { ApiError, path } from '../../../common/rest-client';
 import { api, sessionKey } from '../lib/api';
-import { address, mayLeaveFor } from '../lib/router';
 import { Shared } from '../lib/shared';
+import { address, mayLeaveFor } from '../router';
 
 const LINK = /#link=(.*)$/;
 

@@ -3,7 +3,7 @@ import { useRef, useState } from 'preact/hooks';
 import { path } from '../../../common/rest-client';
 import { api } from '../lib/api';
 import { useAction } from '../lib/hooks';
-import { address, go, href, useUnsaved } from '../lib/router';
+import { address, go, href, useUnsaved } from '../router';
 import { Field } from '../ui/controls';
 import { toast } from '../ui/feedback';
 import { PageHead, Panel } from '../ui/layout';

@@ -4,7 +4,7 @@ import { path } from '../../../common/rest-client';
 import { api } from '../lib/api';
 import { json } from '../lib/format';
 import { useAction, useLoad } from '../lib/hooks';
-import { href, useUnsaved } from '../lib/router';
+import { href, useUnsaved } from '../router';
 import { Button, Form } from '../ui/controls';
 import { confirm } from '../ui/dialog';
 import { Await, Badge, Problem, toast } from '../ui/feedback';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { href } from '../lib/router';
+import { href } from '../router';
 import { Icon } from '../ui/icon';
 import { TEMPLATES } from './templates';
 

@@ -4,7 +4,7 @@ import type { About } from '../../../about/about.views';
 import type { UploadSummary } from '../../../tools/api/upload.views';
 import { firstLine } from '../lib/format';
 import { usePaged, useSettled } from '../lib/hooks';
-import { href } from '../lib/router';
+import { href } from '../router';
 import type { Tool } from '../try/tool-form';
 import { Search } from '../ui/controls';
 import { Await, Empty, Notice } from '../ui/feedback';

@@ -4,7 +4,7 @@ import type { UploadDetail } from '../../../tools/api/upload.views';
 import { api } from '../lib/api';
 import { count } from '../lib/format';
 import { useAction, useInterval, useLoad } from '../lib/hooks';
-import { go, href } from '../lib/router';
+import { go, href } from '../router';
 import { TryPanel } from '../try/try-panel';
 import { Button } from '../ui/controls';
 import { confirm } from '../ui/dialog';

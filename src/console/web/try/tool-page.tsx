@@ -3,7 +3,7 @@ import { path } from '../../../common/rest-client';
 import { api } from '../lib/api';
 import { json } from '../lib/format';
 import { useLoad } from '../lib/hooks';
-import { href } from '../lib/router';
+import { href } from '../router';
 import { Await } from '../ui/feedback';
 import { PageHead, Panel } from '../ui/layout';
 import { TextBlock } from '../ui/text';

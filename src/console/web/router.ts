@@ -1,7 +1,7 @@
 import { useLayoutEffect } from 'preact/hooks';
-import { attempt } from '../../../common/attempt';
-import { confirm } from '../ui/dialog';
-import { Shared } from './shared';
+import { attempt } from '../../common/attempt';
+import { Shared } from './lib/shared';
+import { confirm } from './ui/dialog';
 
 /** The fragment, such as `#/tools/report/policy`. */
 export const address = new Shared('');
