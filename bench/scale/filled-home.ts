@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { formatBackup } from '../../src/storage/backup/backup-format';
-import type { Declaration } from '../../src/storage/store';
+import type { Declaration } from '../../src/storage/uploads/stored-upload';
 import { ADD_TOOL, type Box, boxEnvironment, MAIN } from '../support/box';
 
 /** What the Box found `add` to declare. Copies that differ only in name need no import of their own. */

@@ -1,12 +1,13 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import { ForbiddenException, Injectable } from '@nestjs/common';
+import { ANONYMOUS_ID } from '../common/caller-ids';
 import type { Scope } from '../common/scopes';
 import { sha256 } from '../common/sha256';
 import { Settings } from '../config/settings';
 import { ChallengeError } from '../http/failure';
 import { AdminKey } from './admin-key';
-import { ADMIN, ANONYMOUS_ID, type Caller, may } from './caller';
+import { ADMIN, type Caller, may } from './caller';
 import { HostPolicy } from './host-policy';
 import { KeysService } from './keys/keys.service';
 import { BadTokenError, TokensService } from './oauth/tokens.service';

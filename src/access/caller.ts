@@ -1,3 +1,4 @@
+import { ADMIN_ID } from '../common/caller-ids';
 import type { Scope } from '../common/scopes';
 import type { Permissions } from './permissions';
 
@@ -25,17 +26,7 @@ export interface Caller {
 }
 
 /** Whoever holds the admin key, or started the Box over stdio. */
-export const ADMIN: Caller = { id: 'admin', scopes: ['admin'] };
-
-/** All who call without a key. */
-export const ANONYMOUS_ID = 'anonymous';
-export const KEY_ID_PREFIX = 'key_';
-export const TOKEN_ID_PREFIX = 'oauth:';
-
-/** The id that logs and versions name: a console session acts for whoever signed in. */
-export function actorId({ id, openedBy }: Caller): string {
-  return openedBy ?? id;
-}
+export const ADMIN: Caller = { id: ADMIN_ID, scopes: ['admin'] };
 
 export function may({ scopes }: Caller, scope: Scope): boolean {
   return (
@@ -43,9 +34,4 @@ export function may({ scopes }: Caller, scope: Scope): boolean {
     scopes.includes('admin') ||
     (scope === 'hosts:read' && scopes.includes('hosts:run'))
   );
-}
-
-/** Any other owner of an upload was written into the store by hand, by someone as good as the admin. */
-export function isIssuedId(id: string): boolean {
-  return id === ANONYMOUS_ID || id.startsWith(KEY_ID_PREFIX) || id.startsWith(TOKEN_ID_PREFIX);
 }

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
-import { type Caller, KEY_ID_PREFIX } from './caller';
+import { KEY_ID_PREFIX } from '../common/caller-ids';
+import type { Caller } from './caller';
 import { KeysService } from './keys/keys.service';
 
 const EXPIRY_CHECK_MS = 1000;

@@ -1,8 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import ipaddr from 'ipaddr.js';
 import { withoutBrackets } from '../common/brackets';
+import { ANONYMOUS_ID } from '../common/caller-ids';
 import type { Settings } from '../config/settings';
-import { ANONYMOUS_ID, type Caller } from './caller';
+import type { Caller } from './caller';
 
 const FORWARDING_HEADER =
   /^(forwarded|via|x-forwarded-.*|x-real-ip|(cf-connecting|true-client)-ip)$/;

@@ -1,8 +1,9 @@
 import type { Tool } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
-import { ANONYMOUS_ID, type Caller, may } from '../access/caller';
+import { type Caller, may } from '../access/caller';
 import { type NameTest, permits } from '../access/permissions';
 import { isUriNamedBy } from '../access/uri-patterns';
+import { ANONYMOUS_ID } from '../common/caller-ids';
 import { within } from '../common/within';
 import { Settings } from '../config/settings';
 import { ReadinessService } from '../observability/readiness.service';

@@ -34,7 +34,7 @@ export async function importFrom(file: string, replace: boolean): Promise<void> 
     console.error(
       `Imported into ${store.description}. Added: ${added}. Replaced: ${replaced}. Already there: ${unchanged}.`,
     );
-    for (const problem of (await store.read()).oddEntries) console.error(problem);
+    for (const problem of (await store.uploads.scan()).problems) console.error(problem);
   });
 }
 

@@ -1,24 +1,21 @@
 import { ForbiddenException, Injectable } from '@nestjs/common';
-import { z } from 'zod';
 import { AdminKey } from '../access/admin-key';
-import { type Caller, KEY_ID_PREFIX, TOKEN_ID_PREFIX } from '../access/caller';
+import type { Caller } from '../access/caller';
 import { callerWith, termsOf } from '../access/keys/key-terms';
 import type { KeyView, NewKeyView } from '../access/keys/key.dto';
 import { KeysService } from '../access/keys/keys.service';
+import { KEY_ID_PREFIX, TOKEN_ID_PREFIX } from '../common/caller-ids';
 import { HOUR_MS, MINUTE_MS } from '../common/durations';
 import { NotFoundError } from '../common/refusals';
+import { ServerStateRepository } from '../storage/records/server-state.repository';
 import { Store } from '../storage/store';
 import { type Link, linkIn, newToken } from './link-token';
 
 export const LINK_MINUTES = 15;
 const SESSION_MS = 12 * HOUR_MS;
 const KEY_NAME = 'console';
-const SPENT = { kind: 'server', id: 'spent-console-links' } as const;
 /** A replica whose clock is behind must still find the link among the spent ones. */
 const CLOCK_SKEW_MS = HOUR_MS;
-
-/** When each link expires, by its id. */
-const spentLinks = z.record(z.string(), z.number()).catch({});
 
 function refusal(reason: string): ForbiddenException {
   return new ForbiddenException(
@@ -43,6 +40,7 @@ export class SignInService {
     private readonly adminKey: AdminKey,
     private readonly keys: KeysService,
     private readonly store: Store,
+    private readonly state: ServerStateRepository,
   ) {}
 
   /** The token is in the fragment, which a browser sends to no server or proxy. */
@@ -86,11 +84,15 @@ export class SignInService {
   }
 
   private async spend({ id, expiresAt }: Link): Promise<void> {
-    await this.store.update(async (_, reader) => {
-      const spent = spentLinks.parse(await reader.record(SPENT.kind, SPENT.id));
+    await this.store.transaction(async (tx) => {
+      const spent = (await this.state.find('spent-console-links', tx)) ?? {};
       if (Object.hasOwn(spent, id)) throw refusal('has been used');
       const recent = Object.entries(spent).filter(([, end]) => end + CLOCK_SKEW_MS > Date.now());
-      return { records: [{ ...SPENT, value: { ...Object.fromEntries(recent), [id]: expiresAt } }] };
+      this.state.save(
+        'spent-console-links',
+        { ...Object.fromEntries(recent), [id]: expiresAt },
+        tx,
+      );
     });
   }
 

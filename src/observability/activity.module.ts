@@ -1,5 +1,4 @@
 import { Module } from '@nestjs/common';
-import { SecretsModule } from '../secrets/secrets.module';
 import { StorageModule } from '../storage/storage.module';
 import { ActivityController } from './activity/activity.controller';
 import { ActivityService } from './activity/activity.service';
@@ -8,7 +7,7 @@ import { MetricsController } from './metrics/metrics.controller';
 import { MetricsService } from './metrics/metrics.service';
 
 @Module({
-  imports: [SecretsModule, StorageModule],
+  imports: [StorageModule],
   controllers: [ActivityController, MetricsController],
   providers: [ActivityService, CallLogService, MetricsService],
   exports: [CallLogService, MetricsService],

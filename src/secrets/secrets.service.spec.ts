@@ -2,16 +2,25 @@ import { rmSync } from 'node:fs';
 import { tempDirectory } from '../../test/support/box';
 import { ADMIN } from '../access/caller';
 import { readSettings } from '../config/settings';
-import { EncryptionService } from '../storage/encryption.service';
 import { FileStore } from '../storage/file/file.store';
+import { SecretsRepository } from '../storage/records/secrets.repository';
+import { ServerStateRepository } from '../storage/records/server-state.repository';
+import { EncryptionService } from './encryption.service';
 import { SecretsService } from './secrets.service';
 
 const home = tempDirectory();
 const settings = readSettings({ MCP_BOX_HOME: home });
 const stores = [new FileStore(settings), new FileStore(settings)];
-const [secrets, elsewhere] = stores.map(
-  (store) => new SecretsService(store, new EncryptionService(store, settings)),
-);
+const [secrets, elsewhere] = stores.map((store) => {
+  const records = store.records(SecretsRepository.kind, SecretsRepository.schema);
+  const encryption = new EncryptionService(
+    store,
+    new ServerStateRepository(store),
+    records,
+    settings,
+  );
+  return new SecretsService(store, records, store.uploads, encryption, undefined as never);
+});
 
 afterAll(async () => {
   await Promise.all(stores.map((store) => store.close()));

@@ -1,10 +1,12 @@
-import { Injectable } from '@nestjs/common';
+import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import type { Caller } from '../access/caller';
-import { isObject } from '../common/is-object';
+import { Coalesced } from '../common/coalesced';
 import { ConflictError, NotFoundError } from '../common/refusals';
-import { EncryptionService } from '../storage/encryption.service';
-import { auditEvent } from '../storage/journal';
-import { Store, type StoreContents } from '../storage/store';
+import { CallLogService } from '../observability/activity/call-log.service';
+import { SecretsRepository } from '../storage/records/secrets.repository';
+import { Store } from '../storage/store';
+import { UploadsRepository } from '../storage/uploads/uploads.repository';
+import { EncryptionService } from './encryption.service';
 
 export interface SecretSummary {
   readonly name: string;
@@ -18,15 +20,24 @@ export type SecretValues = ReadonlyMap<string, string | undefined>;
 
 /** Values for uploads, kept encrypted. No route gives one back. */
 @Injectable()
-export class SecretsService {
+export class SecretsService implements OnApplicationBootstrap {
   private reading?: Promise<SecretValues>;
 
   constructor(
     private readonly store: Store,
+    private readonly secrets: SecretsRepository,
+    private readonly uploads: UploadsRepository,
     private readonly encryption: EncryptionService,
+    private readonly callLog: CallLogService,
   ) {
     // Ahead of the listeners that ask for the values, as those depend on this service.
     store.onChange(() => (this.reading = undefined));
+  }
+
+  async onApplicationBootstrap(): Promise<void> {
+    const masking = new Coalesced(() => this.maskInCallLog());
+    await masking.run();
+    this.store.onChange(() => masking.run());
   }
 
   /** All of them, read and decrypted once for each change of the store. */
@@ -45,59 +56,50 @@ export class SecretsService {
   }
 
   async list(): Promise<SecretSummary[]> {
-    const contents = await this.store.read();
-    return [...(await this.store.reader.records('secrets'))].map(([name, record]) => ({
+    const users = await this.uploads.namesBySecret();
+    return [...(await this.secrets.all())].map(([name, { updated_at }]) => ({
       name,
-      updated_at: String(isObject(record) && record.updated_at),
-      used_by: usersOf(name, contents),
+      updated_at,
+      used_by: users.get(name) ?? [],
     }));
   }
 
   async set(name: string, value: string, caller: Caller): Promise<void> {
-    const record = {
-      sealed: await this.encryption.seal(name, value),
-      updated_at: new Date().toISOString(),
-    };
-    await this.store.updateAndCatchUp(async (_, reader) => ({
-      records: [
-        ...(await this.encryption.claim(reader)),
-        { kind: 'secrets', id: name, value: record },
-      ],
-      event: auditEvent(caller, 'secret.set', name),
-    }));
+    const sealed = await this.encryption.seal(name, value);
+    await this.store.transactionAndCatchUp(async (tx) => {
+      await this.encryption.saveFingerprint(tx);
+      this.secrets.save(name, { sealed, updated_at: new Date().toISOString() }, tx);
+      tx.audit(caller, 'secret.set', name);
+    });
   }
 
   async delete(name: string, caller: Caller): Promise<void> {
-    await this.store.updateAndCatchUp(async (current, reader) => {
-      if (!(await reader.recordIds('secrets')).includes(name)) {
+    await this.store.transactionAndCatchUp(async (tx) => {
+      if (!(await this.secrets.ids(tx)).includes(name)) {
         throw new NotFoundError(`There is no secret named ${name}.`);
       }
-      const users = usersOf(name, current);
-      if (users.length > 0) {
+      const users = (await this.uploads.namesBySecret(tx)).get(name);
+      if (users) {
         throw new ConflictError(
           `The secret ${name} is in the policy of ${users.map((user) => `"${user}"`).join(', ')}. Take it out there first.`,
         );
       }
-      return {
-        records: [{ kind: 'secrets', id: name }],
-        event: auditEvent(caller, 'secret.delete', name),
-      };
+      this.secrets.delete(name, tx);
+      tx.audit(caller, 'secret.delete', name);
     });
   }
 
   private async read(): Promise<SecretValues> {
     const values = new Map<string, string | undefined>();
-    for (const [name, record] of await this.store.reader.records('secrets')) {
-      values.set(name, await this.encryption.open(name, String(isObject(record) && record.sealed)));
+    for (const [name, { sealed }] of await this.secrets.all()) {
+      values.set(name, await this.encryption.open(name, sealed));
     }
     return values;
   }
-}
 
-function usersOf(secret: string, { uploads }: StoreContents): string[] {
-  const names = (profile: unknown): unknown =>
-    isObject(profile) && isObject(profile.policy) && profile.policy.secrets;
-  return uploads
-    .filter(({ profile }) => [names(profile)].flat().includes(secret))
-    .map(({ name }) => name);
+  /** Where the store is away, the secrets that are known stay masked. */
+  private async maskInCallLog(): Promise<void> {
+    const values = await this.values().catch(() => undefined);
+    if (values) this.callLog.maskSecrets([...values.values()]);
+  }
 }

@@ -8,7 +8,7 @@ function usesPostgres({ inFile, url, host, database }: Settings['storage']): boo
 
 export async function openStore(settings: Settings): Promise<Store> {
   if (!usesPostgres(settings.storage)) return new FileStore(settings);
-  // TypeORM takes time and memory, which users of the file need not spend.
+  // The database driver is loaded only where it is used.
   const { PostgresStore } = await import('./postgres/postgres.store.js');
   return PostgresStore.open(settings.storage);
 }

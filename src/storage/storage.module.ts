@@ -1,13 +1,32 @@
-import { Module, type OnApplicationShutdown } from '@nestjs/common';
+import { type FactoryProvider, Module, type OnApplicationShutdown } from '@nestjs/common';
 import { Settings } from '../config/settings';
-import { EncryptionService } from './encryption.service';
+import { AuditRepository } from './logs/audit.repository';
+import { CallLogRepository } from './logs/call-log.repository';
 import { openStore } from './open-store';
+import { RECORD_REPOSITORIES } from './records/record-kinds';
+import { ServerStateRepository } from './records/server-state.repository';
 import { Store } from './store';
+import { UploadsRepository } from './uploads/uploads.repository';
 
-@Module({
-  providers: [{ provide: Store, inject: [Settings], useFactory: openStore }, EncryptionService],
-  exports: [Store, EncryptionService],
-})
+function fromStore(
+  provide: FactoryProvider['provide'],
+  useFactory: (store: Store) => unknown,
+): FactoryProvider {
+  return { provide, inject: [Store], useFactory };
+}
+
+const providers = [
+  { provide: Store, inject: [Settings], useFactory: openStore },
+  fromStore(UploadsRepository, (store) => store.uploads),
+  fromStore(CallLogRepository, (store) => store.callLog),
+  fromStore(AuditRepository, (store) => store.audit),
+  ...RECORD_REPOSITORIES.map((token) =>
+    fromStore(token, (store) => store.records<unknown>(token.kind, token.schema)),
+  ),
+  ServerStateRepository,
+];
+
+@Module({ providers, exports: providers })
 export class StorageModule implements OnApplicationShutdown {
   constructor(private readonly store: Store) {}
 

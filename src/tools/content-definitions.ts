@@ -4,7 +4,7 @@ import type { z } from 'zod';
 import { isObject } from '../common/is-object';
 import type { Listings } from '../sandbox/pool/listings';
 import { LoadError } from '../sandbox/sandbox.errors';
-import type { Declaration } from '../storage/store';
+import type { Declaration } from '../storage/uploads/stored-upload';
 
 const MAX_KEY_LENGTH = 2048;
 

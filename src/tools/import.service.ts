@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import type { Program } from '../sandbox/program';
 import { LoadError } from '../sandbox/sandbox.errors';
 import { type Inspection, SandboxService } from '../sandbox/sandbox.service';
-import type { Declaration } from '../storage/store';
+import type { Declaration } from '../storage/uploads/stored-upload';
 import { contentDefinitions } from './content-definitions';
 import { blamesLibraryVersion, requirementChoices } from './dialect';
 import { readRequirements } from './requirements';

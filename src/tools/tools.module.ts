@@ -16,9 +16,9 @@ import { SweeperService } from './lifecycle/sweeper.service';
 import { UploadStateService } from './lifecycle/upload-state.service';
 import { UploadsService } from './lifecycle/uploads.service';
 import { TermsService } from './policy/terms.service';
-import { PublisherService } from './publisher.service';
-import { RunbookCalls } from './runbook-calls.service';
-import { UploadProvider } from './upload-provider.service';
+import { PublisherService } from './publishing/publisher.service';
+import { RunbookCalls } from './publishing/runbook-calls.service';
+import { UploadProvider } from './publishing/upload-provider.service';
 
 @Module({
   imports: [

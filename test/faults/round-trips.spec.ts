@@ -7,9 +7,9 @@ import { bytes, formatBytes } from '../../src/config/parsers';
 import { keysOf, withKeys, withoutName } from '../../src/hostops/editing/known-hosts';
 import { parseNetworkRule } from '../../src/sandbox/egress/network-rule';
 import { formatTarget, tunnelTarget } from '../../src/sandbox/egress/proxy-request';
-import { FileJournal } from '../../src/storage/file/file.journal';
+import { FileLogRepository } from '../../src/storage/file/file-log.repository';
 import { formatEntries, parseEntries } from '../../src/storage/file/store-text';
-import { idAt } from '../../src/storage/journal';
+import { idAt } from '../../src/storage/logs/log.repository';
 import { toEntry, toRow } from '../../src/storage/postgres/row-entry';
 import { tempDirectory } from '../support/box';
 import { sized } from './soak';
@@ -82,7 +82,7 @@ it('reads back a journal entry, whatever follows it in the file', async () => {
   const property = fc.asyncProperty(anyText, tail, async (caller, garbage) => {
     const directory = tempDirectory();
     try {
-      const journal = new FileJournal(directory, false);
+      const journal = new FileLogRepository(directory, false);
       const written = { id: idAt(Date.now()), caller };
       await journal.append([written as any]);
       appendFileSync(join(directory, readdirSync(directory)[0]!), garbage.join(''));

@@ -1,9 +1,9 @@
+import { z } from 'zod';
 import { parseExactJson } from '../../src/common/exact-json';
-import { removing, saving } from '../../src/storage/entries';
-import type { Store, StoredUpload } from '../../src/storage/store';
-import { nameConflict, NameTakenError } from '../../src/tools/name-conflict';
+import type { Store } from '../../src/storage/store';
+import { nameConflict, NameTakenError } from '../../src/tools/publishing/name-conflict';
 import { eventually } from './eventually';
-import { describeJournals } from './journal-contract';
+import { describeLogs } from './log-contract';
 
 export function upload(name: string, toolName = name) {
   const tools = [{ name: toolName, inputSchema: { type: 'object' as const } }];
@@ -11,20 +11,33 @@ export function upload(name: string, toolName = name) {
   return { name, code, owner: 'admin', declaration: { tools, pins: ['idna==3.10'] } };
 }
 
-export function add(store: Store, added: StoredUpload) {
-  return store.update((current) => {
-    const conflict = nameConflict(added, current.uploads);
+export function add(store: Store, added: any) {
+  return store.transaction(async (tx) => {
+    const conflict = nameConflict(added, await store.uploads.list(tx));
     if (conflict) throw new NameTakenError(conflict);
-    return saving(current, added);
+    store.uploads.save(added, tx);
   });
 }
 
+export function save(store: Store, saved: any) {
+  return store.transactionAndCatchUp((tx) => store.uploads.save(saved, tx));
+}
+
 export function remove(store: Store, name: string) {
-  return store.update((current) => removing(current, name));
+  return store.transaction(async (tx) => {
+    const found = await store.uploads.find(name, tx);
+    if (found) await store.uploads.remove(found, tx);
+    return found !== undefined;
+  });
+}
+
+/** Without the metadata, which the repository fills in where an entry has none. */
+export async function uploadsIn(store: Store) {
+  return (await store.uploads.list()).map((each) => ({ ...each, metadata: undefined }));
 }
 
 export async function namesIn(store: Store) {
-  return (await store.read()).uploads.map(({ name }) => name);
+  return (await store.uploads.list()).map(({ name }) => name);
 }
 
 export interface StoreUnderTest {
@@ -36,7 +49,7 @@ export interface StoreUnderTest {
 
 /** What every `Store` must do. */
 export function describeStore({ open, writeByHand }: StoreUnderTest) {
-  describeJournals(open);
+  describeLogs(open);
 
   describe('as a Store', () => {
     let store: Store;
@@ -45,7 +58,7 @@ export function describeStore({ open, writeByHand }: StoreUnderTest) {
     });
 
     it('starts empty', async () => {
-      expect(await store.read()).toMatchObject({ entries: [], uploads: [], oddEntries: [] });
+      expect(await store.uploads.scan()).toEqual({ uploads: [], problems: [] });
     });
 
     it('gives another process all that was added, in order', async () => {
@@ -55,13 +68,13 @@ export function describeStore({ open, writeByHand }: StoreUnderTest) {
         upload('a'),
       ];
       for (const each of uploads) await add(store, each);
-      expect((await (await open()).read()).uploads).toEqual(uploads);
+      expect(await uploadsIn(await open())).toEqual(uploads);
     });
 
     it('keeps the digits of a large integer in a schema', async () => {
       const text = '{"tools":[{"name":"t","inputSchema":{"maximum":9007199254740993}}],"pins":[]}';
       await add(store, { ...upload('t'), declaration: parseExactJson(text) as any });
-      const { uploads } = await (await open()).read();
+      const uploads = await uploadsIn(await open());
       expect(JSON.stringify(uploads[0]?.declaration)).toContain('9007199254740993');
     });
 
@@ -73,7 +86,7 @@ export function describeStore({ open, writeByHand }: StoreUnderTest) {
       const refusal = add(await open(), rival);
       await expect(refusal).rejects.toThrow(NameTakenError);
       await expect(refusal).rejects.toThrow(message);
-      expect((await store.read()).uploads).toEqual([upload('first', 'tool')]);
+      expect(await uploadsIn(store)).toEqual([upload('first', 'tool')]);
     });
 
     it('removes an upload once, and frees its names', async () => {
@@ -105,57 +118,82 @@ export function describeStore({ open, writeByHand }: StoreUnderTest) {
     it('ties a saved declaration to the exact code', async () => {
       const { name, code, declaration } = upload('a');
       await writeByHand(name, code);
-      expect((await store.read()).uploads).toEqual([{ name, code }]);
-      await store.saveDeclaration(code, declaration);
-      expect((await (await open()).read()).uploads).toEqual([{ name, code, declaration }]);
+      expect(await uploadsIn(store)).toEqual([{ name, code }]);
+      await store.uploads.saveDeclaration(code, declaration);
+      expect(await uploadsIn(await open())).toEqual([{ name, code, declaration }]);
       await writeByHand(name, `${code} `);
-      expect((await store.read()).uploads).toEqual([{ name, code: `${code} ` }]);
+      expect(await uploadsIn(store)).toEqual([{ name, code: `${code} ` }]);
     });
 
     it('returns the same declaration objects from one read to the next', async () => {
       const other = await open();
       await add(other, upload('a'));
-      const [before] = (await store.read()).uploads;
+      const [before] = await uploadsIn(store);
       await add(other, upload('b'));
       expect(before?.declaration).toBeDefined();
-      expect((await store.read()).uploads[0]?.declaration).toBe(before?.declaration);
+      expect((await uploadsIn(store))[0]?.declaration).toBe(before?.declaration);
     });
 
-    it('replaces an upload in its place, with its profile', async () => {
+    it('replaces an upload in its place, with its metadata', async () => {
       for (const name of ['a', 'b']) await add(store, upload(name));
-      const replacement = { ...upload('a', 'other'), profile: { z: 1, a: '\0' } };
-      await store.update((current) => saving(current, replacement));
-      const { uploads } = await (await open()).read();
-      expect(uploads).toEqual([replacement, upload('b')]);
-      expect(Object.keys(uploads[0]!.profile as object)).toEqual(['z', 'a']);
+      const metadata = { id: 'f'.repeat(32), version: 2, z: 1, a: '\0' };
+      const replacement = { ...upload('a', 'other'), metadata };
+      await save(store, replacement);
+      const uploads = await (await open()).uploads.list();
+      expect(uploads).toEqual([replacement, expect.objectContaining(upload('b'))]);
+      expect(Object.keys(uploads[0]!.metadata)).toEqual(['id', 'version', 'z', 'a']);
     });
 
     it('keeps records by kind and id, until they are deleted', async () => {
-      const records = [
-        { kind: 'keys', id: 'b', value: { n: 1 } },
-        { kind: 'keys', id: 'a', value: ['查询'] },
-        { kind: 'secrets', id: 'a', value: 'other' },
-      ] as const;
-      await store.update(() => ({ records }));
-      const { reader } = await open();
-      expect([...(await reader.records('keys'))]).toEqual([
+      const [keys, secrets] = ['keys', 'secrets'].map((kind) => store.records(kind, z.unknown()));
+      const other = await open();
+      await other.transaction((tx) => {
+        other.records('keys', z.unknown()).save('b', { n: 1 }, tx);
+        other.records('keys', z.unknown()).save('a', ['查询'], tx);
+        other.records('secrets', z.unknown()).save('a', 'other', tx);
+      });
+      expect([...(await keys!.all())]).toEqual([
         ['a', ['查询']],
         ['b', { n: 1 }],
       ]);
-      await store.update(() => ({ records: [{ kind: 'keys', id: 'a' }] }));
-      expect(await reader.recordIds('keys')).toEqual(['b']);
-      expect(await reader.record('secrets', 'a')).toBe('other');
-      expect(await reader.record('secrets', '../keys/b\0')).toBeUndefined();
+      await store.transaction((tx) => keys!.delete('a', tx));
+      expect(await keys!.ids()).toEqual(['b']);
+      expect(await secrets!.find('a')).toBe('other');
+      expect(await secrets!.find('../keys/b\0')).toBeUndefined();
     });
 
-    it('lets edits of one record take turns', async () => {
-      const count = async (store: Store) =>
-        store.update(async (_, reader) => {
-          const value = Number((await reader.record('server', 'count')) ?? 0) + 1;
-          return { records: [{ kind: 'server', id: 'count', value }] };
+    it('keeps a record that does not fit its schema, and returns it to no service', async () => {
+      await store.transaction((tx) => store.records('keys', z.string()).save('odd', 'text', tx));
+      const numbers = store.records('keys', z.number());
+      expect([await numbers.ids(), await numbers.find('odd'), await numbers.all()]).toEqual([
+        ['odd'],
+        undefined,
+        new Map(),
+      ]);
+    });
+
+    it('stores a change together with its audit entry, or neither', async () => {
+      const keys = store.records('keys', z.number());
+      const change = (id: string, fails: boolean) =>
+        store.transaction((tx) => {
+          keys.save(id, 1, tx);
+          tx.audit({ id: 'admin' }, 'key.create', id);
+          if (fails) throw new RangeError('refused');
         });
+      await change('kept', false);
+      await expect(change('lost', true)).rejects.toThrow(RangeError);
+      expect(await keys.ids()).toEqual(['kept']);
+      expect(await store.audit.query({ filter: {}, limit: 5 })).toMatchObject([{ target: 'kept' }]);
+    });
+
+    it('lets transactions on one record take turns', async () => {
+      const counts = (store: Store) => store.records('server', z.number());
+      const count = (store: Store) =>
+        store.transaction(async (tx) =>
+          counts(store).save('count', ((await counts(store).find('count', tx)) ?? 0) + 1, tx),
+        );
       await Promise.all([...'abcdef'].map(async () => count(await open())));
-      expect(await store.reader.record('server', 'count')).toBe(6);
+      expect(await counts(store).find('count')).toBe(6);
     });
 
     it('has told its listeners of what others wrote, once it has caught up', async () => {
@@ -182,7 +220,7 @@ export function describeStore({ open, writeByHand }: StoreUnderTest) {
     it('has told its listeners of its own change, where asked to', async () => {
       let seen: string[] | undefined;
       store.onChange(async () => (seen = await namesIn(store)));
-      await store.updateAndCatchUp((current) => saving(current, upload('a')));
+      await save(store, upload('a'));
       expect(seen).toEqual(['a']);
     });
 

@@ -1,28 +1,19 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { Injectable, Logger, type OnApplicationBootstrap } from '@nestjs/common';
-import { z } from 'zod';
+import { actorId, KEY_ID_PREFIX } from '../../common/caller-ids';
 import { Coalesced } from '../../common/coalesced';
 import { NotFoundError } from '../../common/refusals';
 import { sha256 } from '../../common/sha256';
 import { within } from '../../common/within';
-import { auditEvent } from '../../storage/journal';
+import { KeysRepository, type StoredKey } from '../../storage/records/keys.repository';
 import { Store } from '../../storage/store';
 import { AdminKey, newKey } from '../admin-key';
-import { actorId, ADMIN, type Caller, KEY_ID_PREFIX } from '../caller';
+import { ADMIN, type Caller } from '../caller';
 import { callerWith, type KeyTerms, termsOf } from './key-terms';
 import { keyView, type KeyView, type NewKeyDto, type NewKeyView } from './key.dto';
 import { withoutOrphans } from './sessions';
 
 const CATCH_UP_WAIT_MS = 2000;
-
-// A key is 256 random bits, so a fast hash is as good as a slow one.
-const storedKey = keyView.extend({ sha256: z.string() });
-type StoredKey = z.output<typeof storedKey>;
-
-/** A record that is not understood lets nobody in. */
-function keysIn(records: ReadonlyMap<string, unknown>): StoredKey[] {
-  return [...records.values()].flatMap((record) => storedKey.safeParse(record).data ?? []);
-}
 
 /** The keys that an admin has issued. They are held in memory, so they work while the store is away. */
 @Injectable()
@@ -38,6 +29,7 @@ export class KeysService implements OnApplicationBootstrap {
 
   constructor(
     private readonly store: Store,
+    private readonly keys: KeysRepository,
     private readonly adminKey: AdminKey,
   ) {}
 
@@ -74,18 +66,17 @@ export class KeysService implements OnApplicationBootstrap {
 
   /** Also ends the console sessions that the key opened. */
   async revoke(id: string, caller: Caller): Promise<void> {
-    let ended = [id];
-    await this.store.update(async (_, reader) => {
-      const records = await reader.records('keys');
-      if (!records.has(id)) throw new NotFoundError('There is no key with that id.');
-      const others = keysIn(records).filter((key) => key.id !== id);
+    const ended = await this.store.transaction(async (tx) => {
+      if (!(await this.keys.ids(tx)).includes(id)) {
+        throw new NotFoundError('There is no key with that id.');
+      }
+      const keys = await this.keys.all(tx);
+      const others = [...keys.values()].filter((key) => key.id !== id);
       const kept = new Set(withoutOrphans(others));
-      ended = [id, ...others.filter((key) => !kept.has(key)).map((key) => key.id)];
-      const details = { name: storedKey.safeParse(records.get(id)).data?.name };
-      return {
-        records: ended.map((each) => ({ kind: 'keys', id: each })),
-        event: auditEvent(caller, 'key.revoke', id, { details }),
-      };
+      const ids = [id, ...others.filter((key) => !kept.has(key)).map((key) => key.id)];
+      for (const each of ids) this.keys.delete(each, tx);
+      tx.audit(caller, 'key.revoke', id, { details: { name: keys.get(id)?.name } });
+      return ids;
     });
     await this.reloads.run();
     // The reload may have failed.
@@ -97,10 +88,10 @@ export class KeysService implements OnApplicationBootstrap {
     const view = { id, ...terms, created_at: new Date().toISOString(), created_by: createdBy };
     const key = newKey();
     const hash = terms.opened_by?.id === ADMIN.id ? this.withAdminKey(sha256(key)) : sha256(key);
-    await this.store.update(() => ({
-      records: [{ kind: 'keys', id, value: { ...view, sha256: hash } }],
-      event: auditEvent(caller, 'key.create', id, { details: terms }),
-    }));
+    await this.store.transaction((tx) => {
+      this.keys.save(id, { ...view, sha256: hash }, tx);
+      tx.audit(caller, 'key.create', id, { details: terms });
+    });
     await this.reloads.run();
     return { ...view, key };
   }
@@ -130,6 +121,6 @@ export class KeysService implements OnApplicationBootstrap {
   }
 
   private async stored(): Promise<readonly StoredKey[]> {
-    return withoutOrphans(keysIn(await this.store.reader.records('keys')));
+    return withoutOrphans([...(await this.keys.all()).values()]);
   }
 }

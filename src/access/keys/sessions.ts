@@ -1,4 +1,4 @@
-import { KEY_ID_PREFIX } from '../caller';
+import { KEY_ID_PREFIX } from '../../common/caller-ids';
 import type { KeyView } from './key.dto';
 
 type Lineage = Pick<KeyView, 'id' | 'created_by' | 'opened_by'>;

@@ -1,6 +1,7 @@
+import { TOKEN_ID_PREFIX } from '../../common/caller-ids';
 import { isObject } from '../../common/is-object';
 import type { Settings } from '../../config/settings';
-import { type Caller, TOKEN_ID_PREFIX } from '../caller';
+import type { Caller } from '../caller';
 
 type Claims = Record<string, unknown>;
 

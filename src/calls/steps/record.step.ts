@@ -1,6 +1,6 @@
 import { ProtocolError, type Result } from '@modelcontextprotocol/server';
 import { Injectable, Logger } from '@nestjs/common';
-import { actorId } from '../../access/caller';
+import { actorId } from '../../common/caller-ids';
 import { errorTextOf, isToolError } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { CallLogService } from '../../observability/activity/call-log.service';

@@ -95,9 +95,9 @@ async function probeStore(settings: Settings): Promise<Finding> {
     storage: { ...settings.storage, waitSeconds: DATABASE_WAIT_SECONDS },
   });
   try {
-    const { uploads, oddEntries } = await store.read();
-    const detail = [`${store.description}; uploads: ${uploads.length}`, ...oddEntries].join('\n');
-    return { status: oddEntries.length > 0 ? 'warning' : 'ok', detail };
+    const { uploads, problems } = await store.uploads.scan();
+    const detail = [`${store.description}; uploads: ${uploads.length}`, ...problems].join('\n');
+    return { status: problems.length > 0 ? 'warning' : 'ok', detail };
   } finally {
     await store.close();
   }

@@ -1,14 +1,19 @@
 import { Injectable, Logger } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
 import { NotFoundError } from '../../common/refusals';
-import { auditEvent } from '../../storage/journal';
-import { Store } from '../../storage/store';
+import { auditEvent, AuditRepository } from '../../storage/logs/audit.repository';
 import { AttachedJobsService } from './attached-jobs.service';
 import { DetachedJobsService } from './detached/detached-jobs.service';
 import { isDetachedId } from './detached/job-record';
 import type { JobKeeper } from './job';
-import { jobResult, killResult, readingResult } from './job-results';
-import type { KillResult, OwnedJob, ReadingResult } from './job-results';
+import {
+  jobResult,
+  killResult,
+  type KillResult,
+  type OwnedJob,
+  readingResult,
+  type ReadingResult,
+} from './job-results';
 
 const TAIL_BYTES = 16_384;
 
@@ -20,7 +25,7 @@ export class AllJobsService {
   constructor(
     private readonly attached: AttachedJobsService,
     private readonly detached: DetachedJobsService,
-    private readonly store: Store,
+    private readonly audit: AuditRepository,
   ) {}
 
   /** Newest first. */
@@ -48,7 +53,7 @@ export class AllJobsService {
   async kill(owner: string, id: string, caller: Caller): Promise<KillResult> {
     const confirmed = await this.keeperOf(id).kill(owner, id);
     if (confirmed !== undefined) {
-      await this.store.journals.audit
+      await this.audit
         .append([auditEvent(caller, 'job.kill', id, { details: { owner } })])
         .catch((error: Error) =>
           this.logger.warn(

@@ -1,28 +1,28 @@
 import { Injectable } from '@nestjs/common';
-import { z } from 'zod';
 import { ToolFailure } from '../../common/tool-error';
+import { ServerStateRepository } from '../../storage/records/server-state.repository';
+import { Store } from '../../storage/store';
 import {
-  type RecordReader,
-  Store,
+  DamagedRecordError,
   StoreUnavailableError,
   UnstorableError,
-} from '../../storage/store';
-import { type Source, sourceSchema } from './source';
-
-const RECORD = { kind: 'server', id: 'llms-sources' } as const;
-
-const recordSchema = z.object({ format: z.literal(1), sources: z.array(sourceSchema) });
+} from '../../storage/store.errors';
+import type { Transaction } from '../../storage/transaction';
+import type { Source } from './source';
 
 /** The sources that were added at run time. They are in the store, so replicas share them. */
 @Injectable()
 export class AddedSources {
   private lastRead: Source[] = [];
 
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: Store,
+    private readonly state: ServerStateRepository,
+  ) {}
 
   async read(): Promise<Source[]> {
     try {
-      return (this.lastRead = await sourcesIn(this.store.reader));
+      return (this.lastRead = await this.stored());
     } catch (error) {
       // Documentation is still served while the database is away.
       if (error instanceof StoreUnavailableError && this.store.isRemote) return this.lastRead;
@@ -32,28 +32,22 @@ export class AddedSources {
 
   async update(edit: (sources: Source[]) => Source[]): Promise<void> {
     try {
-      await this.store.update(async (_, reader) => {
-        const sources = edit(await sourcesIn(reader));
-        return { records: [{ ...RECORD, value: { format: 1, sources } }] };
+      await this.store.transaction(async (tx) => {
+        this.state.save('llms-sources', { format: 1, sources: edit(await this.stored(tx)) }, tx);
       });
     } catch (error) {
       throw asToolFailure(error);
     }
   }
-}
 
-async function sourcesIn(reader: RecordReader): Promise<Source[]> {
-  const record = await reader.record(RECORD.kind, RECORD.id);
-  if (record === undefined) return [];
-  const { data, error } = recordSchema.safeParse(record);
-  if (data) return data.sources;
-  throw new ToolFailure(
-    `The stored ${RECORD.id} cannot be read, and is left as it is. Repair or remove it. ${z.prettifyError(error)}`,
-  );
+  private async stored(tx?: Transaction): Promise<Source[]> {
+    return (await this.state.find('llms-sources', tx))?.sources ?? [];
+  }
 }
 
 function asToolFailure(error: unknown): unknown {
-  return error instanceof StoreUnavailableError || error instanceof UnstorableError
-    ? new ToolFailure(error.message)
+  const expected = [StoreUnavailableError, UnstorableError, DamagedRecordError];
+  return expected.some((kind) => error instanceof kind)
+    ? new ToolFailure((error as Error).message)
     : error;
 }

@@ -1,13 +1,8 @@
 import { z } from 'zod';
+import { storedLlmsSource } from '../../storage/records/server-state.repository';
 import type { Entry } from '../text/index-parser';
 
-export const sourceSchema = z.object({
-  domain: z.string(),
-  index: z.string(),
-  covers: z.string(),
-  full_size: z.int().nullable(),
-  default: z.boolean(),
-});
+export const sourceSchema = storedLlmsSource;
 
 export const verdictSchema = z.object({
   state: z.enum(['ok', 'unavailable', 'stub']),

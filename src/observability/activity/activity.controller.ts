@@ -4,7 +4,7 @@ import { Access } from '../../http/access.decorator';
 import { streamEvents } from '../../http/event-stream';
 import { Operation } from '../../http/operation';
 import { type Page, pageSchema } from '../../http/paging';
-import type { JournalEntry } from '../../storage/journal';
+import type { LogEntry } from '../../storage/logs/log.repository';
 import { AuditQuery, CallsQuery, StatsQuery } from './activity.dto';
 import { ActivityService } from './activity.service';
 import { auditEntry, callEntry, callStats, type CallStats } from './activity.views';
@@ -20,7 +20,7 @@ export class ActivityController {
     query: CallsQuery,
     returns: pageSchema(callEntry),
   })
-  calls(@Query() query: CallsQuery): Promise<Page<JournalEntry>> {
+  calls(@Query() query: CallsQuery): Promise<Page<LogEntry>> {
     return this.activity.page('calls', query);
   }
 
@@ -49,7 +49,7 @@ export class ActivityController {
     query: AuditQuery,
     returns: pageSchema(auditEntry),
   })
-  audit(@Query() query: AuditQuery): Promise<Page<JournalEntry>> {
+  audit(@Query() query: AuditQuery): Promise<Page<LogEntry>> {
     return this.activity.page('audit', query);
   }
 

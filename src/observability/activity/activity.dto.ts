@@ -11,7 +11,7 @@ const Label = (): PropertyDecorator => (target, key) => {
   );
 };
 
-export class JournalPageQuery extends PageQuery {
+export class LogPageQuery extends PageQuery {
   @Label()
   readonly caller?: string;
 
@@ -24,7 +24,7 @@ export class JournalPageQuery extends PageQuery {
   readonly until?: string;
 }
 
-export class CallsQuery extends JournalPageQuery {
+export class CallsQuery extends LogPageQuery {
   @Label()
   readonly tool?: string;
 
@@ -51,7 +51,7 @@ export class StatsQuery extends CallsQuery {
   readonly minutes: number = 60;
 }
 
-export class AuditQuery extends JournalPageQuery {
+export class AuditQuery extends LogPageQuery {
   @Label()
   readonly action?: string;
 

@@ -3,17 +3,19 @@ import { Injectable } from '@nestjs/common';
 import { parseIsoTime } from '../../common/iso-time';
 import { InvalidError } from '../../common/refusals';
 import type { Page } from '../../http/paging';
+import { AuditRepository } from '../../storage/logs/audit.repository';
+import { CallLogRepository, type LoggedCall } from '../../storage/logs/call-log.repository';
 import {
   idAt,
-  JOURNAL_FILTERS,
-  type JournalEntry,
-  type JournalFilter,
-  type JournalName,
-  type JournalQuery,
-} from '../../storage/journal';
-import { Store, StoreUnavailableError } from '../../storage/store';
-import type { JournalPageQuery, StatsQuery } from './activity.dto';
-import type { CallEntry, CallStats } from './activity.views';
+  LOG_FILTERS,
+  type LogEntry,
+  type LogFilter,
+  type LogQuery,
+  type LogRepository,
+} from '../../storage/logs/log.repository';
+import { StoreUnavailableError } from '../../storage/store.errors';
+import type { LogPageQuery, StatsQuery } from './activity.dto';
+import type { CallStats } from './activity.views';
 import { CallLogService } from './call-log.service';
 import { INTERVALS, intervalsOf } from './call-stats';
 
@@ -24,21 +26,23 @@ const TAIL_LIMIT = 1000;
 /** Another process's batch may be stored this long after its ids were made. */
 const TAIL_OVERLAP_MS = 5000;
 
-type Query = JournalPageQuery & JournalFilter;
+type LogName = 'calls' | 'audit';
+type Query = LogPageQuery & LogFilter;
 
 /** Reads the call log and the audit trail, of all processes that share the store. */
 @Injectable()
 export class ActivityService {
   constructor(
-    private readonly store: Store,
+    private readonly calls: CallLogRepository,
+    private readonly audit: AuditRepository,
     private readonly callLog: CallLogService,
   ) {}
 
   /** Newest first. */
-  async page(journal: JournalName, query: Query): Promise<Page<JournalEntry>> {
+  async page(log: LogName, query: Query): Promise<Page<LogEntry>> {
     await this.callLog.flush();
-    const found = await this.store.journals[journal].query({
-      ...journalQueryOf(query),
+    const found = await this.repositoryOf(log).query({
+      ...logQueryOf(query),
       limit: query.limit + 1,
     });
     const items = found.slice(0, query.limit);
@@ -49,14 +53,14 @@ export class ActivityService {
     await this.callLog.flush();
     const seconds = (query.minutes * 60) / INTERVALS;
     const start = (Math.floor(Date.now() / 1000 / seconds) + 1 - INTERVALS) * seconds * 1000;
-    const wanted = { filter: journalQueryOf(query).filter, after: idAt(start), limit: STATS_PAGE };
+    const wanted = { filter: logQueryOf(query).filter, after: idAt(start), limit: STATS_PAGE };
     const calls = [];
-    let page: CallEntry[] = [];
+    let page: LoggedCall[] = [];
     do {
-      page = (await this.store.journals.calls.query({
+      page = await this.calls.query({
         ...wanted,
         before: page.at(-1)?.id,
-      })) as CallEntry[];
+      });
       calls.push(...page.map(({ time, outcome, duration_ms }) => ({ time, outcome, duration_ms })));
     } while (page.length === STATS_PAGE && calls.length < MAX_STATS_CALLS);
     return {
@@ -70,13 +74,9 @@ export class ActivityService {
    * The last `limit` entries and then each new one, oldest first, in a batch for each look at the
    * store. Of a flood, the newest are given.
    */
-  async *follow(
-    journal: JournalName,
-    query: Query,
-    signal: AbortSignal,
-  ): AsyncGenerator<JournalEntry[]> {
-    const { filter } = journalQueryOf(query);
-    const { items } = await this.page(journal, query);
+  async *follow(log: LogName, query: Query, signal: AbortSignal): AsyncGenerator<LogEntry[]> {
+    const { filter } = logQueryOf(query);
+    const { items } = await this.page(log, query);
     let after = items.length === query.limit ? (items.at(-1)?.id ?? '') : '';
     let seen = new Set(items.map(({ id }) => id));
     yield items.reverse();
@@ -84,7 +84,7 @@ export class ActivityService {
       await sleep(TAIL_POLL_MS, undefined, { ref: false });
       after = [after, idAt(lookedAt - TAIL_OVERLAP_MS)].sort()[1] ?? after;
       const now = Date.now();
-      const recent = await this.store.journals[journal]
+      const recent = await this.repositoryOf(log)
         .query({ filter, after, limit: TAIL_LIMIT })
         .catch(ignoreOutage);
       yield recent?.filter(({ id }) => !seen.has(id)).reverse() ?? [];
@@ -93,18 +93,22 @@ export class ActivityService {
       seen = new Set(recent.map(({ id }) => id));
     }
   }
+
+  private repositoryOf(log: LogName): LogRepository<LogEntry> {
+    return log === 'calls' ? this.calls : this.audit;
+  }
 }
 
 function ignoreOutage(error: unknown): undefined {
   if (!(error instanceof StoreUnavailableError)) throw error;
 }
 
-function journalQueryOf(query: Query): Omit<JournalQuery, 'limit'> {
+function logQueryOf(query: Query): Omit<LogQuery, 'limit'> {
   const { since, until, cursor } = query;
   if (cursor !== undefined && !/^\w{1,40}$/.test(cursor))
     throw new InvalidError('cursor must be a next_cursor.');
   return {
-    filter: Object.fromEntries(JOURNAL_FILTERS.map((key) => [key, query[key]])),
+    filter: Object.fromEntries(LOG_FILTERS.map((key) => [key, query[key]])),
     after: since === undefined ? undefined : idOf(since),
     before: cursor ?? (until === undefined ? undefined : idOf(until)),
   };

@@ -1,8 +1,9 @@
+import { actorId } from '../../common/caller-ids';
 import { isExactNumber } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import { SecretMask } from '../../common/secret-mask';
-import { newEntryId } from '../../storage/journal';
-import type { CallEntry } from './activity.views';
+import type { LoggedCall } from '../../storage/logs/call-log.repository';
+import { newEntryId } from '../../storage/logs/log.repository';
 import type { FinishedCall } from './finished-call';
 
 const MASK = '***';
@@ -90,7 +91,7 @@ class Redaction {
 }
 
 /** Results are never kept: they are the caller's data, and may be large. */
-export function callEntryOf(finished: FinishedCall, mask: SecretMask | undefined): CallEntry {
+export function callEntryOf(finished: FinishedCall, mask: SecretMask | undefined): LoggedCall {
   const { call, source, outcome, error, durationMs, endedAt } = finished;
   const redaction = new Redaction(mask);
   const args = redaction.value(call.args, 0, source?.unlogged);
@@ -99,7 +100,7 @@ export function callEntryOf(finished: FinishedCall, mask: SecretMask | undefined
     time: new Date(endedAt - durationMs).toISOString(),
     call_id: call.id,
     parent_id: call.parent?.id,
-    caller: call.caller.openedBy ?? call.caller.id,
+    caller: actorId(call.caller),
     caller_name: call.caller.name,
     tool: source ? call.name : redaction.text(call.name, MAX_NAME),
     upload: source?.origin?.upload,

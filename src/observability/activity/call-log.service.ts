@@ -1,13 +1,12 @@
-import { Injectable, Logger, type OnApplicationBootstrap } from '@nestjs/common';
+import { Injectable, Logger } from '@nestjs/common';
 import { Coalesced } from '../../common/coalesced';
 import { SecretMask } from '../../common/secret-mask';
 import { within } from '../../common/within';
 import { Settings } from '../../config/settings';
-import { SecretsService } from '../../secrets/secrets.service';
-import { auditEvent } from '../../storage/journal';
-import { Store, UnstorableError } from '../../storage/store';
+import { auditEvent, AuditRepository } from '../../storage/logs/audit.repository';
+import { CallLogRepository, type LoggedCall } from '../../storage/logs/call-log.repository';
+import { UnstorableError } from '../../storage/store.errors';
 import { MetricsService } from '../metrics/metrics.service';
-import type { CallEntry } from './activity.views';
 import { callEntryOf } from './call-entry';
 import { type FinishedCall, outputRead } from './finished-call';
 
@@ -21,12 +20,12 @@ const FLUSH_WAIT_MS = 2000;
 
 /** Records calls in batches. No call waits for it, or fails with it. */
 @Injectable()
-export class CallLogService implements OnApplicationBootstrap {
+export class CallLogService {
   private readonly logger = new Logger('Calls');
   private readonly writes = new Coalesced(() => this.write());
   private readonly batches = new Coalesced(() => this.prepareBatch());
   private readonly finished: FinishedCall[] = [];
-  private unwritten: CallEntry[] = [];
+  private unwritten: LoggedCall[] = [];
   private mask?: SecretMask;
   private batchTimer?: NodeJS.Timeout;
   private retryTimer?: NodeJS.Timeout;
@@ -34,16 +33,18 @@ export class CallLogService implements OnApplicationBootstrap {
   private prunedAt = -Infinity;
 
   constructor(
-    private readonly store: Store,
-    private readonly secrets: SecretsService,
+    private readonly calls: CallLogRepository,
+    private readonly auditTrail: AuditRepository,
     private readonly metrics: MetricsService,
     private readonly settings: Settings,
-  ) {}
+  ) {
+    this.maskSecrets([]);
+  }
 
-  async onApplicationBootstrap(): Promise<void> {
-    const reloads = new Coalesced(() => this.loadSecrets());
-    await reloads.run();
-    this.store.onChange(() => reloads.run());
+  /** Replaces the values that are kept out of the log. The admin key is always among them. */
+  maskSecrets(secrets: readonly (string | undefined)[]): void {
+    const values = [...secrets, this.settings.access.adminKey].filter((each) => each !== undefined);
+    this.mask = values.length > 0 ? new SecretMask(values) : undefined;
   }
 
   record(call: FinishedCall): void {
@@ -60,7 +61,7 @@ export class CallLogService implements OnApplicationBootstrap {
     const event = auditEvent(call.caller, `tool.${call.name}`, this.mask?.text(target) ?? target, {
       details,
     });
-    await within(FLUSH_WAIT_MS, this.store.journals.audit.append([event])).catch((error: Error) =>
+    await within(FLUSH_WAIT_MS, this.auditTrail.append([event])).catch((error: Error) =>
       this.logger.error(
         `The audit trail lacks ${call.name} by ${call.caller.id}: ${error.message}`,
       ),
@@ -104,10 +105,10 @@ export class CallLogService implements OnApplicationBootstrap {
   }
 
   /** Takes each part off the list once it is written. One that is refused is halved, to find the entry at fault. */
-  private async append(parts: CallEntry[][]): Promise<void> {
+  private async append(parts: LoggedCall[][]): Promise<void> {
     for (let part = parts[0]; part; part = parts[0]) {
       try {
-        await this.store.journals.calls.append(part);
+        await this.calls.append(part);
       } catch (error) {
         if (!(error instanceof UnstorableError)) throw error;
         const half = Math.floor(part.length / 2);
@@ -126,20 +127,9 @@ export class CallLogService implements OnApplicationBootstrap {
     if (performance.now() - this.prunedAt < PRUNE_MS) return;
     this.prunedAt = performance.now();
     const { callLogDays, callLogBytes, auditDays, auditBytes } = this.settings.activity;
-    const { calls, audit } = this.store.journals;
     await Promise.all([
-      calls.prune({ days: callLogDays, bytes: callLogBytes }),
-      audit.prune({ days: auditDays, bytes: auditBytes }),
+      this.calls.prune({ days: callLogDays, bytes: callLogBytes }),
+      this.auditTrail.prune({ days: auditDays, bytes: auditBytes }),
     ]).catch((error: Error) => this.logger.debug(`Old entries stay for now: ${error.message}`));
-  }
-
-  /** Where the store is away, the secrets that are known stay masked. */
-  private async loadSecrets(): Promise<void> {
-    const stored = await this.secrets.values().catch(() => undefined);
-    if (!stored) return;
-    const values = [...stored.values(), this.settings.access.adminKey].filter(
-      (value) => value !== undefined,
-    );
-    this.mask = values.length > 0 ? new SecretMask(values) : undefined;
   }
 }

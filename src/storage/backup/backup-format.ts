@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { tryExactJson } from '../../common/exact-json';
 import { decodeText, parseEntries } from '../file/store-text';
-import type { JournalEntry } from '../journal';
-import { type Declaration, RECORD_KINDS } from '../store';
+import type { AuditEvent } from '../logs/audit.repository';
+import { RECORD_KINDS } from '../records/record-kinds';
+import type { Declaration } from '../uploads/stored-upload';
 
 const FORMAT = 1;
 const UNKNOWN_KIND = 'it is neither a backup of MCP Box nor an mcp-tool.json';
@@ -22,9 +23,7 @@ export interface BackedUpEntry {
 }
 
 export type BackupItem =
-  | BackedUpEntry
-  | { readonly audit: JournalEntry }
-  | Extract<z.output<typeof item>, { kind: string }>;
+  BackedUpEntry | { readonly audit: AuditEvent } | Extract<z.output<typeof item>, { kind: string }>;
 
 /** One JSON value to a line. The last line counts the items, so a backup that was cut short is told. */
 export function* formatBackup(items: readonly BackupItem[]): Iterable<string> {

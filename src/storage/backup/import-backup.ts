@@ -1,16 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ADMIN } from '../../access/caller';
-import { KEY_RECORD } from '../encryption.service';
-import { declarationKey, sortEntries } from '../entries';
-import { auditEvent, EVERY_ENTRY, type Journal } from '../journal';
-import type {
-  Declaration,
-  EntryChange,
-  RecordChange,
-  RecordReader,
-  Store,
-  StoreContents,
-} from '../store';
+import { z } from 'zod';
+import { ADMIN_ID } from '../../common/caller-ids';
+import type { AuditRepository } from '../logs/audit.repository';
+import { EVERY_ENTRY } from '../logs/log.repository';
+import { KeysRepository } from '../records/keys.repository';
+import { SERVER_KIND } from '../records/record-kinds';
+import { SecretsRepository } from '../records/secrets.repository';
+import type { Store } from '../store';
+import type { RecordChange, Transaction } from '../transaction';
+import { classifyEntries } from '../uploads/entries';
+import { declarationKey } from '../uploads/stored-upload';
 import type { BackedUpEntry, BackupItem } from './backup-format';
 
 const MAX_NAMED_CONFLICTS = 10;
@@ -28,26 +27,23 @@ export async function importBackup(
   replace: boolean,
 ): Promise<ImportReport> {
   // An older backup must not bring back a key that has been revoked since.
-  const revocations = await store.journals.audit.query({
+  const revocations = await store.audit.query({
     ...EVERY_ENTRY,
     filter: { action: 'key.revoke' },
   });
   const revoked = new Set(revocations.map(({ target }) => target));
   const records = items
     .filter((item) => 'kind' in item)
-    .filter(({ kind, id }) => kind !== 'keys' || !revoked.has(id));
-  let plan = new Plan();
-  await store.update(async (current, reader) => {
-    plan = new Plan();
-    plan.addEntries(
-      current,
-      items.filter((item) => 'entry' in item),
-    );
-    await plan.addRecords(reader, records);
-    if (plan.entries.length + plan.records.length === 0) return undefined;
-    const event = auditEvent(ADMIN, 'store.import', '', { details: plan.report });
-    if (replace || plan.conflicts.length === 0) return { ...plan, event };
-    const { conflicts } = plan;
+    .filter(({ kind, id }) => kind !== KeysRepository.kind || !revoked.has(id));
+  const report = await store.transaction(async (tx) => {
+    const merge = new Merge(store, tx);
+    merge.addEntries(items.filter((item) => 'entry' in item));
+    await merge.addRecords(records);
+    const { report, conflicts } = merge;
+    if (tx.entries.length + tx.records.length > 0) {
+      tx.audit({ id: ADMIN_ID }, 'store.import', '', { details: report });
+    }
+    if (replace || conflicts.length === 0) return report;
     const more =
       conflicts.length > MAX_NAMED_CONFLICTS
         ? `, and ${conflicts.length - MAX_NAMED_CONFLICTS} more`
@@ -57,11 +53,11 @@ export async function importBackup(
         'Add --replace to overwrite those.',
     );
   });
-  await importTrail(store.journals.audit, items);
-  return plan.report;
+  await importTrail(store.audit, items);
+  return report;
 }
 
-async function importTrail(trail: Journal, items: readonly BackupItem[]): Promise<void> {
+async function importTrail(trail: AuditRepository, items: readonly BackupItem[]): Promise<void> {
   const known = new Set((await trail.query(EVERY_ENTRY)).map(({ id }) => id));
   const missing = items.flatMap((item) =>
     'audit' in item && !known.has(item.audit.id) ? [item.audit] : [],
@@ -69,22 +65,26 @@ async function importTrail(trail: Journal, items: readonly BackupItem[]): Promis
   await trail.append(missing.sort((a, b) => (a.id < b.id ? -1 : 1)));
 }
 
-class Plan {
-  readonly entries: EntryChange[] = [];
-  readonly records: RecordChange[] = [];
-  readonly declarations = new Map<string, Declaration>();
+/** Adds to a transaction what the backup has and the store lacks. */
+class Merge {
   readonly conflicts: string[] = [];
   readonly report: ImportReport = { added: 0, replaced: 0, unchanged: 0 };
 
-  addEntries(current: StoreContents, items: readonly BackedUpEntry[]): void {
-    const incoming = sortEntries(
+  constructor(
+    private readonly store: Store,
+    private readonly tx: Transaction,
+  ) {}
+
+  addEntries(items: readonly BackedUpEntry[]): void {
+    const { current } = this.tx;
+    const incoming = classifyEntries(
       items.map(({ entry }) => entry),
       { container: 'the backup', label: String },
     );
     const uploadAt = new Map(
-      incoming.uploads.map((each) => [incoming.places.get(each.name), each]),
+      incoming.uploads.map((each) => [incoming.indexes.get(each.name), each]),
     );
-    const served = new Set(current.places.values());
+    const served = new Set(current.indexes.values());
     const odd = current.entries.filter((_, index) => !served.has(index));
 
     items.forEach(({ entry, declaration }, place) => {
@@ -92,33 +92,35 @@ class Plan {
       if (!upload) {
         const twin = odd.findIndex((other) => isDeepStrictEqual(other, entry));
         if (this.isChange(twin < 0 ? undefined : odd.splice(twin, 1)[0], entry, ''))
-          this.entries.push({ entry });
+          this.tx.entries.push({ entry });
         return;
       }
-      const index = current.places.get(upload.name);
+      const index = current.indexes.get(upload.name);
       const old = index === undefined ? undefined : current.entries[index];
       if (!this.isChange(old, entry, `the upload "${upload.name}"`)) return;
-      this.entries.push({ index, entry });
-      if (declaration) this.declarations.set(declarationKey(upload), declaration);
+      this.tx.entries.push({ index, entry });
+      if (declaration) this.tx.declarations.set(declarationKey(upload), declaration);
     });
   }
 
-  async addRecords(reader: RecordReader, records: readonly RecordChange[]): Promise<void> {
+  async addRecords(records: readonly RecordChange[]): Promise<void> {
+    const secrets = this.store.records(SecretsRepository.kind, z.unknown());
     for (const record of records) {
       const { kind, id, value } = record;
-      const old = await reader.record(kind, id);
-      if (kind === KEY_RECORD.kind && id === KEY_RECORD.id) {
+      const old = await this.store.records(kind, z.unknown()).find(id, this.tx);
+      if (kind === SERVER_KIND && id === 'encryption-key') {
         // The fingerprint belongs to the secrets: it moves with them, and only with them.
         const moves =
-          records.some((other) => other.kind === 'secrets') && !isDeepStrictEqual(old, value);
-        if (moves && (await reader.recordIds('secrets')).length > 0) {
+          records.some((other) => other.kind === SecretsRepository.kind) &&
+          !isDeepStrictEqual(old, value);
+        if (moves && (await secrets.ids(this.tx)).length > 0) {
           throw new Error(
             "Nothing was imported: the backup's secrets are under another encryption key than the store's. Delete the store's secrets first.",
           );
         }
-        if (moves) this.records.push(record);
+        if (moves) this.tx.records.push(record);
       } else if (this.isChange(old, value, `${kind}/${id}`)) {
-        this.records.push(record);
+        this.tx.records.push(record);
       }
     }
   }

@@ -2,10 +2,17 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { eventually } from '../../../test/support/eventually';
-import { add, describeStore, namesIn, remove, upload } from '../../../test/support/store-contract';
+import {
+  add,
+  describeStore,
+  namesIn,
+  remove,
+  save,
+  upload,
+  uploadsIn,
+} from '../../../test/support/store-contract';
 import { readSettings } from '../../config/settings';
-import { saving } from '../entries';
-import { StoreUnavailableError } from '../store';
+import { StoreUnavailableError } from '../store.errors';
 import { FileStore } from './file.store';
 
 let home: string, path: string, declarations: string;
@@ -54,8 +61,8 @@ describe('the file', () => {
     const text = `\ufeff${JSON.stringify([entry('a')])}\r\n`;
     write(text);
     const store = open();
-    await store.read();
-    await store.saveDeclaration('pass', upload('a').declaration);
+    await store.uploads.scan();
+    await store.uploads.saveDeclaration('pass', upload('a').declaration);
     await remove(store, 'absent');
     await expect(add(store, upload('a'))).rejects.toThrow('already exists');
     expect(fileText()).toBe(text);
@@ -70,9 +77,9 @@ describe('the file', () => {
     await remove(store, 'c');
 
     expect(fileText()).toBe(text);
-    expect(await store.read()).toMatchObject({
+    expect(await store.uploads.scan()).toMatchObject({
       uploads: [{ name: 'a', code: 'pass' }],
-      oddEntries: [
+      problems: [
         /^Entry 2 .*"b" needs its code/,
         /^Entry 3 .*entry 1 already has the name "a"/,
         /^Entry 4 .*must be an object/,
@@ -98,7 +105,7 @@ describe('the file', () => {
     const store = open();
     write('[\n  {"mcp_tool_name": oops');
     for (const attempt of [
-      () => store.read(),
+      () => store.uploads.scan(),
       () => add(store, upload('a')),
       () => remove(store, 'a'),
     ]) {
@@ -112,12 +119,12 @@ describe('the file', () => {
 
   it('is named where the system cannot read it', async () => {
     fs.mkdirSync(path, { recursive: true });
-    await expect(open().read()).rejects.toThrow(`The store ${path} is unavailable: EISDIR`);
+    await expect(open().uploads.scan()).rejects.toThrow(`The store ${path} is unavailable: EISDIR`);
   });
 
   it('is announced once for a change', async () => {
     const store = open();
-    await store.updateAndCatchUp((current) => saving(current, upload('a')));
+    await save(store, upload('a'));
     const listener = jest.fn();
     store.onChange(listener);
     listener.mockClear();
@@ -151,15 +158,15 @@ describe('declarations', () => {
     const file = join(declarations, fs.readdirSync(declarations)[0]!);
     fs.writeFileSync(file, damage(fs.readFileSync(file, 'utf8')));
 
-    expect((await open().read()).uploads).toEqual([rest]);
-    await open().saveDeclaration(rest.code, declaration);
-    expect((await open().read()).uploads).toEqual([upload('a')]);
+    expect(await uploadsIn(open())).toEqual([rest]);
+    await open().uploads.saveDeclaration(rest.code, declaration);
+    expect(await uploadsIn(open())).toEqual([upload('a')]);
   });
 
   it('go with the last upload that has their code', async () => {
     write(JSON.stringify([entry('a'), entry('b')]));
     const store = open();
-    await store.saveDeclaration('pass', upload('a').declaration);
+    await store.uploads.saveDeclaration('pass', upload('a').declaration);
     await remove(store, 'a');
     expect(fs.readdirSync(declarations)).toHaveLength(1);
     await remove(store, 'b');

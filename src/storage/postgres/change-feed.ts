@@ -5,19 +5,14 @@ import type { DataSource } from 'typeorm';
 import { Coalesced } from '../../common/coalesced';
 import { within } from '../../common/within';
 import type { Connector } from './connector';
+import { WATCHED_ENTITIES } from './entities';
 import { isTransient } from './failures';
-import { TABLES } from './tables';
 
 const RECONNECT_MS = 500;
 const PING_TIMEOUT_MS = 5_000;
 const HEARTBEAT_MS = 15_000;
 const PROBE_WAIT_MS = 1_000;
 const POLL_MS = 200;
-
-/** Differs after any write, since xmin is the transaction that last wrote a row. */
-const REVISION = `SELECT concat_ws(' ', ${TABLES.map(
-  ({ options }) => `(SELECT concat(count(*), ':', sum(xmin::text::bigint)) FROM ${options.name})`,
-).join(', ')}) AS revision`;
 
 export interface FeedEvents {
   changed(): void;
@@ -86,7 +81,7 @@ export class ChangeFeed {
   private async watch(client: Client): Promise<void> {
     this.polls = !(await this.getsNotifications(client));
     if (this.polls) {
-      this.revision = await revisionOf(client);
+      this.revision = await this.readRevision(client);
     } else {
       client.on('notification', () => this.events.changed());
       await client.query('LISTEN mcp_box');
@@ -124,8 +119,17 @@ export class ChangeFeed {
 
   private async poll(client: Client): Promise<void> {
     const before = this.revision;
-    this.revision = await revisionOf(client);
+    this.revision = await this.readRevision(client);
     if (this.revision !== before) this.events.changed();
+  }
+
+  /** Differs after any write, since xmin is the transaction that last wrote a row. */
+  private async readRevision(client: Client): Promise<string | undefined> {
+    const parts = WATCHED_ENTITIES.map((entity) => this.pool.getMetadata(entity).tableName).map(
+      (table) => `(SELECT concat(count(*), ':', sum(xmin::text::bigint)) FROM ${table})`,
+    );
+    const sql = `SELECT concat_ws(' ', ${parts.join(', ')}) AS revision`;
+    return (await client.query<{ revision: string }>(sql)).rows[0]?.revision;
   }
 
   private lose(client: Client, error: Error): void {
@@ -155,8 +159,4 @@ export class ChangeFeed {
     this.client?.end().catch(() => undefined);
     this.client = undefined;
   }
-}
-
-async function revisionOf(client: Client): Promise<string | undefined> {
-  return (await client.query<{ revision: string }>(REVISION)).rows[0]?.revision;
 }

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DataSource } from 'typeorm';
 import type { Connector } from './connector';
+import { ENTITIES } from './entities';
 import { isTransient, unavailable } from './failures';
 import { migrate, migrations } from './migrate';
-import { TABLES } from './tables';
 
 const RETRY_MS = 500;
 const POOL_SIZE = 5;
@@ -15,7 +15,7 @@ export async function connect(connector: Connector, waitSeconds: number): Promis
     const source = new DataSource({
       type: 'postgres',
       extra: { ...connector.poolOptions(), max: POOL_SIZE },
-      entities: TABLES,
+      entities: ENTITIES,
       migrations: migrations(),
       migrationsTableName: 'mcp_box_migrations',
       installExtensions: false,

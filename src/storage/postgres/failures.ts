@@ -1,4 +1,4 @@
-import { StoreUnavailableError, UnstorableError } from '../store';
+import { StoreUnavailableError, UnstorableError } from '../store.errors';
 import { UTF8_REMEDY } from './encoding';
 
 /** pg's message, which has no code. */

@@ -1,9 +1,16 @@
 import { eventually } from '../../../test/support/eventually';
 import { type Postgres, sql, startPostgres } from '../../../test/support/postgres';
-import { add, describeStore, namesIn, remove, upload } from '../../../test/support/store-contract';
+import {
+  add,
+  describeStore,
+  namesIn,
+  remove,
+  save,
+  upload,
+  uploadsIn,
+} from '../../../test/support/store-contract';
 import { readSettings } from '../../config/settings';
-import { saving } from '../entries';
-import { StoreUnavailableError } from '../store';
+import { StoreUnavailableError } from '../store.errors';
 import { PostgresStore } from './postgres.store';
 
 const OLD_TABLE =
@@ -51,12 +58,12 @@ describe('a database of an older deployment', () => {
   it('is adopted with no row changed, and its odd rows are reported', async () => {
     const before = await rows();
     const store = await open();
-    const { uploads, oddEntries } = await store.read();
-    expect(uploads).toEqual([
+    const { problems } = await store.uploads.scan();
+    expect(await uploadsIn(store)).toEqual([
       { name: 'twice', code: 'first' },
       { name: 'renamed', code: 'pass' },
     ]);
-    expect(oddEntries).toEqual([
+    expect(problems).toEqual([
       expect.stringMatching(/^Row "empty" of agents_mcp_box .*needs its code/),
       expect.stringMatching(/^Row "1" .*row "twice" already has the name "twice"/),
       expect.stringMatching(/^Row "nameless" .*needs a name/),
@@ -82,11 +89,11 @@ describe('a database of an older deployment', () => {
     const store = await open();
     await remove(store, 'renamed');
     await remove(store, 'twice');
-    expect((await store.read()).uploads).toEqual([{ name: 'twice', code: 'other', owner: 'ann' }]);
+    expect(await uploadsIn(store)).toEqual([{ name: 'twice', code: 'other', owner: 'ann' }]);
   });
 
   it('keeps the id of a row whose code is replaced', async () => {
-    await (await open()).update((current) => saving(current, upload('renamed')));
+    await save(await open(), upload('renamed'));
     expect(await rows()).toContainEqual(expect.objectContaining({ id: 'new', user_id: 'admin' }));
   });
 });
@@ -101,7 +108,7 @@ it('is migrated once by servers that start together', async () => {
 it('hears of plain SQL from a user who may write that one table', async () => {
   const store = await open();
   let seen: unknown;
-  store.onChange(async () => (seen = (await store.read()).uploads));
+  store.onChange(async () => (seen = await uploadsIn(store)));
   await sql(url, 'CREATE ROLE script; GRANT ALL ON agents_mcp_box TO script');
   for (const [statement, expected] of [
     [
@@ -121,7 +128,7 @@ it('tells its listeners of its own change where no notice of it comes', async ()
   await sql(url, 'DROP FUNCTION mcp_box_announce CASCADE');
   const listener = jest.fn();
   store.onChange(listener);
-  await store.updateAndCatchUp((current) => saving(current, upload('a')));
+  await save(store, upload('a'));
   expect(listener).toHaveBeenCalledTimes(1);
 });
 
@@ -129,7 +136,7 @@ it('does not let a later plain INSERT displace an upload of the same name', asyn
   const store = await open();
   await add(store, upload('a'));
   await sql(url, INSERT, ['0', null, 'a', 'other']);
-  expect((await store.read()).uploads).toEqual([upload('a')]);
+  expect(await uploadsIn(store)).toEqual([upload('a')]);
 });
 
 it('refuses writes while the server is down, and then catches up unasked', async () => {

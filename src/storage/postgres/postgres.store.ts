@@ -1,24 +1,23 @@
-import type { DataSource, EntityManager } from 'typeorm';
+import type { EntityManager } from 'typeorm';
+import type { z } from 'zod';
 import { errorCode } from '../../common/disk';
 import { within } from '../../common/within';
 import type { Settings } from '../../config/settings';
-import {
-  type Declaration,
-  type Edit,
-  Store,
-  type StoreContents,
-  StoreUnavailableError,
-} from '../store';
+import type { AuditEvent } from '../logs/audit.repository';
+import type { CallLogRepository } from '../logs/call-log.repository';
+import type { RecordRepository } from '../records/record.repository';
+import { Store } from '../store';
+import type { Work } from '../transaction';
+import { HISTORY_KIND, historySchema } from '../uploads/uploads.repository';
 import { ChangeFeed } from './change-feed';
 import { connect } from './connection';
 import { Connector } from './connector';
+import { Database, PostgresTransaction, WorkFailure } from './database';
 import { holdsAnyText, UTF8_REMEDY } from './encoding';
-import { failedWrite, unavailable } from './failures';
 import { WRITE_LOCK } from './migrate';
-import { PostgresJournal } from './postgres.journal';
-import { RecordRows, type Run } from './record-rows';
-import { RowCache } from './row-cache';
-import { writeChanges, writeDeclaration } from './write-changes';
+import { PostgresLogRepository } from './postgres-log.repository';
+import { PostgresRecordRepository, writeRecord } from './postgres-record.repository';
+import { PostgresUploadsRepository } from './postgres-uploads.repository';
 
 const UNIQUE_VIOLATION = '23505';
 const CLOSE_WAIT_MS = 2000;
@@ -33,45 +32,44 @@ const BEGIN_WRITE = `SELECT
   set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true);
 SELECT pg_advisory_xact_lock(${WRITE_LOCK})`;
 
-/** Carries what an edit threw past the handling of the database's own errors. */
-class EditFailure extends Error {}
-
 /** Keeps uploads in `agents_mcp_box`, and all else in tables beside it. */
 export class PostgresStore extends Store {
   readonly description: string;
   readonly isRemote = true;
-  private readonly run: Run = (query) => this.explained(() => query(this.source.manager));
-  readonly reader = new RecordRows(this.run);
-  readonly journals: Store['journals'];
+  readonly uploads: PostgresUploadsRepository;
+  readonly callLog: CallLogRepository;
+  readonly audit: PostgresLogRepository<AuditEvent>;
   private readonly feed: ChangeFeed;
-  private cache = new RowCache();
 
   static async open(settings: Settings['storage']): Promise<PostgresStore> {
     const connector = new Connector(settings);
     const source = await connect(connector, settings.waitSeconds);
     const [{ server_encoding }] =
       await source.query<[{ server_encoding: string }]>('SHOW server_encoding');
-    const store = new PostgresStore(source, connector, server_encoding);
+    const database = new Database(source, connector.description, server_encoding);
+    const store = new PostgresStore(database, connector);
     await store.feed.start();
     return store;
   }
 
   private constructor(
-    private readonly source: DataSource,
+    private readonly database: Database,
     connector: Connector,
-    private readonly encoding: string,
   ) {
     super();
-    this.description = connector.description;
-    const write: Run = (query) => this.explained(() => query(source.manager), failedWrite);
-    this.journals = {
-      calls: new PostgresJournal('calls', write, encoding),
-      audit: new PostgresJournal('audit', write, encoding),
-    };
-    this.feed = new ChangeFeed(connector, source, {
-      changed: () => this.announce(),
-      reconnected: () => (this.cache = new RowCache()),
+    this.description = database.description;
+    const histories = this.records(HISTORY_KIND, historySchema);
+    this.uploads = new PostgresUploadsRepository(database, histories);
+    this.callLog = new PostgresLogRepository(database, 'calls');
+    this.audit = new PostgresLogRepository(database, 'audit');
+    this.feed = new ChangeFeed(connector, database.source, {
+      changed: () => this.notifyListeners(),
+      reconnected: () => this.uploads.clearCache(),
     });
+  }
+
+  records<Value>(kind: string, schema: z.ZodType<Value>): RecordRepository<Value> {
+    return new PostgresRecordRepository(this.database, kind, schema);
   }
 
   override get needsCatchUp(): boolean {
@@ -79,10 +77,11 @@ export class PostgresStore extends Store {
   }
 
   override warnings(): string[] {
+    const { encoding } = this.database;
     const warnings = [];
-    if (!holdsAnyText(this.encoding)) {
+    if (!holdsAnyText(encoding)) {
       warnings.push(
-        `The database's encoding is ${this.encoding}, so uploads and other changes with characters outside it are refused. ${UTF8_REMEDY}`,
+        `The database's encoding is ${encoding}, so uploads and other changes with characters outside it are refused. ${UTF8_REMEDY}`,
       );
     }
     if (this.feed.polls) {
@@ -94,66 +93,39 @@ export class PostgresStore extends Store {
     return warnings;
   }
 
-  read(): Promise<StoreContents> {
-    return this.explained(() =>
-      this.source.transaction('REPEATABLE READ', (manager) => this.cache.read(manager)),
-    );
-  }
-
-  update(edit: Edit): Promise<boolean> {
-    const attempt = (): Promise<boolean> =>
-      this.source.transaction((manager) => this.apply(edit, manager));
-    return this.explained(
-      () =>
-        attempt().catch((error: unknown) => {
-          // A plain INSERT takes no lock, and has just taken the id. The edit must see that row.
-          if (errorCode(error) !== UNIQUE_VIOLATION) throw error;
-          return attempt();
-        }),
-      failedWrite,
-    );
-  }
-
-  saveDeclaration(key: string, declaration: Declaration): Promise<void> {
-    return this.explained(
-      () => writeDeclaration(this.source.manager, key, declaration),
-      failedWrite,
-    );
+  transaction<Result>(work: Work<Result>): Promise<Result> {
+    return this.database.write((pool) => {
+      const attempt = (): Promise<Result> => pool.transaction((manager) => this.run(work, manager));
+      return attempt().catch((error: unknown) => {
+        // A plain INSERT takes no lock, and has just taken the id. The work must see that row.
+        if (errorCode(error) !== UNIQUE_VIOLATION) throw error;
+        return attempt();
+      });
+    });
   }
 
   async close(): Promise<void> {
+    const { source } = this.database;
     this.feed.close();
-    if (this.source.isInitialized) await within(CLOSE_WAIT_MS, this.source.destroy());
+    if (source.isInitialized) await within(CLOSE_WAIT_MS, source.destroy());
   }
 
   protected lookForChanges(): Promise<void> {
     return this.feed.catchUp();
   }
 
-  private async apply(edit: Edit, manager: EntityManager): Promise<boolean> {
+  private async run<Result>(work: Work<Result>, manager: EntityManager): Promise<Result> {
     await manager.query(BEGIN_WRITE);
-    const current = await this.cache.read(manager);
-    const reader = new RecordRows((query) => this.explained(() => query(manager)));
-    const changes = await Promise.resolve()
-      .then(() => edit(current, reader))
-      .catch((cause: unknown) => Promise.reject(new EditFailure('The edit threw', { cause })));
-    if (changes) await writeChanges(manager, current, changes);
-    if (changes?.event) {
-      const audit = new PostgresJournal('audit', (query) => query(manager), this.encoding);
-      await audit.append([changes.event]);
-    }
-    return changes !== undefined;
-  }
-
-  private async explained<T>(
-    operation: () => Promise<T>,
-    explain: typeof failedWrite = unavailable,
-  ): Promise<T> {
+    const tx = new PostgresTransaction(await this.uploads.load(manager), manager);
+    let result: Result;
     try {
-      return await operation();
-    } catch (error) {
-      if (error instanceof EditFailure) throw error.cause;
-      throw error instanceof StoreUnavailableError ? error : explain(this.description, error);
+      result = await work(tx);
+    } catch (cause) {
+      throw new WorkFailure('The transaction threw', { cause });
     }
+    for (const record of tx.records) await writeRecord(manager, record);
+    await this.uploads.commit(tx);
+    await this.audit.insert(manager, tx.events);
+    return result;
   }
 }

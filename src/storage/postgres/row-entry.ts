@@ -1,6 +1,6 @@
 import { parseExactJson } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
-import type { UploadRow } from './tables';
+import type { UploadEntity } from './entities';
 
 const COLUMNS = ['mcp_tool_name', 'mcp_tool_code', 'user_id'] as const;
 
@@ -10,7 +10,7 @@ export function fitsColumn(value: unknown): value is string {
 }
 
 /** A row as an entry of `mcp-tool.json`. Its id is left out where that is the name, as is usual. */
-export function toEntry(row: UploadRow, restText: string | null): unknown {
+export function toEntry(row: UploadEntity, restText: string | null): unknown {
   const rest = restText === null ? {} : parseExactJson(restText);
   if (!isObject(rest)) return rest;
   const filled = COLUMNS.filter((column) => row[column] !== null);
@@ -22,8 +22,8 @@ export function toEntry(row: UploadRow, restText: string | null): unknown {
 }
 
 /** Whatever no column can hold goes into `rest`, so that any entry comes back as it went in. */
-export function toRow(id: string, entry: unknown): { row: UploadRow; rest: string } {
-  const row: UploadRow = { id, user_id: null, mcp_tool_name: null, mcp_tool_code: null };
+export function toRow(id: string, entry: unknown): { row: UploadEntity; rest: string } {
+  const row: UploadEntity = { id, user_id: null, mcp_tool_name: null, mcp_tool_code: null };
   if (!isObject(entry)) return { row, rest: JSON.stringify(entry) };
   const rest = { ...entry };
   if (rest.id === id) delete rest.id;

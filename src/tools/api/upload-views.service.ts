@@ -2,15 +2,16 @@ import { Injectable } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
 import { type Page, pageOf, type PageQuery } from '../../http/paging';
 import { DisksService } from '../../sandbox/disk/disks.service';
-import { Store, type StoredUpload } from '../../storage/store';
+import { Store } from '../../storage/store';
+import type { StoredUpload } from '../../storage/uploads/stored-upload';
+import { UploadsRepository, type Version } from '../../storage/uploads/uploads.repository';
 import { forClients } from '../client-schema';
-import { type Version, versionsOf } from '../lifecycle/history';
 import { rollbackTarget } from '../lifecycle/next-version';
-import { etagOf, type Upload, withProfile } from '../lifecycle/profile';
-import { manages, uploadFor } from '../lifecycle/rights';
+import { manages, requireUpload } from '../lifecycle/rights';
+import { etagOf, type Upload, withCheckedPolicy } from '../lifecycle/upload';
 import type { SavedUpload } from '../lifecycle/uploads.service';
 import { withDefaults } from '../policy/policy-forms';
-import { PublisherService } from '../publisher.service';
+import { PublisherService } from '../publishing/publisher.service';
 import type {
   SavedUploadView,
   UploadDetail,
@@ -25,6 +26,7 @@ import type { ListQuery } from './uploads.dto';
 export class UploadViews {
   constructor(
     private readonly store: Store,
+    private readonly uploads: UploadsRepository,
     private readonly publisher: PublisherService,
     private readonly disks: DisksService,
   ) {}
@@ -32,10 +34,13 @@ export class UploadViews {
   async list(caller: Caller, query: ListQuery): Promise<Page<UploadSummary>> {
     await this.store.catchUp();
     const words = query.q?.toLowerCase().split(/\s+/) ?? [];
-    const { uploads } = await this.store.read();
+    const uploads = await this.uploads.list();
     const found = uploads.filter((upload) => manages(caller, upload) && mentions(upload, words));
     const page = pageOf(found, ({ name }) => name, query);
-    return { ...page, items: page.items.map((upload) => this.summaryOf(withProfile(upload))) };
+    return {
+      ...page,
+      items: page.items.map((upload) => this.summaryOf(withCheckedPolicy(upload))),
+    };
   }
 
   async detail(caller: Caller, name: string): Promise<UploadDetail> {
@@ -54,7 +59,7 @@ export class UploadViews {
   /** Newest first. */
   async versions(caller: Caller, name: string, query: PageQuery): Promise<Page<VersionSummary>> {
     const upload = await this.find(caller, name);
-    const versions = await versionsOf(this.store.reader, upload);
+    const versions = await this.uploads.versions(upload);
     const page = pageOf(
       versions,
       ({ version }) => String(Number.MAX_SAFE_INTEGER - version),
@@ -65,33 +70,33 @@ export class UploadViews {
 
   async version(caller: Caller, name: string, number: number): Promise<VersionDetail> {
     const upload = await this.find(caller, name);
-    const version = rollbackTarget(await versionsOf(this.store.reader, upload), number);
+    const version = rollbackTarget(await this.uploads.versions(upload), number);
     return { ...versionSummaryOf(version, upload), code: version.code };
   }
 
   async policy(caller: Caller, name: string): Promise<object> {
-    return withDefaults((await this.find(caller, name)).profile.policy);
+    return withDefaults((await this.find(caller, name)).metadata.policy);
   }
 
   async data(caller: Caller, name: string): Promise<{ bytes: number }> {
-    return { bytes: await this.disks.usage((await this.find(caller, name)).profile.id) };
+    return { bytes: await this.disks.usage((await this.find(caller, name)).metadata.id) };
   }
 
   private async find(caller: Caller, name: string): Promise<Upload> {
-    return uploadFor(caller, await this.store.read(), name);
+    return requireUpload(caller, name, await this.uploads.find(name));
   }
 
-  private summaryOf({ name, owner, profile, declaration, damage }: Upload): UploadSummary {
+  private summaryOf({ name, owner, metadata, declaration, damage }: Upload): UploadSummary {
     const error = this.publisher.problemOf(name);
     const unserved = error === undefined ? 'importing' : 'failed';
     return {
       name,
-      version: profile.version,
+      version: metadata.version,
       owner: owner ?? null,
-      updated_at: profile.saved_at ?? null,
-      status: profile.disabled ? 'disabled' : this.publisher.isServed(name) ? 'served' : unserved,
+      updated_at: metadata.saved_at ?? null,
+      status: metadata.disabled ? 'disabled' : this.publisher.isServed(name) ? 'served' : unserved,
       error,
-      default_policy: profile.policy === undefined && damage === undefined,
+      default_policy: metadata.policy === undefined && damage === undefined,
       tools: declaration?.tools.map(({ name, description }) => ({ name, description })) ?? [],
     };
   }
@@ -124,10 +129,10 @@ function mentions({ name, declaration }: StoredUpload, words: readonly string[])
   return words.every((word) => text.includes(word));
 }
 
-function versionSummaryOf(each: Version, { profile }: Upload): VersionSummary {
+function versionSummaryOf(each: Version, { metadata }: Upload): VersionSummary {
   return {
     version: each.version,
-    current: each.version === profile.version,
+    current: each.version === metadata.version,
     saved_at: each.saved_at ?? null,
     saved_by: each.saved_by ?? null,
     restored_from: each.restored_from ?? null,

@@ -112,7 +112,7 @@ export class AuthoringTools {
     @Ctx() { caller }: CallContext,
   ): Promise<z.output<typeof addUploadResult>> {
     const saved = await this.uploads.submit(caller, this.submission(args));
-    return { version: saved.upload.profile.version, ...declaredBy(saved) };
+    return { version: saved.upload.metadata.version, ...declaredBy(saved) };
   }
 
   @Tool({

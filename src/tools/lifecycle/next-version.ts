@@ -1,15 +1,18 @@
 import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { actorId, type Caller, may } from '../../access/caller';
+import { type Caller, may } from '../../access/caller';
+import { actorId } from '../../common/caller-ids';
 import { ConflictError, NotAllowedError, NotFoundError } from '../../common/refusals';
-import { findUpload } from '../../storage/entries';
-import type { RecordReader, StoreContents } from '../../storage/store';
-import { nameConflict, NameTakenError } from '../name-conflict';
-import { withoutDefaults } from '../policy/policy-forms';
+import {
+  authorOf,
+  type StoredUpload,
+  type UploadMetadata,
+} from '../../storage/uploads/stored-upload';
+import type { Version } from '../../storage/uploads/uploads.repository';
 import type { PolicyDto } from '../policy/policy.dto';
-import { removedNamesake, type Version } from './history';
-import { authorOf, ENABLED, type Profile, type Upload, withProfile } from './profile';
-import { ownerIdOf, assertMayChange, assertUnchanged, manages, mayChangeCode } from './rights';
+import { nameConflict, NameTakenError } from '../publishing/name-conflict';
+import { assertMayChange, assertUnchanged, manages, mayChangeCode, ownerIdOf } from './rights';
+import { ENABLED, type Upload, withCheckedPolicy } from './upload';
 
 export interface Submission {
   readonly name: string;
@@ -21,16 +24,17 @@ export interface Submission {
   readonly ifMatch?: string;
 }
 
-export interface Succession {
+/** What a submission or a rollback would change. */
+export interface VersionChange {
   /** Absent where the name is free. */
   readonly previous?: Upload;
   readonly next: Upload;
 }
 
-export function nextProfile(
+export function nextMetadata(
   caller: Caller,
-  { id, version, policy, disabled, disabled_by }: Profile,
-): Profile {
+  { id, version, policy, disabled, disabled_by }: UploadMetadata<PolicyDto>,
+): UploadMetadata<PolicyDto> {
   const saved = { saved_at: new Date().toISOString(), saved_by: actorId(caller) };
   return {
     id,
@@ -43,55 +47,47 @@ export function nextProfile(
   };
 }
 
-/** What the store would hold after a submission, less its declaration. Throws where it is refused. */
-export async function successionOf(
+/** Throws where the submission is refused. `found` is the upload that has its name. */
+export function assertMaySubmit(
   caller: Caller,
-  { name, code, policy, replace, ifMatch }: Submission,
-  current: StoreContents,
-  reader: RecordReader,
-): Promise<Succession> {
+  { name, policy, replace, ifMatch }: Submission,
+  found: Upload | undefined,
+): void {
   if (policy && !may(caller, 'admin'))
     throw new NotAllowedError('Only an admin may give an upload a policy.');
-  const found = findUpload(current, name);
   if (found && !(replace && manages(caller, found))) {
     throw new NameTakenError(nameConflict({ name }, [found]));
   }
-  const previous = found && withProfile(found);
-  if (previous) assertMayChange(caller, previous);
-  assertUnchanged(previous, ifMatch);
-  if (!policy) assertSound(previous);
+  if (found) assertMayChange(caller, found);
+  assertUnchanged(found, ifMatch);
+  if (!policy) assertUndamaged(found);
+}
 
-  // Otherwise an author who claims a name first would own what the admin later puts there.
-  const owner =
-    previous && authorOf(previous) === ownerIdOf(caller) ? previous.owner : ownerIdOf(caller);
-  const base = previous?.profile ?? (await inheritedProfile(caller, { name, code, owner }, reader));
-  const profile = nextProfile(caller, {
-    ...base,
-    ...(policy && { policy: withoutDefaults(policy) }),
-  });
-  return { previous, next: { name, code, owner, profile } };
+/** Otherwise an author who claims a name first would own what the admin later puts there. */
+export function nextOwner(caller: Caller, previous: Upload | undefined): string | undefined {
+  return previous && authorOf(previous) === ownerIdOf(caller) ? previous.owner : ownerIdOf(caller);
 }
 
 /** Saving such an upload as it is read would lose the policy that somebody meant it to have. */
-export function assertSound(upload: Upload | undefined): void {
+export function assertUndamaged(upload: Upload | undefined): void {
   if (upload?.damage)
     throw new ConflictError(`Set the policy of "${upload.name}" first. ${upload.damage}`);
 }
 
-async function inheritedProfile(
+/** A new upload carries on from the one that its owner removed under that name, where there is one. */
+export function inheritedMetadata(
   caller: Caller,
-  upload: { name: string; code: string; owner?: string },
-  reader: RecordReader,
-): Promise<Profile> {
-  const removed = await removedNamesake(reader, upload);
-  if (removed && mayChangeCode(caller, removed)) return { ...removed.profile, ...ENABLED };
+  stored?: StoredUpload,
+): UploadMetadata<PolicyDto> {
+  const removed = stored && withCheckedPolicy(stored);
+  if (removed && mayChangeCode(caller, removed)) return { ...removed.metadata, ...ENABLED };
   return { id: randomBytes(16).toString('hex'), version: 0 };
 }
 
-type Source = Pick<Version, 'code' | 'declaration'>;
+type Contents = Pick<Version, 'code' | 'declaration'>;
 
 /** A version is its code and its exact packages, where those are known. */
-function isSameVersion(one: Source, other: Source): boolean {
+function isSameVersion(one: Contents, other: Contents): boolean {
   if (one.code !== other.code) return false;
   if (!one.declaration || !other.declaration) return true;
   return isDeepStrictEqual(one.declaration.pins, other.declaration.pins);
@@ -99,21 +95,21 @@ function isSameVersion(one: Source, other: Source): boolean {
 
 /**
  * A submission that repeats the current version keeps its number, and where nothing else differs
- * either, its very profile. A rollback is always a new version.
+ * either, its very metadata. A rollback is always a new version.
  */
 export function withoutRepeat<Next extends Upload>(previous: Upload | undefined, next: Next): Next {
-  const isRollback = next.profile.restored_from !== undefined;
+  const isRollback = next.metadata.restored_from !== undefined;
   if (!previous || isRollback || !isSameVersion(previous, next)) return next;
   if (!previous.damage && isDeepStrictEqual(asStored(previous), asStored(next))) {
-    return { ...next, profile: previous.profile };
+    return { ...next, metadata: previous.metadata };
   }
   // The new `saved_at` also tells other replicas to read the declaration again.
-  const { version, restored_from } = previous.profile;
-  return { ...next, profile: { ...next.profile, version, restored_from } };
+  const { version, restored_from } = previous.metadata;
+  return { ...next, metadata: { ...next.metadata, version, restored_from } };
 }
 
 /** Without the members that are undefined, which a store does not keep. */
-function asStored({ owner, profile: { policy }, declaration }: Upload): unknown {
+function asStored({ owner, metadata: { policy }, declaration }: Upload): unknown {
   return JSON.parse(JSON.stringify({ owner, policy, declaration }));
 }
 

@@ -1,8 +1,8 @@
-import { ADMIN, ANONYMOUS_ID, type Caller, may } from '../../access/caller';
+import { ADMIN, type Caller, may } from '../../access/caller';
+import { ANONYMOUS_ID } from '../../common/caller-ids';
 import { NotAllowedError, NotFoundError, StaleError } from '../../common/refusals';
-import { findUpload } from '../../storage/entries';
-import type { StoreContents, StoredUpload } from '../../storage/store';
-import { etagOf, type Upload, withProfile } from './profile';
+import type { StoredUpload } from '../../storage/uploads/stored-upload';
+import { etagOf, type Upload, withCheckedPolicy } from './upload';
 
 /** What any admin adds is the admin's, so that keys and grants reach it. Its version says who saved it. */
 export function ownerIdOf(caller: Caller): string {
@@ -19,22 +19,21 @@ export function mayRemove(caller: Caller, upload: StoredUpload): boolean {
 }
 
 /** Another's upload is as good as unknown. */
-export function uploadFor(
+export function requireUpload(
   caller: Caller,
-  current: StoreContents,
   name: string,
+  upload: StoredUpload | undefined,
   allowed = manages,
 ): Upload {
-  const upload = findUpload(current, name);
-  if (upload && allowed(caller, upload)) return withProfile(upload);
+  if (upload && allowed(caller, upload)) return withCheckedPolicy(upload);
   throw new NotFoundError(`There is no upload named "${name}".`);
 }
 
 /** Other code under the same policy would inherit its secrets and grants. And what an admin has disabled stays so. */
-export function mayChangeCode(caller: Caller, { profile, damage }: Upload): boolean {
+export function mayChangeCode(caller: Caller, { metadata, damage }: Upload): boolean {
   return (
     may(caller, 'admin') ||
-    (profile.policy === undefined && !damage && profile.disabled_by !== ADMIN.id)
+    (metadata.policy === undefined && !damage && metadata.disabled_by !== ADMIN.id)
   );
 }
 
@@ -53,6 +52,6 @@ export function assertUnchanged(upload: Upload | undefined, ifMatch: string | un
   const tags = ifMatch.split(',').map((tag) => `"${tag.trim().replace(/^(W\/)?"|"$/g, '')}"`);
   if (tags.includes('"*"') || tags.includes(etagOf(upload))) return;
   throw new StaleError(
-    `The upload "${upload.name}" has changed since it was read: it is at version ${upload.profile.version}. Read it again.`,
+    `The upload "${upload.name}" has changed since it was read: it is at version ${upload.metadata.version}. Read it again.`,
   );
 }

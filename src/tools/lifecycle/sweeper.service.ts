@@ -7,14 +7,8 @@ import {
 import { HOUR_MS } from '../../common/durations';
 import { CacheCollector } from '../../sandbox/backends/cache-collector.service';
 import { DisksService } from '../../sandbox/disk/disks.service';
-import {
-  type RecordChange,
-  type RecordReader,
-  Store,
-  type StoreContents,
-} from '../../storage/store';
-import { hasExpired, readArchive } from './history';
-import { pairId, withProfile } from './profile';
+import { Store } from '../../storage/store';
+import { UploadsRepository } from '../../storage/uploads/uploads.repository';
 
 const FIRST_SWEEP_MS = 1000;
 const SWEEP_MS = HOUR_MS;
@@ -27,6 +21,7 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
 
   constructor(
     private readonly store: Store,
+    private readonly uploads: UploadsRepository,
     private readonly disks: DisksService,
     private readonly cache: CacheCollector,
   ) {}
@@ -49,37 +44,14 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   private async sweep(): Promise<void> {
-    const contents = await this.store.read();
-    await this.disks.keepOnly(contents.uploads.map((upload) => withProfile(upload).profile.id));
+    const uploads = await this.uploads.list();
+    await this.disks.keepOnly(uploads.map(({ metadata }) => metadata.id));
     await this.cache.collect(
-      contents.uploads.flatMap(({ declaration }) => (declaration ? [declaration.pins] : [])),
+      uploads.flatMap(({ declaration }) => (declaration ? [declaration.pins] : [])),
     );
     // The lock is taken only where there is something to write.
-    if ((await archiveChanges(contents, this.store.reader)).length === 0) return;
-    await this.store.update(async (current, reader) => ({
-      records: await archiveChanges(current, reader),
-    }));
-  }
-}
-
-async function archiveChanges(
-  { uploads }: StoreContents,
-  reader: RecordReader,
-): Promise<RecordChange[]> {
-  const live = new Set(uploads.map(pairId));
-  const changes: RecordChange[] = [];
-  for (const id of await reader.recordIds('archives')) {
-    const archive = live.has(id) ? undefined : await readArchive(reader, id);
-    if (!archive) continue;
-    if (hasExpired(archive)) changes.push({ kind: 'archives', id });
-    // Its entry was deleted by hand, so the seven days start now.
-    if (archive.removed_at === undefined) {
-      changes.push({
-        kind: 'archives',
-        id,
-        value: { ...archive, removed_at: new Date().toISOString() },
-      });
+    if (await this.uploads.hasHistoriesToExpire()) {
+      await this.store.transaction((tx) => this.uploads.expireHistories(tx));
     }
   }
-  return changes;
 }

@@ -1,24 +1,25 @@
 import { Injectable, Logger } from '@nestjs/common';
-import { actorId, type Caller } from '../../access/caller';
+import type { Caller } from '../../access/caller';
+import { actorId } from '../../common/caller-ids';
 import { DisksService } from '../../sandbox/disk/disks.service';
 import { SecretsService } from '../../secrets/secrets.service';
-import { removing, saving } from '../../storage/entries';
-import { auditEvent } from '../../storage/journal';
-import { type Changes, type RecordReader, Store, type StoreContents } from '../../storage/store';
+import { Store } from '../../storage/store';
+import type { Transaction } from '../../storage/transaction';
+import type { UploadMetadata } from '../../storage/uploads/stored-upload';
+import { UploadsRepository } from '../../storage/uploads/uploads.repository';
 import { withoutDefaults } from '../policy/policy-forms';
 import type { PolicyDto } from '../policy/policy.dto';
 import { TermsService } from '../policy/terms.service';
-import { archiving, discarding, hasExpired, readArchive } from './history';
-import { assertSound } from './next-version';
-import { ENABLED, pairId, type Profile, type Upload } from './profile';
+import { assertUndamaged } from './next-version';
 import {
   assertMayChange,
   assertUnchanged,
   manages,
   mayRemove,
   ownerIdOf,
-  uploadFor,
+  requireUpload,
 } from './rights';
+import { ENABLED, type Upload } from './upload';
 
 export interface Removal {
   /** Also deletes the history and `/data`, which otherwise are kept for seven days. */
@@ -35,6 +36,7 @@ export class UploadStateService {
 
   constructor(
     private readonly store: Store,
+    private readonly uploads: UploadsRepository,
     private readonly terms: TermsService,
     private readonly secrets: SecretsService,
     private readonly disks: DisksService,
@@ -45,41 +47,24 @@ export class UploadStateService {
     name: string,
     { purge, ifMatch, ownOnly }: Removal = {},
   ): Promise<void> {
-    const removed = await this.change(
-      caller,
-      name,
-      purge || ownOnly ? manages : mayRemove,
-      async (upload, current, reader) => {
-        assertUnchanged(upload, ifMatch);
-        return {
-          ...removing(current, name),
-          records: [
-            await (purge ? discarding(reader, upload) : archiving(reader, upload, new Date())),
-          ],
-          event: auditEvent(caller, purge ? 'upload.purge' : 'upload.remove', name, {
-            version: upload.profile.version,
-          }),
-        };
-      },
-    );
+    const allowed = purge || ownOnly ? manages : mayRemove;
+    const removed = await this.change(caller, name, allowed, async (upload, tx) => {
+      assertUnchanged(upload, ifMatch);
+      await this.uploads.remove(upload, tx, { purge });
+      const { version } = upload.metadata;
+      tx.audit(caller, purge ? 'upload.purge' : 'upload.remove', name, { version });
+    });
     if (purge) await this.purge(removed);
     this.logger.log(`${actorId(caller)} removed "${name}"`);
   }
 
   async setEnabled(caller: Caller, name: string, enabled: boolean): Promise<void> {
-    await this.change(caller, name, manages, (upload, current) => {
-      assertSound(upload);
-      const event = auditEvent(caller, enabled ? 'upload.enable' : 'upload.disable', name, {
-        version: upload.profile.version,
-      });
-      return {
-        ...amending(
-          current,
-          upload,
-          enabled ? ENABLED : { disabled: true, disabled_by: ownerIdOf(caller) },
-        ),
-        event,
-      };
+    await this.change(caller, name, manages, (upload, tx) => {
+      assertUndamaged(upload);
+      const change = enabled ? ENABLED : { disabled: true, disabled_by: ownerIdOf(caller) };
+      this.saveMetadata(upload, change, tx);
+      const { version } = upload.metadata;
+      tx.audit(caller, enabled ? 'upload.enable' : 'upload.disable', name, { version });
     });
   }
 
@@ -87,65 +72,49 @@ export class UploadStateService {
   async setPolicy(caller: Caller, name: string, given: PolicyDto, ifMatch?: string): Promise<void> {
     const policy = withoutDefaults(given);
     this.terms.termsOf(policy, await this.secrets.valuesFor(policy?.secrets));
-    await this.change(caller, name, manages, (upload, current) => {
+    await this.change(caller, name, manages, (upload, tx) => {
       assertUnchanged(upload, ifMatch);
-      return {
-        ...amending(current, upload, { policy }),
-        event: auditEvent(caller, 'policy.set', name, {
-          version: upload.profile.version,
-          details: { policy: policy ?? {} },
-        }),
-      };
+      this.saveMetadata(upload, { policy }, tx);
+      const { version } = upload.metadata;
+      tx.audit(caller, 'policy.set', name, { version, details: { policy: policy ?? {} } });
     });
     this.logger.log(`${actorId(caller)} set the policy of "${name}"`);
   }
 
   async clearData(caller: Caller, name: string): Promise<void> {
-    const { profile } = await this.change(caller, name, manages, () => ({
-      event: auditEvent(caller, 'data.clear', name),
-    }));
-    await this.disks.clear(profile.id);
+    const { metadata } = await this.change(caller, name, manages, (_, tx) =>
+      tx.audit(caller, 'data.clear', name),
+    );
+    await this.disks.clear(metadata.id);
   }
 
   /** Where this is cut off, the sweeper deletes the rest. */
   private async purge(upload: Upload): Promise<void> {
-    await this.disks.remove(upload.profile.id);
-    const id = pairId(upload);
+    await this.disks.remove(upload.metadata.id);
     await this.store
-      .update(async (_, reader) => {
-        const archive = await readArchive(reader, id);
-        return archive && hasExpired(archive) ? { records: [{ kind: 'archives', id }] } : undefined;
-      })
+      .transaction((tx) => this.uploads.deleteHistoryIfExpired(upload, tx))
       .catch((error: Error) =>
         this.logger.warn(`The history of "${upload.name}" is deleted later: ${error.message}`),
       );
   }
 
   /** Resolves to the upload as it was. */
-  private async change(
+  private change(
     caller: Caller,
     name: string,
     allowed: typeof manages,
-    edit: (
-      upload: Upload,
-      current: StoreContents,
-      reader: RecordReader,
-    ) => Changes | Promise<Changes>,
+    edit: (upload: Upload, tx: Transaction) => void | Promise<void>,
   ): Promise<Upload> {
-    let upload!: Upload;
-    await this.store.updateAndCatchUp((current, reader) => {
-      upload = uploadFor(caller, current, name, allowed);
+    return this.store.transactionAndCatchUp(async (tx) => {
+      const upload = requireUpload(caller, name, await this.uploads.find(name, tx), allowed);
       assertMayChange(caller, upload);
-      return edit(upload, current, reader);
+      await edit(upload, tx);
+      return upload;
     });
-    return upload;
   }
-}
 
-function amending(current: StoreContents, upload: Upload, change: Partial<Profile>): Changes {
-  return saving(current, {
-    ...upload,
-    declaration: undefined,
-    profile: { ...upload.profile, ...change },
-  });
+  private saveMetadata(upload: Upload, change: Partial<UploadMetadata>, tx: Transaction): void {
+    const metadata = { ...upload.metadata, ...change };
+    this.uploads.save({ ...upload, declaration: undefined, metadata }, tx);
+  }
 }

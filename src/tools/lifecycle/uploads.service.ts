@@ -1,33 +1,32 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Injectable, Logger } from '@nestjs/common';
-import { actorId, type Caller } from '../../access/caller';
+import type { Caller } from '../../access/caller';
+import { actorId } from '../../common/caller-ids';
 import { ConflictError } from '../../common/refusals';
 import { SecretsService } from '../../secrets/secrets.service';
-import { saving } from '../../storage/entries';
-import { auditEvent } from '../../storage/journal';
-import {
-  type Declaration,
-  type RecordReader,
-  Store,
-  type StoreContents,
-} from '../../storage/store';
+import { Store } from '../../storage/store';
+import type { Transaction } from '../../storage/transaction';
+import type { Declaration, StoredUpload } from '../../storage/uploads/stored-upload';
+import { UploadsRepository } from '../../storage/uploads/uploads.repository';
 import { ImportService } from '../import.service';
-import { nameConflict, NameTakenError } from '../name-conflict';
+import { withoutDefaults } from '../policy/policy-forms';
 import { TermsService } from '../policy/terms.service';
+import { nameConflict, NameTakenError } from '../publishing/name-conflict';
+import { UploadProvider } from '../publishing/upload-provider.service';
 import { toolWarnings } from '../tool-definitions';
-import { UploadProvider } from '../upload-provider.service';
-import { succeeding, versionsOf } from './history';
 import {
-  assertSound,
-  nextProfile,
+  assertMaySubmit,
+  assertUndamaged,
+  inheritedMetadata,
+  nextMetadata,
+  nextOwner,
   rollbackTarget,
   type Submission,
-  type Succession,
-  successionOf,
+  type VersionChange,
   withoutRepeat,
 } from './next-version';
-import type { Upload } from './profile';
-import { assertMayChange, assertUnchanged, uploadFor } from './rights';
+import { assertMayChange, assertUnchanged, requireUpload } from './rights';
+import { type Upload, withCheckedPolicy } from './upload';
 
 export interface SavedUpload {
   readonly upload: Upload & { readonly declaration: Declaration };
@@ -36,7 +35,7 @@ export interface SavedUpload {
 }
 
 /** Run before the import, to save one that would be wasted, and again under the store's lock. */
-type Plan = (current: StoreContents, reader: RecordReader) => Promise<Succession>;
+type Plan = (tx?: Transaction) => Promise<VersionChange>;
 
 /** Gives an upload its first or its next version. A failure at any step changes nothing. */
 @Injectable()
@@ -45,6 +44,7 @@ export class UploadsService {
 
   constructor(
     private readonly store: Store,
+    private readonly uploads: UploadsRepository,
     private readonly importer: ImportService,
     private readonly provider: UploadProvider,
     private readonly terms: TermsService,
@@ -52,88 +52,97 @@ export class UploadsService {
   ) {}
 
   submit(caller: Caller, submission: Submission): Promise<SavedUpload> {
-    return this.save(caller, (current, reader) =>
-      successionOf(caller, submission, current, reader),
-    );
+    return this.save(caller, (tx) => this.planSubmission(caller, submission, tx));
   }
 
   /** All that `submit` does, short of storing. */
   check(caller: Caller, submission: Submission): Promise<SavedUpload> {
-    return this.prepare(caller, (current, reader) =>
-      successionOf(caller, submission, current, reader),
-    );
+    return this.prepare(caller, () => this.planSubmission(caller, submission));
   }
 
   /** The old code comes back as a new version, with the packages that it had. The policy stays. */
   rollBack(caller: Caller, name: string, version?: number, ifMatch?: string): Promise<SavedUpload> {
-    return this.save(caller, async (current, reader) => {
-      const previous = uploadFor(caller, current, name);
+    return this.save(caller, async (tx) => {
+      const previous = requireUpload(caller, name, await this.uploads.find(name, tx));
       assertMayChange(caller, previous);
       assertUnchanged(previous, ifMatch);
-      assertSound(previous);
+      assertUndamaged(previous);
       const { code, declaration, ...target } = rollbackTarget(
-        await versionsOf(reader, previous),
+        await this.uploads.versions(previous, tx),
         version,
       );
-      const profile = {
-        ...nextProfile(caller, previous.profile),
+      const metadata = {
+        ...nextMetadata(caller, previous.metadata),
         restored_from: target.restored_from ?? target.version,
         own_declaration: true,
       };
-      return { previous, next: { ...previous, code, declaration, profile } };
+      return { previous, next: { ...previous, code, declaration, metadata } };
     });
   }
 
+  /** The next version has no declaration yet. */
+  private async planSubmission(
+    caller: Caller,
+    submission: Submission,
+    tx?: Transaction,
+  ): Promise<VersionChange> {
+    const { name, code, policy } = submission;
+    const found = await this.uploads.find(name, tx);
+    const previous = found && withCheckedPolicy(found);
+    assertMaySubmit(caller, submission, previous);
+    const next = { name, code, owner: nextOwner(caller, previous) };
+    const base =
+      previous?.metadata ?? inheritedMetadata(caller, await this.uploads.findRemoved(next, tx));
+    const metadata = nextMetadata(caller, {
+      ...base,
+      ...(policy && { policy: withoutDefaults(policy) }),
+    });
+    return { previous, next: { ...next, metadata } };
+  }
+
   private async prepare(caller: Caller, plan: Plan): Promise<SavedUpload> {
-    const current = await this.store.read();
-    const { previous, next } = await plan(current, this.store.reader);
+    const { previous, next } = await plan();
     const declaration = next.declaration ?? (await this.import(next));
     const upload = withoutRepeat(previous, { ...next, declaration });
     await this.store.catchUp();
     assertFree(
       caller,
-      this.provider.conflict(upload.name, upload.declaration) ?? storedConflict(upload, current),
+      this.provider.conflict(upload.name, upload.declaration) ??
+        storedConflict(upload, await this.uploads.list()),
     );
     return { upload, created: !previous, warnings: upload.declaration.tools.flatMap(toolWarnings) };
   }
 
-  private async import({ name, code, profile: { policy } }: Upload): Promise<Declaration> {
+  private async import({ name, code, metadata: { policy } }: Upload): Promise<Declaration> {
     const secrets = await this.secrets.valuesFor(policy?.secrets);
     return this.importer.declarationOf({ name, code, ...this.terms.termsOf(policy, secrets) });
   }
 
   private async save(caller: Caller, plan: Plan): Promise<SavedUpload> {
     const prepared = await this.prepare(caller, plan);
-    let saved = prepared;
-    let unchanged = false;
-    await this.store.updateAndCatchUp(async (current, reader) => {
-      const { previous, next } = await plan(current, reader);
-      const { code, profile, declaration } = prepared.upload;
-      if (next.code !== code || !isDeepStrictEqual(next.profile.policy, profile.policy)) {
+    const { saved, unchanged } = await this.store.transactionAndCatchUp(async (tx) => {
+      const { previous, next } = await plan(tx);
+      const { code, metadata, declaration } = prepared.upload;
+      if (next.code !== code || !isDeepStrictEqual(next.metadata.policy, metadata.policy)) {
         throw new ConflictError(`The upload "${next.name}" was changed meanwhile. Try again.`);
       }
       const upload = withoutRepeat(previous, { ...next, declaration });
-      saved = { ...prepared, upload, created: !previous };
-      unchanged = upload.profile === previous?.profile;
-      if (unchanged) return undefined;
-      assertFree(caller, storedConflict(saved.upload, current));
-      return {
-        ...saving(current, saved.upload),
-        records: previous ? await succeeding(reader, previous, next) : [],
-        event: auditEvent(caller, `upload.${actionOf({ previous, next })}`, next.name, {
-          version: upload.profile.version,
-          details: {
-            tools: toolNames(saved),
-            restored_from: next.profile.restored_from,
-            policy: next.profile.policy,
-          },
-        }),
-      };
+      const saved = { ...prepared, upload, created: !previous };
+      if (upload.metadata === previous?.metadata) return { saved, unchanged: true };
+      assertFree(caller, storedConflict(upload, await this.uploads.list(tx)));
+      if (previous) await this.uploads.replace(previous, upload, tx);
+      else this.uploads.save(upload, tx);
+      const { restored_from, policy } = next.metadata;
+      tx.audit(caller, `upload.${actionOf({ previous, next })}`, next.name, {
+        version: upload.metadata.version,
+        details: { tools: toolNames(saved), restored_from, policy },
+      });
+      return { saved, unchanged: false };
     });
 
     if (unchanged) return saved;
-    const { name, profile } = saved.upload;
-    const verb = saved.created ? 'added' : `saved version ${profile.version} of`;
+    const { name, metadata } = saved.upload;
+    const verb = saved.created ? 'added' : `saved version ${metadata.version} of`;
     this.logger.log(
       `${actorId(caller)} ${verb} "${name}", with ${toolNames(saved).join(', ') || 'no tools'}`,
     );
@@ -146,12 +155,12 @@ export function toolNames({ upload }: SavedUpload): string[] {
   return upload.declaration.tools.map(({ name }) => name);
 }
 
-function actionOf({ previous, next }: Succession): string {
+function actionOf({ previous, next }: VersionChange): string {
   if (!previous) return 'add';
-  return next.profile.restored_from === undefined ? 'replace' : 'rollback';
+  return next.metadata.restored_from === undefined ? 'replace' : 'rollback';
 }
 
-function storedConflict(upload: Upload, { uploads }: StoreContents): string | undefined {
+function storedConflict(upload: Upload, uploads: readonly StoredUpload[]): string | undefined {
   return nameConflict(
     upload,
     uploads.filter(({ name }) => name !== upload.name),

@@ -1,13 +1,13 @@
 import { type CompleteResult, METHOD_NOT_FOUND, ProtocolError } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
-import type { CallContext } from '../catalogue/call-context';
-import type { CatalogueEntry, Origin } from '../catalogue/catalogue-entry';
-import { CatalogueService } from '../catalogue/catalogue.service';
-import type { Program } from '../sandbox/program';
-import type { SandboxCall } from '../sandbox/sandbox-call';
-import { SandboxService } from '../sandbox/sandbox.service';
-import type { Declaration } from '../storage/store';
-import { forClients } from './client-schema';
+import type { CallContext } from '../../catalogue/call-context';
+import type { CatalogueEntry, Origin } from '../../catalogue/catalogue-entry';
+import { CatalogueService } from '../../catalogue/catalogue.service';
+import type { Program } from '../../sandbox/program';
+import type { SandboxCall } from '../../sandbox/sandbox-call';
+import { SandboxService } from '../../sandbox/sandbox.service';
+import type { Declaration } from '../../storage/uploads/stored-upload';
+import { forClients } from '../client-schema';
 import { RunbookCalls } from './runbook-calls.service';
 
 /** Ties what an upload declares, in the catalogue, to its program in the sandbox. */

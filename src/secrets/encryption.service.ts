@@ -1,15 +1,17 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { Injectable, Logger, type OnApplicationBootstrap } from '@nestjs/common';
-import { isObject } from '../common/is-object';
 import { createKeyFile, readKeyFile } from '../common/key-file';
 import { Settings } from '../config/settings';
-import { type RecordChange, type RecordReader, Store, StoreUnavailableError } from './store';
+import { SecretsRepository } from '../storage/records/secrets.repository';
+import { ServerStateRepository } from '../storage/records/server-state.repository';
+import { Store } from '../storage/store';
+import { StoreUnavailableError } from '../storage/store.errors';
+import type { Transaction } from '../storage/transaction';
 
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
-export const KEY_RECORD = { kind: 'server', id: 'encryption-key' } as const;
 
 /** Encrypts what a copy of the store must not give away. The store holds only the key's fingerprint. */
 @Injectable()
@@ -20,6 +22,8 @@ export class EncryptionService implements OnApplicationBootstrap {
 
   constructor(
     private readonly store: Store,
+    private readonly state: ServerStateRepository,
+    private readonly secrets: SecretsRepository,
     { storage, paths }: Settings,
   ) {
     this.file = join(paths.config, 'encryption.key');
@@ -30,11 +34,11 @@ export class EncryptionService implements OnApplicationBootstrap {
   async onApplicationBootstrap(): Promise<void> {
     try {
       if (this.store.isRemote) {
-        await this.store.update(async (_, reader) =>
-          (await storedFingerprint(reader)) ? undefined : { records: await this.claim(reader) },
-        );
+        await this.store.transaction(async (tx) => {
+          if (!(await this.storedFingerprint(tx))) await this.saveFingerprint(tx);
+        });
       }
-      const stored = await storedFingerprint(this.store.reader);
+      const stored = await this.storedFingerprint();
       if (stored === undefined) return;
       const key = await this.existingKey();
       if (!key || fingerprintOf(key) !== stored) this.logger.warn(this.mismatch());
@@ -43,15 +47,15 @@ export class EncryptionService implements OnApplicationBootstrap {
     }
   }
 
-  /** The records to write along with anything sealed. A store with no secret takes on any key. */
-  async claim(reader: RecordReader): Promise<RecordChange[]> {
+  /** Belongs in the transaction that stores anything sealed. A store with no secret takes on any key. */
+  async saveFingerprint(tx: Transaction): Promise<void> {
     const fingerprint = fingerprintOf(await this.keyForSealing());
-    const stored = await storedFingerprint(reader);
-    if (stored === fingerprint) return [];
-    if (stored && (await reader.recordIds('secrets')).length > 0) {
+    const stored = await this.storedFingerprint(tx);
+    if (stored === fingerprint) return;
+    if (stored && (await this.secrets.ids(tx)).length > 0) {
       throw new StoreUnavailableError(this.mismatch());
     }
-    return [{ ...KEY_RECORD, value: { fingerprint } }];
+    this.state.save('encryption-key', { fingerprint }, tx);
   }
 
   /** The text opens only under the same label, so it cannot be moved to another secret's name. */
@@ -86,6 +90,10 @@ export class EncryptionService implements OnApplicationBootstrap {
     }
   }
 
+  private async storedFingerprint(tx?: Transaction): Promise<string | undefined> {
+    return (await this.state.find('encryption-key', tx))?.fingerprint;
+  }
+
   private async existingKey(): Promise<string | undefined> {
     return (this.key ||= await readKeyFile(this.file));
   }
@@ -116,9 +124,4 @@ function derive(key: string, purpose: string): Buffer {
 
 function fingerprintOf(key: string): string {
   return derive(key, 'fingerprint').toString('hex', 0, 16);
-}
-
-async function storedFingerprint(reader: RecordReader): Promise<unknown> {
-  const record = await reader.record(KEY_RECORD.kind, KEY_RECORD.id);
-  return isObject(record) ? record.fingerprint : undefined;
 }

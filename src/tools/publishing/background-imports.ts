@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { LoadError } from '../sandbox/sandbox.errors';
+import { LoadError } from '../../sandbox/sandbox.errors';
 
 /** Enough that one slow install holds up no other entry, and few enough to leave room for calls. */
 const CONCURRENCY = 3;

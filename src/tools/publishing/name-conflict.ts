@@ -1,6 +1,6 @@
-import { keysOf } from '../catalogue/catalogue-key';
-import { ConflictError } from '../common/refusals';
-import type { StoredUpload } from '../storage/store';
+import { keysOf } from '../../catalogue/catalogue-key';
+import { ConflictError } from '../../common/refusals';
+import type { StoredUpload } from '../../storage/uploads/stored-upload';
 
 /** The upload's name, or a name or URI that it declares, belongs to another upload. */
 export class NameTakenError extends ConflictError {}

@@ -5,22 +5,23 @@ import {
   type OnApplicationBootstrap,
   type OnModuleDestroy,
 } from '@nestjs/common';
-import type { Origin } from '../catalogue/catalogue-entry';
-import { CatalogueService } from '../catalogue/catalogue.service';
-import { Coalesced } from '../common/coalesced';
-import { InvalidError } from '../common/refusals';
-import { MetricsService } from '../observability/metrics/metrics.service';
-import { ReadinessService } from '../observability/readiness.service';
-import type { Program } from '../sandbox/program';
-import { SandboxService } from '../sandbox/sandbox.service';
-import { SecretsService, type SecretValues } from '../secrets/secrets.service';
-import { declarationKey } from '../storage/entries';
-import { type Declaration, Store } from '../storage/store';
+import type { Origin } from '../../catalogue/catalogue-entry';
+import { CatalogueService } from '../../catalogue/catalogue.service';
+import { Coalesced } from '../../common/coalesced';
+import { InvalidError } from '../../common/refusals';
+import { MetricsService } from '../../observability/metrics/metrics.service';
+import { ReadinessService } from '../../observability/readiness.service';
+import type { Program } from '../../sandbox/program';
+import { SandboxService } from '../../sandbox/sandbox.service';
+import { SecretsService, type SecretValues } from '../../secrets/secrets.service';
+import { Store } from '../../storage/store';
+import { authorOf, type Declaration, declarationKey } from '../../storage/uploads/stored-upload';
+import { UploadsRepository } from '../../storage/uploads/uploads.repository';
+import { ImportService } from '../import.service';
+import { type Upload, withCheckedPolicy } from '../lifecycle/upload';
+import { isPrivileged } from '../policy/policy-forms';
+import { TermsService } from '../policy/terms.service';
 import { BackgroundImports } from './background-imports';
-import { ImportService } from './import.service';
-import { authorOf, type Upload, withProfile } from './lifecycle/profile';
-import { isPrivileged } from './policy/policy-forms';
-import { TermsService } from './policy/terms.service';
 import { UploadProvider } from './upload-provider.service';
 
 /** An upload as it should be served. */
@@ -53,6 +54,7 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
 
   constructor(
     private readonly store: Store,
+    private readonly uploads: UploadsRepository,
     private readonly catalogue: CatalogueService,
     private readonly provider: UploadProvider,
     private readonly sandbox: SandboxService,
@@ -70,7 +72,7 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     );
     this.imports = new BackgroundImports(
       async ({ candidate, declarationKey }) =>
-        store.saveDeclaration(
+        uploads.saveDeclaration(
           declarationKey,
           await importer.declarationOf({ ...candidate, diskId: undefined }),
         ),
@@ -100,10 +102,12 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   }
 
   private async reconcile(): Promise<void> {
-    const contents = await this.store.read();
-    const uploads = contents.uploads.map(withProfile).filter(({ profile }) => !profile.disabled);
+    const stored = await this.uploads.scan();
+    const uploads = stored.uploads
+      .map(withCheckedPolicy)
+      .filter(({ metadata }) => !metadata.disabled);
     const secrets = await this.secrets.valuesFor(
-      uploads.flatMap(({ profile }) => profile.policy?.secrets ?? []),
+      uploads.flatMap(({ metadata }) => metadata.policy?.secrets ?? []),
     );
 
     // Nothing is awaited from here on, so no call finds a tool missing between two versions.
@@ -137,14 +141,14 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     const unserved = [...this.problems].map(
       ([name, problem]) => `The upload "${name}" is kept but not served. ${problem}`,
     );
-    this.report([...contents.oddEntries, ...unserved]);
+    this.report([...stored.problems, ...unserved]);
   }
 
   /** Throws `InvalidError` where its policy cannot be honoured. */
   private wanted(upload: Upload, secrets: SecretValues): Wanted {
-    const { name, code, profile, declaration, damage } = upload;
+    const { name, code, metadata, declaration, damage } = upload;
     if (damage) throw new InvalidError(damage);
-    const { id: diskId, version, policy } = profile;
+    const { id: diskId, version, policy } = metadata;
     return {
       candidate: { name, code, diskId, ...this.terms.termsOf(policy, secrets) },
       origin: { upload: name, author: authorOf(upload), version, needsKey: isPrivileged(policy) },

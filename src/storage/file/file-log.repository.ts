@@ -5,11 +5,11 @@ import { DAY_MS } from '../../common/durations';
 import { tryExactJson } from '../../common/exact-json';
 import {
   idAt,
-  type Journal,
-  type JournalEntry,
-  type JournalQuery,
+  type LogEntry,
+  type LogQuery,
+  type LogRepository,
   type Retention,
-} from '../journal';
+} from '../logs/log.repository';
 
 const SEGMENT_BYTES = 512 * 1024;
 /** A file's time comes from a coarser clock than an id's. */
@@ -23,7 +23,7 @@ interface Segment {
 }
 
 /** JSON Lines in small files. Each process writes its own, so none needs a lock and each is in order. */
-export class FileJournal implements Journal {
+export class FileLogRepository<Entry extends LogEntry> implements LogRepository<Entry> {
   private current?: { readonly path: string; bytes: number; lastId: string };
 
   constructor(
@@ -31,7 +31,7 @@ export class FileJournal implements Journal {
     private readonly durable: boolean,
   ) {}
 
-  async append(entries: readonly JournalEntry[]): Promise<void> {
+  async append(entries: readonly Entry[]): Promise<void> {
     const [first] = entries;
     if (!first) return;
     const text = `${entries.map((entry) => JSON.stringify(entry)).join('\n')}\n`;
@@ -54,15 +54,15 @@ export class FileJournal implements Journal {
     this.current = segment;
   }
 
-  async query(query: JournalQuery): Promise<JournalEntry[]> {
-    let found: JournalEntry[] = [];
+  async query(query: LogQuery): Promise<Entry[]> {
+    let found: Entry[] = [];
     for (const { path, firstId, writtenAt } of await this.segments()) {
       const after = found[query.limit - 1]?.id ?? query.after ?? '';
       if (idAt(writtenAt + CLOCK_SLACK_MS) < after) break;
       if (query.before !== undefined && firstId >= query.before) continue;
       const text = (await readFile(path, 'utf8').catch(ignoreMissing)) ?? '';
       found = found
-        .concat(newestIn(text, { ...query, after }))
+        .concat(newestIn<Entry>(text, { ...query, after }))
         .sort((a, b) => (a.id < b.id ? 1 : -1))
         .slice(0, query.limit);
     }
@@ -96,21 +96,21 @@ export class FileJournal implements Journal {
   }
 }
 
-function newestIn(
+function newestIn<Entry extends LogEntry>(
   text: string,
-  { filter, after = '', before, limit }: JournalQuery,
-): JournalEntry[] {
+  { filter, after = '', before, limit }: LogQuery,
+): Entry[] {
   const wanted = Object.entries(filter).filter(([, value]) => value !== undefined);
   // Most lines are ruled out without being parsed.
   const marks = wanted.map(([key, value]) => `"${key}":${JSON.stringify(value)}`);
-  const found: JournalEntry[] = [];
+  const found: Entry[] = [];
   for (const line of text.split('\n').reverse()) {
     const id = /^\{"id":"(\w+)"/.exec(line)?.[1];
     if (id === undefined || (before !== undefined && id >= before)) continue;
     if (id <= after || found.length === limit) break;
     if (!marks.every((mark) => line.includes(mark))) continue;
     // A process that was killed may have left half a line.
-    const entry = tryExactJson(line) as JournalEntry | undefined;
+    const entry = tryExactJson(line) as Entry | undefined;
     if (entry && wanted.every(([key, value]) => entry[key as 'caller'] === value))
       found.push(entry);
   }

@@ -1,13 +1,13 @@
 import { type CallToolResult, ProtocolError } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
-import type { Caller } from '../access/caller';
-import { CallRegistry } from '../calls/call-registry.service';
-import { CallService } from '../calls/call.service';
-import type { CallContext } from '../catalogue/call-context';
-import { toolError } from '../common/tool-error';
-import { isUrlElicitation, urlElicitationResult } from '../common/url-elicitation';
-import type { Program } from '../sandbox/program';
-import type { SandboxCall } from '../sandbox/sandbox-call';
+import type { Caller } from '../../access/caller';
+import { CallRegistry } from '../../calls/call-registry.service';
+import { CallService } from '../../calls/call.service';
+import type { CallContext } from '../../catalogue/call-context';
+import { toolError } from '../../common/tool-error';
+import { isUrlElicitation, urlElicitationResult } from '../../common/url-elicitation';
+import type { Program } from '../../sandbox/program';
+import type { SandboxCall } from '../../sandbox/sandbox-call';
 
 /** Editing hosts and uploads is beyond any grant. */
 const GRANTABLE_SCOPES = ['call', 'hosts:run'] as const;

@@ -1,20 +1,20 @@
-import { idAt, newEntryId } from '../../src/storage/journal';
+import { idAt, newEntryId } from '../../src/storage/logs/log.repository';
 import type { Store } from '../../src/storage/store';
 
 const ALL = { filter: {}, limit: 10_000 };
 
-/** What the journals of every `Store` must do. */
-export function describeJournals(open: () => Store | Promise<Store>) {
-  describe('its journals', () => {
+/** What the call log and audit trail of every `Store` must do. */
+export function describeLogs(open: () => Store | Promise<Store>) {
+  describe('its logs', () => {
     it('merge what several processes add, newest first, by filter and by page', async () => {
-      const writers = [(await open()).journals.calls, (await open()).journals.calls];
+      const writers = [(await open()).callLog, (await open()).callLog];
       const entries = [...'abcdef'].map((text, index) => ({
         id: newEntryId(),
         tool: index < 4 ? 'x' : 'y',
         arguments: { tool: 'y', text },
       }));
       for (const [index, entry] of entries.entries()) await writers[index % 2]!.append([entry]);
-      const { calls, audit } = (await open()).journals;
+      const { callLog: calls, audit } = await open();
       expect(await calls.query(ALL)).toEqual(entries.toReversed());
       expect(await calls.query({ ...ALL, filter: { tool: 'y' } })).toEqual([
         entries[5],
@@ -29,8 +29,15 @@ export function describeJournals(open: () => Store | Promise<Store>) {
       expect(await audit.query(ALL)).toEqual([]);
     });
 
+    it('take more entries at once than one SQL statement has parameters for', async () => {
+      const { audit } = await open();
+      const entries = Array.from({ length: 17_000 }, () => ({ id: newEntryId() }));
+      await audit.append(entries as any);
+      expect(await audit.query({ ...ALL, limit: 20_000 })).toHaveLength(entries.length);
+    });
+
     it('drop the oldest entries past a size, and all past an age', async () => {
-      const { calls } = (await open()).journals;
+      const calls = (await open()).callLog;
       const entries = Array.from({ length: 30 }, () => ({
         id: newEntryId(),
         output: 'x'.repeat(100_000),

@@ -1,5 +1,5 @@
-import { eventually } from '../../test/support/eventually';
-import { LoadError, SandboxUnavailableError } from '../sandbox/sandbox.errors';
+import { eventually } from '../../../test/support/eventually';
+import { LoadError, SandboxUnavailableError } from '../../sandbox/sandbox.errors';
 import { BackgroundImports } from './background-imports';
 
 it("tries again where the fault was the machine's, but not where it was the upload's", async () => {

@@ -1,0 +1,47 @@
+import { Column, Entity, PrimaryColumn } from 'typeorm';
+import type { LogFilter } from '../logs/log.repository';
+
+// The tables are made by migrations/, never from these classes. Their JSON is kept as text.
+
+/** The table that older deployments have, and that their scripts write to. */
+@Entity('agents_mcp_box')
+export class UploadEntity {
+  @PrimaryColumn('varchar') id!: string;
+  @Column('varchar', { nullable: true }) user_id!: string | null;
+  @Column('varchar', { nullable: true }) mcp_tool_name!: string | null;
+  @Column('text', { nullable: true }) mcp_tool_code!: string | null;
+}
+
+/** What the Box knows of an upload's row besides its columns. It counts only while id and name match. */
+@Entity('mcp_box_entries')
+export class UploadExtrasEntity {
+  @PrimaryColumn('varchar') id!: string;
+  @Column('varchar', { nullable: true }) mcp_tool_name!: string | null;
+  @Column({ type: 'bigint', insert: false, update: false }) position!: string;
+  @Column('text') rest!: string;
+}
+
+@Entity('mcp_box_declarations')
+export class DeclarationEntity {
+  @PrimaryColumn('varchar') code_hash!: string;
+  @Column('text') declaration!: string;
+}
+
+@Entity('mcp_box_records')
+export class RecordEntity {
+  @PrimaryColumn('varchar') kind!: string;
+  @PrimaryColumn('varchar') id!: string;
+  @Column('text') value!: string;
+}
+
+@Entity('mcp_box_journal')
+export class LogEntity {
+  @PrimaryColumn('varchar') journal!: 'calls' | 'audit';
+  @PrimaryColumn('varchar') id!: string;
+  @Column('jsonb') labels!: LogFilter;
+  @Column('text') entry!: string;
+}
+
+/** Those whose triggers announce a change. */
+export const WATCHED_ENTITIES = [UploadEntity, UploadExtrasEntity, DeclarationEntity, RecordEntity];
+export const ENTITIES = [...WATCHED_ENTITIES, LogEntity];

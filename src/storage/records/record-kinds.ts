@@ -1,0 +1,15 @@
+import { HISTORY_KIND } from '../uploads/uploads.repository';
+import { KeysRepository } from './keys.repository';
+import { SecretsRepository } from './secrets.repository';
+
+/** A repository in this list can be injected, is watched for changes, and is part of a backup. */
+export const RECORD_REPOSITORIES = [SecretsRepository, KeysRepository];
+
+/** The kind of the records of which there is only one each. */
+export const SERVER_KIND = 'server';
+
+export const RECORD_KINDS = [
+  SERVER_KIND,
+  ...RECORD_REPOSITORIES.map(({ kind }) => kind),
+  HISTORY_KIND,
+];

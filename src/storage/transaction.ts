@@ -1,0 +1,36 @@
+import { auditEvent, type AuditEvent } from './logs/audit.repository';
+import type { Entries, EntryChange } from './uploads/entries';
+import type { Declaration } from './uploads/stored-upload';
+
+export interface RecordChange {
+  readonly kind: string;
+  readonly id: string;
+  /** Absent to delete the record. */
+  readonly value?: unknown;
+}
+
+/**
+ * Collects what repositories write under the store's lock, until the store commits it. Reads within
+ * it do not see its writes. Services only pass it on, and call `audit`.
+ *
+ * PostgreSQL commits it all at once. The file store writes the records first and then all entries
+ * together, so a record must mean nothing until the entries that come with it are there.
+ */
+export class Transaction {
+  readonly records: RecordChange[] = [];
+  /** By `declarationKey`. */
+  readonly declarations = new Map<string, Declaration>();
+  readonly entries: EntryChange[] = [];
+  readonly events: AuditEvent[] = [];
+
+  /** `current` is what the store held when the lock was taken. */
+  constructor(readonly current: Entries) {}
+
+  /** Adds an entry to the audit trail if the transaction commits. */
+  audit(...event: Parameters<typeof auditEvent>): void {
+    this.events.push(auditEvent(...event));
+  }
+}
+
+/** It may be run again, and if it throws nothing is changed. */
+export type Work<Result> = (tx: Transaction) => Result | Promise<Result>;

@@ -1,0 +1,29 @@
+import { InvalidError } from '../../common/refusals';
+import { sha256 } from '../../common/sha256';
+import { validated } from '../../http/validation';
+import type { StoredUpload } from '../../storage/uploads/stored-upload';
+import { withoutDefaults } from '../policy/policy-forms';
+import { PolicyDto } from '../policy/policy.dto';
+
+/** A stored upload whose policy has been checked. */
+export type Upload = StoredUpload<PolicyDto>;
+
+export const ENABLED = { disabled: undefined, disabled_by: undefined };
+
+/** A policy that is not valid, as after a hand edit, is left out and counts as damage. */
+export function withCheckedPolicy(upload: StoredUpload): Upload {
+  const metadata = { ...upload.metadata, policy: undefined };
+  if (upload.metadata.policy === undefined) return { ...upload, metadata };
+  try {
+    const policy = withoutDefaults(validated(PolicyDto, upload.metadata.policy));
+    return { ...upload, metadata: { ...metadata, policy } };
+  } catch (cause) {
+    if (!(cause instanceof InvalidError)) throw cause;
+    return { ...upload, metadata, damage: `Its policy is not valid: ${cause.message}` };
+  }
+}
+
+/** Changes with the code, and with nothing else. */
+export function etagOf({ code, metadata }: Upload): string {
+  return `"${metadata.version}-${sha256(metadata.id + code).slice(0, 16)}"`;
+}
