@@ -2,9 +2,8 @@ import { Console } from 'node:console';
 import { join } from 'node:path';
 import { filterOf, type FilterOptions } from '../catalogue/catalogue-filter';
 import { homeDirectory } from '../config/settings';
-import { startApplication } from './application';
+import { logWarnings, startApplication } from './application';
 import { stopOnSignals } from './shutdown';
-import { logWarnings } from './start-summary';
 
 export async function stdio(options: FilterOptions): Promise<void> {
   // stdout is the protocol: a library's console.log would corrupt it.

@@ -53,10 +53,5 @@ export function holdsExactNumber(value: unknown): boolean {
 export function nestsDeeperThan(value: unknown, limit: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (limit === 0) return !json.isRawJSON(value);
-  // Every call passes here twice, so no list of an object's values is made.
-  if (Array.isArray(value)) return value.some((item) => nestsDeeperThan(item, limit - 1));
-  for (const key in value) {
-    if (nestsDeeperThan(value[key as keyof object], limit - 1)) return true;
-  }
-  return false;
+  return Object.values(value).some((item) => nestsDeeperThan(item, limit - 1));
 }

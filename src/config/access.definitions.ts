@@ -1,5 +1,6 @@
+import { type Scope, SCOPES } from '../common/scopes';
 import * as parse from './parsers';
-import { optional, secret, setting } from './setting';
+import { optional, type Parser, secret, setting } from './setting';
 
 export const access = {
   adminKey: secret(
@@ -25,5 +26,69 @@ export const access = {
     parse.commaSeparated(parse.hostName),
     '',
     'Further names accepted in `Host` and `Origin`, comma-separated; `*.example.com` matches subdomains.',
+  ),
+};
+
+const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
+
+/** Whoever could change what it answers could sign tokens. */
+export function isTrustworthyUrl(text: string): boolean {
+  if (!URL.canParse(text)) return false;
+  const { protocol, hostname } = new URL(text);
+  return protocol === 'https:' || (protocol === 'http:' && LOOPBACK.test(hostname));
+}
+
+// Kept as it is written, since a token's `iss` must equal it to the last slash.
+const trustworthyUrl: Parser<string> = (value) => {
+  if (isTrustworthyUrl(value)) return value;
+  throw new Error('expected an https URL; http is allowed only on loopback');
+};
+
+const scopeRule: Parser<{ value: string; scope: Scope }> = (rule) => {
+  const [, value, scope] = /^([^"\\\p{Cc}]+?)\s*=\s*([a-z:]+)$/u.exec(rule) ?? [];
+  if (value === undefined || scope === undefined)
+    throw new Error('expected rules such as ops=hosts:run');
+  return { value, scope: parse.oneOf(...SCOPES)(scope) };
+};
+
+const scopeList: Parser<string[]> = (value) => {
+  const scopes = value.split(/[\s,]+/).filter(Boolean);
+  // RFC 6749, 3.3. They are sent inside a quoted header parameter.
+  if (scopes.length > 0 && scopes.every((scope) => /^[!#-[\]-~]+$/.test(scope))) return scopes;
+  throw new Error('expected OAuth scopes, such as "openid groups"');
+};
+
+export const oauth = {
+  issuer: optional(
+    'MCP_BOX_OAUTH_ISSUER',
+    trustworthyUrl,
+    'The authorization server whose JWT access tokens are accepted, exactly as in their `iss`. With it, every caller needs a token or a key.',
+  ),
+  audience: optional(
+    'MCP_BOX_OAUTH_AUDIENCE',
+    parse.text,
+    "What a token's `aud` must name. Default: the URL of `/mcp`.",
+  ),
+  jwksUrl: optional(
+    'MCP_BOX_OAUTH_JWKS_URL',
+    trustworthyUrl,
+    "The issuer's public keys. Default: what its metadata names.",
+  ),
+  claim: setting(
+    'MCP_BOX_OAUTH_CLAIM',
+    parse.text,
+    'scope',
+    'The claim that decides the scopes, such as `groups` or `realm_access.roles`.',
+  ),
+  rules: setting(
+    'MCP_BOX_OAUTH_SCOPES',
+    parse.commaSeparated(scopeRule),
+    SCOPES.map((scope) => `box:${scope}=${scope}`).join(),
+    "Which of that claim's values gives which scope, as comma-separated `value=scope`.",
+  ),
+  requestScopes: optional(
+    'MCP_BOX_OAUTH_REQUEST_SCOPES',
+    scopeList,
+    'The OAuth scopes that clients are told to ask the issuer for, separated by spaces or commas. Default: the one that gives the fewest rights, or none if another claim decides.',
   ),
 };

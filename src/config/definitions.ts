@@ -1,13 +1,9 @@
-import { access } from './access.definitions';
-import { activity } from './activity.definitions';
-import { e2b } from './e2b.definitions';
-import { gateway } from './gateway.definitions';
-import { general } from './general.definitions';
+import { access, oauth } from './access.definitions';
+import { activity, gateway, general } from './general.definitions';
 import { hostops } from './hostops.definitions';
 import { limits } from './limits.definitions';
 import { llms } from './llms.definitions';
-import { oauth } from './oauth.definitions';
-import { sandbox } from './sandbox.definitions';
+import { e2b, sandbox } from './sandbox.definitions';
 import { storage } from './storage.definitions';
 
 /** Every setting, by group. Parsing, types and the reference in the docs all come from here. */

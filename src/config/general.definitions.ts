@@ -36,3 +36,51 @@ export const general = {
     'Size of all files in `logs/`, past which the oldest are deleted.',
   ),
 };
+
+export const gateway = {
+  toolsets: setting(
+    'MCP_BOX_TOOLSETS',
+    parse.commaSeparated(parse.oneOf('tools', 'hostops', 'llms', 'authoring')),
+    'tools,hostops,llms,authoring',
+    'Which tools are offered, comma-separated. `tools`: uploads. `hostops`: SSH hosts. `llms`: documentation. `authoring`: tools that add uploads.',
+  ),
+  sessionIdleSeconds: setting(
+    'MCP_BOX_SESSION_TIMEOUT',
+    parse.seconds,
+    '3600',
+    'Seconds after which a session with no request and no open stream expires.',
+  ),
+  maxSessions: setting(
+    'MCP_BOX_MAX_SESSIONS',
+    parse.count,
+    '10000',
+    'Sessions kept at once, for each HTTP transport. Past it, the one idle longest is dropped.',
+  ),
+};
+
+export const activity = {
+  callLogDays: setting(
+    'MCP_BOX_CALL_LOG_DAYS',
+    parse.count,
+    '30',
+    'Days for which calls stay in the call log.',
+  ),
+  callLogBytes: setting(
+    'MCP_BOX_CALL_LOG_SIZE',
+    parse.bytes,
+    '64MiB',
+    'Size past which the oldest calls are dropped from it.',
+  ),
+  auditDays: setting(
+    'MCP_BOX_AUDIT_DAYS',
+    parse.count,
+    '365',
+    'Days for which changes stay in the audit trail.',
+  ),
+  auditBytes: setting(
+    'MCP_BOX_AUDIT_SIZE',
+    parse.bytes,
+    '64MiB',
+    'Size past which the oldest changes are dropped from it.',
+  ),
+};

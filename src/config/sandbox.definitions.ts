@@ -1,5 +1,5 @@
 import * as parse from './parsers';
-import { optional, setting } from './setting';
+import { optional, type Parser, secret, setting } from './setting';
 
 export const sandbox = {
   mode: setting(
@@ -18,5 +18,46 @@ export const sandbox = {
     parse.commaSeparated(parse.hostAndPort),
     '',
     'Private destinations that tools may reach, as comma-separated `host:port`.',
+  ),
+};
+
+const bareHost: Parser<string> = (value) => {
+  const host = /^[\da-f]*:[\da-f]*:[\da-f:.]*$/i.test(value) ? `[${value}]` : value;
+  if (/^([\w.-]+|\[[\da-f:.]+\])$/i.test(host)) return host;
+  throw new Error('expected a name or an address alone; the port goes in E2B_JUPYTER_PORT');
+};
+
+/** The SDK appends paths that begin with a slash. */
+const urlPrefix: Parser<string> = (value) => parse.baseUrl(value).slice(0, -1);
+
+export const e2b = {
+  apiKey: secret(optional('E2B_API_KEY', parse.bearerToken, "A key for E2B's cloud.")),
+  template: optional(
+    'E2B_TEMPLATE',
+    parse.text,
+    "The cloud template, which must build on E2B's code interpreter. Default: that one.",
+  ),
+  lifetimeSeconds: setting(
+    'MCP_BOX_E2B_LIFETIME',
+    parse.count,
+    '300',
+    'Seconds for which a cloud sandbox outlives a server that has died. A running server renews it.',
+  ),
+  apiUrl: optional('E2B_API_URL', urlPrefix, "The cloud's control API. Default: E2B's own."),
+  sandboxUrl: optional(
+    'E2B_SANDBOX_URL',
+    urlPrefix,
+    'One address for all cloud sandboxes. Default: each has its own.',
+  ),
+  jupyterHost: optional(
+    'E2B_JUPYTER_HOST',
+    bareHost,
+    'The host of a self-hosted code interpreter.',
+  ),
+  jupyterPort: setting('E2B_JUPYTER_PORT', parse.port, '49999', 'Its port.'),
+  debug: optional(
+    'E2B_DEBUG',
+    parse.boolean,
+    '`true` chooses the self-hosted form, on `localhost` unless a host is set. `false` chooses the cloud where a key is set too.',
   ),
 };

@@ -1,4 +1,4 @@
-import { localClock, localDay } from './local-time';
+import { localTime } from '../common/local-time';
 
 export interface LogRecord {
   readonly level: string;
@@ -19,11 +19,10 @@ export function readableLine(record: LogRecord, colour: boolean): string {
   const paint = (code: number, text: string): string =>
     colour ? `\x1b[${code}m${text}\x1b[0m` : text;
 
-  const date = new Date(time);
   const details = Object.entries(fields).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
   const summary = [context && `[${context}]`, msg, ...details].filter(Boolean).join(' ');
   return [
-    paint(DIM, `${localDay(date)} ${localClock(date)}`),
+    paint(DIM, localTime(time)),
     paint(LEVEL_COLOURS[level] ?? DIM, level.toUpperCase().padEnd(5)),
     `${harmless(err?.stack ? `${summary}\n${err.stack}` : summary)}\n`,
   ].join(' ');

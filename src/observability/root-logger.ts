@@ -1,9 +1,9 @@
 import { type Logger, type LoggerOptions, pino, stdSerializers, stdTimeFunctions } from 'pino';
 import type { Settings } from '../config/settings';
-import type { LogRecord } from './readable-line';
+import { type LogRecord, readableLine } from './readable-line';
 import { RotatingLogFile } from './rotating-log-file';
-import { TerminalLog } from './terminal-log';
 
+const MAX_BACKLOG_BYTES = 4 * 1024 * 1024;
 const FRAMEWORK_CONTEXT =
   /^(InstanceLoader|Nest(Application|Factory|Microservice)|RouterExplorer|RoutesResolver)$/;
 
@@ -25,11 +25,19 @@ function describeError(error: unknown): unknown {
   return { type, message, stack };
 }
 
+/** Readable lines go to stderr, since stdout carries the protocol under stdio. */
+function show(record: LogRecord): void {
+  // Some stdio clients never read stderr. The file still gets every line.
+  if (process.stderr.writableLength > MAX_BACKLOG_BYTES) return;
+  process.stderr.write(readableLine(record, process.stderr.isTTY && !process.env.NO_COLOR));
+}
+
 /** The one logger of the process. It writes in the calling thread, so an exit loses no line. */
 export function createRootLogger(settings: Settings): Logger {
-  const terminal = new TerminalLog();
+  // A closed terminal or pipe is no reason to stop serving.
+  process.stderr.on('error', () => undefined);
   const file = new RotatingLogFile(settings.paths.logs, settings.general.logBytes, (msg) =>
-    terminal.show({ level: 'warn', time: new Date().toISOString(), context: 'Log', msg }),
+    show({ level: 'warn', time: new Date().toISOString(), context: 'Log', msg }),
   );
   const options: LoggerOptions = {
     level: settings.general.logLevel,
@@ -42,7 +50,7 @@ export function createRootLogger(settings: Settings): Logger {
   return pino(options, {
     write(line) {
       file.write(line);
-      terminal.show(JSON.parse(line) as LogRecord);
+      show(JSON.parse(line) as LogRecord);
     },
   });
 }

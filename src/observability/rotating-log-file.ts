@@ -9,7 +9,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { errorCode } from '../common/disk';
-import { localDay } from './local-time';
+import { localTime } from '../common/local-time';
 
 const CURRENT = 'mcpbox.log';
 const ARCHIVE = /^mcpbox\.log\.(\d{4}-\d\d-\d\d)(?:\.(\d+))?$/;
@@ -135,4 +135,8 @@ export class RotatingLogFile {
 
 function sizeOf(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+}
+
+function localDay(date: Date): string {
+  return localTime(date).slice(0, 10);
 }

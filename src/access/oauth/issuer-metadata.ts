@@ -1,5 +1,5 @@
 import { isObject } from '../../common/is-object';
-import { isTrustworthyUrl } from '../../config/oauth.definitions';
+import { isTrustworthyUrl } from '../../config/access.definitions';
 
 const TIMEOUT_MS = 5000;
 

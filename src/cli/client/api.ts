@@ -1,14 +1,14 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
-import { attempt } from '../../common/attempt';
-import { parseExactJson } from '../../common/exact-json';
-import { allItems, MAX_PAGE, path, type Query } from '../../common/rest-client';
-import { UnreachableError } from '../errors';
-import { exchange, type Route, unreachable } from './exchange';
+import { text as readText } from 'node:stream/consumers';
+import { parseExactJson, tryExactJson } from '../../common/exact-json';
+import { isObject } from '../../common/is-object';
+import { allItems, ApiError, MAX_PAGE, path, type Query } from '../../common/rest-client';
+import { UnreachableError, UsageError } from '../errors';
+import { type Connection, sendRequest, unreachable } from './connection';
 import { findLocalServer, likelyHomes } from './local-server';
-import { refusalOf } from './refusal';
-import { parseKey, parseServerUrl } from './target';
 
 const SILENCE_SECONDS = 45;
+const NO_KEY_HINT = 'This command found no key to send. Set MCP_BOX_KEY to one.';
 
 export interface RequestOptions {
   readonly query?: Query;
@@ -16,7 +16,7 @@ export interface RequestOptions {
   /** Bytes are sent as they are, and anything else as JSON. */
   readonly body?: object;
   /** For work that the server's own time limits end: a call, or an install. */
-  readonly patient?: boolean;
+  readonly noTimeout?: boolean;
 }
 
 /** The REST API of the server at `url`, or else of the one that runs on this machine. */
@@ -37,11 +37,14 @@ export class Api {
   }
 
   async send<T = void>(method: string, route: string, options: RequestOptions = {}): Promise<T> {
-    const way = await this.route();
+    const connection = await this.connect();
     try {
-      return (await this.bodyOf(way, await this.open(way, method, route, options))) as T;
+      return (await this.bodyOf(
+        connection,
+        await this.open(connection, method, route, options),
+      )) as T;
     } finally {
-      way.agent?.destroy();
+      connection.agent?.destroy();
     }
   }
 
@@ -51,11 +54,12 @@ export class Api {
 
   /** The last `count` entries of a log, and then each new one. Ends only by throwing. */
   async *follow<T>(route: string, query: Query, count: number): AsyncGenerator<T> {
-    const way = await this.route();
-    const response = await this.open(way, 'GET', route, {
+    const connection = await this.connect();
+    const response = await this.open(connection, 'GET', route, {
       query: { ...query, limit: Math.min(MAX_PAGE, count) },
     });
-    if (response.headers['content-type'] !== 'text/event-stream') await this.bodyOf(way, response);
+    if (response.headers['content-type'] !== 'text/event-stream')
+      await this.bodyOf(connection, response);
     let unfinished = '';
     try {
       for await (const text of response.setEncoding('utf8')) {
@@ -65,13 +69,13 @@ export class Api {
           if (line.startsWith('data:')) yield parseExactJson(line.slice(5)) as T;
       }
     } catch (cause) {
-      throw unreachable(way.url, cause);
+      throw unreachable(connection.url, cause);
     }
-    throw unreachable(way.url, new Error('it ended the stream.'));
+    throw unreachable(connection.url, new Error('it ended the stream.'));
   }
 
   /** Found anew for each request: by the next one, something else may have the port. */
-  private async route(): Promise<Route> {
+  private async connect(): Promise<Connection> {
     const { givenUrl: url, givenKey: key } = this;
     if (url && key) return { url, key };
     const local = await findLocalServer(this.homes, url);
@@ -88,17 +92,17 @@ export class Api {
   }
 
   private open(
-    way: Route,
+    connection: Connection,
     method: string,
     route: string,
     options: RequestOptions,
   ): Promise<IncomingMessage> {
-    const { query = {}, headers, body, patient } = options;
+    const { query = {}, headers, body, noTimeout } = options;
     const given = Object.entries(query).filter(([, value]) => value !== undefined);
     const search = given.map(([name, value]) => path`${name}=${String(value)}`).join('&');
     const isBytes = Buffer.isBuffer(body);
-    this.url = way.url;
-    return exchange(way, {
+    this.url = connection.url;
+    return sendRequest(connection, {
       method,
       path: `/api/v1${route}${search && `?${search}`}`,
       headers: {
@@ -106,17 +110,64 @@ export class Api {
         ...(body && { 'Content-Type': isBytes ? 'text/plain' : 'application/json' }),
       },
       body: isBytes ? body : body && JSON.stringify(body),
-      silenceSeconds: patient ? 0 : SILENCE_SECONDS,
+      silenceSeconds: noTimeout ? 0 : SILENCE_SECONDS,
     });
   }
 
-  private async bodyOf({ url, key }: Route, response: IncomingMessage): Promise<unknown> {
-    const { statusCode: status = 0, headers } = response;
-    const chunks = await response.toArray().catch((cause: unknown) => {
-      throw unreachable(url, cause);
+  private async bodyOf(connection: Connection, response: IncomingMessage): Promise<unknown> {
+    const { statusCode: status = 0 } = response;
+    const text = await readText(response).catch((cause: unknown) => {
+      throw unreachable(connection.url, cause);
     });
-    const body = attempt(() => parseExactJson(Buffer.concat(chunks).toString()));
+    const body = tryExactJson(text);
     if (status === 204 || (status < 300 && body !== undefined)) return body;
-    throw refusalOf({ url, status, body, location: headers.location, sentKey: key !== undefined });
+    throw errorOf(connection, response, body);
   }
+}
+
+/** The admin port's address, as a person would type or paste it. */
+function parseServerUrl(text: string): URL {
+  const whole = text.includes('://') ? text.trim() : `http://${text.trim()}`;
+  const url = URL.canParse(whole) ? new URL(whole) : undefined;
+  if (url?.username || url?.password) {
+    throw new UsageError('The URL must not hold a password. Put the key in MCP_BOX_KEY.');
+  }
+  if (!url || !/^https?:$/.test(url.protocol)) {
+    throw new UsageError(`${JSON.stringify(text)} is not a URL such as http://localhost:47071.`);
+  }
+  return new URL(url.origin + url.pathname.replace(/\/api\/v1\/?$/, ''));
+}
+
+function parseKey(text = ''): string | undefined {
+  const key = text.trim();
+  if (/^[\x21-\x7e]*$/.test(key)) return key || undefined;
+  throw new UsageError('MCP_BOX_KEY must be the key alone: printable ASCII with no spaces.');
+}
+
+/** What to tell the user of an answer that is not the one asked for. */
+function errorOf({ url, key }: Connection, response: IncomingMessage, body: unknown): Error {
+  const { statusCode: status = 0, headers } = response;
+  if (isObject(body) && typeof body.error === 'string' && 'statusCode' in body) {
+    const hint = !key && (status === 401 || status === 403) ? `\n${NO_KEY_HINT}` : '';
+    return new ApiError(
+      status,
+      body.error + hint,
+      typeof body.line === 'number' ? body.line : undefined,
+    );
+  }
+  if (isObject(body) && 'jsonrpc' in body) {
+    const guess =
+      url.port &&
+      `, the next one up: --url ${url.protocol}//${url.hostname}:${Number(url.port) + 1}`;
+    return new UnreachableError(
+      `${url.origin} is the MCP port. These commands use the admin port${guess}`,
+    );
+  }
+  // A redirect is not followed, as the key would go with it.
+  const said = headers.location
+    ? `redirects to ${headers.location}`
+    : `answered with status ${status}`;
+  return new UnreachableError(
+    `${url.href} ${said}, which MCP Box's admin API would not. Check --url.`,
+  );
 }

@@ -13,11 +13,11 @@ import {
 import { attempt } from '../../common/attempt';
 import { parseEnvFile } from '../../config/env-file';
 import { homeDirectory } from '../../config/settings';
-import { exchange, type Route } from './exchange';
+import { type Connection, sendRequest } from './connection';
 
 const PROOF_SECONDS = 10;
 
-interface LocalServer extends Route {
+interface LocalServer extends Connection {
   readonly home: string;
   readonly agent: Agent;
 }
@@ -46,14 +46,14 @@ export async function findLocalServer(
       if (url && (url.port !== announced.port || url.protocol !== announced.protocol)) continue;
       // A server on 0.0.0.0 calls itself localhost, but is not the one at ::1.
       const address = !url && announced.hostname === 'localhost' ? '127.0.0.1' : undefined;
-      const route = {
+      const connection = {
         url: url ?? announced,
         address,
         agent: new Agent({ keepAlive: true, maxSockets: 1 }),
       };
-      const proven = await challenge(route, addressFile).catch(() => undefined);
-      if (proven) return { ...route, ...proven, home };
-      route.agent.destroy();
+      const proven = await challenge(connection, addressFile).catch(() => undefined);
+      if (proven) return { ...connection, ...proven, home };
+      connection.agent.destroy();
     }
   }
   return undefined;
@@ -61,11 +61,11 @@ export async function findLocalServer(
 
 /** Sends no key. Gives the admin key only where the server shows that it has that key already. */
 async function challenge(
-  route: Route,
+  connection: Connection,
   addressFile: ServerAddressFile,
-): Promise<Pick<Route, 'key' | 'socket'> | undefined> {
+): Promise<Pick<Connection, 'key' | 'socket'> | undefined> {
   const nonce = randomUUID();
-  const response = await exchange(route, {
+  const response = await sendRequest(connection, {
     method: 'HEAD',
     path: '/healthz',
     headers: { [CHALLENGE_HEADER]: nonce },

@@ -1,4 +1,5 @@
 import { parse } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { ApiError, path } from '../../common/rest-client';
 import { quote } from '../../hostops/shell/quote';
@@ -6,13 +7,13 @@ import type { SavedUploadView } from '../../tools/api/upload.views';
 import { ignoreStatus, UnreachableError, UsageError } from '../errors';
 import { readInput, SELF, STANDARD_STREAM } from '../invocation';
 import { collect, parseName } from '../option-parsers';
-import { note } from '../terminal/output';
+import { note, withProgress } from '../terminal/output';
 import { oneLine } from '../terminal/plain-text';
-import { withProgress } from '../terminal/progress';
 import { asClient, type Context } from './client-command';
-import type { Tool } from './describe';
-import { editPolicy, type PolicyFields } from './policy-edits';
-import { savesOf } from './saves';
+import { editPolicy, type PolicyFields } from './policy.command';
+import type { Tool } from './tool-arguments';
+
+const WATCH_INTERVAL_MS = 150;
 
 interface AddOptions {
   readonly name?: string;
@@ -83,12 +84,27 @@ async function suggestCall({ api }: Context, name: string): Promise<void> {
   note(`Try it: ${SELF} call ${words.join(' ')}`, 'dim');
 }
 
+/**
+ * A file's content, again and again, whenever two reads agree: a file that is missing or still
+ * growing is in the middle of a save. It polls, since change events get lost when an editor saves
+ * by renaming, and on the mounts of containers and virtual machines.
+ */
+async function* poll(file: string): AsyncGenerator<Buffer> {
+  for (let before: Buffer | undefined; ; await sleep(WATCH_INTERVAL_MS)) {
+    const now = await readInput(file).catch(() => undefined);
+    if (now && before?.equals(now)) yield now;
+    before = now;
+  }
+}
+
 async function watch(context: Context, first: Submission): Promise<void> {
   let submission = first;
+  let sent: Buffer | undefined;
   let wasReached = false;
   let isWaiting = false;
-  const saves = savesOf(first.file);
-  for await (const code of saves) {
+  for await (const code of poll(first.file)) {
+    if (sent?.equals(code)) continue;
+    sent = code;
     try {
       const saved = await upload(context, submission, code);
       context.output.event(saved, () => describe(saved));
@@ -99,7 +115,7 @@ async function watch(context: Context, first: Submission): Promise<void> {
         if (!isWaiting)
           note(`${error.message}\nThis save is sent when the server is back.`, 'yellow');
         isWaiting = true;
-        saves.repeat();
+        sent = undefined;
         continue;
       }
       if (!(error instanceof ApiError) || error.status === 401 || error.status === 403) throw error;
@@ -121,7 +137,7 @@ async function upload(
     query: { dry_run: dryRun, policy: policy && JSON.stringify(policy) },
     headers: replace ? {} : { 'If-None-Match': '*' },
     body: code,
-    patient: true,
+    noTimeout: true,
   });
   try {
     const saved = await withProgress(

@@ -8,13 +8,11 @@ import { decodeBytes } from '../../common/text';
 import { EXIT, ignoreStatus, UsageError } from '../errors';
 import { readInput, SELF, userPath } from '../invocation';
 import { parseName } from '../option-parsers';
-import { note, print } from '../terminal/output';
+import { note, print, withProgress } from '../terminal/output';
 import { plain, safeJson } from '../terminal/plain-text';
-import { withProgress } from '../terminal/progress';
 import { jsonIn } from './assignments';
 import { asClient, type Context } from './client-command';
-import type { Tool } from './describe';
-import { toolArguments } from './tool-arguments';
+import { type Tool, toolArguments } from './tool-arguments';
 
 type Block = CallView['content'][number];
 
@@ -51,7 +49,7 @@ async function call(
   };
   const result = await withProgress(
     `Calling ${name}`,
-    api.send<CallView>('POST', path`/call/${name}`, { body, patient: true }),
+    api.send<CallView>('POST', path`/call/${name}`, { body, noTimeout: true }),
   );
   if (result.isError) process.exitCode = EXIT.failed;
 

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import type { KeyView, NewKeyView } from '../../access/keys/key.dto';
+import { localTime } from '../../common/local-time';
 import { path } from '../../common/rest-client';
 import { UsageError } from '../errors';
 import { SELF } from '../invocation';
 import { parseCount, parseList, parseName, timeParser } from '../option-parsers';
 import { note } from '../terminal/output';
-import { localTime } from '../terminal/time';
 import { asClient, type Context, withExamples } from './client-command';
 
 interface KeyOptions extends Partial<Record<'tools' | 'hosts' | 'authors' | 'scopes', string[]>> {

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { localTime } from '../../common/local-time';
 import { path } from '../../common/rest-client';
 import type {
   SavedUploadView,
@@ -7,9 +8,7 @@ import type {
   VersionSummary,
 } from '../../tools/api/upload.views';
 import { parseCount, parseName } from '../option-parsers';
-import { note } from '../terminal/output';
-import { withProgress } from '../terminal/progress';
-import { localTime } from '../terminal/time';
+import { note, withProgress } from '../terminal/output';
 import { asClient, type Context } from './client-command';
 
 export function registerLifecycle(program: Command): void {
@@ -51,7 +50,7 @@ export function registerLifecycle(program: Command): void {
       [`mcp-box ${verb} weather`],
       async ({ api, output }, name: string) => {
         const upload = await api.send<UploadDetail>('POST', path`/tools/${name}/${verb}`, {
-          patient: true,
+          noTimeout: true,
         });
         output.say(upload, `${name} is now ${upload.status}. ${upload.error ?? ''}`.trim());
       },
@@ -90,7 +89,7 @@ async function rollBack({ api, output }: Context, name: string, version?: number
     `Loading the earlier version of ${name}`,
     api.send<SavedUploadView>('POST', path`/tools/${name}/rollback`, {
       body: { version },
-      patient: true,
+      noTimeout: true,
     }),
   );
   for (const warning of saved.warnings) note(`Warning: ${warning}`, 'yellow');

@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
+import { localTime } from '../../common/local-time';
 import type { AuditEntry, CallEntry } from '../../observability/activity/activity.views';
 import { UsageError } from '../errors';
 import { parseCount, timeParser } from '../option-parsers';
 import { note } from '../terminal/output';
 import { indented, oneLine, safeJson } from '../terminal/plain-text';
 import { paint, type Style } from '../terminal/style';
-import { localTime } from '../terminal/time';
 import { asClient, type Context } from './client-command';
 
 type Entry = CallEntry | AuditEntry;

@@ -1,9 +1,12 @@
 import type { Command } from 'commander';
+import { isObject } from '../../common/is-object';
 import { path } from '../../common/rest-client';
-import { parseName } from '../option-parsers';
+import type { PolicyDto } from '../../tools/policy/policy.dto';
+import { UsageError } from '../errors';
+import { parseList, parseName } from '../option-parsers';
 import { type Cell, table } from '../terminal/table';
+import { jsonIn, parseAssignment, requireJson } from './assignments';
 import { asClient, type Context } from './client-command';
-import { editPolicy, type PolicyFields } from './policy-edits';
 
 export function registerPolicy(program: Command): void {
   const command = program
@@ -35,7 +38,7 @@ async function policy(
   if (reset || edits.length > 0) {
     fields = await api.send<PolicyFields>('PUT', route, {
       body: editPolicy(fields, edits),
-      patient: true,
+      noTimeout: true,
     });
   }
   output.show(fields, () =>
@@ -46,4 +49,48 @@ async function policy(
 function cellOf(value: unknown): Cell {
   if (value === null) return { text: "the server's setting", style: 'dim' };
   return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
+export type PolicyFields = Record<string, unknown>;
+
+const scalar = (text: string): unknown => jsonIn(text) ?? text;
+const list = (text: string): unknown => (text.startsWith('[') ? scalar(text) : parseList(text));
+
+/** How each field is written. The server judges the values. */
+const FIELDS = {
+  network: (text) => (text === 'public' || text === 'none' ? text : list(text)),
+  secrets: list,
+  env: scalar,
+  timeout: scalar,
+  memory: scalar,
+  workers: scalar,
+  isolation: scalar,
+  disk: scalar,
+  grants: scalar,
+} satisfies Record<keyof PolicyDto, (text: string) => unknown>;
+
+function withEntry(object: unknown, name: string, value: unknown): PolicyFields {
+  const others = Object.entries(isObject(object) ? object : {}).filter(([key]) => key !== name);
+  return Object.fromEntries(value === undefined ? others : [...others, [name, value]]);
+}
+
+function applyEdit(policy: PolicyFields, word: string): PolicyFields {
+  if (/^\s*\{/.test(word))
+    return { ...policy, ...(requireJson({ name: 'The policy', text: word }) as object) };
+  const assignment = parseAssignment(word);
+  const { name, text, isJson } = assignment;
+  const valueBy = (read: (text: string) => unknown): unknown =>
+    isJson ? requireJson(assignment) : text === '' ? undefined : read(text);
+  if (name.startsWith('env.'))
+    return { ...policy, env: withEntry(policy.env, name.slice(4), valueBy(String)) };
+  if (Object.hasOwn(FIELDS, name))
+    return withEntry(policy, name, valueBy(FIELDS[name as keyof PolicyDto]));
+  throw new UsageError(
+    `A policy has no field ${JSON.stringify(name)}. It has: ${Object.keys(FIELDS).join(', ')}.`,
+  );
+}
+
+/** An edit is `field=value`, `env.NAME=value` or a JSON object. No value gives back the default. */
+export function editPolicy(policy: PolicyFields, edits: readonly string[]): PolicyFields {
+  return edits.reduce(applyEdit, policy);
 }

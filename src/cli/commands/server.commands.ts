@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Listen } from '../../config/settings';
+import { doctor } from '../doctor/doctor.command';
 import { parseHost, parsePort } from '../option-parsers';
 import { asClient, withExamples } from './client-command';
 
@@ -44,10 +45,8 @@ export function registerServerCommands(program: Command): void {
       'check that this machine can serve; with --url, try a running server',
     ),
     ['mcp-box doctor', 'mcp-box doctor --url http://localhost:47071'],
-    async (context, options: Address & { url?: string }) => {
-      const { doctor } = await import('../doctor/doctor.command.js');
-      await doctor(context, options.url ? undefined : listenOn(options));
-    },
+    (context, options: Address & { url?: string }) =>
+      doctor(context, options.url ? undefined : listenOn(options)),
   );
 
   withExamples(program.command('export'), ['mcp-box export backup.jsonl'])

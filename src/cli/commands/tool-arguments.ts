@@ -5,6 +5,13 @@ import { type Assignment, jsonIn, parseAssignment, requireJson } from './assignm
 
 export type Schema = Record<string, unknown>;
 
+export interface Tool {
+  readonly name: string;
+  readonly description?: string;
+  /** Unknown while its upload is not served. */
+  readonly inputSchema?: Schema;
+}
+
 const MAX_DEPTH = 8;
 
 /** Each gives undefined for a text that is not of its type. Text comes last, as it takes anything. */

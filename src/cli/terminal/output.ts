@@ -1,5 +1,5 @@
-import { plain, safeJson } from './plain-text';
-import { paint, type Style } from './style';
+import { oneLine, plain, safeJson } from './plain-text';
+import { isTerminal, paint, type Style } from './style';
 import { type Cell, table } from './table';
 
 /** Writes a line that is harmless already. */
@@ -57,5 +57,34 @@ export class Output {
   code(value: { code: string }): void {
     if (this.json || process.stdout.isTTY) this.say(value, value.code.trimEnd());
     else process.stdout.write(value.code);
+  }
+}
+
+const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const FRAME_MS = 100;
+const QUIET_MS = 1000;
+const CLEAR_LINE = '\r\x1b[K';
+
+/** Shows that slow work goes on: animated on a terminal, and as one line elsewhere. */
+export async function withProgress<T>(label: string, work: Promise<T>): Promise<T> {
+  const { stderr } = process;
+  const startedAt = Date.now();
+  let animation: NodeJS.Timeout | undefined;
+  let frame = 0;
+  const draw = (): void => {
+    const seconds = Math.floor((Date.now() - startedAt) / 1000);
+    const line = `${FRAMES[frame++ % FRAMES.length]} ${seconds} s  ${oneLine(label)}`;
+    stderr.write(CLEAR_LINE + line.slice(0, (stderr.columns || 80) - 1));
+  };
+  const delay = setTimeout(() => {
+    if (isTerminal(stderr)) animation = setInterval(draw, FRAME_MS);
+    else note(`${label}…`);
+  }, QUIET_MS);
+  try {
+    return await work;
+  } finally {
+    clearTimeout(delay);
+    clearInterval(animation);
+    if (frame > 0) stderr.write(CLEAR_LINE);
   }
 }

@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { type Agent, type IncomingMessage, type OutgoingHttpHeaders, request } from 'node:http';
+import { request as httpsRequest } from 'node:https';
 import type { Socket } from 'node:net';
 import { UnreachableError } from '../errors';
 
-/** The way to one server, for one request. */
-export interface Route {
+/** How to reach one server, for one request. */
+export interface Connection {
   readonly url: URL;
-  /** Connected to in place of the URL's host, which then needs no look-up. */
+  /** Connected to in place of the URL's host. */
   readonly address?: string;
   readonly key?: string;
   readonly agent?: Agent;
@@ -38,15 +39,14 @@ export function unreachable(url: URL, cause: unknown): UnreachableError {
   });
 }
 
-/** On node:http, since loading `fetch` takes longer than all the rest of a command. */
-export async function exchange(
-  { url, address, key, agent, socket }: Route,
+/** Uses node:http, since `fetch` can neither be held to one socket nor send a path unchanged. */
+export async function sendRequest(
+  { url, address, key, agent, socket }: Connection,
   message: Message,
 ): Promise<IncomingMessage> {
-  const send = url.protocol === 'https:' ? (await import('node:https')).request : request;
+  const send = url.protocol === 'https:' ? httpsRequest : request;
   const outgoing = send(url, {
-    // With no server name, Node is spared compiling its pattern for IPv6 addresses.
-    ...(address && { hostname: address, servername: '' }),
+    ...(address && { hostname: address }),
     method: message.method,
     path: url.pathname.replace(/\/+$/, '') + message.path,
     headers: { Host: url.host, ...message.headers, ...(key && { Authorization: `Bearer ${key}` }) },

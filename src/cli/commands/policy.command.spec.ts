@@ -1,4 +1,4 @@
-import { editPolicy } from './policy-edits';
+import { editPolicy } from './policy.command';
 
 const before = { timeout: 5, env: { A: 'a' } };
 
