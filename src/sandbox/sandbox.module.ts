@@ -1,6 +1,6 @@
 import { Module } from '@nestjs/common';
 import { BackendsModule } from './backends/backends.module';
-import { DisksModule } from './disk/disks.module';
+import { DisksModule } from './limits/disks.module';
 import { SandboxService } from './sandbox.service';
 
 @Module({

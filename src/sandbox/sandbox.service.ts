@@ -11,16 +11,16 @@ import { toolError } from '../common/tool-error';
 import { Settings } from '../config/settings';
 import { type BackendStatus, SandboxBackend } from './backends/sandbox-backend';
 import { type ContentMethod, toContentResult } from './content-results';
-import { DisksService } from './disk/disks.service';
+import { DisksService } from './limits/disks.service';
 import type { Policy } from './policy';
-import { type Listings, readListings } from './pool/listings';
 import { ErrorAnswer, GuestError, NotStartedError, NoWorkerError } from './pool/pool.errors';
-import type { Member } from './pool/team';
-import type { Worker } from './pool/worker';
+import type { Member } from './pool/worker-group';
 import { WorkerPool } from './pool/worker-pool';
 import type { Program } from './program';
 import type { SandboxCall } from './sandbox-call';
 import { LoadError, SandboxUnavailableError } from './sandbox.errors';
+import { type Listings, readListings } from './workers/listings';
+import type { Worker } from './workers/worker';
 
 export interface Inspection {
   readonly program: Program;

@@ -3,10 +3,10 @@ import type { Program } from '../sandbox/program';
 import { LoadError } from '../sandbox/sandbox.errors';
 import { type Inspection, SandboxService } from '../sandbox/sandbox.service';
 import type { Declaration } from '../storage/uploads/stored-upload';
-import { contentDefinitions } from './content-definitions';
-import { blamesLibraryVersion, requirementChoices } from './dialect';
-import { readRequirements } from './requirements';
-import { toolDefinitions } from './tool-definitions';
+import { contentDefinitions } from './schemas/content-definitions';
+import { toolDefinitions } from './schemas/tool-definitions';
+import { blamesLibraryVersion, requirementChoices } from './sources/file/library-versions';
+import { readRequirements } from './sources/file/requirements';
 
 @Injectable()
 export class ImportService {

@@ -1,7 +1,7 @@
 import type { FastifyRequest } from 'fastify';
 import { type Limits, quoteLimit } from '../config/limit';
 import { readBody } from '../http/read-body';
-import { decodeSource } from './decode-source';
+import { decodeSource } from './sources/file/decode-source';
 import { isForm, readForm } from './upload-form';
 
 export interface SentUpload {

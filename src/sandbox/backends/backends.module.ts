@@ -1,17 +1,17 @@
 import { Module } from '@nestjs/common';
 import { Settings } from '../../config/settings';
-import { DisksModule } from '../disk/disks.module';
-import { DisksService } from '../disk/disks.service';
 import { EgressDialer } from '../egress/egress-dialer.service';
 import { EgressModule } from '../egress/egress.module';
+import { CacheCollector } from '../environments/cache-collector.service';
 import { EnvironmentsModule } from '../environments/environments.module';
 import { EnvironmentsService } from '../environments/environments.service';
-import { probeBubblewrap } from './bwrap-probe';
-import { BwrapBackend } from './bwrap.backend';
-import { CacheCollector } from './cache-collector.service';
-import { choosesE2b } from './e2b/e2b-form';
-import { GuestFiles } from './guest-files.service';
-import { LocalBackend } from './local.backend';
+import { GuestFiles } from '../environments/guest-files.service';
+import { DisksModule } from '../limits/disks.module';
+import { DisksService } from '../limits/disks.service';
+import { probeBubblewrap } from './bwrap/bwrap-probe';
+import { BwrapBackend } from './bwrap/bwrap.backend';
+import { choosesE2b } from './e2b/e2b-deployment';
+import { LocalBackend } from './local/local.backend';
 import { SandboxBackend } from './sandbox-backend';
 
 async function chooseBackend(

@@ -1,10 +1,10 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Duplex, Readable } from 'node:stream';
-import { describeEnding } from './ending';
+import { killGroup } from '../environments/spawn-detached';
+import type { WorkerMemory } from '../limits/worker-memory';
+import { describeEnding } from './exit-status';
 import { goLine } from './guest-command';
 import type { GuestProcess } from './sandbox-backend';
-import { killGroup } from './spawn-detached';
-import type { WorkerMemory } from './worker-memory';
 
 /** No input; stdout and stderr; the channel; the supervisor's lifeline. */
 export const GUEST_STDIO = ['ignore', 'pipe', 'pipe', 'pipe', 'pipe'] as const;

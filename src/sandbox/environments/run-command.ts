@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import type { Environment } from '../../config/settings';
-import { StartGuard } from '../backends/start-guard';
+import { StartGuard } from './start-guard';
 
 export interface CommandOptions {
   readonly cwd: string;

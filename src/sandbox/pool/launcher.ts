@@ -1,10 +1,10 @@
 import type { Limits } from '../../config/limit';
 import type { SandboxBackend } from '../backends/sandbox-backend';
-import { LibraryWorker } from './library-worker';
+import { LibraryWorker } from '../workers/library-worker';
+import { SerialWorker } from '../workers/serial-worker';
+import type { Worker } from '../workers/worker';
 import { NoWorkerError, STOPPING } from './pool.errors';
-import { SerialWorker } from './serial-worker';
-import type { Team } from './team';
-import type { Worker } from './worker';
+import type { Team } from './worker-group';
 
 export type WorkerBackend = Pick<SandboxBackend, 'launch' | 'traits'>;
 

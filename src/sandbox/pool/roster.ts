@@ -1,6 +1,6 @@
 import type { Program } from '../program';
-import type { Staffing } from './staffing';
-import { Team } from './team';
+import type { Staffing } from './pool-limits';
+import { Team } from './worker-group';
 
 /** Every team that has a worker or a waiting call. */
 export class Roster {

@@ -1,14 +1,14 @@
 import type { Limits } from '../../config/limit';
 import type { Program } from '../program';
+import type { Worker } from '../workers/worker';
+import { WaitingRoom } from './call-queue';
+import { Places } from './capacity';
 import { Launcher, type WorkerBackend } from './launcher';
-import { Places } from './places';
+import { staffingOf } from './pool-limits';
 import { NoWorkerError, STOPPING } from './pool.errors';
 import { Roster } from './roster';
 import { shouldYield } from './scaling';
-import { staffingOf } from './staffing';
-import type { Member, Place, Team } from './team';
-import { WaitingRoom } from './waiting-room';
-import type { Worker } from './worker';
+import type { Member, Place, Team } from './worker-group';
 
 const REVIEW_INTERVAL_MS = 10;
 

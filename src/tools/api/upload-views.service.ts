@@ -1,17 +1,17 @@
 import { Injectable } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
 import { type Page, pageOf, type PageQuery } from '../../http/paging';
-import { DisksService } from '../../sandbox/disk/disks.service';
+import { DisksService } from '../../sandbox/limits/disks.service';
 import { Store } from '../../storage/store';
 import type { StoredUpload } from '../../storage/uploads/stored-upload';
 import { UploadsRepository, type Version } from '../../storage/uploads/uploads.repository';
-import { forClients } from '../client-schema';
 import { rollbackTarget } from '../lifecycle/next-version';
 import { manages, requireUpload } from '../lifecycle/rights';
 import { etagOf, type Upload, withCheckedPolicy } from '../lifecycle/upload';
 import type { SavedUpload } from '../lifecycle/uploads.service';
 import { withDefaults } from '../policy/policy-forms';
 import { PublisherService } from '../publishing/publisher.service';
+import { forClients } from '../schemas/client-schema';
 import type {
   SavedUploadView,
   UploadDetail,

@@ -9,10 +9,10 @@ import { Settings } from '../../config/settings';
 import { UploadViews } from '../api/upload-views.service';
 import { uploadSummary } from '../api/upload.views';
 import { UPLOAD_NAME } from '../api/uploads.dto';
-import { forClients } from '../client-schema';
 import type { Submission } from '../lifecycle/next-version';
 import { UploadStateService } from '../lifecycle/upload-state.service';
 import { type SavedUpload, UploadsService } from '../lifecycle/uploads.service';
+import { forClients } from '../schemas/client-schema';
 
 const name = z
   .string()

@@ -5,8 +5,8 @@ import {
   type OnModuleDestroy,
 } from '@nestjs/common';
 import { HOUR_MS } from '../../common/durations';
-import { CacheCollector } from '../../sandbox/backends/cache-collector.service';
-import { DisksService } from '../../sandbox/disk/disks.service';
+import { CacheCollector } from '../../sandbox/environments/cache-collector.service';
+import { DisksService } from '../../sandbox/limits/disks.service';
 import { Store } from '../../storage/store';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
 

@@ -1,7 +1,7 @@
 import { Injectable, Logger } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
 import { actorId } from '../../common/caller-ids';
-import { DisksService } from '../../sandbox/disk/disks.service';
+import { DisksService } from '../../sandbox/limits/disks.service';
 import { SecretsService } from '../../secrets/secrets.service';
 import { Store } from '../../storage/store';
 import type { Transaction } from '../../storage/transaction';

@@ -13,7 +13,7 @@ import { withoutDefaults } from '../policy/policy-forms';
 import { TermsService } from '../policy/terms.service';
 import { nameConflict, NameTakenError } from '../publishing/name-conflict';
 import { UploadProvider } from '../publishing/upload-provider.service';
-import { toolWarnings } from '../tool-definitions';
+import { toolWarnings } from '../schemas/tool-definitions';
 import {
   assertMaySubmit,
   assertUndamaged,

@@ -7,7 +7,7 @@ import type { Program } from '../../sandbox/program';
 import type { SandboxCall } from '../../sandbox/sandbox-call';
 import { SandboxService } from '../../sandbox/sandbox.service';
 import type { Declaration } from '../../storage/uploads/stored-upload';
-import { forClients } from '../client-schema';
+import { forClients } from '../schemas/client-schema';
 import { RunbookCalls } from './runbook-calls.service';
 
 /** Ties what an upload declares, in the catalogue, to its program in the sandbox. */

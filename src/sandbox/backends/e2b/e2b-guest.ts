@@ -1,8 +1,8 @@
 import { Duplex, Readable } from 'node:stream';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { describeEnding } from '../ending';
+import type { WorkerMemory } from '../../limits/worker-memory';
+import { describeEnding } from '../exit-status';
 import { type GuestProcess, UNDELIVERED } from '../sandbox-backend';
-import type { WorkerMemory } from '../worker-memory';
 import { explainE2bFailure, wasAlreadyGone } from './e2b-errors';
 import type { Frame } from './frames';
 import type { Kernel } from './kernel';

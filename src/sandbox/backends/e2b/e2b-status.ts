@@ -1,7 +1,7 @@
 import type { Settings } from '../../../config/settings';
 import { notEnforcedBy } from '../enforcement';
 import type { BackendStatus } from '../sandbox-backend';
-import { e2bForm, selfHostedUrl } from './e2b-form';
+import { e2bForm, selfHostedUrl } from './e2b-deployment';
 
 const UNCONFIGURED =
   'SANDBOX_MODE=e2b needs E2B_API_KEY for the cloud, or E2B_JUPYTER_HOST for a self-hosted code ' +

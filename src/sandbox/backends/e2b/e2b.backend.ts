@@ -2,21 +2,21 @@ import type { OnApplicationShutdown } from '@nestjs/common';
 import { z } from 'zod';
 import type { Settings } from '../../../config/settings';
 import { BoundedTasks } from '../../environments/bounded-tasks';
-import { redact } from '../../environments/redact';
 import { RUNNER_REQUIREMENT } from '../../environments/environments.service';
+import { redact } from '../../environments/redact';
 import { normalisePins, normaliseRequirements } from '../../environments/requirement';
+import { workerMemory } from '../../limits/worker-memory';
 import type { Terms } from '../../program';
 import { LoadError, SandboxUnavailableError } from '../../sandbox.errors';
 import { goLine, guestCommand, guestVariables } from '../guest-command';
 import { type BackendStatus, type GuestProcess, SandboxBackend } from '../sandbox-backend';
-import { workerMemory } from '../worker-memory';
 import { bootstrapCell } from './bootstrap';
+import { e2bForm, selfHostedUrl } from './e2b-deployment';
 import { explainE2bFailure } from './e2b-errors';
-import { e2bForm, selfHostedUrl } from './e2b-form';
 import { E2bGuest } from './e2b-guest';
 import { e2bStatus } from './e2b-status';
 import { Kernel } from './kernel';
-import { leaseContext, leaseSandbox } from './lease';
+import { leaseContext, leaseSandbox } from './kernel-session';
 
 const INDEX_FAILURE = /Retrying \(Retry\(|Could not fetch URL|No module named pip/;
 /** `BoundedTasks` keeps the time of an install. */

@@ -2,7 +2,7 @@ import type { Execution } from '@e2b/code-interpreter';
 import { pythonLiteral, RELAY } from './bootstrap';
 import { patiently, RelayMissingError } from './e2b-errors';
 import { type Frame, FrameReader } from './frames';
-import type { Lease } from './lease';
+import type { Lease } from './kernel-session';
 
 /** The relay ends a cell well before this, unless it installs. */
 const CELL_TIMEOUT_MS = 60_000;

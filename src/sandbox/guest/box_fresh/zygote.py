@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
-from box_fresh import leftovers
+from box_fresh import shared_state
 from box_fresh.prctl import adopt_orphans
 from box_fresh.randomness import Generators
 from box_fresh.rehearsal import Rehearsal
@@ -28,7 +28,7 @@ def fork_for_each_call(server: Server, code: str) -> None:
     rehearsal = Rehearsal(server)
     for _ in range(REHEARSALS):
         rehearsal.run()
-    shared = leftovers.shared_by_forks()
+    shared = shared_state.shared_by_forks()
     with _start_gate() as gate:
         # The upload may have set a default time-out for sockets.
         gate.setblocking(True)
@@ -59,7 +59,7 @@ def _start_gate() -> socket.socket:
 def _fork_until_soiled(gate: socket.socket, rehearsal: Rehearsal) -> None:
     adopt_orphans()
     generators = Generators()
-    surroundings = leftovers.surroundings()
+    surroundings = shared_state.surroundings()
     # A handler that the upload has set must not run here, where what it did would last.
     handled = [number for number in signal.valid_signals() if callable(signal.getsignal(number))]
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, handled)
@@ -77,7 +77,7 @@ def _fork_until_soiled(gate: socket.socket, rehearsal: Rehearsal) -> None:
         _, status = os.waitpid(child, 0)
         if not _was_answered(gate):
             _end_like(status)
-        if not leftovers.sweep(surroundings):
+        if not shared_state.sweep(surroundings):
             gate.close()
             while True:
                 signal.pause()

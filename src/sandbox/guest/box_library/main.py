@@ -24,18 +24,18 @@ def serve(channel: Channel, load: dict[str, Any]) -> NoReturn:
     try:
         script = Script(params["code"], filename)
         # These import the library, which may fail like any import of the file's own.
-        from box_library.takeover import Takeover
+        from box_library.server_patches import ServerPatches
         from box_library.transport import Transport
 
         transport = Transport(channel, load)
-        takeover = Takeover(transport, script.choose_server)
-        server_class = takeover.install(with_fastmcp=params["fastmcp"])
+        patches = ServerPatches(transport, script.choose_server)
+        server_class = patches.install(with_fastmcp=params["fastmcp"])
         # The library's own objects last as long as the process, so no collection need visit them.
         gc.collect()
         gc.freeze()
         script.run(server_class)
         if not transport.opened:
-            asyncio.run(takeover.serve_chosen())
+            asyncio.run(patches.serve_chosen())
         if not transport.ready:
             raise ReportableError("The file's server stopped before it was ready. See the log.")
     except BaseException as error:

@@ -1,0 +1,84 @@
+import { readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Injectable, Logger } from '@nestjs/common';
+import { ignoreMissing } from '../../common/disk';
+import { DAY_MS } from '../../common/durations';
+import { Settings } from '../../config/settings';
+import { LoadError } from '../sandbox.errors';
+import { EnvironmentsService, PINS_FILE } from './environments.service';
+import { GuestFiles } from './guest-files.service';
+import { markUsed, unusedMs } from './last-use';
+
+/** A digest, or an earlier release's draft of one. Whatever else is there is somebody else's. */
+const ENTRY = /^([\da-f]{16}){1,2}(\.\w{6})?$/;
+
+type Pins = readonly string[];
+
+/**
+ * Deletes what no process has used for a long time. Each renews what it needs at half that age, at
+ * least twelve hours early, which outlasts any call that a replaced version is still running.
+ */
+@Injectable()
+export class CacheCollector {
+  private readonly logger = new Logger('Cache');
+  private readonly root: string;
+  private readonly keptMs: number;
+
+  constructor(
+    settings: Settings,
+    private readonly environments: EnvironmentsService,
+    private readonly guestFiles: GuestFiles,
+  ) {
+    this.root = settings.paths.cache;
+    this.keptMs = settings.general.cacheDays * DAY_MS;
+  }
+
+  /** `needed` has the packages of each stored upload. Never rejects. */
+  async collect(needed: readonly Pins[]): Promise<void> {
+    try {
+      await this.renew(new Map(needed.map((pins) => [pins.join('\n'), pins])));
+      await this.removeUnused();
+    } catch (error) {
+      this.logger.warn(`Could not clear up ${this.root}: ${(error as Error).message}`);
+    }
+  }
+
+  private async renew(needed: ReadonlyMap<string, Pins>): Promise<void> {
+    const ageing = async (kind: string): Promise<string[]> =>
+      (await this.entries(kind)).filter((path) => unusedMs(path) > this.keptMs / 2);
+
+    for (const copy of await this.guestFiles.inUse()) markUsed(copy);
+    for (const path of await ageing('resolutions')) {
+      const pins = await readFile(join(path, PINS_FILE), 'utf8').catch(ignoreMissing);
+      if (pins !== undefined && needed.has(pins)) markUsed(path);
+    }
+    // Only Python can tell which environments are ours, so it is not asked without a reason.
+    if ((await ageing('environments')).length === 0) return;
+    for (const pins of needed.values()) {
+      await this.environments.pathOf(pins).then(markUsed, (error: unknown) => {
+        // Damaged pins have no environment.
+        if (!(error instanceof LoadError)) throw error;
+      });
+    }
+  }
+
+  private async removeUnused(): Promise<void> {
+    const { cache } = this.environments;
+    // Nothing is awaited between the look and the rename, as another process may want the entry.
+    const discard = (path: string): boolean => unusedMs(path) > this.keptMs && cache.discard(path);
+    const removed = (await this.entries('environments')).filter(discard).length;
+    for (const kind of ['resolutions', 'guest', 'uv']) (await this.entries(kind)).forEach(discard);
+    const isInstalling = await cache.tidy();
+    if (removed > 0) this.logger.log(`Deleted unused Python environments: ${removed}`);
+    if (isInstalling) return;
+
+    // Environments are hard links into uv's cache, so their space is free only once that goes too.
+    const downloads = join(this.root, 'downloads');
+    if (removed > 0 ? cache.discard(downloads) : discard(downloads)) await cache.tidy();
+  }
+
+  private async entries(kind: string): Promise<string[]> {
+    const names = (await readdir(join(this.root, kind)).catch(ignoreMissing)) ?? [];
+    return names.filter((name) => ENTRY.test(name)).map((name) => join(this.root, kind, name));
+  }
+}

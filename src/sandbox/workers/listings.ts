@@ -1,0 +1,50 @@
+import { ProtocolErrorCode } from '@modelcontextprotocol/server';
+import { ErrorAnswer, GuestError } from '../pool/pool.errors';
+import type { Worker } from './worker';
+
+const MAX_CHARACTERS = 32 * 1024 * 1024;
+const METHOD_NOT_FOUND: number = ProtocolErrorCode.MethodNotFound;
+
+/** All that a guest says it offers, unchecked. */
+export interface Listings {
+  readonly tools: unknown[];
+  readonly resources: unknown[];
+  readonly resourceTemplates: unknown[];
+  readonly prompts: unknown[];
+}
+
+export async function readListings(worker: Worker): Promise<Listings> {
+  const { tools, resources, prompts } = worker.capabilities;
+  return {
+    tools: tools ? await readPages(worker, 'tools/list', 'tools') : [],
+    resources: resources ? await readPages(worker, 'resources/list', 'resources') : [],
+    resourceTemplates: resources
+      ? await readPages(worker, 'resources/templates/list', 'resourceTemplates')
+      : [],
+    prompts: prompts ? await readPages(worker, 'prompts/list', 'prompts') : [],
+  };
+}
+
+async function readPages(worker: Worker, method: string, key: keyof Listings): Promise<unknown[]> {
+  const pages: unknown[][] = [];
+  const cursors = new Set<unknown>();
+  let cursor: unknown;
+  let characters = 0;
+  do {
+    cursors.add(cursor);
+    const page = await worker.importStep(method, { cursor }).catch((error: unknown) => {
+      if (error instanceof ErrorAnswer && error.code === METHOD_NOT_FOUND) return undefined;
+      throw error;
+    });
+    if (!page) break;
+    const items = page[key];
+    if (!Array.isArray(items)) throw new GuestError(`The tool's process sent no list of ${key}.`);
+    pages.push(items);
+    cursor = page.nextCursor;
+    characters += JSON.stringify(page).length;
+    if ((cursor && cursors.has(cursor)) || characters > MAX_CHARACTERS) {
+      throw new GuestError(`The pages of ${method} do not end. Leave the last one's cursor out.`);
+    }
+  } while (cursor);
+  return pages.flat();
+}

@@ -1,0 +1,127 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Tool } from '@modelcontextprotocol/server';
+import { z } from 'zod';
+import { isObject } from '../../common/is-object';
+import { withValidHeaders } from './header-parameters';
+import { mapSubschemas, mapValues, type Schema } from './json-schema';
+
+const REFUSED_AT_TOP = ['oneOf', 'anyOf', 'allOf', 'not', 'enum', 'if', 'then', 'else', '$schema'];
+
+const subschema = z.union([z.boolean(), z.looseObject({})]);
+const subschemas = z.array(subschema).min(1);
+const typeName = z.enum(['array', 'boolean', 'integer', 'null', 'number', 'object', 'string']);
+
+/** What JSON Schema allows as each keyword's value. */
+const KEYWORD_VALUES = new Map(
+  Object.entries<z.ZodType>({
+    type: z.union([typeName, z.array(typeName).min(1)]),
+    'title description format pattern $comment $ref': z.string(),
+    'minimum maximum exclusiveMinimum exclusiveMaximum': z.number(),
+    multipleOf: z.number().positive(),
+    'minLength maxLength minItems maxItems minProperties maxProperties': z.int().min(0),
+    'uniqueItems deprecated readOnly writeOnly': z.boolean(),
+    examples: z.array(z.unknown()),
+    enum: z.array(z.unknown()).min(1),
+    required: z.array(z.string()),
+    'properties patternProperties $defs definitions': z.looseObject({}),
+    'allOf anyOf oneOf prefixItems': subschemas,
+    'additionalProperties propertyNames contains not if then else': subschema,
+    items: z.union([subschema, subschemas]),
+  }).flatMap(([keywords, value]) => keywords.split(' ').map((key) => [key, value] as const)),
+);
+
+/**
+ * The tool without what makes a client or a model API refuse the whole list; docs/clients.md says
+ * who refuses what. It is applied on publishing, so it also covers what was stored before a rule.
+ */
+export function forClients(tool: Tool): Tool {
+  const input = withValidHeaders(asPlainObject(rewrite(tool.inputSchema, 'input'))).schema;
+  return {
+    ...tool,
+    inputSchema: input as Tool['inputSchema'],
+    ...(tool.outputSchema && { outputSchema: rewrite(tool.outputSchema, 'output') }),
+  };
+}
+
+function rewrite(given: Schema, role: 'input' | 'output'): Schema {
+  const valid = Object.entries(given).filter(
+    ([keyword, value]) => KEYWORD_VALUES.get(keyword)?.safeParse(value).success ?? true,
+  );
+  let schema = mapSubschemas(Object.fromEntries(valid), (each) => rewrite(each, role));
+  for (const keyword of ['type', 'enum', 'required']) {
+    if (Array.isArray(schema[keyword])) schema[keyword] = distinct(schema[keyword]);
+  }
+  if (isObject(schema.properties)) schema.properties = mapValues(schema.properties, asObject);
+  if ([schema.type].flat().includes('array')) schema = withItems(schema);
+  return role === 'input' ? withRequiredDefined(withoutEmptyChoice(schema)) : schema;
+}
+
+function asObject(schema: unknown): Schema {
+  if (schema === false) return { not: {} };
+  return isObject(schema) ? schema : {};
+}
+
+function withItems({ items, additionalItems, ...schema }: Schema): Schema {
+  // Draft 7 writes a tuple as a list in `items`.
+  if (Array.isArray(items)) schema.prefixItems = items;
+  const rest = Array.isArray(items) ? additionalItems : items;
+  if (isObject(rest)) return { ...schema, items: rest };
+  const prefix = (schema.prefixItems ?? []) as unknown[];
+  const maxItems = (schema.maxItems ?? Infinity) as number;
+  if (rest !== false && maxItems > prefix.length) return { ...schema, items: {} };
+  // A client that does not know `prefixItems` applies `items` to every place.
+  return { ...schema, maxItems: Math.min(maxItems, prefix.length), items: anyOf(prefix) };
+}
+
+function withoutEmptyChoice(schema: Schema): Schema {
+  const { enum: choices, description, ...rest } = schema;
+  if (!Array.isArray(choices) || !choices.includes('')) return schema;
+  const inWords = `One of: ${choices.map((choice) => JSON.stringify(choice)).join(', ')}.`;
+  return { ...rest, description: [description, inWords].filter(Boolean).join('\n') };
+}
+
+function withRequiredDefined(schema: Schema): Schema {
+  if (schema.type !== 'object' || !Array.isArray(schema.required)) return schema;
+  const properties = asObject(schema.properties);
+  const missing = (schema.required as string[])
+    .filter((name) => !Object.hasOwn(properties, name))
+    .map((name) => [name, {}] as const);
+  return { ...schema, properties: { ...properties, ...Object.fromEntries(missing) } };
+}
+
+/** Offers the parameters of every alternative side by side. The tool still checks their mix. */
+function asPlainObject(schema: Schema): Schema {
+  const partsIn = (...keywords: string[]): Schema[] =>
+    keywords
+      .flatMap((keyword) => schema[keyword])
+      .filter(isObject)
+      .map(asPlainObject);
+  const always = partsIn('allOf');
+  const offered = new Map<string, unknown[]>();
+  for (const { properties } of [...always, ...partsIn('anyOf', 'oneOf', 'then', 'else')]) {
+    for (const [name, property] of Object.entries(properties as Schema)) {
+      offered.set(name, [...(offered.get(name) ?? []), property]);
+    }
+  }
+  const required = distinct([schema, ...always].flatMap((part) => part.required ?? []));
+  return withRequiredDefined({
+    ...Object.fromEntries(Object.entries(schema).filter(([key]) => !REFUSED_AT_TOP.includes(key))),
+    properties: {
+      ...mapValues(Object.fromEntries(offered), (choices) => anyOf(choices as unknown[])),
+      // An empty one only stands in for a required parameter that an alternative describes.
+      ...mapValues(asObject(schema.properties), (own, name) =>
+        isDeepStrictEqual(own, {}) ? anyOf(offered.get(name) ?? []) : own,
+      ),
+    },
+    ...(required.length > 0 && { required }),
+  });
+}
+
+function anyOf(schemas: readonly unknown[]): Schema {
+  const choices = distinct(schemas.map(asObject));
+  return choices.length > 1 ? { anyOf: choices } : (choices[0] ?? {});
+}
+
+function distinct<Value>(values: readonly Value[]): Value[] {
+  return [...new Map(values.map((value) => [JSON.stringify(value), value])).values()];
+}

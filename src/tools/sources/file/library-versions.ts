@@ -1,0 +1,57 @@
+import { normaliseRequirement } from '../../../sandbox/environments/requirement';
+import { bareCode, importsFastMcp, libraryImports } from './library-imports';
+
+const SDK_1 = 'mcp>=1.2,<2';
+const SDK_2 = 'mcp>=2,<3';
+/** Newest first. */
+const FASTMCP = ['fastmcp>=2', 'fastmcp>=2,<4', 'fastmcp>=2,<3'];
+
+/** Names that only SDK 2 has, for a file whose modules are in both versions. */
+const SDK_2_NAMES =
+  /\b(?:MCPServer|MCPError|ServerRequestContext|mcp_types|on_(?:list|call)_tools?)\b/;
+/** Methods of `Context` that `fastmcp` 4 dropped. Their absence would show only in a call. */
+const BEFORE_FASTMCP_4 = /\b(?:ctx|context)\.(?:sample|sample_step|list_roots)\(/;
+const WRONG_VERSION =
+  /^(?:(?:Import|ModuleNotFound)Error: .*'(?:fast)?mcp[.']|(?:Type|Attribute)Error: .*\b(?:FastMCP|Server)\b)/m;
+
+/**
+ * The file's own requirements with the library that its imports call for, unless they pin it.
+ * Where the imports leave the version open there are several choices, the likeliest first.
+ */
+export function requirementChoices(code: string, requirements: readonly string[]): string[][] {
+  const pinned = new Set(requirements.map(pinnedPackage));
+  const isOpen = (line: string): boolean => !pinned.has(/^\w+/.exec(line)?.[0]);
+  const [first = [], ...others] = libraryChoices(code);
+  return [first, ...others.filter((lines) => lines.every(isOpen))].map((lines) => [
+    ...requirements,
+    ...lines.filter(isOpen),
+  ]);
+}
+
+/** Whether an import's failure says that the file was written for another version of its library. */
+export function blamesLibraryVersion(failure: string): boolean {
+  return WRONG_VERSION.test(failure);
+}
+
+function libraryChoices(code: string): string[][] {
+  const modules = libraryImports(code);
+  if (modules.length === 0) return [];
+  const imports = (name: string): boolean => modules.some((each) => each.startsWith(name));
+  const named = [
+    ...(imports('mcp.server.mcpserver') ? [SDK_2] : []),
+    ...(imports('mcp.server.fastmcp') ? [SDK_1] : []),
+  ];
+  const bare = bareCode(code);
+  if (importsFastMcp(code)) {
+    const versions = FASTMCP.slice(BEFORE_FASTMCP_4.test(bare) ? 1 : 0);
+    return versions.map((version) => [version, ...named.slice(0, 1)]);
+  }
+  const guessed = SDK_2_NAMES.test(bare) ? [SDK_2, SDK_1] : [SDK_1, SDK_2];
+  return (named.length > 0 ? named : guessed).map((sdk) => [sdk]);
+}
+
+/** A lower bound alone pins nothing: `mcp>=1.2` was written before there was an SDK 2. */
+function pinnedPackage(requirement: string): string | undefined {
+  const [head = ''] = normaliseRequirement(requirement).split(';');
+  return /==|~=|<|^mcp\b.*>=?2/.test(head) ? /^[\w-]+/.exec(head)?.[0] : undefined;
+}
