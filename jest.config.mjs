@@ -53,13 +53,14 @@ const ADDS_WITH_NO_KEY = ['access', 'old-routes', 'uploads-api', 'wire'];
  * difference best, and `npm run test:matrix` all that apply.
  */
 function variant(name, { always, never, ...config }) {
-  const specs = (names) => `test/e2e/(${names.join('|')})\\.spec\\.ts$`;
+  const specs = (names) =>
+    `test/(${names.map((name) => (name.includes('/') ? name : `e2e/${name}`)).join('|')})\\.spec\\.ts$`;
   return {
     ...common,
     ...config,
     displayName: name,
     globals: { BOX_VARIANT: name },
-    testRegex: specs(process.env.BOX_TEST_MATRIX ? ['.*'] : always),
+    testRegex: specs(process.env.BOX_TEST_MATRIX ? ['.*', ...always] : always),
     testPathIgnorePatterns: [specs([...SELF_CONTAINED, ...never])],
   };
 }
@@ -68,7 +69,16 @@ export default {
   projects: [
     { ...common, displayName: 'default', testRegex: '\\.spec\\.ts$' },
     variant('postgres', {
-      always: ['old-routes', 'uploads-api', 'activity', 'runbook-story'],
+      always: [
+        'activity',
+        'keys',
+        'old-routes',
+        'policy',
+        'runbook-story',
+        'upload-versions',
+        'uploads-api',
+        'console/sessions',
+      ],
       never: ['file-store'],
       globalSetup: './test/support/shared-postgres.ts',
       globalTeardown: './test/support/shared-postgres-end.ts',

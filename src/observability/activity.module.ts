@@ -3,7 +3,7 @@ import { StorageModule } from '../storage/storage.module';
 import { ActivityController } from './activity/activity.controller';
 import { ActivityService } from './activity/activity.service';
 import { CallLogService } from './activity/call-log.service';
-import { MetricsController } from './metrics/metrics.controller';
+import { MetricsController } from './metrics.controller';
 import { MetricsService } from './metrics/metrics.service';
 
 @Module({

@@ -1,7 +1,7 @@
 import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import type { Caller } from '../access/caller';
-import { Coalesced } from '../common/coalesced';
 import { ConflictError, NotFoundError } from '../common/refusals';
+import { SerialTask } from '../common/serial-task';
 import { CallLogService } from '../observability/activity/call-log.service';
 import { SecretsRepository } from '../storage/records/secrets.repository';
 import { Store } from '../storage/store';
@@ -35,7 +35,7 @@ export class SecretsService implements OnApplicationBootstrap {
   }
 
   async onApplicationBootstrap(): Promise<void> {
-    const masking = new Coalesced(() => this.maskInCallLog());
+    const masking = new SerialTask(() => this.maskInCallLog());
     await masking.run();
     this.store.onChange(() => masking.run());
   }

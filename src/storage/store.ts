@@ -1,7 +1,6 @@
-import type { z } from 'zod';
 import type { AuditRepository } from './logs/audit.repository';
 import type { CallLogRepository } from './logs/call-log.repository';
-import type { RecordRepository } from './records/record.repository';
+import type { RecordsFactory } from './records/record.repository';
 import type { Work } from './transaction';
 import type { UploadsRepository } from './uploads/uploads.repository';
 
@@ -20,8 +19,7 @@ export abstract class Store {
   abstract readonly uploads: UploadsRepository;
   abstract readonly callLog: CallLogRepository;
   abstract readonly audit: AuditRepository;
-
-  abstract records<Value>(kind: string, schema: z.ZodType<Value>): RecordRepository<Value>;
+  abstract readonly records: RecordsFactory;
 
   /** True where no notification of another server's change comes, so a copy in memory may be stale. */
   get needsCatchUp(): boolean {

@@ -1,10 +1,11 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Box, startBox } from '../support/box';
+import { sql } from '../support/postgres';
 
 let box: Box;
 beforeAll(async () => {
-  box = await startBox({ env: { STORE_IN_FILE: 'true' } });
+  box = await startBox();
 });
 afterAll(() => box?.stop());
 
@@ -42,9 +43,16 @@ it('publishes what the same code declares this time', async () => {
 
 it('rolls back past stored versions that repeat the current one', async () => {
   for (const word of ['old', 'middle', 'new']) await put('repeated', word);
-  const directory = join(box.home, 'data', 'archives');
-  for (const file of readdirSync(directory).map((name) => join(directory, name))) {
-    writeFileSync(file, readFileSync(file, 'utf8').replace('middle', 'new'));
+  if (box.env.DATABASE_URL) {
+    await sql(
+      box.env.DATABASE_URL,
+      "UPDATE mcp_box_records SET value = replace(value, 'middle', 'new')",
+    );
+  } else {
+    const directory = join(box.home, 'data', 'archives');
+    for (const file of readdirSync(directory).map((name) => join(directory, name))) {
+      writeFileSync(file, readFileSync(file, 'utf8').replace('middle', 'new'));
+    }
   }
   await box.restart();
   expect(await rollBack('repeated')).toMatchObject({ code: code('repeated', 'old') });

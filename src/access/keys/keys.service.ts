@@ -1,8 +1,8 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { Injectable, Logger, type OnApplicationBootstrap } from '@nestjs/common';
 import { actorId, KEY_ID_PREFIX } from '../../common/caller-ids';
-import { Coalesced } from '../../common/coalesced';
 import { NotFoundError } from '../../common/refusals';
+import { SerialTask } from '../../common/serial-task';
 import { sha256 } from '../../common/sha256';
 import { within } from '../../common/within';
 import { KeysRepository, type StoredKey } from '../../storage/records/keys.repository';
@@ -11,7 +11,6 @@ import { AdminKey, newKey } from '../admin-key';
 import { ADMIN, type Caller } from '../caller';
 import { callerWith, type KeyTerms, termsOf } from './key-terms';
 import { keyView, type KeyView, type NewKeyDto, type NewKeyView } from './key.dto';
-import { withoutOrphans } from './sessions';
 
 const CATCH_UP_WAIT_MS = 2000;
 
@@ -20,7 +19,7 @@ const CATCH_UP_WAIT_MS = 2000;
 export class KeysService implements OnApplicationBootstrap {
   private readonly logger = new Logger('Keys');
   private readonly listeners: ((id: string) => void)[] = [];
-  private readonly reloads = new Coalesced(() =>
+  private readonly reloads = new SerialTask(() =>
     this.reload().catch((error: Error) =>
       this.logger.warn(`The keys stay as they were. ${error.message}`),
     ),
@@ -123,4 +122,14 @@ export class KeysService implements OnApplicationBootstrap {
   private async stored(): Promise<readonly StoredKey[]> {
     return withoutOrphans([...(await this.keys.all()).values()]);
   }
+}
+
+/** Leaves out each console session whose key is gone, and the sessions that it opened in turn. */
+function withoutOrphans(keys: StoredKey[]): StoredKey[] {
+  const ids = new Set(keys.map(({ id }) => id));
+  const kept = keys.filter(
+    ({ opened_by, created_by }) =>
+      !opened_by || !created_by.startsWith(KEY_ID_PREFIX) || ids.has(created_by),
+  );
+  return kept.length === keys.length ? keys : withoutOrphans(kept);
 }

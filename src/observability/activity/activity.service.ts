@@ -17,8 +17,8 @@ import { StoreUnavailableError } from '../../storage/store.errors';
 import type { LogPageQuery, StatsQuery } from './activity.dto';
 import type { CallStats } from './activity.views';
 import { CallLogService } from './call-log.service';
-import { INTERVALS, intervalsOf } from './call-stats';
 
+const INTERVALS = 60;
 const STATS_PAGE = 2000;
 const MAX_STATS_CALLS = 50_000;
 const TAIL_POLL_MS = 400;
@@ -119,4 +119,35 @@ function idOf(text: string): string {
   if (Number.isNaN(time))
     throw new InvalidError('since and until are times such as 2030-01-31T12:00:00Z.');
   return idAt(time);
+}
+
+type Sample = Pick<LoggedCall, 'time' | 'outcome' | 'duration_ms'>;
+
+/** Counts calls into equal intervals from `start` on, by when they ended. */
+function intervalsOf(
+  calls: readonly Sample[],
+  start: number,
+  seconds: number,
+): CallStats['intervals'] {
+  const groups = Array.from({ length: INTERVALS }, (): Sample[] => []);
+  for (const call of calls) {
+    groups[Math.floor((Date.parse(call.time) + call.duration_ms - start) / 1000 / seconds)]?.push(
+      call,
+    );
+  }
+  return groups.map((group, index) => {
+    const durations = group
+      .filter(({ outcome }) => outcome !== 'refused')
+      .map((call) => call.duration_ms)
+      .sort((a, b) => a - b);
+    const percentile = (share: number): number | null =>
+      durations[Math.ceil(durations.length * share) - 1] ?? null;
+    return {
+      time: new Date(start + index * seconds * 1000).toISOString(),
+      calls: group.length,
+      errors: group.filter(({ outcome }) => outcome === 'error' || outcome === 'refused').length,
+      p50_ms: percentile(0.5),
+      p95_ms: percentile(0.95),
+    };
+  });
 }

@@ -1,6 +1,6 @@
 import { Injectable, Logger } from '@nestjs/common';
-import { Coalesced } from '../../common/coalesced';
 import { SecretMask } from '../../common/secret-mask';
+import { SerialTask } from '../../common/serial-task';
 import { within } from '../../common/within';
 import { Settings } from '../../config/settings';
 import { auditEvent, AuditRepository } from '../../storage/logs/audit.repository';
@@ -22,8 +22,8 @@ const FLUSH_WAIT_MS = 2000;
 @Injectable()
 export class CallLogService {
   private readonly logger = new Logger('Calls');
-  private readonly writes = new Coalesced(() => this.write());
-  private readonly batches = new Coalesced(() => this.prepareBatch());
+  private readonly writes = new SerialTask(() => this.write());
+  private readonly batches = new SerialTask(() => this.prepareBatch());
   private readonly finished: FinishedCall[] = [];
   private unwritten: LoggedCall[] = [];
   private mask?: SecretMask;
@@ -80,7 +80,7 @@ export class CallLogService {
     const calls = this.finished.splice(0);
     await outputRead();
     for (const call of calls) {
-      this.metrics.observe(call);
+      this.metrics.observe(call.source && call.call.name, call.outcome, call.durationMs);
       this.unwritten.push(callEntryOf(call, this.mask));
     }
     const excess = this.unwritten.length - MAX_UNWRITTEN;

@@ -1,6 +1,5 @@
 import { Injectable } from '@nestjs/common';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { FinishedCall } from '../activity/finished-call';
 
 /** Authors choose the names, so only this many get series of their own. */
 const MAX_TOOL_LABELS = 200;
@@ -33,9 +32,10 @@ export class MetricsService {
     registers: [this.registry],
   });
 
-  observe({ call: { name }, source, outcome, durationMs }: FinishedCall): void {
-    if (source && this.tools.size < MAX_TOOL_LABELS) this.tools.add(name);
-    const tool = !source ? '(unknown)' : this.tools.has(name) ? name : '(other)';
+  /** `name` is absent where the caller named something that it cannot see. */
+  observe(name: string | undefined, outcome: string, durationMs: number): void {
+    if (name !== undefined && this.tools.size < MAX_TOOL_LABELS) this.tools.add(name);
+    const tool = name === undefined ? '(unknown)' : this.tools.has(name) ? name : '(other)';
     this.calls.inc({ tool, outcome });
     if (outcome !== 'refused') this.durations.observe({ tool }, durationMs / 1000);
   }

@@ -1,4 +1,4 @@
-import { Coalesced } from '../../common/coalesced';
+import { SerialTask } from '../../common/serial-task';
 
 const SHORTEST_REST_MS = 1000;
 /** Measuring takes at most about a twentieth of the time, however many files there are. */
@@ -10,7 +10,7 @@ export class Gauge {
   bytes?: number;
   private restUntil = 0;
   private isPlanned = false;
-  private readonly measuring = new Coalesced(async () => {
+  private readonly measuring = new SerialTask(async () => {
     const start = performance.now();
     this.restUntil = start + SHORTEST_REST_MS;
     this.bytes = await this.measure();

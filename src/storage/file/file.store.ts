@@ -1,18 +1,15 @@
 import { join } from 'node:path';
 import { Logger } from '@nestjs/common';
 import pLimit from 'p-limit';
-import type { z } from 'zod';
 import { removeAbandonedDrafts, versionOf } from '../../common/disk';
 import type { Settings } from '../../config/settings';
 import type { AuditEvent, AuditRepository } from '../logs/audit.repository';
 import type { CallLogRepository } from '../logs/call-log.repository';
 import { RECORD_KINDS, RECORD_REPOSITORIES } from '../records/record-kinds';
-import type { RecordRepository } from '../records/record.repository';
+import type { RecordsFactory } from '../records/record.repository';
 import { Store } from '../store';
 import { Transaction, type Work } from '../transaction';
 import { applyToEntries } from '../uploads/entries';
-import { HISTORY_KIND, historySchema } from '../uploads/uploads.repository';
-import { DeclarationFiles } from './declaration-files';
 import { FileLogRepository } from './file-log.repository';
 import { FileRecordRepository, recordDirectory, writeRecord } from './file-record.repository';
 import { FileUploadsRepository } from './file-uploads.repository';
@@ -26,13 +23,13 @@ const PARALLEL_WRITES = 16;
 export class FileStore extends Store {
   readonly description: string;
   readonly isRemote = false;
+  readonly records: RecordsFactory;
   readonly uploads: FileUploadsRepository;
   readonly callLog: CallLogRepository;
   readonly audit: AuditRepository;
   private readonly logger = new Logger('Store');
   private readonly data: string;
   private readonly file: StoreFile;
-  private readonly declarations: DeclarationFiles;
   private seenVersion: string;
   private draftsRemoved?: Promise<unknown>;
   private poller?: NodeJS.Timeout;
@@ -41,17 +38,13 @@ export class FileStore extends Store {
     super();
     this.data = paths.data;
     this.file = new StoreFile(join(paths.config, 'mcp-tool.json'));
-    this.declarations = new DeclarationFiles(join(paths.data, 'declarations'));
-    const histories = this.records(HISTORY_KIND, historySchema);
-    this.uploads = new FileUploadsRepository(this.file, this.declarations, histories);
+    const declarations = join(paths.data, 'declarations');
+    this.records = (kind, schema) => new FileRecordRepository(paths.data, kind, schema);
+    this.uploads = new FileUploadsRepository(this.file, declarations, this.records);
     this.callLog = new FileLogRepository(join(paths.data, 'journal', 'calls'), false);
     this.audit = new FileLogRepository(join(paths.data, 'journal', 'audit'), true);
     this.description = `file ${this.file.path}`;
     this.seenVersion = this.version();
-  }
-
-  records<Value>(kind: string, schema: z.ZodType<Value>): RecordRepository<Value> {
-    return new FileRecordRepository(this.data, kind, schema);
   }
 
   transaction<Result>(work: Work<Result>): Promise<Result> {
@@ -59,12 +52,12 @@ export class FileStore extends Store {
       await (this.draftsRemoved ??= this.removeDrafts());
       let tx!: Transaction, result!: Result;
       await this.file.update(async (current) => {
-        tx = new Transaction(await this.declarations.addTo(current));
+        tx = new Transaction(this.uploads.withDeclarations(current));
         result = await work(tx);
         for (const record of tx.records) await writeRecord(this.data, record);
         // Side by side, so that a restore of thousands shares its waits for the disk.
         await pLimit(PARALLEL_WRITES).map(tx.declarations, ([key, each]) =>
-          this.declarations.save(key, each),
+          this.uploads.writeDeclaration(key, each),
         );
         return tx.entries.length > 0 ? applyToEntries(current.entries, tx.entries) : undefined;
       });
@@ -101,7 +94,7 @@ export class FileStore extends Store {
   /** Once is enough, as only the end of a process leaves any. */
   private removeDrafts(): Promise<unknown> {
     const directories = RECORD_KINDS.map((kind) => recordDirectory(this.data, kind));
-    return Promise.all([...directories, this.declarations.directory].map(removeAbandonedDrafts));
+    return Promise.all([...directories, this.uploads.directory].map(removeAbandonedDrafts));
   }
 
   /** The change has been made by now, so a failure here is not its failure. */
@@ -118,10 +111,9 @@ export class FileStore extends Store {
   /** Under the lock, as another process writes a declaration just before its entry. */
   private async dropUnusedDeclarations(): Promise<void> {
     try {
-      await this.file.update(async ({ uploads }) => {
-        await this.declarations.keepOnly(uploads);
-        return undefined;
-      });
+      await this.file.update((current) =>
+        this.uploads.dropUnusedDeclarations(current).then(() => undefined),
+      );
     } catch (error) {
       this.logger.warn(`Unused declarations stay until the next removal: ${String(error)}`);
     }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Logger } from '@nestjs/common';
 import { type Client, DatabaseError } from 'pg';
 import type { DataSource } from 'typeorm';
-import { Coalesced } from '../../common/coalesced';
+import { SerialTask } from '../../common/serial-task';
 import { within } from '../../common/within';
 import type { Connector } from './connector';
 import { WATCHED_ENTITIES } from './entities';
@@ -28,7 +28,7 @@ export class ChangeFeed {
   /** Whether the last connection turned out to get no notifications. */
   polls = false;
   private readonly logger = new Logger('Store');
-  private readonly pings = new Coalesced(() => this.ping());
+  private readonly pings = new SerialTask(() => this.ping());
   private client?: Client;
   private revision?: string;
   private closed = false;

@@ -3,15 +3,10 @@ import { Any, type EntityManager, type SelectQueryBuilder } from 'typeorm';
 import { tryExactJson } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import { sha256 } from '../../common/sha256';
-import type { RecordRepository } from '../records/record.repository';
-import {
-  applyToEntries,
-  classifyEntries,
-  declarationKeyOf,
-  withDeclarations,
-} from '../uploads/entries';
+import type { RecordsFactory } from '../records/record.repository';
+import { applyToEntries, classifyEntries, declarationKeyOf } from '../uploads/entries';
 import type { Declaration } from '../uploads/stored-upload';
-import { type History, UploadsRepository } from '../uploads/uploads.repository';
+import { UploadsRepository } from '../uploads/uploads.repository';
 import type { Database, PostgresTransaction, RowEntries } from './database';
 import { DeclarationEntity, UploadEntity, UploadExtrasEntity } from './entities';
 import { fitsColumn, toEntry, toRow } from './row-entry';
@@ -34,9 +29,9 @@ export class PostgresUploadsRepository extends UploadsRepository {
 
   constructor(
     private readonly database: Database,
-    histories: RecordRepository<History>,
+    records: RecordsFactory,
   ) {
-    super(histories);
+    super(records);
   }
 
   saveDeclaration(key: string, declaration: Declaration): Promise<void> {
@@ -57,11 +52,11 @@ export class PostgresUploadsRepository extends UploadsRepository {
       rows.map(({ entry }) => entry),
       { container: 'agents_mcp_box', label: (index) => `row ${JSON.stringify(rowIds[index])}` },
     );
-    const declared = withDeclarations(entries, ({ name }) => {
-      const row = rows[entries.indexes.get(name) ?? -1];
-      return declarations.get(row?.declarationId ?? '')?.value;
+    const uploads = entries.uploads.map((upload) => {
+      const row = rows[entries.indexes.get(upload.name) ?? -1];
+      return { ...upload, declaration: declarations.get(row?.declarationId ?? '')?.value };
     });
-    return { ...declared, rowIds };
+    return { ...entries, uploads, rowIds };
   }
 
   /** Writes the transaction's entries and declarations. */

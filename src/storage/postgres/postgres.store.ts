@@ -1,20 +1,17 @@
 import type { EntityManager } from 'typeorm';
-import type { z } from 'zod';
 import { errorCode } from '../../common/disk';
 import { within } from '../../common/within';
 import type { Settings } from '../../config/settings';
 import type { AuditEvent } from '../logs/audit.repository';
 import type { CallLogRepository } from '../logs/call-log.repository';
-import type { RecordRepository } from '../records/record.repository';
+import type { RecordsFactory } from '../records/record.repository';
 import { Store } from '../store';
 import type { Work } from '../transaction';
-import { HISTORY_KIND, historySchema } from '../uploads/uploads.repository';
 import { ChangeFeed } from './change-feed';
-import { connect } from './connection';
+import { connect, WRITE_LOCK } from './connection';
 import { Connector } from './connector';
 import { Database, PostgresTransaction, WorkFailure } from './database';
 import { holdsAnyText, UTF8_REMEDY } from './encoding';
-import { WRITE_LOCK } from './migrate';
 import { PostgresLogRepository } from './postgres-log.repository';
 import { PostgresRecordRepository, writeRecord } from './postgres-record.repository';
 import { PostgresUploadsRepository } from './postgres-uploads.repository';
@@ -36,6 +33,7 @@ SELECT pg_advisory_xact_lock(${WRITE_LOCK})`;
 export class PostgresStore extends Store {
   readonly description: string;
   readonly isRemote = true;
+  readonly records: RecordsFactory;
   readonly uploads: PostgresUploadsRepository;
   readonly callLog: CallLogRepository;
   readonly audit: PostgresLogRepository<AuditEvent>;
@@ -58,18 +56,14 @@ export class PostgresStore extends Store {
   ) {
     super();
     this.description = database.description;
-    const histories = this.records(HISTORY_KIND, historySchema);
-    this.uploads = new PostgresUploadsRepository(database, histories);
+    this.records = (kind, schema) => new PostgresRecordRepository(database, kind, schema);
+    this.uploads = new PostgresUploadsRepository(database, this.records);
     this.callLog = new PostgresLogRepository(database, 'calls');
     this.audit = new PostgresLogRepository(database, 'audit');
     this.feed = new ChangeFeed(connector, database.source, {
       changed: () => this.notifyListeners(),
       reconnected: () => this.uploads.clearCache(),
     });
-  }
-
-  records<Value>(kind: string, schema: z.ZodType<Value>): RecordRepository<Value> {
-    return new PostgresRecordRepository(this.database, kind, schema);
   }
 
   override get needsCatchUp(): boolean {

@@ -1,4 +1,3 @@
-import { HISTORY_KIND } from '../uploads/uploads.repository';
 import { KeysRepository } from './keys.repository';
 import { SecretsRepository } from './secrets.repository';
 
@@ -7,6 +6,7 @@ export const RECORD_REPOSITORIES = [SecretsRepository, KeysRepository];
 
 /** The kind of the records of which there is only one each. */
 export const SERVER_KIND = 'server';
+export const HISTORY_KIND = 'archives';
 
 export const RECORD_KINDS = [
   SERVER_KIND,

@@ -1,5 +1,5 @@
 import { isObject } from '../../common/is-object';
-import { type Declaration, declarationKey, type UploadEntry } from './stored-upload';
+import { declarationKey, type UploadEntry } from './stored-upload';
 
 /** Both stores and the backup share the form of `mcp-tool.json`. Only `src/storage` sees it. */
 export interface Entries {
@@ -73,14 +73,6 @@ export function classifyEntries(entries: readonly unknown[], names: EntryNames):
     uploads.push(upload);
   });
   return { entries, uploads, indexes, oddEntries };
-}
-
-export function withDeclarations(
-  contents: Entries,
-  declarationOf: (upload: UploadEntry) => Declaration | undefined,
-): Entries {
-  const uploads = contents.uploads.map((each) => ({ ...each, declaration: declarationOf(each) }));
-  return { ...contents, uploads };
 }
 
 /** Returns the upload, or what is wrong with the entry. */

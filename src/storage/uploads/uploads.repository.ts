@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { DAY_MS } from '../../common/durations';
 import { isObject } from '../../common/is-object';
-import type { RecordRepository } from '../records/record.repository';
+import { HISTORY_KIND } from '../records/record-kinds';
+import type { RecordRepository, RecordsFactory } from '../records/record.repository';
 import type { Transaction } from '../transaction';
 import { type Entries, writeEntry } from './entries';
 import {
@@ -31,7 +32,7 @@ export interface Version extends Pick<
 }
 
 /** The record that holds an upload's earlier versions, and after its removal all of it. */
-export interface History {
+interface History {
   readonly name: string;
   /** The metadata, as it was when the last of `versions` was current. */
   readonly profile: UploadMetadata;
@@ -47,13 +48,16 @@ const historyShape = z.looseObject({
   removed_at: z.string().optional(),
 });
 
-export const HISTORY_KIND = 'archives';
 /** Returns the record itself, so that it is written back with its keys in their order. */
-export const historySchema = z.custom<History>((json) => historyShape.safeParse(json).success);
+const historySchema = z.custom<History>((json) => historyShape.safeParse(json).success);
 
 /** Uploads, with their declarations and earlier versions. */
 export abstract class UploadsRepository {
-  constructor(private readonly histories: RecordRepository<History>) {}
+  private readonly histories: RecordRepository<History>;
+
+  constructor(records: RecordsFactory) {
+    this.histories = records(HISTORY_KIND, historySchema);
+  }
 
   /** In the order in which they were added. */
   async list(tx?: Transaction): Promise<StoredUpload[]> {

@@ -7,11 +7,11 @@ import type { StoredUpload } from '../../storage/uploads/stored-upload';
 import { UploadsRepository, type Version } from '../../storage/uploads/uploads.repository';
 import { rollbackTarget } from '../lifecycle/next-version';
 import { manages, requireUpload } from '../lifecycle/rights';
-import { etagOf, type Upload, withCheckedPolicy } from '../lifecycle/upload';
 import type { SavedUpload } from '../lifecycle/uploads.service';
 import { withDefaults } from '../policy/policy-forms';
 import { PublisherService } from '../publishing/publisher.service';
 import { forClients } from '../schemas/client-schema';
+import { etagOf, type Upload, withCheckedPolicy } from '../upload';
 import type {
   SavedUploadView,
   UploadDetail,

@@ -11,8 +11,8 @@ import {
 import type { Version } from '../../storage/uploads/uploads.repository';
 import type { PolicyDto } from '../policy/policy.dto';
 import { nameConflict, NameTakenError } from '../publishing/name-conflict';
+import { ENABLED, type Upload, withCheckedPolicy } from '../upload';
 import { assertMayChange, assertUnchanged, manages, mayChangeCode, ownerIdOf } from './rights';
-import { ENABLED, type Upload, withCheckedPolicy } from './upload';
 
 export interface Submission {
   readonly name: string;

@@ -2,7 +2,7 @@ import { ADMIN, type Caller, may } from '../../access/caller';
 import { ANONYMOUS_ID } from '../../common/caller-ids';
 import { NotAllowedError, NotFoundError, StaleError } from '../../common/refusals';
 import type { StoredUpload } from '../../storage/uploads/stored-upload';
-import { etagOf, type Upload, withCheckedPolicy } from './upload';
+import { etagOf, type Upload, withCheckedPolicy } from '../upload';
 
 /** What any admin adds is the admin's, so that keys and grants reach it. Its version says who saved it. */
 export function ownerIdOf(caller: Caller): string {

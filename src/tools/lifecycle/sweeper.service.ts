@@ -11,7 +11,6 @@ import { Store } from '../../storage/store';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
 
 const FIRST_SWEEP_MS = 1000;
-const SWEEP_MS = HOUR_MS;
 
 /** Deletes what removed uploads have left behind, once their time is over. */
 @Injectable()
@@ -27,19 +26,19 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
   ) {}
 
   onApplicationBootstrap(): void {
-    this.plan(FIRST_SWEEP_MS);
+    this.schedule(FIRST_SWEEP_MS);
   }
 
   onModuleDestroy(): void {
     clearTimeout(this.timer);
   }
 
-  private plan(delayMs: number): void {
+  private schedule(delayMs: number): void {
     this.timer = setTimeout(() => {
       this.sweep().catch((error: Error) =>
         this.logger.warn(`Could not clear up after removed uploads: ${error.message}`),
       );
-      this.plan(SWEEP_MS);
+      this.schedule(HOUR_MS);
     }, delayMs).unref();
   }
 

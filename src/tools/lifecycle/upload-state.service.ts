@@ -10,6 +10,7 @@ import { UploadsRepository } from '../../storage/uploads/uploads.repository';
 import { withoutDefaults } from '../policy/policy-forms';
 import type { PolicyDto } from '../policy/policy.dto';
 import { TermsService } from '../policy/terms.service';
+import { ENABLED, type Upload } from '../upload';
 import { assertUndamaged } from './next-version';
 import {
   assertMayChange,
@@ -19,7 +20,6 @@ import {
   ownerIdOf,
   requireUpload,
 } from './rights';
-import { ENABLED, type Upload } from './upload';
 
 export interface Removal {
   /** Also deletes the history and `/data`, which otherwise are kept for seven days. */

@@ -14,6 +14,7 @@ import { TermsService } from '../policy/terms.service';
 import { nameConflict, NameTakenError } from '../publishing/name-conflict';
 import { UploadProvider } from '../publishing/upload-provider.service';
 import { toolWarnings } from '../schemas/tool-definitions';
+import { type Upload, withCheckedPolicy } from '../upload';
 import {
   assertMaySubmit,
   assertUndamaged,
@@ -26,7 +27,6 @@ import {
   withoutRepeat,
 } from './next-version';
 import { assertMayChange, assertUnchanged, requireUpload } from './rights';
-import { type Upload, withCheckedPolicy } from './upload';
 
 export interface SavedUpload {
   readonly upload: Upload & { readonly declaration: Declaration };

@@ -7,8 +7,8 @@ import {
 } from '@nestjs/common';
 import type { Origin } from '../../catalogue/catalogue-entry';
 import { CatalogueService } from '../../catalogue/catalogue.service';
-import { Coalesced } from '../../common/coalesced';
 import { InvalidError } from '../../common/refusals';
+import { SerialTask } from '../../common/serial-task';
 import { MetricsService } from '../../observability/metrics/metrics.service';
 import { ReadinessService } from '../../observability/readiness.service';
 import type { Program } from '../../sandbox/program';
@@ -18,9 +18,9 @@ import { Store } from '../../storage/store';
 import { authorOf, type Declaration, declarationKey } from '../../storage/uploads/stored-upload';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
 import { ImportService } from '../import.service';
-import { type Upload, withCheckedPolicy } from '../lifecycle/upload';
 import { isPrivileged } from '../policy/policy-forms';
 import { TermsService } from '../policy/terms.service';
+import { type Upload, withCheckedPolicy } from '../upload';
 import { BackgroundImports } from './background-imports';
 import { UploadProvider } from './upload-provider.service';
 
@@ -46,7 +46,7 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   private readonly imports: BackgroundImports<Wanted & { name: string }>;
   private problems = new Map<string, string>();
   private reported = new Set<string>();
-  private readonly syncs = new Coalesced(() =>
+  private readonly syncs = new SerialTask(() =>
     this.reconcile().catch((error: Error) =>
       this.report([`${error.message} The tools that are loaded are still served.`]),
     ),

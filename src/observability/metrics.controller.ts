@@ -1,10 +1,10 @@
 import { Controller, Get, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { prometheusContentType } from 'prom-client';
-import { Access } from '../../http/access.decorator';
-import { Operation } from '../../http/operation';
-import { CallLogService } from '../activity/call-log.service';
-import { MetricsService } from './metrics.service';
+import { Access } from '../http/access.decorator';
+import { Operation } from '../http/operation';
+import { CallLogService } from './activity/call-log.service';
+import { MetricsService } from './metrics/metrics.service';
 
 @Controller()
 export class MetricsController {

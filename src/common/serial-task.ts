@@ -2,7 +2,7 @@
  * Wraps work that brings something up to date, and never rejects. Runs do not overlap, and all who
  * ask during one share the next, so each caller's promise covers a run that began after it asked.
  */
-export class Coalesced {
+export class SerialTask {
   private settled: Promise<void> = Promise.resolve();
   private next?: Promise<void>;
 

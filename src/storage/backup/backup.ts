@@ -4,7 +4,7 @@ import { ADMIN_ID } from '../../common/caller-ids';
 import type { AuditRepository } from '../logs/audit.repository';
 import { EVERY_ENTRY } from '../logs/log.repository';
 import { KeysRepository } from '../records/keys.repository';
-import { SERVER_KIND } from '../records/record-kinds';
+import { RECORD_KINDS, SERVER_KIND } from '../records/record-kinds';
 import { SecretsRepository } from '../records/secrets.repository';
 import type { Store } from '../store';
 import type { RecordChange, Transaction } from '../transaction';
@@ -13,6 +13,25 @@ import { declarationKey } from '../uploads/stored-upload';
 import type { BackedUpEntry, BackupItem } from './backup-format';
 
 const MAX_NAMED_CONFLICTS = 10;
+
+/** All that the store holds but the call log, at one moment: it is read under the lock that writers take. */
+export async function exportStore(store: Store): Promise<BackupItem[]> {
+  const stored = await store.transaction(async (tx) => {
+    const { entries, uploads, indexes } = tx.current;
+    const declarations = new Map(uploads.map((each) => [indexes.get(each.name), each.declaration]));
+    const items: BackupItem[] = entries.map((entry, index) => ({
+      entry,
+      declaration: declarations.get(index),
+    }));
+    for (const kind of RECORD_KINDS) {
+      const records = await store.records(kind, z.unknown()).all(tx);
+      for (const [id, value] of records) items.push({ kind, id, value });
+    }
+    return items;
+  });
+  const trail = await store.audit.query(EVERY_ENTRY);
+  return [...stored, ...trail.reverse().map((audit) => ({ audit }))];
+}
 
 export interface ImportReport {
   added: number;
