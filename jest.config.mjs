@@ -29,7 +29,7 @@ const common = {
   roots: ['src', 'test', 'bench'],
   transform: { '\\.m?[jt]s$': ['@swc/jest', swc] },
   // A dynamic import names the compiled file.
-  moduleNameMapper: { '^(\\./(openapi|postgres/postgres\\.store))\\.js$': '$1' },
+  moduleNameMapper: { '^(\\./postgres/postgres\\.store)\\.js$': '$1' },
   transformIgnorePatterns: [`/node_modules/(?!.*(${esmOnlyPackages.join('|')})/)`],
 };
 

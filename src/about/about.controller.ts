@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { Controller, Get, Req } from '@nestjs/common';
+import { ApiOkResponse } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
 import { CurrentCaller } from '../access/access.guard';
 import { type Caller, may } from '../access/caller';
@@ -7,7 +8,6 @@ import { whyKeyIsAlwaysNeeded } from '../access/trust';
 import { VERSION } from '../common/version';
 import { Settings } from '../config/settings';
 import { Access } from '../http/access.decorator';
-import { Operation } from '../http/operation';
 import { mcpUrls } from '../http/urls';
 import { SandboxService } from '../sandbox/sandbox.service';
 import { Store } from '../storage/store';
@@ -21,9 +21,10 @@ export class AboutController {
     private readonly sandbox: SandboxService,
   ) {}
 
+  /** What this server is, and who the caller is to it. */
   @Get()
   @Access('call')
-  @Operation({ summary: 'What this server is, and who the caller is to it', returns: aboutView })
+  @ApiOkResponse({ standardSchema: aboutView })
   read(@CurrentCaller() caller: Caller, @Req() { hostname }: FastifyRequest): About {
     const { mcp, sse } = mcpUrls(this.settings, hostname);
     return {

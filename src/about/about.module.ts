@@ -1,13 +1,14 @@
 import { Module } from '@nestjs/common';
-import { DiscoveryModule } from '@nestjs/core';
 import { SandboxModule } from '../sandbox/sandbox.module';
 import { StorageModule } from '../storage/storage.module';
 import { AboutController } from './about.controller';
 import { OpenApiController } from './openapi.controller';
+import { OpenApiService } from './openapi.service';
 
 /** What the server says of itself. */
 @Module({
-  imports: [DiscoveryModule, SandboxModule, StorageModule],
+  imports: [SandboxModule, StorageModule],
   controllers: [AboutController, OpenApiController],
+  providers: [OpenApiService],
 })
 export class AboutModule {}

@@ -1,21 +1,17 @@
 import { Controller, Get } from '@nestjs/common';
-import { DiscoveryService } from '@nestjs/core';
+import { ApiOkResponse } from '@nestjs/swagger';
 import { Access } from '../http/access.decorator';
-import { Operation } from '../http/operation';
+import { OpenApiService } from './openapi.service';
 
 @Controller()
 export class OpenApiController {
-  private document?: object;
+  constructor(private readonly openApi: OpenApiService) {}
 
-  constructor(private readonly discovery: DiscoveryService) {}
-
+  /** This description. */
   @Get('openapi.json')
   @Access('call')
-  @Operation({ summary: 'This description', returns: 'application/json' })
-  async read(): Promise<object> {
-    const { describeApi } = await import('./openapi.js');
-    return (this.document ??= describeApi(
-      this.discovery.getControllers().flatMap(({ metatype }) => metatype ?? []),
-    ));
+  @ApiOkResponse({ content: { 'application/json': {} } })
+  read(): object {
+    return this.openApi.read();
   }
 }

@@ -59,6 +59,7 @@ it('refuses a route with no access rule, and every other route has one and a des
   expect(notRefusedForLackOfKey).toEqual({
     '/forgotten': 403,
     '/': 200,
+    '/api/docs': 200,
     '/assets/:file': 404,
     '/api/v1/console-sessions': 422,
     '/healthz': 200,
@@ -68,5 +69,5 @@ it('refuses a route with no access rule, and every other route has one and a des
   const undescribed = routes.filter(
     ({ method, url }) => !paths[url.replace(/:(\w+)/g, '{$1}')]?.[method.toLowerCase()],
   );
-  expect(undescribed).toEqual([{ method: 'GET', url: '/forgotten' }]);
+  expect(undescribed).toEqual([]);
 });

@@ -8,7 +8,7 @@ import {
 import { Reflector } from '@nestjs/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Scope } from '../common/scopes';
-import { Access } from '../http/access.decorator';
+import { AccessRule } from '../http/access.decorator';
 import { AccessService } from './access.service';
 import type { Caller } from './caller';
 
@@ -27,7 +27,7 @@ export class AccessGuard implements CanActivate {
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
-    const rule = this.reflector.get<Scope | 'anyone' | undefined>(Access, context.getHandler());
+    const rule = this.reflector.get<Scope | 'anyone' | undefined>(AccessRule, context.getHandler());
     if (rule === undefined) throw new ForbiddenException('This route declares no access rule.');
     if (rule === 'anyone') return true;
     const http = context.switchToHttp();

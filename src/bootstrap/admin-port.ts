@@ -1,24 +1,21 @@
-import { BadRequestException, ValidationPipe } from '@nestjs/common';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import { OpenApiService } from '../about/openapi.service';
 import { AccessService } from '../access/access.service';
 import { AdminErrorFilter } from '../http/admin-port';
 import { setCorsHeaders } from '../http/cors';
-import { describeErrors } from '../http/validation';
+import { AdminValidationPipe } from '../http/validation';
 
 const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+\s*(;|$)/;
 
 export function configureAdminPort(app: NestFastifyApplication): void {
   const access = app.get(AccessService);
   const fastify = app.getHttpAdapter().getInstance();
+  app.get(OpenApiService).app = app;
   app.useGlobalFilters(new AdminErrorFilter());
-  app.useGlobalPipes(
-    new ValidationPipe({
-      transform: true,
-      exceptionFactory: (errors) => new BadRequestException(describeErrors(errors)),
-    }),
-  );
+  app.useGlobalPipes(new AdminValidationPipe());
 
-  fastify.addHook('onRequest', ({ headers }, reply, done) => {
+  fastify.addHook('onRequest', ({ id, headers }, reply, done) => {
+    reply.raw.setHeader('X-Request-Id', id);
     access.checkHostAndOrigin(headers);
     const isPreflight = setCorsHeaders(reply.raw);
     if (isPreflight) return void reply.status(204).send();
@@ -27,7 +24,7 @@ export function configureAdminPort(app: NestFastifyApplication): void {
     done();
   });
 
-  // A handler reads its own body, so nothing is buffered for a caller who will be refused.
+  // A route's `BodyInterceptor` reads the body, once the guard has let the caller in.
   fastify.removeAllContentTypeParsers();
   fastify.addContentTypeParser('*', (_request, _body, done) => done(null));
 }

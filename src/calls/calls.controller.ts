@@ -1,17 +1,20 @@
+import type { IncomingMessage } from 'node:http';
 import { type CallToolResult, ProtocolError, type Tool } from '@modelcontextprotocol/server';
 import {
+  Body,
   Controller,
   Get,
   HttpCode,
   HttpException,
+  Injectable,
   Param,
   Post,
   Query,
-  Req,
   Res,
+  UseInterceptors,
 } from '@nestjs/common';
-import { IsOptional, IsString, MaxLength } from 'class-validator';
-import type { FastifyReply, FastifyRequest } from 'fastify';
+import { ApiBody, ApiOkResponse } from '@nestjs/swagger';
+import type { FastifyReply } from 'fastify';
 import { CurrentCaller } from '../access/access.guard';
 import { type Caller, may } from '../access/caller';
 import { CatalogueService } from '../catalogue/catalogue.service';
@@ -21,28 +24,32 @@ import { isUrlElicitation, urlElicitationResult } from '../common/url-elicitatio
 import { quoteLimit } from '../config/limit';
 import { Settings } from '../config/settings';
 import { Access } from '../http/access.decorator';
-import { parseJsonBody } from '../http/json-body';
-import { Operation } from '../http/operation';
-import { type Page, pageOf, PageQuery, pageSchema } from '../http/paging';
-import { readBody } from '../http/read-body';
+import { BodyInterceptor, parseJsonBody, readBody } from '../http/body';
+import { type Page, pageOf, pageSchema } from '../http/page.dto';
 import { outputRead } from '../observability/activity/finished-call';
 import { CallService } from './call.service';
-import { callView, type CallView, toolView } from './calls.views';
+import { callView, type CallView, CatalogueQuery, toolView } from './calls.dto';
 import { rankTools } from './discovery/tool-ranking';
 
 const NOBODY_LISTENS = { reportProgress: () => undefined, log: () => undefined };
 
-class ToolParams {
-  @IsString()
-  readonly tool!: string;
-}
+/** A call's arguments have the limits that they have over MCP. */
+@Injectable()
+class ArgumentsInterceptor extends BodyInterceptor {
+  constructor(private readonly settings: Settings) {
+    super();
+  }
 
-class CatalogueQuery extends PageQuery {
-  /** Keeps the tools that `search_tools` would find. Pages go by name all the same. */
-  @IsOptional()
-  @MaxLength(1000)
-  @IsString()
-  readonly q?: string;
+  protected async parse(request: IncomingMessage): Promise<Record<string, unknown>> {
+    const { limits } = this.settings;
+    const tooLarge = `The arguments are too large (${quoteLimit(limits, 'argumentBytes')}).`;
+    const args = parseJsonBody(
+      await readBody(request, limits.argumentBytes, tooLarge),
+      limits.depth,
+    );
+    if (isObject(args)) return args;
+    throw new InvalidError('The body must be a JSON object of the arguments.');
+  }
 }
 
 /** The catalogue and the call path, for programs that do not speak MCP. */
@@ -51,16 +58,12 @@ export class CallsController {
   constructor(
     private readonly calls: CallService,
     private readonly catalogue: CatalogueService,
-    private readonly settings: Settings,
   ) {}
 
+  /** List the tools that the caller may call. */
   @Get('catalogue')
   @Access('call')
-  @Operation({
-    summary: 'List the tools that the caller may call',
-    query: CatalogueQuery,
-    returns: pageSchema(toolView),
-  })
+  @ApiOkResponse({ standardSchema: pageSchema(toolView) })
   async list(@CurrentCaller() caller: Caller, @Query() query: CatalogueQuery): Promise<Page<Tool>> {
     return pageOf(
       rankTools(await this.calls.list(caller, 'tools'), query.q ?? ''),
@@ -69,31 +72,29 @@ export class CallsController {
     );
   }
 
+  /** Read a tool's definition. */
   @Get('catalogue/:tool')
   @Access('call')
-  @Operation({ summary: "Read a tool's definition", params: ToolParams, returns: toolView })
-  async read(@CurrentCaller() caller: Caller, @Param() { tool }: ToolParams): Promise<Tool> {
+  @ApiOkResponse({ standardSchema: toolView })
+  async read(@CurrentCaller() caller: Caller, @Param('tool') tool: string): Promise<Tool> {
     const found = (await this.calls.list(caller, 'tools')).find(({ name }) => name === tool);
     if (found) return found;
     throw new NotFoundError(`Unknown tool: ${tool}`);
   }
 
+  /** Call a tool; the body is its arguments. The tool's own failure is a 200 with isError. */
   @Post('call/:tool')
   @Access('call')
   @HttpCode(200)
-  @Operation({
-    summary: "Call a tool; the body is its arguments. The tool's own failure is a 200 with isError",
-    params: ToolParams,
-    body: 'object',
-    returns: callView,
-  })
+  @UseInterceptors(ArgumentsInterceptor)
+  @ApiBody({ required: false, schema: { type: 'object' } })
+  @ApiOkResponse({ standardSchema: callView })
   async call(
     @CurrentCaller() caller: Caller,
-    @Param() { tool: name }: ToolParams,
-    @Req() request: FastifyRequest,
+    @Param('tool') name: string,
+    @Body() args: Record<string, unknown>,
     @Res({ passthrough: true }) reply: FastifyReply,
   ): Promise<CallView> {
-    const args = await this.argumentsIn(request);
     const params = { name, arguments: args };
     const call = this.calls.start(caller, { method: 'tools/call', params }, NOBODY_LISTENS);
     reply.raw.once('close', call.cancel);
@@ -117,13 +118,5 @@ export class CallsController {
       duration_ms,
       output: isAuthor ? call.output : undefined,
     };
-  }
-
-  private async argumentsIn({ raw }: FastifyRequest): Promise<Record<string, unknown>> {
-    const { limits } = this.settings;
-    const tooLarge = `The arguments are too large (${quoteLimit(limits, 'argumentBytes')}).`;
-    const args = parseJsonBody(await readBody(raw, limits.argumentBytes, tooLarge), limits.depth);
-    if (isObject(args)) return args;
-    throw new InvalidError('The body must be a JSON object of the arguments.');
   }
 }

@@ -1,5 +1,5 @@
 import 'reflect-metadata';
-import { pageOf } from '../http/paging';
+import { pageOf } from '../http/page.dto';
 import { allItems } from './rest-client';
 
 const names = Array.from({ length: 2500 }, (_, index) => String(10_000 + index));

@@ -1,33 +1,39 @@
 import { Controller, Get, Param, Req, Res } from '@nestjs/common';
-import { IsString } from 'class-validator';
+import { ApiOkResponse } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Access } from '../http/access.decorator';
-import { Operation } from '../http/operation';
 import { AssetsService } from './assets.service';
-import { PAGE, PAGE_HEADERS } from './page';
-
-class AssetParams {
-  @IsString()
-  readonly file!: string;
-}
+import { API_DOCS_HEADERS, apiDocsPage, PAGE, PAGE_HEADERS } from './page';
 
 @Controller()
 export class PageController {
   constructor(private readonly assets: AssetsService) {}
 
+  /** The console. */
   @Get()
   @Access('anyone')
-  @Operation({ summary: 'The console', returns: 'text/html' })
+  @ApiOkResponse({ content: { 'text/html': {} } })
   page(@Res({ passthrough: true }) reply: FastifyReply): string {
     reply.headers(PAGE_HEADERS).type('text/html; charset=utf-8');
     return PAGE;
   }
 
+  /** A page that shows this description. */
+  @Get('api/docs')
+  // The page holds nothing: it fetches /openapi.json, with a key where that needs one.
+  @Access('anyone')
+  @ApiOkResponse({ content: { 'text/html': {} } })
+  apiDocs(@Req() { url }: FastifyRequest, @Res({ passthrough: true }) reply: FastifyReply): string {
+    reply.headers(API_DOCS_HEADERS).type('text/html; charset=utf-8');
+    return apiDocsPage(/^[^?]*\/(\?|$)/.test(url) ? '../..' : '..');
+  }
+
+  /** One of the console's files. */
   @Get('assets/:file')
   @Access('anyone')
-  @Operation({ summary: "One of the console's files", params: AssetParams, returns: '*/*' })
+  @ApiOkResponse({ content: { '*/*': {} } })
   async asset(
-    @Param() { file }: AssetParams,
+    @Param('file') file: string,
     @Req() { headers }: FastifyRequest,
     @Res() reply: FastifyReply,
   ): Promise<void> {

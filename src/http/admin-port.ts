@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
 import { type ArgumentsHost, Catch, type ExceptionFilter } from '@nestjs/common';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
@@ -7,6 +9,8 @@ import { failureOf, sendFailure } from './failure';
 const OLD_ROUTE = /^\/(add|remove)_mcp_tool\/?(\?|$)/;
 /** An upload's name, with every character percent-encoded. */
 const MAX_PARAM_LENGTH = 200 * 12;
+/** A caller's own id goes into the log, so only a short and plain one is taken. */
+const REQUEST_ID = /^[\w.:-]{1,64}$/;
 /** Lets the last replies be sent when the server stops. */
 const CLOSE_GRACE_MS = 500;
 
@@ -38,6 +42,8 @@ export class AdminErrorFilter implements ExceptionFilter {
 export function createHttpAdapter(): FastifyAdapter {
   const adapter = new FastifyAdapter({
     routerOptions: { ignoreTrailingSlash: true, maxParamLength: MAX_PARAM_LENGTH },
+    genReqId: ({ headers }: IncomingMessage) =>
+      REQUEST_ID.exec(String(headers['x-request-id'] ?? ''))?.[0] ?? randomUUID(),
   });
   const fastify = adapter.getInstance();
   // Fastify's forceCloseConnections acts only after its own listen(), which listener.ts replaces.

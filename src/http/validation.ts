@@ -1,14 +1,39 @@
+import {
+  applyDecorators,
+  type ArgumentMetadata,
+  BadRequestException,
+  ValidationPipe,
+} from '@nestjs/common';
+import { ApiProperty, type ApiPropertyOptions } from '@nestjs/swagger';
 import { ValidateBy, validateSync, type ValidationError } from 'class-validator';
 import { isObject } from '../common/is-object';
 import { InvalidError } from '../common/refusals';
 
-export const CHECKED = 'checked';
+/** The admin port's one pipe. It refuses a bad path or query with 400, and a bad body with 422. */
+export class AdminValidationPipe extends ValidationPipe {
+  constructor() {
+    super({
+      transform: true,
+      exceptionFactory: (errors) => new BadRequestException(describeErrors(errors)),
+    });
+  }
+
+  override async transform(value: unknown, metadata: ArgumentMetadata): Promise<unknown> {
+    // class-transformer would drop keys such as `constructor` from a policy's `env`, without a word.
+    return metadata.type === 'body' && this.toValidate(metadata)
+      ? validated(metadata.metatype as new () => object, value)
+      : super.transform(value, metadata);
+  }
+}
 
 /**
  * A constraint for what class-validator has none: `check` throws to say what it expected, and
  * `schema` describes the field in /openapi.json.
  */
-export function Checked(check: (value: unknown) => unknown, schema: object): PropertyDecorator {
+export function Checked(
+  check: (value: unknown) => unknown,
+  schema: ApiPropertyOptions,
+): PropertyDecorator {
   const problemWith = (value: unknown): string | undefined => {
     try {
       check(value);
@@ -17,17 +42,19 @@ export function Checked(check: (value: unknown) => unknown, schema: object): Pro
       return (error as Error).message.replace(/\.$/, '');
     }
   };
-  return ValidateBy({
-    name: CHECKED,
-    constraints: [schema],
-    validator: {
-      validate: (value: unknown) => problemWith(value) === undefined,
-      defaultMessage: (args) => `${args?.property}: ${problemWith(args?.value)}`,
-    },
-  });
+  return applyDecorators(
+    ApiProperty(schema),
+    ValidateBy({
+      name: 'checked',
+      validator: {
+        validate: (value: unknown) => problemWith(value) === undefined,
+        defaultMessage: (args) => `${args?.property}: ${problemWith(args?.value)}`,
+      },
+    }),
+  );
 }
 
-export function describeErrors(errors: readonly ValidationError[]): string {
+function describeErrors(errors: readonly ValidationError[]): string {
   return errors
     .flatMap(({ constraints = {} }) => Object.values(constraints).slice(0, 1))
     .map((message) => (message.endsWith('.') ? message : `${message}.`))

@@ -1,22 +1,24 @@
 import { Controller, Get, ServiceUnavailableException } from '@nestjs/common';
+import { ApiOkResponse } from '@nestjs/swagger';
 import { Access } from '../http/access.decorator';
-import { Operation } from '../http/operation';
 import { ReadinessService } from './readiness.service';
 
 @Controller()
 export class HealthController {
   constructor(private readonly readiness: ReadinessService) {}
 
+  /** Whether the process serves. */
   @Get('healthz')
   @Access('anyone')
-  @Operation({ summary: 'Whether the process serves', returns: 'application/json' })
+  @ApiOkResponse({ content: { 'application/json': {} } })
   alive(): { status: 'ok' } {
     return { status: 'ok' };
   }
 
+  /** Whether the stored uploads are published. */
   @Get('readyz')
   @Access('anyone')
-  @Operation({ summary: 'Whether the stored uploads are published', returns: 'application/json' })
+  @ApiOkResponse({ content: { 'application/json': {} } })
   ready(): { status: 'ready' } {
     const { obstacle } = this.readiness;
     if (obstacle) throw new ServiceUnavailableException(`Not ready: ${obstacle}.`);

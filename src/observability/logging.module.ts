@@ -1,20 +1,54 @@
-import { Module } from '@nestjs/common';
-import { LoggerModule, type Params } from 'nestjs-pino';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { type MiddlewareConsumer, Module, type NestModule } from '@nestjs/common';
+import { LoggerModule, type Params, PinoLogger } from 'nestjs-pino';
+import { storage } from 'nestjs-pino/storage';
 import { Settings } from '../config/settings';
-import { RequestLogService } from './request-log.service';
 import { createRootLogger } from './root-logger';
 
+const ALL_ROUTES = '{*path}';
+const PROBE = /^\/(healthz|readyz)\/?(\?|$)/;
+
+/** The query is left out along with headers and body, since someone may put a key in it. */
+function requestLine(request: IncomingMessage, response: ServerResponse, ms: number): string {
+  const { method, originalUrl, ip } = request as IncomingMessage & {
+    originalUrl: string;
+    ip: string;
+  };
+  const status = response.headersSent ? response.statusCode : 'aborted';
+  return `${method} ${originalUrl.split('?')[0]} ${status} ${ms} ms from ${ip}`;
+}
+
 function loggerParams(settings: Settings): Params {
-  const logger = createRootLogger(settings);
   return {
-    pinoHttp: { logger, wrapSerializers: false },
-    // The request middleware stays off. It starts an AsyncLocalStorage, which on Node 20 slows
-    // every promise of the process, those of MCP calls too.
-    forRoutes: [],
+    forRoutes: [ALL_ROUTES],
+    pinoHttp: {
+      logger: createRootLogger(settings),
+      autoLogging: { ignore: ({ url = '' }) => PROBE.test(url) },
+      // Of the request, a record holds only the id.
+      quietReqLogger: true,
+      quietResLogger: true,
+      wrapSerializers: false,
+      serializers: { req: () => undefined },
+      customAttributeKeys: { reqId: 'request_id' },
+      customLogLevel: (_request, { statusCode }) => (statusCode >= 500 ? 'warn' : 'info'),
+      customSuccessObject: () => ({ context: 'Admin' }),
+      customErrorObject: () => ({ context: 'Admin' }),
+      customSuccessMessage: requestLine,
+      // pino-http passes the duration last, though its types leave it out.
+      customErrorMessage: (request, response, _error, ms = 0) =>
+        requestLine(request, response, ms as number),
+    },
   };
 }
 
-/** Provides nestjs-pino's `Logger`, for `app.useLogger`. */
+/** A worker or timer that a request started outlives it, and must not log under its id for ever. */
+function dropIdAfterResponse(_request: unknown, response: ServerResponse, next: () => void): void {
+  const store = storage.getStore();
+  if (store) response.once('close', () => (store.logger = PinoLogger.root));
+  next();
+}
+
+/** Provides nestjs-pino's `Logger`, for `app.useLogger`, and logs the admin port's requests. */
 @Module({
   // With Nest 12, the types of nestjs-pino 4 require the two empty lists.
   imports: [
@@ -25,6 +59,9 @@ function loggerParams(settings: Settings): Params {
       useFactory: loggerParams,
     }),
   ],
-  providers: [RequestLogService],
 })
-export class LoggingModule {}
+export class LoggingModule implements NestModule {
+  configure(consumer: MiddlewareConsumer): void {
+    consumer.apply(dropIdAfterResponse).forRoutes(ALL_ROUTES);
+  }
+}

@@ -1,8 +1,8 @@
 import { Controller, Get, Res } from '@nestjs/common';
+import { ApiOkResponse } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import { prometheusContentType } from 'prom-client';
 import { Access } from '../http/access.decorator';
-import { Operation } from '../http/operation';
 import { CallLogService } from './activity/call-log.service';
 import { MetricsService } from './metrics/metrics.service';
 
@@ -13,10 +13,11 @@ export class MetricsController {
     private readonly callLog: CallLogService,
   ) {}
 
-  // The labels name tools, which a narrow key must not learn of.
+  /** This server's metrics, for Prometheus. */
   @Get('metrics')
+  // The labels name tools, which a narrow key must not learn of.
   @Access('metrics')
-  @Operation({ summary: "This server's metrics, for Prometheus", returns: 'text/plain' })
+  @ApiOkResponse({ content: { 'text/plain': {} } })
   async read(@Res({ passthrough: true }) reply: FastifyReply): Promise<string> {
     await this.callLog.flush();
     const text = await this.metrics.text();

@@ -1,20 +1,25 @@
+import { ApiProperty, ApiSchema } from '@nestjs/swagger';
 import { IsString, Matches, MaxLength } from 'class-validator';
 
 export const VARIABLE_NAME = /^[A-Za-z_][A-Za-z0-9_]{0,127}$/;
 export const VARIABLE_NAME_RULE =
   'letters, digits and _, not starting with a digit, and at most 128 long';
 export const MAX_VARIABLE_LENGTH = 32_768;
+const NOT_BLANK_NO_NUL = /^\s*[^\s\0][^\0]*$/;
 
 export class SecretNameDto {
   @Matches(VARIABLE_NAME, { message: `A secret is named like a variable: ${VARIABLE_NAME_RULE}.` })
+  @ApiProperty({ pattern: VARIABLE_NAME.source })
   readonly name!: string;
 }
 
+@ApiSchema({ additionalProperties: false })
 export class SecretDto {
-  @Matches(/^\s*[^\s\0][^\0]*$/, {
+  @Matches(NOT_BLANK_NO_NUL, {
     message: 'value must not be blank, and must not hold a NUL character',
   })
   @MaxLength(MAX_VARIABLE_LENGTH)
   @IsString()
+  @ApiProperty({ minLength: 1, pattern: '^[^\\0]*$' })
   readonly value!: string;
 }

@@ -1,13 +1,24 @@
-import { Controller, Delete, Get, HttpCode, Param, Put, Query, Req } from '@nestjs/common';
-import type { FastifyRequest } from 'fastify';
+import type { IncomingMessage } from 'node:http';
+import {
+  Body,
+  Controller,
+  Delete,
+  Get,
+  HttpCode,
+  Param,
+  Put,
+  Query,
+  UseInterceptors,
+} from '@nestjs/common';
+import { ApiOkResponse } from '@nestjs/swagger';
 import { z } from 'zod';
 import { CurrentCaller } from '../access/access.guard';
 import type { Caller } from '../access/caller';
+import { InvalidError } from '../common/refusals';
+import { decodeBytes, findInvalidBytes } from '../common/text';
 import { Access } from '../http/access.decorator';
-import { readSmallBody } from '../http/json-body';
-import { Operation } from '../http/operation';
-import { type Page, pageOf, PageQuery, pageSchema } from '../http/paging';
-import { secretIn } from './secret-body';
+import { BodyInterceptor, parseJsonText, readSmallBody } from '../http/body';
+import { type Page, pageOf, PageQuery, pageSchema } from '../http/page.dto';
 import { SecretDto, SecretNameDto } from './secret.dto';
 import { SecretsService, type SecretSummary } from './secrets.service';
 
@@ -17,45 +28,51 @@ const summary = z.object({
   used_by: z.array(z.string()),
 });
 
+/** Takes `{"value": …}`, or the bare value without the line break that `echo` or an editor ends it with. */
+class SecretInterceptor extends BodyInterceptor {
+  protected async parse(request: IncomingMessage): Promise<unknown> {
+    const body = await readSmallBody(request);
+    if (findInvalidBytes(body))
+      throw new InvalidError('A secret must be text. Encode a binary one with base64.');
+    const text = decodeBytes(body);
+    const contentType = request.headers['content-type'] ?? '';
+    // curl -d sends JSON as a form. A secret that itself starts so must be sent as text/plain.
+    const isJson =
+      /json/i.test(contentType) ||
+      (!/^text\//i.test(contentType) && /^\s*\{\s*"value"\s*:/.test(text));
+    return isJson ? parseJsonText(text, 'The body') : { value: text.replace(/\r?\n$/, '') };
+  }
+}
+
 @Controller('api/v1/secrets')
 export class SecretsController {
   constructor(private readonly secrets: SecretsService) {}
 
+  /** List the names of the secrets. */
   @Get()
   @Access('admin')
-  @Operation({
-    summary: 'List the names of the secrets',
-    query: PageQuery,
-    returns: pageSchema(summary),
-  })
+  @ApiOkResponse({ standardSchema: pageSchema(summary) })
   async list(@Query() query: PageQuery): Promise<Page<SecretSummary>> {
     return pageOf(await this.secrets.list(), ({ name }) => name, query);
   }
 
+  /** Set a secret; the body may also be the bare value. */
   @Put(':name')
   @Access('admin')
   @HttpCode(204)
-  @Operation({
-    summary: 'Set a secret; the body may also be the bare value',
-    params: SecretNameDto,
-    body: SecretDto,
-  })
-  async set(
+  @UseInterceptors(SecretInterceptor)
+  set(
     @Param() { name }: SecretNameDto,
-    @Req() request: FastifyRequest,
+    @Body() { value }: SecretDto,
     @CurrentCaller() caller: Caller,
   ): Promise<void> {
-    await this.secrets.set(
-      name,
-      secretIn(await readSmallBody(request), request.headers['content-type']),
-      caller,
-    );
+    return this.secrets.set(name, value, caller);
   }
 
+  /** Delete a secret that no policy names. */
   @Delete(':name')
   @Access('admin')
   @HttpCode(204)
-  @Operation({ summary: 'Delete a secret that no policy names', params: SecretNameDto })
   delete(@Param() { name }: SecretNameDto, @CurrentCaller() caller: Caller): Promise<void> {
     return this.secrets.delete(name, caller);
   }

@@ -34,6 +34,31 @@ test('an admin request gets one line, with nothing secret in it; a probe gets no
   expect(box.output()).not.toContain('\x1b');
 });
 
+test("a request's id is in its reply and in all that is logged while it runs", async () => {
+  box = await startBox();
+  const send = async (path, init = {}, id?) => {
+    const headers = { Authorization: `Bearer ${box.adminKey}`, ...(id && { 'X-Request-Id': id }) };
+    return (await box.admin(path, { ...init, headers })).headers.get('x-request-id');
+  };
+  const idOf = (text) =>
+    eventually(() => records(box).find(({ msg }) => msg?.includes(text)).request_id);
+  const code = '@mcp.tool()\ndef say(text: str) -> None:\n    print(text)\n';
+
+  expect(await send('/api/v1/tools/sayer', { method: 'PUT', body: code }, 'my-1')).toBe('my-1');
+  expect(await idOf('PUT /api/v1/tools/sayer 201')).toBe('my-1');
+  const own = records(box).filter(({ request_id }) => request_id === 'my-1');
+  expect(own.filter(({ context }) => context !== 'Admin')).not.toEqual([]);
+
+  const made = await send('/', {}, 'not "plain"');
+  expect(made).toMatch(/^[\da-f-]{36}$/);
+  expect(await idOf('GET / 200')).toBe(made);
+
+  // The first call starts a worker, which outlives that request.
+  await send('/api/v1/call/say', { method: 'POST', body: '{"text": "first"}' }, 'my-2');
+  await send('/api/v1/call/say', { method: 'POST', body: '{"text": "second"}' }, 'my-3');
+  expect(await idOf('second')).not.toBe('my-2');
+});
+
 test('a server and a stdio client share the file, which a kill -9 leaves whole', async () => {
   box = await startBox({ env: { MCP_BOX_LOG_LEVEL: 'debug' } });
   await box.connect('stdio');

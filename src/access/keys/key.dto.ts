@@ -1,3 +1,5 @@
+import { applyDecorators } from '@nestjs/common';
+import { ApiProperty, ApiSchema } from '@nestjs/swagger';
 import {
   ArrayMaxSize,
   IsArray,
@@ -15,20 +17,27 @@ import { z } from 'zod';
 import { type Scope, SCOPES } from '../../common/scopes';
 
 const TEN_YEARS_SECONDS = 3650 * 86_400;
+const KEY_NAME = /^(?=.*\S)\P{Cc}{1,100}$/u;
 
-const Patterns = (): PropertyDecorator => (target, key) => {
-  for (const decorate of [
+const Patterns = (): PropertyDecorator =>
+  applyDecorators(
     IsArray(),
     ArrayMaxSize(256),
     IsString({ each: true }),
     Length(1, 300, { each: true }),
-  ]) {
-    decorate(target, key);
-  }
-};
+  );
 
+const PositiveInt = (maximum: number): PropertyDecorator =>
+  applyDecorators(
+    IsInt(),
+    IsPositive(),
+    Max(maximum),
+    ApiProperty({ type: 'integer', minimum: 0, exclusiveMinimum: true, maximum }),
+  );
+
+@ApiSchema({ additionalProperties: false })
 export class NewKeyDto {
-  @Matches(/^(?=.*\S)\P{Cc}{1,100}$/u, { message: 'name must have 1 to 100 printable characters' })
+  @Matches(KEY_NAME, { message: 'name must have 1 to 100 printable characters' })
   readonly name!: string;
 
   /** Absent only from an admin's key, which reaches everything. */
@@ -58,17 +67,20 @@ export class NewKeyDto {
 
   /** Seconds from now. */
   @IsOptional()
-  @Max(TEN_YEARS_SECONDS)
-  @IsPositive()
-  @IsInt()
+  @PositiveInt(TEN_YEARS_SECONDS)
   readonly expires_in?: number;
 
   /** Calls a minute. */
   @IsOptional()
-  @Max(1e9)
-  @IsPositive()
-  @IsInt()
+  @PositiveInt(1e9)
   readonly rate_limit?: number;
+}
+
+@ApiSchema({ additionalProperties: false })
+export class NewSessionDto {
+  /** What follows `#link=` in a link to the console. */
+  @IsString()
+  readonly token!: string;
 }
 
 export const keyView = z.object({

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { extname } from 'node:path';
 import type { Command } from 'commander';
-import type { CallView } from '../../calls/calls.views';
+import type { CallView } from '../../calls/calls.dto';
 import { isObject } from '../../common/is-object';
 import { ApiError, path } from '../../common/rest-client';
 import { decodeBytes } from '../../common/text';

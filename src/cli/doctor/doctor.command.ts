@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { About } from '../../about/about.views';
-import type { CallView } from '../../calls/calls.views';
+import type { CallView } from '../../calls/calls.dto';
 import type { Listen } from '../../config/settings';
 import type { Api } from '../client/api';
 import type { Context } from '../commands/client-command';

@@ -9,7 +9,7 @@ const outdir = join(root, 'dist/console/assets');
 rmSync(outdir, { recursive: true, force: true });
 const { metafile } = await build({
   absWorkingDir: root,
-  entryPoints: ['main.tsx', 'style.css', 'icon.svg'].map((name) => join(import.meta.dirname, name)),
+  entryPoints: ['main.tsx', 'api-docs.ts', 'style.css', 'icon.svg'].map((name) => join(import.meta.dirname, name)),
   outdir,
   bundle: true,
   splitting: true,
@@ -28,9 +28,9 @@ const packages = new Set(
   ),
 );
 const licences = [...packages].sort().map((path) => {
-  const file = readdirSync(join(root, path)).find((name) => /^licen[cs]e/i.test(name));
+  const files = readdirSync(join(root, path)).filter((name) => /^(licen[cs]e|notice)|es-bundle\.js\.LICENSE/i.test(name));
   const name = path.split('node_modules/').at(-1);
-  if (!file) throw new Error(`${name} is bundled, but has no licence file.`);
-  return `${name}\n\n${readFileSync(join(root, path, file), 'utf8')}`;
+  if (files.length === 0) throw new Error(`${name} is bundled, but has no licence file.`);
+  return [name, ...files.map((file) => readFileSync(join(root, path, file), 'utf8'))].join('\n\n');
 });
 writeFileSync(join(outdir, 'licences.txt'), licences.join('\n\n'));

@@ -15,9 +15,9 @@ import { parseExactJson } from '../../common/exact-json';
 import { quoteLimit } from '../../config/limit';
 import type { Settings } from '../../config/settings';
 import { createHttpAdapter } from '../../http/admin-port';
+import { readBody } from '../../http/body';
 import { setCorsHeaders } from '../../http/cors';
 import { failureOf, sendFailure } from '../../http/failure';
-import { readBody } from '../../http/read-body';
 
 const SERVER_ERROR = -32000;
 

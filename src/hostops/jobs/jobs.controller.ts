@@ -1,11 +1,11 @@
 import { BadGatewayException, Controller, Get, HttpCode, Param, Post, Query } from '@nestjs/common';
+import { ApiOkResponse, ApiProperty } from '@nestjs/swagger';
 import { IsString } from 'class-validator';
 import { z } from 'zod';
 import { CurrentCaller } from '../../access/access.guard';
 import type { Caller } from '../../access/caller';
 import { ToolFailure } from '../../common/tool-error';
 import { Access } from '../../http/access.decorator';
-import { Operation } from '../../http/operation';
 import { AllJobsService } from './all-jobs.service';
 import {
   type KillResult,
@@ -16,13 +16,9 @@ import {
   readingSchema,
 } from './job-results';
 
-class JobParams {
-  @IsString()
-  readonly id!: string;
-}
-
 class OwnerQuery {
   @IsString()
+  @ApiProperty()
   readonly owner!: string;
 }
 
@@ -35,35 +31,30 @@ function refuse(error: unknown): never {
 export class JobsController {
   constructor(private readonly jobs: AllJobsService) {}
 
+  /** List every caller's jobs on SSH hosts, newest first. */
   @Get()
   @Access('admin')
-  @Operation({
-    summary: "List every caller's jobs on SSH hosts, newest first",
-    returns: z.object({ items: z.array(ownedJobSchema) }),
-  })
+  @ApiOkResponse({ standardSchema: z.object({ items: z.array(ownedJobSchema) }) })
   async list(): Promise<{ items: OwnedJob[] }> {
     return { items: await this.jobs.list() };
   }
 
+  /** Read the end of a job's output, which stays unread for its owner. */
   @Get(':id')
   @Access('admin')
-  @Operation({
-    summary: "Read the end of a job's output, which stays unread for its owner",
-    params: JobParams,
-    query: OwnerQuery,
-    returns: readingSchema,
-  })
-  read(@Param() { id }: JobParams, @Query() { owner }: OwnerQuery): Promise<ReadingResult> {
+  @ApiOkResponse({ standardSchema: readingSchema })
+  read(@Param('id') id: string, @Query() { owner }: OwnerQuery): Promise<ReadingResult> {
     return this.jobs.tail(owner, id).catch(refuse);
   }
 
+  /** End a job. */
   @Post(':id/kill')
   @Access('admin')
   @HttpCode(200)
-  @Operation({ summary: 'End a job', params: JobParams, query: OwnerQuery, returns: killSchema })
+  @ApiOkResponse({ standardSchema: killSchema })
   kill(
     @CurrentCaller() caller: Caller,
-    @Param() { id }: JobParams,
+    @Param('id') id: string,
     @Query() { owner }: OwnerQuery,
   ): Promise<KillResult> {
     return this.jobs.kill(owner, id, caller).catch(refuse);

@@ -1,15 +1,17 @@
+import { applyDecorators } from '@nestjs/common';
+import { ApiPropertyOptional } from '@nestjs/swagger';
 import { Type } from 'class-transformer';
 import { IsIn, IsInt, IsISO8601, IsOptional, Matches, Max, Min } from 'class-validator';
-import { PageQuery } from '../../http/paging';
+import { PageQuery } from '../../http/page.dto';
 import { type Outcome, OUTCOMES } from './finished-call';
 
-const Label = (): PropertyDecorator => (target, key) => {
-  IsOptional()(target, key);
-  Matches(/^\P{Cc}{1,400}$/u, { message: '$property must be given once, in printable characters' })(
-    target,
-    key,
+const Label = (): PropertyDecorator =>
+  applyDecorators(
+    IsOptional(),
+    Matches(/^\P{Cc}{1,400}$/u, {
+      message: '$property must be given once, in printable characters',
+    }),
   );
-};
 
 export class LogPageQuery extends PageQuery {
   @Label()
@@ -48,6 +50,7 @@ export class StatsQuery extends CallsQuery {
   @Max(43_200)
   @Min(1)
   @IsInt()
+  @ApiPropertyOptional({ type: 'integer' })
   readonly minutes: number = 60;
 }
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { parseIsoTime } from '../../common/iso-time';
 import { InvalidError } from '../../common/refusals';
-import type { Page } from '../../http/paging';
+import type { Page } from '../../http/page.dto';
 import { AuditRepository } from '../../storage/logs/audit.repository';
 import { CallLogRepository, type LoggedCall } from '../../storage/logs/call-log.repository';
 import {

@@ -1,4 +1,5 @@
-import { Controller, HttpCode, Post, Query, Req } from '@nestjs/common';
+import { Body, Controller, HttpCode, Post, Query, Req, UseInterceptors } from '@nestjs/common';
+import { ApiBody, ApiConsumes, ApiOkResponse } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { CurrentCaller } from '../../access/access.guard';
@@ -6,12 +7,11 @@ import type { Caller } from '../../access/caller';
 import { ConflictError, InvalidError, NotFoundError } from '../../common/refusals';
 import { Settings } from '../../config/settings';
 import { Access } from '../../http/access.decorator';
-import { Operation } from '../../http/operation';
 import { mcpUrls } from '../../http/urls';
 import { SandboxUnavailableError } from '../../sandbox/sandbox.errors';
 import { UploadStateService } from '../lifecycle/upload-state.service';
 import { toolNames, UploadsService } from '../lifecycle/uploads.service';
-import { sentSubmission } from './sent-submission';
+import { parseUpload, type UploadBody, UploadInterceptor } from './upload-body';
 import { OldAddQuery, OldNameQuery } from './uploads.dto';
 
 const outcome = z.object({
@@ -48,19 +48,24 @@ export class OldRoutesController {
     private readonly settings: Settings,
   ) {}
 
+  /** Add an upload. */
   @Post('add_mcp_tool')
   @Access('author')
   @HttpCode(200)
-  @Operation({ summary: 'Add an upload', query: OldAddQuery, body: 'code', returns: added })
+  @UseInterceptors(UploadInterceptor)
+  @ApiConsumes('text/plain')
+  @ApiBody({ schema: { type: 'string', description: 'A Python file' } })
+  @ApiOkResponse({ standardSchema: added })
   async add(
     @Query() { mcp_tool_name: name, policy }: OldAddQuery,
-    @Req() request: FastifyRequest,
+    @Body() body: UploadBody,
+    @Req() { hostname }: FastifyRequest,
     @CurrentCaller() caller: Caller,
   ): Promise<z.output<typeof added>> {
     try {
-      const sent = await sentSubmission(request, policy, this.settings.limits);
+      const sent = await parseUpload(body, policy);
       const saved = await this.uploads.submit(caller, { name, ...sent, replace: false });
-      const { sse, mcp } = mcpUrls(this.settings, request.hostname);
+      const { sse, mcp } = mcpUrls(this.settings, hostname);
       const warnings = saved.warnings.length > 0 ? saved.warnings : undefined;
       return {
         result: 0,
@@ -76,10 +81,11 @@ export class OldRoutesController {
     }
   }
 
+  /** Remove an upload. */
   @Post('remove_mcp_tool')
   @Access('author')
   @HttpCode(200)
-  @Operation({ summary: 'Remove an upload', query: OldNameQuery, returns: outcome })
+  @ApiOkResponse({ standardSchema: outcome })
   remove(
     @Query() { mcp_tool_name: name }: OldNameQuery,
     @CurrentCaller() caller: Caller,

@@ -1,15 +1,25 @@
-import { Controller, Delete, Get, Headers, HttpCode, Param, Put } from '@nestjs/common';
+import {
+  Body,
+  Controller,
+  Delete,
+  Get,
+  Headers,
+  HttpCode,
+  Param,
+  Put,
+  UseInterceptors,
+} from '@nestjs/common';
+import { ApiBody, ApiHeader, ApiOkResponse } from '@nestjs/swagger';
 import { z } from 'zod';
 import { CurrentCaller } from '../../access/access.guard';
 import type { Caller } from '../../access/caller';
 import { Access } from '../../http/access.decorator';
-import { JsonBody } from '../../http/json-body';
-import { Operation } from '../../http/operation';
+import { JsonInterceptor } from '../../http/body';
 import { UploadStateService } from '../lifecycle/upload-state.service';
 import { PolicyDto } from '../policy/policy.dto';
 import { UploadViews } from './upload-views.service';
 import { dataUsage } from './upload.views';
-import { NameParams } from './uploads.dto';
+import { IF_MATCH, NameParams } from './uploads.dto';
 
 const policy = z.record(z.string(), z.unknown());
 
@@ -20,47 +30,43 @@ export class PolicyController {
     private readonly views: UploadViews,
   ) {}
 
+  /** Read an upload's policy. */
   @Get('policy')
   @Access('admin')
-  @Operation({ summary: "Read an upload's policy", params: NameParams, returns: policy })
+  @ApiOkResponse({ standardSchema: policy })
   read(@CurrentCaller() caller: Caller, @Param() { name }: NameParams): Promise<object> {
     return this.views.policy(caller, name);
   }
 
+  /** Replace an upload's policy; a field that is left out gets its default. */
   @Put('policy')
   @Access('admin')
-  @Operation({
-    summary:
-      "Replace an upload's policy; a field that is left out gets its default. Takes the upload's ETag as If-Match",
-    params: NameParams,
-    body: PolicyDto,
-    returns: policy,
-  })
+  @ApiHeader(IF_MATCH)
+  @UseInterceptors(JsonInterceptor)
+  @ApiBody({ required: false, type: PolicyDto })
+  @ApiOkResponse({ standardSchema: policy })
   async put(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
-    @JsonBody(PolicyDto) given: PolicyDto,
+    @Body() dto: PolicyDto,
     @Headers('if-match') ifMatch?: string,
   ): Promise<object> {
-    await this.state.setPolicy(caller, name, given, ifMatch);
+    await this.state.setPolicy(caller, name, dto, ifMatch);
     return this.views.policy(caller, name);
   }
 
+  /** Measure an upload's /data on this server. */
   @Get('data')
   @Access('author')
-  @Operation({
-    summary: "Measure an upload's /data on this server",
-    params: NameParams,
-    returns: dataUsage,
-  })
+  @ApiOkResponse({ standardSchema: dataUsage })
   data(@CurrentCaller() caller: Caller, @Param() { name }: NameParams): Promise<{ bytes: number }> {
     return this.views.data(caller, name);
   }
 
+  /** Empty an upload's /data on this server. */
   @Delete('data')
   @Access('author')
   @HttpCode(204)
-  @Operation({ summary: "Empty an upload's /data on this server", params: NameParams })
   clearData(@CurrentCaller() caller: Caller, @Param() { name }: NameParams): Promise<void> {
     return this.state.clearData(caller, name);
   }

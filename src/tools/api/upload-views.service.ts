@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
-import { type Page, pageOf, type PageQuery } from '../../http/paging';
+import { type Page, pageOf, type PageQuery } from '../../http/page.dto';
 import { DisksService } from '../../sandbox/limits/disks.service';
 import { Store } from '../../storage/store';
 import type { StoredUpload } from '../../storage/uploads/stored-upload';

@@ -1,4 +1,5 @@
 import {
+  Body,
   Controller,
   Delete,
   Get,
@@ -8,24 +9,30 @@ import {
   Post,
   Put,
   Query,
-  Req,
   Res,
+  UseInterceptors,
 } from '@nestjs/common';
-import type { FastifyReply, FastifyRequest } from 'fastify';
+import {
+  ApiBody,
+  ApiConsumes,
+  ApiCreatedResponse,
+  ApiHeader,
+  ApiOkResponse,
+} from '@nestjs/swagger';
+import type { FastifyReply } from 'fastify';
 import { CurrentCaller } from '../../access/access.guard';
 import type { Caller } from '../../access/caller';
-import { Settings } from '../../config/settings';
 import { Access } from '../../http/access.decorator';
-import { JsonBody } from '../../http/json-body';
-import { Operation } from '../../http/operation';
-import { type Page, PageQuery, pageSchema } from '../../http/paging';
+import { JsonInterceptor } from '../../http/body';
+import { type Page, PageQuery, pageSchema } from '../../http/page.dto';
 import { UploadStateService } from '../lifecycle/upload-state.service';
 import { UploadsService } from '../lifecycle/uploads.service';
-import { sentSubmission } from './sent-submission';
+import { parseUpload, type UploadBody, UploadInterceptor } from './upload-body';
 import { UploadViews } from './upload-views.service';
 import * as views from './upload.views';
 import {
   DeleteQuery,
+  IF_MATCH,
   ListQuery,
   NameParams,
   PutQuery,
@@ -33,7 +40,7 @@ import {
   VersionParams,
 } from './uploads.dto';
 
-function tagged<View extends { etag: string }>(reply: FastifyReply, view: View): View {
+function withETag<View extends { etag: string }>(reply: FastifyReply, view: View): View {
   reply.header('ETag', view.etag);
   return view;
 }
@@ -44,16 +51,12 @@ export class UploadsController {
     private readonly uploads: UploadsService,
     private readonly state: UploadStateService,
     private readonly views: UploadViews,
-    private readonly settings: Settings,
   ) {}
 
+  /** List uploads. */
   @Get()
   @Access('author')
-  @Operation({
-    summary: 'List uploads',
-    query: ListQuery,
-    returns: pageSchema(views.uploadSummary),
-  })
+  @ApiOkResponse({ standardSchema: pageSchema(views.uploadSummary) })
   list(
     @CurrentCaller() caller: Caller,
     @Query() query: ListQuery,
@@ -61,54 +64,53 @@ export class UploadsController {
     return this.views.list(caller, query);
   }
 
+  /** Read an upload, with its code. */
   @Get(':name')
   @Access('author')
-  @Operation({
-    summary: 'Read an upload, with its code',
-    params: NameParams,
-    returns: views.uploadDetail,
-  })
+  @ApiOkResponse({ standardSchema: views.uploadDetail })
   async read(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
     @Res({ passthrough: true }) reply: FastifyReply,
   ): Promise<views.UploadDetail> {
-    return tagged(reply, await this.views.detail(caller, name));
+    return withETag(reply, await this.views.detail(caller, name));
   }
 
+  /** Add or replace an upload. */
   @Put(':name')
   @Access('author')
-  @Operation({
-    summary: 'Add or replace an upload; takes If-Match, and If-None-Match: *',
-    params: NameParams,
-    query: PutQuery,
-    body: 'code',
-    returns: views.savedUpload,
-    alsoStatus: 201,
+  @ApiHeader(IF_MATCH)
+  @ApiHeader({
+    name: 'if-none-match',
+    required: false,
+    description: '`*` refuses to replace an upload',
   })
+  @UseInterceptors(UploadInterceptor)
+  @ApiConsumes('text/plain')
+  @ApiBody({ schema: { type: 'string', description: 'A Python file' } })
+  @ApiOkResponse({ standardSchema: views.savedUpload })
+  @ApiCreatedResponse({ standardSchema: views.savedUpload })
   async put(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
     @Query() { dry_run, policy }: PutQuery,
-    @Req() request: FastifyRequest,
+    @Body() body: UploadBody,
     @Res({ passthrough: true }) reply: FastifyReply,
+    @Headers('if-match') ifMatch?: string,
+    @Headers('if-none-match') ifNoneMatch?: string,
   ): Promise<views.SavedUploadView> {
-    const { 'if-match': ifMatch, 'if-none-match': ifNoneMatch } = request.headers;
-    const sent = await sentSubmission(request, policy, this.settings.limits);
+    const sent = await parseUpload(body, policy);
     const submission = { name, ...sent, ifMatch, replace: ifNoneMatch?.trim() !== '*' };
     if (dry_run) return this.views.checked(await this.uploads.check(caller, submission));
     const saved = await this.uploads.submit(caller, submission);
-    return tagged(reply.status(saved.created ? 201 : 200), this.views.saved(saved));
+    return withETag(reply.status(saved.created ? 201 : 200), this.views.saved(saved));
   }
 
+  /** Remove an upload. */
   @Delete(':name')
   @Access('author')
   @HttpCode(204)
-  @Operation({
-    summary: 'Remove an upload; takes If-Match',
-    params: NameParams,
-    query: DeleteQuery,
-  })
+  @ApiHeader(IF_MATCH)
   remove(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
@@ -118,10 +120,11 @@ export class UploadsController {
     return this.state.remove(caller, name, { purge, ifMatch });
   }
 
+  /** Serve an upload again. */
   @Post(':name/enable')
   @Access('author')
   @HttpCode(200)
-  @Operation({ summary: 'Serve an upload again', params: NameParams, returns: views.uploadDetail })
+  @ApiOkResponse({ standardSchema: views.uploadDetail })
   async enable(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
@@ -130,14 +133,11 @@ export class UploadsController {
     return this.views.detail(caller, name);
   }
 
+  /** Stop serving an upload, and keep it. */
   @Post(':name/disable')
   @Access('author')
   @HttpCode(200)
-  @Operation({
-    summary: 'Stop serving an upload, and keep it',
-    params: NameParams,
-    returns: views.uploadDetail,
-  })
+  @ApiOkResponse({ standardSchema: views.uploadDetail })
   async disable(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
@@ -146,14 +146,10 @@ export class UploadsController {
     return this.views.detail(caller, name);
   }
 
+  /** List the versions, newest first. */
   @Get(':name/versions')
   @Access('author')
-  @Operation({
-    summary: 'List the versions, newest first',
-    params: NameParams,
-    query: PageQuery,
-    returns: pageSchema(views.versionSummary),
-  })
+  @ApiOkResponse({ standardSchema: pageSchema(views.versionSummary) })
   versions(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
@@ -162,13 +158,10 @@ export class UploadsController {
     return this.views.versions(caller, name, query);
   }
 
+  /** Read one version, with its code. */
   @Get(':name/versions/:version')
   @Access('author')
-  @Operation({
-    summary: 'Read one version, with its code',
-    params: VersionParams,
-    returns: views.versionDetail,
-  })
+  @ApiOkResponse({ standardSchema: views.versionDetail })
   version(
     @CurrentCaller() caller: Caller,
     @Param() { name, version }: VersionParams,
@@ -176,23 +169,22 @@ export class UploadsController {
     return this.views.version(caller, name, version);
   }
 
+  /** Go back to the previous version, or to a given one. */
   @Post(':name/rollback')
   @Access('author')
   @HttpCode(200)
-  @Operation({
-    summary: 'Go back to the previous version, or to a given one; takes If-Match',
-    params: NameParams,
-    body: RollbackDto,
-    returns: views.savedUpload,
-  })
+  @ApiHeader(IF_MATCH)
+  @UseInterceptors(JsonInterceptor)
+  @ApiBody({ required: false, type: RollbackDto })
+  @ApiOkResponse({ standardSchema: views.savedUpload })
   async rollBack(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
-    @JsonBody(RollbackDto) { version }: RollbackDto,
+    @Body() { version }: RollbackDto,
     @Res({ passthrough: true }) reply: FastifyReply,
     @Headers('if-match') ifMatch?: string,
   ): Promise<views.SavedUploadView> {
-    return tagged(
+    return withETag(
       reply,
       this.views.saved(await this.uploads.rollBack(caller, name, version, ifMatch)),
     );

@@ -1,9 +1,12 @@
+import { ApiProperty, ApiSchema } from '@nestjs/swagger';
 import { Transform, Type } from 'class-transformer';
 import { IsBoolean, IsInt, IsOptional, IsString, Matches, Min } from 'class-validator';
-import { PageQuery } from '../../http/paging';
+import { PageQuery } from '../../http/page.dto';
 
 export const UPLOAD_NAME = /^(?=.*\S)\P{Cc}{1,200}$/u;
 const NAME_RULE = '1 to 200 printable characters';
+
+export const IF_MATCH = { name: 'if-match', required: false, description: "The upload's ETag" };
 
 /** `?flag`, `?flag=1` and `?flag=True` are all true. */
 const Flag = (): PropertyDecorator =>
@@ -35,6 +38,7 @@ export class VersionParams extends NameParams {
   @Type(() => Number)
   @Min(1)
   @IsInt()
+  @ApiProperty({ type: 'integer' })
   readonly version!: number;
 }
 
@@ -64,9 +68,11 @@ export class DeleteQuery {
   readonly purge?: boolean;
 }
 
+@ApiSchema({ additionalProperties: false })
 export class RollbackDto {
   @IsOptional()
   @Min(1)
   @IsInt()
+  @ApiProperty({ type: 'integer' })
   readonly version?: number;
 }

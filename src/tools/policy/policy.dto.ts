@@ -1,3 +1,4 @@
+import { ApiProperty, ApiSchema } from '@nestjs/swagger';
 import {
   ArrayMaxSize,
   IsArray,
@@ -23,7 +24,7 @@ const MAX_CALL_SECONDS = 3600;
 const MIN_MEMORY = 32 * 1024 * 1024;
 
 const TEXTS = { type: 'array', items: { type: 'string' } };
-const SIZE = { oneOf: [{ type: 'string', examples: ['512MiB'] }, { type: 'integer' }] };
+const SIZE = { oneOf: [{ type: 'string', example: '512MiB' }, { type: 'integer' }] };
 const GRANT = {
   type: 'object',
   properties: { tools: TEXTS, hosts: TEXTS, authors: TEXTS },
@@ -86,6 +87,7 @@ function checkGrants(value: unknown): void {
 }
 
 /** A policy as an admin writes it, and as it is stored. */
+@ApiSchema({ additionalProperties: false })
 export class PolicyDto {
   @IsOptional()
   @Checked(checkNetwork, { oneOf: [{ enum: ['public', 'none'] }, TEXTS] })
@@ -95,6 +97,7 @@ export class PolicyDto {
   @Matches(VARIABLE_NAME, { each: true, message: `secrets are names: ${VARIABLE_NAME_RULE}` })
   @ArrayMaxSize(MAX_ITEMS)
   @IsArray()
+  @ApiProperty({ type: [String], pattern: VARIABLE_NAME.source })
   readonly secrets?: readonly string[];
 
   @IsOptional()
@@ -105,6 +108,7 @@ export class PolicyDto {
   @Max(MAX_CALL_SECONDS)
   @IsPositive()
   @IsNumber()
+  @ApiProperty({ minimum: 0, exclusiveMinimum: true })
   readonly timeout?: number;
 
   @IsOptional()
@@ -115,6 +119,7 @@ export class PolicyDto {
   @Max(1024)
   @Min(1)
   @IsInt()
+  @ApiProperty({ type: 'integer' })
   readonly workers?: number;
 
   @IsOptional()

@@ -18,7 +18,7 @@ import { parseConfigLine } from '../../../src/hostops/ssh/config-line';
 import { jumpsOf, parseResolvedHost } from '../../../src/hostops/ssh/host';
 import { explainSshFailure } from '../../../src/hostops/ssh/ssh-failure';
 import { readAnswers } from '../../../src/hostops/status/jump-script';
-import { parseJsonBody } from '../../../src/http/json-body';
+import { parseJsonBody } from '../../../src/http/body';
 import { validated } from '../../../src/http/validation';
 import { queryTerms } from '../../../src/llms/search/terms';
 import { parseIndex } from '../../../src/llms/text/index-parser';

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
 import { ApiError, type Query } from '../../../common/rest-client';
-import type { Page } from '../../../http/paging';
+import type { Page } from '../../../http/page.dto';
 import { api, send, sessionKey } from '../lib/api';
 import { useShared } from '../lib/shared';
 

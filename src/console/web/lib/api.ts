@@ -1,4 +1,4 @@
-import type { CallView } from '../../../calls/calls.views';
+import type { CallView } from '../../../calls/calls.dto';
 import { allItems, ApiError, path, type Query } from '../../../common/rest-client';
 import { Shared } from './shared';
 

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Query } from '../../../common/rest-client';
-import type { Page } from '../../../http/paging';
+import type { Page } from '../../../http/page.dto';
 import { api } from './api';
 
 export interface Loaded<Value> {

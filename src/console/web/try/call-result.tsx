@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { CallView } from '../../../calls/calls.views';
+import type { CallView } from '../../../calls/calls.dto';
 import { isObject } from '../../../common/is-object';
 import { duration, json } from '../lib/format';
 import { Badge } from '../ui/feedback';

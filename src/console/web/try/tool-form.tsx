@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { CallView } from '../../../calls/calls.views';
+import type { CallView } from '../../../calls/calls.dto';
 import { isObject } from '../../../common/is-object';
 import { path } from '../../../common/rest-client';
 import { api } from '../lib/api';

@@ -1,4 +1,14 @@
+import { IsOptional, IsString, MaxLength } from 'class-validator';
 import { z } from 'zod';
+import { PageQuery } from '../http/page.dto';
+
+export class CatalogueQuery extends PageQuery {
+  /** Keeps the tools that `search_tools` would find. Pages go by name all the same. */
+  @IsOptional()
+  @MaxLength(1000)
+  @IsString()
+  readonly q?: string;
+}
 
 export const toolView = z.looseObject({
   name: z.string(),

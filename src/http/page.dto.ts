@@ -1,3 +1,4 @@
+import { ApiPropertyOptional } from '@nestjs/swagger';
 import { Type } from 'class-transformer';
 import { IsInt, IsOptional, IsString, Max, Min } from 'class-validator';
 import { z } from 'zod';
@@ -13,6 +14,7 @@ export class PageQuery {
   @Max(MAX_PAGE)
   @Min(1)
   @IsInt()
+  @ApiPropertyOptional({ type: 'integer' })
   readonly limit: number = DEFAULT_LIMIT;
 
   /** The `next_cursor` of the page before. */

@@ -1,0 +1,54 @@
+import type { Browser } from 'playwright-core';
+import { type Box, startBox } from '../support/box';
+import { launchChromium, Tab } from './browser';
+
+let browser: Browser;
+let box: Box;
+beforeAll(async () => (browser = await launchChromium()));
+afterAll(() => browser.close());
+afterEach(() => box.stop());
+
+async function open(path: string) {
+  const tab = await Tab.open(browser, `http://127.0.0.1:${box.adminPort}/`);
+  await tab.page.goto(tab.url + path);
+  return tab;
+}
+
+async function tryAbout(tab: Tab) {
+  await tab.page.getByText('What this server is').click();
+  await tab.press('Try it out');
+  await tab.press('Execute');
+  return tab.page.locator('.live-responses-table').innerText();
+}
+
+it('shows the API at once where no key is needed', async () => {
+  box = await startBox();
+  const tab = await open('api/docs/');
+
+  expect(await tryAbout(tab)).toContain('"id": "anonymous"');
+  expect(tab.faults).toEqual([]);
+});
+
+it('shows the API only for a key where one is needed, and sends requests with it', async () => {
+  box = await startBox({ env: { MCP_BOX_AUTH: 'required' } });
+  const tab = await open('api/docs');
+  const enter = async (key: string) => {
+    await tab.page.getByLabel('Key').fill(key);
+    await tab.press('Show the API');
+  };
+
+  await tab.page.getByText('A key is needed').waitFor();
+  await enter('wrong');
+  await tab.page.getByText('The key is not valid').waitFor();
+  expect(await tab.page.content()).not.toContain('/api/v1');
+  if (process.env.SHOT) await tab.page.screenshot({ path: '/tmp/api-1.png' });
+
+  await enter(box.adminKey);
+  expect(await tryAbout(tab)).toContain('"id": "admin"');
+  if (process.env.SHOT) await tab.page.screenshot({ path: '/tmp/api-2.png', fullPage: true, clip: {x:0,y:0,width:1280,height:2200} });
+  if (process.env.SHOT) require('fs').writeFileSync('/tmp/api-doc.json', await (await fetch(tab.url+'openapi.json',{headers:{authorization:'Bearer '+box.adminKey}})).text());
+  expect(tab.faults).toEqual([]);
+
+  const foreign = await box.admin('/api/docs', { headers: { Origin: 'https://foreign.example' } });
+  expect(foreign.status).toBe(403);
+});
