@@ -11,20 +11,22 @@ import { Access } from '../http/access.decorator';
 import { mcpUrls } from '../http/urls';
 import { SandboxService } from '../sandbox/sandbox.service';
 import { Store } from '../storage/store';
-import { type About, aboutView } from './about.views';
+import { type About, aboutSchema } from './about.dto';
+import { OpenApiService } from './openapi.service';
 
-@Controller('api/v1/about')
+@Controller()
 export class AboutController {
   constructor(
     private readonly settings: Settings,
     private readonly store: Store,
     private readonly sandbox: SandboxService,
+    private readonly openApi: OpenApiService,
   ) {}
 
   /** What this server is, and who the caller is to it. */
-  @Get()
+  @Get('api/v1/about')
   @Access('call')
-  @ApiOkResponse({ standardSchema: aboutView })
+  @ApiOkResponse({ standardSchema: aboutSchema })
   read(@CurrentCaller() caller: Caller, @Req() { hostname }: FastifyRequest): About {
     const { mcp, sse } = mcpUrls(this.settings, hostname);
     return {
@@ -36,6 +38,14 @@ export class AboutController {
       caller: { id: caller.id, name: caller.name, scopes: [...caller.scopes] },
       server: may(caller, 'admin') ? this.server() : undefined,
     };
+  }
+
+  /** This description. */
+  @Get('openapi.json')
+  @Access('call')
+  @ApiOkResponse({ content: { 'application/json': {} } })
+  document(): object {
+    return this.openApi.read();
   }
 
   private server(): About['server'] {

@@ -6,7 +6,8 @@ import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { tempDirectory } from '../../test/support/box';
 import { AppModule } from '../app.module';
 import { configureAdminPort } from '../bootstrap/admin-port';
-import { createHttpAdapter } from '../http/admin-port';
+import { BoxStrategy } from '../gateway/box.strategy';
+import { createHttpAdapter } from '../http/fastify-adapter';
 
 @Controller()
 class ForgetfulController {
@@ -41,6 +42,7 @@ it('refuses a route with no access rule, and every other route has one and a des
     { logger: false, abortOnError: false, bodyParser: false },
   );
   configureAdminPort(app);
+  app.connectMicroservice({ strategy: app.get(BoxStrategy) });
   await app.listen(0, '127.0.0.1');
   const base = await app.getUrl();
 

@@ -5,7 +5,7 @@ import { ANONYMOUS_ID } from '../common/caller-ids';
 import type { Scope } from '../common/scopes';
 import { sha256 } from '../common/sha256';
 import { Settings } from '../config/settings';
-import { ChallengeError } from '../http/failure';
+import { ChallengeException } from '../http/exceptions';
 import { AdminKey } from './admin-key';
 import { ADMIN, type Caller, may } from './caller';
 import { HostPolicy } from './host-policy';
@@ -48,11 +48,11 @@ export class AccessService {
     if (refusal) throw new ForbiddenException(refusal);
   }
 
-  /** Rejects with `ChallengeError`. The response is ended should the key be revoked while it is open. */
+  /** Rejects with `ChallengeException`. The response is ended should the key be revoked while it is open. */
   async authorize(response: ServerResponse, scope: Scope): Promise<Caller> {
     const { headers } = response.req;
     const caller = headers.authorization
-      ? await this.holderOf(headers.authorization)
+      ? await this.authenticate(headers.authorization)
       : this.callerWithNoKey(headers);
     if (typeof caller === 'string') throw this.unauthorized(caller, scope, response);
     if (caller.expiresAt !== undefined && caller.expiresAt <= Date.now()) {
@@ -70,22 +70,22 @@ export class AccessService {
       error: 'insufficient_scope',
       ...this.tokens.challenge(scope, response.req),
     };
-    throw new ChallengeError(
+    throw new ChallengeException(
       403,
       `This needs the scope ${scope}, which the key does not have.`,
       challenge,
     );
   }
 
-  private async holderOf(authorization: string): Promise<Caller | Refused> {
+  private async authenticate(authorization: string): Promise<Caller | Refused> {
     const key = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
     if (key === undefined) return 'The Authorization header is not a Bearer key.';
     const hash = sha256(key);
     if (timingSafeEqual(Buffer.from(hash), this.adminHash)) return ADMIN;
     if (this.tokens.issuer !== undefined && JWT.test(key)) {
-      return this.tokens.holderOf(key, hash).catch(refusalOfToken);
+      return this.tokens.authenticate(key, hash).catch(refusalOfToken);
     }
-    return (await this.keys.holderOf(hash)) ?? 'The key is not valid.';
+    return (await this.keys.authenticate(hash)) ?? 'The key is not valid.';
   }
 
   private callerWithNoKey(headers: IncomingHttpHeaders): Caller | Refused {
@@ -94,13 +94,13 @@ export class AccessService {
     return header ? `A key is needed behind a proxy (the request has ${header}).` : this.keyless;
   }
 
-  private unauthorized(reason: string, scope: Scope, { req }: ServerResponse): ChallengeError {
+  private unauthorized(reason: string, scope: Scope, { req }: ServerResponse): ChallengeException {
     const wasSent = req.headers.authorization !== undefined && this.tokens.issuer !== undefined;
     const challenge = {
       ...(wasSent && { error: 'invalid_token' }),
       ...this.tokens.challenge(scope, req),
     };
-    return new ChallengeError(401, `${reason} ${HOW_TO_GET_A_KEY}`, challenge);
+    return new ChallengeException(401, `${reason} ${HOW_TO_GET_A_KEY}`, challenge);
   }
 }
 

@@ -1,8 +1,8 @@
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { OpenApiService } from '../about/openapi.service';
 import { AccessService } from '../access/access.service';
-import { AdminErrorFilter } from '../http/admin-port';
 import { setCorsHeaders } from '../http/cors';
+import { AdminExceptionFilter } from '../http/exceptions';
 import { AdminValidationPipe } from '../http/validation';
 
 const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+\s*(;|$)/;
@@ -11,7 +11,7 @@ export function configureAdminPort(app: NestFastifyApplication): void {
   const access = app.get(AccessService);
   const fastify = app.getHttpAdapter().getInstance();
   app.get(OpenApiService).app = app;
-  app.useGlobalFilters(new AdminErrorFilter());
+  app.useGlobalFilters(new AdminExceptionFilter());
   app.useGlobalPipes(new AdminValidationPipe());
 
   fastify.addHook('onRequest', ({ id, headers }, reply, done) => {

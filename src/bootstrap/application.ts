@@ -8,7 +8,7 @@ import { AppModule } from '../app.module';
 import { Settings } from '../config/settings';
 import type { SettingsSource } from '../config/settings.module';
 import { BoxStrategy } from '../gateway/box.strategy';
-import { createHttpAdapter } from '../http/admin-port';
+import { createHttpAdapter } from '../http/fastify-adapter';
 import { SandboxService } from '../sandbox/sandbox.service';
 import { Store } from '../storage/store';
 import { configureAdminPort } from './admin-port';

@@ -28,7 +28,7 @@ import { BodyInterceptor, parseJsonBody, readBody } from '../http/body';
 import { type Page, pageOf, pageSchema } from '../http/page.dto';
 import { outputRead } from '../observability/activity/finished-call';
 import { CallService } from './call.service';
-import { callView, type CallView, CatalogueQuery, toolView } from './calls.dto';
+import { type CallResponse, callSchema, CatalogueQuery, toolSchema } from './calls.dto';
 import { rankTools } from './discovery/tool-ranking';
 
 const NOBODY_LISTENS = { reportProgress: () => undefined, log: () => undefined };
@@ -63,7 +63,7 @@ export class CallsController {
   /** List the tools that the caller may call. */
   @Get('catalogue')
   @Access('call')
-  @ApiOkResponse({ standardSchema: pageSchema(toolView) })
+  @ApiOkResponse({ standardSchema: pageSchema(toolSchema) })
   async list(@CurrentCaller() caller: Caller, @Query() query: CatalogueQuery): Promise<Page<Tool>> {
     return pageOf(
       rankTools(await this.calls.list(caller, 'tools'), query.q ?? ''),
@@ -75,7 +75,7 @@ export class CallsController {
   /** Read a tool's definition. */
   @Get('catalogue/:tool')
   @Access('call')
-  @ApiOkResponse({ standardSchema: toolView })
+  @ApiOkResponse({ standardSchema: toolSchema })
   async read(@CurrentCaller() caller: Caller, @Param('tool') tool: string): Promise<Tool> {
     const found = (await this.calls.list(caller, 'tools')).find(({ name }) => name === tool);
     if (found) return found;
@@ -88,13 +88,13 @@ export class CallsController {
   @HttpCode(200)
   @UseInterceptors(ArgumentsInterceptor)
   @ApiBody({ required: false, schema: { type: 'object' } })
-  @ApiOkResponse({ standardSchema: callView })
+  @ApiOkResponse({ standardSchema: callSchema })
   async call(
     @CurrentCaller() caller: Caller,
     @Param('tool') name: string,
     @Body() args: Record<string, unknown>,
     @Res({ passthrough: true }) reply: FastifyReply,
-  ): Promise<CallView> {
+  ): Promise<CallResponse> {
     const params = { name, arguments: args };
     const call = this.calls.start(caller, { method: 'tools/call', params }, NOBODY_LISTENS);
     reply.raw.once('close', call.cancel);

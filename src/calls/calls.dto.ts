@@ -10,13 +10,13 @@ export class CatalogueQuery extends PageQuery {
   readonly q?: string;
 }
 
-export const toolView = z.looseObject({
+export const toolSchema = z.looseObject({
   name: z.string(),
   description: z.string().optional(),
   inputSchema: z.record(z.string(), z.unknown()),
 });
 
-export const callView = z.looseObject({
+export const callSchema = z.looseObject({
   content: z.array(z.looseObject({ type: z.string() })),
   structuredContent: z.unknown().optional(),
   isError: z.boolean(),
@@ -25,4 +25,4 @@ export const callView = z.looseObject({
   output: z.string().optional().describe('What the tool printed; only for an admin and its author'),
 });
 
-export type CallView = z.output<typeof callView>;
+export type CallResponse = z.output<typeof callSchema>;

@@ -3,7 +3,7 @@ import { ApiCreatedResponse } from '@nestjs/swagger';
 import { z } from 'zod';
 import { CurrentCaller } from '../access/access.guard';
 import type { Caller } from '../access/caller';
-import { newKeyView, type NewKeyView, NewSessionDto } from '../access/keys/key.dto';
+import { type NewKeyResponse, newKeySchema, NewSessionDto } from '../access/keys/key.dto';
 import { Access } from '../http/access.decorator';
 import { JsonInterceptor } from '../http/body';
 import { SignInService } from './sign-in.service';
@@ -26,8 +26,8 @@ export class SignInController {
   @Access('anyone')
   @Header('Cache-Control', 'no-store')
   @UseInterceptors(JsonInterceptor)
-  @ApiCreatedResponse({ standardSchema: newKeyView })
-  session(@Body() { token }: NewSessionDto): Promise<NewKeyView> {
+  @ApiCreatedResponse({ standardSchema: newKeySchema })
+  session(@Body() { token }: NewSessionDto): Promise<NewKeyResponse> {
     return this.signIn.redeem(token);
   }
 }

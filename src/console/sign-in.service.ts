@@ -1,8 +1,8 @@
 import { ForbiddenException, Injectable } from '@nestjs/common';
 import { AdminKey } from '../access/admin-key';
 import type { Caller } from '../access/caller';
-import { callerWith, termsOf } from '../access/keys/key-terms';
-import type { KeyView, NewKeyView } from '../access/keys/key.dto';
+import { callerOfKey, resolveKeyOptions } from '../access/keys/key-options';
+import type { KeyResponse, NewKeyResponse } from '../access/keys/key.dto';
 import { KeysService } from '../access/keys/keys.service';
 import { KEY_ID_PREFIX, TOKEN_ID_PREFIX } from '../common/caller-ids';
 import { HOUR_MS, MINUTE_MS } from '../common/durations';
@@ -23,14 +23,14 @@ function refusal(reason: string): ForbiddenException {
   );
 }
 
-function hasExpired({ expires_at }: KeyView): boolean {
+function hasExpired({ expires_at }: KeyResponse): boolean {
   return expires_at !== null && Date.parse(expires_at) <= Date.now();
 }
 
 /** Whoever made a link. For a console session, `person` is whoever signed in to that. */
 interface Maker {
   readonly caller: Caller;
-  readonly person: NonNullable<KeyView['opened_by']>;
+  readonly person: NonNullable<KeyResponse['opened_by']>;
 }
 
 /** Exchanges one-time links for admin keys that end with the link's maker, so a browser keeps no lasting key. */
@@ -53,7 +53,7 @@ export class SignInService {
     return { path: `/#link=${newToken(link, this.adminKey.value)}` };
   }
 
-  async redeem(token: string): Promise<NewKeyView> {
+  async redeem(token: string): Promise<NewKeyResponse> {
     const link = linkIn(token, this.adminKey.value);
     if (!link) throw refusal('is incomplete, or belongs to another server');
     if (link.expiresAt <= Date.now()) throw refusal(`is more than ${LINK_MINUTES} minutes old`);
@@ -64,7 +64,7 @@ export class SignInService {
     const { caller, person } = maker;
     await this.spend(link);
     await this.removeExpiredKeys(caller);
-    const terms = termsOf(
+    const options = resolveKeyOptions(
       {
         name: KEY_NAME,
         scopes: ['admin'],
@@ -73,14 +73,14 @@ export class SignInService {
       },
       now,
     );
-    return this.keys.openSession({ ...terms, opened_by: person }, caller);
+    return this.keys.openSession({ ...options, opened_by: person }, caller);
   }
 
   private async makerOf({ madeBy: id, holder }: Link): Promise<Maker | undefined> {
     if (!id.startsWith(KEY_ID_PREFIX))
       return { caller: { id, scopes: ['admin'], ...holder }, person: { id, name: holder?.name } };
     const key = (await this.keys.list()).find((each) => each.id === id);
-    return key && { caller: callerWith(key), person: key.opened_by ?? { id, name: key.name } };
+    return key && { caller: callerOfKey(key), person: key.opened_by ?? { id, name: key.name } };
   }
 
   private async spend({ id, expiresAt }: Link): Promise<void> {

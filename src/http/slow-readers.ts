@@ -2,9 +2,10 @@ import type { Server } from 'node:http';
 import type { Socket } from 'node:net';
 import { Logger } from '@nestjs/common';
 import { type Limits, quoteLimit } from '../config/limit';
-import { type Backlog, pastLimits } from './backlog';
 
-const LOOK_MS = 500;
+const CHECK_INTERVAL_MS = 500;
+/** A healthy client has this long to take a large reply, however much else is waiting. */
+const GRACE_MS = 2000;
 
 interface Wait {
   readonly since: number;
@@ -19,7 +20,7 @@ export class SlowReaders {
   private waits = new Map<Socket, Wait>();
 
   constructor(private readonly limits: Limits) {
-    setInterval(() => this.look(), LOOK_MS).unref();
+    setInterval(() => this.check(), CHECK_INTERVAL_MS).unref();
   }
 
   watch(server: Server): void {
@@ -29,8 +30,8 @@ export class SlowReaders {
     });
   }
 
-  private look(): void {
-    for (const [{ socket }, limit] of pastLimits(this.backlogs(), this.limits)) {
+  private check(): void {
+    for (const [{ socket }, limit] of pastLimits(this.queues(), this.limits)) {
       this.logger.warn(
         `Disconnected ${socket.remoteAddress}, which does not read what it asked for ` +
           `(${quoteLimit(this.limits, limit)}).`,
@@ -40,7 +41,7 @@ export class SlowReaders {
     }
   }
 
-  private backlogs(): (Backlog & { socket: Socket })[] {
+  private queues(): (SendQueue & { socket: Socket })[] {
     const now = performance.now();
     const waits = new Map<Socket, Wait>();
     for (const socket of this.sockets) {
@@ -66,4 +67,37 @@ export class SlowReaders {
 function bytesSent(socket: Socket): number {
   const { _handle } = socket as { _handle?: { bytesWritten: number; writeQueueSize: number } };
   return _handle ? _handle.bytesWritten - _handle.writeQueueSize : 0;
+}
+
+/** What waits to be sent on one connection. */
+interface SendQueue {
+  readonly bytes: number;
+  /** For how long something has been waiting. */
+  readonly waitingMs: number;
+  /** For how long the client has taken none of it. */
+  readonly stalledMs: number;
+}
+
+interface SendLimits {
+  readonly sendSeconds: number;
+  readonly unsentBytes: number;
+}
+
+/** The connections to close, each with the limit that it is past. The longest stalled go first. */
+export function pastLimits<Each extends SendQueue>(
+  queues: readonly Each[],
+  { sendSeconds, unsentBytes }: SendLimits,
+): [Each, keyof SendLimits][] {
+  const overdue = queues.filter(
+    ({ waitingMs }) => waitingMs >= Math.min(GRACE_MS, sendSeconds * 1000),
+  );
+  let total = overdue.reduce((sum, { bytes }) => sum + bytes, 0);
+  const closing: [Each, keyof SendLimits][] = [];
+  for (const queue of overdue.sort((a, b) => b.stalledMs - a.stalledMs)) {
+    const isLate = queue.stalledMs >= sendSeconds * 1000;
+    if (!isLate && total <= unsentBytes) break;
+    closing.push([queue, isLate ? 'sendSeconds' : 'unsentBytes']);
+    total -= queue.bytes;
+  }
+  return closing;
 }

@@ -5,7 +5,7 @@ import {
   ValidationPipe,
 } from '@nestjs/common';
 import { ApiProperty, type ApiPropertyOptions } from '@nestjs/swagger';
-import { ValidateBy, validateSync, type ValidationError } from 'class-validator';
+import { IsISO8601, ValidateBy, validateSync, type ValidationError } from 'class-validator';
 import { isObject } from '../common/is-object';
 import { InvalidError } from '../common/refusals';
 
@@ -51,6 +51,14 @@ export function Checked(
         defaultMessage: (args) => `${args?.property}: ${problemWith(args?.value)}`,
       },
     }),
+  );
+}
+
+/** A date, or a date and a time. */
+export function IsTime(message?: string): PropertyDecorator {
+  return applyDecorators(
+    IsISO8601({ strict: true }, { message }),
+    ApiProperty({ anyOf: ['date', 'date-time'].map((format) => ({ type: 'string', format })) }),
   );
 }
 

@@ -20,8 +20,8 @@ export class HealthController {
   @Access('anyone')
   @ApiOkResponse({ content: { 'application/json': {} } })
   ready(): { status: 'ready' } {
-    const { obstacle } = this.readiness;
-    if (obstacle) throw new ServiceUnavailableException(`Not ready: ${obstacle}.`);
+    const { notReadyReason } = this.readiness;
+    if (notReadyReason) throw new ServiceUnavailableException(`Not ready: ${notReadyReason}.`);
     return { status: 'ready' };
   }
 }

@@ -6,16 +6,19 @@ import { Settings } from '../config/settings';
 import { createRootLogger } from './root-logger';
 
 const ALL_ROUTES = '{*path}';
-const PROBE = /^\/(healthz|readyz)\/?(\?|$)/;
+const PROBE = /^\/(healthz|readyz)\/?$/;
+
+/** What Nest's middleware adds to Node's request. */
+type Request = IncomingMessage & { originalUrl?: string; ip?: string };
 
 /** The query is left out along with headers and body, since someone may put a key in it. */
-function requestLine(request: IncomingMessage, response: ServerResponse, ms: number): string {
-  const { method, originalUrl, ip } = request as IncomingMessage & {
-    originalUrl: string;
-    ip: string;
-  };
+function pathOf({ originalUrl = '' }: Request): string {
+  return originalUrl.replace(/\?.*/, '');
+}
+
+function requestLine(request: Request, response: ServerResponse, ms: number): string {
   const status = response.headersSent ? response.statusCode : 'aborted';
-  return `${method} ${originalUrl.split('?')[0]} ${status} ${ms} ms from ${ip}`;
+  return `${request.method} ${pathOf(request)} ${status} ${ms} ms from ${request.ip}`;
 }
 
 function loggerParams(settings: Settings): Params {
@@ -23,7 +26,7 @@ function loggerParams(settings: Settings): Params {
     forRoutes: [ALL_ROUTES],
     pinoHttp: {
       logger: createRootLogger(settings),
-      autoLogging: { ignore: ({ url = '' }) => PROBE.test(url) },
+      autoLogging: { ignore: (request) => PROBE.test(pathOf(request)) },
       // Of the request, a record holds only the id.
       quietReqLogger: true,
       quietResLogger: true,

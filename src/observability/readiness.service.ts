@@ -8,7 +8,7 @@ export class ReadinessService implements OnModuleDestroy {
   private stopping = false;
 
   /** Why the server should get no traffic now; undefined once it is ready. */
-  get obstacle(): string | undefined {
+  get notReadyReason(): string | undefined {
     return this.stopping ? 'stopping' : [...this.pending.values()][0];
   }
 

@@ -8,7 +8,7 @@ import { SecretsModule } from '../secrets/secrets.module';
 import { StorageModule } from '../storage/storage.module';
 import { OldRoutesController } from './api/old-routes.controller';
 import { PolicyController } from './api/policy.controller';
-import { UploadViews } from './api/upload-views.service';
+import { UploadQueryService } from './api/upload-query.service';
 import { UploadsController } from './api/uploads.controller';
 import { AuthoringTools } from './authoring/authoring.tools';
 import { ImportService } from './import.service';
@@ -40,7 +40,7 @@ import { UploadProvider } from './publishing/upload-provider.service';
     TermsService,
     UploadsService,
     UploadStateService,
-    UploadViews,
+    UploadQueryService,
   ],
 })
 export class ToolsModule {}

@@ -21,6 +21,15 @@ async function tryAbout(tab: Tab) {
   return tab.page.locator('.live-responses-table').innerText();
 }
 
+it('has a summary of each route', async () => {
+  box = await startBox();
+  const { paths } = (await (await box.admin('/openapi.json')).json()) as any;
+  const operations = Object.values<object>(paths).flatMap((methods) => Object.values(methods));
+
+  expect(operations.length).toBeGreaterThan(40);
+  expect(operations.filter(({ summary }) => !summary)).toEqual([]);
+});
+
 it('shows the API at once where no key is needed', async () => {
   box = await startBox();
   const tab = await open('api/docs/');
@@ -41,12 +50,9 @@ it('shows the API only for a key where one is needed, and sends requests with it
   await enter('wrong');
   await tab.page.getByText('The key is not valid').waitFor();
   expect(await tab.page.content()).not.toContain('/api/v1');
-  if (process.env.SHOT) await tab.page.screenshot({ path: '/tmp/api-1.png' });
 
   await enter(box.adminKey);
   expect(await tryAbout(tab)).toContain('"id": "admin"');
-  if (process.env.SHOT) await tab.page.screenshot({ path: '/tmp/api-2.png', fullPage: true, clip: {x:0,y:0,width:1280,height:2200} });
-  if (process.env.SHOT) require('fs').writeFileSync('/tmp/api-doc.json', await (await fetch(tab.url+'openapi.json',{headers:{authorization:'Bearer '+box.adminKey}})).text());
   expect(tab.faults).toEqual([]);
 
   const foreign = await box.admin('/api/docs', { headers: { Origin: 'https://foreign.example' } });

@@ -5,7 +5,6 @@ import {
   IsArray,
   IsIn,
   IsInt,
-  IsISO8601,
   IsOptional,
   IsPositive,
   IsString,
@@ -15,6 +14,7 @@ import {
 } from 'class-validator';
 import { z } from 'zod';
 import { type Scope, SCOPES } from '../../common/scopes';
+import { IsTime } from '../../http/validation';
 
 const TEN_YEARS_SECONDS = 3650 * 86_400;
 const KEY_NAME = /^(?=.*\S)\P{Cc}{1,100}$/u;
@@ -25,6 +25,7 @@ const Patterns = (): PropertyDecorator =>
     ArrayMaxSize(256),
     IsString({ each: true }),
     Length(1, 300, { each: true }),
+    ApiProperty({ type: [String], maxItems: 256, minLength: 1, maxLength: 300 }),
   );
 
 const PositiveInt = (maximum: number): PropertyDecorator =>
@@ -59,10 +60,7 @@ export class NewKeyDto {
   readonly scopes?: Scope[];
 
   @IsOptional()
-  @IsISO8601(
-    { strict: true },
-    { message: 'expires_at must be a time such as 2030-01-31T12:00:00Z' },
-  )
+  @IsTime('expires_at must be a time such as 2030-01-31T12:00:00Z')
   readonly expires_at?: string;
 
   /** Seconds from now. */
@@ -83,7 +81,7 @@ export class NewSessionDto {
   readonly token!: string;
 }
 
-export const keyView = z.object({
+export const keySchema = z.object({
   id: z.string(),
   name: z.string(),
   tools: z.array(z.string()),
@@ -100,7 +98,7 @@ export const keyView = z.object({
     .describe('For a console session, the key or token that signed in'),
 });
 
-export const newKeyView = keyView.extend({ key: z.string().describe('Shown this once') });
+export const newKeySchema = keySchema.extend({ key: z.string().describe('Shown this once') });
 
-export type KeyView = z.output<typeof keyView>;
-export type NewKeyView = z.output<typeof newKeyView>;
+export type KeyResponse = z.output<typeof keySchema>;
+export type NewKeyResponse = z.output<typeof newKeySchema>;

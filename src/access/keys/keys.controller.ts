@@ -16,7 +16,13 @@ import { JsonInterceptor } from '../../http/body';
 import { type Page, pageOf, PageQuery, pageSchema } from '../../http/page.dto';
 import { CurrentCaller } from '../access.guard';
 import type { Caller } from '../caller';
-import { keyView, type KeyView, NewKeyDto, newKeyView, type NewKeyView } from './key.dto';
+import {
+  type KeyResponse,
+  keySchema,
+  NewKeyDto,
+  type NewKeyResponse,
+  newKeySchema,
+} from './key.dto';
 import { KeysService } from './keys.service';
 
 @Controller('api/v1/keys')
@@ -28,16 +34,16 @@ export class KeysController {
   @Access('admin')
   @Header('Cache-Control', 'no-store')
   @UseInterceptors(JsonInterceptor)
-  @ApiCreatedResponse({ standardSchema: newKeyView })
-  create(@CurrentCaller() caller: Caller, @Body() dto: NewKeyDto): Promise<NewKeyView> {
+  @ApiCreatedResponse({ standardSchema: newKeySchema })
+  create(@CurrentCaller() caller: Caller, @Body() dto: NewKeyDto): Promise<NewKeyResponse> {
     return this.keys.create(dto, caller);
   }
 
   /** List the keys, oldest first. */
   @Get()
   @Access('admin')
-  @ApiOkResponse({ standardSchema: pageSchema(keyView) })
-  async list(@Query() query: PageQuery): Promise<Page<KeyView>> {
+  @ApiOkResponse({ standardSchema: pageSchema(keySchema) })
+  async list(@Query() query: PageQuery): Promise<Page<KeyResponse>> {
     return pageOf(await this.keys.list(), ({ created_at, id }) => created_at + id, query);
   }
 

@@ -9,8 +9,8 @@ import { KeysRepository, type StoredKey } from '../../storage/records/keys.repos
 import { Store } from '../../storage/store';
 import { AdminKey, newKey } from '../admin-key';
 import { ADMIN, type Caller } from '../caller';
-import { callerWith, type KeyTerms, termsOf } from './key-terms';
-import { keyView, type KeyView, type NewKeyDto, type NewKeyView } from './key.dto';
+import { callerOfKey, type KeyOptions, resolveKeyOptions } from './key-options';
+import { type KeyResponse, keySchema, type NewKeyDto, type NewKeyResponse } from './key.dto';
 
 const CATCH_UP_WAIT_MS = 2000;
 
@@ -37,7 +37,7 @@ export class KeysService implements OnApplicationBootstrap {
     this.store.onChange(() => this.reloads.run());
   }
 
-  async holderOf(hash: string): Promise<Caller | undefined> {
+  async authenticate(hash: string): Promise<Caller | undefined> {
     const known = this.find(hash);
     if (known && !this.store.needsCatchUp) return known;
     // Another replica may have issued or revoked the key without our knowing.
@@ -50,17 +50,17 @@ export class KeysService implements OnApplicationBootstrap {
     this.listeners.push(listener);
   }
 
-  async list(): Promise<KeyView[]> {
-    return (await this.stored()).map((key) => keyView.parse(key));
+  async list(): Promise<KeyResponse[]> {
+    return (await this.stored()).map((key) => keySchema.parse(key));
   }
 
-  create(asked: NewKeyDto, caller: Caller): Promise<NewKeyView> {
-    return this.issue(termsOf(asked, Date.now()), actorId(caller), caller);
+  create(dto: NewKeyDto, caller: Caller): Promise<NewKeyResponse> {
+    return this.issue(resolveKeyOptions(dto, Date.now()), actorId(caller), caller);
   }
 
-  /** A key that ends with `maker`, which may itself be a session. Its terms must have `opened_by`. */
-  openSession(terms: KeyTerms, maker: Caller): Promise<NewKeyView> {
-    return this.issue(terms, maker.id, maker);
+  /** A key that ends with `maker`, which may itself be a session. Its options must have `opened_by`. */
+  openSession(options: KeyOptions, maker: Caller): Promise<NewKeyResponse> {
+    return this.issue(options, maker.id, maker);
   }
 
   /** Also ends the console sessions that the key opened. */
@@ -82,17 +82,21 @@ export class KeysService implements OnApplicationBootstrap {
     this.replaceKeys(new Map([...this.byHash].filter(([, holder]) => !ended.includes(holder.id))));
   }
 
-  private async issue(terms: KeyTerms, createdBy: string, caller: Caller): Promise<NewKeyView> {
+  private async issue(
+    options: KeyOptions,
+    createdBy: string,
+    caller: Caller,
+  ): Promise<NewKeyResponse> {
     const id = KEY_ID_PREFIX + randomBytes(8).toString('hex');
-    const view = { id, ...terms, created_at: new Date().toISOString(), created_by: createdBy };
+    const record = { id, ...options, created_at: new Date().toISOString(), created_by: createdBy };
     const key = newKey();
-    const hash = terms.opened_by?.id === ADMIN.id ? this.withAdminKey(sha256(key)) : sha256(key);
+    const hash = options.opened_by?.id === ADMIN.id ? this.withAdminKey(sha256(key)) : sha256(key);
     await this.store.transaction((tx) => {
-      this.keys.save(id, { ...view, sha256: hash }, tx);
-      tx.audit(caller, 'key.create', id, { details: terms });
+      this.keys.save(id, { ...record, sha256: hash }, tx);
+      tx.audit(caller, 'key.create', id, { details: options });
     });
     await this.reloads.run();
-    return { ...view, key };
+    return { ...record, key };
   }
 
   private find(hash: string): Caller | undefined {
@@ -108,7 +112,7 @@ export class KeysService implements OnApplicationBootstrap {
   }
 
   private async reload(): Promise<void> {
-    this.replaceKeys(new Map((await this.stored()).map((key) => [key.sha256, callerWith(key)])));
+    this.replaceKeys(new Map((await this.stored()).map((key) => [key.sha256, callerOfKey(key)])));
   }
 
   private replaceKeys(byHash: Map<string, Caller>): void {
@@ -125,7 +129,7 @@ export class KeysService implements OnApplicationBootstrap {
 }
 
 /** Leaves out each console session whose key is gone, and the sessions that it opened in turn. */
-function withoutOrphans(keys: StoredKey[]): StoredKey[] {
+function withoutOrphans(keys: readonly StoredKey[]): readonly StoredKey[] {
   const ids = new Set(keys.map(({ id }) => id));
   const kept = keys.filter(
     ({ opened_by, created_by }) =>

@@ -19,7 +19,7 @@ function valuesOf(claim: unknown): string[] {
 }
 
 /** Who holds a token that has been verified. It has no scope where no rule gives it one. */
-export function callerWithClaims(
+export function callerOfClaims(
   claims: Claims,
   { claim, rules }: Pick<Settings['oauth'], 'claim' | 'rules'>,
 ): Caller {

@@ -10,7 +10,7 @@ import { mcpUrls, type McpUrls, reachableHost } from '../../http/urls';
 import type { Caller } from '../caller';
 import { findJwksUrl } from './issuer-metadata';
 import { scopesToRequest } from './requested-scopes';
-import { callerWithClaims } from './token-claims';
+import { callerOfClaims } from './token-claims';
 
 export const METADATA_PATH = '.well-known/oauth-protected-resource';
 /** Short, so that a signing key that the issuer has withdrawn soon stops counting. */
@@ -68,7 +68,7 @@ export class TokensService {
   }
 
   /** Rejects with `BadTokenError`, or with `UnavailableError` where the issuer's keys cannot be had. */
-  async holderOf(token: string, hash: string): Promise<Caller> {
+  async authenticate(token: string, hash: string): Promise<Caller> {
     return this.verified.get(hash) ?? this.verify(token, hash);
   }
 
@@ -89,7 +89,7 @@ export class TokensService {
         clockTolerance: 5,
       };
       const { payload } = await jwtVerify(token, await this.issuerKeys(), options);
-      const caller = callerWithClaims(payload, oauth);
+      const caller = callerOfClaims(payload, oauth);
       this.verified.set(hash, caller);
       return caller;
     } catch (error) {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { ApiError, path } from '../../common/rest-client';
 import { quote } from '../../hostops/shell/quote';
-import type { SavedUploadView } from '../../tools/api/upload.views';
+import type { SavedUploadResponse } from '../../tools/api/uploads.dto';
 import { ignoreStatus, UnreachableError, UsageError } from '../errors';
 import { readInput, SELF, STANDARD_STREAM } from '../invocation';
 import { collect, parseName } from '../option-parsers';
@@ -131,9 +131,9 @@ async function upload(
   { api }: Context,
   submission: Submission,
   code: Buffer,
-): Promise<SavedUploadView> {
+): Promise<SavedUploadResponse> {
   const { file, name, replace, dryRun, policy } = submission;
-  const request = api.send<SavedUploadView>('PUT', path`/tools/${name}`, {
+  const request = api.send<SavedUploadResponse>('PUT', path`/tools/${name}`, {
     query: { dry_run: dryRun, policy: policy && JSON.stringify(policy) },
     headers: replace ? {} : { 'If-None-Match': '*' },
     body: code,
@@ -160,7 +160,7 @@ async function upload(
   }
 }
 
-function describe({ name, version, status, tools }: SavedUploadView): string {
+function describe({ name, version, status, tools }: SavedUploadResponse): string {
   const offers = `Tools: ${tools.map((tool) => tool.name).join(', ') || 'none'}`;
   if (status === 'checked') return oneLine(`${name} loads; nothing was changed. ${offers}`);
   return oneLine(

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { isObject } from '../../common/is-object';
 import { localTime } from '../../common/local-time';
 import { ApiError, path } from '../../common/rest-client';
-import type { UploadDetail, UploadSummary } from '../../tools/api/upload.views';
+import type { UploadDetail, UploadSummary } from '../../tools/api/uploads.dto';
 import { ignoreStatus } from '../errors';
 import { SELF } from '../invocation';
 import { parseName } from '../option-parsers';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { extname } from 'node:path';
 import type { Command } from 'commander';
-import type { CallView } from '../../calls/calls.dto';
+import type { CallResponse } from '../../calls/calls.dto';
 import { isObject } from '../../common/is-object';
 import { ApiError, path } from '../../common/rest-client';
 import { decodeBytes } from '../../common/text';
@@ -14,7 +14,7 @@ import { jsonIn } from './assignments';
 import { asClient, type Context } from './client-command';
 import { type Tool, toolArguments } from './tool-arguments';
 
-type Block = CallView['content'][number];
+type Block = CallResponse['content'][number];
 
 export function registerCall(program: Command): void {
   const command = program
@@ -49,7 +49,7 @@ async function call(
   };
   const result = await withProgress(
     `Calling ${name}`,
-    api.send<CallView>('POST', path`/call/${name}`, { body, noTimeout: true }),
+    api.send<CallResponse>('POST', path`/call/${name}`, { body, noTimeout: true }),
   );
   if (result.isError) process.exitCode = EXIT.failed;
 
@@ -75,7 +75,7 @@ function bytesOf(block: Block): Buffer | undefined {
 }
 
 function printResult(
-  { content, structuredContent, output, isError }: CallView,
+  { content, structuredContent, output, isError }: CallResponse,
   isSaving: boolean,
 ): void {
   if (output?.trim()) note(output.trimEnd(), 'dim');

@@ -1,5 +1,5 @@
 import { Argument, type Command, Option } from 'commander';
-import type { About } from '../../about/about.views';
+import type { About } from '../../about/about.dto';
 import {
   type ClientName,
   CLIENTS,

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { KeyView, NewKeyView } from '../../access/keys/key.dto';
+import type { KeyResponse, NewKeyResponse } from '../../access/keys/key.dto';
 import { localTime } from '../../common/local-time';
 import { path } from '../../common/rest-client';
 import { UsageError } from '../errors';
@@ -59,7 +59,7 @@ export function registerKeys(program: Command): void {
 
 async function list({ api, output }: Context): Promise<void> {
   output.list(
-    await api.list<KeyView>('/keys'),
+    await api.list<KeyResponse>('/keys'),
     {
       ID: ({ id }) => id,
       NAME: ({ name }) => name,
@@ -80,13 +80,13 @@ async function create({ api, output }: Context, name: string, options: KeyOption
     );
   }
   const body = { name, tools, hosts, authors, scopes, expires_at: expires, rate_limit: rateLimit };
-  const created = await api.send<NewKeyView>('POST', '/keys', { body });
+  const created = await api.send<NewKeyResponse>('POST', '/keys', { body });
   if (!output.json) note(`Created ${name} (${created.id}). Its key is shown this once:`);
   output.say(created, created.key);
 }
 
 async function revoke({ api, output }: Context, given: string): Promise<void> {
-  const keys = await api.list<KeyView>('/keys');
+  const keys = await api.list<KeyResponse>('/keys');
   const byId = keys.filter(({ id }) => id === given);
   const found = byId.length > 0 ? byId : keys.filter(({ name }) => name === given);
   const [key] = found;

@@ -2,11 +2,11 @@ import type { Command } from 'commander';
 import { localTime } from '../../common/local-time';
 import { path } from '../../common/rest-client';
 import type {
-  SavedUploadView,
+  SavedUploadResponse,
   UploadDetail,
   VersionDetail,
   VersionSummary,
-} from '../../tools/api/upload.views';
+} from '../../tools/api/uploads.dto';
 import { parseCount, parseName } from '../option-parsers';
 import { note, withProgress } from '../terminal/output';
 import { asClient, type Context } from './client-command';
@@ -87,7 +87,7 @@ async function history({ api, output }: Context, name: string, version?: number)
 async function rollBack({ api, output }: Context, name: string, version?: number): Promise<void> {
   const saved = await withProgress(
     `Loading the earlier version of ${name}`,
-    api.send<SavedUploadView>('POST', path`/tools/${name}/rollback`, {
+    api.send<SavedUploadResponse>('POST', path`/tools/${name}/rollback`, {
       body: { version },
       noTimeout: true,
     }),

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { localTime } from '../../common/local-time';
-import type { AuditEntry, CallEntry } from '../../observability/activity/activity.views';
+import type { AuditEntry, CallEntry } from '../../observability/activity/activity.dto';
 import { UsageError } from '../errors';
 import { parseCount, timeParser } from '../option-parsers';
 import { note } from '../terminal/output';

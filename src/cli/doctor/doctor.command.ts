@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import type { About } from '../../about/about.views';
-import type { CallView } from '../../calls/calls.dto';
+import type { About } from '../../about/about.dto';
+import type { CallResponse } from '../../calls/calls.dto';
 import type { Listen } from '../../config/settings';
 import type { Api } from '../client/api';
 import type { Context } from '../commands/client-command';
@@ -71,7 +71,7 @@ async function checkServer(check: Check, api: Api): Promise<void> {
   if (!isAdded) return;
 
   await check('call', async () => {
-    const { content, duration_ms } = await api.send<CallView>('POST', `/call/${name}`, {
+    const { content, duration_ms } = await api.send<CallResponse>('POST', `/call/${name}`, {
       body: { text: 'drawer' },
       noTimeout: true,
     });

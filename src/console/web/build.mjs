@@ -9,7 +9,9 @@ const outdir = join(root, 'dist/console/assets');
 rmSync(outdir, { recursive: true, force: true });
 const { metafile } = await build({
   absWorkingDir: root,
-  entryPoints: ['main.tsx', 'api-docs.ts', 'style.css', 'icon.svg'].map((name) => join(import.meta.dirname, name)),
+  entryPoints: ['main.tsx', 'api-docs.ts', 'style.css', 'icon.svg'].map((name) =>
+    join(import.meta.dirname, name),
+  ),
   outdir,
   bundle: true,
   splitting: true,
@@ -28,7 +30,9 @@ const packages = new Set(
   ),
 );
 const licences = [...packages].sort().map((path) => {
-  const files = readdirSync(join(root, path)).filter((name) => /^(licen[cs]e|notice)|es-bundle\.js\.LICENSE/i.test(name));
+  const files = readdirSync(join(root, path)).filter((name) =>
+    /^(licen[cs]e|notice)|es-bundle\.js\.LICENSE/i.test(name),
+  );
   const name = path.split('node_modules/').at(-1);
   if (files.length === 0) throw new Error(`${name} is bundled, but has no licence file.`);
   return [name, ...files.map((file) => readFileSync(join(root, path, file), 'utf8'))].join('\n\n');

@@ -14,10 +14,10 @@ import { withoutFarDepths } from '../../common/deep-json';
 import { parseExactJson } from '../../common/exact-json';
 import { quoteLimit } from '../../config/limit';
 import type { Settings } from '../../config/settings';
-import { createHttpAdapter } from '../../http/admin-port';
 import { readBody } from '../../http/body';
 import { setCorsHeaders } from '../../http/cors';
-import { failureOf, sendFailure } from '../../http/failure';
+import { sendException, toHttpException } from '../../http/exceptions';
+import { createHttpAdapter } from '../../http/fastify-adapter';
 
 const SERVER_ERROR = -32000;
 
@@ -95,12 +95,12 @@ export function createMcpPort(
   fastify.setErrorHandler((error, _request, reply) => {
     // Fastify would hang up, and a client that is still sending would never read why.
     reply.removeHeader('connection');
-    const failure = failureOf(error);
+    const exception = toHttpException(error);
     const code = error instanceof ParseException ? ProtocolErrorCode.ParseError : SERVER_ERROR;
-    sendFailure(reply, failure, {
+    sendException(reply, exception, {
       jsonrpc: '2.0',
       id: null,
-      error: { code, message: failure.message },
+      error: { code, message: exception.message },
     });
   });
   return fastify;

@@ -5,9 +5,16 @@ import { Access } from '../../http/access.decorator';
 import { streamEvents } from '../../http/event-stream';
 import { type Page, pageSchema } from '../../http/page.dto';
 import type { LogEntry } from '../../storage/logs/log.repository';
-import { AuditQuery, CallsQuery, StatsQuery } from './activity.dto';
+import {
+  auditEntry,
+  AuditQuery,
+  callEntry,
+  CallsQuery,
+  callStats,
+  type CallStats,
+  StatsQuery,
+} from './activity.dto';
 import { ActivityService } from './activity.service';
-import { auditEntry, callEntry, callStats, type CallStats } from './activity.views';
 
 @Controller('api/v1')
 export class ActivityController {

@@ -14,8 +14,7 @@ import {
   type LogRepository,
 } from '../../storage/logs/log.repository';
 import { StoreUnavailableError } from '../../storage/store.errors';
-import type { LogPageQuery, StatsQuery } from './activity.dto';
-import type { CallStats } from './activity.views';
+import type { CallStats, LogPageQuery, StatsQuery } from './activity.dto';
 import { CallLogService } from './call-log.service';
 
 const INTERVALS = 60;

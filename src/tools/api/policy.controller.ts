@@ -17,9 +17,8 @@ import { Access } from '../../http/access.decorator';
 import { JsonInterceptor } from '../../http/body';
 import { UploadStateService } from '../lifecycle/upload-state.service';
 import { PolicyDto } from '../policy/policy.dto';
-import { UploadViews } from './upload-views.service';
-import { dataUsage } from './upload.views';
-import { IF_MATCH, NameParams } from './uploads.dto';
+import { UploadQueryService } from './upload-query.service';
+import { dataUsage, IF_MATCH, NameParams } from './uploads.dto';
 
 const policy = z.record(z.string(), z.unknown());
 
@@ -27,7 +26,7 @@ const policy = z.record(z.string(), z.unknown());
 export class PolicyController {
   constructor(
     private readonly state: UploadStateService,
-    private readonly views: UploadViews,
+    private readonly queries: UploadQueryService,
   ) {}
 
   /** Read an upload's policy. */
@@ -35,7 +34,7 @@ export class PolicyController {
   @Access('admin')
   @ApiOkResponse({ standardSchema: policy })
   read(@CurrentCaller() caller: Caller, @Param() { name }: NameParams): Promise<object> {
-    return this.views.policy(caller, name);
+    return this.queries.policy(caller, name);
   }
 
   /** Replace an upload's policy; a field that is left out gets its default. */
@@ -52,7 +51,7 @@ export class PolicyController {
     @Headers('if-match') ifMatch?: string,
   ): Promise<object> {
     await this.state.setPolicy(caller, name, dto, ifMatch);
-    return this.views.policy(caller, name);
+    return this.queries.policy(caller, name);
   }
 
   /** Measure an upload's /data on this server. */
@@ -60,7 +59,7 @@ export class PolicyController {
   @Access('author')
   @ApiOkResponse({ standardSchema: dataUsage })
   data(@CurrentCaller() caller: Caller, @Param() { name }: NameParams): Promise<{ bytes: number }> {
-    return this.views.data(caller, name);
+    return this.queries.data(caller, name);
   }
 
   /** Empty an upload's /data on this server. */

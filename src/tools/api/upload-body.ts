@@ -4,10 +4,10 @@ import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
 import { BodyInterceptor, parseJsonText, readBody } from '../../http/body';
 import { validated } from '../../http/validation';
-import { decodeSource } from '../decode-source';
 import type { Submission } from '../lifecycle/next-version';
 import { PolicyDto } from '../policy/policy.dto';
-import { isForm, readForm } from '../upload-form';
+import { decodeSource } from '../sources/file/decode-source';
+import { isForm, readForm } from './upload-form';
 
 /** A Python file, or a form that holds one. */
 export interface UploadBody {

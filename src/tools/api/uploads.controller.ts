@@ -28,8 +28,7 @@ import { type Page, PageQuery, pageSchema } from '../../http/page.dto';
 import { UploadStateService } from '../lifecycle/upload-state.service';
 import { UploadsService } from '../lifecycle/uploads.service';
 import { parseUpload, type UploadBody, UploadInterceptor } from './upload-body';
-import { UploadViews } from './upload-views.service';
-import * as views from './upload.views';
+import { UploadQueryService } from './upload-query.service';
 import {
   DeleteQuery,
   IF_MATCH,
@@ -37,12 +36,22 @@ import {
   NameParams,
   PutQuery,
   RollbackDto,
+  savedUpload,
+  type SavedUploadResponse,
+  uploadDetail,
+  type UploadDetail,
+  uploadSummary,
+  type UploadSummary,
+  versionDetail,
+  type VersionDetail,
   VersionParams,
+  versionSummary,
+  type VersionSummary,
 } from './uploads.dto';
 
-function withETag<View extends { etag: string }>(reply: FastifyReply, view: View): View {
-  reply.header('ETag', view.etag);
-  return view;
+function withETag<Upload extends { etag: string }>(reply: FastifyReply, upload: Upload): Upload {
+  reply.header('ETag', upload.etag);
+  return upload;
 }
 
 @Controller('api/v1/tools')
@@ -50,30 +59,27 @@ export class UploadsController {
   constructor(
     private readonly uploads: UploadsService,
     private readonly state: UploadStateService,
-    private readonly views: UploadViews,
+    private readonly queries: UploadQueryService,
   ) {}
 
   /** List uploads. */
   @Get()
   @Access('author')
-  @ApiOkResponse({ standardSchema: pageSchema(views.uploadSummary) })
-  list(
-    @CurrentCaller() caller: Caller,
-    @Query() query: ListQuery,
-  ): Promise<Page<views.UploadSummary>> {
-    return this.views.list(caller, query);
+  @ApiOkResponse({ standardSchema: pageSchema(uploadSummary) })
+  list(@CurrentCaller() caller: Caller, @Query() query: ListQuery): Promise<Page<UploadSummary>> {
+    return this.queries.list(caller, query);
   }
 
   /** Read an upload, with its code. */
   @Get(':name')
   @Access('author')
-  @ApiOkResponse({ standardSchema: views.uploadDetail })
+  @ApiOkResponse({ standardSchema: uploadDetail })
   async read(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
     @Res({ passthrough: true }) reply: FastifyReply,
-  ): Promise<views.UploadDetail> {
-    return withETag(reply, await this.views.detail(caller, name));
+  ): Promise<UploadDetail> {
+    return withETag(reply, await this.queries.detail(caller, name));
   }
 
   /** Add or replace an upload. */
@@ -88,8 +94,8 @@ export class UploadsController {
   @UseInterceptors(UploadInterceptor)
   @ApiConsumes('text/plain')
   @ApiBody({ schema: { type: 'string', description: 'A Python file' } })
-  @ApiOkResponse({ standardSchema: views.savedUpload })
-  @ApiCreatedResponse({ standardSchema: views.savedUpload })
+  @ApiOkResponse({ standardSchema: savedUpload })
+  @ApiCreatedResponse({ standardSchema: savedUpload })
   async put(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
@@ -98,12 +104,12 @@ export class UploadsController {
     @Res({ passthrough: true }) reply: FastifyReply,
     @Headers('if-match') ifMatch?: string,
     @Headers('if-none-match') ifNoneMatch?: string,
-  ): Promise<views.SavedUploadView> {
+  ): Promise<SavedUploadResponse> {
     const sent = await parseUpload(body, policy);
     const submission = { name, ...sent, ifMatch, replace: ifNoneMatch?.trim() !== '*' };
-    if (dry_run) return this.views.checked(await this.uploads.check(caller, submission));
+    if (dry_run) return this.queries.checked(await this.uploads.check(caller, submission));
     const saved = await this.uploads.submit(caller, submission);
-    return withETag(reply.status(saved.created ? 201 : 200), this.views.saved(saved));
+    return withETag(reply.status(saved.created ? 201 : 200), this.queries.saved(saved));
   }
 
   /** Remove an upload. */
@@ -124,49 +130,49 @@ export class UploadsController {
   @Post(':name/enable')
   @Access('author')
   @HttpCode(200)
-  @ApiOkResponse({ standardSchema: views.uploadDetail })
+  @ApiOkResponse({ standardSchema: uploadDetail })
   async enable(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
-  ): Promise<views.UploadDetail> {
+  ): Promise<UploadDetail> {
     await this.state.setEnabled(caller, name, true);
-    return this.views.detail(caller, name);
+    return this.queries.detail(caller, name);
   }
 
   /** Stop serving an upload, and keep it. */
   @Post(':name/disable')
   @Access('author')
   @HttpCode(200)
-  @ApiOkResponse({ standardSchema: views.uploadDetail })
+  @ApiOkResponse({ standardSchema: uploadDetail })
   async disable(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
-  ): Promise<views.UploadDetail> {
+  ): Promise<UploadDetail> {
     await this.state.setEnabled(caller, name, false);
-    return this.views.detail(caller, name);
+    return this.queries.detail(caller, name);
   }
 
   /** List the versions, newest first. */
   @Get(':name/versions')
   @Access('author')
-  @ApiOkResponse({ standardSchema: pageSchema(views.versionSummary) })
+  @ApiOkResponse({ standardSchema: pageSchema(versionSummary) })
   versions(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
     @Query() query: PageQuery,
-  ): Promise<Page<views.VersionSummary>> {
-    return this.views.versions(caller, name, query);
+  ): Promise<Page<VersionSummary>> {
+    return this.queries.versions(caller, name, query);
   }
 
   /** Read one version, with its code. */
   @Get(':name/versions/:version')
   @Access('author')
-  @ApiOkResponse({ standardSchema: views.versionDetail })
+  @ApiOkResponse({ standardSchema: versionDetail })
   version(
     @CurrentCaller() caller: Caller,
     @Param() { name, version }: VersionParams,
-  ): Promise<views.VersionDetail> {
-    return this.views.version(caller, name, version);
+  ): Promise<VersionDetail> {
+    return this.queries.version(caller, name, version);
   }
 
   /** Go back to the previous version, or to a given one. */
@@ -176,17 +182,17 @@ export class UploadsController {
   @ApiHeader(IF_MATCH)
   @UseInterceptors(JsonInterceptor)
   @ApiBody({ required: false, type: RollbackDto })
-  @ApiOkResponse({ standardSchema: views.savedUpload })
+  @ApiOkResponse({ standardSchema: savedUpload })
   async rollBack(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
     @Body() { version }: RollbackDto,
     @Res({ passthrough: true }) reply: FastifyReply,
     @Headers('if-match') ifMatch?: string,
-  ): Promise<views.SavedUploadView> {
+  ): Promise<SavedUploadResponse> {
     return withETag(
       reply,
-      this.views.saved(await this.uploads.rollBack(caller, name, version, ifMatch)),
+      this.queries.saved(await this.uploads.rollBack(caller, name, version, ifMatch)),
     );
   }
 }

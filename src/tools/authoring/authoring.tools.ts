@@ -6,9 +6,8 @@ import { hints, Toolset } from '../../catalogue/tool.decorators';
 import { InvalidError } from '../../common/refusals';
 import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
-import { UploadViews } from '../api/upload-views.service';
-import { uploadSummary } from '../api/upload.views';
-import { UPLOAD_NAME } from '../api/uploads.dto';
+import { UploadQueryService } from '../api/upload-query.service';
+import { UPLOAD_NAME, uploadSummary } from '../api/uploads.dto';
 import type { Submission } from '../lifecycle/next-version';
 import { UploadStateService } from '../lifecycle/upload-state.service';
 import { type SavedUpload, UploadsService } from '../lifecycle/uploads.service';
@@ -73,7 +72,7 @@ export class AuthoringTools {
   constructor(
     private readonly uploads: UploadsService,
     private readonly state: UploadStateService,
-    private readonly views: UploadViews,
+    private readonly queries: UploadQueryService,
     private readonly settings: Settings,
   ) {}
 
@@ -129,10 +128,10 @@ export class AuthoringTools {
     @Ctx() { caller }: CallContext,
   ): Promise<z.output<typeof readUploadResult>> {
     if (name === undefined) {
-      const { items, next_cursor } = await this.views.list(caller, { limit: 50, cursor });
+      const { items, next_cursor } = await this.queries.list(caller, { limit: 50, cursor });
       return { uploads: items, next_cursor };
     }
-    const detail = await this.views.detail(caller, name);
+    const detail = await this.queries.detail(caller, name);
     return {
       uploads: [{ ...uploadSummary.parse(detail), code: detail.code }],
       next_cursor: null,

@@ -1,5 +1,5 @@
 import { PassThrough, Writable } from 'node:stream';
-import { callerWithClaims } from '../../../src/access/oauth/token-claims';
+import { callerOfClaims } from '../../../src/access/oauth/token-claims';
 import { fitOf } from '../../../src/catalogue/uri-template';
 import { isObject } from '../../../src/common/is-object';
 import { isNamedBy, matchesWildcard } from '../../../src/common/wildcard';
@@ -34,13 +34,13 @@ import { parseGuestMessage } from '../../../src/sandbox/workers/guest-message';
 import { splitAtTags } from '../../../src/sandbox/workers/line-tags';
 import { parseBackup } from '../../../src/storage/backup/backup-format';
 import { parseEntries } from '../../../src/storage/file/store-text';
+import { isForm, readForm } from '../../../src/tools/api/upload-form';
 import { enforceable } from '../../../src/tools/policy/policy-forms';
 import { PolicyDto } from '../../../src/tools/policy/policy.dto';
 import { decodeSource } from '../../../src/tools/sources/file/decode-source';
 import { libraryImports } from '../../../src/tools/sources/file/library-imports';
 import { normaliseSource } from '../../../src/tools/sources/file/normalise-source';
 import { readRequirements } from '../../../src/tools/sources/file/requirements';
-import { isForm, readForm } from '../../../src/tools/upload-form';
 import { JSON_TOKENS, ofBytes, ofJson, ofPair, type Parser } from './parser';
 
 const { limits, oauth } = readSettings({});
@@ -105,7 +105,7 @@ const server: Parser[] = [
   },
   {
     name: 'token claims',
-    parse: ofJson((claims) => isObject(claims) && callerWithClaims(claims, oauth)),
+    parse: ofJson((claims) => isObject(claims) && callerOfClaims(claims, oauth)),
     samples: ['{"sub":"a","exp":1,"scope":"box:call","box_tools":["a*"]}'],
     tokens: JSON_TOKENS,
   },

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { KeyView, NewKeyView } from '../../../access/keys/key.dto';
+import type { KeyResponse, NewKeyResponse } from '../../../access/keys/key.dto';
 import { path } from '../../../common/rest-client';
 import { keyToConnect } from '../connect/connect-page';
 import { api } from '../lib/api';
@@ -19,7 +19,7 @@ function Expiry({ at }: { at: string | null }): VNode {
   return Date.parse(at) < Date.now() ? <Badge tone="plain">expired</Badge> : <Time at={at} />;
 }
 
-function IssuedDialog({ issued, onClose }: { issued: NewKeyView; onClose: () => void }): VNode {
+function IssuedDialog({ issued, onClose }: { issued: NewKeyResponse; onClose: () => void }): VNode {
   return (
     <Dialog title="Copy the key now" onClose={onClose}>
       <div class="stack">
@@ -39,11 +39,11 @@ function IssuedDialog({ issued, onClose }: { issued: NewKeyView; onClose: () => 
 }
 
 export function KeysTab({ ownId }: { ownId: string }): VNode {
-  const paged = usePaged<KeyView>('keys');
+  const paged = usePaged<KeyResponse>('keys');
   const [adding, setAdding] = useState(false);
-  const [issued, setIssued] = useState<NewKeyView>();
+  const [issued, setIssued] = useState<NewKeyResponse>();
   const revoking = useAction();
-  const revoke = async ({ id, name }: KeyView): Promise<void> => {
+  const revoke = async ({ id, name }: KeyResponse): Promise<void> => {
     const text =
       'Whoever holds it loses access at once, and its running calls and console sessions end.';
     if (!(await confirm({ title: `Revoke ${name}?`, text, verb: 'Revoke' }))) return;
@@ -51,7 +51,7 @@ export function KeysTab({ ownId }: { ownId: string }): VNode {
     toast(`Revoked ${name}.`);
     paged.reload();
   };
-  const columns: Column<KeyView>[] = [
+  const columns: Column<KeyResponse>[] = [
     {
       title: 'Key',
       class: 'fill',
@@ -86,7 +86,7 @@ export function KeysTab({ ownId }: { ownId: string }): VNode {
         ),
     },
   ];
-  const onIssued = (key: NewKeyView): void => {
+  const onIssued = (key: NewKeyResponse): void => {
     setIssued(key);
     paged.reload();
   };

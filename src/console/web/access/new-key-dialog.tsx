@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { NewKeyView } from '../../../access/keys/key.dto';
+import type { NewKeyResponse } from '../../../access/keys/key.dto';
 import { DAY_MS } from '../../../common/durations';
 import { api } from '../lib/api';
 import { listIn } from '../lib/format';
@@ -24,7 +24,7 @@ const SCOPES = [
 ] as const;
 
 export function NewKeyDialog(props: {
-  onIssued: (key: NewKeyView) => void;
+  onIssued: (key: NewKeyResponse) => void;
   onClose: () => void;
 }): VNode {
   const [texts, bind] = useFields({

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { CallEntry } from '../../../observability/activity/activity.views';
+import type { CallEntry } from '../../../observability/activity/activity.dto';
 import { duration, json } from '../lib/format';
 import { href } from '../router';
 import { Dialog } from '../ui/dialog';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { CallEntry } from '../../../observability/activity/activity.views';
+import type { CallEntry } from '../../../observability/activity/activity.dto';
 import { clockTime, duration } from '../lib/format';
 import { useSettled } from '../lib/hooks';
 import { href } from '../router';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Query } from '../../../common/rest-client';
-import type { CallStats } from '../../../observability/activity/activity.views';
+import type { CallStats } from '../../../observability/activity/activity.dto';
 import { api } from '../lib/api';
 import { clockTime, duration, number } from '../lib/format';
 import { useInterval, useLoad } from '../lib/hooks';

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { About } from '../../../about/about.views';
+import type { About } from '../../../about/about.dto';
 import { CLIENTS, type ClientSetting, clientSettings } from '../../../common/client-settings';
 import { json } from '../lib/format';
 import { Shared, useShared } from '../lib/shared';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { About } from '../../../about/about.views';
+import type { About } from '../../../about/about.dto';
 import { callForData } from '../lib/api';
 import { useAction, useLoad } from '../lib/hooks';
 import { href } from '../router';

@@ -1,4 +1,4 @@
-import type { CallView } from '../../../calls/calls.dto';
+import type { CallResponse } from '../../../calls/calls.dto';
 import { allItems, ApiError, path, type Query } from '../../../common/rest-client';
 import { Shared } from './shared';
 
@@ -63,7 +63,7 @@ export function listAll<Item>(route: string, signal?: AbortSignal): Promise<Item
 }
 
 async function call(tool: string, body: object): Promise<{ text: string; data: unknown }> {
-  const result = await api<CallView>('POST', path`call/${tool}`, { body });
+  const result = await api<CallResponse>('POST', path`call/${tool}`, { body });
   const text = result.content.flatMap(({ text }) => (typeof text === 'string' ? text : []));
   if (result.isError) throw new Error(text.join('\n'));
   return { text: text.join('\n'), data: result.structuredContent };

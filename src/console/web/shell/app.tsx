@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import type { About } from '../../../about/about.views';
+import type { About } from '../../../about/about.dto';
 import { api, sessionKey } from '../lib/api';
 import { useLoad } from '../lib/hooks';
 import { useShared } from '../lib/shared';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import type { About } from '../../../about/about.views';
+import type { About } from '../../../about/about.dto';
 import { KeysTab } from '../access/keys-tab';
 import { SecretsTab } from '../access/secrets-tab';
 import { ActivityPage } from '../activity/activity-page';

@@ -1,4 +1,4 @@
-import type { NewKeyView } from '../../../access/keys/key.dto';
+import type { NewKeyResponse } from '../../../access/keys/key.dto';
 import { ApiError, path } from '../../../common/rest-client';
 import { api, sessionKey } from '../lib/api';
 import { Shared } from '../lib/shared';
@@ -10,7 +10,10 @@ const LINK = /#link=(.*)$/;
 export const linkState = new Shared<'redeeming' | Error | undefined>(undefined);
 
 async function redeem(token = ''): Promise<void> {
-  const { key } = await api<NewKeyView>('POST', 'console-sessions', { body: { token }, key: null });
+  const { key } = await api<NewKeyResponse>('POST', 'console-sessions', {
+    body: { token },
+    key: null,
+  });
   sessionKey.set(key);
 }
 

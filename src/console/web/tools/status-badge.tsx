@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { UploadSummary } from '../../../tools/api/upload.views';
+import type { UploadSummary } from '../../../tools/api/uploads.dto';
 import { Badge } from '../ui/feedback';
 
 const TONES = { served: 'good', disabled: 'plain', importing: 'warn', failed: 'bad' } as const;

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { About } from '../../../about/about.views';
-import type { UploadSummary } from '../../../tools/api/upload.views';
+import type { About } from '../../../about/about.dto';
+import type { UploadSummary } from '../../../tools/api/uploads.dto';
 import { firstLine } from '../lib/format';
 import { usePaged, useSettled } from '../lib/hooks';
 import { href } from '../router';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { ApiError, path } from '../../../common/rest-client';
-import type { SavedUploadView, UploadDetail } from '../../../tools/api/upload.views';
+import type { SavedUploadResponse, UploadDetail } from '../../../tools/api/uploads.dto';
 import { api } from '../lib/api';
 import { useAction } from '../lib/hooks';
 import { Shared, useShared } from '../lib/shared';
@@ -11,7 +11,7 @@ import { confirm } from '../ui/dialog';
 import { Badge, toast } from '../ui/feedback';
 import { CodePanel } from './code-panel';
 
-export type Saved = UploadDetail & Pick<SavedUploadView, 'warnings'>;
+export type Saved = UploadDetail & Pick<SavedUploadResponse, 'warnings'>;
 
 /** Its warnings come only with the answer to a save, which may have been on another page. */
 export const lastSave = new Shared<Saved | undefined>(undefined);

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { path } from '../../../common/rest-client';
-import type { UploadDetail } from '../../../tools/api/upload.views';
+import type { UploadDetail } from '../../../tools/api/uploads.dto';
 import { api } from '../lib/api';
 import { count } from '../lib/format';
 import { useAction, useInterval, useLoad } from '../lib/hooks';

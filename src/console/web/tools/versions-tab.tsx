@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { path } from '../../../common/rest-client';
-import type { UploadDetail, VersionDetail, VersionSummary } from '../../../tools/api/upload.views';
+import type { UploadDetail, VersionDetail, VersionSummary } from '../../../tools/api/uploads.dto';
 import { api } from '../lib/api';
 import { useAction, useLoad, usePaged } from '../lib/hooks';
 import { Button } from '../ui/controls';

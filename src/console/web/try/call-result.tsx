@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { CallView } from '../../../calls/calls.dto';
+import type { CallResponse } from '../../../calls/calls.dto';
 import { isObject } from '../../../common/is-object';
 import { duration, json } from '../lib/format';
 import { Badge } from '../ui/feedback';
@@ -8,7 +8,13 @@ import { TextBlock } from '../ui/text';
 /** Not SVG, which can hold a script. */
 const RASTER = /^image\/(png|jpeg|gif|webp|avif|bmp)$/;
 
-function Content({ block, label }: { block: CallView['content'][number]; label: string }): VNode {
+function Content({
+  block,
+  label,
+}: {
+  block: CallResponse['content'][number];
+  label: string;
+}): VNode {
   const { type, text, data, mimeType, resource } = block;
   if (type === 'text') return <TextBlock label={label} text={String(text)} />;
   if (type === 'image' && typeof mimeType === 'string' && RASTER.test(mimeType)) {
@@ -20,7 +26,7 @@ function Content({ block, label }: { block: CallView['content'][number]; label: 
   return <TextBlock label={`${label} (${type})`} text={json(block)} />;
 }
 
-export function CallResult({ result }: { result: CallView }): VNode {
+export function CallResult({ result }: { result: CallResponse }): VNode {
   const { isError, duration_ms, content, structuredContent, output } = result;
   return (
     <section class="result stack" aria-label="Result">

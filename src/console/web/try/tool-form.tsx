@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { CallView } from '../../../calls/calls.dto';
+import type { CallResponse } from '../../../calls/calls.dto';
 import { isObject } from '../../../common/is-object';
 import { path } from '../../../common/rest-client';
 import { api } from '../lib/api';
@@ -51,7 +51,7 @@ export function ToolForm({ tool }: { tool: Tool }): VNode {
   const { name, description, inputSchema, annotations } = tool;
   const fields = fieldsOf(isObject(inputSchema) ? inputSchema : {});
   const [texts, setTexts] = useState<ReadonlyMap<string, string>>(new Map());
-  const [result, setResult] = useState<CallView>();
+  const [result, setResult] = useState<CallResponse>();
   const running = useAction();
   const stop = useRef<AbortController>(null);
   useEffect(() => () => stop.current?.abort(), []);
@@ -65,7 +65,7 @@ export function ToolForm({ tool }: { tool: Tool }): VNode {
     setResult(undefined);
     stop.current = new AbortController();
     setResult(
-      await api<CallView>('POST', path`call/${name}`, { body, signal: stop.current.signal }),
+      await api<CallResponse>('POST', path`call/${name}`, { body, signal: stop.current.signal }),
     );
   };
   return (

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { UploadDetail } from '../../../tools/api/upload.views';
+import type { UploadDetail } from '../../../tools/api/uploads.dto';
 import { count } from '../lib/format';
 import { Control, Search } from '../ui/controls';
 import { Panel } from '../ui/layout';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-export const aboutView = z.object({
+export const aboutSchema = z.object({
   version: z.string(),
   mcp_url: z.string(),
   sse_url: z.string(),
@@ -22,4 +22,4 @@ export const aboutView = z.object({
     .describe('Only for an admin'),
 });
 
-export type About = z.output<typeof aboutView>;
+export type About = z.output<typeof aboutSchema>;

@@ -1,7 +1,7 @@
 import { buffer } from 'node:stream/consumers';
 import { Busboy } from '@fastify/busboy';
-import { LoadError } from '../sandbox/sandbox.errors';
-import { decodeText } from '../storage/file/store-text';
+import { LoadError } from '../../sandbox/sandbox.errors';
+import { decodeText } from '../../storage/file/store-text';
 
 const POLICY_FIELD = 'policy';
 const MAX_PARTS = 100;

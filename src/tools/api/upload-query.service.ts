@@ -13,17 +13,17 @@ import { PublisherService } from '../publishing/publisher.service';
 import { forClients } from '../schemas/client-schema';
 import { etagOf, type Upload, withCheckedPolicy } from '../upload';
 import type {
-  SavedUploadView,
+  ListQuery,
+  SavedUploadResponse,
   UploadDetail,
   UploadSummary,
   VersionDetail,
   VersionSummary,
-} from './upload.views';
-import type { ListQuery } from './uploads.dto';
+} from './uploads.dto';
 
 /** Uploads as a caller may see them: an admin all, and an author its own. */
 @Injectable()
-export class UploadViews {
+export class UploadQueryService {
   constructor(
     private readonly store: Store,
     private readonly uploads: UploadsRepository,
@@ -48,11 +48,11 @@ export class UploadViews {
     return this.detailOf(await this.find(caller, name));
   }
 
-  saved({ upload, warnings }: SavedUpload): SavedUploadView {
+  saved({ upload, warnings }: SavedUpload): SavedUploadResponse {
     return { ...this.detailOf(upload), warnings: [...warnings] };
   }
 
-  checked(checked: SavedUpload): SavedUploadView {
+  checked(checked: SavedUpload): SavedUploadResponse {
     return { ...this.saved(checked), status: 'checked', error: undefined };
   }
 

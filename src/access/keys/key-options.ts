@@ -1,14 +1,14 @@
 import { parseIsoTime } from '../../common/iso-time';
 import { InvalidError } from '../../common/refusals';
 import type { Caller } from '../caller';
-import type { KeyView, NewKeyDto } from './key.dto';
+import type { KeyResponse, NewKeyDto } from './key.dto';
 
-export type KeyTerms = Omit<KeyView, 'id' | 'created_at' | 'created_by'>;
+export type KeyOptions = Omit<KeyResponse, 'id' | 'created_at' | 'created_by'>;
 
 /** What was asked for, with the defaults filled in. A limit that would not hold is refused. */
-export function termsOf(asked: NewKeyDto, now: number): KeyTerms {
-  const { name, tools, hosts = ['*'], authors = [], rate_limit = null } = asked;
-  const scopes = [...new Set(['call', ...(asked.scopes ?? [])] as const)];
+export function resolveKeyOptions(dto: NewKeyDto, now: number): KeyOptions {
+  const { name, tools, hosts = ['*'], authors = [], rate_limit = null } = dto;
+  const scopes = [...new Set(['call', ...(dto.scopes ?? [])] as const)];
   if (scopes.includes('admin') && [...(tools ?? ['*']), ...hosts].join() !== '*,*') {
     throw new InvalidError(
       'A key with the scope admin can make other keys, so tools and hosts cannot narrow it. Leave them out.',
@@ -25,7 +25,7 @@ export function termsOf(asked: NewKeyDto, now: number): KeyTerms {
     hosts,
     authors,
     scopes,
-    expires_at: expiryOf(asked, now),
+    expires_at: expiryOf(dto, now),
     rate_limit,
   };
 }
@@ -39,7 +39,7 @@ function expiryOf({ expires_at, expires_in }: NewKeyDto, now: number): string | 
   throw new InvalidError('expires_at must be a time in the future, such as 2030-01-31T12:00:00Z.');
 }
 
-export function callerWith({
+export function callerOfKey({
   id,
   name,
   tools,
@@ -49,7 +49,7 @@ export function callerWith({
   expires_at,
   rate_limit,
   opened_by,
-}: KeyView): Caller {
+}: KeyResponse): Caller {
   return {
     id,
     name: opened_by ? `${opened_by.name ?? opened_by.id} (${name})` : name,
