@@ -3,7 +3,10 @@ import { StorageModule } from '../storage/storage.module';
 import { CommandService } from './commands/command.service';
 import { RunService } from './commands/run.service';
 import { RunTools } from './commands/run.tools';
-import { EditingModule } from './editing/editing.module';
+import { EditingTools } from './editing/editing.tools';
+import { HostKeys } from './editing/host-keys.service';
+import { KeyInstaller } from './editing/key-installer.service';
+import { ManagedHosts } from './editing/managed-hosts.service';
 import { FilesService } from './files/files.service';
 import { FilesTools } from './files/files.tools';
 import { AllJobsService } from './jobs/all-jobs.service';
@@ -14,25 +17,32 @@ import { JobRecordStore } from './jobs/detached/job-record.store';
 import { JobsController } from './jobs/jobs.controller';
 import { JobsService } from './jobs/jobs.service';
 import { JobsTools } from './jobs/jobs.tools';
-import { RemoteShell } from './remote/remote-shell';
+import { RemoteShell } from './remote/remote-shell.service';
 import { ShellProbe } from './remote/shell-probe.service';
-import { SshShell } from './remote/ssh-shell.service';
-import { SshModule } from './ssh/ssh.module';
+import { HostDirectory } from './ssh/host-directory.service';
+import { Processes } from './ssh/processes.service';
+import { Secrets } from './ssh/secrets.service';
+import { SshClient } from './ssh/ssh-client.service';
 import { HostStatus } from './status/host-status.service';
 import { JumpProbe } from './status/jump-probe.service';
 import { Prober } from './status/prober.service';
-import { StatusCache } from './status/status-cache.service';
 import { StatusTools } from './status/status.tools';
 
 @Module({
-  imports: [SshModule, EditingModule, StorageModule],
-  controllers: [StatusTools, RunTools, FilesTools, JobsTools, JobsController],
+  imports: [StorageModule],
+  controllers: [StatusTools, EditingTools, RunTools, FilesTools, JobsTools, JobsController],
   providers: [
+    Processes,
+    HostDirectory,
+    SshClient,
+    Secrets,
+    HostKeys,
+    ManagedHosts,
+    KeyInstaller,
     JumpProbe,
     Prober,
-    StatusCache,
     HostStatus,
-    { provide: RemoteShell, useClass: SshShell },
+    RemoteShell,
     ShellProbe,
     CommandService,
     RunService,

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { SudoMode } from './remote/remote-shell';
+import type { SudoMode } from './remote/remote-command';
 
 /** Text that goes into a command line, which cannot hold a zero byte. */
 export const commandText = z
@@ -26,3 +26,5 @@ export const tty = z
   .boolean()
   .default(false)
   .describe('Give the command a terminal, as sudo with requiretty needs');
+
+export const optionalText = z.string().default('');

@@ -7,7 +7,6 @@ import { SearchService } from './search/search.service';
 import { AddedSources } from './sources/added-sources.store';
 import { Indexes } from './sources/indexes.service';
 import { SourcesService } from './sources/sources.service';
-import { Verdicts } from './sources/verdicts.service';
 import { Downloads } from './web/downloads.service';
 import { HttpsClient } from './web/https-client.service';
 import { Pages } from './web/pages.service';
@@ -21,7 +20,6 @@ import { Pages } from './web/pages.service';
     Pages,
     Indexes,
     AddedSources,
-    Verdicts,
     SourcesService,
     FullTexts,
     SearchService,

@@ -1,14 +1,13 @@
 import { join } from 'node:path';
 import { unescape } from 'node:querystring';
 import { Injectable } from '@nestjs/common';
-import pLimit from 'p-limit';
 import { ToolFailure } from '../common/tool-error';
 import { Settings } from '../config/settings';
 import { FullTexts } from './search/full-texts.service';
 import { Indexes, type Sibling } from './sources/indexes.service';
 import { isFullText } from './sources/source';
 import { SourcesService } from './sources/sources.service';
-import { pieceOf, withNote } from './text/paging';
+import { paginate, withNote } from './text/paging';
 import { askOnce } from './thread';
 import { type Page, Pages } from './web/pages.service';
 
@@ -23,11 +22,9 @@ function refuseWhole(url: string): never {
   );
 }
 
-/** Indexes, pages and sections, in pieces that fit a reply. */
+/** Indexes, pages and sections, in parts that fit a reply. */
 @Injectable()
 export class ReadingService {
-  private readonly inTurn = pLimit(2);
-
   constructor(
     private readonly sources: SourcesService,
     private readonly indexes: Indexes,
@@ -40,26 +37,24 @@ export class ReadingService {
     const index = await this.indexes.load((await this.sources.addressOf(name)).index);
     const siblings = (await this.indexes.siblings(index)).map(siblingLine).join('\n');
     const text = index.markdown + (siblings && `\n\n## Other files of this source\n\n${siblings}`);
-    return this.piece({ ...index, text }, index.url, offset);
+    return this.reply({ ...index, text }, index.url, offset);
   }
 
   async fetch(url: string, offset: number): Promise<string> {
     const [file = '', anchor] = url.split('#');
     if (isFullText(url)) {
       if (!anchor) refuseWhole(url);
-      return this.piece(await this.fullTexts.section(file, unescape(anchor)), url, offset);
+      return this.reply(await this.fullTexts.section(file, unescape(anchor)), url, offset);
     }
     const page = await this.pages.read(url);
     if (isFullText(page.url)) refuseWhole(url);
-    return this.piece(anchor ? await this.part(page, file, unescape(anchor)) : page, url, offset);
+    return this.reply(anchor ? await this.part(page, file, unescape(anchor)) : page, url, offset);
   }
 
   /** As in a browser, a fragment that names nothing gives the whole page. */
   private async part(page: Page, url: string, fragment: string): Promise<Page> {
     const request = { text: page.text, url: page.url, fragment };
-    const part = await this.inTurn(() =>
-      askOnce<string | undefined>(join(__dirname, 'text/fragment.thread.js'), request),
-    );
+    const part = await askOnce<string | undefined>('text/fragment', request);
     const text =
       part === undefined
         ? withNote(`No heading matches #${fragment}, so this is the whole page.`, page.text)
@@ -67,7 +62,7 @@ export class ReadingService {
     return { ...page, text };
   }
 
-  private piece(page: { text: string; staleNote?: string }, url: string, offset: number): string {
-    return withNote(page.staleNote, pieceOf(page.text, url, offset, this.settings.llms.pageChars));
+  private reply(page: { text: string; staleNote?: string }, url: string, offset: number): string {
+    return withNote(page.staleNote, paginate(page.text, url, offset, this.settings.llms.pageChars));
   }
 }

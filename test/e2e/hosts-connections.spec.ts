@@ -4,7 +4,6 @@ import { readSettings } from '../../src/config/settings';
 import { HostDirectory } from '../../src/hostops/ssh/host-directory.service';
 import { Processes } from '../../src/hostops/ssh/processes.service';
 import { SshClient } from '../../src/hostops/ssh/ssh-client.service';
-import { SshConfig } from '../../src/hostops/ssh/ssh-config.service';
 import { explainSshFailure } from '../../src/hostops/ssh/ssh-failure';
 import { describeWithHosts, startHosts } from '../support/ssh-hosts';
 
@@ -29,9 +28,9 @@ describeWithHosts('connections', () => {
     original = readFileSync(hosts.configFile, 'utf8');
     environment = jest.replaceProperty(process, 'env', { ...process.env, ...hosts.env });
     const settings = readSettings(hosts.env);
-    const [config, processes] = [new SshConfig(settings), new Processes(settings)];
-    const directory = new HostDirectory(settings, config, processes);
-    ssh = new SshClient(settings, config, directory, processes);
+    const processes = new Processes(settings);
+    const directory = new HostDirectory(settings, processes);
+    ssh = new SshClient(settings, directory, processes);
   });
   afterAll(async () => {
     environment.restore();

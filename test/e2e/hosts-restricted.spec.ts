@@ -1,4 +1,6 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { eventually } from '../support/eventually';
 import { useHosts } from '../support/host-session';
 import { describeWithHosts } from '../support/ssh-hosts';
 
@@ -8,6 +10,8 @@ echo "$2" >>/tmp/switch.log
 case $2 in
   'show version') echo 'Switch OS 1.0' ;;
   reload) echo 'Not permitted' >&2; exit 255 ;;
+  restart) until [ -e /tmp/go ]; do sleep 0.1; done; kill -s KILL $PPID ;;
+  true) echo '% Unknown command' >&2; exit $(cat /tmp/status) ;;
   *) echo "% Invalid input: $2" ;;
 esac
 `;
@@ -39,6 +43,34 @@ describeWithHosts('hosts with no unrestricted shell', () => {
     const [probe, ...commands] = (await session.hosts.exec('cat /tmp/switch.log')).split('\n');
     expect(probe).toMatch(/^[^;&|<>]{1,80}$/);
     expect(commands).toEqual(['show version', 'reload', '']);
+  });
+
+  it.each([1, 255])('finds a switch available that answers "true" with %i', async (status) => {
+    await session.hosts.exec(`echo ${status} >/tmp/status; chmod 644 /tmp/status`);
+    const { result } = await session.call('check_hosts', { aliases: ['dash'], deep: true });
+    const detail = `The login works, but "true" exited with ${status}. % Unknown command`;
+    expect(result).toEqual([{ alias: 'dash', status: 'available', detail }]);
+  });
+
+  it.each(['/usr/sbin/nologin', '/bin/false'])('finds a user of %s unavailable', async (shell) => {
+    await setShell('fish', shell);
+    const { result } = await session.call('check_hosts', { aliases: ['fish'], deep: true });
+    expect(result).toMatchObject([
+      { status: 'unavailable', detail: expect.stringContaining('exited with 1') },
+    ]);
+  });
+
+  it("does not repeat a command that drops its connection, even with ssh's log lost", async () => {
+    const restarts = () => session.hosts.exec('grep -c ^restart /tmp/switch.log');
+    const outcome = run('dash', 'restart').catch(String);
+    await eventually(async () => expect(await restarts()).toBe('1\n'));
+    const directory = join(session.hosts.env.XDG_RUNTIME_DIR, 'mcp-box');
+    const logs = readdirSync(directory).filter((name) => name.endsWith('.log'));
+    expect(logs).toHaveLength(1);
+    rmSync(join(directory, logs[0]));
+    await session.hosts.exec('touch /tmp/go');
+    expect(await outcome).toMatch(/connection/);
+    expect(await restarts()).toBe('1\n');
   });
 
   it.each(Object.entries(RESTRICTED))('keeps %s inside %s', async (host) => {

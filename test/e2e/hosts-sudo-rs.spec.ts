@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { eventually } from '../support/eventually';
 import { useHosts } from '../support/host-session';
 import { describeWithHosts } from '../support/ssh-hosts';
 
@@ -73,6 +74,21 @@ describeWithHosts(
         const log = (await session.hosts.authLog()).slice(before);
         expect(log.match(/pam_unix\(sudo:auth\): [a-z ]+/g)).toHaveLength(1);
         await expect(detach('sudoer', 'touch ran; sudo id')).rejects.toThrow('Check the password');
+      });
+
+      it('spends one attempt on a wrong password to kill a detached job', async () => {
+        const { id } = await detach('sudoer', "sudo sh -c 'echo up; sleep 9003'");
+        await eventually(async () =>
+          expect(await session.hosts.exec('ps -eo args')).toMatch(/^sleep 9003/m),
+        );
+        setSecret('sudoer', 'wrong');
+        const before = (await session.hosts.authLog()).length;
+        await session.call('kill', { job_id: id });
+        const log = (await session.hosts.authLog()).slice(before);
+        expect(log.match(/pam_unix\(sudo:auth\): [a-z ]+/g)).toHaveLength(1);
+        await session.hosts.exec(
+          "kill $(ps -eo pid,args | awk '/[0-9] sleep 900[3]/ { print $1 }') || :",
+        );
       });
 
       it('is refused by its full path, unless a terminal lets it prompt', async () => {

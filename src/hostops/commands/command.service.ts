@@ -1,7 +1,8 @@
 import { Injectable, Logger } from '@nestjs/common';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import { type RemoteCommand, type RemoteExit, RemoteShell } from '../remote/remote-shell';
+import type { RemoteCommand, RemoteExit } from '../remote/remote-command';
+import { RemoteShell } from '../remote/remote-shell.service';
 
 export interface Outcome extends RemoteExit {
   readonly seconds: number;
@@ -61,9 +62,9 @@ export class CommandService {
     const terminated = (await termination) ?? null;
     if (termination && !timedOut) {
       // A client that cancels reads no result, so the log says it too.
-      const ending = describeTermination(terminated);
-      this.logger.log(`A command on ${command.host} was cancelled. ${ending}`);
-      throw new ToolFailure(`The call was cancelled. ${ending}`);
+      const detail = describeTermination(terminated);
+      this.logger.log(`A command on ${command.host} was cancelled. ${detail}`);
+      throw new ToolFailure(`The call was cancelled. ${detail}`);
     }
     const elapsed = Math.round(performance.now() - startedAt) / 1000;
     const exitCode = timedOut ? null : exit.exitCode;

@@ -3,17 +3,44 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { CallContext } from '../../catalogue/call-context';
 import { ToolFailure } from '../../common/tool-error';
+import { matchesWildcard } from '../../common/wildcard';
 import { Settings } from '../../config/settings';
-import type { SudoMode } from '../remote/remote-shell';
+import { alias, command, commandText, cwd, sudo, tty } from '../parameters';
 import { HostDirectory } from '../ssh/host-directory.service';
-import { CommandOutput, HashedOutput, outputFields } from './command-output';
+import { CommandOutput, outputFields } from './command-output';
 import { CommandService, type Outcome } from './command.service';
-import { selectHosts } from './select-hosts';
 
 /** However many different outputs share a reply, each shows this much. */
-const LEAST_BYTES_PER_GROUP = 200;
+const MIN_BYTES_PER_GROUP = 200;
 
-const endingFields = {
+const runParameters = {
+  command,
+  cwd,
+  timeout: z
+    .number()
+    .positive()
+    .nullable()
+    .default(null)
+    .describe('Seconds; usually 60 by default'),
+  sudo,
+  stdin: z.string().nullable().default(null).describe("Text for the command's standard input"),
+  tty,
+};
+
+export const runInput = z.object({ host: alias, ...runParameters });
+
+export const runManyInput = z.object({
+  hosts: z
+    .preprocess(
+      (value) => (typeof value === 'string' ? [value] : value),
+      z.array(commandText).min(1),
+    )
+    .describe('Aliases or globs, such as ["web-*", "!web-3"]'),
+  ...runParameters,
+  parallel: z.int().min(1).max(64).default(16).describe('Hosts at once; 1 goes in order'),
+});
+
+const exitFields = {
   exit_code: z.int().nullable(),
   timed_out: z.boolean(),
   terminated: z
@@ -25,7 +52,7 @@ const endingFields = {
 
 export const runResult = z.object({
   ...outputFields,
-  ...endingFields,
+  ...exitFields,
   duration: z.number(),
   sudo_used: z.boolean(),
 });
@@ -34,22 +61,15 @@ export const runManyResult = z.object({
   succeeded: z.int(),
   failed: z.int(),
   groups: z.array(
-    z.object({ hosts: z.array(z.string()), ...outputFields, ...endingFields, error: z.string() }),
+    z.object({ hosts: z.array(z.string()), ...outputFields, ...exitFields, error: z.string() }),
   ),
 });
 
-interface Run {
-  readonly command: string;
-  readonly cwd: string;
-  readonly sudo: SudoMode;
-  readonly tty: boolean;
-  readonly timeout: number | null;
-  readonly stdin: string | null;
-}
+type RunOptions = Omit<z.output<typeof runInput>, 'host'>;
 
-type Ending = z.output<z.ZodObject<typeof endingFields>>;
+type ExitStatus = z.output<z.ZodObject<typeof exitFields>>;
 
-function endingOf({ exitCode, timedOut, terminated, notice }: Outcome): Ending {
+function exitStatusOf({ exitCode, timedOut, terminated, notice }: Outcome): ExitStatus {
   return { exit_code: exitCode, timed_out: timedOut, terminated, ...(notice && { notice }) };
 }
 
@@ -61,7 +81,10 @@ export class RunService {
     private readonly settings: Settings,
   ) {}
 
-  async run(host: string, run: Run, context: CallContext): Promise<z.output<typeof runResult>> {
+  async run(
+    { host, ...run }: z.output<typeof runInput>,
+    context: CallContext,
+  ): Promise<z.output<typeof runResult>> {
     const output = new CommandOutput(this.settings.hostops.outputBytes);
     const outcome = await this.execute(host, run, output, context).catch((error: unknown) => {
       const { stdout, stderr } = output.fields();
@@ -71,60 +94,55 @@ export class RunService {
       );
     });
     const { seconds, sudoUsed } = outcome;
-    return { ...output.fields(), ...endingOf(outcome), duration: seconds, sudo_used: sudoUsed };
+    return { ...output.fields(), ...exitStatusOf(outcome), duration: seconds, sudo_used: sudoUsed };
   }
 
   async runMany(
-    patterns: readonly string[],
-    parallel: number,
-    run: Run,
+    { hosts: patterns, parallel, ...run }: z.output<typeof runManyInput>,
     context: CallContext,
   ): Promise<z.output<typeof runManyResult>> {
-    const aliases = this.directory.aliases();
-    const hosts = selectHosts(
-      patterns,
-      context.mayUseHost ? aliases.filter(context.mayUseHost) : aliases,
-    );
+    const aliases = this.directory.aliases().filter((alias) => context.mayUseHost?.(alias) ?? true);
+    const hosts = selectHosts(patterns, aliases);
     const timeout = this.commands.timeLimit(run.timeout);
     const { outputBytes } = this.settings.hostops;
 
     let done = 0;
     const results = await pLimit(parallel).map(hosts, async (host) => {
-      const output = new HashedOutput(outputBytes);
-      const ending = await this.execute(host, { ...run, timeout }, output, context).then(
-        (outcome) => ({ ...endingOf(outcome), error: '' }),
+      const output = new CommandOutput(outputBytes);
+      const exit = await this.execute(host, { ...run, timeout }, output, context).then(
+        (outcome) => ({ ...exitStatusOf(outcome), error: '' }),
         (error: unknown) => {
           if (!(error instanceof ToolFailure)) throw error;
           return { exit_code: null, timed_out: false, terminated: null, error: error.message };
         },
       );
       context.reportProgress({ progress: ++done, total: hosts.length, message: host });
-      return { host, output, ending };
+      return { host, output, exit };
     });
 
     const groups = new Map<string, (typeof results)[number] & { hosts: string[] }>();
     for (const result of results) {
-      const key = result.output.digest() + JSON.stringify(result.ending);
+      const key = result.output.digest() + JSON.stringify(result.exit);
       if (!groups.has(key)) groups.set(key, { ...result, hosts: [] });
       groups.get(key)?.hosts.push(result.host);
     }
     const share = Math.floor(outputBytes / groups.size);
-    const limit = Math.min(outputBytes, Math.max(share, LEAST_BYTES_PER_GROUP));
-    const succeeded = results.filter(({ ending }) => ending.exit_code === 0).length;
+    const limit = Math.min(outputBytes, Math.max(share, MIN_BYTES_PER_GROUP));
+    const succeeded = results.filter(({ exit }) => exit.exit_code === 0).length;
     return {
       succeeded,
       failed: hosts.length - succeeded,
       groups: [...groups.values()].map((group) => ({
         hosts: group.hosts,
         ...group.output.fields(limit),
-        ...group.ending,
+        ...group.exit,
       })),
     };
   }
 
   private execute(
     host: string,
-    { timeout, stdin, command, cwd, sudo, tty }: Run,
+    { timeout, stdin, command, cwd, sudo, tty }: RunOptions,
     output: CommandOutput,
     { signal }: CallContext,
   ): Promise<Outcome> {
@@ -135,4 +153,21 @@ export class RunService {
       signal,
     );
   }
+}
+
+/** The aliases that the patterns name, each once. A pattern that starts with `!` leaves some out. */
+export function selectHosts(patterns: readonly string[], aliases: readonly string[]): string[] {
+  const [chosen, excluded] = [new Set<string>(), new Set<string>()];
+  for (const pattern of patterns) {
+    const found = aliases.filter((alias) => matchesWildcard(pattern.replace(/^!/, ''), alias));
+    // Also for an exclusion: a misspelt one would run the command just where it must not run.
+    if (found.length === 0) {
+      const unknown = `No alias matches ${JSON.stringify(pattern)}`;
+      throw new ToolFailure(`${unknown}, so nothing was run. list_hosts shows the aliases.`);
+    }
+    for (const alias of found) (pattern.startsWith('!') ? excluded : chosen).add(alias);
+  }
+  const hosts = [...chosen].filter((alias) => !excluded.has(alias));
+  if (hosts.length === 0) throw new ToolFailure('The patterns leave no host to run on.');
+  return hosts;
 }

@@ -3,35 +3,7 @@ import { McpController, Tool, ToolScopes } from '@rekog/mcp-nest';
 import { z } from 'zod';
 import type { CallContext } from '../../catalogue/call-context';
 import { hints, HostArgument, Toolset, UnloggedArguments } from '../../catalogue/tool.decorators';
-import { alias, command, commandText, cwd, sudo, tty } from '../parameters';
-import { runManyResult, runResult, RunService } from './run.service';
-
-const runParameters = {
-  command,
-  cwd,
-  timeout: z
-    .number()
-    .positive()
-    .nullable()
-    .default(null)
-    .describe('Seconds; usually 60 by default'),
-  sudo,
-  stdin: z.string().nullable().default(null).describe("Text for the command's standard input"),
-  tty,
-};
-
-const runInput = z.object({ host: alias, ...runParameters });
-
-const runManyInput = z.object({
-  hosts: z
-    .preprocess(
-      (value) => (typeof value === 'string' ? [value] : value),
-      z.array(commandText).min(1),
-    )
-    .describe('Aliases or globs, such as ["web-*", "!web-3"]'),
-  ...runParameters,
-  parallel: z.int().min(1).max(64).default(16).describe('Hosts at once; 1 goes in order'),
-});
+import { runInput, runManyInput, runManyResult, runResult, RunService } from './run.service';
 
 @McpController()
 @Toolset('hostops')
@@ -52,10 +24,10 @@ export class RunTools {
   @HostArgument('host')
   @UnloggedArguments(['stdin'])
   run(
-    @Payload() { host, ...run }: z.output<typeof runInput>,
+    @Payload() args: z.output<typeof runInput>,
     @Ctx() context: CallContext,
   ): Promise<z.output<typeof runResult>> {
-    return this.runs.run(host, run, context);
+    return this.runs.run(args, context);
   }
 
   @Tool({
@@ -72,9 +44,9 @@ export class RunTools {
   @HostArgument({ name: 'hosts', globs: true })
   @UnloggedArguments(['stdin'])
   runMany(
-    @Payload() { hosts, parallel, ...run }: z.output<typeof runManyInput>,
+    @Payload() args: z.output<typeof runManyInput>,
     @Ctx() context: CallContext,
   ): Promise<z.output<typeof runManyResult>> {
-    return this.runs.runMany(hosts, parallel, run, context);
+    return this.runs.runMany(args, context);
   }
 }

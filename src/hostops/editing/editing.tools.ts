@@ -3,74 +3,27 @@ import { McpController, Tool, ToolScopes } from '@rekog/mcp-nest';
 import { z } from 'zod';
 import type { CallContext } from '../../catalogue/call-context';
 import { hints, HostArgument, Toolset } from '../../catalogue/tool.decorators';
-import { alias, commandText } from '../parameters';
-import { hostSchema } from '../ssh/host';
-import { HostKeys } from './host-keys.service';
-import { KeyInstaller } from './key-installer.service';
-import { ManagedHosts } from './managed-hosts.service';
-
-const optionalText = z.string().default('');
-const target = commandText.describe('An alias, a hostname or hostname:port');
-const knownHosts = { target: z.string(), known_hosts_file: z.string(), removed: z.int() };
-
-const addHostInput = z.object({
-  alias: commandText.describe('The name that other tools will use'),
-  hostname: commandText.describe('DNS name or IP address'),
-  user: optionalText,
-  port: z.int().min(1).max(65535).default(22),
-  identity_file: optionalText.describe('Path of the private key'),
-  proxy_jump: optionalText.describe('Aliases or user@host:port, comma-separated'),
-  extra: z
-    .record(z.string(), z.string())
-    .nullable()
-    .default(null)
-    .describe('More ssh_config options; none that runs commands or forwards'),
-});
-
-const addHostResult = z.object({
-  alias: z.string(),
-  config_file: z.string(),
-  include_added: z.boolean(),
-  host: hostSchema,
-});
-
-const removeHostInput = z.object({
-  alias,
-  forget_known: z.boolean().default(true).describe('Also forget its host keys'),
-  drop_secret: z.boolean().default(false).describe('Also delete its stored password'),
-});
-
-const removeHostResult = z.object({
-  alias: z.string(),
-  known_hosts_removed: z.int(),
-  secret_removed: z.boolean(),
-});
-
-const forgetHostInput = z.object({ target });
-
-const forgetHostResult = z.object(knownHosts);
-
-const trustHostInput = z.object({
-  target,
-  replace: z
-    .boolean()
-    .default(false)
-    .describe('Replace a changed key. Only once the user has confirmed the change'),
-  fingerprint: commandText.optional().describe('Trust only the key with this SHA256:…'),
-});
-
-const trustHostResult = z.object({
-  ...knownHosts,
-  added: z.int(),
-  keys: z.array(z.object({ type: z.string(), fingerprint: z.string() })),
-});
+import { alias, optionalText } from '../parameters';
+import { addHostInput } from './host-block';
+import {
+  forgetHostInput,
+  forgetHostResult,
+  HostKeys,
+  trustHostInput,
+  trustHostResult,
+} from './host-keys.service';
+import { copyIdResult, KeyInstaller } from './key-installer.service';
+import {
+  addHostResult,
+  ManagedHosts,
+  removeHostInput,
+  removeHostResult,
+} from './managed-hosts.service';
 
 const copyIdInput = z.object({
   alias,
   identity: optionalText.describe("Path of the key. Default: the host's own identity"),
 });
-
-const copyIdResult = z.object({ alias: z.string(), ok: z.boolean(), detail: z.string() });
 
 @McpController()
 @Toolset('hostops')

@@ -1,31 +1,70 @@
+import { join } from 'node:path';
 import { Injectable } from '@nestjs/common';
-import { ToolFailure } from '../../common/tool-error';
+import { z } from 'zod';
+import { CANCELLED, ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
+import { commandText } from '../parameters';
 import type { ResolvedHost } from '../ssh/host';
-import { type Hop, HostDirectory } from '../ssh/host-directory.service';
+import { HostDirectory, type Route } from '../ssh/host-directory.service';
+import type { RunResult } from '../ssh/processes.service';
+import { inScratchDirectory } from '../ssh/runtime-directory';
 import { SshClient } from '../ssh/ssh-client.service';
+import { explainSshFailure } from '../ssh/ssh-failure';
+import { asArguments } from '../ssh/ssh-options';
 import { editFile, readBytes } from './file-edit';
-import { parseTarget } from './host-values';
-import { KeyScanner } from './key-scanner.service';
-import { judgeKeys } from './key-verdict';
-import { fingerprint, type HostKey, keysOf, knownName, withKeys, withoutName } from './known-hosts';
+import { parseTarget } from './host-block';
+import {
+  compareKeys,
+  fingerprint,
+  type HostKey,
+  keysOf,
+  knownName,
+  withKeys,
+  withoutName,
+} from './known-hosts';
 
-interface Trust {
-  readonly target: string;
-  readonly replace: boolean;
-  readonly fingerprint?: string;
-}
+const SCAN_ALIAS = 'scanned';
 
-interface Forgotten {
-  target: string;
-  known_hosts_file: string;
-  removed: number;
-}
+/** Has ssh record whatever key it is shown, and offer the unverified host nothing. */
+const SCAN_OPTIONS = [
+  `HostKeyAlias=${SCAN_ALIAS}`,
+  'StrictHostKeyChecking=accept-new',
+  'GlobalKnownHostsFile=/dev/null',
+  'KnownHostsCommand=none',
+  'VerifyHostKeyDNS=no',
+  'NoHostAuthenticationForLocalhost=no',
+  'CheckHostIP=no',
+  'UpdateHostKeys=no',
+  'PubkeyAuthentication=no',
+  'ForwardAgent=no',
+  'ForwardX11=no',
+  'PermitLocalCommand=no',
+];
 
-interface Trusted extends Forgotten {
-  added: number;
-  keys: { type: string; fingerprint: string }[];
-}
+export const forgetHostInput = z.object({
+  target: commandText.describe('An alias, a hostname or hostname:port'),
+});
+
+export const forgetHostResult = z.object({
+  target: z.string(),
+  known_hosts_file: z.string(),
+  removed: z.int(),
+});
+
+export const trustHostInput = forgetHostInput.extend({
+  replace: z
+    .boolean()
+    .default(false)
+    .describe('Replace a changed key. Only once the user has confirmed the change'),
+  fingerprint: commandText.optional().describe('Trust only the key with this SHA256:…'),
+});
+
+export const trustHostResult = forgetHostResult.extend({
+  added: z.int(),
+  keys: z.array(z.object({ type: z.string(), fingerprint: z.string() })),
+});
+
+type Trusted = z.output<typeof trustHostResult>;
 
 /** What known_hosts holds for a host. */
 @Injectable()
@@ -34,10 +73,9 @@ export class HostKeys {
     private readonly settings: Settings,
     private readonly ssh: SshClient,
     private readonly directory: HostDirectory,
-    private readonly scanner: KeyScanner,
   ) {}
 
-  async trust(request: Trust, signal: AbortSignal): Promise<Trusted> {
+  async trust(request: z.output<typeof trustHostInput>, signal: AbortSignal): Promise<Trusted> {
     const { host, route } = await this.locate(request.target);
     const [file, ...otherFiles] = this.userFiles(host);
     if (file === undefined) {
@@ -46,7 +84,7 @@ export class HostKeys {
       );
     }
     const name = nameOf(host);
-    const offered = await this.scanner.scan(host, route, signal);
+    const offered = await this.scan(host, route, signal);
     const keys = pinned(offered, request.fingerprint);
     const globalFiles = filesOf(host, 'globalknownhostsfile');
     const elsewhere = await Promise.all([...otherFiles, ...globalFiles].map(readBytes));
@@ -54,13 +92,13 @@ export class HostKeys {
     let counts = { added: 0, removed: 0 };
     await editFile(file, (text) => {
       const onFile = keysOf([text, ...elsewhere].join('\n'), name);
-      const verdict = judgeKeys(offered, onFile);
-      if (verdict === 'revoked') {
+      const match = compareKeys(offered, onFile);
+      if (match === 'revoked') {
         throw new ToolFailure(`${name} offers a key that is marked @revoked: ${listed(offered)}.`);
       }
-      if (verdict === 'changed' && !request.replace) throw changed(name, onFile, offered);
+      if (match === 'changed' && !request.replace) throw changed(name, onFile, offered);
       counts = { added: 0, removed: 0 };
-      if (verdict === 'trusted' && !request.replace) return text;
+      if (match === 'trusted' && !request.replace) return text;
       const rest = withoutName(text, name);
       counts = { added: keys.length, removed: rest.removed };
       return withKeys(rest.text, name, keys, host.options.get('hashknownhosts') === 'yes');
@@ -70,7 +108,7 @@ export class HostKeys {
     return { target: host.hostname, known_hosts_file: file, ...counts, keys: shown };
   }
 
-  async forget(target: string): Promise<Forgotten> {
+  async forget(target: string): Promise<z.output<typeof forgetHostResult>> {
     const { host } = await this.locate(target);
     const removed = await this.forgetHost(host);
     return { target: host.hostname, known_hosts_file: this.userFiles(host)[0] ?? '', removed };
@@ -80,7 +118,38 @@ export class HostKeys {
     return this.forgetIn(this.userFiles(host), nameOf(host));
   }
 
-  /** Also closes every connection that rests on these keys, as a jump too. */
+  /** Fetches a host's keys with ssh itself, since ssh-keyscan knows no jumps or proxies. */
+  private async scan(host: ResolvedHost, route: Route, signal: AbortSignal): Promise<HostKey[]> {
+    const scans = await Promise.all(
+      algorithmFamilies(host).map((algorithms) => this.scanFor(algorithms, route, signal)),
+    );
+    if (signal.aborted) throw new ToolFailure(CANCELLED);
+    if (scans.some(({ keys, timedOut }) => timedOut && keys.length === 0)) {
+      throw new ToolFailure(
+        `${host.alias} did not show its keys within HOSTOPS_MCP_KEYSCAN_TIMEOUT (${this.settings.hostops.keyscanSeconds} s). check_hosts tests whether it is up.`,
+      );
+    }
+    const keys = scans.flatMap((scan) => scan.keys);
+    if (keys.length > 0) return keys;
+    throw new ToolFailure(explainSshFailure(host.alias, scans[0]?.stderr ?? ''));
+  }
+
+  private scanFor(
+    algorithms: string,
+    route: Route,
+    signal: AbortSignal,
+  ): Promise<RunResult & { keys: HostKey[] }> {
+    return inScratchDirectory(async (scratch) => {
+      const file = join(scratch, 'known_hosts');
+      const own = [`UserKnownHostsFile=${file}`, `HostKeyAlgorithms=${algorithms}`];
+      const extra = asArguments([...own, ...SCAN_OPTIONS]);
+      const timeoutSeconds = this.settings.hostops.keyscanSeconds;
+      const result = await this.ssh.runFresh(route, ['exit'], { extra, timeoutSeconds, signal });
+      return { ...result, keys: keysOf((await readBytes(file)) ?? '', SCAN_ALIAS) };
+    });
+  }
+
+  /** Also closes every connection that was verified with these keys, also where the host is a jump. */
   private async forgetIn(files: readonly string[], name: string): Promise<number> {
     let total = 0;
     for (const file of files) {
@@ -101,7 +170,7 @@ export class HostKeys {
     return total;
   }
 
-  private async locate(target: string): Promise<{ host: ResolvedHost; route: Hop[] }> {
+  private async locate(target: string): Promise<{ host: ResolvedHost; route: Route }> {
     const isAlias = this.directory.aliases().includes(target);
     const destination = isAlias ? { name: target, port: undefined } : parseTarget(target);
     const resolved = await this.directory.resolve(destination.name);
@@ -146,4 +215,12 @@ function changed(name: string, onFile: readonly HostKey[], keys: readonly HostKe
 
 function listed(keys: readonly HostKey[]): string {
   return keys.map((key) => `${key.type} ${fingerprint(key)}`).join(', ');
+}
+
+/** A connection shows one key, so each kind that the config allows takes a connection. */
+function algorithmFamilies({ options }: ResolvedHost): string[] {
+  const allowed = options.get('hostkeyalgorithms')?.split(',') ?? [];
+  return [/^ssh-ed25519$/, /^ecdsa-sha2-nistp\d+$/, /^(rsa-sha2-\d+|ssh-rsa)$/, /^ssh-dss$/]
+    .map((family) => allowed.filter((algorithm) => family.test(algorithm)).join(','))
+    .filter(Boolean);
 }

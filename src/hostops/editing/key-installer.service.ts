@@ -1,22 +1,94 @@
+import { existsSync } from 'node:fs';
+import { readFile, writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import type { ResolvedHost } from '../ssh/host';
+import { quote, shCommand } from '../shell/quote';
+import { expandTokens, type ResolvedHost } from '../ssh/host';
 import { HostDirectory } from '../ssh/host-directory.service';
-import { Logins } from '../ssh/logins.service';
-import type { RunResult } from '../ssh/processes.service';
+import type { RunOptions, RunResult } from '../ssh/processes.service';
+import { inScratchDirectory } from '../ssh/runtime-directory';
 import { Secrets } from '../ssh/secrets.service';
 import { SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
 import { asArguments } from '../ssh/ssh-options';
-import {
-  ALREADY_THERE,
-  identitiesOf,
-  installCommand,
-  INSTALLED,
-  readPublicKey,
-} from './authorized-key';
-import { PASSWORD_ARGUMENTS, runWithPassword } from './password-login';
+
+const PUBLIC_KEY = /^(?:ssh|ecdsa|sk)-[\w@.-]+ AAAA[\w+/]+=*(?: [^\r\n\0]*)?$/;
+
+// The script writes these with quotes inside, as a switch repeats a command that it does not know.
+const ALREADY_THERE = 'mcp-box-key-present';
+export const INSTALLED = 'mcp-box-key-installed';
+
+/**
+ * Appends a key to authorized_keys, unless a line that is no comment has it. The key is in the
+ * command, since a start-up file could take it from stdin.
+ */
+const installCommand = (key: string): string =>
+  shCommand(`
+line=${quote(key)} key=${quote(key.split(' ')[1] ?? key)}
+cd && umask 077 && mkdir -p .ssh || exit 1
+file=.ssh/authorized_keys
+if grep -sv "^[[:space:]]*#" $file | grep -qF "$key"; then echo mcp-box-key-"present"; exit; fi
+if [ -s $file ] && [ -n "$(tail -c 1 $file)" ]; then echo >>$file; fi
+printf '%s\\n' "$line" >>$file || exit 1
+restorecon -F .ssh $file 2>/dev/null
+echo mcp-box-key-"installed"`);
+
+/** The public half of an identity, or undefined where it has no readable `.pub` file. */
+async function readPublicKey(identity: string): Promise<string | undefined> {
+  const path = `${identity.replace(/^~(?=\/)/, homedir).replace(/\.pub$/, '')}.pub`;
+  const key = (await readFile(path, 'utf8').catch(() => undefined))?.trim();
+  if (key === undefined || PUBLIC_KEY.test(key)) return key;
+  throw new ToolFailure(`${path} is not a public key. Write one with: ssh-keygen -y -f KEY`);
+}
+
+function identitiesOf(host: ResolvedHost): string[] {
+  const files = host.options.get('identityfile')?.split('\n') ?? [];
+  return files.map((file) => expandTokens(file, host, { '%d': homedir() }));
+}
+
+const PASSWORD_ARGUMENTS = asArguments([
+  'BatchMode=no',
+  'PreferredAuthentications=password,keyboard-interactive',
+  'PasswordAuthentication=yes',
+  'NumberOfPasswordPrompts=1',
+]);
+
+/**
+ * Answers once, and only the ssh that we started: that of a ProxyCommand inherits SSH_ASKPASS too.
+ * Any other asker is ended, since ssh takes a refusal for an empty password and would try that.
+ */
+const ASKPASS = `#!/bin/sh
+file="\${0%/*}/password"
+if [ "$PPID" = "$MCP_BOX_SSH_PID" ] && [ -f "$file" ]; then
+  cat "$file" && exec rm "$file"
+fi
+kill "$PPID"
+exit 1
+`;
+
+const LAUNCH = 'export MCP_BOX_SSH_PID=$$; exec ssh "$@"';
+
+/** Runs ssh with one use of the password, which is in no argument list and no environment. */
+function runWithPassword(
+  ssh: SshClient,
+  args: readonly string[],
+  password: string,
+  options: RunOptions,
+): Promise<RunResult & { passwordSent: boolean }> {
+  return inScratchDirectory(async (scratch) => {
+    const [askpass, passwordFile] = [join(scratch, 'askpass'), join(scratch, 'password')];
+    await writeFile(askpass, ASKPASS, { mode: 0o700 });
+    await writeFile(passwordFile, `${password}\n`, { mode: 0o600 });
+    const env = { SSH_ASKPASS: askpass, SSH_ASKPASS_REQUIRE: 'force' };
+    const result = await ssh.run('sh', ['-c', LAUNCH, 'sh', ...args], { ...options, env });
+    const stderr = result.stderr.replaceAll(password, '***');
+    return { ...result, stderr, passwordSent: !existsSync(passwordFile) };
+  });
+}
 
 const LOGIN_ARGUMENTS = asArguments([
   'StrictHostKeyChecking=accept-new',
@@ -27,11 +99,9 @@ const DENIED = /Permission denied \(|Too many authentication failures/;
 /** What ssh says when its proxy has gone, as after a jump that refused the login. */
 const PROXY_FAILED = /UNKNOWN port 65535|kex_exchange_identification/;
 
-interface Copied {
-  alias: string;
-  ok: boolean;
-  detail: string;
-}
+export const copyIdResult = z.object({ alias: z.string(), ok: z.boolean(), detail: z.string() });
+
+type Copied = z.output<typeof copyIdResult>;
 
 /** Puts a public key into a host's authorized_keys. */
 @Injectable()
@@ -39,7 +109,6 @@ export class KeyInstaller {
   constructor(
     private readonly settings: Settings,
     private readonly ssh: SshClient,
-    private readonly logins: Logins,
     private readonly directory: HostDirectory,
     private readonly secrets: Secrets,
   ) {}
@@ -51,12 +120,9 @@ export class KeyInstaller {
     const started = performance.now();
     const options = { signal, timeoutSeconds: seconds };
     const route = await this.directory.route(alias);
-    const installArguments = (login: readonly string[]): string[] => [
-      ...this.ssh.routeArguments(route, { fresh: true, extra: [...login, ...LOGIN_ARGUMENTS] }),
-      installCommand(key),
-    ];
+    const command = installCommand(key);
 
-    const byKey = await this.logins.run(route, installArguments([]), options);
+    const byKey = await this.ssh.runFresh(route, [command], { ...options, extra: LOGIN_ARGUMENTS });
     if (!isDenied(byKey)) return this.outcome(alias, byKey);
 
     const secret = this.secrets.path(alias);
@@ -65,13 +131,12 @@ export class KeyInstaller {
         `${alias} accepts no key yet, so a password is needed. Ask the user to put it in ${secret}, with mode 600.`,
       );
     }
-    const args = installArguments(PASSWORD_ARGUMENTS);
+    const extra = [...PASSWORD_ARGUMENTS, ...LOGIN_ARGUMENTS];
+    const args = [...this.ssh.routeArguments(route, { fresh: true, extra }), command];
     const timeoutSeconds = seconds - (performance.now() - started) / 1000;
     const result = await runWithPassword(this.ssh, args, password, { ...options, timeoutSeconds });
     const askedAgain = result.code === null && !result.timedOut && result.passwordSent;
-    if (!askedAgain && !isDenied(result)) {
-      return this.outcome(alias, result);
-    }
+    if (!askedAgain && !isDenied(result)) return this.outcome(alias, result);
     const detail = result.passwordSent
       ? `The host refused the password in ${secret}, or wants a second factor. It was tried once.`
       : 'The host takes no passwords. Install the key there by other means.';

@@ -1,5 +1,4 @@
-import { judgeKeys } from './key-verdict';
-import { keysOf, knownName, withKeys, withoutName } from './known-hosts';
+import { compareKeys, keysOf, knownName, withKeys, withoutName } from './known-hosts';
 
 it.each([
   ['Web', 22, undefined, 'web'],
@@ -35,5 +34,5 @@ it.each([
   ['web ed E\n@revoked * rsa R', 'revoked'],
 ])('with %j on file, the keys ed E and rsa R are %s', (text, verdict) => {
   const offered = keysOf('web ed E\nweb rsa R', 'web');
-  expect(judgeKeys(offered, keysOf(text, 'web'))).toBe(verdict);
+  expect(compareKeys(offered, keysOf(text, 'web'))).toBe(verdict);
 });

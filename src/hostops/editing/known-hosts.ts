@@ -6,7 +6,7 @@ export interface HostKey {
   readonly base64: string;
 }
 
-export interface KnownKey extends HostKey {
+interface KnownKey extends HostKey {
   /** `@revoked`, `@cert-authority` or nothing. */
   readonly marker: string;
 }
@@ -71,4 +71,21 @@ function isName(host: string, name: string): boolean {
 function appliesTo(hosts: string, name: string): boolean {
   if (hosts.startsWith(HASHED)) return isName(hosts, name);
   return isNamedBy(hosts.toLowerCase().split(','), name);
+}
+
+type KeyMatch = 'new' | 'trusted' | 'changed' | 'revoked';
+
+/** How the keys that a host offers stand to those on file for it. */
+export function compareKeys(offered: readonly HostKey[], onFile: readonly KnownKey[]): KeyMatch {
+  const isAmong = (keys: readonly HostKey[], key: HostKey): boolean =>
+    keys.some(({ base64 }) => base64 === key.base64);
+  const revoked = onFile.filter(({ marker }) => marker === '@revoked');
+  if (offered.some((key) => isAmong(revoked, key))) return 'revoked';
+
+  const known = onFile.filter(({ marker }) => marker === '');
+  if (known.length === 0) return 'new';
+  // An impostor could offer only types that are not on file, so having none to compare is a change.
+  const comparable = offered.filter((key) => known.some(({ type }) => type === key.type));
+  const same = comparable.length > 0 && comparable.every((key) => isAmong(known, key));
+  return same ? 'trusted' : 'changed';
 }

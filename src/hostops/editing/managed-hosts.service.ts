@@ -1,38 +1,44 @@
-import { Injectable } from '@nestjs/common';
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
 import { followLinks, ignoreMissing } from '../../common/disk';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import { expandGlob } from '../ssh/glob';
-import { type Host, parseResolvedHost, publicHost, type ResolvedHost } from '../ssh/host';
+import { alias } from '../parameters';
+import { expandGlob } from '../ssh/config-tree';
+import { hostSchema, parseResolvedHost, publicHost, type ResolvedHost } from '../ssh/host';
 import { HostDirectory } from '../ssh/host-directory.service';
+import { inScratchDirectory } from '../ssh/runtime-directory';
 import { Secrets } from '../ssh/secrets.service';
 import { SshClient } from '../ssh/ssh-client.service';
 import { withHost, withInclude, withoutHost } from './config-text';
 import { editFile, exclusively, readBytes, toBytes, type Undo } from './file-edit';
-import { type HostBlock, hostBlock, type NewHost } from './host-block';
+import { hostBlock, type HostBlock, type NewHost } from './host-block';
 import { HostKeys } from './host-keys.service';
-import { inScratchDirectory } from './scratch-directory';
 
-interface Added {
-  alias: string;
-  config_file: string;
-  include_added: boolean;
-  host: Host;
-}
+export const addHostResult = z.object({
+  alias: z.string(),
+  config_file: z.string(),
+  include_added: z.boolean(),
+  host: hostSchema,
+});
 
-interface Removal {
-  readonly alias: string;
-  readonly forget_known: boolean;
-  readonly drop_secret: boolean;
-}
+export const removeHostInput = z.object({
+  alias,
+  forget_known: z.boolean().default(true).describe('Also forget its host keys'),
+  drop_secret: z.boolean().default(false).describe('Also delete its stored password'),
+});
 
-interface Removed {
-  alias: string;
-  known_hosts_removed: number;
-  secret_removed: boolean;
-}
+export const removeHostResult = z.object({
+  alias: z.string(),
+  known_hosts_removed: z.int(),
+  secret_removed: z.boolean(),
+});
+
+type Added = z.output<typeof addHostResult>;
+type Removal = z.output<typeof removeHostInput>;
+type Removed = z.output<typeof removeHostResult>;
 
 /** The hosts of the managed file. */
 @Injectable()
@@ -46,7 +52,7 @@ export class ManagedHosts {
     private readonly keys: HostKeys,
     private readonly secrets: Secrets,
   ) {
-    this.file = ssh.paths.managedConfigFile;
+    this.file = directory.paths.managedConfigFile;
   }
 
   async add(host: NewHost): Promise<Added> {
@@ -96,21 +102,20 @@ export class ManagedHosts {
     const needsInclude = !(await this.isIncluded());
     if (needsInclude) {
       const include = (text: string): string => withInclude(text, toBytes(this.file));
-      undos.push(await editFile(this.ssh.paths.configFile, include));
+      undos.push(await editFile(this.directory.paths.configFile, include));
     }
     const host = await this.readBack(block, wanted);
     return { alias, config_file: this.file, include_added: needsInclude, host: publicHost(host) };
   }
 
-  /** What the block means by itself. A value that ssh rejects so never reaches the real config. */
+  /** Resolves the block on its own, so that a value that ssh rejects never reaches the real config. */
   private resolveAlone({ alias, text }: HostBlock): Promise<ResolvedHost> {
     return inScratchDirectory(async (scratch) => {
       const file = join(scratch, 'config');
       await writeFile(file, text);
       const timeoutSeconds = this.settings.hostops.resolveSeconds;
-      const result = await this.ssh.run('ssh', ['-GT', '-F', file, '--', alias], {
-        timeoutSeconds,
-      });
+      const args = ['-GT', '-F', file, '--', alias];
+      const result = await this.ssh.run('ssh', args, { timeoutSeconds });
       if (result.code === 0) return parseResolvedHost(alias, result.stdout);
       throw new ToolFailure(
         result.timedOut
@@ -137,7 +142,7 @@ export class ManagedHosts {
   }
 
   private async refuseHandWritten(alias: string): Promise<void> {
-    for (const declared of this.directory.declarations().aliases) {
+    for (const declared of this.directory.snapshot().tree.aliases) {
       if (declared.alias !== alias || (await this.isManaged(declared.file))) continue;
       throw new ToolFailure(
         `${JSON.stringify(alias)} is written by hand in ${declared.file}. Edit it there, or choose another alias.`,
@@ -146,11 +151,11 @@ export class ManagedHosts {
   }
 
   private async isIncluded(): Promise<boolean> {
-    const { includes } = this.directory.declarations();
+    const { includes } = this.directory.snapshot().tree;
     const files = includes.flatMap(({ pattern, conditional }) =>
       conditional ? [] : expandGlob(pattern),
     );
-    const all = [this.ssh.paths.configFile, ...files];
+    const all = [this.directory.paths.configFile, ...files];
     return (await Promise.all(all.map((file) => this.isManaged(file)))).includes(true);
   }
 

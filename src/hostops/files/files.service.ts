@@ -1,20 +1,77 @@
+import { isUtf8 } from 'node:buffer';
 import { Injectable } from '@nestjs/common';
+import { createTwoFilesPatch } from 'diff';
 import { z } from 'zod';
 import type { CallContext } from '../../catalogue/call-context';
 import { ToolFailure } from '../../common/tool-error';
 import { wholeCharacters } from '../../common/utf8';
 import { Settings } from '../../config/settings';
+import { HeadAndTail } from '../commands/command-output';
 import { CommandService, describeTermination } from '../commands/command.service';
-import { HeadAndTail } from '../commands/head-and-tail';
+import { alias, commandText, tty } from '../parameters';
 import { Secrets } from '../ssh/secrets.service';
-import { fileDiff, isText, MAX_DIFFED_BYTES } from './file-diff';
 import { type FileAction, fileCommand, scriptPath } from './file-scripts';
+
+/** A larger file is written with no diff. */
+const MAX_DIFFED_BYTES = 1 << 20;
+/** Past this many changed lines a diff takes long to find, and would be cut anyway. */
+const MAX_CHANGED_LINES = 2000;
+
+function isText(bytes: Buffer): boolean {
+  return isUtf8(bytes) && !bytes.includes(0);
+}
+
+/** A unified diff of at most about `limit` bytes, or a sentence that says why there is none. */
+function fileDiff(path: string, before: Buffer, after: Buffer, limit: number): string {
+  if (Math.max(before.length, after.length) > MAX_DIFFED_BYTES) return 'Too large for a diff.';
+  if (before.equals(after)) return '';
+  if (!isText(before) || !isText(after)) return 'Binary content differs.';
+
+  const options = { context: 3, maxEditLength: MAX_CHANGED_LINES };
+  const texts = [before.toString(), after.toString()] as const;
+  const patch = createTwoFilesPatch(path, path, ...texts, undefined, undefined, options);
+  if (patch === undefined) return `More than ${MAX_CHANGED_LINES} lines changed.`;
+  const kept = new HeadAndTail(limit);
+  kept.push(Buffer.from(patch.slice(patch.indexOf('\n--- ') + 1)));
+  return kept.read().text;
+}
 
 const ERROR_BYTES = 2000;
 /** Room for the size line, and for what a login script prints before it. */
 const HEADER_BYTES = 65_536;
 
 export const encoding = z.enum(['utf8', 'base64']);
+
+const location = {
+  host: alias,
+  path: commandText
+    .refine((path) => !path.includes('\n'), 'Must be one line')
+    .describe('Absolute, or relative to the home directory'),
+};
+
+const privileges = {
+  // The strings too, as `run` takes them.
+  sudo: z
+    .union([z.boolean(), z.enum(['true', 'false'])])
+    .default(false)
+    .transform((value) => String(value) === 'true')
+    .describe('Act as root'),
+  tty,
+};
+
+export const readFileInput = z.object({
+  ...location,
+  offset: z.int().min(0).default(0).describe('Bytes to skip'),
+  length: z.int().min(1).nullable().default(null).describe('Bytes to read at most'),
+  ...privileges,
+});
+
+export const writeFileInput = z.object({
+  ...location,
+  content: z.string(),
+  encoding: encoding.default('utf8').describe('Of content'),
+  ...privileges,
+});
 
 export const readResult = z.object({
   content: z.string(),
@@ -26,32 +83,15 @@ export const readResult = z.object({
 
 export const writeResult = z.object({ created: z.boolean(), size: z.int(), diff: z.string() });
 
-interface RemoteFile {
-  readonly host: string;
-  readonly path: string;
-  readonly sudo: boolean;
-  readonly tty: boolean;
-}
+type ReadFileInput = z.output<typeof readFileInput>;
+type WriteFileInput = z.output<typeof writeFileInput>;
+type RemoteFile = ReadFileInput | WriteFileInput;
 
-interface Range {
-  readonly offset: number;
-  readonly length: number | null;
-}
-
-interface Content {
-  readonly content: string;
-  readonly encoding: z.output<typeof encoding>;
-}
-
-function decode({ content, encoding }: Content): Buffer {
+function decode({ content, encoding }: WriteFileInput): Buffer {
   const bytes = Buffer.from(content, encoding);
   // Node skips what is not base64, which would write a damaged file.
-  if (
-    encoding === 'utf8' ||
-    bytes.toString('base64').replace(/=+$/, '') === content.replace(/[\s=]/g, '')
-  ) {
-    return bytes;
-  }
+  const unpadded = (text: string): string => text.replace(/[\s=]/g, '');
+  if (encoding === 'utf8' || unpadded(bytes.toString('base64')) === unpadded(content)) return bytes;
   throw new ToolFailure('The content is not valid base64, so nothing was written.');
 }
 
@@ -63,7 +103,7 @@ export class FilesService {
     private readonly settings: Settings,
   ) {}
 
-  async read(file: RemoteFile & Range, context: CallContext): Promise<z.output<typeof readResult>> {
+  async read(file: ReadFileInput, context: CallContext): Promise<z.output<typeof readResult>> {
     const { offset } = file;
     const length = Math.min(file.length ?? Infinity, this.settings.hostops.outputBytes);
     const input = Buffer.from(`${offset + 1} ${length}\n`);
@@ -77,19 +117,11 @@ export class FilesService {
     const encoding = asText ? 'utf8' : 'base64';
     // Not from the bytes that came: masking the password changes their number.
     const next = offset + length - (body.length - bytes.length);
-    return {
-      content: bytes.toString(encoding),
-      encoding,
-      size,
-      masked,
-      next_offset: isLast ? null : next,
-    };
+    const content = bytes.toString(encoding);
+    return { content, encoding, size, masked, next_offset: isLast ? null : next };
   }
 
-  async write(
-    file: RemoteFile & Content,
-    context: CallContext,
-  ): Promise<z.output<typeof writeResult>> {
+  async write(file: WriteFileInput, context: CallContext): Promise<z.output<typeof writeResult>> {
     const content = decode(file);
     const shown = MAX_DIFFED_BYTES + 1;
     if (file.sudo && content.includes('***')) await this.refuseToStoreMask(file, context);

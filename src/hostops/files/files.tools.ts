@@ -3,39 +3,13 @@ import { McpController, Tool, ToolScopes } from '@rekog/mcp-nest';
 import { z } from 'zod';
 import type { CallContext } from '../../catalogue/call-context';
 import { hints, HostArgument, Toolset, UnloggedArguments } from '../../catalogue/tool.decorators';
-import { alias, commandText, tty } from '../parameters';
-import { encoding, FilesService, readResult, writeResult } from './files.service';
-
-const file = {
-  host: alias,
-  path: commandText
-    .refine((path) => !path.includes('\n'), 'Must be one line')
-    .describe('Absolute, or relative to the home directory'),
-};
-
-const rights = {
-  // The strings too, as `run` takes them.
-  sudo: z
-    .union([z.boolean(), z.enum(['true', 'false'])])
-    .default(false)
-    .transform((value) => String(value) === 'true')
-    .describe('Act as root'),
-  tty,
-};
-
-const readFileInput = z.object({
-  ...file,
-  offset: z.int().min(0).default(0).describe('Bytes to skip'),
-  length: z.int().min(1).nullable().default(null).describe('Bytes to read at most'),
-  ...rights,
-});
-
-const writeFileInput = z.object({
-  ...file,
-  content: z.string(),
-  encoding: encoding.default('utf8').describe('Of content'),
-  ...rights,
-});
+import {
+  FilesService,
+  readFileInput,
+  readResult,
+  writeFileInput,
+  writeResult,
+} from './files.service';
 
 @McpController()
 @Toolset('hostops')

@@ -5,7 +5,7 @@ import { auditEvent, AuditRepository } from '../../storage/logs/audit.repository
 import { AttachedJobsService } from './attached-jobs.service';
 import { DetachedJobsService } from './detached/detached-jobs.service';
 import { isDetachedId } from './detached/job-record';
-import type { JobKeeper } from './job';
+import type { JobRunner } from './job';
 import {
   jobResult,
   killResult,
@@ -40,7 +40,7 @@ export class AllJobsService {
 
   /** Reads at offsets, so the owner's place in the output does not move. */
   async tail(owner: string, id: string): Promise<ReadingResult> {
-    const reading = await this.keeperOf(id).read(owner, id, {
+    const reading = await this.runnerOf(id).read(owner, id, {
       waitSeconds: 0,
       offsets: { stdout: -TAIL_BYTES, stderr: -TAIL_BYTES },
       limit: TAIL_BYTES,
@@ -51,7 +51,7 @@ export class AllJobsService {
   }
 
   async kill(owner: string, id: string, caller: Caller): Promise<KillResult> {
-    const confirmed = await this.keeperOf(id).kill(owner, id);
+    const confirmed = await this.runnerOf(id).kill(owner, id);
     if (confirmed !== undefined) {
       await this.audit
         .append([auditEvent(caller, 'job.kill', id, { details: { owner } })])
@@ -64,7 +64,7 @@ export class AllJobsService {
     return killResult(confirmed);
   }
 
-  private keeperOf(id: string): JobKeeper {
+  private runnerOf(id: string): JobRunner {
     return isDetachedId(id) ? this.detached : this.attached;
   }
 }

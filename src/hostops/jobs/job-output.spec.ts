@@ -1,6 +1,5 @@
 import fc from 'fast-check';
-import { JobOutput } from './job-output';
-import { pieceAt, pieceOf, UNREAD } from './output-piece';
+import { JobOutput, textAtOffset, textFromCursor, UNREAD } from './job-output';
 
 function outputOf(capacity: number, ...chunks: (string | Buffer)[]) {
   const output = new JobOutput(capacity);
@@ -9,11 +8,11 @@ function outputOf(capacity: number, ...chunks: (string | Buffer)[]) {
 }
 
 function readAll(output: JobOutput, limit: number) {
-  const pieces = [];
+  const ranges = [];
   for (let cursor = UNREAD; ;) {
-    const piece = pieceOf(output.window(cursor.offset, limit), cursor, true);
-    pieces.push(piece);
-    if (!piece.more) return pieces;
+    const piece = textFromCursor(output.window(cursor.offset, limit), cursor, true);
+    ranges.push(piece);
+    if (!piece.more) return ranges;
     cursor = { offset: piece.next, missed: piece.truncated };
   }
 }
@@ -25,9 +24,9 @@ describe('the output of a job', () => {
     ['no halves of characters beside the gap', 8, 'a€--€-€-', ['a', '-', '€-'], true],
     ['bad bytes, replaced', 8, Buffer.from([0x80, 0x61, 0xe2]), ['\ufffda\ufffd'], false],
   ])('gives %s', (_, capacity, written, texts, truncated) => {
-    const pieces = readAll(outputOf(capacity, written), 4);
-    expect(pieces.map(({ text }) => text)).toEqual(texts);
-    expect(pieces.at(-1)).toMatchObject({ truncated, total: Buffer.from(written).length });
+    const ranges = readAll(outputOf(capacity, written), 4);
+    expect(ranges.map(({ text }) => text)).toEqual(texts);
+    expect(ranges.at(-1)).toMatchObject({ truncated, total: Buffer.from(written).length });
   });
 
   it.each([
@@ -39,7 +38,7 @@ describe('the output of a job', () => {
     [99, '', 5],
   ])('reads at offset %d', (offset, text, start) => {
     const window = outputOf(100, 'a€b').window(offset, 100);
-    expect(pieceAt(window, offset, true)).toMatchObject({ text, start, next: 5, more: false });
+    expect(textAtOffset(window, offset, true)).toMatchObject({ text, start, next: 5, more: false });
   });
 
   it('loses nothing to a reader that keeps up, however the bytes arrive', () => {
@@ -56,7 +55,7 @@ describe('the output of a job', () => {
         for (let at = 0; at < bytes.length; at += step) {
           output.append(bytes.subarray(at, at + step));
           for (let more = true; more;) {
-            const piece = pieceOf(output.window(cursor.offset, 3 + spare), cursor, false);
+            const piece = textFromCursor(output.window(cursor.offset, 3 + spare), cursor, false);
             expect(Buffer.byteLength(piece.text)).toBeLessThanOrEqual(3 + spare);
             read += piece.text;
             cursor = { offset: piece.next, missed: piece.truncated };

@@ -62,7 +62,7 @@ export function killResult(confirmed: boolean | undefined): KillResult {
   return { result: confirmed !== undefined, end_confirmed: confirmed ?? null };
 }
 
-export function readingResult({ job, pieces: { stdout, stderr } }: Reading): ReadingResult {
+export function readingResult({ job, output: { stdout, stderr } }: Reading): ReadingResult {
   return {
     ...jobResult(job),
     stdout: stdout.text,

@@ -1,16 +1,24 @@
-import type { StreamName, SudoMode } from '../remote/remote-shell';
-import { type Cursor, type OutputWindow, type Piece, pieceAt, pieceOf } from './output-piece';
+import { z } from 'zod';
+import type { RemoteCommand, StreamName } from '../remote/remote-command';
+import {
+  type Cursor,
+  type OutputWindow,
+  textAtOffset,
+  textFromCursor,
+  type TextRange,
+} from './job-output';
 
 export const JOB_STATUSES = ['running', 'done', 'killed', 'error'] as const;
 export type PerStream<Value> = Readonly<Record<StreamName, Value>>;
 
-export interface JobState {
-  readonly status: (typeof JOB_STATUSES)[number];
-  readonly exitCode: number | null;
-  readonly error: string;
+export const jobStateSchema = z.object({
+  status: z.enum(JOB_STATUSES),
+  exitCode: z.int().nullable(),
+  error: z.string(),
   /** Of a killed job: whether the host confirmed that its processes ended. */
-  readonly endConfirmed: boolean | null;
-}
+  endConfirmed: z.boolean().nullable(),
+});
+export type JobState = z.output<typeof jobStateSchema>;
 
 export const RUNNING: JobState = {
   status: 'running',
@@ -19,13 +27,7 @@ export const RUNNING: JobState = {
   endConfirmed: null,
 };
 
-export interface JobRequest {
-  readonly host: string;
-  readonly command: string;
-  readonly cwd: string;
-  readonly sudo: SudoMode;
-  readonly tty: boolean;
-}
+export type JobRequest = Pick<RemoteCommand, 'host' | 'command' | 'cwd' | 'sudo' | 'tty'>;
 
 export interface Job {
   readonly id: string;
@@ -47,11 +49,11 @@ export interface ReadRequest {
 
 export interface Reading {
   readonly job: Job;
-  readonly pieces: PerStream<Piece>;
+  readonly output: PerStream<TextRange>;
 }
 
 /** One kind of job. To an owner, the jobs of others do not exist. */
-export interface JobKeeper {
+export interface JobRunner {
   start(owner: string, request: JobRequest): Promise<Job>;
   read(owner: string, id: string, request: ReadRequest): Promise<Reading | undefined>;
   /** Resolves to whether the end was confirmed; to undefined where no such job runs. */
@@ -66,28 +68,28 @@ export function perStream<Value>(valueOf: (stream: StreamName) => Value): PerStr
 }
 
 /** Turns windows into text, and moves the cursors of the streams that were read from them. */
-export function consume(
+export function readWindows(
   windows: PerStream<OutputWindow>,
   cursors: PerStream<Cursor>,
   offsets: ReadRequest['offsets'],
   state: JobState,
-): { pieces: PerStream<Piece>; cursors: PerStream<Cursor> } {
+): { output: PerStream<TextRange>; cursors: PerStream<Cursor> } {
   const finished = state.status !== 'running';
-  const pieces = perStream((stream) => {
+  const output = perStream((stream) => {
     const offset = offsets[stream];
     return offset === undefined
-      ? pieceOf(windows[stream], cursors[stream], finished)
-      : pieceAt(windows[stream], offset, finished);
+      ? textFromCursor(windows[stream], cursors[stream], finished)
+      : textAtOffset(windows[stream], offset, finished);
   });
   const moved = perStream((stream) =>
     offsets[stream] === undefined
-      ? { offset: pieces[stream].next, missed: pieces[stream].truncated }
+      ? { offset: output[stream].next, missed: output[stream].truncated }
       : cursors[stream],
   );
-  return { pieces, cursors: moved };
+  return { output, cursors: moved };
 }
 
 /** Of jobs in the order of their start, the finished ones that the history has no room for. */
-export function beyondHistory<Kind extends Job>(jobs: readonly Kind[], history: number): Kind[] {
+export function expiredJobs<Kind extends Job>(jobs: readonly Kind[], history: number): Kind[] {
   return jobs.filter(({ state }) => state.status !== 'running').slice(0, -history);
 }

@@ -1,11 +1,13 @@
 import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
 import type { CallContext } from '../../catalogue/call-context';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { AttachedJobsService } from './attached-jobs.service';
 import { DetachedJobsService } from './detached/detached-jobs.service';
 import { isDetachedId } from './detached/job-record';
-import type { Job, JobKeeper, JobRequest } from './job';
+import type { Job, JobRequest, JobRunner } from './job';
+import { LONGEST_CHARACTER } from './job-output';
 import {
   jobResult,
   type JobResult,
@@ -14,16 +16,22 @@ import {
   readingResult,
   type ReadingResult,
 } from './job-results';
-import { LONGEST_CHARACTER } from './output-piece';
 
-interface GetArguments {
-  readonly job_id: string;
-  readonly wait: number;
-  readonly stdout_offset?: number;
-  readonly stderr_offset?: number;
-}
+export const jobId = z.string().min(1).describe('The id that start returned');
 
-/** Gives both kinds of job one face. */
+const offset = z
+  .int()
+  .optional()
+  .describe('Read from this byte instead of the unread part; negative counts from the end');
+
+export const getJobInput = z.object({
+  job_id: jobId,
+  wait: z.number().min(0).default(0).describe('Seconds to wait for the job to end'),
+  stdout_offset: offset,
+  stderr_offset: offset,
+});
+
+/** A caller's own jobs, attached and detached. */
 @Injectable()
 export class JobsService {
   constructor(
@@ -39,10 +47,10 @@ export class JobsService {
     return jobResult(await (detach ? this.detached : this.attached).start(caller.id, request));
   }
 
-  async get(args: GetArguments, context: CallContext): Promise<ReadingResult> {
+  async get(args: z.output<typeof getJobInput>, context: CallContext): Promise<ReadingResult> {
     const { caller, signal } = context;
     const { maxWaitSeconds, outputBytes } = this.settings.hostops;
-    const reading = await this.keeperOf(args.job_id, context)
+    const reading = await this.runnerOf(args.job_id, context)
       ?.read(caller.id, args.job_id, {
         waitSeconds: Math.min(args.wait, maxWaitSeconds),
         offsets: { stdout: args.stdout_offset, stderr: args.stderr_offset },
@@ -60,22 +68,22 @@ export class JobsService {
   }
 
   async kill(id: string, context: CallContext): Promise<KillResult> {
-    return killResult(await this.keeperOf(id, context)?.kill(context.caller.id, id));
+    return killResult(await this.runnerOf(id, context)?.kill(context.caller.id, id));
   }
 
   async list({ caller, mayUseHost }: CallContext): Promise<{ result: JobResult[] }> {
-    const inReach = ({ host }: Job): boolean => mayUseHost?.(host) ?? true;
+    const isPermitted = ({ host }: Job): boolean => mayUseHost?.(host) ?? true;
     const jobs = [
-      ...(await this.detached.list(caller.id, inReach)),
-      ...this.attached.list(caller.id).filter(inReach),
+      ...(await this.detached.list(caller.id, isPermitted)),
+      ...this.attached.list(caller.id).filter(isPermitted),
     ];
     return { result: jobs.sort((a, b) => a.startedAt.localeCompare(b.startedAt)).map(jobResult) };
   }
 
-  /** A caller's own job may lie beyond its reach: a grant can be narrowed, or differ by tool. */
-  private keeperOf(id: string, { caller, mayUseHost }: CallContext): JobKeeper | undefined {
-    const keeper = isDetachedId(id) ? this.detached : this.attached;
-    const host = mayUseHost && keeper.hostOf(caller.id, id);
-    return host === undefined || mayUseHost?.(host) ? keeper : undefined;
+  /** A caller may have lost the right to its job's host: a grant can be narrowed, or differ by tool. */
+  private runnerOf(id: string, { caller, mayUseHost }: CallContext): JobRunner | undefined {
+    const runner = isDetachedId(id) ? this.detached : this.attached;
+    const host = mayUseHost && runner.hostOf(caller.id, id);
+    return host === undefined || mayUseHost?.(host) ? runner : undefined;
   }
 }

@@ -5,28 +5,14 @@ import type { CallContext } from '../../catalogue/call-context';
 import { hints, HostArgument, Toolset } from '../../catalogue/tool.decorators';
 import { alias, command, cwd, sudo, tty } from '../parameters';
 import { jobSchema, killSchema, readingSchema } from './job-results';
-import { JobsService } from './jobs.service';
-
-const jobId = z.string().min(1).describe('The id that start returned');
+import { getJobInput, jobId, JobsService } from './jobs.service';
 
 const detach = z
   .boolean()
   .default(false)
   .describe('Keep running if the connection drops or this server restarts. Not with tty');
 
-const offset = z
-  .int()
-  .optional()
-  .describe('Read from this byte instead of the unread part; negative counts from the end');
-
 const startInput = z.object({ host: alias, command, cwd, sudo, tty, detach });
-
-const getJobInput = z.object({
-  job_id: jobId,
-  wait: z.number().min(0).default(0).describe('Seconds to wait for the job to end'),
-  stdout_offset: offset,
-  stderr_offset: offset,
-});
 
 const killInput = z.object({ job_id: jobId });
 

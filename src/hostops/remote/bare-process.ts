@@ -2,18 +2,14 @@ import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { ToolFailure } from '../../common/tool-error';
 import type { Route } from '../ssh/host-directory.service';
-import { wasDropped } from '../ssh/logins.service';
+import { whenClosed } from '../ssh/processes.service';
+import { wasDropped } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
-import { LOGGED_IN } from '../ssh/ssh-options';
-import { connectionLost, NotStarted } from './failures';
-import type { RemoteCommand, RemoteExit, RemoteProcess } from './remote-shell';
+import { LOGGED_IN, SESSION_ENDED } from '../ssh/ssh-options';
+import { connectionLost, NotStartedError } from './failures';
+import type { RemoteCommand, RemoteExit, RemoteProcess } from './remote-command';
 
-/** A proxy may hold the pipes after ssh has gone. */
-const DRAIN_MS = 50;
-/** What ssh logs at the orderly end of a session. */
-const SESSION_ENDED = /^Transferred: /m;
-
-export interface BareLaunch {
+interface BareLaunch {
   readonly route: Route;
   /** Where ssh writes its own messages, which tells its exit status 255 from the command's. */
   readonly logFile: string;
@@ -43,12 +39,7 @@ export class BareProcess implements RemoteProcess {
       else command.onOutput('stderr', chunk);
     });
     child.stdin.end(command.stdin);
-    const release = (): void => child.stdio.forEach((pipe) => pipe?.destroy());
-    this.ended = new Promise<void>((resolve, reject) => {
-      child.once('error', (error) => reject(new ToolFailure(error.message)));
-      child.once('exit', () => setTimeout(() => setImmediate(release), DRAIN_MS));
-      child.once('close', () => resolve());
-    })
+    this.ended = whenClosed(child)
       .then(() => this.outcome())
       .finally(() => rmSync(launch.logFile, { force: true }));
   }
@@ -77,9 +68,12 @@ export class BareProcess implements RemoteProcess {
     this.noteLogin();
     if (this.stopping) return { exitCode: null, sudoUsed: false, masked: false, notice };
     if (exitCode === 255 && this.early) {
-      const said = Buffer.concat(this.early).toString() + this.log();
+      const log = this.log();
+      const said = Buffer.concat(this.early).toString() + log;
       const message = explainSshFailure(this.command.host, said);
-      throw wasDropped(route, said) ? new NotStarted(message) : new ToolFailure(message);
+      // A log that was lost shows no login either, so a retry needs the drop to be in the log.
+      const isSafeToRetry = wasDropped(route, log) && wasDropped(route, said);
+      throw isSafeToRetry ? new NotStartedError(message) : new ToolFailure(message);
     }
     if (exitCode === null || (exitCode === 255 && !SESSION_ENDED.test(this.log()))) {
       throw new ToolFailure(connectionLost(this.command.host));

@@ -2,7 +2,7 @@ import { ToolFailure } from '../../common/tool-error';
 import type { ShellKind } from './shell-probe.service';
 
 /** The command has not reached the host, for a reason that may pass. */
-export class NotStarted extends ToolFailure {}
+export class NotStartedError extends ToolFailure {}
 
 export const connectionLost = (host: string): string =>
   `The connection to ${host} was lost, or its shell was killed, while the command ran. ` +
@@ -19,7 +19,7 @@ export function bareNotice(host: string, kind: ShellKind): string {
   );
 }
 
-export interface Circumstances {
+export interface FailureContext {
   readonly host: string;
   readonly cwd: string;
   readonly secretFile: string;
@@ -29,12 +29,12 @@ export interface Circumstances {
 const needsTerminal = (host: string): string =>
   `sudo on ${host} needs a terminal. Call again with tty=true, or add the alias to HOSTOPS_MCP_PTY_HOSTS.`;
 
-export const needsSecret = ({ host, secretFile }: Circumstances): string =>
+export const needsSecret = ({ host, secretFile }: FailureContext): string =>
   `sudo on ${host} wants a password. Put it in ${secretFile}, with mode 600; ` +
   'where it is there already, call with sudo=true.';
 
 /** Why the wrapper would not start the command, from its report. */
-export function explainRefusal(report: string, { host, cwd, secretFile }: Circumstances): string {
+export function explainRefusal(report: string, { host, cwd, secretFile }: FailureContext): string {
   const [kind = '', ...words] = report.split(' ');
   const reasons: Record<string, string> = {
     cwd: `Cannot enter the directory ${JSON.stringify(cwd)} on ${host} (${words.join(' ')}).`,
@@ -47,8 +47,8 @@ export function explainRefusal(report: string, { host, cwd, secretFile }: Circum
 const SUDO_RS_LACKS_PASSWORD =
   /^sudo(-rs)?: (A terminal is required to authenticate|Maximum \d+ incorrect auth|PAM error: Authentication token)/m;
 
-/** Where a failed command's last words show that sudo or doas lacked something: what it lacked. */
-export function explainEscalation(output: string, about: Circumstances): string | undefined {
+/** Where a failed command's last output shows that sudo or doas lacked something: what it lacked. */
+export function explainSudoFailure(output: string, about: FailureContext): string | undefined {
   if (/^sudo: .*must have a tty/m.test(output)) return needsTerminal(about.host);
   if (/^sudo: (a terminal is required|no tty present)/m.test(output)) return needsSecret(about);
   if (SUDO_RS_LACKS_PASSWORD.test(output)) {

@@ -1,9 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import { EXEC_SH } from '../shell/sh-command';
+import { EXEC_SH } from '../shell/quote';
 import type { Route } from '../ssh/host-directory.service';
-import { Logins } from '../ssh/logins.service';
 import { routeIdentity, SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure, failureKind } from '../ssh/ssh-failure';
 import { LOGGED_IN, REPORT_LOGIN } from '../ssh/ssh-options';
@@ -19,7 +18,7 @@ const BLANK_LINES = '\n'.repeat(256 * 1024);
 const START_UP_SECONDS = 60;
 const REMEMBER_MS = 60_000;
 
-interface Finding {
+interface ProbeEntry {
   readonly kind: Promise<ShellKind>;
   expires: number;
   inputCheck?: Promise<boolean>;
@@ -28,52 +27,51 @@ interface Finding {
 /** Finds out whether a host's login lets the wrapper run, with one probe for all who ask. */
 @Injectable()
 export class ShellProbe {
-  private readonly findings = new Map<string, Finding>();
+  private readonly entries = new Map<string, ProbeEntry>();
 
   constructor(
     private readonly settings: Settings,
     private readonly ssh: SshClient,
-    private readonly logins: Logins,
   ) {}
 
   /** `posix` holds until `forget`, since the wrapper itself shows when it has stopped being true. */
   kindOf(route: Route): Promise<ShellKind> {
     const key = routeIdentity(route);
-    const known = this.findings.get(key);
+    const known = this.entries.get(key);
     if (known && known.expires > performance.now()) return known.kind;
     const kind = this.probe(route).then((answer) => (answer ? 'posix' : 'restricted'));
-    const finding: Finding = { kind, expires: Infinity };
-    this.findings.set(key, finding);
+    const entry: ProbeEntry = { kind, expires: Infinity };
+    this.entries.set(key, entry);
     kind.then(
-      (found) => found === 'posix' || (finding.expires = performance.now() + REMEMBER_MS),
+      (found) => found === 'posix' || (entry.expires = performance.now() + REMEMBER_MS),
       () => this.forget(route, kind),
     );
     return kind;
   }
 
-  /** Leaves a newer finding alone. */
+  /** Does nothing if a newer probe has replaced this one. */
   forget(route: Route, kind: Promise<ShellKind>): void {
     const key = routeIdentity(route);
-    if (this.findings.get(key)?.kind === kind) this.findings.delete(key);
+    if (this.entries.get(key)?.kind === kind) this.entries.delete(key);
   }
 
   /** For a wrapper that is late: tells a start-up file that waits for the end of input from a slow one. */
   async drainsInput(route: Route): Promise<boolean> {
     const key = routeIdentity(route);
-    const finding = this.findings.get(key);
-    if (!finding) return false;
-    if ((await finding.kind.catch(() => undefined)) === 'drainsInput') return true;
-    finding.inputCheck ??= this.checkInput(route).finally(() =>
-      setTimeout(() => delete finding.inputCheck, REMEMBER_MS).unref(),
+    const entry = this.entries.get(key);
+    if (!entry) return false;
+    if ((await entry.kind.catch(() => undefined)) === 'drainsInput') return true;
+    entry.inputCheck ??= this.checkInput(route).finally(() =>
+      setTimeout(() => delete entry.inputCheck, REMEMBER_MS).unref(),
     );
-    return finding.inputCheck;
+    return entry.inputCheck;
   }
 
   private async checkInput(route: Route): Promise<boolean> {
     const answer = await this.probe(route, BLANK_LINES).catch(() => null);
     if (answer?.[1] !== '0') return false;
     const expires = performance.now() + REMEMBER_MS;
-    this.findings.set(routeIdentity(route), { kind: Promise.resolve('drainsInput'), expires });
+    this.entries.set(routeIdentity(route), { kind: Promise.resolve('drainsInput'), expires });
     return true;
   }
 
@@ -82,12 +80,10 @@ export class ShellProbe {
     const alias = route.at(-1)?.host.alias ?? '';
     const timeoutSeconds = this.settings.hostops.loginSeconds + START_UP_SECONDS;
     const options = { stdin, timeoutSeconds };
-    const shared = [...this.ssh.routeArguments(route), PROBE];
-    let result = await this.logins.runOnce(route, shared, options);
-    if (result.code === 255 && failureKind(result.stderr) !== 'lasting') {
+    let result = await this.ssh.runOnce(route, [PROBE], options);
+    if (result.code === 255 && failureKind(result.stderr) !== 'permanent') {
       // Only a login of its own shows a jump's error, and whether the 255 is the host's.
-      const fresh = this.ssh.routeArguments(route, { fresh: true, extra: REPORT_LOGIN });
-      result = await this.logins.run(route, [...fresh, PROBE], options);
+      result = await this.ssh.runFresh(route, [PROBE], { ...options, extra: REPORT_LOGIN });
     }
     if (result.code === null) {
       throw new ToolFailure(`The login on ${alias} did not finish. Nothing was run.`);

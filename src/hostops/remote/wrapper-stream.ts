@@ -1,5 +1,3 @@
-import { NeedleFilter } from './needle-filter';
-
 const MASK = Buffer.from('***');
 const NEWLINE = 0x0a;
 /** What sudo's pwfeedback shows for each character, and erases it with. */
@@ -15,8 +13,8 @@ export class WrapperStream {
   private started = false;
   private report?: string;
   private promptLine?: Buffer;
-  private readonly marks: NeedleFilter;
-  private readonly secrets?: NeedleFilter;
+  private readonly marks: SequenceFilter;
+  private readonly secrets?: SequenceFilter;
 
   constructor(
     mark: string,
@@ -26,11 +24,11 @@ export class WrapperStream {
   ) {
     const emit = (bytes: Buffer): void => this.emit(bytes);
     if (secret)
-      this.secrets = new NeedleFilter(Buffer.from(secret), emit, () => {
+      this.secrets = new SequenceFilter(Buffer.from(secret), emit, () => {
         this.masked = true;
         emit(MASK);
       });
-    this.marks = new NeedleFilter(
+    this.marks = new SequenceFilter(
       Buffer.from(mark),
       (bytes) => this.take(bytes),
       () => (this.report = ''),
@@ -87,5 +85,45 @@ export class WrapperStream {
     const text = bytes.subarray(-KEPT_CHARACTERS).toString();
     this.recent = (this.recent + text).slice(-KEPT_CHARACTERS);
     if (this.started) this.onOutput(bytes);
+  }
+}
+
+/** How many bytes at the end of `bytes` could be the start of `sequence`. */
+function overlap(bytes: Buffer, sequence: Buffer): number {
+  for (let length = Math.min(sequence.length - 1, bytes.length); length > 0; length--) {
+    if (bytes.compare(sequence, 0, length, bytes.length - length) === 0) return length;
+  }
+  return 0;
+}
+
+/** Finds a byte sequence in a stream, across chunks, and holds back only what could be its start. */
+class SequenceFilter {
+  private held: Buffer = Buffer.alloc(0);
+
+  constructor(
+    private readonly sequence: Buffer,
+    private readonly onBytes: (bytes: Buffer) => void,
+    private readonly onMatch: () => void,
+  ) {}
+
+  push(chunk: Buffer): void {
+    let rest = this.held.length > 0 ? Buffer.concat([this.held, chunk]) : chunk;
+    for (let at; (at = rest.indexOf(this.sequence)) >= 0;) {
+      this.pass(rest.subarray(0, at));
+      rest = rest.subarray(at + this.sequence.length);
+      this.onMatch();
+    }
+    const end = rest.length - overlap(rest, this.sequence);
+    this.held = rest.subarray(end);
+    this.pass(rest.subarray(0, end));
+  }
+
+  flush(): void {
+    this.pass(this.held);
+    this.held = Buffer.alloc(0);
+  }
+
+  private pass(bytes: Buffer): void {
+    if (bytes.length > 0) this.onBytes(bytes);
   }
 }

@@ -62,7 +62,7 @@ const TRY_PASSWORD = `said=$(${SERVE_PASSWORD}
   kill $server; exit $code)`;
 
 /** The input stays open and a sudo that asks again is killed, as its end would be more attempts. */
-const TRY_PASSWORD_ON_INPUT = `mkfifo "$dir/input" && said=$(
+export const TRY_PASSWORD_ON_INPUT = `rm -f "$dir/input" && mkfifo "$dir/input" && said=$(
   LC_ALL=C sh -c '
     sh -c "echo \\$\\$; exec sudo -S -p \\"\\" -v" && sudo -n -v && echo accepted; :
   ' <>"$dir/input" 2>&1 | {

@@ -40,7 +40,7 @@ as_root() {
   if [ -n "$secret" ]; then printf '%s\\n' "$secret" | sudo -S -p '' sh -c "$1; :"
   else sudo -n sh -c "$1; :" || doas -n sh -c "$1; :"; fi 2>/dev/null || { refused=1; false; }
 }
-look() {
+list_members() {
   find_leader
   [ -z "$hidden" ] || table=$(as_root ${quote(PROCESS_TABLE)}) || blind=1 refused=1 hidden=
   [ -n "$hidden" ] || table=$(${PROCESS_TABLE})
@@ -58,7 +58,7 @@ end_tree() {
   refused= members= blind= hidden= round=0
   # Where /proc hides the processes of others, only root sees what runs under sudo.
   if ${usesSudo} && [ -e /proc/self/stat ] && [ ! -e /proc/1/stat ]; then hidden=1; fi
-  while look; [ $round -lt 40 ] && { [ -n "$members" ] || unfinished; }; do
+  while list_members; [ $round -lt 40 ] && { [ -n "$members" ] || unfinished; }; do
     if [ $round -eq 0 ]; then signal TERM; elif [ $round -ge 20 ]; then signal KILL; fi
     sleep 0.1 2>/dev/null || { sleep 1; round=$((round + 9)); }
     round=$((round + 1))

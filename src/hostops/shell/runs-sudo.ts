@@ -1,4 +1,4 @@
-import type { SudoMode } from '../remote/remote-shell';
+import type { SudoMode } from '../remote/remote-command';
 import { simpleCommands } from './lexer';
 
 interface Wrapper {

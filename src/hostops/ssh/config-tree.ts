@@ -1,16 +1,9 @@
-import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
+import { attempt } from '../../common/attempt';
 import { sha256 } from '../../common/sha256';
 import { isNamedBy } from '../../common/wildcard';
 import { parseConfigLine } from './config-line';
-import { expandGlob } from './glob';
-
-export interface Declarations {
-  /** In file order. An alias that several files declare has an entry for each. */
-  readonly aliases: readonly { alias: string; file: string }[];
-  /** Absolute. A conditional one stands in a block that applies to some hosts only. */
-  readonly includes: readonly { pattern: string; conditional: boolean }[];
-}
 
 /** The patterns of an enclosing `Host` line, or a `Match`, which only ssh can decide. */
 type Condition = readonly string[] | 'match';
@@ -19,8 +12,10 @@ type Condition = readonly string[] | 'match';
  * A config file and all that it includes, as they were at one moment. Reading is synchronous:
  * the files are small, and a trip through the thread pool would cost more than the read.
  */
-export class ConfigTree implements Declarations {
+export class ConfigTree {
+  /** In file order. An alias that several files declare has an entry for each. */
   readonly aliases: { alias: string; file: string }[] = [];
+  /** Absolute. A conditional one stands in a block that applies to some hosts only. */
   readonly includes: { pattern: string; conditional: boolean }[] = [];
   readonly keywords = new Set<string>();
   /** The patterns of every `IgnoreUnknown`, whatever block it stands in. */
@@ -90,10 +85,34 @@ export class ConfigTree implements Declarations {
 }
 
 function readText(file: string): string | undefined {
-  try {
-    const isFile = statSync(file, { throwIfNoEntry: false })?.isFile();
-    return isFile ? readFileSync(file, 'utf8') : undefined;
-  } catch {
-    return undefined;
+  return attempt(() => (statSync(file).isFile() ? readFileSync(file, 'utf8') : undefined));
+}
+
+/** The paths that match an absolute pattern, sorted, by the rules of glob(3). */
+export function expandGlob(pattern: string): string[] {
+  let paths = [''];
+  for (const segment of pattern.split('/').filter(Boolean)) {
+    paths = paths.flatMap((parent) => namesIn(parent, segment).map((name) => `${parent}/${name}`));
   }
+  return paths.filter((path) => existsSync(path)).sort();
+}
+
+function namesIn(directory: string, segment: string): string[] {
+  if (!/[*?[\\]/.test(segment)) return [segment];
+  // An unreadable directory, or a backward range such as [z-a], matches nothing.
+  const matcher = attempt(() => segmentRegExp(segment));
+  return attempt(() => readdirSync(`${directory}/`).filter((name) => matcher?.test(name))) ?? [];
+}
+
+function segmentRegExp(segment: string): RegExp {
+  const escape = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  const source = segment.replace(
+    /\[(!?)(.[^\]]*)\]|\\?(.)/gs,
+    (token, negated: string, set: string | undefined, char: string) => {
+      if (set !== undefined) return `[${negated && '^'}${escape(set)}]`;
+      if (token === '*') return '.*';
+      return token === '?' ? '.' : escape(char);
+    },
+  );
+  return new RegExp(`^${segment.startsWith('.') ? '' : '(?!\\.)'}${source}$`, 's');
 }

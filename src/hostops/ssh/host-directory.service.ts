@@ -1,8 +1,13 @@
+import { existsSync } from 'node:fs';
+import { homedir, userInfo } from 'node:os';
+import { dirname, join } from 'node:path';
 import { Injectable } from '@nestjs/common';
 import pLimit from 'p-limit';
+import { attempt } from '../../common/attempt';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import type { Declarations } from './config-tree';
+import { quote } from '../shell/quote';
+import { ConfigTree } from './config-tree';
 import {
   type Destination,
   destinationArguments,
@@ -11,7 +16,17 @@ import {
   type ResolvedHost,
 } from './host';
 import { Processes } from './processes.service';
-import { type ConfigSnapshot, SshConfig } from './ssh-config.service';
+
+/** Options that only Apple's ssh knows. Any other rejects the whole config for them. */
+const APPLE_KEYWORDS = ['usekeychain', 'applemultipath'];
+
+interface ConfigSnapshot {
+  readonly tree: ConfigTree;
+  /** Changes with any file that ssh reads its options from. */
+  readonly digest: string;
+  /** What makes ssh accept the config, where it needs something. */
+  readonly ignoreUnknown?: string;
+}
 
 const PARALLEL_RESOLUTIONS = 16;
 const MAX_JUMPS = 8;
@@ -24,32 +39,34 @@ export interface Hop {
 /** Nearest hop first. */
 export type Route = readonly Hop[];
 
-/** The hosts of the SSH config. What ssh says of them is kept until a config file changes. */
+/** The SSH config and its hosts. What ssh says of them is kept until a config file changes. */
 @Injectable()
 export class HostDirectory {
+  readonly paths: { readonly configFile: string; readonly managedConfigFile: string };
+  private last?: ConfigSnapshot & { trees: ConfigTree[] };
   private readonly slots = pLimit(PARALLEL_RESOLUTIONS);
   private readonly resolved = new WeakMap<ConfigSnapshot, Map<string, Promise<ResolvedHost>>>();
 
   constructor(
     private readonly settings: Settings,
-    private readonly config: SshConfig,
     private readonly processes: Processes,
-  ) {}
-
-  declarations(): Declarations {
-    return this.config.snapshot().tree;
+  ) {
+    const configFile = settings.hostops.configFile ?? join(accountHome(), '.ssh', 'config');
+    const managedConfigFile =
+      settings.hostops.managedConfigFile ?? join(dirname(configFile), 'config.d', 'mcp.conf');
+    this.paths = { configFile, managedConfigFile };
   }
 
   aliases(): string[] {
-    const { aliases } = this.declarations();
+    const { aliases } = this.snapshot().tree;
     return [...new Set(aliases.map(({ alias }) => alias))];
   }
 
   async require(alias: string): Promise<ResolvedHost> {
-    const snapshot = this.config.snapshot();
+    const snapshot = this.snapshot();
     if (!snapshot.tree.aliases.some((declared) => declared.alias === alias)) {
       throw new ToolFailure(
-        `Unknown host ${JSON.stringify(alias)}: it is not an alias in ${this.config.paths.configFile}. ` +
+        `Unknown host ${JSON.stringify(alias)}: it is not an alias in ${this.paths.configFile}. ` +
           'list_hosts shows the aliases, and add_host adds one.',
       );
     }
@@ -58,12 +75,46 @@ export class HostDirectory {
 
   /** What ssh would do with a name, which need not be an alias. */
   resolve(name: string): Promise<ResolvedHost> {
-    return this.lookUp({ name }, this.config.snapshot());
+    return this.lookUp({ name }, this.snapshot());
   }
 
   /** Every hop on the way to a host, nearest first, and last the host itself. */
   route(name: string): Promise<Hop[]> {
-    return this.routeTo({ name }, this.config.snapshot(), 0);
+    return this.routeTo({ name }, this.snapshot(), 0);
+  }
+
+  /** What makes ssh read this config. */
+  configArguments(): string[] {
+    const { configFile, knownHostsFile } = this.settings.hostops;
+    const { ignoreUnknown } = this.last ?? this.snapshot();
+    const args = ignoreUnknown ? ['-o', ignoreUnknown] : [];
+    // ssh refuses a missing file, which to us is a config with no hosts yet.
+    if (configFile) args.push('-F', existsSync(configFile) ? configFile : '/dev/null');
+    if (knownHostsFile) {
+      const escaped = knownHostsFile.replace(/["\\]/g, '\\$&').replaceAll('%', '%%');
+      args.push('-o', `UserKnownHostsFile="${escaped}"`);
+    }
+    return args;
+  }
+
+  /** An ssh that the user's own ProxyCommand starts reads the same config, and none of our options. */
+  proxyArguments({ options }: ResolvedHost): string[] {
+    const { ignoreUnknown } = this.last ?? this.snapshot();
+    const [, ssh, rest] = /^((?:\S*\/)?ssh) (.*)$/.exec(options.get('proxycommand') ?? '') ?? [];
+    if (!ignoreUnknown || !ssh) return [];
+    return ['-o', `ProxyCommand=${ssh} -o ${quote(ignoreUnknown).replaceAll('%', '%%')} ${rest}`];
+  }
+
+  /** The same object for as long as no file changes. */
+  snapshot(): ConfigSnapshot {
+    if (this.last?.trees.every((tree) => tree.isCurrent())) return this.last;
+    const tree = new ConfigTree(this.paths.configFile);
+    const trees = this.settings.hostops.configFile
+      ? [tree]
+      : [tree, new ConfigTree('/etc/ssh/ssh_config', '/etc/ssh')];
+    const digest = trees.map(({ digest }) => digest).join('');
+    this.last = { tree, trees, digest, ignoreUnknown: ignoreUnknownFor(trees) };
+    return this.last;
   }
 
   private async routeTo(
@@ -106,7 +157,7 @@ export class HostDirectory {
       throw new ToolFailure(`${name} is not a host name that ssh can use safely.`);
     }
     const timeoutSeconds = this.settings.hostops.resolveSeconds;
-    const args = ['-G', '-T', ...this.config.arguments(), ...destinationArguments(destination)];
+    const args = ['-G', '-T', ...this.configArguments(), ...destinationArguments(destination)];
     const result = await this.processes.run('ssh', args, { timeoutSeconds });
     if (result.code === 0) return parseResolvedHost(destination.name, result.stdout);
     throw new ToolFailure(
@@ -115,4 +166,17 @@ export class HostDirectory {
         : `ssh rejects its config for ${name}. Correct this: ${result.stderr.trim()}`,
     );
   }
+}
+
+/** ssh takes the first IgnoreUnknown, which is ours, so ours must hold the user's patterns too. */
+function ignoreUnknownFor(trees: readonly ConfigTree[]): string | undefined {
+  const used = APPLE_KEYWORDS.filter((word) => trees.some(({ keywords }) => keywords.has(word)));
+  if (used.length === 0) return undefined;
+  const own = trees.flatMap(({ ignoredUnknown }) => ignoredUnknown.join().split(/[,\s]+/));
+  return `IgnoreUnknown=${[...new Set([...used, ...own])].filter(Boolean).join()}`;
+}
+
+/** ssh finds its config through the account database, not through $HOME. */
+function accountHome(): string {
+  return attempt(() => userInfo().homedir) ?? homedir();
 }

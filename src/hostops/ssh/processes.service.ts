@@ -1,7 +1,9 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { appendFile } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { Injectable, Logger, type OnApplicationShutdown } from '@nestjs/common';
+import { attempt } from '../../common/attempt';
 import { CANCELLED, ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 
@@ -9,12 +11,9 @@ const KILL_AFTER_MS = 2000;
 const DRAIN_MS = 50;
 const MAX_OUTPUT_BYTES = 4 * 1024 * 1024;
 
-export interface SpawnOptions {
+export interface RunOptions {
   /** Added to the server's own environment. */
   readonly env?: NodeJS.ProcessEnv;
-}
-
-export interface RunOptions extends SpawnOptions {
   readonly timeoutSeconds: number;
   readonly signal?: AbortSignal;
   readonly stdin?: string | Buffer;
@@ -28,15 +27,6 @@ export interface RunResult {
   readonly timedOut: boolean;
 }
 
-/** What to tell the caller when a child process emits `error`. */
-function spawnFailure(program: string, error: NodeJS.ErrnoException): ToolFailure {
-  return new ToolFailure(
-    error.code === 'ENOENT'
-      ? `${program} is not installed where MCP Box runs. Install the package openssh-client (openssh-clients on Fedora).`
-      : `Could not start ${program}: ${error.message}`,
-  );
-}
-
 /** Starts OpenSSH's programs where they can prompt nobody. */
 @Injectable()
 export class Processes implements OnApplicationShutdown {
@@ -46,16 +36,15 @@ export class Processes implements OnApplicationShutdown {
 
   constructor(private readonly settings: Settings) {}
 
-  /** A failure to start comes as the child's `error` event, with a `ToolFailure`'s message. */
   spawn(
     program: string,
     args: readonly string[],
-    options: SpawnOptions = {},
+    env?: NodeJS.ProcessEnv,
   ): ChildProcessWithoutNullStreams {
-    const env = options.env ? { ...this.env, ...options.env } : this.env;
     // A session of its own has no terminal to ask on.
-    const child = spawn(program, args, { env, detached: true });
-    child.on('error', (error) => (error.message = spawnFailure(program, error).message));
+    const child = spawn(program, args, { env: { ...this.env, ...env }, detached: true });
+    // A master or a proxy may hold the pipes for long after. One more poll reads what is in them.
+    child.once('exit', () => setTimeout(() => setImmediate(closePipes, child), DRAIN_MS));
     // A child that exits without reading its input says why in its exit status.
     child.stdin?.on('error', () => undefined);
     this.record(child, program, args);
@@ -63,45 +52,36 @@ export class Processes implements OnApplicationShutdown {
   }
 
   /** Resolves on a time-out or an abort too, once the process has ended. */
-  run(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
+  async run(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
     const { timeoutSeconds, signal, stdin } = options;
-    if (signal?.aborted) return Promise.reject(new ToolFailure(CANCELLED));
-    return new Promise((resolve, reject) => {
-      const child = this.spawn(program, args, options);
-      if (child.pid === undefined) {
-        child.once('error', (error) => reject(new ToolFailure(error.message)));
-        return;
-      }
-      // A master's proxy stays in the group of the ssh that started it, and serves other calls.
-      const target = args.includes('ControlMaster=auto') ? child.pid : -child.pid;
-      const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];
-      let timedOut = false;
-      const stop = (): void => {
-        kill(target, 'SIGTERM');
-        timers.push(setTimeout(() => kill(target, 'SIGKILL'), KILL_AFTER_MS));
-      };
-      const expire = (): void => {
-        timedOut = true;
-        stop();
-      };
-      const timers = [setTimeout(expire, timeoutSeconds * 1000)];
-      signal?.addEventListener('abort', stop);
-      this.running.add(stop);
-
-      child.once('exit', () => {
-        timers.forEach(clearTimeout);
-        signal?.removeEventListener('abort', stop);
-        this.running.delete(stop);
-        // A master or a proxy may hold the pipes for long after. One more poll reads what is in them.
-        const release = (): void => child.stdio.forEach((pipe) => pipe?.destroy());
-        timers.push(setTimeout(() => setImmediate(release), DRAIN_MS));
-      });
-      child.once('close', (code) => {
-        timers.forEach(clearTimeout);
-        resolve({ code: timedOut ? null : code, stdout: stdout(), stderr: stderr(), timedOut });
-      });
-      child.stdin.end(stdin);
+    if (signal?.aborted) throw new ToolFailure(CANCELLED);
+    const child = this.spawn(program, args, options.env);
+    const closed = whenClosed(child);
+    if (child.pid === undefined) await closed;
+    // A master's proxy stays in the group of the ssh that started it, and serves other calls.
+    const target = Number(child.pid) * (args.includes('ControlMaster=auto') ? 1 : -1);
+    const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];
+    let timedOut = false;
+    const stop = (): void => {
+      // The process may have ended already.
+      attempt(() => process.kill(target, 'SIGTERM'));
+      timers.push(setTimeout(() => attempt(() => process.kill(target, 'SIGKILL')), KILL_AFTER_MS));
+    };
+    const expire = (): void => {
+      timedOut = true;
+      stop();
+    };
+    const timers = [setTimeout(expire, timeoutSeconds * 1000)];
+    signal?.addEventListener('abort', stop);
+    this.running.add(stop);
+    child.once('exit', () => {
+      timers.forEach(clearTimeout);
+      signal?.removeEventListener('abort', stop);
+      this.running.delete(stop);
     });
+    child.stdin.end(stdin);
+    await closed;
+    return { code: timedOut ? null : child.exitCode, stdout: stdout(), stderr: stderr(), timedOut };
   }
 
   onApplicationShutdown(): void {
@@ -109,11 +89,7 @@ export class Processes implements OnApplicationShutdown {
   }
 
   /** Commands may hold secrets, so only the host is taken from the arguments. */
-  private record(
-    child: ChildProcessWithoutNullStreams,
-    program: string,
-    args: readonly string[],
-  ): void {
+  private record(child: ChildProcess, program: string, args: readonly string[]): void {
     const file = this.settings.hostops.debugLog;
     if (!file) return;
     const host = args.includes('--') ? args[args.indexOf('--') + 1] : '-';
@@ -138,10 +114,17 @@ function collect(stream: Readable): () => string {
   return () => Buffer.concat(chunks).toString();
 }
 
-function kill(pid: number, signal: NodeJS.Signals): void {
-  try {
-    process.kill(pid, signal);
-  } catch {
-    // It has ended already.
-  }
+export function closePipes(child: ChildProcess): void {
+  for (const pipe of child.stdio) pipe?.destroy();
+}
+
+/** Resolves once the child has ended and its output is read. Rejects if it could not start. */
+export async function whenClosed(child: ChildProcess): Promise<void> {
+  await once(child, 'close').catch((error: NodeJS.ErrnoException) => {
+    throw new ToolFailure(
+      error.code === 'ENOENT'
+        ? `${child.spawnfile} is not installed where MCP Box runs. Install the package openssh-client (openssh-clients on Fedora).`
+        : `Could not start ${child.spawnfile}: ${error.message}`,
+    );
+  });
 }

@@ -1,4 +1,5 @@
 import { lstatSync, mkdirSync } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ToolFailure } from '../../common/tool-error';
@@ -36,4 +37,10 @@ export function runtimeDirectory(): string {
     );
   }
   return path;
+}
+
+/** A private directory, whose path needs no quoting, for as long as the work lasts. */
+export async function inScratchDirectory<T>(work: (path: string) => Promise<T>): Promise<T> {
+  const path = await mkdtemp(join(runtimeDirectory(), 'scratch-'));
+  return work(path).finally(() => rm(path, { recursive: true, force: true }));
 }

@@ -1,16 +1,35 @@
-import { Injectable } from '@nestjs/common';
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Injectable } from '@nestjs/common';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { sha256 } from '../../common/sha256';
 import { Settings } from '../../config/settings';
 import { quote } from '../shell/quote';
 import { destinationArguments } from './host';
 import { HostDirectory, type Route } from './host-directory.service';
-import { Processes, type RunOptions, type RunResult, type SpawnOptions } from './processes.service';
+import { Processes, type RunOptions, type RunResult } from './processes.service';
 import { runtimeDirectory, SOCKET_NAME_BYTES } from './runtime-directory';
-import { type ConfigPaths, SshConfig } from './ssh-config.service';
+import { failureKind } from './ssh-failure';
 import { asArguments, forwardArguments, loginArguments, NO_MASTER } from './ssh-options';
+
+/** By default sshd starts to drop connections when ten have yet to log in. */
+export const MAX_LOGINS_PER_SERVER = 8;
+/** A login gives up its slot after this long, so that silent hosts do not hold up the others. */
+const MAX_LOGIN_SLOT_MS = 2000;
+
+export const LOGIN_RETRIES = 5;
+
+/** Random, so that connections which were dropped together do not come back together. */
+export function retryDelayMs(attempt: number): number {
+  return 100 * 2 ** attempt * (1 + Math.random());
+}
+
+/** Whether sshd seems to have shed load. What a user's ProxyCommand does cannot be told from that. */
+export function wasDropped(route: Route, stderr: string): boolean {
+  return !route[0]?.host.options.has('proxycommand') && failureKind(stderr) === 'closed';
+}
 
 export interface ConnectOptions {
   /** Log in anew, through no master. */
@@ -20,7 +39,9 @@ export interface ConnectOptions {
   readonly extra?: readonly string[];
 }
 
-/** Stands for every option of every hop: ssh's own %C overlooks keys and jumps. */
+type LoginOptions = ConnectOptions & RunOptions;
+
+/** A hash of every option of every hop. ssh's own %C leaves out keys and jump hosts. */
 export function routeIdentity(route: Route): string {
   return sha256(JSON.stringify(route.map(({ host }) => [host.alias, ...host.options])));
 }
@@ -28,18 +49,15 @@ export function routeIdentity(route: Route): string {
 /** Builds ssh's command lines, and runs OpenSSH's programs. */
 @Injectable()
 export class SshClient {
-  readonly paths: ConfigPaths;
   /** By alias, so that a connection can be closed after its alias has changed or gone. */
   private readonly sockets = new Map<string, Set<string>>();
+  private readonly loginQueues = new Map<string, LimitFunction>();
 
   constructor(
     private readonly settings: Settings,
-    private readonly config: SshConfig,
     private readonly directory: HostDirectory,
     private readonly processes: Processes,
-  ) {
-    this.paths = config.paths;
-  }
+  ) {}
 
   /** Ends in `--` and the alias; the remote command goes after. */
   async arguments(alias: string, options: ConnectOptions = {}): Promise<string[]> {
@@ -53,16 +71,52 @@ export class SshClient {
     return [...extra, tty ? '-tt' : '-T', ...sharing, ...this.hopArguments(route, fresh)];
   }
 
-  spawn(
-    program: string,
-    args: readonly string[],
-    options?: SpawnOptions,
-  ): ChildProcessWithoutNullStreams {
-    return this.processes.spawn(program, args, options);
+  spawn(route: Route, command: string, options?: ConnectOptions): ChildProcessWithoutNullStreams {
+    // A dumb terminal gets no colours and no cursor movements.
+    const env = options?.tty ? { TERM: 'dumb' } : {};
+    return this.processes.spawn('ssh', [...this.routeArguments(route, options), command], env);
   }
 
   run(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
     return this.processes.run(program, args, options);
+  }
+
+  /** Keeps logins within the first server's MaxStartups. Call the result once the login is over. */
+  acquireLoginSlot([first]: Route): Promise<() => void> {
+    const server = `${first?.host.hostname} ${first?.host.port}`;
+    const queue = this.loginQueues.get(server) ?? pLimit(MAX_LOGINS_PER_SERVER);
+    this.loginQueues.set(server, queue);
+    return new Promise((resolve) => {
+      const hold = (release: () => void): void => {
+        setTimeout(release, MAX_LOGIN_SLOT_MS).unref();
+        resolve(release);
+      };
+      void queue(() => new Promise<void>(hold));
+    });
+  }
+
+  async runOnce(route: Route, command: string[], options: LoginOptions): Promise<RunResult> {
+    const args = [...this.routeArguments(route, options), ...command];
+    const release = await this.acquireLoginSlot(route);
+    return this.run('ssh', args, options).finally(release);
+  }
+
+  /** Logs in anew, and again if the connection drops, so the command must be safe to repeat. */
+  async runFresh(route: Route, command: string[], options: LoginOptions): Promise<RunResult> {
+    let waitedMs = 0;
+    for (let attempt = 0; ; attempt++) {
+      const timeoutSeconds = options.timeoutSeconds - waitedMs / 1000;
+      const result = await this.runOnce(route, command, {
+        ...options,
+        timeoutSeconds,
+        fresh: true,
+      });
+      const delay = retryDelayMs(attempt);
+      waitedMs += delay;
+      const mayRetry = attempt < LOGIN_RETRIES && waitedMs < (options.timeoutSeconds * 1000) / 2;
+      if (!mayRetry || result.code !== 255 || !wasDropped(route, result.stderr)) return result;
+      await sleep(delay);
+    }
   }
 
   /** Makes the next call log in anew. Commands that are running go on. */
@@ -83,7 +137,7 @@ export class SshClient {
     const hop = route.at(-1);
     if (!hop) return [];
     const args = [
-      ...this.config.arguments(),
+      ...this.directory.configArguments(),
       ...loginArguments(hop.host, this.settings.hostops.loginSeconds),
     ];
     if (route.length > 1) {
@@ -95,7 +149,7 @@ export class SshClient {
       const words = proxy.map((word) => (/^[\w=./-]+$/.test(word) ? word : quote(word)));
       args.push('-o', `ProxyCommand=ssh ${words.join(' ').replaceAll('%', '%%')}`);
     } else {
-      args.push(...this.config.proxyArguments(hop.host));
+      args.push(...this.directory.proxyArguments(hop.host));
     }
     return [...args, ...destinationArguments(hop.destination)];
   }

@@ -1,4 +1,5 @@
-const LOOK = 'get_host shows the address, add_host corrects it, and check_hosts tests it again.';
+const CHECK_ADDRESS =
+  'get_host shows the address, add_host corrects it, and check_hosts tests it again.';
 
 /** What LogVerbose puts before a message. */
 const SOURCE_LOCATION = /^\S+\.c:\w+\(\):\d+(?: \([^)]*\))?: /gm;
@@ -34,11 +35,15 @@ const CAUSES: readonly (readonly [RegExp, string, string])[] = [
     'the two sides share no algorithm',
     'Allow one that the server offers in the SSH config, then test with check_hosts and deep.',
   ],
-  [/open failed|forwarding (request )?failed/i, 'the jump host cannot reach it', LOOK],
-  [/Could not resolve hostname/i, 'DNS does not know the host name', LOOK],
-  [/Connection refused/i, 'the connection was refused', LOOK],
-  [/No route to host|Network is unreachable|Host is down/i, 'the host is unreachable', LOOK],
-  [/timed out|not responding/i, 'the connection timed out', LOOK],
+  [/open failed|forwarding (request )?failed/i, 'the jump host cannot reach it', CHECK_ADDRESS],
+  [/Could not resolve hostname/i, 'DNS does not know the host name', CHECK_ADDRESS],
+  [/Connection refused/i, 'the connection was refused', CHECK_ADDRESS],
+  [
+    /No route to host|Network is unreachable|Host is down/i,
+    'the host is unreachable',
+    CHECK_ADDRESS,
+  ],
+  [/timed out|not responding/i, 'the connection timed out', CHECK_ADDRESS],
   [
     PROXY_CLOSED,
     'the route through its jump host or proxy failed',
@@ -47,14 +52,14 @@ const CAUSES: readonly (readonly [RegExp, string, string])[] = [
   [CLOSED, 'the connection was closed', 'check_hosts with deep tests the login.'],
 ];
 
-/** `closed` may pass, as when sshd is busy. A `lasting` failure would only come again. */
-export function failureKind(stderr: string): 'closed' | 'lasting' | 'unknown' {
+/** `closed` may pass, as when sshd is busy. A `permanent` failure would only come again. */
+export function failureKind(stderr: string): 'closed' | 'permanent' | 'unknown' {
   const [pattern] = CAUSES.find(([candidate]) => candidate.test(stderr)) ?? [];
   if (!pattern) return 'unknown';
-  return pattern === PROXY_CLOSED || pattern === CLOSED ? 'closed' : 'lasting';
+  return pattern === PROXY_CLOSED || pattern === CLOSED ? 'closed' : 'permanent';
 }
 
-/** Why ssh itself failed, and the tool that mends it. */
+/** Why ssh itself failed, and the tool that fixes it. */
 export function explainSshFailure(alias: string, stderr: string): string {
   const lines = stderr
     .replace(SOURCE_LOCATION, '')

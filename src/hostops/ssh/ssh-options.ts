@@ -11,12 +11,14 @@ export const NO_MASTER = asArguments(['ControlMaster=no', 'ControlPath=none']);
 /** Makes ssh log a line that matches `LOGGED_IN`. */
 export const REPORT_LOGIN = asArguments(['LogLevel=VERBOSE']);
 export const LOGGED_IN = /Authenticated to /;
+/** What ssh logs at the orderly end of a session. */
+export const SESSION_ENDED = /^Transferred: /m;
 
 export function asArguments(options: readonly string[]): string[] {
   return options.flatMap((option) => ['-o', option]);
 }
 
-/** What makes a login fit for a program: no prompt, no endless wait, no habits of a person's shell. */
+/** Options for a login with no person at it: no prompt, no endless wait, no forwarding. */
 export function loginArguments({ options }: ResolvedHost, loginSeconds: number): string[] {
   const unset = (keyword: string): boolean => !(Number(options.get(keyword)) > 0);
   return asArguments([

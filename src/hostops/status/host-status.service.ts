@@ -1,31 +1,49 @@
-import { setMaxListeners } from 'node:events';
-import { Injectable } from '@nestjs/common';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Injectable, Logger } from '@nestjs/common';
+import { z } from 'zod';
 import type { CallContext } from '../../catalogue/call-context';
-import { CANCELLED, ToolFailure } from '../../common/tool-error';
+import { attempt } from '../../common/attempt';
+import { replaceFile } from '../../common/disk';
+import { sha256 } from '../../common/sha256';
+import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import { type Host, publicHost } from '../ssh/host';
+import { type Host, hostSchema, publicHost } from '../ssh/host';
 import { HostDirectory } from '../ssh/host-directory.service';
-import { SshConfig } from '../ssh/ssh-config.service';
-import { Prober } from './prober.service';
-import { StatusCache, type Statuses } from './status-cache.service';
-import { findTargets, routeKey, type Skipped, type Target } from './target';
-import { unknown, type Verdict } from './verdict';
+import { runtimeDirectory } from '../ssh/runtime-directory';
+import { type ProbeResult, statusSchema, unknown } from './probe-result';
+import { Prober, routeKey, type Target } from './prober.service';
 
-// A type, since a tool's result must be assignable to a record.
-type HostList = {
-  checked_ago: number;
-  hosts: (Host & Pick<Verdict, 'status'>)[];
-  skipped?: Skipped[];
-};
+const statusesSchema = z.object({
+  /** Milliseconds since the epoch. */
+  checkedAt: z.number(),
+  /** Of the config that `hosts` lists in full; null where some alias could not be resolved. */
+  configDigest: z.string().nullable(),
+  hosts: z.array(z.object({ host: hostSchema, route: z.string(), status: statusSchema })),
+});
+
+export type Statuses = z.infer<typeof statusesSchema>;
+
+export const listHostsResult = z.object({
+  checked_ago: z.number().describe('Age of the statuses in seconds'),
+  hosts: z.array(hostSchema.extend({ status: statusSchema })),
+  skipped: z
+    .array(z.object({ alias: z.string(), reason: z.string() }))
+    .optional()
+    .describe('Aliases that ssh cannot use'),
+});
+
+type HostList = z.output<typeof listHostsResult>;
+type Skipped = NonNullable<HostList['skipped']>[number];
 
 @Injectable()
 export class HostStatus {
+  private readonly logger = new Logger(HostStatus.name);
+
   constructor(
     private readonly settings: Settings,
-    private readonly config: SshConfig,
     private readonly directory: HostDirectory,
     private readonly prober: Prober,
-    private readonly cache: StatusCache,
   ) {}
 
   async get(alias: string): Promise<Host> {
@@ -34,11 +52,11 @@ export class HostStatus {
 
   async list(refresh: boolean, { signal, mayUseHost }: CallContext): Promise<HostList> {
     const all = await this.listAll(refresh, signal);
-    const inReach = ({ alias }: { alias: string }): boolean => mayUseHost?.(alias) ?? true;
-    const skipped = all.skipped?.filter(inReach) ?? [];
+    const isPermitted = ({ alias }: { alias: string }): boolean => mayUseHost?.(alias) ?? true;
+    const skipped = all.skipped?.filter(isPermitted) ?? [];
     // A fault that hides every host, such as a typing error in the config, is no empty list.
     if (all.hosts.length === 0 && skipped[0]) throw new ToolFailure(skipped[0].reason);
-    const hosts = all.hosts.filter(inReach);
+    const hosts = all.hosts.filter(isPermitted);
     return { checked_ago: all.checked_ago, hosts, ...(skipped[0] && { skipped }) };
   }
 
@@ -46,22 +64,22 @@ export class HostStatus {
     aliases: string[],
     deep: boolean,
     signal: AbortSignal,
-  ): Promise<({ alias: string } & Verdict)[]> {
-    const { targets, skipped } = await findTargets(this.directory, [...new Set(aliases)]);
-    const verdicts = await this.probe(targets, deep, signal);
-    for (const { alias, reason } of skipped) verdicts.set(alias, unknown(reason));
-    return aliases.map((alias) => ({ alias, ...(verdicts.get(alias) as Verdict) }));
+  ): Promise<({ alias: string } & ProbeResult)[]> {
+    const { targets, skipped } = await this.resolveAll([...new Set(aliases)]);
+    const results = await this.prober.probe(targets, deep, signal);
+    for (const { alias, reason } of skipped) results.set(alias, unknown(reason));
+    return aliases.map((alias) => ({ alias, ...(results.get(alias) as ProbeResult) }));
   }
 
   private async listAll(refresh: boolean, signal: AbortSignal): Promise<HostList> {
-    const cached = refresh ? undefined : await this.freshStatuses();
-    const { digest } = this.config.snapshot();
+    const cached = refresh ? undefined : this.freshStatuses();
+    const { digest } = this.directory.snapshot();
     if (cached?.configDigest === digest) return listOf(cached.hosts, ageOf(cached));
 
-    const { targets, skipped } = await findTargets(this.directory, this.directory.aliases());
-    // Not cached: the earlier statuses are good again once a broken config is mended.
+    const { targets, skipped } = await this.resolveAll(this.directory.aliases());
+    // Not cached: the earlier statuses are good again once a broken config is fixed.
     if (targets.length === 0 && skipped[0]) return { checked_ago: 0, hosts: [], skipped };
-    const probed = cached ? undefined : await this.probe(targets, false, signal);
+    const probed = cached ? undefined : await this.prober.probe(targets, false, signal);
     const earlier = new Map(cached?.hosts.map(({ route, status }) => [route, status]));
     const hosts = targets.map((target) => {
       const route = routeKey(target.route);
@@ -69,27 +87,46 @@ export class HostStatus {
       return { host: publicHost(target.host), route, status };
     });
     const checkedAt = cached?.checkedAt ?? Date.now();
-    await this.cache.write({ checkedAt, configDigest: skipped[0] ? null : digest, hosts });
+    await this.writeCache({ checkedAt, configDigest: skipped[0] ? null : digest, hosts });
     return { ...listOf(hosts, cached ? ageOf(cached) : 0), skipped };
   }
 
-  private async probe(
-    targets: Target[],
-    deep: boolean,
-    signal: AbortSignal,
-  ): Promise<Map<string, Verdict>> {
-    setMaxListeners(0, signal); // Each of the processes listens.
-    const verdicts = await (deep
-      ? this.prober.logIn(targets, signal)
-      : this.prober.reach(targets, signal));
-    // A probe that was cut short looks like a host that is down.
-    if (signal.aborted) throw new ToolFailure(CANCELLED);
-    return verdicts;
+  private async resolveAll(aliases: string[]): Promise<{ targets: Target[]; skipped: Skipped[] }> {
+    const { directory } = this;
+    const found = await Promise.all(
+      aliases.map(async (alias): Promise<Target | Skipped> => {
+        try {
+          return { host: await directory.require(alias), route: await directory.route(alias) };
+        } catch (error) {
+          if (error instanceof ToolFailure) return { alias, reason: error.message };
+          throw error;
+        }
+      }),
+    );
+    const targets = found.filter((entry) => 'host' in entry);
+    return { targets, skipped: found.filter((entry) => 'reason' in entry) };
   }
 
-  private async freshStatuses(): Promise<Statuses | undefined> {
-    const statuses = await this.cache.read();
-    // An empty list has no status to save anyone a wait.
+  /** All servers of one user and SSH config share the last statuses. */
+  private cacheFile(): string {
+    const config = sha256(this.directory.paths.configFile);
+    return join(runtimeDirectory(), `statuses-${config.slice(0, 16)}.json`);
+  }
+
+  private async writeCache(statuses: Statuses): Promise<void> {
+    try {
+      await replaceFile(this.cacheFile(), JSON.stringify(statuses));
+    } catch (error) {
+      this.logger.warn(`Host statuses are not cached: ${(error as Error).message}`);
+    }
+  }
+
+  /** Undefined where the cache is missing, corrupt or too old. */
+  private freshStatuses(): Statuses | undefined {
+    const statuses = attempt(() =>
+      statusesSchema.parse(JSON.parse(readFileSync(this.cacheFile(), 'utf8'))),
+    );
+    // An empty list is not worth keeping: the first host to be added would show as unknown.
     if (!statuses?.hosts.length) return undefined;
     const age = ageOf(statuses);
     return age >= 0 && age < this.settings.hostops.statusSeconds ? statuses : undefined;

@@ -1,24 +1,28 @@
-import { Injectable } from '@nestjs/common';
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
+import { Injectable } from '@nestjs/common';
 import pLimit from 'p-limit';
 import { Settings } from '../../config/settings';
-import { quote } from '../shell/quote';
-import { shCommand } from '../shell/sh-command';
-import type { ResolvedHost } from '../ssh/host';
+import { quote, shCommand } from '../shell/quote';
+import type { Host, ResolvedHost } from '../ssh/host';
 import type { Route } from '../ssh/host-directory.service';
-import { Logins } from '../ssh/logins.service';
 import type { RunResult } from '../ssh/processes.service';
 import { runtimeDirectory, SOCKET_NAME_BYTES } from '../ssh/runtime-directory';
 import { SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
 import { asArguments, forwardArguments } from '../ssh/ssh-options';
-import { jumpScript, readAnswers } from './jump-script';
-import { AVAILABLE, endpointOf, noAnswer, unavailable, unknown, type Verdict } from './verdict';
+import {
+  AVAILABLE,
+  endpointOf,
+  noAnswer,
+  type ProbeResult,
+  unavailable,
+  unknown,
+} from './probe-result';
 
 const PARALLEL_FORWARDS = 128;
 /** The script is an argument, since a start-up file could take it from stdin, and so is limited. */
-const TARGETS_A_SCRIPT = 400;
+const TARGETS_PER_SCRIPT = 400;
 
 /** Asks a jump host which of the hosts behind it answer, with one login for them all. */
 @Injectable()
@@ -28,15 +32,14 @@ export class JumpProbe {
   constructor(
     private readonly settings: Settings,
     private readonly ssh: SshClient,
-    private readonly logins: Logins,
   ) {}
 
-  async probe(jump: Route, targets: ResolvedHost[], signal: AbortSignal): Promise<Verdict[]> {
+  async probe(jump: Route, targets: ResolvedHost[], signal: AbortSignal): Promise<ProbeResult[]> {
     if (this.settings.hostops.jumpProbe !== 'script')
       return this.byForwarding(jump, targets, signal);
-    const batches: Promise<Verdict[]>[] = [];
-    for (let at = 0; at < targets.length; at += TARGETS_A_SCRIPT) {
-      batches.push(this.byScript(jump, targets.slice(at, at + TARGETS_A_SCRIPT), signal));
+    const batches: Promise<ProbeResult[]>[] = [];
+    for (let at = 0; at < targets.length; at += TARGETS_PER_SCRIPT) {
+      batches.push(this.byScript(jump, targets.slice(at, at + TARGETS_PER_SCRIPT), signal));
     }
     return (await Promise.all(batches)).flat();
   }
@@ -45,14 +48,11 @@ export class JumpProbe {
     jump: Route,
     targets: ResolvedHost[],
     signal: AbortSignal,
-  ): Promise<Verdict[]> {
+  ): Promise<ProbeResult[]> {
     const { jumpSeconds, connectSeconds } = this.settings.hostops;
     const command = shCommand(`exec bash --norc -c ${quote(jumpScript(targets, connectSeconds))}`);
-    const args = [...this.ssh.routeArguments(jump, { fresh: true }), command];
-    const result = await this.logins.run(jump, args, {
-      timeoutSeconds: jumpSeconds + connectSeconds,
-      signal,
-    });
+    const timeoutSeconds = jumpSeconds + connectSeconds;
+    const result = await this.ssh.runFresh(jump, [command], { timeoutSeconds, signal });
     const answers = readAnswers(result.stdout, targets.length);
     return targets.map((target, index) => {
       const answer = answers[index];
@@ -73,19 +73,19 @@ export class JumpProbe {
     jump: Route,
     targets: ResolvedHost[],
     signal: AbortSignal,
-  ): Promise<Verdict[]> {
+  ): Promise<ProbeResult[]> {
     const timeoutSeconds = this.settings.hostops.jumpSeconds;
     const socket = join(runtimeDirectory(), randomBytes(SOCKET_NAME_BYTES / 2).toString('hex'));
-    const argumentsWith = (extra: string[]): string[] =>
-      this.ssh.routeArguments(jump, { fresh: true, extra: ['-S', socket, ...extra] });
-    const run = (extra: string[], abort?: AbortSignal): Promise<RunResult> =>
-      this.ssh.run('ssh', argumentsWith(extra), { timeoutSeconds, signal: abort });
+    const run = (more: string[], abort?: AbortSignal): Promise<RunResult> => {
+      const args = this.ssh.routeArguments(jump, { fresh: true, extra: ['-S', socket, ...more] });
+      return this.ssh.run('ssh', args, { timeoutSeconds, signal: abort });
+    };
     const master = ['ControlMaster=yes', `ControlPersist=${Math.ceil(timeoutSeconds)}`];
-    const loginArguments = argumentsWith(['-fN', ...asArguments(master)]);
-    const login = await this.logins.run(jump, loginArguments, { timeoutSeconds, signal });
+    const extra = ['-S', socket, '-fN', ...asArguments(master)];
+    const login = await this.ssh.runFresh(jump, [], { extra, timeoutSeconds, signal });
     if (login.code !== 0) return targets.map(() => this.loginFailure(jump, login));
 
-    const forward = async (target: ResolvedHost): Promise<Verdict> => {
+    const forward = async (target: ResolvedHost): Promise<ProbeResult> => {
       const result = await run([...forwardArguments(target), '-o', 'LogLevel=DEBUG2'], signal);
       // Only ssh's debug output tells a quiet connection from one that was never made.
       const opened = result.stdout !== '' || /master session id|open confirm/.test(result.stderr);
@@ -95,13 +95,13 @@ export class JumpProbe {
         : cannotReach(jump, target);
     };
     try {
-      return await Promise.all(targets.map((target) => this.forwards(() => forward(target))));
+      return await this.forwards.map(targets, forward);
     } finally {
       await run(['-O', 'exit']);
     }
   }
 
-  private loginFailure(jump: Route, { timedOut, stderr }: RunResult): Verdict {
+  private loginFailure(jump: Route, { timedOut, stderr }: RunResult): ProbeResult {
     const name = `the jump host ${nameOf(jump)}`;
     return timedOut
       ? noAnswer(name, 'HOSTOPS_MCP_JUMP_TIMEOUT', this.settings.hostops.jumpSeconds)
@@ -113,6 +113,36 @@ function nameOf(route: Route): string {
   return route.at(-1)?.host.alias ?? '';
 }
 
-function cannotReach(jump: Route, target: ResolvedHost): Verdict {
+function cannotReach(jump: Route, target: ResolvedHost): ProbeResult {
   return unavailable(`The jump host ${nameOf(jump)} cannot connect to ${endpointOf(target)}.`);
+}
+
+const POLLS_PER_SECOND = 10;
+
+type Answer = 'open' | 'closed' | 'silent';
+
+/** Bash that tries all the targets at once. It does without `timeout`, which BSD and macOS lack. */
+function jumpScript(targets: readonly Host[], seconds: number): string {
+  return [
+    'probe() { if true 3<>"/dev/tcp/$2/$3"; then echo "probe $1 open"; else echo "probe $1 closed"; fi; }',
+    ...targets.map(
+      ({ hostname, port }, index) => `probe ${index} ${quote(hostname)} ${port} 2>/dev/null &`,
+    ),
+    `for ((polls = ${Math.ceil(seconds * POLLS_PER_SECOND)}; polls > 0; polls--)); do`,
+    `  [ -n "$(jobs -pr)" ] || break; sleep ${1 / POLLS_PER_SECOND}`,
+    'done',
+    'kill $(jobs -pr) 2>/dev/null',
+    'echo "probe end"',
+    '',
+  ].join('\n');
+}
+
+/** One for each target; undefined where the script did not get far enough to tell. */
+export function readAnswers(output: string, count: number): (Answer | undefined)[] {
+  const ended = /probe end$/m.test(output);
+  const answers = new Array<Answer | undefined>(count).fill(ended ? 'silent' : undefined);
+  for (const [, index, answer] of output.matchAll(/probe (\d+) (open|closed)$/gm)) {
+    if (Number(index) < count) answers[Number(index)] = answer as Answer;
+  }
+  return answers;
 }

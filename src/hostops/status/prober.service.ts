@@ -1,19 +1,39 @@
+import { setMaxListeners } from 'node:events';
 import { Injectable } from '@nestjs/common';
 import pLimit from 'p-limit';
+import { sha256 } from '../../common/sha256';
+import { CANCELLED, ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import type { ResolvedHost } from '../ssh/host';
 import type { Route } from '../ssh/host-directory.service';
-import { Logins, PARALLEL_LOGINS_A_SERVER } from '../ssh/logins.service';
-import { SshClient } from '../ssh/ssh-client.service';
+import { MAX_LOGINS_PER_SERVER, SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
-import { asArguments } from '../ssh/ssh-options';
+import { asArguments, REPORT_LOGIN, SESSION_ENDED } from '../ssh/ssh-options';
 import { JumpProbe } from './jump-probe.service';
-import { routeKey, type Target } from './target';
+import { AVAILABLE, endpointOf, noAnswer, type ProbeResult, unavailable } from './probe-result';
 import { probeTcp } from './tcp-probe';
-import { AVAILABLE, endpointOf, noAnswer, unavailable, type Verdict } from './verdict';
+
+/** A host to probe, with the route that ends in it. */
+export interface Target {
+  readonly host: ResolvedHost;
+  readonly route: Route;
+}
+
+/** Changes when any hop is repointed, or logged in to as someone else. */
+export function routeKey(route: Route): string {
+  const hops = route.map(({ host: { alias, hostname, port, user, options } }) => [
+    ...[alias, hostname, port, user],
+    ...['proxycommand', 'identityfile'].map((keyword) => options.get(keyword)),
+  ]);
+  return sha256(JSON.stringify(hops));
+}
 
 const PARALLEL_SOCKETS = 512;
 const PARALLEL_PROCESSES = 128;
+
+const DISABLED_ACCOUNT = /account is currently not available|(account|password) has expired/i;
+/** What `REPORT_LOGIN` adds to stderr. */
+const VERBOSE_LINES = /^(Authenticated to |Transferred: |Bytes per second: ).*/gm;
 
 /** With no key known, ssh gives up after the server's greeting and before any login. */
 const GREETING_ONLY = asArguments([
@@ -33,60 +53,59 @@ export class Prober {
   constructor(
     private readonly settings: Settings,
     private readonly ssh: SshClient,
-    private readonly logins: Logins,
     private readonly jumps: JumpProbe,
   ) {}
 
-  /** By alias. All targets are waited for at once. */
-  async reach(targets: Target[], signal: AbortSignal): Promise<Map<string, Verdict>> {
+  /** The results by alias. All targets are probed at once. */
+  async probe(targets: Target[], deep: boolean, signal: AbortSignal): Promise<Results> {
+    setMaxListeners(0, signal); // Each of the processes listens.
     const groups = groupBy(targets, ({ host, route }) =>
-      route.length > 1 ? `behind ${routeKey(route.slice(0, -1))}` : serverOf(host),
+      deep || route.length === 1
+        ? serverOf(route[0]?.host ?? host)
+        : `behind ${routeKey(route.slice(0, -1))}`,
     );
-    const verdicts = await Promise.all(
-      groups.map(async (group) => {
-        const found = await this.reachGroup(group, signal);
-        return group.map(({ host }, index) => {
-          const verdict = Array.isArray(found) ? (found[index] as Verdict) : found;
-          return [host.alias, verdict] as const;
-        });
-      }),
-    );
-    return new Map(verdicts.flat());
-  }
-
-  /** By alias. Logs in anew to each target. */
-  async logIn(targets: Target[], signal: AbortSignal): Promise<Map<string, Verdict>> {
-    const groups = groupBy(targets, ({ host, route }) => serverOf(route[0]?.host ?? host));
-    const logins = groups.flatMap((group) => {
-      const server = pLimit(PARALLEL_LOGINS_A_SERVER);
-      return group.map(async (target) => {
-        const verdict = await server(() => this.processes(() => this.deep(target, signal)));
-        return [target.host.alias, verdict] as const;
-      });
+    const results: Results = new Map();
+    const probing = groups.map(async (group) => {
+      const found = await (deep ? this.checkLogins(group, signal) : this.checkPorts(group, signal));
+      for (const [index, { host }] of group.entries()) {
+        results.set(host.alias, Array.isArray(found) ? (found[index] as ProbeResult) : found);
+      }
     });
-    return new Map(await Promise.all(logins));
+    await Promise.all(probing);
+    // A probe that was cut short looks like a host that is down.
+    if (signal.aborted) throw new ToolFailure(CANCELLED);
+    return results;
   }
 
-  /** One verdict for the whole group, or one for each of it. */
-  private async reachGroup(group: Group, signal: AbortSignal): Promise<Verdict | Verdict[]> {
+  private checkLogins(group: Group, signal: AbortSignal): Promise<ProbeResult[]> {
+    return pLimit(MAX_LOGINS_PER_SERVER).map(group, (target) =>
+      this.processes(() => this.logIn(target, signal)),
+    );
+  }
+
+  /** One result for the whole group, or one for each of its hosts. */
+  private async checkPorts(
+    group: Group,
+    signal: AbortSignal,
+  ): Promise<ProbeResult | ProbeResult[]> {
     const { host, route } = group[0];
     const entry = route[0]?.host ?? host;
     const jump = route.slice(0, -1);
     if (!entry.options.has('proxycommand')) {
       const { connectSeconds } = this.settings.hostops;
-      const verdict = await this.sockets(() => probeTcp(entry, connectSeconds));
-      if (jump.length === 0) return verdict;
-      if (verdict.status !== 'available') {
-        return { ...verdict, detail: `The jump host ${entry.alias} is down. ${verdict.detail}` };
+      const result = await this.sockets(() => probeTcp(entry, connectSeconds));
+      if (jump.length === 0) return result;
+      if (result.status !== 'available') {
+        return { ...result, detail: `The jump host ${entry.alias} is down. ${result.detail}` };
       }
     }
     const hosts = group.map((target) => target.host);
-    return this.processes((): Promise<Verdict | Verdict[]> =>
+    return this.processes((): Promise<ProbeResult | ProbeResult[]> =>
       jump.length > 0 ? this.jumps.probe(jump, hosts, signal) : this.greeting(route, signal),
     );
   }
 
-  private async greeting(route: Route, signal: AbortSignal): Promise<Verdict> {
+  private async greeting(route: Route, signal: AbortSignal): Promise<ProbeResult> {
     const timeoutSeconds = this.settings.hostops.jumpSeconds;
     const args = this.ssh.routeArguments(route, { fresh: true, extra: ['-N', ...GREETING_ONLY] });
     const { stderr, timedOut } = await this.ssh.run('ssh', args, { timeoutSeconds, signal });
@@ -98,21 +117,24 @@ export class Prober {
     return unavailable(`Its ProxyCommand reached no SSH server: ${said.slice(-3).join(' ')}`);
   }
 
-  private async deep({ host, route }: Target, signal: AbortSignal): Promise<Verdict> {
+  private async logIn({ host, route }: Target, signal: AbortSignal): Promise<ProbeResult> {
     const timeoutSeconds = this.settings.hostops.deepSeconds;
-    const args = [...this.ssh.routeArguments(route, { fresh: true }), 'true'];
-    const { code, stderr, timedOut } = await this.logins.run(route, args, {
-      timeoutSeconds,
-      signal,
-    });
+    const options = { timeoutSeconds, signal, extra: REPORT_LOGIN };
+    const { code, stdout, stderr, timedOut } = await this.ssh.runFresh(route, ['true'], options);
     if (code === 0) return AVAILABLE;
     if (timedOut) return noAnswer(host.alias, 'HOSTOPS_MCP_DEEP_TIMEOUT', timeoutSeconds);
-    if (code === 255) return unavailable(explainSshFailure(host.alias, stderr));
-    const said = stderr.trim().split('\n').at(-1) ?? '';
-    return unavailable(`The login works, but "true" exited with ${code}. ${said}`.trim());
+    if (code === 255 && !SESSION_ENDED.test(stderr)) {
+      return unavailable(explainSshFailure(host.alias, stderr));
+    }
+    const output = (stdout + stderr.replace(VERBOSE_LINES, '')).trim();
+    const detail = `The login works, but "true" exited with ${code}. ${output.split('\n').at(-1)}`;
+    // A switch answers that it has no such command. A disabled account is silent, or says so.
+    const isDisabled = output === '' || DISABLED_ACCOUNT.test(output);
+    return { status: isDisabled ? 'unavailable' : 'available', detail: detail.trim() };
   }
 }
 
+type Results = Map<string, ProbeResult>;
 type Group = [Target, ...Target[]];
 
 function groupBy(targets: Target[], keyOf: (target: Target) => string): Group[] {
@@ -126,7 +148,7 @@ function groupBy(targets: Target[], keyOf: (target: Target) => string): Group[] 
   return [...groups.values()];
 }
 
-/** The same for aliases that lead to one sshd. Where a ProxyCommand leads is its own affair. */
+/** The same for aliases that lead to one sshd. Where a ProxyCommand leads cannot be known. */
 function serverOf(host: ResolvedHost): string {
   const { alias, options } = host;
   if (options.has('proxycommand')) return `proxy of ${alias}`;

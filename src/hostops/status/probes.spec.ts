@@ -1,5 +1,5 @@
-import { readAnswers } from './jump-script';
-import { tcpVerdict } from './tcp-probe';
+import { readAnswers } from './jump-probe.service';
+import { tcpResult } from './tcp-probe';
 
 it.each([
   ['ENOTFOUND', 'unavailable', 'DNS does not know'],
@@ -7,7 +7,7 @@ it.each([
   ['EHOSTUNREACH', 'unavailable', 'no route to web:22'],
   ['EMFILE', 'unknown', 'ulimit'],
 ])('a connection that fails with %s is %s', (code, status, detail) => {
-  expect(tcpVerdict(code, 'web:22', 1)).toEqual({
+  expect(tcpResult(code, 'web:22', 1)).toEqual({
     status,
     detail: expect.stringContaining(detail),
   });

@@ -5,20 +5,11 @@ import type { CallContext } from '../../catalogue/call-context';
 import { hints, HostArgument, Toolset } from '../../catalogue/tool.decorators';
 import { alias } from '../parameters';
 import { hostSchema } from '../ssh/host';
-import { HostStatus } from './host-status.service';
-import { statusSchema } from './verdict';
+import { HostStatus, listHostsResult } from './host-status.service';
+import { statusSchema } from './probe-result';
 
 const listHostsInput = z.object({
   refresh: z.boolean().default(false).describe('Probe all hosts now'),
-});
-
-const listHostsResult = z.object({
-  checked_ago: z.number().describe('Age of the statuses in seconds'),
-  hosts: z.array(hostSchema.extend({ status: statusSchema })),
-  skipped: z
-    .array(z.object({ alias: z.string(), reason: z.string() }))
-    .optional()
-    .describe('Aliases that ssh cannot use'),
 });
 
 const checkHostsInput = z.object({
@@ -69,9 +60,7 @@ export class StatusTools {
     @Payload() { aliases, deep }: z.output<typeof checkHostsInput>,
     @Ctx() { signal }: CallContext,
   ): Promise<z.output<typeof checkHostsResult>> {
-    return {
-      result: await this.status.check(aliases, deep, signal),
-    };
+    return { result: await this.status.check(aliases, deep, signal) };
   }
 
   @Tool({

@@ -1,7 +1,14 @@
 import { connect, isIP } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ResolvedHost } from '../ssh/host';
-import { AVAILABLE, endpointOf, noAnswer, unavailable, unknown, type Verdict } from './verdict';
+import {
+  AVAILABLE,
+  endpointOf,
+  noAnswer,
+  type ProbeResult,
+  unavailable,
+  unknown,
+} from './probe-result';
 
 /** A route that is just coming up, as a VPN's or a sleeping neighbour's, fails like this at first. */
 const WORTH_RETRYING = new Set(['EHOSTUNREACH', 'ENETUNREACH']);
@@ -11,18 +18,18 @@ const LOOKUP_MS = 10_000;
 const FAMILIES: Record<string, number> = { inet: 4, inet6: 6 };
 
 /** Whether the host's port accepts a connection. */
-export async function probeTcp(host: ResolvedHost, seconds: number): Promise<Verdict> {
+export async function probeTcp(host: ResolvedHost, seconds: number): Promise<ProbeResult> {
   const deadline = performance.now() + RETRY_FOR_MS;
   let outcome = await attempt(host, seconds);
   while (WORTH_RETRYING.has(outcome) && performance.now() < deadline) {
     await sleep(RETRY_EVERY_MS);
     outcome = await attempt(host, seconds);
   }
-  return tcpVerdict(outcome, endpointOf(host), seconds);
+  return tcpResult(outcome, endpointOf(host), seconds);
 }
 
 /** The outcome is `open`, `silent`, `unresolved`, or an error's code. */
-export function tcpVerdict(outcome: string, endpoint: string, seconds: number): Verdict {
+export function tcpResult(outcome: string, endpoint: string, seconds: number): ProbeResult {
   switch (outcome) {
     case 'open':
       return AVAILABLE;

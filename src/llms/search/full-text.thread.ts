@@ -1,8 +1,7 @@
 import { workerData } from 'node:worker_threads';
 import { answerRequests } from '../thread';
 import { type Download, readText } from '../web/download';
-import { FullText, type FullTextQuery } from './full-text';
-import type { IndexLink } from './page-finder';
+import { FullText, type FullTextQuery, type IndexLink } from './full-text';
 
 export type FullTextRequest =
   | (FullTextQuery & { readonly links?: readonly IndexLink[] })

@@ -1,17 +1,14 @@
-import { join } from 'node:path';
 import { Injectable } from '@nestjs/common';
-import { LRUCache } from 'lru-cache';
+import type { LRUCache } from 'lru-cache';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import type { LoadedIndex } from '../sources/indexes.service';
-import { Thread } from '../thread';
+import { Thread, threadCache } from '../thread';
 import { type Download, isHtml } from '../web/download';
 import { Downloads } from '../web/downloads.service';
 import type { FullTextHits } from './full-text';
 import type { FullTextRequest } from './full-text.thread';
 
-const KEPT_FILES = 4;
-const KEPT_MS = 30 * 60_000;
 /** Room in a reply for the lines above the hits. */
 const SUMMARY_CHARS = 500;
 
@@ -26,15 +23,8 @@ export class FullTexts {
     private readonly downloads: Downloads,
     private readonly settings: Settings,
   ) {
-    this.threads = new LRUCache({
-      max: KEPT_FILES,
-      // Together, no more text than one file of the largest size.
-      maxSize: settings.llms.maxBytes + 1,
-      ttl: KEPT_MS,
-      ttlAutopurge: true,
-      updateAgeOnGet: true,
-      dispose: (thread) => thread.close(),
-    });
+    // Together, no more text than one file of the largest size.
+    this.threads = threadCache((thread) => thread, settings.llms.maxBytes + 1);
   }
 
   async search(
@@ -71,7 +61,7 @@ export class FullTexts {
   private threadOf(download: Download): Thread<FullTextRequest, unknown> {
     let thread = this.threads.get(download.version);
     if (!thread || thread.failure) {
-      thread = new Thread(join(__dirname, 'full-text.thread.js'), download);
+      thread = new Thread('search/full-text', download);
       const size = Math.min(download.size, this.settings.llms.maxBytes) + 1;
       this.threads.set(download.version, thread, { size });
     }

@@ -7,7 +7,7 @@ export interface Passage {
   readonly body: string;
 }
 
-export interface Ranked {
+interface Ranked {
   /** The passage's place in the list that was indexed. */
   readonly id: number;
   readonly score: number;
@@ -60,7 +60,7 @@ export class Ranking {
     limit: number,
     byPrefix = false,
   ): { total: number; best: Ranked[] } {
-    const phrases = this.affordable(terms).map((term) => {
+    const phrases = this.withinBudget(terms).map((term) => {
       const isLongEnough = term.length >= SHORTEST_PREFIX || /\p{Lo}/u.test(term);
       return `"${term}"${isLongEnough && (byPrefix || !this.passagesWith.has(term)) ? '*' : ''}`;
     });
@@ -71,7 +71,7 @@ export class Ranking {
     return { total: Number(this.count.all(query)[0]?.total), best };
   }
 
-  private affordable(terms: readonly string[]): string[] {
+  private withinBudget(terms: readonly string[]): string[] {
     const costOf = (term: string): number => this.passagesWith.get(term) ?? 0;
     let spent = 0;
     return terms

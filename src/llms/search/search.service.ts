@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import { Injectable } from '@nestjs/common';
-import { LRUCache } from 'lru-cache';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { Indexes, type LoadedIndex } from '../sources/indexes.service';
@@ -8,10 +7,9 @@ import { isFullText, type SourceAddress } from '../sources/source';
 import { SourcesService } from '../sources/sources.service';
 import { type Entry, entryLine } from '../text/index-parser';
 import { withNote } from '../text/paging';
-import { Thread } from '../thread';
+import { Thread, threadCache } from '../thread';
+import { Downloads } from '../web/downloads.service';
 import { FullTexts } from './full-texts.service';
-
-const KEPT_MS = 30 * 60_000;
 
 type Searched = LoadedIndex & SourceAddress;
 
@@ -22,17 +20,12 @@ interface RankedEntries {
 
 @Injectable()
 export class SearchService {
-  private readonly rankings = new LRUCache<string, RankedEntries>({
-    max: 4,
-    ttl: KEPT_MS,
-    ttlAutopurge: true,
-    updateAgeOnGet: true,
-    dispose: ({ ranking }) => ranking.close(),
-  });
+  private readonly rankings = threadCache<RankedEntries>(({ ranking }) => ranking);
 
   constructor(
     private readonly sources: SourcesService,
     private readonly indexes: Indexes,
+    private readonly downloads: Downloads,
     private readonly fullTexts: FullTexts,
     private readonly settings: Settings,
   ) {}
@@ -107,7 +100,7 @@ export class SearchService {
     const { sources } = await this.sources.list(false);
     const outcomes = await Promise.all(
       sources.map(async ({ domain, index, state, detail }): Promise<Searched | string> => {
-        if (state !== 'ok' && !this.indexes.hasCopy(index)) return `Skipped ${domain}: ${detail}`;
+        if (state !== 'ok' && !this.downloads.hasCopy(index)) return `Skipped ${domain}: ${detail}`;
         return this.indexes.load(index).then(
           (loaded) => ({ ...loaded, domain, index }),
           (error: Error) => `Skipped ${domain}: ${error.message}`,
@@ -128,7 +121,7 @@ export class SearchService {
         ...entries.map((entry) => ({ ...entry, domain })),
         ...prose.map((entry) => ({ ...entry, domain, isProse: true as const })),
       ]);
-      ranked = { entries, ranking: new Thread(join(__dirname, 'entries.thread.js'), entries) };
+      ranked = { entries, ranking: new Thread('search/entries', entries) };
       this.rankings.set(key, ranked);
     }
     return ranked;

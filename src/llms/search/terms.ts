@@ -7,10 +7,10 @@ const IS_UNSPACED = new RegExp(`^[${UNSPACED}]`, 'u');
 const PART = /\p{Lu}+(?!\p{Ll})\p{N}*|\p{Lu}?[^\p{Lu}_]+/gu;
 /** Longer words are hashes and encoded data. */
 const MAX_WORD_LENGTH = 64;
-const KEPT_WORDS = 200_000;
+const MAX_CACHED_WORDS = 200_000;
 
 /** Words that make a question, and say nothing of its subject. */
-const FILLERS = new Set(
+const STOP_WORDS = new Set(
   (
     'a about am an and any are as at be been by can could did do does for from has have how i if ' +
     'in into is it its me much my of on or s should so that the their there this to was we what ' +
@@ -34,7 +34,7 @@ function stem(word: string): string {
   return /\p{sc=Cyrillic}/u.test(lower) ? russian.stem(lower) : english.stem(lower);
 }
 
-/** `getUserId` and `get_user_id` both give their three parts, and the whole without its joints. */
+/** `getUserId` and `get_user_id` both give their three parts, and the three joined. */
 function termsOfWord(word: string): readonly string[] {
   if (isUnspaced(word)) {
     // These scripts do not mark where a word ends, so each pair of characters is a term.
@@ -48,7 +48,7 @@ function termsOfWord(word: string): readonly string[] {
   if (!terms) {
     const parts = word.match(PART) ?? [];
     terms = (parts.length > 1 ? [...parts, parts.join('')] : parts).map(stem);
-    if (known.size >= KEPT_WORDS) known.clear();
+    if (known.size >= MAX_CACHED_WORDS) known.clear();
     known.set(word, terms);
   }
   return terms;
@@ -69,9 +69,9 @@ export function termsOf(text: string): string[] {
   return terms;
 }
 
-/** Without the fillers, unless there is nothing else. */
+/** Without the stop words, unless there is nothing else. */
 export function queryTerms(query: string): string[] {
-  const words = wordsOf(query).filter((word) => !FILLERS.has(word.toLowerCase()));
-  const terms = words.flatMap(termsOfWord).filter((term) => !FILLERS.has(term));
+  const words = wordsOf(query).filter((word) => !STOP_WORDS.has(word.toLowerCase()));
+  const terms = words.flatMap(termsOfWord).filter((term) => !STOP_WORDS.has(term));
   return [...new Set(terms.length > 0 ? terms : termsOf(query))];
 }

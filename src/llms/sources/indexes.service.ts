@@ -1,15 +1,12 @@
-import { join } from 'node:path';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import pLimit from 'p-limit';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import type { IndexWithProse } from '../text/index.thread';
 import { askOnce } from '../thread';
-import { type Download, isHtml } from '../web/download';
+import { type Download, isHtml, missingFileBeside, stubMessage } from '../web/download';
 import { Downloads } from '../web/downloads.service';
-import { nonsenseBeside, stubMessage } from '../web/spa-stub';
-import { FULL_TEXT, fullTextUrl, isFullText, SIBLINGS, type Verdict } from './source';
+import { FULL_TEXT, fullTextUrl, isFullText, SIBLINGS, type SourceStatus } from './source';
 
 type ParsedIndex = IndexWithProse & { readonly fullTextUrl: string };
 export type LoadedIndex = ParsedIndex & Pick<Download, 'url' | 'version' | 'staleNote'>;
@@ -22,13 +19,12 @@ export interface Sibling {
 /** A parsed index stays in the server's memory. The largest real ones are a tenth of this. */
 const MAX_INDEX_BYTES = 8_000_000;
 
-/** Loads llms.txt files, and tells a real one from a page that stands in its place. */
+/** Loads llms.txt files, and tells a real one from a site's fallback page. */
 @Injectable()
 export class Indexes {
   private readonly parsed = new LRUCache<string, Promise<ParsedIndex>>({
     maxSize: 2 * MAX_INDEX_BYTES,
   });
-  private readonly inTurn = pLimit(2);
   private readonly siblingsByVersion: LRUCache<string, Sibling[]>;
 
   constructor(
@@ -50,18 +46,14 @@ export class Indexes {
     }
     if (isHtml(download)) {
       await this.downloads.forget(url);
-      throw new ToolFailure((await this.verdictOnHtml(url)).detail);
+      throw new ToolFailure((await this.statusOfHtml(url)).detail);
     }
     const { version, staleNote } = download;
     return { ...(await this.parse(download)), url: download.url, version, staleNote };
   }
 
-  hasCopy(url: string): boolean {
-    return this.downloads.hasCopy(url);
-  }
-
   /** Asks the site now. Never rejects. */
-  async check(url: string): Promise<Verdict> {
+  async check(url: string): Promise<SourceStatus> {
     try {
       const { status, contentType } = await this.downloads.probe(url);
       if (status >= 300)
@@ -70,7 +62,7 @@ export class Indexes {
       const download = await this.downloads.get(url, { revalidate: true });
       if (!isHtml(download)) return { state: 'ok', detail: '' };
       await this.downloads.forget(url);
-      return await this.verdictOnHtml(url);
+      return await this.statusOfHtml(url);
     } catch (error) {
       return { state: 'unavailable', detail: (error as Error).message };
     }
@@ -99,8 +91,7 @@ export class Indexes {
   private parse(download: Download): Promise<ParsedIndex> {
     let index = this.parsed.get(download.version);
     if (!index) {
-      const file = join(__dirname, '../text/index.thread.js');
-      index = this.inTurn(() => askOnce<IndexWithProse>(file, download)).then((parsed) => ({
+      index = askOnce<IndexWithProse>('text/index', download).then((parsed) => ({
         ...parsed,
         fullTextUrl: fullTextUrl(download.url, parsed.entries),
       }));
@@ -110,9 +101,9 @@ export class Indexes {
     return index;
   }
 
-  private async verdictOnHtml(url: string): Promise<Verdict> {
-    const nonsense = await this.downloads.probe(nonsenseBeside(url)).catch(() => undefined);
-    return nonsense && nonsense.status < 400
+  private async statusOfHtml(url: string): Promise<SourceStatus> {
+    const missing = await this.downloads.probe(missingFileBeside(url)).catch(() => undefined);
+    return missing && missing.status < 400
       ? { state: 'stub', detail: `${stubMessage(url)} It is not an index.` }
       : { state: 'unavailable', detail: `${url} leads to an HTML page, not an index.` };
   }

@@ -4,13 +4,13 @@ import type { Entry } from '../text/index-parser';
 
 export const sourceSchema = storedLlmsSource;
 
-export const verdictSchema = z.object({
+export const sourceStatusSchema = z.object({
   state: z.enum(['ok', 'unavailable', 'stub']),
   detail: z.string(),
 });
 
 export type Source = z.output<typeof sourceSchema>;
-export type Verdict = z.output<typeof verdictSchema>;
+export type SourceStatus = z.output<typeof sourceStatusSchema>;
 export type SourceAddress = Pick<Source, 'domain' | 'index'>;
 
 export const FULL_TEXT = 'llms-full.txt';

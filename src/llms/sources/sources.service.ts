@@ -1,11 +1,60 @@
-import { Injectable } from '@nestjs/common';
+import { mkdir, readFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { Injectable, Logger } from '@nestjs/common';
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import { replaceFile } from '../../common/disk';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { AddedSources } from './added-sources.store';
-import { BUILTIN_SOURCES } from './builtin-sources';
 import { Indexes } from './indexes.service';
-import { addressOf, type Source, type SourceAddress, type Verdict } from './source';
-import { Verdicts } from './verdicts.service';
+import {
+  addressOf,
+  type Source,
+  type SourceAddress,
+  type SourceStatus,
+  sourceStatusSchema,
+} from './source';
+
+const PARALLEL_CHECKS = 32;
+
+const checkSchema = z.object({
+  at: z.number(),
+  verdicts: z.record(z.string(), sourceStatusSchema),
+});
+type Check = z.output<typeof checkSchema>;
+
+/** The name, what it covers, and the rough size of its llms-full.txt in kB. */
+const LIST: readonly (readonly [string, string, number?])[] = [
+  ['code.claude.com', 'Claude Code'],
+  ['docs.claude.com', 'The Claude API and its SDKs', 40_000],
+  ['docs.astral.sh/uv', 'uv, the Python package manager'],
+  ['docs.astral.sh/ruff', 'Ruff, the Python linter and formatter'],
+  ['docs.astral.sh/ty', 'ty, the Python type checker'],
+  ['pydantic.dev', "Pydantic's products"],
+  ['docs.pydantic.dev/latest', 'Pydantic, data validation in Python', 2000],
+  ['ai.pydantic.dev', 'Pydantic AI, the agent framework', 5300],
+  ['gofastmcp.com', 'FastMCP, MCP servers and clients in Python', 3000],
+  ['developers.telnyx.com', 'The Telnyx voice and messaging APIs', 46],
+  ['docs.docker.com', 'Docker and Compose', 318],
+  ['determinate.systems', 'Determinate Systems and its Nix products', 935],
+  ['docs.determinate.systems', 'Determinate Nix', 310],
+  ['devenv.sh', 'devenv, development environments on Nix', 710],
+  ['zero-to-nix.com', 'An introduction to Nix', 121],
+  ['flakehub.com', 'FlakeHub, a registry of Nix flakes'],
+  ['react.dev', 'React'],
+  ['vite.dev', 'Vite, the web build tool', 425],
+  ['vitest.dev', 'Vitest, the test runner', 1365],
+  ['lucide.dev', 'Lucide icons', 321],
+  ['zod.dev', 'Zod, schemas in TypeScript', 285],
+];
+
+const BUILTIN_SOURCES: readonly Source[] = LIST.map(([name, covers, kilobytes]) => ({
+  ...addressOf(name),
+  covers,
+  full_size: kilobytes ? kilobytes * 1000 : null,
+  default: true,
+}));
 
 function named(sources: readonly Source[], name: string): Source | undefined {
   const { domain, index } = addressOf(name);
@@ -17,19 +66,33 @@ function named(sources: readonly Source[], name: string): Source | undefined {
 
 @Injectable()
 export class SourcesService {
+  private readonly logger = new Logger(SourcesService.name);
   private readonly builtin: readonly Source[];
+  /** The last check of whether the sources are up, which other processes share. */
+  private readonly checkFile: string;
 
   constructor(
     private readonly added: AddedSources,
     private readonly indexes: Indexes,
-    private readonly verdicts: Verdicts,
-    settings: Settings,
+    private readonly settings: Settings,
   ) {
     this.builtin = settings.llms.builtin ? BUILTIN_SOURCES : [];
+    this.checkFile = join(settings.paths.cache, 'llms', 'verdicts.json');
   }
 
-  async list(refresh: boolean): Promise<{ checked_ago: number; sources: (Source & Verdict)[] }> {
-    return this.verdicts.of(await this.all(), refresh);
+  async list(
+    refresh: boolean,
+  ): Promise<{ checked_ago: number; sources: (Source & SourceStatus)[] }> {
+    const sources = await this.all();
+    const cached = refresh ? undefined : await this.cachedCheck(sources);
+    const { at, verdicts } = cached ?? (await this.check(sources));
+    return {
+      checked_ago: cached ? (Date.now() - at) / 1000 : 0,
+      sources: sources.map((source) => ({
+        ...source,
+        ...(verdicts[source.index] as SourceStatus),
+      })),
+    };
   }
 
   /** A site need not be a source to be read. */
@@ -38,16 +101,16 @@ export class SourcesService {
     return { domain, index };
   }
 
-  async add(name: string, covers: string, indexUrl: string | null): Promise<Source & Verdict> {
+  async add(name: string, covers: string, indexUrl: string | null): Promise<Source & SourceStatus> {
     const { domain } = addressOf(name);
     const index = indexUrl?.includes('://') ? indexUrl.trim() : addressOf(indexUrl ?? name).index;
     const refuseDuplicate = (added: readonly Source[]): void => {
-      const twin = [...this.builtin, ...added].find(
+      const existing = [...this.builtin, ...added].find(
         (other) => other.domain === domain || other.index === index,
       );
-      if (twin)
+      if (existing)
         throw new ToolFailure(
-          `The source ${twin.domain} already exists, with the index ${twin.index}.`,
+          `The source ${existing.domain} already exists, with the index ${existing.index}.`,
         );
     };
     refuseDuplicate(await this.added.read());
@@ -93,5 +156,28 @@ export class SourcesService {
 
   private async all(): Promise<Source[]> {
     return [...this.builtin, ...(await this.added.read())];
+  }
+
+  /** Only a recent check of exactly these sources counts, so an add or a removal outdates it. */
+  private async cachedCheck(sources: readonly Source[]): Promise<Check | undefined> {
+    const check = await readFile(this.checkFile, 'utf8')
+      .then((text) => checkSchema.parse(JSON.parse(text)))
+      .catch(() => undefined);
+    if (!check || Math.abs(Date.now() - check.at) >= this.settings.llms.verdictSeconds * 1000)
+      return undefined;
+    const urls = [...new Set(sources.map(({ index }) => index))];
+    return Object.keys(check.verdicts).join() === urls.join() ? check : undefined;
+  }
+
+  private async check(sources: readonly Source[]): Promise<Check> {
+    const entries = await pLimit(PARALLEL_CHECKS).map(
+      sources,
+      async ({ index }) => [index, await this.indexes.check(index)] as const,
+    );
+    const check = { at: Date.now(), verdicts: Object.fromEntries(entries) };
+    await mkdir(dirname(this.checkFile), { recursive: true, mode: 0o700 })
+      .then(() => replaceFile(this.checkFile, JSON.stringify(check)))
+      .catch((error: Error) => this.logger.warn(`The check is not kept: ${error.message}`));
+    return check;
   }
 }

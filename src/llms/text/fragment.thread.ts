@@ -1,6 +1,6 @@
 import { answerRequests } from '../thread';
-import { partAt } from './fragment';
+import { sectionAtFragment } from './fragment';
 
 answerRequests(({ text, url, fragment }: { text: string; url: string; fragment: string }) =>
-  partAt(text, url, fragment),
+  sectionAtFragment(text, url, fragment),
 );

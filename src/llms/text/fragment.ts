@@ -5,7 +5,7 @@ const EXPLICIT_ID = /\{ ?#([^\s{}]+) ?\}|<a (?:id|name)=["']([^"']+)["']/;
 const MAX_HEADING_LENGTH = 500;
 
 /** Sites differ in what they make of a heading's punctuation, so only letters and digits count. */
-export function comparable(text: string): string {
+export function headingKey(text: string): string {
   return text
     .slice(0, MAX_HEADING_LENGTH)
     .replace(/\]\([^()]*\)|\{ ?#[^{}]*\}|<\/?a\b[^<>]*>/g, '')
@@ -28,10 +28,10 @@ function underHeading(text: string, fragment: string): string | undefined {
   );
   const named = (name: string): typeof headings => {
     const exact = headings.filter((heading) => githubSlug(heading.text) === name);
-    const key = comparable(name);
+    const key = headingKey(name);
     return exact.length > 0
       ? exact
-      : headings.filter((heading) => key && comparable(heading.text) === key);
+      : headings.filter((heading) => key && headingKey(heading.text) === key);
   };
   const hasId = (line = ''): boolean => EXPLICIT_ID.exec(line)?.includes(fragment) ?? false;
   const hasIdAbove = (at: number): boolean => {
@@ -50,7 +50,7 @@ function underHeading(text: string, fragment: string): string | undefined {
 }
 
 /** The part of a document that a link's fragment, or the anchor of a search hit, names. */
-export function partAt(text: string, url: string, fragment: string): string | undefined {
+export function sectionAtFragment(text: string, url: string, fragment: string): string | undefined {
   const linked = underHeading(text, fragment);
   const sections = splitSections(text, url);
   const at = sections.findIndex(({ anchor }) => anchor === fragment);

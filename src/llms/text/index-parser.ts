@@ -27,7 +27,7 @@ interface Link {
 }
 
 /** Where the bracket at `from` is closed, going in the direction of `step`; -1 where it is not. */
-function partner(line: string, from: number, other: string, step: 1 | -1): number {
+function matchingBracket(line: string, from: number, other: string, step: 1 | -1): number {
   for (let at = from, depth = 0; at >= 0 && at < line.length; at += step) {
     if (line[at - 1] === '\\') continue;
     if (line[at] === line[from]) depth++;
@@ -38,9 +38,11 @@ function partner(line: string, from: number, other: string, step: 1 | -1): numbe
 
 function markdownLink(line: string): Link | undefined {
   const middle = line.indexOf('](');
-  const start = middle < 0 ? -1 : partner(line, middle, '[', -1);
+  const start = middle < 0 ? -1 : matchingBracket(line, middle, '[', -1);
   const end =
-    line[middle + 2] === '<' ? line.indexOf('>)', middle) + 1 : partner(line, middle + 1, ')', 1);
+    line[middle + 2] === '<'
+      ? line.indexOf('>)', middle) + 1
+      : matchingBracket(line, middle + 1, ')', 1);
   if (start < 0 || end <= 0 || line[start - 1] === '!') return undefined;
   const target = line
     .slice(middle + 2, end)
@@ -58,7 +60,7 @@ function bareLink(line: string): Link | undefined {
   const found = /https?:\/\/[^\s<>`\u3000-\u303f\uff01-\uff1f]+/.exec(line);
   if (!found) return undefined;
   let target = found[0].replace(/[.,;:]$/, '');
-  if (target.endsWith(')') && partner(target, target.length - 1, '(', -1) < 0)
+  if (target.endsWith(')') && matchingBracket(target, target.length - 1, '(', -1) < 0)
     target = target.slice(0, -1);
   const after = line.slice(found.index + target.length).replace(/^[>)`]/, '');
   return {

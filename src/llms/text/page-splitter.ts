@@ -13,7 +13,7 @@ export interface TextPage {
 }
 
 /** What ends a page: only a mark, also a heading below a rule, or any heading of its level. */
-type Ending = 'mark' | 'rule' | 'heading';
+type PageBoundary = 'mark' | 'rule' | 'heading';
 
 /** A URL below a lower heading is a citation, unless the file marks its pages in no other way. */
 function markedLevel(outline: readonly OutlineItem[]): number {
@@ -42,7 +42,7 @@ class PageSplitter {
   private page!: TextPage;
   private mark?: PageMark;
   private level = 1;
-  private ending: Ending = 'heading';
+  private boundary: PageBoundary = 'heading';
   private readonly markedLevel: number;
   private readonly hasRuledPages: boolean;
   private readonly hasRuledMarks: boolean;
@@ -69,7 +69,7 @@ class PageSplitter {
 
   /** Between delimiters, a heading with a link is no page of its own. */
   private isCitation({ kind }: PageMark): boolean {
-    if (kind !== 'heading' || this.ending !== 'mark') return false;
+    if (kind !== 'heading' || this.boundary !== 'mark') return false;
     return this.page.url !== undefined || this.page.parts.length > 1;
   }
 
@@ -91,8 +91,8 @@ class PageSplitter {
     this.start({ title, description, url }, end);
     this.mark = mark;
     this.level = mark.level ?? 1;
-    if (mark.kind === 'heading') this.ending = this.hasRuledMarks ? 'rule' : 'heading';
-    else if (mark.kind === 'tag' || url) this.ending = 'mark';
+    if (mark.kind === 'heading') this.boundary = this.hasRuledMarks ? 'rule' : 'heading';
+    else if (mark.kind === 'tag' || url) this.boundary = 'mark';
   }
 
   private takeHeading(heading: NonNullable<OutlineItem['heading']>, item: OutlineItem): void {
@@ -107,12 +107,12 @@ class PageSplitter {
     const isRuled = followsRule(this.lines, item.at);
     const isFirst = this.level === 1 && this.pages.length <= 2;
     const endsPage =
-      this.ending === 'heading' ||
-      (this.ending === 'rule' && isRuled) ||
+      this.boundary === 'heading' ||
+      (this.boundary === 'rule' && isRuled) ||
       (this.hasRuledPages && level === 1);
     if (this.hasRuledPages && level === 2 && (isRuled || isFirst)) {
       this.start({ title: text }, from);
-      [this.level, this.ending] = [2, 'rule'];
+      [this.level, this.boundary] = [2, 'rule'];
     } else if (level <= this.level && endsPage) {
       this.start({ title: text, follows: url ?? follows }, from);
       this.level = level;
@@ -121,7 +121,7 @@ class PageSplitter {
 
   private isOwnTitle(level: number, text: string): boolean {
     const { title } = this.page;
-    if (!this.mark && this.ending === 'heading') return false;
+    if (!this.mark && this.boundary === 'heading') return false;
     if (title === undefined) return level === 1 || (this.mark?.kind === 'tag' && this.isEmpty());
     return level === 1 && (isSameTitle(title, text) || this.isEmpty());
   }
@@ -135,7 +135,7 @@ class PageSplitter {
   private start(page: Omit<TextPage, 'parts'>, from: number): void {
     this.page = { ...page, parts: [] };
     this.pages.push(this.page);
-    [this.mark, this.level, this.ending] = [undefined, 1, 'heading'];
+    [this.mark, this.level, this.boundary] = [undefined, 1, 'heading'];
     this.addPart(undefined, from);
   }
 

@@ -1,7 +1,7 @@
 import { ToolFailure } from '../../common/tool-error';
 
 /** Ends at a paragraph, or else a line, where one is in the last quarter; never inside a character. */
-function pieceEnd(text: string, offset: number, size: number): number {
+function pageEnd(text: string, offset: number, size: number): number {
   const limit = offset + size;
   if (limit >= text.length) return text.length;
   const window = text.slice(offset, limit);
@@ -12,15 +12,15 @@ function pieceEnd(text: string, offset: number, size: number): number {
   return size > 1 && /[\ud800-\udbff]$/.test(window) ? limit - 1 : limit;
 }
 
-/** A text that fits is returned as it is. Otherwise a piece, between where it is and how to go on. */
-export function pieceOf(text: string, url: string, offset: number, size: number): string {
+/** A text that fits is returned as it is. Otherwise one page of it, with its range and the next offset. */
+export function paginate(text: string, url: string, offset: number, size: number): string {
   if (offset === 0 && text.length <= size) return text;
   if (offset >= text.length) {
     throw new ToolFailure(
       `The offset ${offset} is past the end: ${url} has ${text.length} characters.`,
     );
   }
-  const end = pieceEnd(text, offset, size);
+  const end = pageEnd(text, offset, size);
   const onward =
     end < text.length ? `To read on, call again with offset=${end}.` : 'This is the end.';
   return `[${url}: characters ${offset} to ${end} of ${text.length}]\n\n${text.slice(offset, end)}\n\n[${onward}]`;

@@ -13,14 +13,14 @@ const START_BYTES = 2048;
 /** Longer than any download, so a draft this old was left by a process that died. */
 const ABANDONED_MS = 3_600_000;
 
-/** One file for each URL, whose time of change is when the site last vouched for it. */
+/** One file for each URL, whose modification time is when it was last revalidated. */
 export class DownloadCache {
   constructor(
     private readonly directory: string,
     private readonly maxBytes: number,
   ) {}
 
-  /** A damaged file counts as missing. One small read is quicker here than through the thread pool. */
+  /** A damaged file counts as missing. */
   find(url: string): Download | undefined {
     const file = this.fileFor(url);
     let descriptor: number | undefined;
@@ -71,19 +71,17 @@ export class DownloadCache {
   }
 
   private async evictAllBut(kept: string): Promise<void> {
-    const found = await Promise.all(
-      (await readdir(this.directory)).map(async (name) => {
-        const file = join(this.directory, name);
-        const stats = await stat(file).catch(ignoreMissing);
-        return stats
-          ? [{ file, isDraft: name.includes('.'), size: stats.size, at: stats.mtimeMs }]
-          : [];
-      }),
-    );
+    const found = [];
+    for (const name of await readdir(this.directory)) {
+      const file = join(this.directory, name);
+      const stats = await stat(file).catch(ignoreMissing);
+      if (stats)
+        found.push({ file, isDraft: name.includes('.'), size: stats.size, at: stats.mtimeMs });
+    }
     let total = 0;
-    for (const { file, isDraft, size, at } of found.flat().sort((a, b) => b.at - a.at)) {
-      const goes = isDraft ? Date.now() - at > ABANDONED_MS : (total += size) > this.maxBytes;
-      if (goes && file !== kept) await rm(file, { force: true });
+    for (const { file, isDraft, size, at } of found.sort((a, b) => b.at - a.at)) {
+      const isEvicted = isDraft ? Date.now() - at > ABANDONED_MS : (total += size) > this.maxBytes;
+      if (isEvicted && file !== kept) await rm(file, { force: true });
     }
   }
 

@@ -17,7 +17,7 @@ export interface Download extends DownloadHeader {
   readonly size: number;
   /** The first bytes of the body. */
   readonly start: string;
-  /** When the site last vouched for it. */
+  /** When it was last downloaded or revalidated. */
   readonly checkedAt: number;
   /** Where the site is down, a sentence that says that this is an older copy. */
   readonly staleNote?: string;
@@ -35,4 +35,13 @@ export function readText(download: Download): string {
   const meta = isHtml(download) ? download.start : '';
   const charset = /charset=["']?([\w-]+)/i.exec(`${download.contentType} ${meta}`)?.[1];
   return decodeBytes(file.subarray(file.indexOf('\n') + 1), charset).replace(/\r\n?/g, '\n');
+}
+
+/** A path that no site has. One that answers it answers everything. */
+export function missingFileBeside(url: string): string {
+  return new URL('no-such-file-7f3a9c1e.txt', url).href;
+}
+
+export function stubMessage(url: string): string {
+  return `${url} is an SPA stub: the site answers every path with the same HTML shell.`;
 }

@@ -33,7 +33,7 @@ function probeOf({ status, response: { headers } }: Reply): Probe {
 @Injectable()
 export class Downloads {
   private readonly cache: DownloadCache;
-  private readonly underWay = new Map<string, Promise<Download>>();
+  private readonly pending = new Map<string, Promise<Download>>();
 
   constructor(
     private readonly client: HttpsClient,
@@ -54,8 +54,8 @@ export class Downloads {
     if (cached && !revalidate && age < this.settings.llms.freshSeconds * 1000) return cached;
 
     const download =
-      this.underWay.get(url) ?? this.refresh(url, cached).finally(() => this.underWay.delete(url));
-    this.underWay.set(url, download);
+      this.pending.get(url) ?? this.refresh(url, cached).finally(() => this.pending.delete(url));
+    this.pending.set(url, download);
     return download;
   }
 
@@ -101,11 +101,8 @@ export class Downloads {
       await this.cache.forget(url);
       throw new ToolFailure(answer);
     }
-    const {
-      etag,
-      'last-modified': lastModified,
-      'content-type': contentType = '',
-    } = response.headers;
+    const { etag, 'last-modified': lastModified } = response.headers;
+    const contentType = response.headers['content-type'] ?? '';
     const header = { url: reply.url, contentType, etag, lastModified };
     await this.cache.save(url, header, this.capped(url, decompressed(response)));
   }

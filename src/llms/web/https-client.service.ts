@@ -1,19 +1,19 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { request, type RequestOptions } from 'node:https';
+import { isIP } from 'node:net';
 import { Injectable } from '@nestjs/common';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { getProxyForUrl } from 'proxy-from-env';
 import {
+  canonicalHost,
   isPublicAddress,
   ownAddresses,
-  canonicalHost,
   pinnedLookup,
   resolveChecked,
 } from '../../common/public-address';
 import { ToolFailure } from '../../common/tool-error';
 import { VERSION } from '../../common/version';
 import { Settings } from '../../config/settings';
-import { checkUrl, mayBePrivate, refusePrivate } from './url-guard';
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
@@ -107,4 +107,34 @@ export class HttpsClient {
       ? { agent: new HttpsProxyAgent(proxy) }
       : { agent: false, lookup: pinnedLookup(addresses) };
   }
+}
+
+const PRIVATE_NAME = /^[^.]*$|\.(localhost|local|internal|home\.arpa)$/;
+
+function refusePrivate(url: URL): ToolFailure {
+  return new ToolFailure(
+    `${url.hostname} is not a public host. To allow it, add it to HOSTOPS_MCP_LLMS_ALLOW_HOSTS.`,
+  );
+}
+
+function mayBePrivate(url: URL, allowHosts: readonly string[]): boolean {
+  return allowHosts.map(canonicalHost).includes(canonicalHost(url.hostname));
+}
+
+/** All that can be checked without the network. The result has no fragment. */
+export function checkUrl(text: string, allowHosts: readonly string[], base?: string): URL {
+  if (!URL.canParse(text, base)) {
+    throw new ToolFailure(`${JSON.stringify(text)} is not a URL. It must start with https://.`);
+  }
+  const url = new URL(text, base);
+  url.hash = '';
+  if (url.username || url.password) {
+    throw new ToolFailure(`The URL for ${url.hostname} holds credentials, which are not sent.`);
+  }
+  if (url.protocol !== 'https:')
+    throw new ToolFailure(`${url.href} is refused: only https is fetched.`);
+  const host = canonicalHost(url.hostname);
+  const isPublic = isIP(host) ? isPublicAddress(host) : !PRIVATE_NAME.test(host);
+  if (!isPublic && !mayBePrivate(url, allowHosts)) throw refusePrivate(url);
+  return url;
 }

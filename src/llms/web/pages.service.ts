@@ -1,13 +1,10 @@
-import { join } from 'node:path';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import pLimit from 'p-limit';
 import { ToolFailure } from '../../common/tool-error';
 import type { ConvertedPage } from '../text/html-to-markdown';
 import { askOnce } from '../thread';
-import { type Download, isHtml, readText } from './download';
+import { type Download, isHtml, missingFileBeside, readText, stubMessage } from './download';
 import { Downloads } from './downloads.service';
-import { nonsenseBeside, stubMessage } from './spa-stub';
 
 export interface Page {
   /** After redirects of every kind. */
@@ -17,19 +14,20 @@ export interface Page {
 }
 
 const MAX_REFRESHES = 3;
-const KEPT_CHARACTERS = 20_000_000;
-/** A shell has a title and a plea to turn on JavaScript, at most. */
+const MAX_CACHED_CHARACTERS = 20_000_000;
+/** An empty single-page app has at most a title and a request to turn on JavaScript. */
 const SHELL_CHARACTERS = 200;
 const BINARY = /^(image\/(?!svg)|audio|video|font|application\/(pdf|zip|gzip))/i;
+
+const markdownOf = (download: Download): Promise<ConvertedPage> => askOnce('text/html', download);
 
 /** Turns a URL into markdown. */
 @Injectable()
 export class Pages {
   private readonly pages = new LRUCache<string, ConvertedPage>({
-    maxSize: KEPT_CHARACTERS,
+    maxSize: MAX_CACHED_CHARACTERS,
     sizeCalculation: ({ markdown }) => markdown.length + 1000,
   });
-  private readonly inTurn = pLimit(2);
 
   constructor(private readonly downloads: Downloads) {}
 
@@ -57,7 +55,7 @@ export class Pages {
       if (!markdown.includes('\0')) return { markdown };
       throw new ToolFailure(`${url} is not text, but ${download.contentType || 'binary data'}.`);
     }
-    const page = await this.markdownOf(download);
+    const page = await markdownOf(download);
     if (page.refresh || download.staleNote || !(await this.isStub(url, page))) return page;
     await this.downloads.forget(url);
     throw new ToolFailure(
@@ -65,20 +63,14 @@ export class Pages {
     );
   }
 
-  /** A site that answers every path may still have real pages, which differ from its stand-in. */
+  /** A site that answers every path may still have real pages, which differ from its fallback page. */
   private async isStub(url: string, { markdown }: ConvertedPage): Promise<boolean> {
-    const other = await this.downloads.get(nonsenseBeside(url)).catch(() => undefined);
+    const other = await this.downloads.get(missingFileBeside(url)).catch(() => undefined);
     if (!other) return false;
     // The home page is what such a site often shows for a path that it lacks.
     const isHomePage = new URL(url).pathname === '/' && markdown.length >= SHELL_CHARACTERS;
     if (isHomePage) return false;
     if (!isHtml(other)) return markdown.length < SHELL_CHARACTERS;
-    return (await this.markdownOf({ ...other, url })).markdown === markdown;
-  }
-
-  private markdownOf(download: Download): Promise<ConvertedPage> {
-    return this.inTurn(() =>
-      askOnce<ConvertedPage>(join(__dirname, '../text/html.thread.js'), download),
-    );
+    return (await markdownOf({ ...other, url })).markdown === markdown;
   }
 }

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
-import type { Source, Verdict } from '../../../llms/sources/source';
+import type { Source, SourceStatus } from '../../../llms/sources/source';
 import { callForData } from '../lib/api';
 import { useAction, useLoad } from '../lib/hooks';
 import { useFields } from '../lib/use-fields';
@@ -15,7 +15,7 @@ import { DocSearch } from './doc-search';
 const TONES = { ok: 'good', unavailable: 'bad', stub: 'warn' } as const;
 const ABOUT = 'Current documentation for agents, from sites that publish an llms.txt.';
 
-type Listing = { sources: (Source & Verdict)[] };
+type Listing = { sources: (Source & SourceStatus)[] };
 
 function AddSourceDialog(props: { onAdded: () => void; onClose: () => void }): VNode {
   const [source, bind] = useFields({ domain: '', covers: '' });
@@ -52,7 +52,7 @@ function Docs(): VNode {
     await callForData('llms_remove_source', { domain });
     listing.reload();
   };
-  const columns: Column<Source & Verdict>[] = [
+  const columns: Column<Source & SourceStatus>[] = [
     {
       title: 'Source',
       class: 'fill',

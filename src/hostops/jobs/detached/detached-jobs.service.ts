@@ -3,10 +3,19 @@ import { Injectable, Logger } from '@nestjs/common';
 import { ToolFailure } from '../../../common/tool-error';
 import { Settings } from '../../../config/settings';
 import { runsSudo } from '../../shell/runs-sudo';
-import { beyondHistory, consume, type Job, type JobKeeper, type JobRequest } from '../job';
-import { perStream, type Reading, type ReadRequest, RUNNING } from '../job';
-import { UNREAD } from '../output-piece';
-import { JobHostService, LaunchInDoubt } from './job-host.service';
+import {
+  expiredJobs,
+  type Job,
+  type JobRequest,
+  type JobRunner,
+  perStream,
+  type Reading,
+  type ReadRequest,
+  readWindows,
+  RUNNING,
+} from '../job';
+import { UNREAD } from '../job-output';
+import { JobHostService, LaunchUnconfirmedError } from './job-host.service';
 import { type JobRecord, newDetachedId, RECORD_VERSION } from './job-record';
 import { JobRecordStore } from './job-record.store';
 import { type Report, stateIn, windowIn } from './job-report';
@@ -17,7 +26,7 @@ const SLOWEST_POLL_MS = 2000;
 
 /** Jobs that live on their host, and need neither a connection nor this process. */
 @Injectable()
-export class DetachedJobsService implements JobKeeper {
+export class DetachedJobsService implements JobRunner {
   private readonly logger = new Logger('Jobs');
 
   constructor(
@@ -48,7 +57,7 @@ export class DetachedJobsService implements JobKeeper {
     try {
       await this.hosts.launch(record);
     } catch (error) {
-      if (!(error instanceof LaunchInDoubt)) this.records.remove(record.id);
+      if (!(error instanceof LaunchUnconfirmedError)) this.records.remove(record.id);
       throw error;
     }
     const job = this.records.update(record, { launched: true });
@@ -64,25 +73,23 @@ export class DetachedJobsService implements JobKeeper {
 
     const record = this.records.find(owner, id) ?? found;
     const from = perStream((stream) => offsets[stream] ?? record.cursors[stream].offset);
-    const report = await this.hosts.read(record, from, limit).catch((error: unknown) => {
-      throw new ToolFailure(outOfReach(record, error));
-    });
+    const report = await this.hosts.read(record, from, limit).catch(unreachable(record));
     // Nobody receives the reply to a cancelled call, so it must not take any output.
     signal.throwIfAborted();
-    const job = this.note(record, report);
+    const job = this.saveState(record, report);
     const windows = perStream((stream) => windowIn(report, stream));
-    const { pieces, cursors } = consume(windows, record.cursors, offsets, job.state);
+    const { output, cursors } = readWindows(windows, record.cursors, offsets, job.state);
     if (!report.has('missing')) this.records.update(job, { cursors });
-    return { job, pieces };
+    return { job, output };
   }
 
   async kill(owner: string, id: string): Promise<boolean | undefined> {
     const record = this.records.find(owner, id);
     if (!record || record.state.status === 'done' || record.state.endConfirmed) return undefined;
-    const report = await this.hosts.kill(record).catch((error: unknown) => {
-      throw new ToolFailure(`The kill was not confirmed. ${outOfReach(record, error)}`);
-    });
-    const { state } = this.note(record, report);
+    const report = await this.hosts
+      .kill(record)
+      .catch(unreachable(record, 'The kill was not confirmed. '));
+    const { state } = this.saveState(record, report);
     return report.has('signalled') ? (state.endConfirmed ?? undefined) : undefined;
   }
 
@@ -108,10 +115,14 @@ export class DetachedJobsService implements JobKeeper {
   private async refreshAll(records: readonly JobRecord[]): Promise<JobRecord[]> {
     const fresh: JobRecord[] = [];
     try {
-      for (const record of records) fresh.push(this.note(record, await this.hosts.inspect(record)));
+      for (const record of records)
+        fresh.push(this.saveState(record, await this.hosts.inspect(record)));
     } catch (error) {
       for (const record of records.slice(fresh.length)) {
-        fresh.push({ ...record, state: { ...record.state, error: outOfReach(record, error) } });
+        fresh.push({
+          ...record,
+          state: { ...record.state, error: unreachableMessage(record, error) },
+        });
       }
     }
     return fresh;
@@ -120,45 +131,40 @@ export class DetachedJobsService implements JobKeeper {
   private async waitForEnd(record: JobRecord, seconds: number, signal: AbortSignal): Promise<void> {
     const deadline = performance.now() + seconds * 1000;
     for (let pause = FIRST_POLL_MS; ; pause = Math.min(pause * 2, SLOWEST_POLL_MS)) {
-      const report = await this.hosts.inspect(record).catch((error: unknown) => {
-        throw new ToolFailure(outOfReach(record, error));
-      });
+      const report = await this.hosts.inspect(record).catch(unreachable(record));
       const left = deadline - performance.now();
-      if (this.note(record, report).state.status !== 'running' || left <= 0) return;
+      if (this.saveState(record, report).state.status !== 'running' || left <= 0) return;
       await sleep(Math.min(pause, left), undefined, { signal });
     }
   }
 
-  private note(record: JobRecord, report: Report): JobRecord {
+  private saveState(record: JobRecord, report: Report): JobRecord {
     const state = stateIn(report);
     // Another call, or another server, may be launching it right now.
     const age = Date.now() - Date.parse(record.startedAt);
-    if (!record.launched && state.status === 'error' && age < this.hosts.patienceMs) return record;
+    if (!record.launched && state.status === 'error' && age < this.hosts.timeoutMs) return record;
     return this.records.update(record, { state });
   }
 
   /** A record stays until its host has removed the files, so a later start tries again. */
   private async prune(newest: JobRecord): Promise<void> {
-    const seen = (await this.listIfCrowded(newest.owner)).filter(({ id }) => id !== newest.id);
+    const { jobHistory } = this.settings.hostops;
+    if (this.records.list(newest.owner).length <= jobHistory + 1) return;
+    // Jobs that ended unseen count towards the history too, which takes asking their hosts.
+    await this.list(newest.owner);
+    const seen = this.records.list(newest.owner).filter(({ id }) => id !== newest.id);
     const silent = new Set<string>();
-    for (const record of beyondHistory(seen, this.settings.hostops.jobHistory)) {
+    for (const record of expiredJobs(seen, jobHistory)) {
       if (silent.has(record.host)) continue;
       try {
         const report = await this.hosts.remove(record);
         if (report.has('removed')) this.records.remove(record.id);
-        else this.note(record, report);
+        else this.saveState(record, report);
       } catch (error) {
         silent.add(record.host);
         this.logger.warn(`Job ${record.id} was not pruned: ${(error as Error).message}`);
       }
     }
-  }
-
-  /** Jobs that ended unseen count towards the history too, which takes asking their hosts. */
-  private async listIfCrowded(owner: string): Promise<JobRecord[]> {
-    if (this.records.list(owner).length <= this.settings.hostops.jobHistory + 1) return [];
-    await this.list(owner);
-    return this.records.list(owner);
   }
 
   private refuseTerminal({ host, tty }: JobRequest): void {
@@ -171,7 +177,13 @@ export class DetachedJobsService implements JobKeeper {
   }
 }
 
-function outOfReach({ id, host, state }: JobRecord, error: unknown): string {
+function unreachable(record: JobRecord, prefix = ''): (error: unknown) => never {
+  return (error) => {
+    throw new ToolFailure(prefix + unreachableMessage(record, error));
+  };
+}
+
+function unreachableMessage({ id, host, state }: JobRecord, error: unknown): string {
   const last = state.exitCode === null ? state.status : `done with exit code ${state.exitCode}`;
   return (
     `Job ${id} was last seen ${last}, but its host "${host}" cannot be asked now: ` +

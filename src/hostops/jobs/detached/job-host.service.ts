@@ -1,14 +1,13 @@
 import { Injectable } from '@nestjs/common';
 import { ToolFailure } from '../../../common/tool-error';
 import { Settings } from '../../../config/settings';
-import { RemoteShell } from '../../remote/remote-shell';
+import { RemoteShell } from '../../remote/remote-shell.service';
 import { Secrets } from '../../ssh/secrets.service';
-import { type PerStream, perStream } from '../job';
+import { perStream, type PerStream } from '../job';
 import { JobOutput } from '../job-output';
 import type { JobRecord } from './job-record';
 import { parseReport, type Report } from './job-report';
-import { inspectScript, readScript, removeScript } from './job-scripts';
-import { killScript } from './kill-script';
+import { inspectScript, killScript, readScript, removeScript } from './job-scripts';
 import { launchScript } from './launch-script';
 
 const SCRIPT_SECONDS = 20;
@@ -16,24 +15,21 @@ const SCRIPT_SECONDS = 20;
 const SPARE_BYTES = 64 * 1024;
 
 /** The connection failed at a point where the job may have started. */
-export class LaunchInDoubt extends ToolFailure {}
+export class LaunchUnconfirmedError extends ToolFailure {}
 
-interface Answer {
-  readonly report: Report;
-  readonly failure?: Error;
-}
+type ScriptResult = { readonly report: Report; readonly failure?: Error };
 
 /** Runs the short scripts that start, read, kill and remove a detached job on its host. */
 @Injectable()
 export class JobHostService {
-  readonly patienceMs: number;
+  readonly timeoutMs: number;
 
   constructor(
     private readonly shell: RemoteShell,
     private readonly secrets: Secrets,
     settings: Settings,
   ) {
-    this.patienceMs = (settings.hostops.loginSeconds + SCRIPT_SECONDS) * 1000;
+    this.timeoutMs = (settings.hostops.loginSeconds + SCRIPT_SECONDS) * 1000;
   }
 
   async launch(record: JobRecord): Promise<void> {
@@ -41,7 +37,7 @@ export class JobHostService {
     const { report, failure } = await this.exchange(record.host, script);
     if (report.has('started')) return;
     if (failure && report.has('launching')) {
-      throw new LaunchInDoubt(
+      throw new LaunchUnconfirmedError(
         `${failure.message} The job may have started: ask get_job for ${record.id}.`,
       );
     }
@@ -70,16 +66,16 @@ export class JobHostService {
     return sudo ? this.secrets.read(host) : undefined;
   }
 
-  private async ask(host: string, script: string, pieceBytes = 0): Promise<Report> {
-    const { report, failure } = await this.exchange(host, script, pieceBytes);
+  private async ask(host: string, script: string, outputBytes = 0): Promise<Report> {
+    const { report, failure } = await this.exchange(host, script, outputBytes);
     if (failure) throw failure;
     return report;
   }
 
   /** The script travels as input: no login shell reads it, and no process list shows it. */
-  private async exchange(host: string, script: string, pieceBytes = 0): Promise<Answer> {
+  private async exchange(host: string, script: string, outputBytes = 0): Promise<ScriptResult> {
     // Two streams, at two hex digits a byte.
-    const room = pieceBytes * 4 + SPARE_BYTES;
+    const room = outputBytes * 4 + SPARE_BYTES;
     const output = perStream(() => new JobOutput(room));
     const textOf = (stream: JobOutput): string => stream.window(0, room).bytes.toString();
     const remote = await this.shell.start({
@@ -92,7 +88,7 @@ export class JobHostService {
       stdin: Buffer.from(`{\n${script}\nexit 0\n} </dev/null\n`),
       onOutput: (stream, chunk) => output[stream].append(chunk),
     });
-    const timer = setTimeout(() => void remote.terminate(), this.patienceMs);
+    const timer = setTimeout(() => void remote.terminate(), this.timeoutMs);
     const failure = await remote.ended.then(
       ({ exitCode }) => scriptFailure(host, exitCode, textOf(output.stderr)),
       (error: Error) => error,

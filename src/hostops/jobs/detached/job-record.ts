@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { JOB_STATUSES } from '../job';
+import { jobStateSchema } from '../job';
 
 export const RECORD_VERSION = 1;
 
@@ -27,12 +27,7 @@ export const jobRecordSchema = z.object({
   /** False until the host has said that the job runs. */
   launched: z.boolean(),
   /** As last seen: the host has the truth. */
-  state: z.object({
-    status: z.enum(JOB_STATUSES),
-    exitCode: z.int().nullable(),
-    error: z.string(),
-    endConfirmed: z.boolean().nullable(),
-  }),
+  state: jobStateSchema,
   cursors: z.object({ stdout: cursor, stderr: cursor }),
 });
 

@@ -1,7 +1,7 @@
 import { ToolFailure } from '../../../common/tool-error';
-import type { StreamName } from '../../remote/remote-shell';
+import type { StreamName } from '../../remote/remote-command';
 import { type JobState, RUNNING } from '../job';
-import type { OutputWindow } from '../output-piece';
+import type { OutputWindow } from '../job-output';
 
 /** Starts each line of our scripts, which tells it from what a login script prints. */
 export const TAG = 'mcp-box-job';

@@ -1,8 +1,10 @@
+import { TRY_PASSWORD_ON_INPUT } from '../../shell/askpass';
+import { endTreeFunction } from '../../shell/process-tree';
 import { quote } from '../../shell/quote';
 import type { PerStream } from '../job';
 import type { JobRecord } from './job-record';
 import { TAG } from './job-report';
-import { pieceFunction } from './output-scripts';
+import { readWindowFunction } from './output-scripts';
 
 /**
  * Starts every script. A job's supervisor and its leader have its id among their arguments, which
@@ -24,7 +26,7 @@ alive() { ours supervisor || ours leader; }
 `;
 
 // Life is tested first: a job that ends in between has then left its exit code.
-export const REPORT_STATE = `
+const REPORT_STATE = `
 [ -d "$dir" ] || { say missing; exit; }
 ! alive || say alive
 for name in exit killed unwritable; do
@@ -36,13 +38,40 @@ export const inspectScript = (record: JobRecord): string => prelude(record) + RE
 
 export const readScript = (record: JobRecord, from: PerStream<number>, limit: number): string => `
 ${inspectScript(record)}
-${pieceFunction(record.segmentBytes, limit)}
-piece stdout ${from.stdout}
-piece stderr ${from.stderr}
+${readWindowFunction(record.segmentBytes, limit)}
+read_window stdout ${from.stdout}
+read_window stderr ${from.stderr}
 `;
 
 export const removeScript = (record: JobRecord): string => `
 ${prelude(record)}
 if [ -e "$dir/exit" ] || ! alive; then rm -rf "$dir" && say removed; fi
+${REPORT_STATE}
+`;
+
+/**
+ * sudo-rs takes the end of its input for more wrong passwords, and `-n` for one too, so after one
+ * refusal it is not asked again.
+ */
+const TRY_SECRET_ONCE = `
+case $(sudo -V 2>&1) in sudo-rs*)
+  ${TRY_PASSWORD_ON_INPUT} || case $said in *"try again"*) as_root() { false; } ;; esac
+esac`;
+
+export const killScript = (record: JobRecord, secret?: string): string => `
+${prelude(record, secret)}
+spared= watcher=
+find_leader() {
+  leader=none
+  [ ! -s "$dir/leader" ] || read -r leader <"$dir/leader"
+}
+unfinished() { alive; }
+${endTreeFunction(record.sudo)}
+if [ ! -e "$dir/exit" ] && alive; then
+  : >"$dir/killed"
+  say signalled
+  ${secret ? TRY_SECRET_ONCE : ''}
+  ! end_tree || echo confirmed >"$dir/killed"
+fi
 ${REPORT_STATE}
 `;

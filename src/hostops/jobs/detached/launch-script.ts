@@ -4,7 +4,7 @@ import { namesSudoByPath } from '../../shell/runs-sudo';
 import type { JobRecord } from './job-record';
 import { TAG } from './job-report';
 import { prelude } from './job-scripts';
-import { keepFunction, MASK_FUNCTION } from './output-scripts';
+import { MASK_FUNCTION, storeOutputFunction } from './output-scripts';
 
 /** macOS has no `setsid`, but it has Perl. */
 const NEW_SESSION = `
@@ -16,12 +16,12 @@ exec_in_new_session() {
 /** A kill that came before the process id was written is seen here. */
 const LEADER = 'echo $$ >"$1/leader"; [ -e "$1/killed" ] || "${SHELL:-sh}" -c "$2"; exit';
 
-/** The command has a session apart from its supervisor, which so stores its last words on a kill. */
+/** The command gets its own session, so the supervisor survives a kill and stores the last output. */
 const supervisorScript = (record: JobRecord, secret?: string): string => `{
 ${prelude(record, secret)}
 ${NEW_SESSION}
 ${MASK_FUNCTION}
-${keepFunction(record.segmentBytes)}
+${storeOutputFunction(record.segmentBytes)}
 echo $$ >"$dir/supervisor" || exit
 say started
 exec </dev/null >/dev/null 2>&1
@@ -31,8 +31,8 @@ ${secret ? SERVE_PASSWORD : ''}
     (exec_in_new_session sh -c ${quote(LEADER)} "${TAG}-$id" "$dir" ${quote(record.command)} \\
       >&3 2>&4 3>&- 4>&-)
     echo $? >"$dir/code"
-  } 4>&1 >/dev/null | mask 3>&- | keep "$dir/stderr" 3>&-
-} 3>&1 | mask | keep "$dir/stdout"
+  } 4>&1 >/dev/null | mask 3>&- | store_output "$dir/stderr" 3>&-
+} 3>&1 | mask | store_output "$dir/stdout"
 ${secret ? 'kill $server' : ''}
 [ -e "$dir/killed" ] || mv "$dir/code" "$dir/exit"
 exit

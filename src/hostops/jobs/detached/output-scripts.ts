@@ -10,11 +10,11 @@ export function segmentBytesFor(bufferBytes: number): number {
 }
 
 /**
- * Defines `keep PREFIX`, which stores its input. `dd` is the one standard tool that writes what it
+ * Defines `store_output PREFIX`, which stores its input. `dd` is the one standard tool that writes what it
  * gets at once and never reads past a limit. A short read counts as a block, hence the inner loop.
  */
-export const keepFunction = (segmentBytes: number): string => `
-keep() {
+export const storeOutputFunction = (segmentBytes: number): string => `
+store_output() {
   n=0 size=0
   while :; do
     room=$((${segmentBytes} - size))
@@ -54,11 +54,11 @@ mask() {
 }`;
 
 /**
- * Defines `piece STREAM OFFSET`, which reports a window as `JobOutput` would give it. A busy job
+ * Defines `read_window STREAM OFFSET`, which reports a window as `JobOutput` would give it. A busy job
  * may drop a file between the look and the read, so it tries again. Hex passes any terminal.
  */
-export const pieceFunction = (segmentBytes: number, limit: number): string => `
-piece() {
+export const readWindowFunction = (segmentBytes: number, limit: number): string => `
+read_window() {
   tries=0
   while [ $((tries += 1)) -le 50 ]; do
     first=0 last=0

@@ -1,10 +1,21 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ToolFailure } from '../../common/tool-error';
+import { shCommand } from '../shell/quote';
+import type { Route } from '../ssh/host-directory.service';
+import { closePipes, whenClosed } from '../ssh/processes.service';
+import { LOGIN_RETRIES, retryDelayMs, type SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure, failureKind } from '../ssh/ssh-failure';
-import { type Circumstances, explainEscalation, explainRefusal, needsSecret } from './failures';
-import { connectionLost, NotStarted } from './failures';
-import type { Lifeline } from './lifeline';
-import type { RemoteCommand, RemoteExit, RemoteProcess, StreamName } from './remote-shell';
+import {
+  connectionLost,
+  explainRefusal,
+  explainSudoFailure,
+  type FailureContext,
+  needsSecret,
+  NotStartedError,
+} from './failures';
+import type { RemoteCommand, RemoteExit, RemoteProcess, StreamName } from './remote-command';
 import type { Wrapper } from './wrapper-script';
 import { WrapperStream } from './wrapper-stream';
 
@@ -19,22 +30,22 @@ const END_OF_INPUT = '\x04';
 const END_OF_INPUT_MS = 250;
 const LEFT_BEHIND = '[A background process is still running; its further output is not shown.]\n';
 
-export interface Launch extends Wrapper, Circumstances {
+export interface Launch extends Wrapper, FailureContext {
   readonly secret?: string;
 }
 
 export interface Connection {
   onLogin(): void;
   drainsInput(): Promise<boolean>;
-  openLifeline(watcher: number): Lifeline;
+  openStopChannel(watcher: number): StopChannel;
 }
 
 /** One ssh process, and the conversation with the wrapper at its far end. */
-export class SshProcess implements RemoteProcess {
+export class WrappedProcess implements RemoteProcess {
   readonly ended: Promise<RemoteExit>;
   private readonly streams: Record<StreamName, WrapperStream>;
   private watcher?: number;
-  private lifeline?: Lifeline;
+  private stopChannel?: StopChannel;
   private ready = false;
   private exitCode?: number;
   private failure?: string;
@@ -52,12 +63,9 @@ export class SshProcess implements RemoteProcess {
     private readonly connection: Connection,
   ) {
     this.streams = { stdout: this.follow('stdout'), stderr: this.follow('stderr') };
-    this.ended = new Promise<void>((resolve) => {
-      child.once('error', (error) => resolve(void (this.failure = error.message)));
-      // A master holds the pipes for as long as the far end does, and a proxy for longer.
-      child.once('exit', () => this.hangUpAfter(50));
-      child.once('close', () => resolve());
-    }).then(() => this.outcome());
+    this.ended = whenClosed(child)
+      .catch((error: Error) => (this.failure = error.message))
+      .then(() => this.outcome());
     // Until the wrapper is ready, input goes to the start-up files, and one may be waiting for a line.
     this.sendRepeatedly('\n', BLANK_LINE_MS);
     this.lateTimer = setTimeout(() => void this.onLate(), LATE_MS);
@@ -106,10 +114,10 @@ export class SshProcess implements RemoteProcess {
     if (this.command.stdin?.length) this.child.stdin.write(this.command.stdin);
   }
 
-  /** Before the start there is nobody to tell; the stop then follows the report of it. */
+  /** Before `started` there is no watcher to tell, so `onStarted` calls this again. */
   private sendStop(): void {
     if (this.watcher === undefined) return;
-    if (this.lifeline) this.lifeline.end(false);
+    if (this.stopChannel) this.stopChannel.end(false);
     else this.child.stdin.write('\n');
   }
 
@@ -131,7 +139,7 @@ export class SshProcess implements RemoteProcess {
 
   private onStarted(watcher: number): void {
     this.watcher = watcher;
-    if (this.launch.tty) this.lifeline = this.connection.openLifeline(watcher);
+    if (this.launch.tty) this.stopChannel = this.connection.openStopChannel(watcher);
     if (this.stopping) return this.sendStop();
     if (!this.launch.readsTerminal) return;
     // On a terminal the end of input is a key, and each reader needs its own.
@@ -156,7 +164,7 @@ export class SshProcess implements RemoteProcess {
     if (this.closed) return;
     const hangUp = (): void => {
       this.child.kill('SIGKILL');
-      for (const pipe of this.child.stdio) pipe?.destroy();
+      closePipes(this.child);
     };
     // One more turn reads what is in the pipes.
     this.hangUpTimer = setTimeout(() => setImmediate(hangUp), ms);
@@ -168,34 +176,82 @@ export class SshProcess implements RemoteProcess {
     clearTimeout(this.lateTimer);
     clearInterval(this.inputTimer);
     this.child.stdin?.destroy();
-    this.lifeline?.end(this.exitCode !== undefined);
+    this.stopChannel?.end(this.exitCode !== undefined);
     const { stdout, stderr } = this.streams;
     for (const stream of [stdout, stderr]) stream.flush();
     const sudoUsed = this.launch.hasSecret && this.watcher !== undefined;
     const masked = stdout.masked || stderr.masked;
     if (this.failure) throw new ToolFailure(this.failure);
     if (this.stopping) return { exitCode: null, sudoUsed, masked };
-    if (this.exitCode === undefined) throw this.explainSilence();
+    if (this.exitCode === undefined) throw this.explainMissingExit();
 
-    const lastWords = this.launch.tty ? stdout.recent : stderr.recent;
-    const lacking = this.exitCode !== 0 && explainEscalation(lastWords, this.launch);
+    const lastOutput = this.launch.tty ? stdout.recent : stderr.recent;
+    const lacking = this.exitCode !== 0 && explainSudoFailure(lastOutput, this.launch);
     if (lacking) throw new ToolFailure(`${lacking} What came before that step has run.`);
     if (this.child.killed) this.command.onOutput('stderr', Buffer.from(LEFT_BEHIND));
     return { exitCode: this.exitCode, sudoUsed, masked };
   }
 
   /** The wrapper always reports an exit, 255 too. Without one, the failure is not the command's. */
-  private explainSilence(): ToolFailure {
+  private explainMissingExit(): ToolFailure {
     const { host } = this.launch;
     const { stdout, stderr } = this.streams;
     if (this.ready) return new ToolFailure(connectionLost(host));
     if (this.child.exitCode !== 255) {
-      return new NotStarted(
+      return new NotStartedError(
         `${host} accepted the login but ran no POSIX shell. It said: ${stderr.recent}${stdout.recent}`,
       );
     }
     const message = explainSshFailure(host, stderr.recent);
-    const isLasting = failureKind(stderr.recent) === 'lasting';
-    return isLasting ? new ToolFailure(message) : new NotStarted(message);
+    const isPermanent = failureKind(stderr.recent) === 'permanent';
+    return isPermanent ? new ToolFailure(message) : new NotStartedError(message);
+  }
+}
+
+/** The empty lines are for a start-up file that reads some. */
+const FINISHED = `${'\n'.repeat(16)}finished\n`;
+
+const script = (watcher: number): string =>
+  `echo; while read -r line; do [ "$line" != finished ] || exit; done; kill -s USR1 ${watcher}`;
+
+/**
+ * A terminal's input belongs to the command and has no end, so there the watcher needs a second
+ * session. The end of that session's input stops the command, unless it was said to have finished.
+ */
+export class StopChannel {
+  private child?: ChildProcessWithoutNullStreams;
+  private finalInput?: string;
+
+  constructor(
+    private readonly ssh: SshClient,
+    private readonly route: Route,
+    private readonly watcher: number,
+  ) {
+    // Without this channel a stop goes unconfirmed, and the result says so.
+    this.open().catch(() => undefined);
+  }
+
+  end(finished: boolean): void {
+    if (this.finalInput !== undefined) return;
+    this.finalInput = finished ? FINISHED : '';
+    this.child?.stdin.end(this.finalInput);
+  }
+
+  private async open(): Promise<void> {
+    for (let attempt = 0; attempt <= LOGIN_RETRIES; attempt++) {
+      const release = await this.ssh.acquireLoginSlot(this.route);
+      if (this.finalInput === FINISHED) return release();
+      const child = (this.child = this.ssh.spawn(this.route, shCommand(script(this.watcher))));
+      if (this.finalInput !== undefined) child.stdin.end();
+      let loggedIn = false;
+      child.stderr.resume();
+      child.stdout.on('data', () => {
+        loggedIn = true;
+        release();
+      });
+      await once(child, 'exit').finally(release);
+      if (loggedIn || child.exitCode !== 255) return;
+      await sleep(retryDelayMs(attempt));
+    }
   }
 }

@@ -1,4 +1,4 @@
-import { selectHosts } from './select-hosts';
+import { selectHosts } from './run.service';
 
 const ALIASES = ['web-1', 'web-2', 'web-10', 'db.lan', 'dbxlan'];
 

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { HeadAndTail } from './head-and-tail';
+import { HeadAndTail } from './command-output';
 
 it('keeps a true head and tail within the limit, wherever the chunks are cut', () => {
   const text = fc.string({ unit: fc.constantFrom(...'aé城😀'), maxLength: 60, size: 'max' });

@@ -32,9 +32,3 @@ export interface RemoteProcess {
   /** Ends the remote processes, and resolves to whether the host confirmed it. Never rejects. */
   terminate(): Promise<boolean>;
 }
-
-/** Runs commands on hosts. Whatever still runs when the server stops is terminated. */
-export abstract class RemoteShell {
-  /** Rejects with `ToolFailure` for an unknown alias or a bad secret. */
-  abstract start(command: RemoteCommand): Promise<RemoteProcess>;
-}

@@ -1,4 +1,4 @@
-import { checkUrl } from './url-guard';
+import { checkUrl } from './https-client.service';
 
 it.each([
   ['http://example.com/', 'only https'],

@@ -6,27 +6,22 @@ import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { simpleCommands } from '../shell/lexer';
+import { shCommand } from '../shell/quote';
 import { namesSudoByPath, runsSudo } from '../shell/runs-sudo';
-import { shCommand } from '../shell/sh-command';
 import { HostDirectory, type Route } from '../ssh/host-directory.service';
-import { LOGIN_RETRIES, Logins, retryDelayMs } from '../ssh/logins.service';
 import { runtimeDirectory } from '../ssh/runtime-directory';
 import { Secrets } from '../ssh/secrets.service';
-import { SshClient } from '../ssh/ssh-client.service';
+import { LOGIN_RETRIES, retryDelayMs, SshClient } from '../ssh/ssh-client.service';
 import { REPORT_LOGIN } from '../ssh/ssh-options';
 import { BareProcess } from './bare-process';
-import { bareNotice, NotStarted } from './failures';
-import { Lifeline, lifelineScript } from './lifeline';
-import { type RemoteCommand, type RemoteExit, type RemoteProcess } from './remote-shell';
-import { RemoteShell } from './remote-shell';
+import { bareNotice, NotStartedError } from './failures';
+import type { RemoteCommand, RemoteExit, RemoteProcess } from './remote-command';
 import { type ShellKind, ShellProbe } from './shell-probe.service';
-import { type Launch, SshProcess } from './ssh-process';
+import { type Launch, StopChannel, WrappedProcess } from './wrapped-process';
 import { wrapperScript } from './wrapper-script';
 
 /** The login shell gets the command as one argument, which Linux limits to 128 KiB. */
 const MAX_COMMAND_BYTES = 130_000;
-/** A dumb terminal gets no colours and no cursor movements. */
-const TERMINAL = { env: { TERM: 'dumb' } };
 const STOPPED: RemoteExit = { exitCode: null, sudoUsed: false, masked: false };
 
 /** One command, through all its attempts to start. */
@@ -38,21 +33,20 @@ interface Call {
   current?: RemoteProcess;
 }
 
+/** Runs commands on hosts. Whatever still runs when the server stops is terminated. */
 @Injectable()
-export class SshShell extends RemoteShell implements OnApplicationShutdown {
+export class RemoteShell implements OnApplicationShutdown {
   private readonly running = new Set<RemoteProcess>();
 
   constructor(
     private readonly ssh: SshClient,
-    private readonly logins: Logins,
     private readonly probe: ShellProbe,
     private readonly directory: HostDirectory,
     private readonly secrets: Secrets,
     private readonly settings: Settings,
-  ) {
-    super();
-  }
+  ) {}
 
+  /** Rejects with `ToolFailure` for an unknown alias or a bad secret. */
   async start(command: RemoteCommand): Promise<RemoteProcess> {
     if (Buffer.byteLength(command.command) > MAX_COMMAND_BYTES) {
       throw new ToolFailure(
@@ -88,20 +82,20 @@ export class SshShell extends RemoteShell implements OnApplicationShutdown {
   private async execute(call: Call): Promise<RemoteExit> {
     const { route, signal } = call;
     for (let attempt = 0; !signal.aborted; attempt++) {
-      const finding = this.probe.kindOf(route);
-      const kind = await finding;
-      const leave = await this.logins.enter(route);
+      const entry = this.probe.kindOf(route);
+      const kind = await entry;
+      const release = await this.ssh.acquireLoginSlot(route);
       try {
         if (signal.aborted) break;
         call.current =
-          kind === 'posix' ? this.startWrapped(call, leave) : this.startBare(call, kind, leave);
+          kind === 'posix' ? this.startWrapped(call, release) : this.startBare(call, kind, release);
         return await call.current.ended;
       } catch (error) {
-        if (!(error instanceof NotStarted) || attempt === LOGIN_RETRIES) throw error;
+        if (!(error instanceof NotStartedError) || attempt === LOGIN_RETRIES) throw error;
         call.current = undefined;
-        if (kind === 'posix') this.probe.forget(route, finding);
+        if (kind === 'posix') this.probe.forget(route, entry);
       } finally {
-        leave();
+        release();
       }
       await sleep(retryDelayMs(attempt));
     }
@@ -109,18 +103,11 @@ export class SshShell extends RemoteShell implements OnApplicationShutdown {
   }
 
   private startWrapped({ command, route, launch }: Call, onLogin: () => void): RemoteProcess {
-    const { tty } = launch;
-    const args = [...this.ssh.routeArguments(route, { tty }), shCommand(wrapperScript(launch))];
-    return new SshProcess(this.ssh.spawn('ssh', args, tty ? TERMINAL : {}), command, launch, {
+    const child = this.ssh.spawn(route, shCommand(wrapperScript(launch)), { tty: launch.tty });
+    return new WrappedProcess(child, command, launch, {
       onLogin,
       drainsInput: () => this.probe.drainsInput(route),
-      openLifeline: (watcher) => {
-        const script = shCommand(lifelineScript(watcher));
-        return new Lifeline(
-          () => this.logins.enter(route),
-          () => this.ssh.spawn('ssh', [...this.ssh.routeArguments(route), script]),
-        );
-      },
+      openStopChannel: (watcher) => new StopChannel(this.ssh, route, watcher),
     });
   }
 
@@ -139,8 +126,7 @@ export class SshShell extends RemoteShell implements OnApplicationShutdown {
     }
     const logFile = join(runtimeDirectory(), `${randomBytes(8).toString('hex')}.log`);
     const extra = ['-E', logFile, ...REPORT_LOGIN];
-    const args = [...this.ssh.routeArguments(route, { fresh: true, tty, extra }), command.command];
-    const child = this.ssh.spawn('ssh', args, tty ? TERMINAL : {});
+    const child = this.ssh.spawn(route, command.command, { fresh: true, tty, extra });
     return new BareProcess(child, command, { route, logFile, notice, onLogin });
   }
 
