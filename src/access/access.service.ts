@@ -12,7 +12,7 @@ import { HostPolicy } from './host-policy';
 import { KeysService } from './keys/keys.service';
 import { BadTokenError, TokensService } from './oauth/tokens.service';
 import { OpenResponses } from './open-responses.service';
-import { forwardingHeader, keylessCaller, whyKeyIsAlwaysNeeded } from './trust';
+import { forwardingHeader, whyKeyIsAlwaysNeeded } from './trust';
 
 const HOW_TO_GET_A_KEY =
   'Send a key that an admin has issued, or the admin key, as "Authorization: Bearer <key>". The first start ' +
@@ -27,7 +27,7 @@ type Refused = string;
 export class AccessService {
   private readonly hosts: HostPolicy;
   private readonly adminHash: Buffer;
-  private readonly keyless: Caller;
+  private keyless: Caller = { id: ANONYMOUS_ID, scopes: ['call'] };
   private readonly alwaysNeedsKey?: string;
 
   constructor(
@@ -39,8 +39,12 @@ export class AccessService {
   ) {
     this.hosts = new HostPolicy(settings);
     this.adminHash = Buffer.from(sha256(adminKey.value));
-    this.keyless = keylessCaller(settings);
     this.alwaysNeedsKey = whyKeyIsAlwaysNeeded(settings);
+  }
+
+  /** With no sandbox an upload is a shell, so a caller with no key may only call until this is called. */
+  allowKeylessAuthoring(): void {
+    this.keyless = { id: ANONYMOUS_ID, scopes: ['call', 'author'] };
   }
 
   checkHostAndOrigin({ host, origin }: IncomingHttpHeaders): void {
@@ -63,7 +67,10 @@ export class AccessService {
       return caller;
     }
     if (caller.id === ANONYMOUS_ID) {
-      const because = scope === 'author' ? ', because SANDBOX_MODE=local has no sandbox' : '';
+      const because =
+        scope === 'author'
+          ? `, because SANDBOX_MODE=${this.settings.sandbox.mode} has no sandbox`
+          : '';
       throw this.unauthorized(`This needs a key${because}.`, scope, response);
     }
     const challenge = {

@@ -1,9 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import ipaddr from 'ipaddr.js';
 import { withoutBrackets } from '../common/brackets';
-import { ANONYMOUS_ID } from '../common/caller-ids';
 import type { Settings } from '../config/settings';
-import type { Caller } from './caller';
 
 const FORWARDING_HEADER =
   /^(forwarded|via|x-forwarded-.*|x-real-ip|(cf-connecting|true-client)-ip)$/;
@@ -27,9 +25,4 @@ export function whyKeyIsAlwaysNeeded({ access, oauth, listen }: Settings): strin
 /** A proxy on this machine makes a remote caller look local; its headers give it away. */
 export function forwardingHeader(headers: IncomingHttpHeaders): string | undefined {
   return Object.keys(headers).find((name) => FORWARDING_HEADER.test(name));
-}
-
-/** With no sandbox an upload is a shell, so a caller with no key may then only call. */
-export function keylessCaller({ sandbox }: Settings): Caller {
-  return { id: ANONYMOUS_ID, scopes: sandbox.mode === 'local' ? ['call'] : ['call', 'author'] };
 }

@@ -1,8 +1,11 @@
+import type { Duplex, Readable } from 'node:stream';
+import type { CallToolResult } from '@modelcontextprotocol/server';
+import type { ClientLink } from '../common/client-link';
 import type { SecretMask } from '../common/secret-mask';
 import type { Policy } from './policy';
 
-/** All that a backend needs to know of a worker besides its packages. */
-export interface Terms {
+/** What a backend needs to start a worker, besides its packages. */
+export interface LaunchOptions {
   readonly policy: Policy;
   /** The policy's `env`, and the values of its secrets. They must reach no argument list. */
   readonly variables: Readonly<Record<string, string>>;
@@ -10,12 +13,61 @@ export interface Terms {
   readonly diskId?: string;
 }
 
-/** One version of an upload under one policy, as the sandbox runs it. Workers are tied to the object's identity. */
-export interface Program extends Terms {
+export interface ProgramOptions extends LaunchOptions {
   /** The upload's name, for logs. */
   readonly name: string;
-  readonly code: string;
-  readonly pins: readonly string[];
   /** Absent where the upload has no secrets. */
   readonly mask?: SecretMask;
+}
+
+/** The first request to a new guest, which loads the code. */
+export interface Entrypoint {
+  /** A `serial` worker runs one call at a time. A `library` worker is an MCP server. */
+  readonly worker: 'serial' | 'library';
+  readonly method: string;
+  readonly params: object;
+}
+
+/** One version of an upload under one policy. Workers are tied to the object's identity. */
+export interface Program extends ProgramOptions {
+  readonly pins: readonly string[];
+  /** Called when a worker is first needed. May throw `LoadError`. */
+  entrypoint(): Entrypoint;
+}
+
+/** The `data` of the error with which a backend answers a request that never reached its guest. */
+export const UNDELIVERED = 'mcp-box: undelivered';
+
+/** A running guest, with everything that it starts. */
+export interface GuestProcess {
+  /** Newline-delimited JSON-RPC. Whatever is read from it is untrusted. */
+  readonly channel: Duplex;
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  /**
+   * Resolves once the guest and all its processes are gone, and never rejects. The text completes
+   * "The tool's process …", such as "exited with status 3" or "was ended by SIGSEGV".
+   */
+  readonly ended: Promise<string>;
+  /** Ends the guest and all its processes at once. Safe to repeat. */
+  kill(): void;
+}
+
+/** `box.call`. */
+export interface NestedCalls {
+  /** Any failure is an error result. */
+  call(name: string, args: Record<string, unknown>): Promise<CallToolResult>;
+  cancelAll(): void;
+}
+
+/** What the sandbox needs to know of a call. */
+export interface SandboxCall extends ClientLink {
+  /** Workers belong to one caller. */
+  readonly caller: { readonly id: string };
+  /** How many calls it runs inside. */
+  readonly depth: number;
+  readonly signal: AbortSignal;
+  readonly captureOutput: (line: string) => void;
+  /** Absent where the upload's policy grants nothing. */
+  readonly nested?: NestedCalls;
 }

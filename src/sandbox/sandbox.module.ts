@@ -1,11 +1,44 @@
 import { Module } from '@nestjs/common';
-import { BackendsModule } from './backends/backends.module';
-import { DisksModule } from './limits/disks.module';
+import { AccessModule } from '../access/access.module';
+import { AccessService } from '../access/access.service';
+import { Settings } from '../config/settings';
+import { selectBackend } from './backends/backends';
+import { BackendDefinition, SandboxBackend } from './backends/sandbox-backend';
+import { EgressDialer } from './egress/egress-dialer.service';
+import { CacheCollector } from './environments/cache-collector.service';
+import { EnvironmentsService } from './environments/environments.service';
+import { GuestFiles } from './environments/guest-files.service';
+import { DisksService } from './limits/disks.service';
+import { WorkerPool } from './pool/worker-pool';
 import { SandboxService } from './sandbox.service';
 
 @Module({
-  imports: [BackendsModule, DisksModule],
-  providers: [SandboxService],
-  exports: [BackendsModule, DisksModule, SandboxService],
+  imports: [AccessModule],
+  providers: [
+    CacheCollector,
+    DisksService,
+    EgressDialer,
+    EnvironmentsService,
+    GuestFiles,
+    SandboxService,
+    WorkerPool,
+    { provide: BackendDefinition, inject: [Settings], useFactory: selectBackend },
+    {
+      provide: SandboxBackend,
+      inject: [Settings, EnvironmentsService, GuestFiles, DisksService, EgressDialer],
+      useFactory: (
+        settings: Settings,
+        environments: EnvironmentsService,
+        guestFiles: GuestFiles,
+        disks: DisksService,
+        dialer: EgressDialer,
+      ) => selectBackend(settings).create({ settings, environments, guestFiles, disks, dialer }),
+    },
+  ],
+  exports: [BackendDefinition, CacheCollector, DisksService, SandboxService],
 })
-export class SandboxModule {}
+export class SandboxModule {
+  constructor(backend: BackendDefinition, access: AccessService) {
+    if (backend.protectsServer) access.allowKeylessAuthoring();
+  }
+}

@@ -8,29 +8,26 @@ import {
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { z } from 'zod';
 import { toolError } from '../common/tool-error';
-import { Settings } from '../config/settings';
 import { type BackendStatus, SandboxBackend } from './backends/sandbox-backend';
-import { type ContentMethod, toContentResult } from './content-results';
 import { DisksService } from './limits/disks.service';
-import type { Policy } from './policy';
-import { ErrorAnswer, GuestError, NotStartedError, NoWorkerError } from './pool/pool.errors';
-import type { Member } from './pool/worker-group';
+import type { PooledWorker } from './pool/worker-group';
 import { WorkerPool } from './pool/worker-pool';
-import type { Program } from './program';
-import type { SandboxCall } from './sandbox-call';
-import { LoadError, SandboxUnavailableError } from './sandbox.errors';
+import type { Program, SandboxCall } from './program';
+import {
+  GuestError,
+  GuestRpcError,
+  LoadError,
+  NotStartedError,
+  NoWorkerError,
+  SandboxUnavailableError,
+} from './sandbox.errors';
+import { type ContentMethod, toContentResult } from './workers/guest-message';
 import { type Listings, readListings } from './workers/listings';
 import type { Worker } from './workers/worker';
 
-export interface Inspection {
-  readonly program: Program;
-  readonly listings: Listings;
-}
-
-/** A guest says itself that a call has not begun, and could say so for ever. */
+/** A call is requeued when its guest says that it has not begun, which a guest could say for ever. */
 const MAX_ATTEMPTS = 32;
 const HANDED_BACK = `The tool's workers handed the call back ${MAX_ATTEMPTS} times, saying that it had not begun.`;
-const NO_ANSWER = { code: undefined, data: undefined };
 const URL_ELICITATION: number = ProtocolErrorCode.UrlElicitationRequired;
 
 const urlElicitations = z.object({ elicitations: z.array(ElicitRequestURLParamsSchema).min(1) });
@@ -38,45 +35,38 @@ const urlElicitations = z.object({ elicitations: z.array(ElicitRequestURLParamsS
 /** Imports and runs uploaded code, outside the server's process. */
 @Injectable()
 export class SandboxService implements OnApplicationShutdown {
-  private readonly pool: WorkerPool;
-
   constructor(
+    private readonly pool: WorkerPool,
     private readonly backend: SandboxBackend,
     private readonly disks: DisksService,
-    settings: Settings,
-  ) {
-    this.pool = new WorkerPool(backend, settings.limits);
-  }
+  ) {}
 
   get status(): BackendStatus {
     return this.backend.status;
   }
 
-  cannotHonour(policy: Policy): string | undefined {
-    return this.backend.cannotHonour(policy);
+  /** Turns PEP 508 requirements into the exact versions of a whole environment. */
+  resolve(requirements: readonly string[]): Promise<readonly string[]> {
+    return this.backend.resolve(requirements);
   }
 
   /**
-   * Imports the code in a worker of its own, and returns what it declares, unchecked.
+   * Loads the program in a worker of its own, and returns what it declares, unchecked.
    * Rejects with `LoadError` or `SandboxUnavailableError`.
    */
-  async inspect(
-    candidate: Omit<Program, 'pins'>,
-    requirements: readonly string[],
-  ): Promise<Inspection> {
-    const program = { ...candidate, pins: await this.backend.resolve(requirements) };
-    let member: Member | undefined;
+  async inspect(program: Program): Promise<Listings> {
+    let pooled: PooledWorker | undefined;
     try {
-      member = await this.pool.acquire(program, 'inspection');
-      const listings = await readListings(member.worker);
+      pooled = await this.pool.acquire(program, 'inspection');
+      const listings = await readListings(pooled.worker);
       // A default value or a description may have been made from a secret.
-      return { program, listings: program.mask?.value(listings) ?? listings };
+      return program.mask?.value(listings) ?? listings;
     } catch (error) {
       if (error instanceof NoWorkerError) throw new SandboxUnavailableError(error.message);
       if (!(error instanceof GuestError)) throw error;
       throw new LoadError(program.mask?.text(error.message) ?? error.message);
     } finally {
-      if (member) await this.pool.discard(member);
+      if (pooled) await this.pool.discard(pooled);
     }
   }
 
@@ -106,9 +96,9 @@ export class SandboxService implements OnApplicationShutdown {
       context,
       async (worker) => toContentResult(method, await worker.request(method, params, call)),
       (message, cause) => {
-        const { code, data } = cause instanceof ErrorAnswer ? cause : NO_ANSWER;
+        const rpc = cause instanceof GuestRpcError ? cause : undefined;
         // SDK 1 gives every exception the code 0.
-        throw new ProtocolError(code || ProtocolErrorCode.InternalError, message, data);
+        throw new ProtocolError(rpc?.code || ProtocolErrorCode.InternalError, message, rpc?.data);
       },
     );
   }
@@ -121,21 +111,21 @@ export class SandboxService implements OnApplicationShutdown {
     attempt = 1,
   ): Promise<Result> {
     if (attempt > MAX_ATTEMPTS) return fail(HANDED_BACK, undefined);
-    const refusal = this.disks.hasRoom(program) ? undefined : await this.disks.refusal(program);
+    const refusal = await this.disks.refusal(program);
     if (refusal) return fail(refusal, undefined);
-    let member: Member | undefined;
+    let pooled: PooledWorker | undefined;
     try {
-      member = await this.pool.acquire(program, context.caller.id, context.signal, context.depth);
-      return await work(member.worker);
+      pooled = await this.pool.acquire(program, context.caller.id, context.signal, context.depth);
+      return await work(pooled.worker);
     } catch (error) {
       if (!(error instanceof NotStartedError)) {
-        const elicitation = member && urlElicitationIn(error);
+        const elicitation = pooled && urlElicitationIn(error);
         if (elicitation) throw elicitation;
-        return fail(explain(error, program, member !== undefined), error);
+        return fail(explain(error, program, pooled !== undefined), error);
       }
-      member?.team.noteHoldUp();
+      if (pooled) pooled.group.callsSinceRequeue = 0;
     } finally {
-      if (member) this.pool.release(member);
+      if (pooled) this.pool.release(pooled);
       this.disks.noteUse(program);
     }
     return this.run(program, context, work, fail, attempt + 1);
@@ -146,13 +136,14 @@ export class SandboxService implements OnApplicationShutdown {
     this.pool.retire(program);
   }
 
-  onApplicationShutdown(): Promise<void> {
-    return this.pool.close();
+  async onApplicationShutdown(): Promise<void> {
+    await this.pool.close();
+    await this.backend.close?.();
   }
 }
 
 function urlElicitationIn(error: unknown): Error | undefined {
-  if (!(error instanceof ErrorAnswer) || error.code !== URL_ELICITATION) return undefined;
+  if (!(error instanceof GuestRpcError) || error.code !== URL_ELICITATION) return undefined;
   const { data } = urlElicitations.safeParse(error.data);
   return data && new UrlElicitationRequiredError(data.elicitations, error.message);
 }

@@ -11,14 +11,14 @@ import { PolicyController } from './api/policy.controller';
 import { UploadQueryService } from './api/upload-query.service';
 import { UploadsController } from './api/uploads.controller';
 import { AuthoringTools } from './authoring/authoring.tools';
-import { ImportService } from './import.service';
 import { SweeperService } from './lifecycle/sweeper.service';
 import { UploadStateService } from './lifecycle/upload-state.service';
 import { UploadsService } from './lifecycle/uploads.service';
-import { TermsService } from './policy/terms.service';
+import { PolicyService } from './policy/policy.service';
 import { PublisherService } from './publishing/publisher.service';
 import { RunbookCalls } from './publishing/runbook-calls.service';
 import { UploadProvider } from './publishing/upload-provider.service';
+import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
 
 @Module({
   imports: [
@@ -34,10 +34,11 @@ import { UploadProvider } from './publishing/upload-provider.service';
   providers: [
     UploadProvider,
     RunbookCalls,
-    ImportService,
+    SourcesService,
+    ...Object.values(SOURCE_KINDS),
     PublisherService,
     SweeperService,
-    TermsService,
+    PolicyService,
     UploadsService,
     UploadStateService,
     UploadQueryService,

@@ -117,25 +117,3 @@ def tally() -> int:
   expect(await Promise.all([call('tally'), call('tally')])).toEqual(['1', '1']);
   expect(box.output()).toContain('The import leaves an open file or connection');
 });
-
-it('also sees what is opened while the runner warms up', async () => {
-  await addFresh(
-    'late',
-    `import io, mmap, sys
-
-class Out(io.StringIO):
-    flushes, shared = 0, None
-    def flush(self):
-        self.flushes += 1
-        if self.flushes == 50: self.shared = mmap.mmap(-1, 1)
-
-sys.stdout = Out()
-
-@mcp.tool
-def bump() -> int:
-    sys.stdout.shared[0] += 1
-    return sys.stdout.shared[0]
-`,
-  );
-  expect([await call('bump'), await call('bump')]).toEqual(['1', '1']);
-});

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { Logger } from '@nestjs/common';
 import { readSettings } from '../../src/config/settings';
 import { EnvironmentsService } from '../../src/sandbox/environments/environments.service';
-import { findUv, uvIn } from '../../src/sandbox/environments/uv-binary';
+import { findUv, uvIn } from '../../src/sandbox/environments/uv';
 import { type PackageIndex, startPackageIndex } from './package-index';
 
 const SHARED_CACHE = join(__dirname, '..', '..', 'node_modules', '.cache', 'mcp-box-tests');

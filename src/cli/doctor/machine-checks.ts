@@ -9,12 +9,10 @@ import type { Listen, Settings } from '../../config/settings';
 import { loadSettings } from '../../config/settings.module';
 import { Processes } from '../../hostops/ssh/processes.service';
 import { listen } from '../../http/listener';
-import { probeBubblewrap } from '../../sandbox/backends/bwrap/bwrap-probe';
-import { choosesE2b } from '../../sandbox/backends/e2b/e2b-deployment';
-import { e2bStatus } from '../../sandbox/backends/e2b/e2b-status';
+import { selectBackend } from '../../sandbox/backends/backends';
 import { readInstallerSettings } from '../../sandbox/environments/installer-settings';
 import { findInterpreter, type Interpreter } from '../../sandbox/environments/interpreter';
-import { fetchUv, findUv, uvIn } from '../../sandbox/environments/uv-binary';
+import { fetchUv, findUv, uvIn } from '../../sandbox/environments/uv';
 import { openStore } from '../../storage/open-store';
 import { findLocalServer } from '../client/local-server';
 import { type Check, type Finding, sandboxFinding } from './check';
@@ -33,8 +31,10 @@ export async function checkMachine(check: Check, address: Listen): Promise<void>
   if (!(await check('settings', async () => `the home is ${(await loading).home}`))) return;
   const settings = await loading;
 
-  if (choosesE2b(settings)) {
-    for (const name of ['python', 'uv']) await check(name, () => skipped('E2B brings its own'));
+  const backend = selectBackend(settings);
+  const { remotePython } = backend;
+  if (remotePython) {
+    for (const name of ['python', 'uv']) await check(name, () => skipped(remotePython));
   } else {
     const python = findInterpreter(settings.sandbox.python, process.env, deadline());
     const hasPython = await check('python', () =>
@@ -44,7 +44,7 @@ export async function checkMachine(check: Check, address: Listen): Promise<void>
       hasPython ? probeUv(settings, await python) : skipped('needs Python'),
     );
   }
-  await check('sandbox', () => probeSandbox(settings));
+  await check('sandbox', async () => sandboxFinding(await backend.diagnose(settings)));
   await check('ssh', () => probeSsh(settings));
   await check('store', () => probeStore(settings));
   await check('ports', () => probePorts(settings, address));
@@ -63,19 +63,6 @@ async function probeUv({ paths }: Settings, python: Interpreter): Promise<string
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
-}
-
-async function probeSandbox(settings: Settings): Promise<Finding> {
-  if (choosesE2b(settings)) {
-    const status = e2bStatus(settings.e2b);
-    return sandboxFinding({ ...status, name: `${status.name} is configured; --url tries it` });
-  }
-  if (settings.sandbox.mode === 'local') {
-    const warning =
-      "SANDBOX_MODE=local runs uploads with this user's rights. Unset it for a sandbox.";
-    return sandboxFinding({ name: 'none', warnings: [warning] });
-  }
-  return sandboxFinding({ name: 'bwrap', warnings: [], ...(await probeBubblewrap()) });
 }
 
 async function probeSsh(settings: Settings): Promise<Finding | string> {

@@ -1,4 +1,5 @@
 import { dirname, join } from 'node:path';
+import { SYSTEM_PATH } from '../environments/processes';
 
 /** Where the guest finds things, as it sees them. */
 export interface GuestLayout {
@@ -7,8 +8,6 @@ export interface GuestLayout {
   readonly sitePackages: string;
   readonly scratch: string;
 }
-
-export const SYSTEM_PATH = '/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin';
 
 export function guestCommand(
   layout: GuestLayout,
@@ -41,8 +40,8 @@ export function guestVariables(layout: GuestLayout): Record<string, string> {
   };
 }
 
-/** Tells the supervisor to start the worker, and with which variables; see box_start/variables.py. */
-export function goLine(variables: Readonly<Record<string, string>>): string {
+/** Tells the supervisor to start the worker, and with which variables; see guest/start.py. */
+export function startLine(variables: Readonly<Record<string, string>>): string {
   const pairs = Object.entries(variables).map(([name, value]) => `${name}=${value}\0`);
   return `${Buffer.from(pairs.join('')).toString('hex')}\n`;
 }

@@ -11,7 +11,7 @@ import { definitions } from '../../config/definitions';
 import type { HostAndPort } from '../../config/parsers';
 import { Settings } from '../../config/settings';
 import type { NetworkPolicy } from '../policy';
-import { type EgressPolicy, judge } from './egress-policy';
+import { checkAddress, type EgressPolicy } from './egress-policy';
 import { isExact, matches, parseNetworkRule } from './network-rule';
 import { formatTarget, ProxyError } from './proxy-request';
 
@@ -33,7 +33,7 @@ export class EgressDialer {
   constructor(private readonly settings: Settings) {}
 
   /** A policy's list is all that its upload reaches: the server's own list does not add to it. */
-  under(network: NetworkPolicy = 'public'): Dial {
+  forPolicy(network: NetworkPolicy = 'public'): Dial {
     if (network === 'public') {
       const list = { allow: this.settings.sandbox.egressAllow, name: ALLOW_SETTING };
       return (target, signal) => this.dial(target, list, signal);
@@ -51,11 +51,13 @@ export class EgressDialer {
   }
 
   private async dial(target: HostAndPort, list: PrivateList, signal: AbortSignal): Promise<Socket> {
-    const policy = this.policy(list);
+    const { listen } = this.settings;
+    const boxPorts = listen ? [listen.mcpPort, listen.adminPort] : [];
+    const policy = { allow: list.allow, boxPorts, ownAddresses: ownAddresses() };
     try {
       const addresses = await resolveChecked(
         target.host,
-        (address) => judge(target, address, policy) === 'allowed',
+        (address) => checkAddress(target, address, policy) === 'allowed',
       );
       signal.throwIfAborted();
       const socket = connect({
@@ -76,15 +78,6 @@ export class EgressDialer {
       throw new ProxyError(502, `Could not reach ${formatTarget(target)}: ${code ?? message}`);
     }
   }
-
-  private policy({ allow }: PrivateList): EgressPolicy {
-    const { listen } = this.settings;
-    return {
-      allow,
-      boxPorts: listen ? [listen.mcpPort, listen.adminPort] : [],
-      ownAddresses: ownAddresses(),
-    };
-  }
 }
 
 function refusal(
@@ -93,7 +86,7 @@ function refusal(
   policy: EgressPolicy,
   list: PrivateList,
 ): Error {
-  const why = addresses.some((address) => judge(target, address, policy) === 'box')
+  const why = addresses.some((address) => checkAddress(target, address, policy) === 'box')
     ? `is a port of MCP Box itself, which tools never reach, even through ${list.name}`
     : `is not a public address; to let tools reach it, add it to ${list.name}`;
   return new ProxyError(403, `${formatTarget(target)} ${why}`);

@@ -1,5 +1,5 @@
 import { commaSeparated, hostAndPort } from '../../config/parsers';
-import { judge } from './egress-policy';
+import { checkAddress } from './egress-policy';
 
 const policy = {
   allow: commaSeparated(hostAndPort)(
@@ -29,5 +29,5 @@ it.each([
   ['a.example:47071', '::ffff:192.168.1.2', 'box'],
   ['a.example:47071', '9.9.9.9', 'box'],
 ])('judges %s at %s: %s', (target, address, verdict) => {
-  expect(judge(hostAndPort(target), address, policy)).toBe(verdict);
+  expect(checkAddress(hostAndPort(target), address, policy)).toBe(verdict);
 });

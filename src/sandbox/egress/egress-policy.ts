@@ -9,10 +9,14 @@ export interface EgressPolicy {
   readonly ownAddresses: readonly string[];
 }
 
-export type Verdict = 'allowed' | 'private' | 'box';
+export type AddressCheck = 'allowed' | 'private' | 'box';
 
 /** Whether a tool that asked for `target` may be connected to `address`, which it resolved to. */
-export function judge(target: HostAndPort, address: string, policy: EgressPolicy): Verdict {
+export function checkAddress(
+  target: HostAndPort,
+  address: string,
+  policy: EgressPolicy,
+): AddressCheck {
   const resolved = canonicalHost(address);
   const isThisMachine =
     policy.ownAddresses.includes(resolved) ||

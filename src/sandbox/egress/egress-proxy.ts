@@ -19,7 +19,7 @@ const HALF_CLOSED_IDLE_MS = 30_000;
 
 const logger = new Logger('Egress');
 
-/** One worker's way out: an HTTP proxy and plain ports, on sockets that listen inside its sandbox. */
+/** One worker's outgoing network: an HTTP proxy and plain ports, on sockets that listen inside its sandbox. */
 export class EgressProxy {
   private readonly listeners: Server[] = [];
   private readonly clients = new Set<Socket>();
@@ -49,14 +49,14 @@ export class EgressProxy {
 
   /** Joins each of the listener's connections to the target. */
   forward(listener: Server, target: HostAndPort): void {
-    let lastComplaint: string | undefined;
+    let lastWarning: string | undefined;
     this.accept(listener, (client) => {
       // Plain TCP cannot tell its client why, so the log does.
       const refuse = (error: unknown): void => {
         if (client.destroyed) return;
         client.resetAndDestroy();
         const { message } = error as Error;
-        if (message !== lastComplaint) logger.warn((lastComplaint = message));
+        if (message !== lastWarning) logger.warn((lastWarning = message));
       };
       this.serve(client, refuse, async (signal) => splice(client, await this.dial(target, signal)));
     });
@@ -96,7 +96,7 @@ export class EgressProxy {
     const gone = new AbortController();
     const closed = new Promise((resolve) => client.once('close', resolve)).then(() => gone.abort());
     const relayed = relay(gone.signal).catch(refuse);
-    // A look-up cannot be cancelled, so it keeps its place after its client has left.
+    // A look-up cannot be cancelled, so it still counts after its client has left.
     this.outgoing++;
     void Promise.all([closed, relayed]).then(() => this.outgoing--);
   }

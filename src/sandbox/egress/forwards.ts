@@ -3,7 +3,7 @@ import type { HostAndPort } from '../../config/parsers';
 import type { NetworkPolicy } from '../policy';
 import { isExact, parseNetworkRule } from './network-rule';
 
-/** A place in the sandbox's own network that stands for a listed host and port. */
+/** An address in the sandbox's own network that is forwarded to a listed host and port. */
 export interface Forward {
   readonly address: string;
   readonly target: HostAndPort;

@@ -1,7 +1,7 @@
 import { definitions } from '../../config/definitions';
 import { SandboxUnavailableError } from '../sandbox.errors';
 
-export interface Activity {
+export interface TaskInfo {
   /** Such as "Fetching uv". */
   readonly title: string;
   /** Says whose fault a time-out is: the upload's or the machine's. */
@@ -15,12 +15,12 @@ export class BoundedTasks {
 
   constructor(private readonly seconds: number) {}
 
-  async run<T>(activity: Activity, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  async run<T>(info: TaskInfo, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     if (this.stopped) throw this.stopped;
     const limit = `${definitions.limits.installSeconds.name}=${this.seconds}`;
-    const message = `${activity.title} took longer than ${limit} seconds.`;
+    const message = `${info.title} took longer than ${limit} seconds.`;
     const task = new AbortController();
-    const timeOut = (): void => task.abort(new activity.TimeoutError(message));
+    const timeOut = (): void => task.abort(new info.TimeoutError(message));
     const timer = setTimeout(timeOut, this.seconds * 1000);
     this.running.add(task);
     try {

@@ -5,9 +5,9 @@ import { ignoreMissing } from '../../common/disk';
 import { DAY_MS } from '../../common/durations';
 import { Settings } from '../../config/settings';
 import { LoadError } from '../sandbox.errors';
+import { markUsed, unusedMs } from './directory-cache';
 import { EnvironmentsService, PINS_FILE } from './environments.service';
 import { GuestFiles } from './guest-files.service';
-import { markUsed, unusedMs } from './last-use';
 
 /** A digest, or an earlier release's draft of one. Whatever else is there is somebody else's. */
 const ENTRY = /^([\da-f]{16}){1,2}(\.\w{6})?$/;

@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, renameSync } from 'node:fs';
+import { existsSync, mkdirSync, renameSync, statSync, utimesSync } from 'node:fs';
 import { chmod, mkdir, mkdtemp, readdir, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { ignoreMissing } from '../../common/disk';
-import { markUsed } from './last-use';
 
 /** A build is given this long past its deadline before another process clears it away. */
 const GRACE_MS = 60_000;
@@ -113,4 +112,20 @@ async function makeWorldReadable(directory: string): Promise<void> {
 
 function remove(directory: string): Promise<void> {
   return rm(directory, { recursive: true, force: true, maxRetries: 3 });
+}
+
+/** An entry never changes, so its modification time records its last use for all processes. */
+export function markUsed(path: string): void {
+  try {
+    const now = new Date();
+    utimesSync(path, now, now);
+  } catch {
+    // It is not built yet, or the cache is read-only.
+  }
+}
+
+/** Zero for what is not there. */
+export function unusedMs(path: string): number {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return stats ? Date.now() - stats.mtimeMs : 0;
 }

@@ -5,16 +5,23 @@ import { sha256 } from '../../common/sha256';
 import { definitions } from '../../config/definitions';
 import { Settings } from '../../config/settings';
 import { LoadError, SandboxUnavailableError } from '../sandbox.errors';
-import { type Activity, BoundedTasks } from './bounded-tasks';
-import { byteCompile } from './byte-compile';
-import { type Build, DirectoryCache } from './directory-cache';
+import { BoundedTasks, type TaskInfo } from './bounded-tasks';
+import { type Build, DirectoryCache, markUsed } from './directory-cache';
 import { readInstallerSettings } from './installer-settings';
 import { findInterpreter, type Interpreter } from './interpreter';
-import { markUsed } from './last-use';
-import type { PythonEnvironment } from './python-environment';
+import { runCommand } from './processes';
 import { normalisePins, normaliseRequirements } from './requirement';
-import { Uv } from './uv';
-import { fetchUv, findUv, UV_REQUIREMENT, uvIn } from './uv-binary';
+import { fetchUv, findUv, Uv, UV_REQUIREMENT, uvIn } from './uv';
+
+/** An installed set of packages, and the interpreter that it was installed for. */
+export interface PythonEnvironment {
+  /** The real path of the base interpreter. */
+  readonly python: string;
+  /** The directories that the interpreter needs, such as `/usr` or a pyenv version. */
+  readonly pythonRoots: readonly string[];
+  /** The packages, byte-compiled and world-readable, for `site.addsitedir`. */
+  readonly sitePackages: string;
+}
 
 export const RUNNER_REQUIREMENT = 'pydantic>=2.8,<3';
 export const PINS_FILE = 'pins.txt';
@@ -74,18 +81,18 @@ export class EnvironmentsService implements OnModuleDestroy {
   /** The path of an entry of the cache, built within the install time limit where it is missing. */
   async obtain(
     entry: string,
-    activity: Activity,
+    info: TaskInfo,
     fill: (build: Build, signal: AbortSignal) => Promise<void>,
   ): Promise<string> {
     try {
       return await this.cache.obtain(entry, (build) => {
-        this.logger.log(activity.title);
-        return this.tasks.run(activity, (signal) => fill(build, signal));
+        this.logger.log(info.title);
+        return this.tasks.run(info, (signal) => fill(build, signal));
       });
     } catch (error) {
       if (!(error as NodeJS.ErrnoException).syscall) throw error;
       throw new SandboxUnavailableError(
-        `${activity.title} failed: ${(error as Error).message}. Make ${this.settings.paths.cache} ` +
+        `${info.title} failed: ${(error as Error).message}. Make ${this.settings.paths.cache} ` +
           `writable, or set ${definitions.general.cacheDir.name}.`,
       );
     }
@@ -98,9 +105,9 @@ export class EnvironmentsService implements OnModuleDestroy {
 
   /** A failure is not remembered: Python may be installed while the server runs. */
   private python(): Promise<Interpreter> {
-    const activity = { title: 'Looking for Python', TimeoutError: SandboxUnavailableError };
+    const info = { title: 'Looking for Python', TimeoutError: SandboxUnavailableError };
     this.interpreter ??= this.tasks
-      .run(activity, (signal) => findInterpreter(this.settings.sandbox.python, process.env, signal))
+      .run(info, (signal) => findInterpreter(this.settings.sandbox.python, process.env, signal))
       .catch((error: unknown) => {
         this.interpreter = undefined;
         throw error;
@@ -131,4 +138,24 @@ function environmentEntry({ path, abi }: Interpreter, pins: readonly string[]): 
 
 function digest(...parts: string[]): string {
   return sha256(parts.join('\n')).slice(0, 32);
+}
+
+/**
+ * Resolves to whether every file of the build compiled. They are never on this Python's path, so no
+ * package's start-up hook runs.
+ */
+export async function byteCompile(
+  python: string,
+  build: Build,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const { ok } = await runCommand(
+    [python, '-I', '-S', '-m', 'compileall', '-qq', '-j0', build.output],
+    {
+      cwd: build.scratch,
+      env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
+      signal,
+    },
+  );
+  return ok;
 }

@@ -4,14 +4,24 @@ import { dirname, join } from 'node:path';
 import { Injectable } from '@nestjs/common';
 import { sha256 } from '../../common/sha256';
 import { SandboxUnavailableError } from '../sandbox.errors';
-import { byteCompile } from './byte-compile';
-import { EnvironmentsService } from './environments.service';
+import { byteCompile, EnvironmentsService } from './environments.service';
 
 const SOURCE = join(__dirname, '..', 'guest');
 const COMPILING = {
   title: "Compiling the sandbox's own code",
   TimeoutError: SandboxUnavailableError,
 };
+
+export async function readGuestFiles(): Promise<{ name: string; text: string }[]> {
+  const names = (await fs.readdir(SOURCE, { recursive: true })).filter((name) =>
+    name.endsWith('.py'),
+  );
+  return Promise.all(
+    names
+      .sort()
+      .map(async (name) => ({ name, text: await fs.readFile(join(SOURCE, name), 'utf8') })),
+  );
+}
 
 /**
  * Keeps a copy of the guest's code in the cache. Unlike the server's own files, it is sure to be
@@ -38,13 +48,7 @@ export class GuestFiles {
   }
 
   private async install(python: string): Promise<string> {
-    const names = await fs.readdir(SOURCE, { recursive: true });
-    const files = await Promise.all(
-      names
-        .filter((name) => name.endsWith('.py'))
-        .sort()
-        .map(async (name) => ({ name, text: await fs.readFile(join(SOURCE, name), 'utf8') })),
-    );
+    const files = await readGuestFiles();
     const entry = `guest/${sha256(JSON.stringify({ python, files })).slice(0, 16)}`;
     return this.environments.obtain(entry, COMPILING, async (build, signal) => {
       for (const { name, text } of files) {

@@ -3,8 +3,7 @@ import { z } from 'zod';
 import { definitions } from '../../config/definitions';
 import type { Environment } from '../../config/settings';
 import { SandboxUnavailableError } from '../sandbox.errors';
-import { findOnPath } from './executables';
-import { runCommand } from './run-command';
+import { findOnPath, runCommand } from './processes';
 
 const MIN_MINOR = 10;
 const SETTING = definitions.sandbox.python.name;

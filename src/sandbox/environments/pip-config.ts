@@ -62,7 +62,7 @@ function withoutName(index: string): string {
   return index.replace(/^[\w.-]+=/, '');
 }
 
-/** Python's INI dialect, in which a deeper indent continues a value. Keys are `section.option`. */
+/** Python's INI format, in which a deeper indent continues a value. Keys are `section.option`. */
 function parseIni(text: string): [string, string][] {
   const entries: [string, string][] = [];
   let section = '';

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { opendir } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { ignoreMissing } from '../../common/disk';
-import { SYSTEM_PATH } from '../backends/guest-command';
+import { SYSTEM_PATH } from '../environments/processes';
 
 // A tool can swap a directory for a link during a walk, or nest deeper than a path may be long.
 // Node walks by path. The system's programs walk by descriptor, and so are safe from both.

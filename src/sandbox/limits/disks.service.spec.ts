@@ -13,9 +13,9 @@ beforeEach(() => {
 });
 afterEach(() => fs.rmSync(home, { recursive: true }));
 
-/** Borrows a disk as a backend does, for a guest that ends when it is killed. */
-function borrow(id) {
-  return disks.lend(id, async (directory) => {
+/** Attaches a disk as a backend does, for a guest that ends when it is killed. */
+function attach(id) {
+  return disks.attach(id, async (directory) => {
     const guest = { directory, isKilled: false };
     const ended = new Promise((resolve) => (guest.kill = () => resolve((guest.isKilled = true))));
     return Object.assign(guest, { ended });
@@ -23,20 +23,21 @@ function borrow(id) {
 }
 
 it('refuses a full disk until it is cleared, which ends its guests', async () => {
-  const terms = { name: 'notes', diskId: 'a1', policy: {} };
-  const [guest, other] = [await borrow('a1'), await borrow('b2')];
-  expect(await disks.refusal(terms)).toBeUndefined();
+  const options = { name: 'notes', diskId: 'a1', policy: {} };
+  const [guest, other] = [await attach('a1'), await attach('b2')];
+  expect(await disks.refusal(options)).toBeUndefined();
   fs.writeFileSync(join(guest.directory, 'large'), randomBytes(100_000));
-  expect(await disks.refusal(terms)).toContain('MCP_BOX_MAX_DATA=64 KiB');
-  expect(disks.hasRoom(terms)).toBe(false);
+  await disks.usage('a1');
+  expect(await disks.refusal(options)).toContain('MCP_BOX_MAX_DATA=64 KiB');
 
   await disks.clear('a1');
-  expect([guest.isKilled, other.isKilled, disks.hasRoom(terms)]).toEqual([true, false, true]);
+  expect([guest.isKilled, other.isKilled]).toEqual([true, false]);
+  expect(await disks.refusal(options)).toBeUndefined();
   expect(fs.readdirSync(guest.directory)).toEqual([]);
 });
 
 it('follows no link, and copes with any depth and mode', async () => {
-  const { directory } = await borrow('a1');
+  const { directory } = await attach('a1');
   fs.writeFileSync(join(home, 'outside'), randomBytes(8 << 20));
   fs.symlinkSync(home, join(directory, 'link'));
   execFileSync('mkdir', ['-p', `${'x'.repeat(200)}/`.repeat(30)], { cwd: directory });
@@ -54,7 +55,7 @@ it('deletes a disk after seven days out of use, counted anew if it comes back', 
     fs.utimesSync(join(root, `${id}.unused`), 0, Date.now() / 1000 - days * 86400);
   await disks.keepOnly([]);
   for (const id of ['a', 'b', 'c', 'd']) {
-    fs.writeFileSync(join((await borrow(id)).directory, 'file'), '');
+    fs.writeFileSync(join((await attach(id)).directory, 'file'), '');
   }
   await disks.keepOnly(['a']);
   age('b', 7.1);

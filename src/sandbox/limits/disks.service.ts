@@ -6,8 +6,7 @@ import { DAY_MS } from '../../common/durations';
 import { quoteLimit } from '../../config/limit';
 import { formatBytes } from '../../config/parsers';
 import { Settings } from '../../config/settings';
-import type { GuestProcess } from '../backends/sandbox-backend';
-import type { Terms } from '../program';
+import type { GuestProcess, ProgramOptions } from '../program';
 import { Disk, type Launch } from './disk';
 
 const DISK_ID = /^[\da-f]+$/;
@@ -27,14 +26,14 @@ export class DisksService {
     this.root = join(settings.paths.data, 'disks');
   }
 
-  /** Launches a guest with the disk's directory, which is first given to `owner`, if any. */
-  lend(diskId: string, launch: Launch, owner?: number): Promise<GuestProcess> {
-    return this.disk(diskId).lend(launch, owner);
+  /** Launches a guest with its `/data` directory, if it has one, which `owner` is made to own. */
+  attach(diskId: string | undefined, launch: Launch, owner?: number): Promise<GuestProcess> {
+    return diskId === undefined ? launch() : this.disk(diskId).attach(launch, owner);
   }
 
   /** Bytes, measured now; `Infinity` where the tool has made a part of it unreadable. */
   usage(diskId: string): Promise<number> {
-    return this.disk(diskId).gauge.read();
+    return this.disk(diskId).measure();
   }
 
   /** Ends the workers that have the disk, and deletes all that it holds. */
@@ -50,19 +49,14 @@ export class DisksService {
     this.disks.delete(diskId);
   }
 
-  /** Whether a call may start without asking for a `refusal`. It touches no file. */
-  hasRoom({ diskId, policy }: Terms): boolean {
-    if (diskId === undefined) return true;
+  /** Says why the upload may not be called, if it may not. A disk known to have room is not measured. */
+  async refusal({ name, diskId, policy }: ProgramOptions): Promise<string | undefined> {
+    if (diskId === undefined) return undefined;
     const disk = this.disk(diskId);
     disk.limit = policy.disk ?? this.settings.limits.diskBytes;
-    return (disk.gauge.bytes ?? Infinity) <= disk.limit;
-  }
-
-  /** Measures the disk, and says why the upload may not be called, if it may not. */
-  async refusal(terms: Terms & { readonly name: string }): Promise<string | undefined> {
-    const { name, diskId, policy } = terms;
-    const bytes = diskId === undefined ? 0 : await this.usage(diskId);
-    if (this.hasRoom(terms)) return undefined;
+    if ((disk.bytes ?? Infinity) <= disk.limit) return undefined;
+    const bytes = await disk.measure();
+    if (bytes <= disk.limit) return undefined;
     const limit =
       policy.disk === undefined
         ? quoteLimit(this.settings.limits, 'diskBytes')
@@ -75,8 +69,8 @@ export class DisksService {
   }
 
   /** Call after each call, which may have written to the disk. */
-  noteUse({ diskId }: Terms): void {
-    if (diskId !== undefined) this.disks.get(diskId)?.gauge.markStale();
+  noteUse({ diskId }: ProgramOptions): void {
+    if (diskId !== undefined) this.disks.get(diskId)?.markStale();
   }
 
   /** Deletes the disks that have not been among the live ones for seven days. Never rejects. */

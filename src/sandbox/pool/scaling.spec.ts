@@ -1,4 +1,5 @@
-import { callsToGive, nextTypicalCallMs, shouldYield, workersToStart } from './scaling';
+import { batchSize } from '../workers/batching';
+import { nextTypicalCallMs, poolLimits, shouldYield, workersToStart } from './scaling';
 
 const burst = {
   waiting: 100,
@@ -36,11 +37,11 @@ it.each([
   ['a last worker to an older call that has none', [1, 20], [0, 10], true],
   ['a last worker to a newer call', [1, 10], [0, 20], false],
   ['a spare worker to a newer call that has none', [2, 10], [0, 20], true],
-  ['to a much smaller team', [5, 10], [3, 20], true],
+  ['to a much smaller group', [5, 10], [3, 20], true],
   ['where that would only swap the shares', [4, 20], [3, 10], false],
-])('yields %s', (_, holder, claimant, expected) => {
-  const claim = ([size, waitingSince]: any) => ({ size, waitingSince });
-  expect(shouldYield(claim(holder), claim(claimant))).toBe(expected);
+])('yields %s', (_, holder, starved, expected) => {
+  const share = ([size, waitingSince]: any) => ({ size, waitingSince });
+  expect(shouldYield(share(holder), share(starved))).toBe(expected);
 });
 
 it.each([
@@ -49,6 +50,21 @@ it.each([
   [0.1, 32, 32],
   [1, 500, 5],
   [20, 500, 1],
-])('with calls of %d ms and %d since a hold-up, gives %d at once', (typicalMs, calls, expected) => {
-  expect(callsToGive(typicalMs, calls)).toBe(expected);
+])('with calls of %d ms and %d since a requeue, sends %d at once', (typicalMs, calls, expected) => {
+  expect(batchSize(typicalMs, calls)).toBe(expected);
+});
+
+const limits = { workersPerUpload: 8, workerIdleSeconds: 1, libraryIdleSeconds: 2 };
+
+it.each([
+  ['serial', {}, true, { callsAtOnce: 1, batches: true, perCaller: 8, idleSeconds: 1 }],
+  ['serial', { workers: 2 }, true, { perUpload: 2 }],
+  ['serial', { grants: [{ tools: ['run'] }] }, true, { batches: false }],
+  ['library', {}, true, { callsAtOnce: 256, batches: false, perCaller: 1, idleSeconds: 2 }],
+  ['library', {}, false, { callsAtOnce: 1, perCaller: 1 }],
+  ['library', { workers: 2 }, true, { perCaller: 2, perUpload: 8 }],
+  ['library', { workers: 20 }, true, { perCaller: 20, perUpload: 20 }],
+  ['library', { isolation: 'fresh' }, true, { callsAtOnce: 1, singleUse: true, perCaller: 8 }],
+] as const)('limits a %s worker under %j, duplex: %s', (worker, policy, duplex, expected) => {
+  expect(poolLimits(worker, policy, { duplex, sharesClock: true }, limits)).toMatchObject(expected);
 });

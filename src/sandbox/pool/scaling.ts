@@ -1,10 +1,12 @@
-/** A team that has taken on no call for this long is held up by long ones. */
+import type { Limits } from '../../config/limit';
+import type { BackendDefinition } from '../backends/sandbox-backend';
+import type { Policy } from '../policy';
+import type { Entrypoint } from '../program';
+
+/** A group that has started no call for this long is blocked by slow ones. */
 const STALLED_MS = 50;
 /** Calls quicker than this are served sooner by waiting than by another process. */
 const QUICK_CALL_MS = 5;
-
-/** As many calls as are sent to a worker at once, and as must pass with no hold-up before that. */
-const BATCH = 32;
 
 export interface Demand {
   readonly waiting: number;
@@ -12,7 +14,7 @@ export interface Demand {
   readonly starting: number;
   readonly msSinceLastCallBegan: number;
   readonly typicalCallMs: number;
-  /** So many workers pay off however quick the calls are. */
+  /** This many workers are worth starting however quick the calls are. */
   readonly worthwhile: number;
 }
 
@@ -23,7 +25,7 @@ export function workersToStart(demand: Demand): number {
 
 function startsWanted({ busy, msSinceLastCallBegan, typicalCallMs, worthwhile }: Demand): number {
   if (busy === 0) return 1;
-  // Tripling reaches any bound in a few rounds, yet one hiccup of a quick tool costs little.
+  // Tripling reaches any bound in a few rounds, yet one slow call of a quick tool costs little.
   if (msSinceLastCallBegan >= STALLED_MS) return 2 * busy;
   return busy < worthwhile || typicalCallMs >= QUICK_CALL_MS ? 1 : 0;
 }
@@ -33,23 +35,53 @@ export function nextTypicalCallMs(typicalMs: number, callMs: number): number {
   return typicalMs + (Math.min(callMs, 4 * QUICK_CALL_MS) - typicalMs) / 16;
 }
 
-/** Waking a worker costs more than a quick call does, so it gets several of those at once. */
-export function callsToGive(typicalCallMs: number, callsSinceHoldUp: number): number {
-  if (callsSinceHoldUp < BATCH) return 1;
-  return Math.max(1, Math.min(BATCH, Math.floor(QUICK_CALL_MS / typicalCallMs)));
-}
-
-export interface Claim {
+interface Share {
   readonly size: number;
-  /** When the team's oldest waiting call arrived; Infinity where none waits. */
+  /** When the group's oldest waiting call arrived; Infinity where none waits. */
   readonly waitingSince: number;
 }
 
 /**
- * Whether a team gives a freed worker's place to one that has no room to grow. Shares even out,
- * and where there are fewer places than teams, the call that has waited longest goes first.
+ * Whether a group gives a free worker's slot to a group that has no room to grow. Shares even out,
+ * and where there are fewer slots than groups, the call that has waited longest goes first.
  */
-export function shouldYield(holder: Claim, claimant: Claim): boolean {
-  if (holder.size > claimant.size + 1) return true;
-  return claimant.size === 0 && claimant.waitingSince < holder.waitingSince;
+export function shouldYield(holder: Share, starved: Share): boolean {
+  if (holder.size > starved.size + 1) return true;
+  return starved.size === 0 && starved.waitingSince < holder.waitingSince;
+}
+
+/** Further calls wait in the pool's queue, which is bounded. */
+const LIBRARY_CALLS_AT_ONCE = 256;
+
+/** How a program's workers are used. */
+export interface PoolLimits {
+  /** Calls that one worker runs concurrently. */
+  readonly callsAtOnce: number;
+  /** Calls may be sent in batches, which needs a clock that host and guest share. */
+  readonly batches: boolean;
+  /** A worker is ended after one request. */
+  readonly singleUse: boolean;
+  readonly perCaller: number;
+  readonly perUpload: number;
+  readonly idleSeconds: number;
+}
+
+export function poolLimits(
+  worker: Entrypoint['worker'],
+  policy: Policy,
+  { duplex, sharesClock }: BackendDefinition,
+  limits: Limits,
+): PoolLimits {
+  const isLibrary = worker === 'library';
+  const singleUse = isLibrary && policy.isolation === 'fresh';
+  const isConcurrent = isLibrary && !singleUse;
+  const bound = policy.workers ?? limits.workersPerUpload;
+  return {
+    callsAtOnce: isConcurrent && duplex ? LIBRARY_CALLS_AT_ONCE : 1,
+    batches: !isLibrary && !policy.grants && sharesClock,
+    singleUse,
+    perCaller: isConcurrent ? (policy.workers ?? 1) : bound,
+    perUpload: isConcurrent ? Math.max(bound, limits.workersPerUpload) : bound,
+    idleSeconds: isLibrary ? limits.libraryIdleSeconds : limits.workerIdleSeconds,
+  };
 }

@@ -1,214 +1,267 @@
-import type { Limits } from '../../config/limit';
+import { Injectable } from '@nestjs/common';
+import { CANCELLED } from '../../common/tool-error';
+import { quoteLimit } from '../../config/limit';
+import { Settings } from '../../config/settings';
+import { BackendDefinition, SandboxBackend } from '../backends/sandbox-backend';
 import type { Program } from '../program';
+import { NoWorkerError } from '../sandbox.errors';
+import { LibraryWorker } from '../workers/library-worker';
+import { SerialWorker } from '../workers/serial-worker';
 import type { Worker } from '../workers/worker';
-import { WaitingRoom } from './call-queue';
-import { Places } from './capacity';
-import { Launcher, type WorkerBackend } from './launcher';
-import { staffingOf } from './pool-limits';
-import { NoWorkerError, STOPPING } from './pool.errors';
-import { Roster } from './roster';
-import { shouldYield } from './scaling';
-import type { Member, Place, Team } from './worker-group';
+import { poolLimits, shouldYield } from './scaling';
+import {
+  type PooledWorker,
+  type Slot,
+  type Waiter,
+  WorkerGroup,
+  WorkerGroups,
+} from './worker-group';
 
-const REVIEW_INTERVAL_MS = 10;
+const REBALANCE_INTERVAL_MS = 10;
+const STOPPING = 'The server is stopping; retry once it is back.';
 
-/** Lends workers to calls, and decides when workers start and end. */
+/** Assigns workers to calls, queues the calls that find none, and starts and ends workers. */
+@Injectable()
 export class WorkerPool {
-  private readonly roster: Roster;
-  private readonly places: Places;
-  private readonly waiting: WaitingRoom;
-  private readonly launcher: Launcher;
+  private readonly groups: WorkerGroups;
   private readonly retired = new WeakSet<Program>();
+  /** Every worker whose processes may still exist, from its launch on. */
+  private readonly running = new Set<Worker>();
   /** The one idle longest is first. */
-  private readonly idle = new Set<Member>();
-  /** Teams that found no room to grow at the last review, the one waiting longest first. */
-  private claimants: Team[] = [];
-  private reviewPlanned = false;
+  private readonly idle = new Set<PooledWorker>();
+  private readonly waitingGroups = new Set<WorkerGroup>();
+  private waitingCalls = 0;
+  /** Groups that found no room to grow at the last rebalance, the one waiting longest first. */
+  private starved: WorkerGroup[] = [];
+  private rebalanceScheduled = false;
+  private closed = false;
 
-  constructor(backend: WorkerBackend, limits: Limits) {
-    this.roster = new Roster((program) => staffingOf(program, backend.traits, limits));
-    this.places = new Places(limits.workers, this.roster);
-    this.waiting = new WaitingRoom(this.roster, limits);
-    this.launcher = new Launcher(backend, limits);
+  constructor(
+    private readonly backend: SandboxBackend,
+    private readonly definition: BackendDefinition,
+    private readonly settings: Settings,
+  ) {
+    this.groups = new WorkerGroups(settings.limits.workers);
   }
 
-  /** Throws or rejects with `NoWorkerError`, or with whatever kept a worker from starting. */
-  acquire(
+  /** Rejects with `NoWorkerError`, or with whatever kept a worker from starting. */
+  async acquire(
     program: Program,
     callerId: string,
     signal?: AbortSignal,
     depth = 0,
-  ): Member | Promise<Member> {
-    if (this.launcher.closed) throw new NoWorkerError(STOPPING);
-    const team = this.roster.teamFor(program, callerId, depth);
-    for (let member = team.idle.pop(); member; member = team.idle.pop()) {
-      this.idle.delete(member);
-      if (member.worker.usable) return team.beginCalls(member, 1);
-      this.dismiss(member);
+  ): Promise<PooledWorker> {
+    if (this.closed) throw new NoWorkerError(STOPPING);
+    const existing = this.groups.get(program, callerId);
+    const available = existing && (this.takeIdle(existing) ?? this.takeBusy(existing));
+    if (available) return available.group.beginCalls(available, 1);
+
+    if (signal?.aborted) throw new NoWorkerError(CANCELLED);
+    const { limits } = this.settings;
+    if (this.waitingCalls >= limits.waitingCalls) {
+      const limit = quoteLimit(limits, 'waitingCalls');
+      throw new NoWorkerError(
+        `The server is busy, retry shortly: too many calls are waiting for a worker (${limit}).`,
+      );
     }
-    const shared = team.staffing.callsAtOnce > 1 && team.waiters.size === 0 && this.share(team);
-    if (shared) return team.beginCalls(shared, 1);
-    // Dismissing its last member has taken the team off the roster.
-    return this.enqueue(this.roster.teamFor(program, callerId, depth), signal);
+    // Looked up again, since a group is dropped with its last dead worker.
+    const group = this.groups.get(program, callerId) ?? this.addGroup(program, callerId, depth);
+    const served = this.enqueue(group, signal);
+    if (group.size === 0 && this.starved.length === 0) this.grow(group);
+    this.scheduleRebalance();
+    return served;
   }
 
-  release(member: Member): void {
-    const { team, worker } = member;
-    if (!team.endCall(member)) {
-      if (team.staffing.callsAtOnce > 1 && worker.accepting && !this.claimantOn(member)) {
-        this.serveWaiters(member);
-      }
+  release(pooled: PooledWorker): void {
+    const { group, worker } = pooled;
+    if (!group.endCall(pooled)) {
+      const hasRoom = group.limits.callsAtOnce > 1 && worker.accepting;
+      if (hasRoom && !this.yieldsTo(pooled)) group.serveWaiters(pooled);
       return;
     }
-    if (!worker.usable) return this.dismiss(member);
+    if (!worker.usable) return this.remove(pooled);
 
-    const claimant = this.claimantOn(member);
-    if (!claimant && !team.staffing.singleUse) return this.offer(member);
-    const heir = claimant ?? (this.wantsSuccessor(team) ? team : undefined);
-    this.dismiss(member, heir);
+    const starved = this.yieldsTo(pooled);
+    if (!starved && !group.limits.singleUse) return this.makeAvailable(pooled);
+    this.remove(pooled, starved ?? (this.needsReplacement(group) ? group : undefined));
   }
 
   /** In place of `release`: ends the worker, and resolves once its processes are gone. */
-  async discard(member: Member): Promise<void> {
-    this.dismiss(member);
-    await member.worker.ended;
+  async discard(pooled: PooledWorker): Promise<void> {
+    this.remove(pooled);
+    await pooled.worker.ended;
   }
 
   /** Running and waiting calls finish, and then the program's workers end. */
   retire(program: Program): void {
     this.retired.add(program);
-    const idle = this.roster.teamsOf(program).flatMap((team) => team.idle);
-    for (const member of idle) this.dismiss(member);
+    for (const pooled of this.groups.of(program).flatMap(({ idle }) => idle)) this.remove(pooled);
   }
 
-  close(): Promise<void> {
-    this.waiting.refuseAll(new NoWorkerError(STOPPING));
-    return this.launcher.close();
+  async close(): Promise<void> {
+    this.closed = true;
+    const waiters = [...this.waitingGroups].flatMap((group) => [...group.waiters]);
+    for (const waiter of waiters) waiter.reject(new NoWorkerError(STOPPING));
+    for (const worker of this.running) worker.stop(STOPPING);
+    await Promise.all([...this.running].map((worker) => worker.ended));
   }
 
-  private enqueue(team: Team, signal?: AbortSignal): Promise<Member> {
-    const served = this.waiting.wait(team, signal);
-    if (team.size === 0 && this.claimants.length === 0) this.grow(team);
-    this.planReview();
-    return served;
+  private addGroup(program: Program, callerId: string, depth: number): WorkerGroup {
+    const entry = program.entrypoint();
+    const limits = poolLimits(entry.worker, program.policy, this.definition, this.settings.limits);
+    return this.groups.add(new WorkerGroup(program, callerId, depth, entry, limits));
+  }
+
+  private takeIdle(group: WorkerGroup): PooledWorker | undefined {
+    for (let pooled = group.idle.pop(); pooled; pooled = group.idle.pop()) {
+      this.idle.delete(pooled);
+      clearTimeout(pooled.idleTimer);
+      if (pooled.worker.usable) return pooled;
+      this.remove(pooled);
+    }
+    return undefined;
+  }
+
+  /** A concurrent worker with room for one more call. One that must yield its slot is drained. */
+  private takeBusy(group: WorkerGroup): PooledWorker | undefined {
+    const pooled = group.limits.callsAtOnce > 1 && group.waiters.size === 0 && group.leastBusy();
+    if (!pooled || this.yieldsTo(pooled)) return undefined;
+    const mayGrow = group.starting === 0 && group.size < group.limits.perCaller;
+    if (mayGrow && this.groups.freeSlotFor(group) === 'shared') void this.start(group, 'shared');
+    return pooled;
+  }
+
+  private enqueue(group: WorkerGroup, signal?: AbortSignal): Promise<PooledWorker> {
+    return new Promise((resolve, reject) => {
+      const cancel = (): void => waiter.reject(new NoWorkerError(CANCELLED));
+      const dequeueAnd =
+        <T>(settle: (value: T) => void) =>
+        (value: T): void => {
+          signal?.removeEventListener('abort', cancel);
+          group.waiters.delete(waiter);
+          this.waitingCalls--;
+          if (group.waiters.size === 0) this.waitingGroups.delete(group);
+          this.groups.dropIfEmpty(group);
+          settle(value);
+        };
+      const since = performance.now();
+      const waiter: Waiter = { since, resolve: dequeueAnd(resolve), reject: dequeueAnd(reject) };
+      signal?.addEventListener('abort', cancel);
+      group.waiters.add(waiter);
+      this.waitingGroups.add(group);
+      this.waitingCalls++;
+    });
   }
 
   /** Gives a free worker to the calls that have waited longest, or lets it idle. */
-  private offer(member: Member): void {
-    const { team } = member;
-    if (team.waiters.size > 0) return this.serveWaiters(member);
-    if (this.retired.has(team.program)) return this.dismiss(member);
-    team.idle.push(member);
-    this.idle.add(member);
-    member.idleTimer.refresh();
+  private makeAvailable(pooled: PooledWorker): void {
+    const { group } = pooled;
+    if (group.waiters.size > 0) return group.serveWaiters(pooled);
+    if (this.retired.has(group.program)) return this.remove(pooled);
+    group.idle.push(pooled);
+    this.idle.add(pooled);
+    pooled.idleTimer = setTimeout(
+      () => this.remove(pooled),
+      group.limits.idleSeconds * 1000,
+    ).unref();
   }
 
-  private serveWaiters(member: Member): void {
-    const waiters = member.team.nextCalls(member);
-    member.team.beginCalls(member, waiters.length);
-    for (const waiter of waiters) waiter.serve(member);
+  private needsReplacement(group: WorkerGroup): boolean {
+    if (group.waiters.size > group.starting) return true;
+    return group.idle.length + group.starting === 0 && !this.retired.has(group.program);
   }
 
-  /** A busy worker for one more call. A team that owes its place lets its workers run dry. */
-  private share(team: Team): Member | undefined {
-    const member = team.leastBusy();
-    if (!member || this.claimantOn(member)) return undefined;
-    const mayGrow = team.starting === 0 && team.size < team.staffing.perCaller;
-    if (mayGrow && this.places.freeFor(team) === 'shared') void this.start(team, 'shared');
-    return member;
-  }
-
-  private wantsSuccessor(team: Team): boolean {
-    if (team.waiters.size > team.starting) return true;
-    return team.idle.length + team.starting === 0 && !this.retired.has(team.program);
-  }
-
-  private planReview(): void {
-    if (this.reviewPlanned) return;
-    this.reviewPlanned = true;
+  private scheduleRebalance(): void {
+    if (this.rebalanceScheduled) return;
+    this.rebalanceScheduled = true;
     // Answers that have arrived are read first, or a pause of the server would look like a slow tool.
-    setTimeout(() => setImmediate(() => this.review()), REVIEW_INTERVAL_MS);
+    setTimeout(() => setImmediate(() => this.rebalance()), REBALANCE_INTERVAL_MS);
   }
 
-  private review(): void {
-    this.reviewPlanned = false;
-    const teams = [...this.waiting.teams].sort((a, b) => a.waitingSince - b.waitingSince);
-    // A first worker for one team matters more than a further one for another.
-    for (const team of teams) if (team.size === 0) this.grow(team);
-    this.claimants = teams.filter((team) => !this.grow(team));
-    if (teams.length > 0) this.planReview();
+  private rebalance(): void {
+    this.rebalanceScheduled = false;
+    const groups = [...this.waitingGroups].sort((a, b) => a.waitingSince - b.waitingSince);
+    // A first worker for one group matters more than a further one for another.
+    for (const group of groups) if (group.size === 0) this.grow(group);
+    this.starved = groups.filter((group) => !this.grow(group));
+    if (groups.length > 0) this.scheduleRebalance();
   }
 
-  /** Starts the workers that the team needs. Returns false where there is no room for them all. */
-  private grow(team: Team): boolean {
-    for (let wanted = team.workersToStart(); wanted > 0; wanted--) {
-      const place = this.places.freeFor(team);
-      if (place) {
-        void this.start(team, place);
+  /** Starts the workers that the group needs. Returns false where there is no room for them all. */
+  private grow(group: WorkerGroup): boolean {
+    for (let wanted = group.workersToStart(); wanted > 0; wanted--) {
+      const slot = this.groups.freeSlotFor(group);
+      if (slot) {
+        void this.start(group, slot);
         continue;
       }
-      const evicted = [...this.idle].find((member) => this.places.suits(member, team));
+      const evicted = [...this.idle].find((pooled) => this.groups.canTakeSlot(group, pooled));
       if (!evicted) return false;
-      this.dismiss(evicted, team);
+      this.remove(evicted, group);
     }
     return true;
   }
 
-  /** The team to which the worker's own owes its place. */
-  private claimantOn(member: Member): Team | undefined {
-    return this.claimants.find(
-      (claimant) =>
-        shouldYield(member.team, claimant) &&
-        claimant.workersToStart() > 0 &&
-        this.places.suits(member, claimant),
+  /** The starved group that should get this worker's slot, if any. */
+  private yieldsTo(pooled: PooledWorker): WorkerGroup | undefined {
+    return this.starved.find(
+      (group) =>
+        shouldYield(pooled.group, group) &&
+        group.workersToStart() > 0 &&
+        this.groups.canTakeSlot(group, pooled),
     );
   }
 
-  private async start(team: Team, place: Place, predecessor?: Worker): Promise<void> {
-    this.places.take(place, team);
-    team.starting++;
+  private async start(group: WorkerGroup, slot: Slot, replaced?: Worker): Promise<void> {
+    this.groups.takeSlot(slot, group);
+    group.starting++;
     try {
-      await predecessor?.ended;
-      const worker = await this.launcher.launch(team);
-      team.starting--;
-      this.offer(this.enrol(team, place, worker));
+      await replaced?.ended;
+      const worker = await this.launch(group);
+      const pooled = { worker, group, slot, busySince: 0, given: 0, unfinished: 0 };
+      group.starting--;
+      group.workers.add(pooled);
+      void worker.ended.then(() => this.remove(pooled));
+      this.makeAvailable(pooled);
     } catch (error) {
-      this.places.free(place, team);
-      team.starting--;
-      // One call pays for each failed start, so that a failure is not retried without end.
-      const refused = team.size === 0 ? [...team.waiters] : [team.oldestWaiter];
-      for (const waiter of refused) waiter?.refuse(error);
-      this.roster.dropIfEmpty(team);
+      this.groups.freeSlot(slot, group);
+      group.starting--;
+      // Each failed start fails at least one call, so that it is not retried without end.
+      const failed = [...group.waiters].slice(0, group.size === 0 ? undefined : 1);
+      for (const waiter of failed) waiter.reject(error);
+      this.groups.dropIfEmpty(group);
     }
   }
 
-  private enrol(team: Team, place: Place, worker: Worker): Member {
-    const idleTimer = setTimeout(() => {
-      if (this.idle.has(member)) this.dismiss(member);
-    }, team.staffing.idleSeconds * 1000).unref();
-    const member: Member = {
-      worker,
-      team,
-      place,
-      idleTimer,
-      busySince: 0,
-      given: 0,
-      unfinished: 0,
-    };
-    team.members.add(member);
-    void worker.ended.then(() => this.dismiss(member));
-    return member;
+  private async launch({ program, entrypoint }: WorkerGroup): Promise<Worker> {
+    if (this.closed) throw new NoWorkerError(STOPPING);
+    const guest = await this.backend.launch(program.pins, program);
+    const worker =
+      entrypoint.worker === 'library'
+        ? new LibraryWorker(program, guest, this.settings.limits, this.definition.duplex)
+        : new SerialWorker(program, guest, this.settings.limits);
+    this.running.add(worker);
+    void worker.ended.then(() => this.running.delete(worker));
+    try {
+      if (this.closed) throw new NoWorkerError(STOPPING);
+      await worker.load(entrypoint);
+      return worker;
+    } catch (error) {
+      worker.kill('The import failed.');
+      await worker.ended;
+      throw this.closed ? new NoWorkerError(STOPPING) : error;
+    }
   }
 
-  /** The heir starts a worker in its place, once its processes are gone. */
-  private dismiss(member: Member, heir?: Team): void {
-    const { team, place } = member;
-    if (!team.members.delete(member)) return;
-    if (this.idle.delete(member)) team.idle.splice(team.idle.indexOf(member), 1);
-    this.places.free(place, team);
-    clearTimeout(member.idleTimer);
-    member.worker.stop('The worker was let go.');
-    if (heir) void this.start(heir, place, member.worker);
-    this.roster.dropIfEmpty(team);
+  /** Stops a worker. Once its processes are gone, `next` starts a worker in its slot. */
+  private remove(pooled: PooledWorker, next?: WorkerGroup): void {
+    const { group, slot } = pooled;
+    if (!group.workers.delete(pooled)) return;
+    if (this.idle.delete(pooled)) group.idle.splice(group.idle.indexOf(pooled), 1);
+    this.groups.freeSlot(slot, group);
+    clearTimeout(pooled.idleTimer);
+    pooled.worker.stop('The worker was let go.');
+    if (next) void this.start(next, slot, pooled.worker);
+    this.groups.dropIfEmpty(group);
   }
 }

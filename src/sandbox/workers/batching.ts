@@ -1,10 +1,17 @@
 import type { Duplex } from 'node:stream';
-import { NotStartedError } from '../pool/pool.errors';
-import { LineWriter } from './line-writer';
-import type { PendingRequest } from './pending-request';
+import { NotStartedError } from '../sandbox.errors';
+import { type PendingRequest, writeMessage } from './guest-message';
 
 /** A request that is sent behind another is not started later than this after it was sent. */
 const START_WITHIN_MS = 20;
+const MAX_BATCH_CALLS = 32;
+const MAX_BATCH_MS = 5;
+
+/** Calls to fast tools are sent in batches, which saves context switches. A requeue pauses that. */
+export function batchSize(typicalCallMs: number, callsSinceRequeue: number): number {
+  if (callsSinceRequeue < MAX_BATCH_CALLS) return 1;
+  return Math.max(1, Math.min(MAX_BATCH_CALLS, Math.floor(MAX_BATCH_MS / typicalCallMs)));
+}
 
 /** The clock of Python's `time.monotonic()`, on Linux. */
 function monotonicMs(): number {
@@ -15,18 +22,15 @@ function monotonicMs(): number {
  * The requests that a guest has yet to answer. It works on the first; those behind it carry a time
  * by which they must start. Past that time they never will, and are safe to send elsewhere.
  */
-export class RequestLine {
+export class RequestBatch {
   private readonly requests: PendingRequest[] = [];
-  private readonly writer: LineWriter;
   private startBy?: number;
-  private recallTimer?: NodeJS.Timeout;
+  private requeueTimer?: NodeJS.Timeout;
 
   constructor(
     private readonly channel: Duplex,
-    private readonly onRecall: () => void,
-  ) {
-    this.writer = new LineWriter(channel);
-  }
+    private readonly onRequeue: () => void,
+  ) {}
 
   get first(): PendingRequest | undefined {
     return this.requests[0];
@@ -39,16 +43,14 @@ export class RequestLine {
   send(request: PendingRequest, method: string, params: object): void {
     if (this.requests.push(request) > 1 && this.startBy === undefined) {
       this.startBy = monotonicMs() + START_WITHIN_MS;
-      this.planRecall(this.startBy);
+      this.scheduleRequeue(this.startBy);
     }
-    const message = { id: request.id, method, params, startBy: this.startBy };
-    if (this.requests.length > 1) this.writer.soon(message);
-    else this.writer.now(message);
+    writeMessage(this.channel, { id: request.id, method, params, startBy: this.startBy });
   }
 
   takeFirst(): PendingRequest | undefined {
     if (this.requests.length === 1) {
-      clearTimeout(this.recallTimer);
+      clearTimeout(this.requeueTimer);
       this.startBy = undefined;
     }
     return this.requests.shift();
@@ -59,17 +61,17 @@ export class RequestLine {
     for (const request of this.requests.splice(1)) request.reject(error);
   }
 
-  private planRecall(startBy: number): void {
-    const recall = (wasLate: boolean): void => {
+  private scheduleRequeue(startBy: number): void {
+    const requeue = (wasLate: boolean): void => {
       if (this.startBy !== startBy) return;
-      if (!wasLate || this.channel.isPaused()) return this.planRecall(startBy);
+      if (!wasLate || this.channel.isPaused()) return this.scheduleRequeue(startBy);
       this.rejectThoseBehind(new NotStartedError());
-      this.onRecall();
+      this.onRequeue();
     };
     // The guest answers one request before it looks at the clock for the next. So once the time has
     // passed, and after that its answers have been read, only the first can have started.
-    this.recallTimer = setTimeout(
-      () => setImmediate(recall, monotonicMs() > startBy),
+    this.requeueTimer = setTimeout(
+      () => setImmediate(requeue, monotonicMs() > startBy),
       Math.max(0, startBy - monotonicMs()) + 1,
     );
   }

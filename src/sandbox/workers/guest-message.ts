@@ -1,9 +1,18 @@
-import { CallToolResultSchema } from '@modelcontextprotocol/core';
+import type { Writable } from 'node:stream';
+import {
+  CallToolResultSchema,
+  CompleteResultSchema,
+  GetPromptResultSchema,
+  ReadResourceResultSchema,
+} from '@modelcontextprotocol/core';
 import type { CallToolResult } from '@modelcontextprotocol/server';
+import type { z } from 'zod';
 import { withoutFarDepths } from '../../common/deep-json';
 import { nestsDeeperThan, parseExactJson } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
-import { GuestError } from '../pool/pool.errors';
+import type { SandboxCall } from '../program';
+import { GuestError } from '../sandbox.errors';
+import type { NotificationRelay } from './notification-relay';
 
 export type Answer =
   | { readonly kind: 'result'; readonly id: unknown; readonly result: Record<string, unknown> }
@@ -15,8 +24,8 @@ export type Answer =
       readonly data?: unknown;
     };
 
-/** What a guest says of its own accord. `call` is the id of the host's request that it is part of. */
-export interface Initiative {
+/** A request or notification from a guest. `call` is the id of the host's request that caused it. */
+export interface GuestRequest {
   readonly kind: 'notification' | 'request';
   readonly id?: string | number;
   readonly call?: unknown;
@@ -26,17 +35,21 @@ export interface Initiative {
 
 export type GuestMessage =
   | Answer
-  | Initiative
+  | GuestRequest
   | { readonly kind: 'too deep'; readonly id?: unknown }
   | { readonly kind: 'garbage' };
 
-/** The message and its `result` or `params`, which lie around the value that the limit is for. */
+/** The message and its `result` or `params` do not count toward the depth limit. */
 const ENVELOPE_DEPTH = 2;
 const MAX_NAME_LENGTH = 200;
 
-/** The message must have a member. Joining texts spares every call a copy of it. */
-export function lineOf(message: object): string {
-  return `{"jsonrpc":"2.0",${JSON.stringify(message).slice(1)}\n`;
+/** Messages that are sent in one tick are flushed in one write. Returns the length of the line. */
+export function writeMessage(channel: Writable, message: object, onWritten?: () => void): number {
+  const line = `${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`;
+  channel.cork();
+  channel.write(line, onWritten);
+  process.nextTick(() => channel.uncork());
+  return line.length;
 }
 
 export function parseGuestMessage(line: string, maxDepth: number): GuestMessage {
@@ -68,34 +81,60 @@ export function parseGuestMessage(line: string, maxDepth: number): GuestMessage 
   return { kind: 'garbage' };
 }
 
-/** An id or a method comes back in the host's reply. */
+/** Ids and methods are echoed in the host's reply, so their length is bounded. */
 function isShortText(value: unknown): value is string {
   return typeof value === 'string' && value.length <= MAX_NAME_LENGTH;
 }
 
-/** Keeps the fields of a tool's result alone: others would speak to the client for the server. */
-export function toCallToolResult(answer: Record<string, unknown>): CallToolResult {
-  if (isPlainText(answer)) return answer as CallToolResult;
-  const parsed = CallToolResultSchema.safeParse(answer);
-  if (!parsed.success) {
-    const [issue] = parsed.error.issues;
-    throw new GuestError(
-      `The tool's result is not a valid MCP result, at ${issue?.path.join('.')}: ${issue?.message}`,
-    );
-  }
-  const { content, structuredContent, isError, _meta } = parsed.data;
-  const result: CallToolResult = { content };
-  if (structuredContent !== undefined) result.structuredContent = structuredContent;
-  if (isError !== undefined) result.isError = isError;
-  if (_meta !== undefined) result._meta = _meta;
-  return result;
+/** Only these fields of a result are kept: others would speak to the client for the server. */
+const RESULTS = {
+  'resources/read': ReadResourceResultSchema.pick({ contents: true, _meta: true }).strip(),
+  'prompts/get': GetPromptResultSchema.pick({
+    description: true,
+    messages: true,
+    _meta: true,
+  }).strip(),
+  'completion/complete': CompleteResultSchema.pick({ completion: true, _meta: true }).strip(),
+};
+const TOOL_RESULT = CallToolResultSchema.pick({
+  content: true,
+  structuredContent: true,
+  isError: true,
+  _meta: true,
+}).strip();
+
+export type ContentMethod = keyof typeof RESULTS;
+
+export function toContentResult(method: ContentMethod, answer: unknown): Record<string, unknown> {
+  return checked<Record<string, unknown>>(RESULTS[method], answer, `The answer to ${method}`);
 }
 
-/** The usual result, which is much quicker to check by hand than with the schema. */
-function isPlainText(answer: Record<string, unknown>): boolean {
-  const { content, structuredContent } = answer;
-  const block: unknown = Array.isArray(content) && content.length === 1 && content[0];
-  if (!isObject(block) || block.type !== 'text' || typeof block.text !== 'string') return false;
-  const fields = isObject(structuredContent) ? 2 : 1;
-  return Object.keys(block).length === 2 && Object.keys(answer).length === fields;
+export function toCallToolResult(answer: unknown): CallToolResult {
+  return checked(TOOL_RESULT, answer, "The tool's result");
+}
+
+function checked<Result>(schema: z.ZodType<Result>, answer: unknown, label: string): Result {
+  const parsed = schema.safeParse(answer);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  throw new GuestError(
+    `${label} is not a valid MCP result, at ${issue?.path.join('.')}: ${issue?.message}`,
+  );
+}
+
+/** A request that a client waits for. */
+export interface Call {
+  /** For the log: the tool's name, or the method. */
+  readonly label: string;
+  readonly context: SandboxCall;
+}
+
+/** A request that a guest has yet to answer. */
+export interface PendingRequest {
+  readonly id: number;
+  readonly resolve: (result: Record<string, unknown>) => void;
+  readonly reject: (error: Error) => void;
+  /** Absent from the steps of an import. */
+  readonly call?: Call;
+  relay?: NotificationRelay;
 }

@@ -1,7 +1,7 @@
 import { PassThrough } from 'node:stream';
 import { setImmediate as delivered } from 'node:timers/promises';
 import { SecretMask } from '../../common/secret-mask';
-import { GuestOutput } from './guest-output';
+import { GuestOutput, splitAtTags } from './guest-output';
 
 const callOf = (label: string): any => ({ label, context: { captureOutput: () => {} } });
 
@@ -64,3 +64,13 @@ it.each([1990, 2010, 2030, 65_520])(
     expect(logged.join() + output.stderrTail).not.toContain('Z');
   },
 );
+
+it.each([
+  ['', [{ text: '' }]],
+  ['plain \x1e', [{ text: 'plain \x1e' }]],
+  ['\x1e7\x1f', [{ id: 7, text: '' }]],
+  ['\x1e7\x1fone \x1e7\x1fline', [{ id: 7, text: 'one line' }]],
+  ['a\x1e7\x1fb\x1e8\x1fc', [{ text: 'a' }, { id: 7, text: 'b' }, { id: 8, text: 'c' }]],
+])('splits %j', (line, expected) => {
+  expect(splitAtTags(line)).toEqual(expected);
+});

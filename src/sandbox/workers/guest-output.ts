@@ -1,10 +1,7 @@
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type { SecretMask } from '../../common/secret-mask';
-import { splitAtTags, withoutTags } from './line-tags';
-import type { Call, PendingRequest } from './pending-request';
-import { printable } from './printable';
-import { Throttle } from './throttle';
+import type { Call, PendingRequest } from './guest-message';
 
 const MAX_CHARACTERS = 65_536;
 const MAX_LINES = 500;
@@ -15,8 +12,8 @@ const RECENT_CALLS = 64;
 type StreamName = 'stdout' | 'stderr';
 
 /**
- * Logs a guest's stdout and stderr, and gives each line to the call that printed it. An allowance
- * lasts from the start of one call to the start of the next, so it also bounds an idle worker.
+ * Logs a guest's stdout and stderr, and gives each line to the call that printed it. The output limit
+ * is reset only when a call starts, so it also bounds an idle worker.
  */
 export class GuestOutput {
   /** Resolves once all the output has been read. */
@@ -56,7 +53,7 @@ export class GuestOutput {
     this.recent[id % RECENT_CALLS] = { id, call };
   }
 
-  /** Lines that name no call are taken for this one's. */
+  /** Untagged lines belong to this call from here on. */
   beginCall(call: Call): void {
     this.flush();
     this.latest = call;
@@ -78,7 +75,8 @@ export class GuestOutput {
   private async follow(name: StreamName, stream: Readable): Promise<void> {
     const throttle = new Throttle(stream);
     stream.setEncoding('utf8').on('data', (text: string) => {
-      if (name === 'stderr') this.tail = withoutTags(this.tail + text).slice(-this.keptCharacters);
+      if (name === 'stderr')
+        this.tail = (this.tail + text).replace(TAG, '').slice(-this.keptCharacters);
       if (this.dropping) throttle.charge(text.length);
       else this.take(name, text);
     });
@@ -130,5 +128,57 @@ export class GuestOutput {
 
   private sourceOf(call?: Call): string {
     return `${this.upload}/${call?.label ?? 'import'}`;
+  }
+}
+
+// From guest/box_runner/output_tags.py.
+// eslint-disable-next-line no-control-regex
+const TAG = /\x1e(\d{1,15})\x1f/g;
+
+interface TaggedLine {
+  /** The request that printed it. Absent from what an import, a subprocess or C code printed. */
+  readonly id?: number;
+  text: string;
+}
+
+/** Splits a line to which several calls wrote into one line for each call. */
+export function splitAtTags(line: string): TaggedLine[] {
+  const [untagged = '', ...rest] = line.split(TAG);
+  const lines: TaggedLine[] = untagged || rest.length === 0 ? [{ text: untagged }] : [];
+  for (let index = 0; index < rest.length; index += 2) {
+    const [id, text] = [Number(rest[index]), rest[index + 1] ?? ''];
+    const last = lines.at(-1);
+    if (last?.id === id) last.text += text;
+    else lines.push({ id, text });
+  }
+  return lines;
+}
+
+// Controls but the tab, line separators, and the marks that reorder text.
+const UNPRINTABLE = /[^\P{Cc}\t]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Escapes whatever could forge a log line or drive a terminal. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) => {
+    const hex = character.charCodeAt(0).toString(16);
+    return hex.length > 2 ? `\\u${hex}` : `\\x${hex.padStart(2, '0')}`;
+  });
+}
+
+const PAUSE_MS = 4;
+const CHARACTERS_PER_PAUSE = 65_536;
+
+/** Pauses a stream as unwanted text piles up, so that a flood slows its sender, not the server. */
+export class Throttle {
+  private characters = 0;
+
+  constructor(private readonly stream: Readable) {}
+
+  charge(characters: number): void {
+    this.characters += characters;
+    if (this.characters < CHARACTERS_PER_PAUSE || this.stream.isPaused()) return;
+    this.characters = 0;
+    this.stream.pause();
+    setTimeout(() => this.stream.resume(), PAUSE_MS);
   }
 }

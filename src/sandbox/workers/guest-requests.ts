@@ -1,3 +1,4 @@
+import type { Writable } from 'node:stream';
 import {
   CreateMessageRequestSchema,
   ElicitRequestSchema,
@@ -12,9 +13,14 @@ import { z } from 'zod';
 import type { InputRequest } from '../../common/client-link';
 import { isObject } from '../../common/is-object';
 import { type Limits, quoteLimit } from '../../config/limit';
-import type { SandboxCall } from '../sandbox-call';
+import type { SandboxCall } from '../program';
+import { type GuestRequest, writeMessage } from './guest-message';
 
 const MAX_QUESTIONS = 32;
+const MAX_OPEN = 1000;
+/** Answers that the guest has not read wait in the server's memory. */
+const MAX_UNREAD_RESULTS = 8;
+const MIN_UNREAD_LENGTH = 16 * 1024 * 1024;
 
 const inputRequest = z.discriminatedUnion('method', [
   ElicitRequestSchema,
@@ -22,29 +28,64 @@ const inputRequest = z.discriminatedUnion('method', [
   ListRootsRequestSchema,
 ]);
 
-/**
- * Answers what a guest of either kind asks of the host during a call, on behalf of that call's
- * client. A rejection reaches the guest as a JSON-RPC error.
- */
-export async function answerGuest(
-  method: string,
-  params: unknown,
-  context: SandboxCall,
-  limits: Limits,
-): Promise<unknown> {
-  switch (method) {
-    case 'ping':
-      return {};
-    case 'elicitation/create':
-    case 'sampling/createMessage':
-    case 'roots/list':
-      return (await ask({ input: { method, params } }, context)).input;
-    case 'box/ask':
-      return { responses: await ask(isObject(params) ? params.requests : undefined, context) };
-    case 'box/call':
-      return callTool(params, context, limits);
-    default:
-      throw new ProtocolError(ProtocolErrorCode.MethodNotFound, `Unknown method "${method}".`);
+/** Answers a guest's requests on behalf of the call's client, and kills a guest that floods it. */
+export class GuestRequests {
+  /** Requests whose answers the guest has not been sent or has not read. */
+  private open = 0;
+  private unreadLength = 0;
+
+  constructor(
+    private readonly worker: { readonly usable: boolean; kill(reason: string): void },
+    private readonly channel: Writable,
+    private readonly contextOf: (call: unknown) => SandboxCall | undefined,
+    private readonly limits: Limits,
+  ) {}
+
+  async answer({ id, call, method, params }: GuestRequest): Promise<void> {
+    if (++this.open > MAX_OPEN) {
+      return this.stop(`it had more than ${MAX_OPEN} requests of its own open`);
+    }
+    let reply: object;
+    try {
+      const context = this.contextOf(call);
+      if (!context) throw new Error(`"${method}" can be sent only while a call is running.`);
+      reply = { result: await this.handle(method, params, context) };
+      // With fresh isolation, the next call's process would be the one to read it.
+      if (!this.contextOf(call)) throw new Error('The call that asked for this has ended.');
+    } catch (error) {
+      const code = error instanceof ProtocolError ? error.code : ProtocolErrorCode.InternalError;
+      reply = { error: { code, message: (error as Error).message } };
+    }
+    if (!this.worker.usable) return;
+    const length = writeMessage(this.channel, { id, ...reply }, () => {
+      this.open--;
+      this.unreadLength -= length;
+    });
+    this.unreadLength += length;
+    if (this.unreadLength > MAX_UNREAD_RESULTS * this.limits.resultBytes + MIN_UNREAD_LENGTH) {
+      this.stop('it did not read the answers that it asked for');
+    }
+  }
+
+  private async handle(method: string, params: unknown, context: SandboxCall): Promise<unknown> {
+    switch (method) {
+      case 'ping':
+        return {};
+      case 'elicitation/create':
+      case 'sampling/createMessage':
+      case 'roots/list':
+        return (await ask({ input: { method, params } }, context)).input;
+      case 'box/ask':
+        return { responses: await ask(isObject(params) ? params.requests : undefined, context) };
+      case 'box/call':
+        return callTool(params, context, this.limits);
+      default:
+        throw new ProtocolError(ProtocolErrorCode.MethodNotFound, `Unknown method "${method}".`);
+    }
+  }
+
+  private stop(because: string): void {
+    this.worker.kill(`The tool's process was stopped, as ${because}.`);
   }
 }
 

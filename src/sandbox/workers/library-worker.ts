@@ -1,17 +1,11 @@
-import { isObject } from '../../common/is-object';
 import { CANCELLED } from '../../common/tool-error';
 import type { Limits } from '../../config/limit';
-import { importsFastMcp } from '../../tools/sources/file/library-imports';
-import { normaliseSource } from '../../tools/sources/file/normalise-source';
-import { type BackendTraits, type GuestProcess, UNDELIVERED } from '../backends/sandbox-backend';
-import { ErrorAnswer, GuestError, NotStartedError } from '../pool/pool.errors';
-import type { Program } from '../program';
-import type { Answer } from './guest-message';
-import { LineWriter } from './line-writer';
-import type { PendingRequest } from './pending-request';
+import { type GuestProcess, type Program, UNDELIVERED } from '../program';
+import { GuestError, GuestRpcError, NotStartedError } from '../sandbox.errors';
+import { type Answer, type PendingRequest, writeMessage } from './guest-message';
 import { Worker } from './worker';
 
-/** For a call to end once it is cancelled, and for a lifespan to end once its worker is let go. */
+/** For a call to end once it is cancelled, and for a lifespan to end once its worker is stopped. */
 const GRACE_MS = 2000;
 const REPLACED =
   'The server was restarted, as another of its calls would not stop. This call may have run in part.';
@@ -26,14 +20,13 @@ interface Running {
 /** The worker of a file that imports `mcp` or `fastmcp`. It runs calls side by side. */
 export class LibraryWorker extends Worker {
   private readonly requests = new Map<unknown, Running>();
-  private readonly writer = new LineWriter(this.guest.channel);
   private stopping = 0;
 
   constructor(
     program: Program,
     guest: GuestProcess,
     limits: Limits,
-    private readonly traits: BackendTraits,
+    private readonly duplex: boolean,
   ) {
     super(program, guest, limits);
   }
@@ -43,21 +36,9 @@ export class LibraryWorker extends Worker {
     return this.usable && this.stopping === 0;
   }
 
-  async load(): Promise<void> {
-    const { name, code } = this.program;
-    const { capabilities } = await this.importStep('box/serve', {
-      name,
-      code: normaliseSource(code),
-      fastmcp: importsFastMcp(code),
-      resultLimit: this.resultLimit,
-      boxCallLimit: this.boxCallLimit,
-    });
-    if (isObject(capabilities)) this.capabilities = capabilities;
-  }
-
   override stop(reason: string): void {
     if (this.failure !== undefined) return;
-    if (!this.usable || !this.traits.duplex || this.requests.size > 0) return this.kill(reason);
+    if (!this.usable || !this.duplex || this.requests.size > 0) return this.kill(reason);
     this.failure = reason;
     this.guest.channel.end();
     const timer = setTimeout(() => this.kill(reason), GRACE_MS);
@@ -74,9 +55,7 @@ export class LibraryWorker extends Worker {
       call.context.signal.addEventListener('abort', () => this.cancel(id, CANCELLED));
     }
     const capabilities = call?.context.ask ? call.context.clientCapabilities : {};
-    const message = { id, method, params, capabilities };
-    if (this.requests.size > 1) this.writer.soon(message);
-    else this.writer.now(message);
+    writeMessage(this.guest.channel, { id, method, params, capabilities });
   }
 
   protected running(tag: unknown): PendingRequest | undefined {
@@ -91,7 +70,7 @@ export class LibraryWorker extends Worker {
     if (stopped !== undefined) request.reject(new GuestError(stopped));
     else if (answer.kind === 'result') request.resolve(answer.result);
     else if (answer.data === UNDELIVERED) request.reject(new NotStartedError());
-    else request.reject(new ErrorAnswer(answer.message, answer.code, answer.data));
+    else request.reject(new GuestRpcError(answer.message, answer.code, answer.data));
     return true;
   }
 
@@ -101,7 +80,7 @@ export class LibraryWorker extends Worker {
     else this.kill(reason);
   }
 
-  /** A library lets a file return what it likes, and the other calls are none the worse. */
+  /** A library lets a tool return anything, and that does not affect the other calls. */
   protected onInvalidResult(): void {}
 
   protected rejectAll(error: GuestError): void {
@@ -119,13 +98,16 @@ export class LibraryWorker extends Worker {
     this.stopping++;
     // A tool that is blocked in `box.call` can stop only once that returns.
     running.request.call?.context.nested?.cancelAll();
-    if (!this.traits.duplex) return this.kill(REPLACED);
-    this.writer.now({ method: 'notifications/cancelled', params: { requestId: id } });
+    if (!this.duplex) return this.kill(REPLACED);
+    writeMessage(this.guest.channel, {
+      method: 'notifications/cancelled',
+      params: { requestId: id },
+    });
     clearTimeout(running.timer);
     this.awaitStop(running);
   }
 
-  /** An earlier call may be blocking the event loop, and must not pay for one that has not begun. */
+  /** An earlier call may be blocking the event loop, so the worker is not killed while one runs. */
   private awaitStop(running: Running): void {
     running.timer = setTimeout(() => {
       const oldest = [...this.requests.values()].find(({ stopped }) => stopped === undefined);

@@ -1,5 +1,5 @@
 import { ProtocolErrorCode } from '@modelcontextprotocol/server';
-import { ErrorAnswer, GuestError } from '../pool/pool.errors';
+import { GuestError, GuestRpcError } from '../sandbox.errors';
 import type { Worker } from './worker';
 
 const MAX_CHARACTERS = 32 * 1024 * 1024;
@@ -33,7 +33,7 @@ async function readPages(worker: Worker, method: string, key: keyof Listings): P
   do {
     cursors.add(cursor);
     const page = await worker.importStep(method, { cursor }).catch((error: unknown) => {
-      if (error instanceof ErrorAnswer && error.code === METHOD_NOT_FOUND) return undefined;
+      if (error instanceof GuestRpcError && error.code === METHOD_NOT_FOUND) return undefined;
       throw error;
     });
     if (!page) break;

@@ -1,26 +1,28 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import { Logger } from '@nestjs/common';
+import { isObject } from '../../common/is-object';
 import { CANCELLED } from '../../common/tool-error';
 import { within } from '../../common/within';
 import { type Limits, quoteLimit } from '../../config/limit';
-import type { GuestProcess } from '../backends/sandbox-backend';
-import { GuestError } from '../pool/pool.errors';
-import type { Program } from '../program';
-import type { SandboxCall } from '../sandbox-call';
-import { type Answer, type Initiative, parseGuestMessage, toCallToolResult } from './guest-message';
-import { GuestOutput } from './guest-output';
-import { boxCallLimit } from './guest-requests';
+import type { Entrypoint, GuestProcess, Program, SandboxCall } from '../program';
+import { GuestError } from '../sandbox.errors';
+import {
+  type Answer,
+  type Call,
+  type GuestRequest,
+  parseGuestMessage,
+  type PendingRequest,
+  toCallToolResult,
+} from './guest-message';
+import { GuestOutput, printable, Throttle } from './guest-output';
+import { boxCallLimit, GuestRequests } from './guest-requests';
 import { LineSplitter } from './line-splitter';
 import { NotificationRelay } from './notification-relay';
-import { OpenRequests } from './open-requests';
-import type { Call, PendingRequest } from './pending-request';
-import { printable } from './printable';
-import { Throttle } from './throttle';
 
 /** Room for the JSON-RPC members around a result. */
 const ENVELOPE_BYTES = 64;
-/** The channel, the output and the process end in any order; this long, each awaits the others. */
-const ENDING_GRACE_MS = 1000;
+/** The channel, the output and the process end in any order. Each waits this long for the others. */
+const EXIT_GRACE_MS = 1000;
 
 const logger = new Logger('Tool');
 
@@ -32,9 +34,9 @@ export abstract class Worker {
   capabilities: Record<string, unknown> = { tools: {} };
   protected readonly output: GuestOutput;
   protected readonly throttle: Throttle;
-  protected readonly resultLimit: { readonly bytes: number; readonly refusal: string };
+  private readonly resultLimit: { readonly bytes: number; readonly refusal: string };
   protected failure?: string;
-  private readonly openRequests: OpenRequests;
+  private readonly guestRequests: GuestRequests;
   private lastId = 0;
   private importTimer?: NodeJS.Timeout;
   private importSteps = 0;
@@ -53,7 +55,7 @@ export abstract class Worker {
       (id) => this.running(id)?.call,
     );
     this.throttle = new Throttle(guest.channel);
-    this.openRequests = new OpenRequests(
+    this.guestRequests = new GuestRequests(
       this,
       guest.channel,
       (call) => this.running(call)?.call?.context,
@@ -85,7 +87,15 @@ export abstract class Worker {
   /** Whether it may be given a call beside those that it runs. */
   abstract get accepting(): boolean;
 
-  abstract load(): Promise<void>;
+  async load({ method, params }: Entrypoint): Promise<void> {
+    const { capabilities } = await this.importStep(method, {
+      ...params,
+      resultLimit: this.resultLimit,
+      // Its absence tells the guest that it has no grants.
+      boxCallLimit: this.program.policy.grants && boxCallLimit(this.limits),
+    });
+    if (isObject(capabilities)) this.capabilities = capabilities;
+  }
 
   /** One step of an import. All of them share the time allowed for it. */
   async importStep(method: string, params: object): Promise<Record<string, unknown>> {
@@ -100,13 +110,14 @@ export abstract class Worker {
 
   /** Rejects with `NotStartedError` where it never ran, and may go to another worker. */
   request(method: string, params: object, call: Call): Promise<Record<string, unknown>> {
-    return this.enqueue(method, { ...params, _meta: this.nextMeta() }, call);
+    // A call's id is its progress token too.
+    return this.enqueue(method, { ...params, _meta: { progressToken: this.lastId + 1 } }, call);
   }
 
   /** Like `request`, and checks the result. */
   async call(tool: string, args: unknown, context: SandboxCall): Promise<CallToolResult> {
-    const params = { name: tool, arguments: args, _meta: this.nextMeta() };
-    const answer = await this.enqueue('tools/call', params, { label: tool, context });
+    const params = { name: tool, arguments: args };
+    const answer = await this.request('tools/call', params, { label: tool, context });
     try {
       return toCallToolResult(answer);
     } catch (error) {
@@ -143,11 +154,6 @@ export abstract class Worker {
 
   protected abstract rejectAll(error: GuestError): void;
 
-  /** For the guest's load. Its absence tells the guest that it has no grants. */
-  protected get boxCallLimit(): object | undefined {
-    return this.program.policy.grants && boxCallLimit(this.limits);
-  }
-
   protected get callSeconds(): number {
     return this.program.policy.timeout ?? this.limits.callSeconds;
   }
@@ -162,13 +168,8 @@ export abstract class Worker {
   protected onChannelClosed(): void {
     this.channelOpen = false;
     const reason = "The tool's process closed its connection to the server, and was stopped.";
-    const timer = setTimeout(() => this.kill(reason), ENDING_GRACE_MS);
+    const timer = setTimeout(() => this.kill(reason), EXIT_GRACE_MS);
     void this.guest.ended.then(() => clearTimeout(timer));
-  }
-
-  /** A call's id is its progress token too. */
-  private nextMeta(): object {
-    return { progressToken: this.lastId + 1 };
   }
 
   private enqueue(method: string, params: object, call?: Call): Promise<Record<string, unknown>> {
@@ -188,7 +189,7 @@ export abstract class Worker {
         return this.onNotification(message, text.length);
       case 'request':
         this.throttle.charge(text.length);
-        return void this.openRequests.answer(message);
+        return void this.guestRequests.answer(message);
       case 'too deep': {
         const limit = quoteLimit(this.limits, 'depth');
         return this.refuseResult(`The tool's result is nested deeper than ${limit}.`, message.id);
@@ -201,9 +202,9 @@ export abstract class Worker {
     this.kill(`The tool's process was stopped, as it sent this instead of an answer: ${excerpt}`);
   }
 
-  private onNotification({ call, method, params }: Initiative, characters: number): void {
+  private onNotification({ call, method, params }: GuestRequest, characters: number): void {
     const request = this.running(call);
-    // A thread may outlive its call; nobody is left to hear it.
+    // A thread may outlive its call, in which case its notifications are dropped.
     if (request?.call) request.relay ??= new NotificationRelay(request.call.context, request.id);
     if (!request?.relay?.relay(method, params, characters)) this.throttle.charge(characters);
   }
@@ -218,7 +219,7 @@ export abstract class Worker {
 
   private async onEnded(how: string): Promise<void> {
     this.channelOpen = false;
-    await within(ENDING_GRACE_MS, this.output.drained);
+    await within(EXIT_GRACE_MS, this.output.drained);
     if (this.failure === undefined) logger.warn(printable(`${this.program.name}: a worker ${how}`));
     this.kill(this.withStderr(`The tool's process ${how}.`));
     for (const stream of [this.guest.channel, this.guest.stdout, this.guest.stderr])

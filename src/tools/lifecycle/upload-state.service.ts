@@ -9,7 +9,7 @@ import type { UploadMetadata } from '../../storage/uploads/stored-upload';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
 import { withoutDefaults } from '../policy/policy-forms';
 import type { PolicyDto } from '../policy/policy.dto';
-import { TermsService } from '../policy/terms.service';
+import { PolicyService } from '../policy/policy.service';
 import { ENABLED, type Upload } from '../upload';
 import { assertUndamaged } from './next-version';
 import {
@@ -37,7 +37,7 @@ export class UploadStateService {
   constructor(
     private readonly store: Store,
     private readonly uploads: UploadsRepository,
-    private readonly terms: TermsService,
+    private readonly policies: PolicyService,
     private readonly secrets: SecretsService,
     private readonly disks: DisksService,
   ) {}
@@ -71,7 +71,7 @@ export class UploadStateService {
   /** Runs no code, so an upload cannot stand in the way of a stricter policy. */
   async setPolicy(caller: Caller, name: string, given: PolicyDto, ifMatch?: string): Promise<void> {
     const policy = withoutDefaults(given);
-    this.terms.termsOf(policy, await this.secrets.valuesFor(policy?.secrets));
+    this.policies.launchOptions(policy, await this.secrets.valuesFor(policy?.secrets));
     await this.change(caller, name, manages, (upload, tx) => {
       assertUnchanged(upload, ifMatch);
       this.saveMetadata(upload, { policy }, tx);

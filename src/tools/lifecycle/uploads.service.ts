@@ -8,12 +8,12 @@ import { Store } from '../../storage/store';
 import type { Transaction } from '../../storage/transaction';
 import type { Declaration, StoredUpload } from '../../storage/uploads/stored-upload';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
-import { ImportService } from '../import.service';
 import { withoutDefaults } from '../policy/policy-forms';
-import { TermsService } from '../policy/terms.service';
+import { PolicyService } from '../policy/policy.service';
 import { nameConflict, NameTakenError } from '../publishing/name-conflict';
 import { UploadProvider } from '../publishing/upload-provider.service';
 import { toolWarnings } from '../schemas/tool-definitions';
+import { sourceOf, SourcesService } from '../sources/sources.service';
 import { type Upload, withCheckedPolicy } from '../upload';
 import {
   assertMaySubmit,
@@ -45,9 +45,9 @@ export class UploadsService {
   constructor(
     private readonly store: Store,
     private readonly uploads: UploadsRepository,
-    private readonly importer: ImportService,
+    private readonly sources: SourcesService,
     private readonly provider: UploadProvider,
-    private readonly terms: TermsService,
+    private readonly policies: PolicyService,
     private readonly secrets: SecretsService,
   ) {}
 
@@ -115,7 +115,10 @@ export class UploadsService {
 
   private async import({ name, code, metadata: { policy } }: Upload): Promise<Declaration> {
     const secrets = await this.secrets.valuesFor(policy?.secrets);
-    return this.importer.declarationOf({ name, code, ...this.terms.termsOf(policy, secrets) });
+    return this.sources.describe(sourceOf({ code }), {
+      name,
+      ...this.policies.launchOptions(policy, secrets),
+    });
   }
 
   private async save(caller: Caller, plan: Plan): Promise<SavedUpload> {

@@ -11,22 +11,23 @@ import { InvalidError } from '../../common/refusals';
 import { SerialTask } from '../../common/serial-task';
 import { MetricsService } from '../../observability/metrics/metrics.service';
 import { ReadinessService } from '../../observability/readiness.service';
-import type { Program } from '../../sandbox/program';
+import type { Program, ProgramOptions } from '../../sandbox/program';
 import { SandboxService } from '../../sandbox/sandbox.service';
 import { SecretsService, type SecretValues } from '../../secrets/secrets.service';
 import { Store } from '../../storage/store';
 import { authorOf, type Declaration, declarationKey } from '../../storage/uploads/stored-upload';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
-import { ImportService } from '../import.service';
 import { isPrivileged } from '../policy/policy-forms';
-import { TermsService } from '../policy/terms.service';
+import { PolicyService } from '../policy/policy.service';
+import { type Source, sourceOf, SourcesService } from '../sources/sources.service';
 import { type Upload, withCheckedPolicy } from '../upload';
 import { BackgroundImports } from './background-imports';
 import { UploadProvider } from './upload-provider.service';
 
 /** An upload as it should be served. */
 interface Wanted {
-  readonly candidate: Omit<Program, 'pins'>;
+  readonly source: Source;
+  readonly options: ProgramOptions;
   readonly origin: Origin;
   readonly declarationKey: string;
   readonly declaration?: Declaration;
@@ -59,9 +60,9 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     private readonly provider: UploadProvider,
     private readonly sandbox: SandboxService,
     private readonly readiness: ReadinessService,
-    private readonly terms: TermsService,
+    private readonly policies: PolicyService,
     private readonly secrets: SecretsService,
-    importer: ImportService,
+    private readonly sources: SourcesService,
     metrics: MetricsService,
   ) {
     metrics.gauge('uploads_served', 'Uploads that are published.', () => this.published.size);
@@ -71,10 +72,10 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
       () => this.problems.size,
     );
     this.imports = new BackgroundImports(
-      async ({ candidate, declarationKey }) =>
+      async ({ source, options, declarationKey }) =>
         uploads.saveDeclaration(
           declarationKey,
-          await importer.declarationOf({ ...candidate, diskId: undefined }),
+          await sources.describe(source, { ...options, diskId: undefined }),
         ),
       () => this.syncs.run(),
     );
@@ -146,11 +147,12 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
 
   /** Throws `InvalidError` where its policy cannot be honoured. */
   private wanted(upload: Upload, secrets: SecretValues): Wanted {
-    const { name, code, metadata, declaration, damage } = upload;
+    const { name, metadata, declaration, damage } = upload;
     if (damage) throw new InvalidError(damage);
     const { id: diskId, version, policy } = metadata;
     return {
-      candidate: { name, code, diskId, ...this.terms.termsOf(policy, secrets) },
+      source: sourceOf(upload),
+      options: { name, diskId, ...this.policies.launchOptions(policy, secrets) },
       origin: { upload: name, author: authorOf(upload), version, needsKey: isPrivileged(policy) },
       declarationKey: declarationKey(upload),
       declaration,
@@ -159,7 +161,7 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
 
   /** Returns the reason where it cannot. */
   private publish(wanted: Wanted, declaration: Declaration): string | undefined {
-    const program = { ...wanted.candidate, pins: declaration.pins };
+    const program = this.sources.launch(wanted.source, wanted.options, declaration.pins);
     const conflict = this.provider.conflict(program.name, declaration);
     if (conflict) return conflict;
     const withdraw = this.provider.publish(program, declaration, wanted.origin);

@@ -6,8 +6,7 @@ import { CallService } from '../../calls/call.service';
 import type { CallContext } from '../../catalogue/call-context';
 import { toolError } from '../../common/tool-error';
 import { isUrlElicitation, urlElicitationResult } from '../../common/url-elicitation';
-import type { Program } from '../../sandbox/program';
-import type { SandboxCall } from '../../sandbox/sandbox-call';
+import type { Program, SandboxCall } from '../../sandbox/program';
 
 /** Editing hosts and uploads is beyond any grant. */
 const GRANTABLE_SCOPES = ['call', 'hosts:run'] as const;

@@ -37,23 +37,31 @@ function definitions<Key extends string, Definition extends Record<Key, string>>
   const seen = new Set<string>();
   return listed.map((item) => {
     const label = `The ${kind} ${JSON.stringify(isObject(item) ? item[key] : item)}`;
-    const parsed = schema.safeParse(item);
-    if (!parsed.success) {
-      const problems = parsed.error.issues.map(
-        ({ path, message }) => `${path.join('.')}: ${message}`,
-      );
-      throw new LoadError(`${label} is not declared properly: ${problems.join('; ')}.`);
-    }
-    const value = parsed.data[key];
-    if (!value.trim() || value.length > MAX_KEY_LENGTH || /\p{Cc}/u.test(value)) {
-      throw new LoadError(
-        `${label} needs a ${key} of 1 to ${MAX_KEY_LENGTH} printable characters.`,
-      );
-    }
-    if (seen.has(value)) throw new LoadError(`${label} is declared twice.`);
-    seen.add(value);
-    return parsed.data;
+    const definition = parseDefinition(label, schema, item, key, MAX_KEY_LENGTH);
+    if (seen.has(definition[key])) throw new LoadError(`${label} is declared twice.`);
+    seen.add(definition[key]);
+    return definition;
   });
+}
+
+/** Checks a definition against its schema, and the name or URI by which it is known. */
+export function parseDefinition<Key extends string, Definition extends Record<Key, string>>(
+  label: string,
+  schema: z.ZodType<Definition>,
+  item: unknown,
+  key: Key,
+  maxLength: number,
+): Definition {
+  const parsed = schema.safeParse(item);
+  if (!parsed.success) {
+    const problems = parsed.error.issues.map(
+      ({ path, message }) => `${path.join('.')}: ${message}`,
+    );
+    throw new LoadError(`${label} is not declared properly: ${problems.join('; ')}.`);
+  }
+  const value = parsed.data[key];
+  if (value.trim() && value.length <= maxLength && !/\p{Cc}/u.test(value)) return parsed.data;
+  throw new LoadError(`${label} needs a ${key} of 1 to ${maxLength} printable characters.`);
 }
 
 function assertParses(template: string): void {

@@ -1,6 +1,5 @@
 import { holdsExactNumber } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
-import { inlineReferences } from './inline-references';
 import { mapSubschemas, type Schema } from './json-schema';
 
 /** JSON Schema demands a time zone, or strict ASCII, which Python's values need not have. */
@@ -31,23 +30,23 @@ function portablePattern(pattern: string): string | undefined {
   }
 }
 
-function mend(schema: Schema, role: 'input' | 'output'): Schema {
+function makePortable(schema: Schema, role: 'input' | 'output'): Schema {
   // Validators cache by `$id`, so two uploads that share one would get each other's schema.
-  const { $id, ...mended } = mapSubschemas(schema, (subschema) => mend(subschema, role));
-  if (typeof mended.pattern === 'string') {
-    mended.pattern = portablePattern(mended.pattern);
-    if (mended.pattern === undefined) delete mended.pattern;
+  const { $id, ...portable } = mapSubschemas(schema, (subschema) => makePortable(subschema, role));
+  if (typeof portable.pattern === 'string') {
+    portable.pattern = portablePattern(portable.pattern);
+    if (portable.pattern === undefined) delete portable.pattern;
   }
-  if (isObject(mended.patternProperties)) {
-    mended.patternProperties = Object.fromEntries(
-      Object.entries(mended.patternProperties).map(([key, value]) => [
+  if (isObject(portable.patternProperties)) {
+    portable.patternProperties = Object.fromEntries(
+      Object.entries(portable.patternProperties).map(([key, value]) => [
         portablePattern(key) ?? '',
         value,
       ]),
     );
   }
   return Object.fromEntries(
-    Object.entries(mended).filter(([keyword, value]) => {
+    Object.entries(portable).filter(([keyword, value]) => {
       // A JavaScript client would round such a bound or default, and send back the wrong number.
       if (holdsExactNumber(value)) return false;
       return role === 'input' || !isStricterThanPydantic(keyword, value);
@@ -60,5 +59,43 @@ function mend(schema: Schema, role: 'input' | 'output'): Schema {
  * holds: the guest validates with pydantic, not with this schema.
  */
 export function portableSchema(schema: Schema, role: 'input' | 'output'): Schema {
-  return mend(inlineReferences(schema), role);
+  return makePortable(inlineReferences(schema), role);
+}
+
+/** Models that each use the next one twice double at every level, so inlining has a budget. */
+const MAX_INLINED_NODES = 10_000;
+
+const PREFIX = '#/$defs/';
+
+/**
+ * Replaces references with what they point at, as some clients drop `$defs`. Those that cannot be
+ * inlined (a model that holds itself) stay, with their definitions.
+ */
+function inlineReferences({ $defs, ...root }: Schema): Schema {
+  const definitions = new Map(Object.entries(isObject($defs) ? $defs : {}));
+  const stillNeeded = new Set<string>();
+  let nodes = 0;
+
+  const inline = (schema: Schema, enclosing: readonly string[]): Schema => {
+    nodes += 1;
+    const { $ref, discriminator, ...own } = mapSubschemas(schema, (sub) => inline(sub, enclosing));
+    // A discriminator's mapping is a further set of references; its property name is enough.
+    if (isObject(discriminator)) own.discriminator = { propertyName: discriminator.propertyName };
+    if (typeof $ref !== 'string') return own;
+
+    const name = $ref.startsWith(PREFIX) ? $ref.slice(PREFIX.length) : '';
+    const target = definitions.get(name);
+    if (!isObject(target)) return { $ref, ...own };
+    if (enclosing.includes(name) || nodes > MAX_INLINED_NODES) {
+      stillNeeded.add(name);
+      return { $ref, ...own };
+    }
+    return { ...inline(target, [...enclosing, name]), ...own };
+  };
+
+  const inlined = inline(root, []);
+  const kept = new Map<string, Schema>();
+  // The set grows while it is walked, as a kept definition may need others.
+  for (const name of stillNeeded) kept.set(name, inline(definitions.get(name) as Schema, [name]));
+  return kept.size > 0 ? { ...inlined, $defs: Object.fromEntries(kept) } : inlined;
 }

@@ -3,6 +3,7 @@ import type { Tool } from '@modelcontextprotocol/server';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/server/validators/ajv';
 import { isObject } from '../../common/is-object';
 import { LoadError } from '../../sandbox/sandbox.errors';
+import { parseDefinition } from './content-definitions';
 import { withValidHeaders } from './header-parameters';
 import { mapValues, type Schema } from './json-schema';
 import { portableSchema } from './portable-schema';
@@ -61,7 +62,7 @@ function toolDefinition(listed: unknown): Tool {
   const { [MOVED_PARAMETERS]: moved, ...meta } = isObject(_meta) ? _meta : {};
   const { parameters = moved, ...hints } = isObject(annotations) ? annotations : {};
   const label = `The tool ${JSON.stringify(rest.name)}`;
-  const parsed = ToolSchema.safeParse({
+  const portable = {
     ...rest,
     inputSchema: isObject(inputSchema)
       ? describeParameters(portableSchema(inputSchema, 'input'), parameters)
@@ -69,18 +70,8 @@ function toolDefinition(listed: unknown): Tool {
     ...(isObject(outputSchema) && { outputSchema: portableSchema(outputSchema, 'output') }),
     ...(Object.keys(meta).length > 0 && { _meta: meta }),
     ...(Object.keys(hints).length > 0 && { annotations: hints }),
-  });
-  if (!parsed.success) {
-    const problems = parsed.error.issues.map(
-      ({ path, message }) => `${path.join('.')}: ${message}`,
-    );
-    throw new LoadError(`${label} is not declared properly: ${problems.join('; ')}.`);
-  }
-
-  const tool = parsed.data;
-  if (!tool.name.trim() || tool.name.length > MAX_NAME_LENGTH || /\p{Cc}/u.test(tool.name)) {
-    throw new LoadError(`${label} needs a name of 1 to ${MAX_NAME_LENGTH} printable characters.`);
-  }
+  };
+  const tool = parseDefinition(label, ToolSchema, portable, 'name', MAX_NAME_LENGTH);
   if (tool.outputSchema) assertCompiles(tool.outputSchema, label);
   return tool;
 }

@@ -1,17 +1,12 @@
 import { execFile } from 'node:child_process';
 import { release } from 'node:os';
 import { promisify } from 'node:util';
-import { findOnPath } from '../../environments/executables';
-import { killGroup } from '../../environments/spawn-detached';
-import { StartGuard } from '../../environments/start-guard';
+import { findOnPath, killGroup, StartGuard, SYSTEM_PATH } from '../../environments/processes';
 import { SandboxUnavailableError } from '../../sandbox.errors';
-import { SYSTEM_PATH } from '../guest-command';
 import { exitOf } from '../supervised-guest';
 import type { Bubblewrap } from './bwrap-arguments';
-import { complaintOf, configureBwrap, spawnBwrap } from './bwrap-process';
-import { explainFailure, unavailable } from './bwrap-remedy';
-import { systemMounts } from './host-view';
-import { planMounts } from './mounts';
+import { configureBwrap, spawnBwrap, stderrOf } from './bwrap-process';
+import { planMounts, systemMounts } from './mounts';
 import { seccompFilter } from './seccomp';
 
 const TIMEOUT_MS = 20_000;
@@ -93,12 +88,12 @@ async function runEmptySandbox(bwrap: Bubblewrap): Promise<void> {
   guard.add(child.pid as number);
   const timer = setTimeout(() => killGroup(child), TIMEOUT_MS);
   try {
-    const [{ code, signal }, complaint] = await Promise.all([
+    const [{ code, signal }, stderr] = await Promise.all([
       exitOf(child),
-      complaintOf(child),
+      stderrOf(child),
       configureBwrap(bwrap, sandbox, child),
     ]);
-    if (code !== 0) throw new Error(complaint || `it ended with ${signal ?? `status ${code}`}`);
+    if (code !== 0) throw new Error(stderr || `it ended with ${signal ?? `status ${code}`}`);
   } finally {
     clearTimeout(timer);
     // After a failure to configure it, it may still be waiting.
@@ -106,4 +101,42 @@ async function runEmptySandbox(bwrap: Bubblewrap): Promise<void> {
     guard.delete(child.pid as number);
     guard.close();
   }
+}
+
+const OPT_OUT = 'SANDBOX_MODE=local runs tools with no isolation instead.';
+const IN_DOCKER = 'In Docker, run with --security-opt';
+
+const REMEDIES: readonly (readonly [symptom: RegExp, remedy: string])[] = [
+  [
+    /\/[ug]id_map/,
+    'As root, the server needs CAP_SETUID, CAP_SETGID and uid 65534. Run it as an ordinary user.',
+  ],
+  [
+    /setting up uid map|RTM_NEW(ADDR|LINK)/,
+    'On Ubuntu 24.04 and later, load the AppArmor profile bwrap-userns-restrict, which 24.04 has ' +
+      'in the package apparmor-profiles. Failing that, or for Docker, lift the restriction on user ' +
+      'namespaces for every program: put kernel.apparmor_restrict_unprivileged_userns=0 in ' +
+      '/etc/sysctl.d/60-mcp-box.conf on the host, and run "sudo sysctl --system".',
+  ],
+  [/mount proc/, `${IN_DOCKER} systempaths=unconfined.`],
+  [/make \/ slave|mount tmpfs|pivot_root/, `${IN_DOCKER} apparmor=unconfined.`],
+  [
+    /namespace/,
+    `${IN_DOCKER} seccomp=unconfined. Elsewhere, allow user namespaces with the sysctls ` +
+      'user.max_user_namespaces and kernel.unprivileged_userns_clone.',
+  ],
+  [/Unknown option/, 'Install bubblewrap 0.8 or later.'],
+];
+
+function unavailable(cause: string, remedy: string): string {
+  return `Tools cannot run: ${cause}. ${remedy} (See docs/sandbox.md. ${OPT_OUT})`;
+}
+
+/** Turns bwrap's stderr into a message that says what to change. */
+export function explainFailure(stderr: string): string {
+  const [, remedy] = REMEDIES.find(([symptom]) => symptom.test(stderr)) ?? [];
+  return unavailable(
+    `bubblewrap could not make a sandbox (${stderr})`,
+    remedy ?? 'Check that this user may create user namespaces.',
+  );
 }

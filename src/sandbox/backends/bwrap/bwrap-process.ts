@@ -1,7 +1,11 @@
 import type { ChildProcess } from 'node:child_process';
-import { writeFile } from 'node:fs/promises';
+import { once } from 'node:events';
+import { open, writeFile } from 'node:fs/promises';
+import { Server } from 'node:net';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { spawnDetached } from '../../environments/spawn-detached';
+import type { Forward } from '../../egress/forwards';
+import { killGroup, spawnDetached } from '../../environments/processes';
 import { GUEST_STDIO, pipeOf } from '../supervised-guest';
 import {
   type Bubblewrap,
@@ -56,6 +60,41 @@ export async function configureBwrap(
 }
 
 /** What a sandbox that did not start wrote to stderr. */
-export async function complaintOf(child: ChildProcess): Promise<string> {
+export async function stderrOf(child: ChildProcess): Promise<string> {
   return (await text(pipeOf(child, 2)).catch(() => '')).trim();
+}
+
+const TIMEOUT_MS = 20_000;
+
+/**
+ * Listens at each forward's address in the network of a sandbox that has yet to run untrusted code.
+ * guest/listen.py does it from outside, so that nothing in the sandbox ever holds a capability.
+ */
+export async function listenInside(
+  pid: number,
+  forwards: readonly Forward[],
+  host: { readonly python: string; readonly guest: string },
+  onListener: (listener: Server, forward: Forward) => void,
+): Promise<void> {
+  if (forwards.length === 0) return;
+  const network = await open(`/proc/${pid}/ns/net`);
+  try {
+    const addresses = forwards.map(({ address, target }) => `${address}/${target.port}`);
+    const child = await spawnDetached(
+      [host.python, '-I', '-S', '-B', join(host.guest, 'listen.py'), ...addresses],
+      { cwd: '/', env: {}, stdio: ['ignore', 'ignore', 'pipe', network.fd, 'ignore', 'ipc'] },
+    );
+    child.on('message', (index, handle) => {
+      if (handle instanceof Server) onListener(handle, forwards[Number(index)] as Forward);
+    });
+    const timer = setTimeout(() => killGroup(child), TIMEOUT_MS);
+    const [stderr] = await Promise.all([stderrOf(child), once(child, 'exit')]);
+    clearTimeout(timer);
+    if (child.exitCode !== 0) {
+      const reason = stderr.split('\n').at(-1) || 'it took too long';
+      throw new Error(`the ports in the policy's network list could not be opened: ${reason}`);
+    }
+  } finally {
+    await network.close();
+  }
 }

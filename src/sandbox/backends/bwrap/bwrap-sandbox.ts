@@ -1,44 +1,51 @@
 import type { Settings } from '../../../config/settings';
 import { type Forward, hostsLines, proxyPortBeside } from '../../egress/forwards';
-import type { PythonEnvironment } from '../../environments/python-environment';
+import type { PythonEnvironment } from '../../environments/environments.service';
 import { workerMemory } from '../../limits/worker-memory';
-import type { Terms } from '../../program';
+import type { LaunchOptions } from '../../program';
 import { guestCommand, guestVariables } from '../guest-command';
 import type { Sandbox } from './bwrap-arguments';
-import { certificateVariables, pythonMounts, serverDirectories, systemMounts } from './host-view';
-import { isWithin, type Mount, planMounts } from './mounts';
+import {
+  certificateVariables,
+  isWithin,
+  type Mount,
+  planMounts,
+  pythonMounts,
+  serverDirectories,
+  systemMounts,
+} from './mounts';
 
 const INSIDE = { guest: '/box/guest', sitePackages: '/box/site-packages', scratch: '/tmp' };
 const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'HTTP_PROXY', 'HTTPS_PROXY'];
 
 /** What one worker's sandbox is made from. Paths are the host's. */
-export interface Order {
+export interface SandboxInputs {
   readonly environment: PythonEnvironment;
   readonly guestDirectory: string;
-  readonly terms: Terms;
+  readonly options: LaunchOptions;
   readonly forwards: readonly Forward[];
   /** Absent where `/data` is scratch. */
   readonly data?: string;
 }
 
-export function sandboxFor(order: Order, { limits, paths }: Settings): Sandbox {
-  const { python, pythonRoots, sitePackages } = order.environment;
-  const { policy } = order.terms;
+export function sandboxFor(inputs: SandboxInputs, { limits, paths }: Settings): Sandbox {
+  const { python, pythonRoots, sitePackages } = inputs.environment;
+  const { policy } = inputs.options;
   const layout = { ...INSIDE, python: clearOfData(python) };
   const moved = pythonRoots.map(clearOfData).filter((root) => !pythonRoots.includes(root));
-  const proxyPort = proxyPortBeside(order.forwards);
+  const proxyPort = proxyPortBeside(inputs.forwards);
   const proxy = PROXY_VARIABLES.map((name) => [name, `http://127.0.0.1:${proxyPort}`] as const);
   const visible: Mount[] = [
     ...systemMounts(),
     ...pythonMounts(pythonRoots).map((mount) => ({ ...mount, path: clearOfData(mount.path) })),
-    { kind: 'bind', path: INSIDE.guest, source: order.guestDirectory },
+    { kind: 'bind', path: INSIDE.guest, source: inputs.guestDirectory },
     { kind: 'bind', path: INSIDE.sitePackages, source: sitePackages },
   ];
   return {
     mounts: planMounts(visible, serverDirectories(paths)),
     tmpBytes: limits.workerTmpBytes,
-    data: order.data ? { directory: order.data } : { bytes: policy.disk || limits.diskBytes },
-    hosts: hostsLines(order.forwards),
+    data: inputs.data ? { directory: inputs.data } : { bytes: policy.disk || limits.diskBytes },
+    hosts: hostsLines(inputs.forwards),
     variables: {
       ...guestVariables(layout),
       ...certificateVariables(),
@@ -47,11 +54,10 @@ export function sandboxFor(order: Order, { limits, paths }: Settings): Sandbox {
       ...Object.fromEntries(proxy),
     },
     command: guestCommand(layout, {
-      backend: 'bwrap',
       memory: workerMemory(policy, limits).bytes,
       processes: limits.workerProcesses,
       tmp: limits.workerTmpBytes,
-      scratch: ['/tmp', '/dev/shm', ...(order.data ? [] : ['/data'])].join(':'),
+      scratch: ['/tmp', '/dev/shm', ...(inputs.data ? [] : ['/data'])].join(':'),
       isolation: policy.isolation ?? 'warm',
       proxy_port: proxyPort,
     }),

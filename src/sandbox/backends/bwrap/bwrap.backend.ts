@@ -1,91 +1,93 @@
 import type { ChildProcess } from 'node:child_process';
 import { Server } from 'node:net';
-import type { Settings } from '../../../config/settings';
-import type { EgressDialer } from '../../egress/egress-dialer.service';
 import { EgressProxy } from '../../egress/egress-proxy';
 import { planForwards } from '../../egress/forwards';
-import type { EnvironmentsService } from '../../environments/environments.service';
-import type { GuestFiles } from '../../environments/guest-files.service';
-import { StartGuard } from '../../environments/start-guard';
-import type { DisksService } from '../../limits/disks.service';
+import { StartGuard } from '../../environments/processes';
 import { workerMemory } from '../../limits/worker-memory';
-import type { Terms } from '../../program';
+import type { GuestProcess, LaunchOptions } from '../../program';
 import { SandboxUnavailableError } from '../../sandbox.errors';
-import {
-  type BackendStatus,
-  CHILD_PROCESS_TRAITS,
-  type GuestProcess,
+import { GUARANTEES } from '../capabilities';
+import type {
+  BackendDefinition,
+  BackendServices,
+  BackendStatus,
   SandboxBackend,
 } from '../sandbox-backend';
 import { SupervisedGuest } from '../supervised-guest';
 import { type Bubblewrap, GUEST_ID } from './bwrap-arguments';
-import { listenInside } from './bwrap-forwards';
-import type { Probe } from './bwrap-probe';
-import { complaintOf, configureBwrap, spawnBwrap } from './bwrap-process';
-import { type Order, sandboxFor } from './bwrap-sandbox';
+import { type Probe, probeBubblewrap } from './bwrap-probe';
+import { configureBwrap, listenInside, spawnBwrap, stderrOf } from './bwrap-process';
+import { sandboxFor, type SandboxInputs } from './bwrap-sandbox';
 
 /** Runs each guest in namespaces of its own, made by bubblewrap. */
-export class BwrapBackend extends SandboxBackend {
-  readonly traits = CHILD_PROCESS_TRAITS;
+export const bwrap: BackendDefinition = {
+  name: 'bwrap',
+  enforces: GUARANTEES,
+  honours: ['secrets', 'grants', 'networkList', 'noNetwork', 'disk', 'memory', 'fresh'],
+  protectsServer: true,
+  sharesClock: true,
+  duplex: true,
+  isSelected: ({ sandbox }) => sandbox.mode === 'bwrap',
+  diagnose: async () => statusOf(await probeBubblewrap()),
+  create: async (services) => new BwrapBackend(await probeBubblewrap(), services),
+};
+
+function statusOf(probe: Probe): BackendStatus {
+  const { problem } = probe;
+  return { name: bwrap.name, problem, warnings: problem === undefined ? probe.warnings : [] };
+}
+
+class BwrapBackend implements SandboxBackend {
   readonly status: BackendStatus;
   private guard?: StartGuard;
 
   constructor(
     private readonly probe: Probe,
-    private readonly settings: Settings,
-    private readonly environments: EnvironmentsService,
-    private readonly guestFiles: GuestFiles,
-    private readonly disks: DisksService,
-    private readonly dialer: EgressDialer,
+    private readonly services: BackendServices,
   ) {
-    super();
-    this.status =
-      probe.problem === undefined
-        ? { name: 'bwrap', warnings: probe.warnings }
-        : { name: 'bwrap', warnings: [], problem: probe.problem };
+    this.status = statusOf(probe);
   }
 
   async resolve(requirements: readonly string[]): Promise<readonly string[]> {
     this.workingBubblewrap();
-    return this.environments.resolve(requirements);
+    return this.services.environments.resolve(requirements);
   }
 
-  async launch(pins: readonly string[], terms: Terms): Promise<GuestProcess> {
-    const bwrap = this.workingBubblewrap();
-    const environment = await this.environments.ensure(pins);
-    const guestDirectory = await this.guestFiles.directoryFor(environment.python);
-    const forwards = planForwards(terms.policy.network);
+  async launch(pins: readonly string[], options: LaunchOptions): Promise<GuestProcess> {
+    const binary = this.workingBubblewrap();
+    const environment = await this.services.environments.ensure(pins);
+    const guestDirectory = await this.services.guestFiles.directoryFor(environment.python);
+    const forwards = planForwards(options.policy.network);
     const start = (data?: string): Promise<GuestProcess> =>
-      this.start(bwrap, { environment, guestDirectory, terms, forwards, data });
-    if (terms.diskId === undefined) return start();
-    return this.disks.lend(terms.diskId, start, bwrap.setpriv ? GUEST_ID : undefined);
+      this.start(binary, { environment, guestDirectory, options, forwards, data });
+    return this.services.disks.attach(options.diskId, start, binary.setpriv ? GUEST_ID : undefined);
   }
 
-  private async start(bwrap: Bubblewrap, order: Order): Promise<GuestProcess> {
-    const { limits } = this.settings;
-    const { policy, variables } = order.terms;
-    const sandbox = sandboxFor(order, this.settings);
+  private async start(binary: Bubblewrap, inputs: SandboxInputs): Promise<GuestProcess> {
+    const { limits } = this.services.settings;
+    const { policy, variables } = inputs.options;
+    const sandbox = sandboxFor(inputs, this.services.settings);
     const guard = (this.guard ??= new StartGuard());
-    const child = await spawnBwrap(bwrap, sandbox);
+    const child = await spawnBwrap(binary, sandbox);
     const group = child.pid as number;
     guard.add(group);
     const guest = new SupervisedGuest(child, workerMemory(policy, limits));
     // Node discards a child's unread output as soon as it has exited.
-    const complaint = new Promise<string>((resolve) =>
-      child.prependOnceListener('exit', () => resolve(guest.isReleased ? '' : complaintOf(child))),
+    const stderr = new Promise<string>((resolve) =>
+      child.prependOnceListener('exit', () => resolve(guest.isReleased ? '' : stderrOf(child))),
     );
     const timer = setTimeout(() => guest.kill(), limits.importSeconds * 1000);
     try {
       const [listener, pid] = await Promise.all([
         listenerOf(child),
-        configureBwrap(bwrap, sandbox, child),
+        configureBwrap(binary, sandbox, child),
       ]);
-      if (!listener || !pid) throw new Error((await complaint) || `it ${await guest.ended}`);
-      const dial = this.dialer.under(policy.network);
+      if (!listener || !pid) throw new Error((await stderr) || `it ${await guest.ended}`);
+      const dial = this.services.dialer.forPolicy(policy.network);
       const proxy = new EgressProxy(listener, dial, limits.workerConnections);
       void guest.ended.then(() => proxy.close());
-      const host = { python: order.environment.python, guest: order.guestDirectory };
-      await listenInside(pid, order.forwards, host, (port, { target }) =>
+      const host = { python: inputs.environment.python, guest: inputs.guestDirectory };
+      await listenInside(pid, inputs.forwards, host, (port, { target }) =>
         proxy.forward(port, target),
       );
       guest.release(variables);

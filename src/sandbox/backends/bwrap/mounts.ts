@@ -1,3 +1,8 @@
+import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import type { Paths } from '../../../config/settings';
+
 /** One thing in the sandbox's read-only view of the host. */
 export type Mount =
   | { readonly kind: 'bind'; readonly path: string; readonly source: string }
@@ -12,10 +17,10 @@ export function isWithin(path: string, directory: string): boolean {
  * Orders mounts from the outside in, drops those that an outer one already shows, and covers each
  * of the server's directories (real paths) wherever a mount would show it.
  */
-export function planMounts(visible: readonly Mount[], secret: readonly string[]): Mount[] {
+export function planMounts(visible: readonly Mount[], hidden: readonly string[]): Mount[] {
   const covers = visible.flatMap((mount): Mount[] =>
     mount.kind === 'bind'
-      ? secret
+      ? hidden
           .filter((path) => path !== mount.source && isWithin(path, mount.source))
           .map((path) => ({ kind: 'hide', path: mount.path + path.slice(mount.source.length) }))
       : [],
@@ -39,4 +44,71 @@ export function mountArguments(plan: readonly Mount[]): string[] {
   // A cover stays writable until the mount points inside it have been made.
   const sealed = plan.flatMap(({ kind, path }) => (kind === 'hide' ? ['--remount-ro', path] : []));
   return [...mounted, ...sealed];
+}
+
+const PROGRAM_DIRECTORIES = ['bin', 'sbin', 'lib', 'lib32', 'lib64', 'libexec'];
+const SYSTEM_PREFIXES = ['/', '/usr', '/usr/local'];
+const SYSTEM_DATA = [
+  '/usr/share',
+  '/usr/local/share/ca-certificates',
+  '/etc/alternatives',
+  '/etc/ca-certificates',
+  '/etc/crypto-policies',
+  '/etc/fonts',
+  '/etc/ld.so.cache',
+  '/etc/localtime',
+  '/etc/mime.types',
+  '/etc/pki/ca-trust',
+  '/etc/pki/tls/cert.pem',
+  '/etc/pki/tls/certs',
+  '/etc/ssl/cert.pem',
+  '/etc/ssl/certs',
+  '/etc/ssl/openssl.cnf',
+];
+const CA_BUNDLES = [
+  '/etc/ssl/certs/ca-certificates.crt',
+  '/etc/pki/tls/certs/ca-bundle.crt',
+  '/etc/ssl/cert.pem',
+];
+
+const programDirectories = (prefix: string): string[] =>
+  PROGRAM_DIRECTORIES.map((name) => join(prefix, name));
+
+const bind = (path: string): Mount => ({ kind: 'bind', path, source: realpathSync(path) });
+
+/** The system's programs, libraries and certificates. */
+export function systemMounts(): Mount[] {
+  return [...SYSTEM_PREFIXES.flatMap(programDirectories), ...SYSTEM_DATA]
+    .filter((path) => existsSync(path))
+    .map((path) =>
+      dirname(path) === '/' && lstatSync(path).isSymbolicLink()
+        ? { kind: 'link', path, target: readlinkSync(path) }
+        : bind(path),
+    );
+}
+
+/** An interpreter's directories. Of a prefix that holds more than Python, only its programs. */
+export function pythonMounts(roots: readonly string[]): Mount[] {
+  const shared = [homedir(), join(homedir(), '.local'), '/opt'];
+  return roots
+    .filter((root) => !SYSTEM_PREFIXES.includes(root))
+    .flatMap((root) => (shared.includes(root) ? programDirectories(root) : [root]))
+    .filter((path) => existsSync(path))
+    .map(bind);
+}
+
+/** Where the server keeps its code, settings and data, as real paths. */
+export function serverDirectories(paths: Paths): string[] {
+  const checkout = resolve(__dirname, '../../../..');
+  const settingsDirectory = existsSync('.env') ? [process.cwd()] : [];
+  const { config, logs, data, cache } = paths;
+  return [checkout, ...settingsDirectory, dirname(config), config, logs, data, cache]
+    .filter((path) => existsSync(path))
+    .map((path) => realpathSync(path));
+}
+
+/** Points httpx and requests, which bring their own roots, at those that the machine trusts. */
+export function certificateVariables(): Record<string, string> {
+  const bundle = CA_BUNDLES.find((path) => existsSync(path));
+  return bundle ? { SSL_CERT_FILE: bundle, REQUESTS_CA_BUNDLE: bundle } : {};
 }

@@ -1,5 +1,6 @@
 import { readSettings } from '../../../config/settings';
-import { choosesE2b, e2bForm, selfHostedUrl } from './e2b-deployment';
+import { selectBackend } from '../backends';
+import { e2bDeployment, selfHostedUrl } from './e2b-deployment';
 
 const key = { E2B_API_KEY: 'e2b_1' };
 const host = { E2B_JUPYTER_HOST: 'interpreter' };
@@ -17,7 +18,8 @@ it.each([
   [{ ...key, SANDBOX_MODE: 'bwrap' }, 'cloud', false],
 ])('reads %j as the form %s; chosen: %s', (env, form, chosen) => {
   const settings = readSettings(env);
-  expect([e2bForm(settings.e2b), choosesE2b(settings)]).toEqual([form, chosen]);
+  expect(e2bDeployment(settings.e2b)).toBe(form);
+  expect(selectBackend(settings).name).toBe(chosen ? `e2b-${form ?? 'cloud'}` : 'bwrap');
 });
 
 it.each([

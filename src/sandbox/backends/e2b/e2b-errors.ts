@@ -19,7 +19,7 @@ function isRateLimit(error: unknown): boolean {
 }
 
 /** A 429 means that nothing was done. The SDK itself retries only those that name a delay. */
-export async function patiently<T>(request: () => Promise<T>): Promise<T> {
+export async function retryOnRateLimit<T>(request: () => Promise<T>): Promise<T> {
   for (const delay of RETRY_DELAYS_MS) {
     try {
       return await request();

@@ -1,8 +1,8 @@
 import { Duplex, Readable } from 'node:stream';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { WorkerMemory } from '../../limits/worker-memory';
-import { describeEnding } from '../exit-status';
-import { type GuestProcess, UNDELIVERED } from '../sandbox-backend';
+import { type GuestProcess, UNDELIVERED } from '../../program';
+import { describeExit } from '../supervised-guest';
 import { explainE2bFailure, wasAlreadyGone } from './e2b-errors';
 import type { Frame } from './frames';
 import type { Kernel } from './kernel';
@@ -28,7 +28,7 @@ export class E2bGuest implements GuestProcess {
   readonly ended: Promise<string>;
   private readonly unsent: Buffer[] = [];
   private wake = (): void => undefined;
-  private ending?: string;
+  private exitReason?: string;
   private hasExchanged = false;
   private isChannelOpen = true;
 
@@ -40,14 +40,14 @@ export class E2bGuest implements GuestProcess {
   }
 
   kill(): void {
-    this.ending ??= 'was stopped by the server';
+    this.exitReason ??= 'was stopped by the server';
     void this.kernel.close();
     this.wake();
   }
 
   private async live(): Promise<string> {
     let isBusy = false;
-    while (this.ending === undefined) {
+    while (this.exitReason === undefined) {
       if (this.hasBacklog()) await sleep(BACKLOG_PAUSE_MS);
       else if (isBusy || this.unsent.at(-1)?.at(-1) === NEWLINE) isBusy = await this.exchange();
       else await new Promise<void>((resolve) => (this.wake = resolve));
@@ -57,7 +57,7 @@ export class E2bGuest implements GuestProcess {
     await this.kernel.close();
     this.closeChannel();
     await nextTurn();
-    return this.ending;
+    return this.exitReason;
   }
 
   private hasBacklog(): boolean {
@@ -72,14 +72,14 @@ export class E2bGuest implements GuestProcess {
     let isBusy = false;
     const onFrame = (frame: Frame): void => {
       if (frame.kind === 'undelivered') wasDelivered = false;
-      else if (this.ending === undefined) this.take(frame);
+      else if (this.exitReason === undefined) this.take(frame);
     };
     try {
       const request = { action: 'exchange', data: data.toString('base64') } as const;
       isBusy = (await this.kernel.request(request, { onFrame })) === 'busy';
     } catch (error) {
       if (wasAlreadyGone(error)) wasDelivered = false;
-      this.ending ??= `was lost with its E2B sandbox: ${explainE2bFailure(error)}`;
+      this.exitReason ??= `was lost with its E2B sandbox: ${explainE2bFailure(error)}`;
     }
     // A guest that never ran is no better in another sandbox, so that is reported instead.
     if (!wasDelivered && this.hasExchanged) await this.handBack(data);
@@ -89,7 +89,7 @@ export class E2bGuest implements GuestProcess {
 
   private take(frame: Frame): void {
     if (frame.kind === 'ended') {
-      this.ending = describeEnding({ ...frame.value, signal: null }, this.memory);
+      this.exitReason = describeExit({ ...frame.value, signal: null }, this.memory);
     } else if (frame.kind === 'closed') {
       this.onGuestClosed();
     } else if (frame.kind === 'stdout' || frame.kind === 'stderr') {
@@ -102,7 +102,7 @@ export class E2bGuest implements GuestProcess {
   /** A crash closes the channel too, and its report is then close behind. */
   private onGuestClosed(): void {
     setTimeout(() => {
-      if (this.ending === undefined) this.closeChannel();
+      if (this.exitReason === undefined) this.closeChannel();
     }, CRASH_REPORT_MS).unref();
   }
 

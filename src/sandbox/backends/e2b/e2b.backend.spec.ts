@@ -8,16 +8,22 @@ import { type PackageIndex, startPackageIndex } from '../../../../test/support/p
 import { readSettings } from '../../../config/settings';
 import { LoadError } from '../../sandbox.errors';
 import { E2bBackend } from './e2b.backend';
+import { e2bCloud } from './e2b.definition';
+
+async function backendFor(env) {
+  const settings = readSettings(env);
+  return new E2bBackend(settings, await e2bCloud.diagnose(settings));
+}
 
 let e2b: E2bStandIn;
 let backend: E2bBackend;
 
 beforeEach(async () => {
   e2b = await startE2b();
-  backend = new E2bBackend(readSettings(e2b.env('self-hosted')));
+  backend = await backendFor(e2b.env('self-hosted'));
 });
 afterEach(async () => {
-  await backend.onApplicationShutdown();
+  await backend.close();
   await e2b.stop();
 });
 
@@ -47,7 +53,7 @@ print([json.loads(answers.readline())["result"] for _ in asks])
 });
 
 it('says what to set when neither form is configured', async () => {
-  const unset = new E2bBackend(readSettings({ ...e2b.env('cloud'), E2B_API_KEY: undefined }));
+  const unset = await backendFor({ ...e2b.env('cloud'), E2B_API_KEY: undefined });
   await expect(unset.resolve([])).rejects.toThrow('needs E2B_API_KEY for the cloud, or');
 });
 
@@ -92,7 +98,7 @@ describe('requirements', () => {
       .launch(['alpha==1.0'], { policy: {}, variables: {} })
       .catch((error: Error) => error.message);
     await eventually(() => expect(e2b.kernels).toBe(1));
-    await backend.onApplicationShutdown();
+    await backend.close();
     expect(e2b.kernels).toBe(0);
     expect(await launch).toContain('The server is stopping');
   });

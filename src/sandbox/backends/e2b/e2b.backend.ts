@@ -1,28 +1,26 @@
-import type { OnApplicationShutdown } from '@nestjs/common';
 import { z } from 'zod';
 import type { Settings } from '../../../config/settings';
 import { BoundedTasks } from '../../environments/bounded-tasks';
 import { RUNNER_REQUIREMENT } from '../../environments/environments.service';
+import { readGuestFiles } from '../../environments/guest-files.service';
 import { redact } from '../../environments/redact';
 import { normalisePins, normaliseRequirements } from '../../environments/requirement';
 import { workerMemory } from '../../limits/worker-memory';
-import type { Terms } from '../../program';
+import type { GuestProcess, LaunchOptions } from '../../program';
 import { LoadError, SandboxUnavailableError } from '../../sandbox.errors';
-import { goLine, guestCommand, guestVariables } from '../guest-command';
-import { type BackendStatus, type GuestProcess, SandboxBackend } from '../sandbox-backend';
-import { bootstrapCell } from './bootstrap';
-import { e2bForm, selfHostedUrl } from './e2b-deployment';
+import { guestCommand, guestVariables, startLine } from '../guest-command';
+import type { BackendStatus, SandboxBackend } from '../sandbox-backend';
+import { e2bDeployment, selfHostedUrl } from './e2b-deployment';
 import { explainE2bFailure } from './e2b-errors';
 import { E2bGuest } from './e2b-guest';
-import { e2bStatus } from './e2b-status';
 import { Kernel } from './kernel';
-import { leaseContext, leaseSandbox } from './kernel-session';
+import { openContext, openSandbox } from './kernel-session';
 
 const INDEX_FAILURE = /Retrying \(Retry\(|Could not fetch URL|No module named pip/;
 /** `BoundedTasks` keeps the time of an install. */
 const UNTIMED = { timeoutMs: 0 };
 
-const pipFailure = z.object({ pipSaid: z.string() });
+const pipFailure = z.object({ pipError: z.string() });
 const pinList = z.array(z.string());
 const guestLayout = z.object({
   python: z.string(),
@@ -32,18 +30,17 @@ const guestLayout = z.object({
 });
 
 /** Runs each guest in an E2B sandbox of its own, or in a context of a self-hosted server. */
-export class E2bBackend extends SandboxBackend implements OnApplicationShutdown {
-  readonly traits = { sharesClock: false, duplex: false };
-  readonly status: BackendStatus;
+export class E2bBackend implements SandboxBackend {
   private readonly tasks: BoundedTasks;
   private readonly kernels = new Set<Kernel>();
-  private readonly underWay = new Set<Promise<unknown>>();
+  private readonly pending = new Set<Promise<unknown>>();
   private readonly resolutions = new Map<string, readonly string[]>();
-  private bootstrap?: Promise<string>;
+  private guestFiles?: ReturnType<typeof readGuestFiles>;
 
-  constructor(private readonly settings: Settings) {
-    super();
-    this.status = e2bStatus(settings.e2b);
+  constructor(
+    private readonly settings: Settings,
+    readonly status: BackendStatus,
+  ) {
     this.tasks = new BoundedTasks(settings.limits.installSeconds);
   }
 
@@ -61,25 +58,28 @@ export class E2bBackend extends SandboxBackend implements OnApplicationShutdown 
     return pins;
   }
 
-  async launch(pins: readonly string[], { policy, variables }: Terms): Promise<GuestProcess> {
+  async launch(
+    pins: readonly string[],
+    { policy, variables }: LaunchOptions,
+  ): Promise<GuestProcess> {
     const wanted = normalisePins(pins);
     const memory = workerMemory(policy, this.settings.limits);
     return this.inNewKernel(`Installing ${wanted.join(', ')}`, async (kernel) => {
       const layout = guestLayout.parse(await runPip(kernel, 'install', wanted));
       await kernel.request({
         action: 'start',
-        command: guestCommand(layout, { backend: 'e2b', memory: memory.bytes }),
+        command: guestCommand(layout, { memory: memory.bytes }),
         variables: guestVariables(layout),
-        go: goLine(variables),
+        go: startLine(variables),
       });
       return new E2bGuest(kernel, memory);
     });
   }
 
-  async onApplicationShutdown(): Promise<void> {
+  async close(): Promise<void> {
     this.tasks.stop();
     // A sandbox that is being created can only be killed once it has an id.
-    await Promise.allSettled(this.underWay);
+    await Promise.allSettled(this.pending);
     await Promise.all([...this.kernels].map((kernel) => kernel.close()));
   }
 
@@ -90,10 +90,10 @@ export class E2bBackend extends SandboxBackend implements OnApplicationShutdown 
       let kernel: Kernel | undefined;
       signal.addEventListener('abort', () => void kernel?.close());
       try {
-        const cell = await (this.bootstrap ??= bootstrapCell());
+        const files = await (this.guestFiles ??= readGuestFiles());
         kernel = await this.open();
         signal.throwIfAborted();
-        await kernel.bootstrap(cell);
+        await kernel.bootstrap(files);
         return await work(kernel);
       } catch (error) {
         await kernel?.close();
@@ -101,14 +101,14 @@ export class E2bBackend extends SandboxBackend implements OnApplicationShutdown 
         throw this.explain(error);
       }
     });
-    this.underWay.add(task);
-    return task.finally(() => this.underWay.delete(task));
+    this.pending.add(task);
+    return task.finally(() => this.pending.delete(task));
   }
 
   private async open(): Promise<Kernel> {
     const { e2b } = this.settings;
-    const lease = await (e2bForm(e2b) === 'cloud' ? leaseSandbox(e2b) : leaseContext(e2b));
-    const kernel: Kernel = new Kernel(lease, () => this.kernels.delete(kernel));
+    const session = await (e2bDeployment(e2b) === 'cloud' ? openSandbox(e2b) : openContext(e2b));
+    const kernel: Kernel = new Kernel(session, () => this.kernels.delete(kernel));
     this.kernels.add(kernel);
     return kernel;
   }
@@ -118,7 +118,7 @@ export class E2bBackend extends SandboxBackend implements OnApplicationShutdown 
     const { e2b } = this.settings;
     const reason = explainE2bFailure(error);
     return new SandboxUnavailableError(
-      e2bForm(e2b) === 'cloud'
+      e2bDeployment(e2b) === 'cloud'
         ? `Could not start an E2B sandbox: ${reason}.`
         : `Could not use the code interpreter at ${selfHostedUrl(e2b)}: ${reason}. Check that it ` +
             'runs, and check E2B_JUPYTER_HOST and E2B_JUPYTER_PORT.',
@@ -136,7 +136,7 @@ async function runPip(
   if (!data) return answer;
 
   const failure = `Cannot ${action} ${lines.join(', ')}`;
-  const reason = redact(data.pipSaid);
+  const reason = redact(data.pipError);
   if (!INDEX_FAILURE.test(reason)) throw new LoadError(`${failure}:\n${reason}`);
   throw new SandboxUnavailableError(
     `${failure}: the package index cannot be read from the E2B sandbox. Check its network, and ` +

@@ -3,7 +3,7 @@ import { Logger } from '@nestjs/common';
 import { NotFoundError } from 'e2b';
 import type { Settings } from '../../../config/settings';
 import { selfHostedUrl } from './e2b-deployment';
-import { explainE2bFailure, patiently, wasAlreadyGone } from './e2b-errors';
+import { explainE2bFailure, retryOnRateLimit, wasAlreadyGone } from './e2b-errors';
 
 const REQUEST_TIMEOUT_MS = 30_000;
 /** Two renewals in a row may fail without harm. */
@@ -12,7 +12,7 @@ const RENEWALS_PER_LIFETIME = 4;
 const logger = new Logger('E2B');
 
 /** A kernel that nobody else uses. */
-export interface Lease {
+export interface KernelSession {
   readonly sandbox: Sandbox;
   readonly context?: Context;
   /** Ends the kernel. Never rejects. */
@@ -20,10 +20,10 @@ export interface Lease {
 }
 
 /** A whole sandbox, renewed for as long as it is held. */
-export async function leaseSandbox(settings: Settings['e2b']): Promise<Lease> {
+export async function openSandbox(settings: Settings['e2b']): Promise<KernelSession> {
   const { apiKey, apiUrl, sandboxUrl, template, lifetimeSeconds } = settings;
   const timeoutMs = lifetimeSeconds * 1000;
-  const sandbox = await patiently(() =>
+  const sandbox = await retryOnRateLimit(() =>
     Sandbox.create({
       ...{ apiKey, apiUrl, sandboxUrl, template, timeoutMs },
       debug: false,
@@ -49,13 +49,13 @@ export async function leaseSandbox(settings: Settings['e2b']): Promise<Lease> {
 }
 
 /** A context on the one self-hosted server, where calls would otherwise share a kernel. */
-export async function leaseContext(settings: Settings['e2b']): Promise<Lease> {
+export async function openContext(settings: Settings['e2b']): Promise<KernelSession> {
   const sandbox = await Sandbox.create({
     debug: true,
     sandboxUrl: selfHostedUrl(settings),
     requestTimeoutMs: REQUEST_TIMEOUT_MS,
   });
-  const context = await patiently(() => sandbox.createCodeContext({ language: 'python' }));
+  const context = await retryOnRateLimit(() => sandbox.createCodeContext({ language: 'python' }));
   const release = (): Promise<void> =>
     end(`the context ${context.id}`, () => sandbox.removeCodeContext(context));
   return { sandbox, context, release };
@@ -63,7 +63,7 @@ export async function leaseContext(settings: Settings['e2b']): Promise<Lease> {
 
 async function end(name: string, request: () => Promise<unknown>): Promise<void> {
   try {
-    await patiently(request);
+    await retryOnRateLimit(request);
   } catch (error) {
     if (!wasAlreadyGone(error)) logger.warn(`Could not end ${name}: ${explainE2bFailure(error)}.`);
   }

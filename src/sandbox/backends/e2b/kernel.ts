@@ -1,11 +1,12 @@
 import type { Execution } from '@e2b/code-interpreter';
-import { pythonLiteral, RELAY } from './bootstrap';
-import { patiently, RelayMissingError } from './e2b-errors';
+import { RelayMissingError, retryOnRateLimit } from './e2b-errors';
 import { type Frame, FrameReader } from './frames';
-import type { Lease } from './kernel-session';
+import type { KernelSession } from './kernel-session';
 
 /** The relay ends a cell well before this, unless it installs. */
 const CELL_TIMEOUT_MS = 60_000;
+/** The kernel's name for the `Kernel` of guest/box_relay/kernel.py. */
+const RELAY = 'mcp_box_relay';
 
 export type KernelRequest =
   | { action: 'resolve' | 'install'; lines: readonly string[] }
@@ -28,11 +29,24 @@ export class Kernel {
   private interrupt?: (reason: Error) => void;
 
   constructor(
-    private readonly lease: Lease,
+    private readonly session: KernelSession,
     private readonly onClosed: () => void,
   ) {}
 
-  async bootstrap(cell: string): Promise<void> {
+  /** The first cell brings the guest's files: a self-hosted server has no other way in. */
+  async bootstrap(files: readonly { name: string; text: string }[]): Promise<void> {
+    const cell = `import base64, json, pathlib, sys, tempfile
+if sys.version_info < (3, 10):
+    raise RuntimeError("tools need Python 3.10 or later, not " + sys.version.split()[0])
+root = tempfile.mkdtemp(prefix="mcp-box-worker-")
+for file in json.loads(base64.b64decode(${pythonLiteral(files)})):
+    path = pathlib.Path(root, "guest", file["name"].replace("\\\\", "/"))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(file["text"].encode())
+sys.path.insert(0, root + "/guest")
+from box_relay.kernel import Kernel
+${RELAY} = Kernel(root)
+`;
     await this.run(cell, CELL_TIMEOUT_MS);
   }
 
@@ -52,7 +66,7 @@ export class Kernel {
 
   /** Fails the request that is under way. Safe to repeat, and never rejects. */
   close(): Promise<void> {
-    this.closing ??= this.lease.release().then(this.onClosed);
+    this.closing ??= this.session.release().then(this.onClosed);
     this.interrupt?.(new Error('the kernel was closed'));
     return this.closing;
   }
@@ -62,7 +76,7 @@ export class Kernel {
     timeoutMs: number,
     onText?: (text: string) => void,
   ): Promise<void> {
-    const { sandbox, context } = this.lease;
+    const { sandbox, context } = this.session;
     const runCode = (): Promise<Execution> => {
       if (this.closing) throw new Error('the kernel was closed');
       // The SDK leaks its request timer on a refusal. The limits of calls and installs cover this.
@@ -76,10 +90,15 @@ export class Kernel {
     // `runCode` takes no signal.
     const { error } = await new Promise<Execution>((resolve, reject) => {
       this.interrupt = reject;
-      patiently(runCode).then(resolve, reject);
+      retryOnRateLimit(runCode).then(resolve, reject);
     });
     if (!error) return;
     const isMissing = error.name === 'NameError' && error.value.includes(`'${RELAY}'`);
     throw new (isMissing ? RelayMissingError : Error)(`${error.name}: ${error.value}`);
   }
+}
+
+/** A Python string that holds JSON. Base64 keeps it from IPython's magics, and from being code. */
+function pythonLiteral(value: unknown): string {
+  return `"${Buffer.from(JSON.stringify(value)).toString('base64')}"`;
 }

@@ -2,85 +2,69 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Logger } from '@nestjs/common';
-import type { Settings } from '../../../config/settings';
-import type { EnvironmentsService } from '../../environments/environments.service';
-import type { GuestFiles } from '../../environments/guest-files.service';
-import type { PythonEnvironment } from '../../environments/python-environment';
-import { spawnDetached } from '../../environments/spawn-detached';
-import type { DisksService } from '../../limits/disks.service';
+import { spawnDetached } from '../../environments/processes';
 import { workerMemory } from '../../limits/worker-memory';
-import type { Terms } from '../../program';
-import { notEnforcedBy } from '../enforcement';
+import type { GuestProcess, LaunchOptions } from '../../program';
+import { BASIC_GUARANTEES, notEnforced } from '../capabilities';
 import { guestCommand, guestVariables } from '../guest-command';
-import {
-  type BackendStatus,
-  CHILD_PROCESS_TRAITS,
-  type GuestProcess,
-  SandboxBackend,
-} from '../sandbox-backend';
+import type { BackendDefinition, BackendServices } from '../sandbox-backend';
 import { GUEST_STDIO, SupervisedGuest } from '../supervised-guest';
 
+const IS_LINUX = process.platform === 'linux';
+const START_WARNING =
+  'SANDBOX_MODE=local runs uploads with no sandbox: they can do whatever this user can.';
+const DOCTOR_WARNING =
+  "SANDBOX_MODE=local runs uploads with this user's rights. Unset it for a sandbox.";
+
+const logger = new Logger('LocalBackend');
+
 /** Runs guests as plain child processes, with all the rights of the server's user. */
-export class LocalBackend extends SandboxBackend {
-  private readonly logger = new Logger('LocalBackend');
+export const local: BackendDefinition = {
+  name: 'local',
+  enforces: BASIC_GUARANTEES,
+  honours: IS_LINUX ? ['disk', 'memory'] : ['disk'],
+  protectsServer: false,
+  sharesClock: IS_LINUX,
+  duplex: true,
+  isSelected: ({ sandbox }) => sandbox.mode === 'local',
+  diagnose: () => ({ name: 'none', warnings: [DOCTOR_WARNING] }),
+  create: (services) => ({
+    status: { name: local.name, warnings: [`${START_WARNING} ${notEnforced(local.enforces)}`] },
+    resolve: (requirements) => services.environments.resolve(requirements),
+    launch: (pins, options) => launch(services, pins, options),
+  }),
+};
 
-  readonly traits = CHILD_PROCESS_TRAITS;
-  readonly status: BackendStatus = {
-    name: 'local',
-    warnings: [
-      'SANDBOX_MODE=local runs uploads with no sandbox: they can do whatever this user can. ' +
-        `Not enforced: ${notEnforcedBy('local').join(', ')}.`,
-    ],
-  };
-
-  constructor(
-    private readonly settings: Settings,
-    private readonly environments: EnvironmentsService,
-    private readonly guestFiles: GuestFiles,
-    private readonly disks: DisksService,
-  ) {
-    super();
-  }
-
-  resolve(requirements: readonly string[]): Promise<readonly string[]> {
-    return this.environments.resolve(requirements);
-  }
-
-  async launch(pins: readonly string[], terms: Terms): Promise<GuestProcess> {
-    const environment = await this.environments.ensure(pins);
-    const start = (data?: string): Promise<GuestProcess> => this.start(environment, terms, data);
-    return terms.diskId === undefined ? start() : this.disks.lend(terms.diskId, start);
-  }
-
-  private async start(
-    { python, sitePackages }: PythonEnvironment,
-    { policy, variables }: Terms,
-    data?: string,
-  ): Promise<GuestProcess> {
-    const guestDirectory = await this.guestFiles.directoryFor(python);
+async function launch(
+  { settings, environments, guestFiles, disks }: BackendServices,
+  pins: readonly string[],
+  { policy, variables, diskId }: LaunchOptions,
+): Promise<GuestProcess> {
+  const { python, sitePackages } = await environments.ensure(pins);
+  const guestDirectory = await guestFiles.directoryFor(python);
+  const memory = workerMemory(policy, settings.limits);
+  return disks.attach(diskId, async (data) => {
     const scratch = await mkdtemp(join(tmpdir(), 'mcp-box-worker-'));
     const layout = { python, sitePackages, scratch, guest: guestDirectory };
-    const memory = workerMemory(policy, this.settings.limits);
-    const command = guestCommand(layout, { backend: 'local', memory: memory.bytes });
     try {
-      const child = await spawnDetached(command, {
+      const child = await spawnDetached(guestCommand(layout, { memory: memory.bytes }), {
         cwd: data ?? scratch,
         env: guestVariables(layout),
         stdio: [...GUEST_STDIO],
       });
       const guest = new SupervisedGuest(child, memory);
-      void guest.ended.then(() => this.remove(scratch));
+      void guest.ended.then(() => remove(scratch));
       guest.release(variables);
       return guest;
     } catch (error) {
-      await this.remove(scratch);
+      await remove(scratch);
       throw error;
     }
-  }
+  });
+}
 
-  private async remove(scratch: string): Promise<void> {
-    await rm(scratch, { recursive: true, force: true }).catch((error: Error) =>
-      this.logger.warn(`Could not remove a worker's scratch directory: ${error.message}`),
-    );
-  }
+async function remove(scratch: string): Promise<void> {
+  await rm(scratch, { recursive: true, force: true }).catch((error: Error) =>
+    logger.warn(`Could not remove a worker's scratch directory: ${error.message}`),
+  );
 }

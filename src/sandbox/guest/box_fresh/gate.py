@@ -15,8 +15,6 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 HOST = 3
-# Ending a process and forking the next would take a core from the answer, which is on its way.
-GIVE_WAY_SECONDS = 0.002
 RETIRING = b'{"jsonrpc":"2.0","id":0,"error":{"code":-32003,"message":"No longer fresh."}}\n'
 
 # Numbers stay text: they are only passed on, and a long one is slow to convert.
@@ -56,8 +54,6 @@ class Gate:
                 if not pid:
                     self._retire()
                 self._zygote.send(b".")
-                if not self._requests:
-                    select.select([self._host.socket], [], [], GIVE_WAY_SECONDS)
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
         self._retire()

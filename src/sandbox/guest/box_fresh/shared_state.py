@@ -1,6 +1,7 @@
 """What could carry over from one forked call to the next."""
 
 import os
+import shutil
 import signal
 import stat
 from contextlib import suppress
@@ -23,7 +24,7 @@ def shared_by_forks() -> str | None:
     return next((name for name, is_found in findings.items() if is_found), None)
 
 
-def surroundings() -> object:
+def inherited_state() -> object:
     """What a call can change from outside this process, and the next would inherit."""
     return (
         _read("/proc/self/limits"),
@@ -34,29 +35,22 @@ def surroundings() -> object:
     )
 
 
-def sweep(earlier_surroundings: object) -> bool:
+def clean_up(earlier_state: object) -> bool:
     """Cleans up after a call. Returns whether the sandbox is now as it was before."""
     try:
         if _has_children():
             return False
-        for directory in SCRATCH:
-            _empty(directory)
+        for entry in [entry for directory in SCRATCH for entry in os.scandir(directory)]:
+            if entry.is_dir(follow_symlinks=False):
+                shutil.rmtree(entry.path)
+            else:
+                os.unlink(entry.path)
         for descriptor in (1, 2):
             with suppress(OSError):
                 os.set_blocking(descriptor, True)
-        return surroundings() == earlier_surroundings
+        return inherited_state() == earlier_state
     except (OSError, RecursionError, MemoryError):
         return False
-
-
-def _empty(directory: str) -> None:
-    """shutil would map six more libraries, and each fork pays for every mapping."""
-    for entry in list(os.scandir(directory)):
-        if entry.is_dir(follow_symlinks=False):
-            _empty(entry.path)
-            os.rmdir(entry.path)
-        else:
-            os.unlink(entry.path)
 
 
 def _has_children() -> bool:

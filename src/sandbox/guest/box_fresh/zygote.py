@@ -11,23 +11,15 @@ from typing import NoReturn
 from box_fresh import shared_state
 from box_fresh.prctl import adopt_orphans
 from box_fresh.randomness import Generators
-from box_fresh.rehearsal import Rehearsal
-from box_runner.server import Server
 
 CHANNEL = 3
-# The interpreter rewrites a function's code until it has run some dozen times.
-REHEARSALS = 100
 GATE = os.path.join(os.path.dirname(__file__), "gate.py")
 
 
-def fork_for_each_call(server: Server, code: str) -> None:
+def fork_for_each_call(code: str) -> None:
     """Returns in each call's process, whose channel then carries that one call."""
     if "async def" in code:
         import box_runner.event_loop  # noqa: F401 - or every call would import asyncio anew.
-    # Before the look at what is shared: the upload may have put its own code in the runner's way.
-    rehearsal = Rehearsal(server)
-    for _ in range(REHEARSALS):
-        rehearsal.run()
     shared = shared_state.shared_by_forks()
     with _start_gate() as gate:
         # The upload may have set a default time-out for sockets.
@@ -40,7 +32,7 @@ def fork_for_each_call(server: Server, code: str) -> None:
             )
             _offer(gate, _open_channel(), pid=0)
         else:
-            _fork_until_soiled(gate, rehearsal)
+            _fork_while_clean(gate)
 
 
 def _start_gate() -> socket.socket:
@@ -56,10 +48,10 @@ def _start_gate() -> socket.socket:
     return ours
 
 
-def _fork_until_soiled(gate: socket.socket, rehearsal: Rehearsal) -> None:
+def _fork_while_clean(gate: socket.socket) -> None:
     adopt_orphans()
     generators = Generators()
-    surroundings = shared_state.surroundings()
+    inherited_state = shared_state.inherited_state()
     # A handler that the upload has set must not run here, where what it did would last.
     handled = [number for number in signal.valid_signals() if callable(signal.getsignal(number))]
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, handled)
@@ -70,14 +62,13 @@ def _fork_until_soiled(gate: socket.socket, rehearsal: Rehearsal) -> None:
         if (child := os.fork()) == 0:
             gate_end.close()
             generators.reseed()
-            rehearsal.run()
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             return
         _offer(gate, gate_end, child)
         _, status = os.waitpid(child, 0)
         if not _was_answered(gate):
             _end_like(status)
-        if not shared_state.sweep(surroundings):
+        if not shared_state.clean_up(inherited_state):
             gate.close()
             while True:
                 signal.pause()

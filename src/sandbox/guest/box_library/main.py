@@ -11,8 +11,6 @@ from box_runner.errors import ReportableError, describe_exception
 from box_runner.loader import filename_of
 
 SERVER_ERROR = -32000
-# A few calls side by side hold more than the default allows, and would be scanned again and again.
-YOUNG_OBJECTS = 5000
 
 
 def serve(channel: Channel, load: dict[str, Any]) -> NoReturn:
@@ -20,7 +18,6 @@ def serve(channel: Channel, load: dict[str, Any]) -> NoReturn:
     filename = filename_of(params["name"])
     transport = None
     status = 0
-    gc.set_threshold(YOUNG_OBJECTS)
     try:
         script = Script(params["code"], filename)
         # These import the library, which may fail like any import of the file's own.

@@ -28,15 +28,12 @@ except ModuleNotFoundError:
     _envelope = None
 
 _validate = TypeAdapter(types.JSONRPCMessage).validate_python
-# Trying each kind of message in turn is slow, and nearly all are requests.
-_validate_request = types.JSONRPCRequest.model_validate if IS_V2 else _validate
 _DUMP = {"by_alias": True, "exclude_unset" if IS_V2 else "exclude_none": True}
 
 
 def to_item(message: dict[str, Any]) -> Any:
     """A JSON-RPC message as the library's streams carry it."""
-    is_request = "method" in message and "id" in message
-    parsed = (_validate_request if is_request else _validate)(message)
+    parsed = _validate(message)
     return _envelope(parsed) if _envelope else parsed
 
 

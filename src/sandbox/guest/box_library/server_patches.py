@@ -37,14 +37,14 @@ class ServerPatches:
         show_each_calls_client()
         sdk.skip_era_routing(self._transport)
         self._replace_stdio()
-        self._take_low_level()
-        self._take_uvicorn()
-        self._take_high_level(sdk.HighLevelServer)
+        self._patch_low_level()
+        self._patch_uvicorn()
+        self._patch_high_level(sdk.HighLevelServer)
         # SDK 1 logs a line for every request, which costs more than a quick call does.
         logging.getLogger("mcp.server.lowlevel.server").setLevel(logging.WARNING)
         if with_fastmcp:
             fastmcp = import_module("fastmcp").FastMCP
-            self._take_high_level(fastmcp)
+            self._patch_high_level(fastmcp)
             if sdk.IS_V2:
                 watch_fastmcp(fastmcp)
         return list(self._stdio_runners)[-1]
@@ -80,7 +80,7 @@ class ServerPatches:
             if name.partition(".")[0] == "mcp" and vars(module).get("stdio_server") is original:
                 vars(module)["stdio_server"] = self._transport.open
 
-    def _take_low_level(self) -> None:
+    def _patch_low_level(self) -> None:
         original = sdk.LowLevelServer.run
 
         async def run(server: Any, read_stream: Any, *args: Any, **options: Any) -> None:
@@ -91,7 +91,7 @@ class ServerPatches:
         sdk.LowLevelServer.run = run
         self._note_instances(sdk.LowLevelServer)
 
-    def _take_high_level(self, kind: Any) -> None:
+    def _patch_high_level(self, kind: Any) -> None:
         async def run_async(server: Any, *_: object, **__: object) -> None:
             await self._serve(server)
 
@@ -104,21 +104,21 @@ class ServerPatches:
         if sdk.IS_V2:
             keep_parameter_notes(kind)
 
-    def _take_uvicorn(self) -> None:
+    def _patch_uvicorn(self) -> None:
         uvicorn: Any = import_module("uvicorn")
         original_run, original_serve = uvicorn.run, uvicorn.Server.serve
 
-        def is_on_the_side() -> bool:
+        def is_auxiliary() -> bool:
             return self._attached or threading.current_thread() is not threading.main_thread()
 
         def run(*args: Any, **options: Any) -> None:
-            if is_on_the_side():
+            if is_auxiliary():
                 original_run(*args, **options)
             else:
                 asyncio.run(self.serve_chosen())
 
         async def serve(*args: Any, **options: Any) -> None:
-            await (original_serve(*args, **options) if is_on_the_side() else self.serve_chosen())
+            await (original_serve(*args, **options) if is_auxiliary() else self.serve_chosen())
 
         uvicorn.run, uvicorn.Server.serve = run, serve
 

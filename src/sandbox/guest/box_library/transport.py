@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -13,7 +14,7 @@ from box_library.client_view import HANDSHAKE
 from box_library.threads import call_of_this_thread, carry_calls_into_threads
 from box_runner import running
 from box_runner.box_calls import BoxCalls
-from box_runner.channel import Channel, decode, flush_log
+from box_runner.channel import Channel, flush_log
 
 READ_BYTES = 1 << 16
 
@@ -128,7 +129,7 @@ class Transport:
         if b"\n" in data:
             *lines, self._partial = self._partial.split(b"\n")
             for line in lines:
-                self._take(decode(line))
+                self._take(json.loads(line))
 
     def _take(self, message: dict[str, Any] | None) -> None:
         if message is None:

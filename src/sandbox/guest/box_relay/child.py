@@ -6,7 +6,7 @@ import socket
 
 OUTPUTS = {"stdout": 1, "stderr": 2}
 CHANNEL = 3
-LIFELINE = 4
+CONTROL = 4
 SIGNALLED = 128
 MAX_REPORT_BYTES = 64
 
@@ -16,9 +16,9 @@ class Child:
         pipes = {number: os.pipe() for number in OUTPUTS.values()}
         self.outputs = {name: pipes[number][0] for name, number in OUTPUTS.items()}
         self.channel, channel = socket.socketpair()
-        self.lifeline, lifeline = socket.socketpair()
+        self.control, control = socket.socketpair()
         ends = {number: end for number, (_, end) in pipes.items()}
-        ends |= {CHANNEL: channel.detach(), LIFELINE: lifeline.detach()}
+        ends |= {CHANNEL: channel.detach(), CONTROL: control.detach()}
         ends = {number: _out_of_the_way(end) for number, end in ends.items()}
 
         # subprocess cannot renumber descriptors, and posix_spawn cannot change directory.
@@ -38,26 +38,26 @@ class Child:
             os.close(end)
         for descriptor in (self.channel.fileno(), *self.outputs.values()):
             os.set_blocking(descriptor, False)
-        self._ending: dict[str, object] | None = None
+        self._exit_status: dict[str, object] | None = None
 
     def release(self, line: str) -> None:
         """Lets the supervisor start the worker, with the variables in the line."""
-        self.lifeline.sendall(line.encode())
+        self.control.sendall(line.encode())
 
     def end(self) -> dict[str, object]:
         """Stops the guest if it still runs, and says how it ended once its processes are gone."""
-        if self._ending is None:
+        if self._exit_status is None:
             try:
-                self.lifeline.shutdown(socket.SHUT_WR)
-                report = self.lifeline.recv(MAX_REPORT_BYTES).decode(errors="replace")
+                self.control.shutdown(socket.SHUT_WR)
+                report = self.control.recv(MAX_REPORT_BYTES).decode(errors="replace")
             except OSError:
                 report = ""
             code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
-            self._ending = {"report": report, "code": code if code >= 0 else SIGNALLED - code}
-        return self._ending
+            self._exit_status = {"report": report, "code": code if code >= 0 else SIGNALLED - code}
+        return self._exit_status
 
 
 def _out_of_the_way(descriptor: int) -> int:
-    moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, LIFELINE + 1)
+    moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, CONTROL + 1)
     os.close(descriptor)
     return moved

@@ -31,7 +31,7 @@ class Kernel:
         try:
             frames.add("returned", self._handle(json.loads(b64decode(request)), frames))
         except packages.PipError as error:
-            frames.add("returned", {"pipSaid": str(error)})
+            frames.add("returned", {"pipError": str(error)})
         except BaseException:
             # The kernel is interrupted when the host hangs up, and before it is shut down.
             self._clean_up()

@@ -25,8 +25,8 @@ class Relay:
 
     def exchange(self, data: bytes, frames: Frames) -> str:
         """Delivers `data`, and relays until it is the host's turn. Returns why it stopped."""
-        lifeline = self._child.lifeline.fileno()
-        if data and select.select([lifeline], [], [], 0)[0]:
+        control = self._child.control.fileno()
+        if data and select.select([control], [], [], 0)[0]:
             frames.add("undelivered")
             return self._finish(frames)
 
@@ -39,12 +39,12 @@ class Relay:
                 return "busy"
             frames.flush()
             readable, writable, _ = select.select(
-                [lifeline, *self._open.values()],
+                [control, *self._open.values()],
                 [self._channel] if self._unsent else [],
                 [],
                 seconds,
             )
-            if lifeline in readable:
+            if control in readable:
                 return self._finish(frames)
             if writable:
                 self._write()
@@ -84,7 +84,7 @@ class Relay:
         return chunk
 
     def _finish(self, frames: Frames) -> str:
-        ending = self._child.end()
+        exit_status = self._child.end()
         self._forward(frames)
-        frames.add("ended", ending)
+        frames.add("ended", exit_status)
         return "waiting"

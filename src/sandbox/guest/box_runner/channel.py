@@ -3,17 +3,11 @@
 import json
 import os
 import sys
-from _thread import allocate_lock  # Importing `threading` would slow every fork.
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from box_runner.json_values import encode_json
-
-_read_json = json.JSONDecoder().raw_decode
-
-
-def decode(line: bytes | bytearray) -> Any:
-    return _read_json(line.decode())[0]
 
 
 class Channel:
@@ -22,7 +16,7 @@ class Channel:
         os.set_inheritable(descriptor, False)
         self.descriptor = descriptor
         self._owner = os.getpid()
-        self._writing = allocate_lock()
+        self._writing = threading.Lock()
         self.incoming = self._read()
         self._diverted: Callable[[], dict[str, Any] | None] | None = None
 
@@ -31,7 +25,7 @@ class Channel:
         """Whether this is a copy of the runner that a tool made with fork(). It stays silent."""
         return os.getpid() != self._owner
 
-    def claim(self) -> None:
+    def take_ownership(self) -> None:
         """Makes this process, a fork of the runner's own, the one that speaks."""
         self._owner = os.getpid()
 
@@ -50,7 +44,7 @@ class Channel:
     def _read(self) -> Iterator[dict[str, Any]]:
         with open(self.descriptor, "rb", buffering=1 << 16, closefd=False) as lines:
             while not self.in_forked_child and (line := lines.readline()):
-                yield decode(line)
+                yield json.loads(line)
 
     def send(self, message: dict[str, Any]) -> None:
         self.send_line(encode_json({"jsonrpc": "2.0", **message}))

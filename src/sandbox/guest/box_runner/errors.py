@@ -2,14 +2,11 @@
 
 import reprlib
 import sys
-from typing import TYPE_CHECKING
+from traceback import TracebackException
 
 from pydantic_core import ErrorDetails
 
 import mcp_box
-
-if TYPE_CHECKING:
-    from traceback import TracebackException
 
 MAX_PROBLEMS = 10
 
@@ -40,8 +37,6 @@ def describe_exception(error: BaseException, filename: str) -> str:
     """Python's own report, cut down to the frames in `filename`."""
     if isinstance(error, ReportableError):
         return str(error)
-    from traceback import TracebackException
-
     report = TracebackException.from_exception(error)
     _keep_frames_of(filename, report)
     return f"{''.join(report.format())}\n{advice_for(error)}".strip()
@@ -76,7 +71,7 @@ def _is_third_party(module: str) -> bool:
     return "." not in module and module not in sys.stdlib_module_names
 
 
-def _keep_frames_of(filename: str, report: "TracebackException") -> None:
+def _keep_frames_of(filename: str, report: TracebackException) -> None:
     report.stack[:] = [frame for frame in report.stack if frame.filename == filename]
     grouped = getattr(report, "exceptions", None) or ()
     for linked in (report.__cause__, report.__context__, *grouped):

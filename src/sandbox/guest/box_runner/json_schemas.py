@@ -50,16 +50,10 @@ class _OutputGenerator(_Generator):
 
     _classes_entered = 0
 
-    def datetime_schema(self, schema: core_schema.DatetimeSchema) -> JsonSchemaValue:
-        # "date-time" and "time" demand a zone.
-        return _without_format(super().datetime_schema(schema))
-
-    def time_schema(self, schema: core_schema.TimeSchema) -> JsonSchemaValue:
-        return _without_format(super().time_schema(schema))
-
     def timedelta_schema(self, schema: core_schema.TimedeltaSchema) -> JsonSchemaValue:
-        # "duration" has no fractions and no sign.
-        return _without_format(super().timedelta_schema(schema))
+        # "duration" has no fractions and no sign. portable-schema.ts drops the other formats.
+        generated = super().timedelta_schema(schema)
+        return {key: value for key, value in generated.items() if key != "format"}
 
     def bytes_schema(self, schema: core_schema.BytesSchema) -> JsonSchemaValue:
         # The runner encodes bytes, except in a class, which serialises by its own settings.
@@ -80,7 +74,3 @@ class _OutputGenerator(_Generator):
         self._classes_entered += 1
         yield
         self._classes_entered -= 1
-
-
-def _without_format(schema: JsonSchemaValue) -> JsonSchemaValue:
-    return {key: value for key, value in schema.items() if key != "format"}

@@ -11,8 +11,6 @@ from pydantic_core import to_json, to_jsonable_python
 
 from mcp_box import Image
 
-SCALARS = frozenset({str, int, float, bool, type(None)})
-
 write_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
@@ -59,8 +57,6 @@ def null_non_finite(value: object) -> Any:
 def _replace(value: Any, kinds: tuple[type, ...], change: Callable[[Any], object]) -> Any:
     if isinstance(value, kinds):
         return change(value)
-    if type(value) in SCALARS:
-        return value
     if type(value) is dict:
         return {_sendable(key): _replace(item, kinds, change) for key, item in value.items()}
     if type(value) in (list, tuple, set, frozenset):

@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 
 from box_runner.channel import Channel, flush_log
 from box_runner.errors import ReportableError
-from box_runner.json_values import encode_json
 from box_runner.output_tags import tag_lines
 from box_runner.server import Server
 
@@ -29,19 +28,19 @@ def main(*, fresh: bool = False) -> NoReturn:
             serve(channel, request)
         if "id" in request:
             reply = _answer(server, request)
-            channel.send_line(encode_json(reply))
+            channel.send(reply)
             if fresh and request["method"] == "box/load" and "result" in reply:
                 from box_fresh.zygote import fork_for_each_call
 
-                fork_for_each_call(server, request["params"]["code"])
-                channel.claim()
+                fork_for_each_call(request["params"]["code"])
+                channel.take_ownership()
     flush_log()
     # A normal exit would wait for any thread that a tool left running.
     os._exit(0)
 
 
 def _answer(server: Server, request: dict[str, Any]) -> dict[str, Any]:
-    reply = {"jsonrpc": "2.0", "id": request["id"]}
+    reply = {"id": request["id"]}
     # Past this time the host counts on the call not being run here, and sends it elsewhere.
     if "startBy" in request and monotonic() * 1000 > request["startBy"]:
         reply["error"] = {"code": NOT_STARTED, "message": "Too late to start."}

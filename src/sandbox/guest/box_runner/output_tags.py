@@ -1,4 +1,4 @@
-"""Starts each printed line with its call's id, which src/sandbox/pool/line-tags.ts takes off.
+"""Starts each printed line with its call's id, which src/sandbox/workers/guest-output.ts removes.
 
 Output and answers travel apart, so the time at which a line arrives does not tell whose it is.
 """

@@ -48,8 +48,6 @@ class ReturnType:
     def __init__(self, schema: CoreSchema) -> None:
         self.schema = schema
         self.wrapped = not _is_object(schema, {})
-        bare_type = schema["type"] if len(schema) == 1 else None
-        self._sent_as_it_is = {"int": int, "str": str, "bool": bool}.get(bare_type or "")
         self._validator = SchemaValidator(schema)
         self._serializer = SchemaSerializer(schema)
 
@@ -66,8 +64,6 @@ class ReturnType:
             return None if schema is None else cls(schema)
 
     def result(self, value: object) -> Result:
-        if type(value) is self._sent_as_it_is:
-            return {"content": [_block(value)], "structuredContent": {"result": value}}
         data = self._serialise(value)
         finite = null_non_finite(data)
         if finite != data:
@@ -129,6 +125,4 @@ def _content(value: object, data: Any) -> list[dict[str, Any]]:
 
 
 def _block(data: object) -> dict[str, Any]:
-    if type(data) is int:
-        data = str(data)
     return {"type": "text", "text": data if isinstance(data, str) else write_json(data)}

@@ -59,9 +59,6 @@ class Server:
 
         if self._not_yet_listening:
             self._listen(self._not_yet_listening)
-        return self.run(tool, params)
-
-    def run(self, tool: Tool, params: dict[str, Any]) -> Result:
         # The host makes a call's id its progress token.
         call_id = (params.get("_meta") or {}).get("progressToken")
 

@@ -9,7 +9,6 @@ from typing import Any
 from box_runner.arguments import Arguments
 from box_runner.errors import ReportableError, advice_for
 from box_runner.hints import resolved_signature
-from box_runner.json_values import SCALARS
 from box_runner.registry import Declaration
 from box_runner.results import Result, ReturnType, untyped_result
 from mcp_box import Context
@@ -38,8 +37,7 @@ class Tool:
     def call(self, arguments: dict[str, Any], context: Context) -> Result:
         positional, named = self._arguments.bind(arguments, context)
         value = self._function(*positional, **named)
-        # isawaitable() is slow for what it refuses, which is nearly every value.
-        if type(value) not in SCALARS and inspect.isawaitable(value):
+        if inspect.isawaitable(value):
             from box_runner.event_loop import run_to_completion
 
             value = run_to_completion(value)

@@ -1,9 +1,7 @@
 """Kernel limits, which every process of the worker inherits."""
 
-import os
 import resource
 import sys
-from contextlib import suppress
 
 OPEN_FILES = 1024
 
@@ -21,13 +19,6 @@ def limit_processes(count: int) -> None:
     _lower(resource.RLIMIT_NPROC, count + supervisor)
     # Each pipe or socket holds kernel memory that no other limit sees.
     _lower(resource.RLIMIT_NOFILE, OPEN_FILES)
-
-
-def yield_to_server() -> None:
-    """Keeps its share of the CPU, but waking it no longer interrupts the server that woke it."""
-    if sys.platform == "linux":
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _lower(kind: int, value: int) -> None:

@@ -11,7 +11,7 @@ import signal
 
 CHANNEL = 3
 # The server writes one line to say "go", and closes its end, or dies, to say "stop".
-LIFELINE = 4
+CONTROL = 4
 
 
 class Watch:
@@ -28,11 +28,11 @@ class Watch:
         """Ends whatever would survive the supervisor."""
 
 
-def await_go() -> bytes:
+def await_start() -> bytes:
     """Returns the server's line, which holds the worker's variables."""
     line = b""
     while not line.endswith(b"\n"):
-        if not (chunk := os.read(LIFELINE, 1 << 16)):
+        if not (chunk := os.read(CONTROL, 1 << 16)):
             os._exit(1)
         line += chunk
     return line
@@ -41,15 +41,15 @@ def await_go() -> bytes:
 def fork_worker(watch: Watch) -> None:
     """Returns in the worker only."""
     # Whatever started the server may have left it descriptors, which its children inherit in turn.
-    os.closerange(LIFELINE + 1, max(map(int, os.listdir("/dev/fd"))) + 1)
+    os.closerange(CONTROL + 1, max(map(int, os.listdir("/dev/fd"))) + 1)
     worker = os.fork()
     if worker == 0:
-        os.close(LIFELINE)
+        os.close(CONTROL)
         os.setsid()
         return
     try:
         os.close(CHANNEL)
-        os.write(LIFELINE, _supervise(worker, watch).encode())
+        os.write(CONTROL, _supervise(worker, watch).encode())
     finally:
         watch.clean_up(worker)
         os._exit(0)
@@ -63,8 +63,8 @@ def _supervise(worker: int, watch: Watch) -> str:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     while not (outcome := _reap(worker) or watch.check()):
-        ready, _, _ = select.select([LIFELINE, child_ended], [], [], watch.interval)
-        if LIFELINE in ready:
+        ready, _, _ = select.select([CONTROL, child_ended], [], [], watch.interval)
+        if CONTROL in ready:
             return "stopped"
         if ready:
             os.read(child_ended, 4096)

@@ -1,4 +1,4 @@
-import { unfence } from './markdown-fence';
+import { LoadError } from '../../../sandbox/sandbox.errors';
 import { pythonLines } from './python-lines';
 
 /**
@@ -28,4 +28,82 @@ function dedent(lines: readonly string[]): readonly string[] {
       ? text.slice(margin.length)
       : text,
   );
+}
+
+const FENCE = /^[ \t]*(`{3,}(?!`)|~{3,}(?!~))([^`]*)$/;
+const PYTHON_TAG = /^[{.]*i?py(?:thon)?[\d.]*\b/i;
+const TOOL_DECORATOR = /^\s*@\w+\.(?:tool|resource|prompt)(?:\(|\s*$)/;
+
+interface Fence {
+  readonly index: number;
+  readonly marks: string;
+  readonly tag: string;
+}
+
+interface Block {
+  readonly open: number;
+  readonly close: number;
+  readonly tag: string;
+}
+
+/** Blanks all but the Python in a Markdown text. Lines with no fence outside a string are kept. */
+function unfence(lines: readonly string[]): readonly string[] {
+  const blocks = findBlocks(lines);
+  const [block, rival] = likeliestPython(blocks);
+  if (!block) return lines;
+  if (rival) {
+    throw new LoadError(
+      `Lines ${block.open + 1} and ${rival.open + 1} each open a Markdown code block, so it is ` +
+        'not clear which is the file. Send only the code.',
+    );
+  }
+  const inside = (index: number): boolean => index > block.open && index < block.close;
+  const stray = lines.findIndex((line, index) => !inside(index) && TOOL_DECORATOR.test(line));
+  if (stray >= 0) {
+    throw new LoadError(
+      `Line ${stray + 1} is code outside the Markdown code block that line ${block.open + 1} ` +
+        'opens. Send only the code.',
+    );
+  }
+  return lines.map((line, index) => (inside(index) ? line : ''));
+}
+
+function likeliestPython(blocks: Block[]): Block[] {
+  const tagged = blocks.filter(({ tag }) => PYTHON_TAG.test(tag));
+  const untagged = blocks.filter(({ tag }) => tag === '');
+  return [tagged, untagged].find((found) => found.length > 0) ?? blocks;
+}
+
+function findBlocks(lines: readonly string[]): Block[] {
+  const blocks: Block[] = [];
+  for (let start = 0; ;) {
+    const opening = nextFence(lines, start, () => true);
+    if (!opening) return blocks;
+    const { index: open, marks, tag } = opening;
+    const closing = nextFence(lines, open + 1, (end) => !end.tag && end.marks.startsWith(marks));
+    // Unlike a backtick, a tilde is Python: `~~~x` inverts three times.
+    if (!closing && marks.startsWith('~')) return blocks;
+    if (!closing) {
+      throw new LoadError(
+        `Line ${open + 1}: the Markdown fence has no partner, or a string after it is never ` +
+          'closed. Check that the code is whole, and remove the fence.',
+      );
+    }
+    blocks.push({ open, close: closing.index, tag });
+    start = closing.index + 1;
+  }
+}
+
+function nextFence(
+  lines: readonly string[],
+  start: number,
+  accepts: (fence: Fence) => boolean,
+): Fence | undefined {
+  for (const { index, text, begins } of pythonLines(lines, start)) {
+    const [, marks, info = ''] = FENCE.exec(text) ?? [];
+    if (!marks || begins === 'string') continue;
+    const fence = { index, marks, tag: info.trim() };
+    if (accepts(fence)) return fence;
+  }
+  return undefined;
 }

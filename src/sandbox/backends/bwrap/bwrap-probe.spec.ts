@@ -1,4 +1,4 @@
-import { explainFailure } from './bwrap-remedy';
+import { explainFailure } from './bwrap-probe';
 
 it.each([
   ['bwrap: setting up uid map: Permission denied', 'AppArmor'],
@@ -8,9 +8,9 @@ it.each([
   ["bwrap: Can't mount proc on /newroot/proc: Operation not permitted", 'systempaths=unconfined'],
   ['bwrap: Unknown option --perms', '0.8 or later'],
   ['something new', 'user namespaces'],
-])('quotes %j and gives its remedy', (complaint, remedy) => {
-  expect(explainFailure(complaint)).toContain(complaint);
-  expect(explainFailure(complaint)).toContain(remedy);
+])('quotes %j and gives its remedy', (stderr, remedy) => {
+  expect(explainFailure(stderr)).toContain(stderr);
+  expect(explainFailure(stderr)).toContain(remedy);
 });
 
 it("offers Ubuntu's own profile first, then a sysctl that lasts, and says what that opens", () => {

@@ -3,29 +3,27 @@ import { InvalidError } from '../../common/refusals';
 import { SecretMask } from '../../common/secret-mask';
 import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
+import { policyRefusal } from '../../sandbox/backends/capabilities';
+import { BackendDefinition } from '../../sandbox/backends/sandbox-backend';
 import type { Program } from '../../sandbox/program';
-import { SandboxService } from '../../sandbox/sandbox.service';
 import type { SecretValues } from '../../secrets/secrets.service';
 import { enforceable } from './policy-forms';
 import type { PolicyDto } from './policy.dto';
 
-type PolicyTerms = Pick<Program, 'policy' | 'variables' | 'mask'>;
-
-const DEFAULT_TERMS: PolicyTerms = { policy: {}, variables: {} };
+type PolicyOptions = Pick<Program, 'policy' | 'variables' | 'mask'>;
 
 /** Turns a policy into what a worker is started with. */
 @Injectable()
-export class TermsService {
+export class PolicyService {
   constructor(
-    private readonly sandbox: SandboxService,
+    private readonly backend: BackendDefinition,
     private readonly settings: Settings,
   ) {}
 
   /** Throws `InvalidError` where the policy cannot be honoured here: no part of one is dropped. */
-  termsOf(given: PolicyDto | undefined, secrets: SecretValues): PolicyTerms {
-    if (!given) return DEFAULT_TERMS;
+  launchOptions(given: PolicyDto | undefined, secrets: SecretValues): PolicyOptions {
     const policy = enforceable(given);
-    const refusal = this.sandbox.cannotHonour(policy);
+    const refusal = policyRefusal(this.backend, policy);
     if (refusal) throw new InvalidError(refusal);
     const { limits } = this.settings;
     if ((policy.workers ?? 0) > limits.workers) {

@@ -1,4 +1,4 @@
-import { describeEnding } from './exit-status';
+import { describeExit } from './supervised-guest';
 
 it.each([
   ['exit 0', 0, null, 'exited with status 0'],
@@ -17,7 +17,7 @@ it.each([
   ['nonsense', 1, null, 'lost its supervisor, which exited with status 1'],
 ])('describes the report %j with status %s and signal %s', (report, code, signal, text) => {
   expect(
-    describeEnding(
+    describeExit(
       { report, code, signal },
       { bytes: 2 ** 30, quoted: 'MCP_BOX_WORKER_MEMORY=1 GiB' },
     ),

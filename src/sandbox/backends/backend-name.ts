@@ -1,1 +1,0 @@
-export type BackendName = 'bwrap' | 'e2b-cloud' | 'e2b-self-hosted' | 'local';

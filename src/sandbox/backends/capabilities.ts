@@ -1,0 +1,51 @@
+import type { Policy } from '../policy';
+
+/** What a backend may enforce. A test holds the tables in docs/sandbox.md to the declarations. */
+export const GUARANTEES = [
+  'time limits',
+  'a clean set of variables',
+  'memory of each process',
+  'memory of the whole worker',
+  'the process limit',
+  'the size of scratch space',
+  'file isolation',
+  'process isolation',
+  'network rules',
+  'the system call filter',
+] as const;
+export type Guarantee = (typeof GUARANTEES)[number];
+
+/** What the pool and the guest's own supervisor enforce on any backend. */
+export const BASIC_GUARANTEES = GUARANTEES.slice(0, 3);
+
+/** The parts of a policy that need the backend's support, and whether a policy uses each. */
+export const POLICY_FEATURES = {
+  secrets: { label: '"secrets"', isUsed: ({ secrets }) => Boolean(secrets?.length) },
+  grants: { label: '"grants"', isUsed: ({ grants }) => Boolean(grants?.length) },
+  networkList: { label: 'a "network" list', isUsed: ({ network }) => Array.isArray(network) },
+  noNetwork: { label: '"network": "none"', isUsed: ({ network }) => network === 'none' },
+  disk: { label: '"disk"', isUsed: ({ disk }) => disk !== undefined },
+  memory: { label: '"memory"', isUsed: ({ memory }) => memory !== undefined },
+  fresh: { label: '"isolation": "fresh"', isUsed: ({ isolation }) => isolation === 'fresh' },
+} satisfies Record<string, { label: string; isUsed: (policy: Policy) => boolean }>;
+export type PolicyFeature = keyof typeof POLICY_FEATURES;
+
+export function notEnforced(enforces: readonly Guarantee[]): string {
+  return `Not enforced: ${GUARANTEES.filter((each) => !enforces.includes(each)).join(', ')}.`;
+}
+
+/** A sentence that names each part of the policy that the backend cannot honour, if there is one. */
+export function policyRefusal(
+  { name, honours }: { name: string; honours: readonly string[] },
+  policy: Policy,
+): string | undefined {
+  const labels = Object.entries(POLICY_FEATURES)
+    .filter(([feature, { isUsed }]) => isUsed(policy) && !honours.includes(feature))
+    .map(([, { label }]) => label);
+  if (labels.length === 0) return undefined;
+  const list = new Intl.ListFormat('en-GB', { type: 'disjunction' }).format(labels);
+  return (
+    `The ${name} sandbox cannot honour ${list}; take that out of the policy, or run the ` +
+    'server on Linux with SANDBOX_MODE=bwrap.'
+  );
+}
