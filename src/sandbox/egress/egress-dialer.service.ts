@@ -1,8 +1,11 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { Injectable } from '@nestjs/common';
+import * as ipaddr from 'ipaddr.js';
 import {
   AddressRefusedError,
+  canonicalHost,
+  isPublicAddress,
   ownAddresses,
   pinnedLookup,
   resolveChecked,
@@ -11,7 +14,6 @@ import { definitions } from '../../config/definitions';
 import type { HostAndPort } from '../../config/parsers';
 import { Settings } from '../../config/settings';
 import type { NetworkPolicy } from '../policy';
-import { checkAddress, type EgressPolicy } from './egress-policy';
 import { isExact, matches, parseNetworkRule } from './network-rule';
 import { formatTarget, ProxyError } from './proxy-request';
 
@@ -90,4 +92,33 @@ function refusal(
     ? `is a port of MCP Box itself, which tools never reach, even through ${list.name}`
     : `is not a public address; to let tools reach it, add it to ${list.name}`;
   return new ProxyError(403, `${formatTarget(target)} ${why}`);
+}
+
+interface EgressPolicy {
+  readonly allow: readonly HostAndPort[];
+  readonly boxPorts: readonly number[];
+  /** The addresses of this machine's interfaces, in canonical form. */
+  readonly ownAddresses: readonly string[];
+}
+
+type AddressCheck = 'allowed' | 'private' | 'box';
+
+/** Whether a tool that asked for `target` may be connected to `address`, which it resolved to. */
+export function checkAddress(
+  target: HostAndPort,
+  address: string,
+  policy: EgressPolicy,
+): AddressCheck {
+  const resolved = canonicalHost(address);
+  const isThisMachine =
+    policy.ownAddresses.includes(resolved) ||
+    ['loopback', 'unspecified'].includes(ipaddr.parse(resolved).range());
+  if (isThisMachine && policy.boxPorts.includes(target.port)) return 'box';
+
+  const names = [canonicalHost(target.host), resolved];
+  const isListed = policy.allow.some(
+    ({ host, port }) => port === target.port && names.includes(canonicalHost(host)),
+  );
+  // Even a public address of our own would lead behind the machine's outer firewall.
+  return isListed || (!isThisMachine && isPublicAddress(resolved)) ? 'allowed' : 'private';
 }

@@ -1,5 +1,5 @@
 import { commaSeparated, hostAndPort } from '../../config/parsers';
-import { checkAddress } from './egress-policy';
+import { checkAddress } from './egress-dialer.service';
 
 const policy = {
   allow: commaSeparated(hostAndPort)(
