@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # npm's `prepare` hook: builds when the package is about to be packed, linked or installed elsewhere.
 # It is the only hook that npm runs on a git URL, so `prepack` would not do.
+# As the `prepack` hook, it also has the locked dependencies put into the tarball.
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
@@ -27,4 +28,13 @@ fi
 # These describe where the package is going, and must not steer the install of its compiler.
 unset npm_config_{global,location,prefix,install_links,dry_run,json}
 
-if [[ -x node_modules/.bin/nest ]]; then set_up build; else set_up node_modules build; fi
+if [[ ${npm_lifecycle_event:-} == prepack ]]; then
+  set_up node_modules build
+  # npm applies neither overrides nor a lock file to a tarball that it installs. The field cannot
+  # stay, since npm 10 ignores the overrides of bundled packages in a clone too; `postpack` removes it.
+  npm pkg set --json bundleDependencies=true
+elif [[ -x node_modules/.bin/nest ]]; then
+  set_up build
+else
+  set_up node_modules build
+fi

@@ -3,11 +3,12 @@ import {
   existsSync,
   mkdirSync,
   readdirSync,
+  readFileSync,
   rmSync,
-  symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import { packages } from '../../package-lock.json';
 import { type Box, startBox, tempDirectory, textOf } from '../support/box';
 import { startPostgres } from '../support/postgres';
 import { commitAll, npm, run } from './commands';
@@ -57,12 +58,16 @@ async function copyWorkingTree() {
 /** Packs a checkout that has been in use. Where its build is current, npm need not repeat it. */
 async function pack() {
   cpSync(join(ROOT, 'dist'), join(source, 'dist'), { recursive: true });
-  symlinkSync(join(ROOT, 'node_modules'), join(source, 'node_modules'));
+  // npm would not bundle through a symlink. Hard links are quick, but need one file system.
+  const modules = 'node_modules/* node_modules/.bin node_modules/.stamp';
+  const copy = `mkdir "$0" && { cp -al ${modules} "$0" 2>/dev/null || cp -a ${modules} "$0"; }`;
+  await run(ROOT, 'sh', '-c', copy, join(source, 'node_modules'));
   for (const path of LEFT_LYING_AROUND) {
     mkdirSync(dirname(join(source, path)), { recursive: true });
     writeFileSync(join(source, path), 'private');
   }
-  const [{ filename }] = JSON.parse(await npm(source, 'pack', '--json'));
+  const filename = (await npm(source, 'pack', '--silent')).trim();
+  expect(await run(source, 'git', 'diff')).toBe('');
   return join(source, filename);
 }
 
@@ -82,11 +87,25 @@ beforeAll(async () => {
   ]);
   for (const step of steps) if (step.status === 'rejected') throw step.reason;
   rmSync(source, { recursive: true });
-}, 300_000);
+}, 600_000);
 
 afterAll(async () => {
   await postgres?.stop();
   rmSync(directory, { recursive: true, force: true });
+});
+
+test('the tarball installs the locked versions, and fetches nothing', () => {
+  const modules = join(directory, 'tarball', 'node_modules');
+  const manifestAt = (path) => join(modules, 'mcp-box', path, 'package.json');
+  // npm does not bundle what is only a peer, such as Express, which the server never loads.
+  const bundled = Object.keys(packages).filter((path) => existsSync(manifestAt(path)));
+  for (const name of Object.keys(packages[''].dependencies))
+    expect(bundled).toContain(`node_modules/${name}`);
+  for (const path of bundled) {
+    const { version } = JSON.parse(readFileSync(manifestAt(path), 'utf8'));
+    expect([path, version]).toEqual([path, packages[path].version]);
+  }
+  expect(readdirSync(modules).filter((name) => !name.startsWith('.'))).toEqual(['mcp-box']);
 });
 
 describe.each(['tarball', 'git'])('installed from %s', (project) => {
