@@ -41,6 +41,6 @@ def stateful_app() -> Starlette:
     return server.http_app(json_response=True)
 
 
-# Collections need not walk all that the imports made, nor come as often. The Box does the same.
+# Collections need not walk all that the imports made, nor come as often.
 gc.freeze()
 gc.set_threshold(5000)
