@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { EXAMPLES } from '../src/cli/commands/client-command';
+import type { BoxCommand } from '../src/cli/box-command';
 
 const COMMON = ['--url', '--json', '--help'];
 
@@ -34,6 +34,6 @@ function sections(command: Command, parent: string): string[] {
     rows.length > 0
       ? ['| Argument or option | Meaning |', '| --- | --- |', ...rows].join('\n')
       : '',
-    ['```sh', ...(EXAMPLES.get(command) ?? []), '```'].join('\n'),
+    ['```sh', ...(command as BoxCommand).exampleLines, '```'].join('\n'),
   ];
 }

@@ -89,16 +89,13 @@ function answerChallenges(server: Server, secret: string, adminKey: string): voi
   });
 }
 
-function describeKey({ file }: AdminKey): string {
-  return file ? `in ${file}` : 'from MCP_BOX_ADMIN_KEY';
-}
-
 function startSummary(app: INestApplication, address: Listen): string {
   const settings = app.get(Settings);
   const sandbox = app.get(SandboxService).status;
   const host = reachableHost(address);
   const { mcp, sse } = mcpUrls(settings, host);
   const admin = `http://${host}:${address.adminPort}`;
+  const keyFile = app.get(AdminKey).file;
   const link = app.get(SignInService).newLink(ADMIN);
   const needs_key = whyKeyIsAlwaysNeeded(settings) !== undefined;
   const { claude } = clientSettings({ mcp_url: mcp, needs_key }, needs_key ? '<admin key>' : '');
@@ -109,7 +106,7 @@ MCP Box ${VERSION} is serving.
   Admin      ${admin}
   Store      ${app.get(Store).description}
   Sandbox    ${sandbox.name}${sandbox.problem ? ', which does not work here: see the warning' : ''}
-  Admin key  ${describeKey(app.get(AdminKey))}
+  Admin key  ${keyFile ? `in ${keyFile}` : 'from MCP_BOX_ADMIN_KEY'}
 
 Open the console. This link signs you in once, within ${LINK_MINUTES} minutes:
 

@@ -1,9 +1,8 @@
-import { Command } from 'commander';
 import { VERSION } from '../common/version';
+import { BoxCommand } from './box-command';
 import { registerAdd } from './commands/add.command';
 import { registerBrowsing } from './commands/browse.commands';
 import { registerCall } from './commands/call.command';
-import { withExamples } from './commands/client-command';
 import { registerConnecting } from './commands/connect.commands';
 import { registerKeys } from './commands/keys.commands';
 import { registerLifecycle } from './commands/lifecycle.commands';
@@ -14,7 +13,7 @@ import { registerServerCommands } from './commands/server.commands';
 import { EXIT, exitCodeOf } from './errors';
 import { plain } from './terminal/plain-text';
 
-export const program = new Command('mcp-box')
+export const program = new BoxCommand('mcp-box')
   .description(
     'A self-hosted MCP server for your own sandboxed Python tools. With no command, it serves.',
   )
@@ -22,15 +21,14 @@ export const program = new Command('mcp-box')
   .configureHelp({ subcommandTerm: (command) => command.name() })
   .showHelpAfterError('Add --help for the usage, with examples.')
   .configureOutput({ outputError: (text, write) => write(plain(text)) })
-  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.usage));
-
-withExamples(program, [
-  'mcp-box serve',
-  'mcp-box add weather.py',
-  'mcp-box call forecast city=Oslo',
-  'mcp-box connect claude',
-  'MCP_BOX_KEY=box_… mcp-box ls --url https://box.example.com:47071',
-]);
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.usage))
+  .examples(
+    'mcp-box serve',
+    'mcp-box add weather.py',
+    'mcp-box call forecast city=Oslo',
+    'mcp-box connect claude',
+    'MCP_BOX_KEY=box_… mcp-box ls --url https://box.example.com:47071',
+  );
 
 const GROUPS = {
   'Tools:': [

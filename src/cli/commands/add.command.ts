@@ -1,15 +1,14 @@
 import { parse } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Command } from 'commander';
 import { ApiError, path } from '../../common/rest-client';
 import { quote } from '../../hostops/shell/quote';
 import type { SavedUploadResponse } from '../../tools/api/uploads.dto';
+import type { BoxCommand, Context } from '../box-command';
 import { ignoreStatus, UnreachableError, UsageError } from '../errors';
 import { readInput, SELF, STANDARD_STREAM } from '../invocation';
 import { collect, parseName } from '../option-parsers';
 import { note, withProgress } from '../terminal/output';
 import { oneLine } from '../terminal/plain-text';
-import { asClient, type Context } from './client-command';
 import { editPolicy, type PolicyFields } from './policy.command';
 import type { Tool } from './tool-arguments';
 
@@ -31,8 +30,8 @@ interface Submission {
   readonly policy?: PolicyFields;
 }
 
-export function registerAdd(program: Command): void {
-  const command = program
+export function registerAdd(program: BoxCommand): void {
+  program
     .command('add')
     .description('upload a Python file, and serve its tools')
     .argument('<file>', 'the file; "-" is the standard input')
@@ -44,16 +43,13 @@ export function registerAdd(program: Command): void {
     .option('--replace', 'make it the next version of an upload of that name')
     .option('--watch', 'keep running, and replace the upload at each save')
     .option('--dry-run', 'check that it loads, and change nothing')
-    .option('--policy <field=value>', 'its whole policy: a field each time, or JSON', collect);
-  asClient(
-    command,
-    [
+    .option('--policy <field=value>', 'its whole policy: a field each time, or JSON', collect)
+    .examples(
       'mcp-box add weather.py',
       'mcp-box add weather.py --watch',
       'mcp-box add report.py --replace --policy network=none --policy timeout=300',
-    ],
-    add,
-  );
+    )
+    .clientAction(add);
 }
 
 async function add(context: Context, file: string, options: AddOptions): Promise<void> {

@@ -1,36 +1,31 @@
-import type { Command } from 'commander';
 import { isObject } from '../../common/is-object';
 import { localTime } from '../../common/local-time';
 import { ApiError, path } from '../../common/rest-client';
 import type { UploadDetail, UploadSummary } from '../../tools/api/uploads.dto';
+import type { BoxCommand, Context } from '../box-command';
 import { ignoreStatus } from '../errors';
 import { SELF } from '../invocation';
 import { parseName } from '../option-parsers';
 import { indented, oneLine } from '../terminal/plain-text';
 import { paint } from '../terminal/style';
 import { type Cell, table } from '../terminal/table';
-import { asClient, type Context } from './client-command';
 import { parametersOf, type Schema, type Tool, typesOf } from './tool-arguments';
 
-export function registerBrowsing(program: Command): void {
-  asClient(
-    program
-      .command('ls')
-      .description('list the uploads')
-      .argument('[words...]', 'only those whose names or descriptions have these words')
-      .option('--tools', 'list every tool that you may call instead, built-in ones too'),
-    ['mcp-box ls', 'mcp-box ls --tools weather', "mcp-box ls --json | jq -r '.[].name'"],
-    list,
-  );
-  asClient(
-    program
-      .command('show')
-      .description('describe an upload or a tool, with its parameters')
-      .argument('<name>', 'an upload, or else a tool', parseName)
-      .option('--code', "print only the upload's code"),
-    ['mcp-box show weather', 'mcp-box show weather --code > weather.py'],
-    show,
-  );
+export function registerBrowsing(program: BoxCommand): void {
+  program
+    .command('ls')
+    .description('list the uploads')
+    .argument('[words...]', 'only those whose names or descriptions have these words')
+    .option('--tools', 'list every tool that you may call instead, built-in ones too')
+    .examples('mcp-box ls', 'mcp-box ls --tools weather', "mcp-box ls --json | jq -r '.[].name'")
+    .clientAction(list);
+  program
+    .command('show')
+    .description('describe an upload or a tool, with its parameters')
+    .argument('<name>', 'an upload, or else a tool', parseName)
+    .option('--code', "print only the upload's code")
+    .examples('mcp-box show weather', 'mcp-box show weather --code > weather.py')
+    .clientAction(show);
 }
 
 async function list(

@@ -1,38 +1,34 @@
 import { writeFileSync } from 'node:fs';
 import { extname } from 'node:path';
-import type { Command } from 'commander';
 import type { CallResponse } from '../../calls/calls.dto';
 import { isObject } from '../../common/is-object';
 import { ApiError, path } from '../../common/rest-client';
 import { decodeBytes } from '../../common/text';
+import type { BoxCommand, Context } from '../box-command';
 import { EXIT, ignoreStatus, UsageError } from '../errors';
 import { readInput, SELF, userPath } from '../invocation';
 import { parseName } from '../option-parsers';
 import { note, print, withProgress } from '../terminal/output';
 import { plain, safeJson } from '../terminal/plain-text';
 import { jsonIn } from './assignments';
-import { asClient, type Context } from './client-command';
 import { type Tool, toolArguments } from './tool-arguments';
 
 type Block = CallResponse['content'][number];
 
-export function registerCall(program: Command): void {
-  const command = program
+export function registerCall(program: BoxCommand): void {
+  program
     .command('call')
     .description('call a tool')
     .argument('<tool>', "the tool's name", parseName)
     .argument('[arguments...]', "name=value, typed by the tool's schema, or name:=json")
     .option('--input <file>', 'a JSON object of arguments; "-" is the standard input')
-    .option('--save <file>', 'write an image or other binary result to this file');
-  asClient(
-    command,
-    [
+    .option('--save <file>', 'write an image or other binary result to this file')
+    .examples(
       'mcp-box call forecast city="New York" days=3',
       'mcp-box call total values=1 values=2 unit:=null',
       'mcp-box call qr_code text=hello --save hello.png',
-    ],
-    call,
-  );
+    )
+    .clientAction(call);
 }
 
 async function call(

@@ -1,4 +1,4 @@
-import { Argument, type Command, Option } from 'commander';
+import { Argument, Option } from 'commander';
 import type { About } from '../../about/about.dto';
 import {
   type ClientName,
@@ -7,34 +7,30 @@ import {
   clientSettings,
   KEY_PLACEHOLDER,
 } from '../../common/client-settings';
+import type { BoxCommand, Context } from '../box-command';
 import { SELF } from '../invocation';
 import { note, print } from '../terminal/output';
 import { indented, oneLine, safeJson } from '../terminal/plain-text';
 import { paint } from '../terminal/style';
-import { asClient, type Context } from './client-command';
 
-export function registerConnecting(program: Command): void {
-  asClient(
-    program
-      .command('connect')
-      .description("print an MCP client's settings for this server")
-      .addArgument(new Argument('<client>', 'the client').choices(CLIENTS))
-      .addOption(
-        new Option('--only <transport>', 'print just the JSON of one transport').choices([
-          'http',
-          'stdio',
-        ]),
-      ),
-    ['mcp-box connect claude', 'MCP_BOX_KEY=$KEY mcp-box connect cursor --only http'],
-    connect,
-  );
-  asClient(
-    program
-      .command('console')
-      .description('print a link that signs you in to the web console, once'),
-    ['mcp-box console'],
-    consoleLink,
-  );
+export function registerConnecting(program: BoxCommand): void {
+  program
+    .command('connect')
+    .description("print an MCP client's settings for this server")
+    .addArgument(new Argument('<client>', 'the client').choices(CLIENTS))
+    .addOption(
+      new Option('--only <transport>', 'print just the JSON of one transport').choices([
+        'http',
+        'stdio',
+      ]),
+    )
+    .examples('mcp-box connect claude', 'MCP_BOX_KEY=$KEY mcp-box connect cursor --only http')
+    .clientAction(connect);
+  program
+    .command('console')
+    .description('print a link that signs you in to the web console, once')
+    .examples('mcp-box console')
+    .clientAction(consoleLink);
 }
 
 async function connect(

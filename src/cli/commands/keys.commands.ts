@@ -1,60 +1,56 @@
-import type { Command } from 'commander';
 import type { KeyResponse, NewKeyResponse } from '../../access/keys/key.dto';
 import { localTime } from '../../common/local-time';
 import { path } from '../../common/rest-client';
+import type { BoxCommand, Context } from '../box-command';
 import { UsageError } from '../errors';
 import { SELF } from '../invocation';
 import { parseCount, parseList, parseName, timeParser } from '../option-parsers';
 import { note } from '../terminal/output';
-import { asClient, type Context, withExamples } from './client-command';
 
 interface KeyOptions extends Partial<Record<'tools' | 'hosts' | 'authors' | 'scopes', string[]>> {
   readonly expires?: string;
   readonly rateLimit?: number;
 }
 
-export function registerKeys(program: Command): void {
-  const keys = withExamples(program.command('keys').description('list, create and revoke keys'), [
-    "mcp-box keys create laptop --tools '*'",
-  ]);
-  asClient(
-    keys.command('ls', { isDefault: true }).description('list the keys'),
-    ['mcp-box keys ls'],
-    list,
-  );
-  asClient(
-    keys
-      .command('create')
-      .description('issue a key, and print it this once')
-      .argument('<name>', 'who or what it is for', parseName)
-      .option(
-        '--tools <patterns>',
-        'the tools that it may call, comma-separated; "*" is all',
-        parseList,
-      )
-      .option(
-        '--scopes <scopes>',
-        'besides call: author, hosts:read, hosts:run, metrics, admin',
-        parseList,
-      )
-      .option('--hosts <patterns>', 'the SSH hosts that it may reach; by default all', parseList)
-      .option('--authors <ids>', "whose uploads it reaches, besides the admin's", parseList)
-      .option('--expires <time>', 'a time, or a span from now such as 30d', timeParser(1))
-      .option('--rate-limit <calls>', 'calls a minute', parseCount),
-    [
+export function registerKeys(program: BoxCommand): void {
+  const keys = program
+    .command('keys')
+    .description('list, create and revoke keys')
+    .examples("mcp-box keys create laptop --tools '*'");
+  keys
+    .command('ls', { isDefault: true })
+    .description('list the keys')
+    .examples('mcp-box keys ls')
+    .clientAction(list);
+  keys
+    .command('create')
+    .description('issue a key, and print it this once')
+    .argument('<name>', 'who or what it is for', parseName)
+    .option(
+      '--tools <patterns>',
+      'the tools that it may call, comma-separated; "*" is all',
+      parseList,
+    )
+    .option(
+      '--scopes <scopes>',
+      'besides call: author, hosts:read, hosts:run, metrics, admin',
+      parseList,
+    )
+    .option('--hosts <patterns>', 'the SSH hosts that it may reach; by default all', parseList)
+    .option('--authors <ids>', "whose uploads it reaches, besides the admin's", parseList)
+    .option('--expires <time>', 'a time, or a span from now such as 30d', timeParser(1))
+    .option('--rate-limit <calls>', 'calls a minute', parseCount)
+    .examples(
       "mcp-box keys create agent --tools 'report_*,restart' --expires 30d",
       "KEY=$(mcp-box keys create ci --tools '*' --scopes author)",
-    ],
-    create,
-  );
-  asClient(
-    keys
-      .command('revoke')
-      .description('revoke a key, and end its calls')
-      .argument('<key>', 'its id or its name', parseName),
-    ['mcp-box keys revoke agent'],
-    revoke,
-  );
+    )
+    .clientAction(create);
+  keys
+    .command('revoke')
+    .description('revoke a key, and end its calls')
+    .argument('<key>', 'its id or its name', parseName)
+    .examples('mcp-box keys revoke agent')
+    .clientAction(revoke);
 }
 
 async function list({ api, output }: Context): Promise<void> {

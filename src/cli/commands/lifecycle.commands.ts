@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import { localTime } from '../../common/local-time';
 import { path } from '../../common/rest-client';
 import type {
@@ -7,54 +6,38 @@ import type {
   VersionDetail,
   VersionSummary,
 } from '../../tools/api/uploads.dto';
+import type { BoxCommand, Context } from '../box-command';
 import { parseCount, parseName } from '../option-parsers';
 import { note, withProgress } from '../terminal/output';
-import { asClient, type Context } from './client-command';
 
-export function registerLifecycle(program: Command): void {
-  const onUpload = (name: string, description: string): Command =>
+export function registerLifecycle(program: BoxCommand): void {
+  const onUpload = (name: string, description: string): BoxCommand =>
     program.command(name).description(description).argument('<name>', 'the upload', parseName);
 
-  asClient(
-    onUpload('rm', 'remove an upload').option(
-      '--purge',
-      'also delete its versions, its policy and its /data',
-    ),
-    ['mcp-box rm weather'],
-    remove,
-  );
-  asClient(
-    onUpload('history', "list an upload's versions").argument(
-      '[version]',
-      'print the code of this one',
-      parseCount,
-    ),
-    ['mcp-box history weather', 'mcp-box history weather 2 | diff - weather.py'],
-    history,
-  );
-  asClient(
-    onUpload('rollback', 'go back to an earlier version').argument(
-      '[version]',
-      'by default, the one before',
-      parseCount,
-    ),
-    ['mcp-box rollback weather', 'mcp-box rollback weather 2'],
-    rollBack,
-  );
+  onUpload('rm', 'remove an upload')
+    .option('--purge', 'also delete its versions, its policy and its /data')
+    .examples('mcp-box rm weather')
+    .clientAction(remove);
+  onUpload('history', "list an upload's versions")
+    .argument('[version]', 'print the code of this one', parseCount)
+    .examples('mcp-box history weather', 'mcp-box history weather 2 | diff - weather.py')
+    .clientAction(history);
+  onUpload('rollback', 'go back to an earlier version')
+    .argument('[version]', 'by default, the one before', parseCount)
+    .examples('mcp-box rollback weather', 'mcp-box rollback weather 2')
+    .clientAction(rollBack);
   for (const [verb, description] of [
     ['disable', 'stop serving an upload, and keep it'],
     ['enable', 'serve an upload again'],
   ] as const) {
-    asClient(
-      onUpload(verb, description),
-      [`mcp-box ${verb} weather`],
-      async ({ api, output }, name: string) => {
+    onUpload(verb, description)
+      .examples(`mcp-box ${verb} weather`)
+      .clientAction(async ({ api, output }, name: string) => {
         const upload = await api.send<UploadDetail>('POST', path`/tools/${name}/${verb}`, {
           noTimeout: true,
         });
         output.say(upload, `${name} is now ${upload.status}. ${upload.error ?? ''}`.trim());
-      },
-    );
+      });
   }
 }
 

@@ -1,12 +1,12 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { localTime } from '../../common/local-time';
 import type { AuditEntry, CallEntry } from '../../observability/activity/activity.dto';
+import type { BoxCommand, Context } from '../box-command';
 import { UsageError } from '../errors';
 import { parseCount, timeParser } from '../option-parsers';
 import { note } from '../terminal/output';
 import { indented, oneLine, safeJson } from '../terminal/plain-text';
 import { paint, type Style } from '../terminal/style';
-import { asClient, type Context } from './client-command';
 
 type Entry = CallEntry | AuditEntry;
 
@@ -26,10 +26,10 @@ const OUTCOME_STYLES: Record<CallEntry['outcome'], Style> = {
   refused: 'yellow',
 };
 
-export function registerLogs(program: Command): void {
+export function registerLogs(program: BoxCommand): void {
   const ofCalls = (flags: string, description: string): Option =>
     new Option(flags, description).conflicts('audit');
-  const command = program
+  program
     .command('logs')
     .description('print the call log or the audit trail, oldest first')
     .addOption(new Option('-f, --follow', 'keep printing new entries').conflicts('until'))
@@ -47,16 +47,13 @@ export function registerLogs(program: Command): void {
     .option('--until <time>', 'the same, for the end', timeParser(-1))
     .option('--audit', 'the audit trail: who changed what')
     .option('--action <action>', 'with --audit, only this action')
-    .option('--target <name>', 'with --audit, only changes to this');
-  asClient(
-    command,
-    [
+    .option('--target <name>', 'with --audit, only changes to this')
+    .examples(
       'mcp-box logs -f',
       'mcp-box logs --outcome error --since 2h -v',
       'mcp-box logs --audit --target weather',
-    ],
-    logs,
-  );
+    )
+    .clientAction(logs);
 }
 
 async function logs({ api, output }: Context, options: LogsOptions): Promise<void> {

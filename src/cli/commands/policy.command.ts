@@ -1,30 +1,26 @@
-import type { Command } from 'commander';
 import { isObject } from '../../common/is-object';
 import { path } from '../../common/rest-client';
 import type { PolicyDto } from '../../tools/policy/policy.dto';
+import type { BoxCommand, Context } from '../box-command';
 import { UsageError } from '../errors';
 import { parseList, parseName } from '../option-parsers';
 import { type Cell, table } from '../terminal/table';
 import { jsonIn, parseAssignment, requireJson } from './assignments';
-import { asClient, type Context } from './client-command';
 
-export function registerPolicy(program: Command): void {
-  const command = program
+export function registerPolicy(program: BoxCommand): void {
+  program
     .command('policy')
     .description("show an upload's policy, or set some of its fields")
     .argument('<name>', 'the upload', parseName)
     .argument('[fields...]', 'field=value or env.NAME=value; with no value, the default')
-    .option('--reset', 'start from the default policy');
-  asClient(
-    command,
-    [
+    .option('--reset', 'start from the default policy')
+    .examples(
       'mcp-box policy report',
       'mcp-box policy report network=api.example.com,db:5432 secrets=API_TOKEN',
       'mcp-box policy report env.REGION=eu memory=2GiB timeout=',
       `mcp-box policy restart grants='[{"tools": ["run"], "hosts": ["web-*"]}]'`,
-    ],
-    policy,
-  );
+    )
+    .clientAction(policy);
 }
 
 async function policy(

@@ -1,42 +1,37 @@
 import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
-import type { Command } from 'commander';
 import { localTime } from '../../common/local-time';
 import { path } from '../../common/rest-client';
 import type { SecretSummary } from '../../secrets/secrets.service';
+import type { BoxCommand, Context } from '../box-command';
 import { UsageError } from '../errors';
 import { readInput, SELF, STANDARD_STREAM } from '../invocation';
 import { parseName } from '../option-parsers';
 import { oneLine } from '../terminal/plain-text';
-import { asClient, type Context, withExamples } from './client-command';
 
-export function registerSecrets(program: Command): void {
-  const secrets = withExamples(
-    program.command('secrets').description('list, set and remove secrets'),
-    ['mcp-box secrets set API_TOKEN', 'mcp-box policy report secrets=API_TOKEN'],
-  );
-  const onSecret = (name: string, description: string): Command =>
+export function registerSecrets(program: BoxCommand): void {
+  const secrets = program
+    .command('secrets')
+    .description('list, set and remove secrets')
+    .examples('mcp-box secrets set API_TOKEN', 'mcp-box policy report secrets=API_TOKEN');
+  const onSecret = (name: string, description: string): BoxCommand =>
     secrets
       .command(name)
       .description(description)
       .argument('<name>', 'the variable in which a tool gets it', parseName);
 
-  asClient(
-    secrets.command('ls', { isDefault: true }).description('list the names of the secrets'),
-    ['mcp-box secrets ls'],
-    list,
-  );
-  asClient(
-    // Commander's own refusal of a further word would not say where the value goes.
-    onSecret('set', 'set a secret from the standard input, or at a prompt').allowExcessArguments(),
-    ['mcp-box secrets set API_TOKEN', 'mcp-box secrets set TLS_KEY < key.pem'],
-    set,
-  );
-  asClient(
-    onSecret('rm', 'remove a secret that no policy names'),
-    ['mcp-box secrets rm API_TOKEN'],
-    remove,
-  );
+  secrets
+    .command('ls', { isDefault: true })
+    .description('list the names of the secrets')
+    .examples('mcp-box secrets ls')
+    .clientAction(list);
+  onSecret('set', 'set a secret from the standard input, or at a prompt')
+    .allowExcessArguments()
+    .examples('mcp-box secrets set API_TOKEN', 'mcp-box secrets set TLS_KEY < key.pem')
+    .clientAction(set);
+  onSecret('rm', 'remove a secret that no policy names')
+    .examples('mcp-box secrets rm API_TOKEN')
+    .clientAction(remove);
 }
 
 async function list({ api, output }: Context): Promise<void> {
@@ -55,7 +50,7 @@ async function set(
   { api, output }: Context,
   name: string,
   _options: object,
-  { args }: Command,
+  { args }: BoxCommand,
 ): Promise<void> {
   if (args.length > 1 || name.includes('=')) {
     throw new UsageError(

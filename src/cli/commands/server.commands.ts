@@ -1,15 +1,14 @@
-import type { Command } from 'commander';
 import type { Listen } from '../../config/settings';
+import type { BoxCommand } from '../box-command';
 import { doctor } from '../doctor/doctor.command';
 import { parseHost, parsePort } from '../option-parsers';
-import { asClient, withExamples } from './client-command';
 
 interface Address {
   readonly host: string;
   readonly port: number;
 }
 
-function withAddress(command: Command): Command {
+function withAddress(command: BoxCommand): BoxCommand {
   return command
     .option('--host <host>', 'the address to listen on', parseHost, 'localhost')
     .option('--port <port>', 'the MCP port', parsePort, 47070);
@@ -20,15 +19,18 @@ function listenOn({ host, port }: Address): Listen {
 }
 
 /** These import their code when they run, so that the REST clients never load Nest. */
-export function registerServerCommands(program: Command): void {
-  withExamples(withAddress(program.command('serve')), ['mcp-box serve --host 0.0.0.0 --port 8000'])
+export function registerServerCommands(program: BoxCommand): void {
+  withAddress(program.command('serve'))
+    .examples('mcp-box serve --host 0.0.0.0 --port 8000')
     .description('serve MCP over HTTP, and the admin API on the next port')
     .action(async (address: Address) => {
       const { serve } = await import('../../bootstrap/serve.js');
       await serve(listenOn(address));
     });
 
-  withExamples(program.command('stdio'), ['mcp-box stdio --toolsets tools,llms'])
+  program
+    .command('stdio')
+    .examples('mcp-box stdio --toolsets tools,llms')
     .description('serve the same tools over standard input and output, and open no port')
     .option('--compact', 'list only search_tools and call_tool')
     .option(
@@ -40,16 +42,16 @@ export function registerServerCommands(program: Command): void {
       await stdio(options);
     });
 
-  asClient(
-    withAddress(program.command('doctor')).description(
-      'check that this machine can serve; with --url, try a running server',
-    ),
-    ['mcp-box doctor', 'mcp-box doctor --url http://localhost:47071'],
-    (context, options: Address & { url?: string }) =>
+  withAddress(program.command('doctor'))
+    .description('check that this machine can serve; with --url, try a running server')
+    .examples('mcp-box doctor', 'mcp-box doctor --url http://localhost:47071')
+    .clientAction((context, options: Address & { url?: string }) =>
       doctor(context, options.url ? undefined : listenOn(options)),
-  );
+    );
 
-  withExamples(program.command('export'), ['mcp-box export backup.jsonl'])
+  program
+    .command('export')
+    .examples('mcp-box export backup.jsonl')
     .description('write all that the store holds to a backup')
     .argument('[file]', 'where to write it; "-" is the standard output', '-')
     .action(async (file: string) => {
@@ -57,7 +59,9 @@ export function registerServerCommands(program: Command): void {
       await exportTo(file);
     });
 
-  withExamples(program.command('import'), ['mcp-box import backup.jsonl'])
+  program
+    .command('import')
+    .examples('mcp-box import backup.jsonl')
     .description('add a backup, or an mcp-tool.json, to the store')
     .argument('<file>', 'what to read; "-" is the standard input')
     .option('--replace', 'overwrite what the store holds under the same names', false)
