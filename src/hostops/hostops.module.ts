@@ -9,7 +9,6 @@ import { KeyInstaller } from './editing/key-installer.service';
 import { ManagedHosts } from './editing/managed-hosts.service';
 import { FilesService } from './files/files.service';
 import { FilesTools } from './files/files.tools';
-import { AllJobsService } from './jobs/all-jobs.service';
 import { AttachedJobsService } from './jobs/attached-jobs.service';
 import { DetachedJobsService } from './jobs/detached/detached-jobs.service';
 import { JobHostService } from './jobs/detached/job-host.service';
@@ -52,7 +51,6 @@ import { StatusTools } from './status/status.tools';
     DetachedJobsService,
     AttachedJobsService,
     JobsService,
-    AllJobsService,
   ],
 })
 export class HostOpsModule {}

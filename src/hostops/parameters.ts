@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { SudoMode } from './remote/remote-command';
+import type { SudoMode } from './shell/runs-sudo';
 
 /** Text that goes into a command line, which cannot hold a zero byte. */
 export const commandText = z

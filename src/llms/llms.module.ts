@@ -2,9 +2,7 @@ import { Module } from '@nestjs/common';
 import { StorageModule } from '../storage/storage.module';
 import { LlmsTools } from './llms.tools';
 import { ReadingService } from './reading.service';
-import { FullTexts } from './search/full-texts.service';
 import { SearchService } from './search/search.service';
-import { AddedSources } from './sources/added-sources.store';
 import { Indexes } from './sources/indexes.service';
 import { SourcesService } from './sources/sources.service';
 import { Downloads } from './web/downloads.service';
@@ -19,9 +17,7 @@ import { Pages } from './web/pages.service';
     Downloads,
     Pages,
     Indexes,
-    AddedSources,
     SourcesService,
-    FullTexts,
     SearchService,
     ReadingService,
   ],

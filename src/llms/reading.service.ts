@@ -1,9 +1,8 @@
-import { join } from 'node:path';
 import { unescape } from 'node:querystring';
 import { Injectable } from '@nestjs/common';
 import { ToolFailure } from '../common/tool-error';
 import { Settings } from '../config/settings';
-import { FullTexts } from './search/full-texts.service';
+import { SearchService } from './search/search.service';
 import { Indexes, type Sibling } from './sources/indexes.service';
 import { isFullText } from './sources/source';
 import { SourcesService } from './sources/sources.service';
@@ -29,7 +28,7 @@ export class ReadingService {
     private readonly sources: SourcesService,
     private readonly indexes: Indexes,
     private readonly pages: Pages,
-    private readonly fullTexts: FullTexts,
+    private readonly searches: SearchService,
     private readonly settings: Settings,
   ) {}
 
@@ -44,7 +43,7 @@ export class ReadingService {
     const [file = '', anchor] = url.split('#');
     if (isFullText(url)) {
       if (!anchor) refuseWhole(url);
-      return this.reply(await this.fullTexts.section(file, unescape(anchor)), url, offset);
+      return this.reply(await this.searches.section(file, unescape(anchor)), url, offset);
     }
     const page = await this.pages.read(url);
     if (isFullText(page.url)) refuseWhole(url);

@@ -57,12 +57,7 @@ export function threadCache<Value extends object>(
   maxSize?: number,
 ): LRUCache<string, Value> {
   const lifetime = { ttl: 30 * MINUTE_MS, ttlAutopurge: true, updateAgeOnGet: true };
-  return new LRUCache({
-    max: 4,
-    maxSize,
-    ...lifetime,
-    dispose: (value) => threadOf(value).close(),
-  });
+  return new LRUCache({ max: 4, maxSize, ...lifetime, dispose: (old) => threadOf(old).close() });
 }
 
 const limits: Record<string, LimitFunction> = {};

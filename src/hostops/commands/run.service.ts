@@ -5,6 +5,7 @@ import type { CallContext } from '../../catalogue/call-context';
 import { ToolFailure } from '../../common/tool-error';
 import { matchesWildcard } from '../../common/wildcard';
 import { Settings } from '../../config/settings';
+import { groupBy } from '../group-by';
 import { alias, command, commandText, cwd, sudo, tty } from '../parameters';
 import { HostDirectory } from '../ssh/host-directory.service';
 import { CommandOutput, outputFields } from './command-output';
@@ -65,8 +66,8 @@ export const runManyResult = z.object({
   ),
 });
 
-type RunOptions = Omit<z.output<typeof runInput>, 'host'>;
-
+type RunInput = z.output<typeof runInput>;
+type RunManyInput = z.output<typeof runManyInput>;
 type ExitStatus = z.output<z.ZodObject<typeof exitFields>>;
 
 function exitStatusOf({ exitCode, timedOut, terminated, notice }: Outcome): ExitStatus {
@@ -81,26 +82,20 @@ export class RunService {
     private readonly settings: Settings,
   ) {}
 
-  async run(
-    { host, ...run }: z.output<typeof runInput>,
-    context: CallContext,
-  ): Promise<z.output<typeof runResult>> {
+  async run(run: RunInput, context: CallContext): Promise<z.output<typeof runResult>> {
     const output = new CommandOutput(this.settings.hostops.outputBytes);
-    const outcome = await this.execute(host, run, output, context).catch((error: unknown) => {
+    const outcome = await this.execute(run, output, context).catch((error: unknown) => {
       const { stdout, stderr } = output.fields();
       if (!(error instanceof ToolFailure) || !(stdout || stderr)) throw error;
-      throw new ToolFailure(
-        `${error.message}\nOutput so far: ${JSON.stringify({ stdout, stderr })}`,
-      );
+      const soFar = JSON.stringify({ stdout, stderr });
+      throw new ToolFailure(`${error.message}\nOutput so far: ${soFar}`);
     });
     const { seconds, sudoUsed } = outcome;
     return { ...output.fields(), ...exitStatusOf(outcome), duration: seconds, sudo_used: sudoUsed };
   }
 
-  async runMany(
-    { hosts: patterns, parallel, ...run }: z.output<typeof runManyInput>,
-    context: CallContext,
-  ): Promise<z.output<typeof runManyResult>> {
+  async runMany(args: RunManyInput, context: CallContext): Promise<z.output<typeof runManyResult>> {
+    const { hosts: patterns, parallel, ...run } = args;
     const aliases = this.directory.aliases().filter((alias) => context.mayUseHost?.(alias) ?? true);
     const hosts = selectHosts(patterns, aliases);
     const timeout = this.commands.timeLimit(run.timeout);
@@ -109,7 +104,7 @@ export class RunService {
     let done = 0;
     const results = await pLimit(parallel).map(hosts, async (host) => {
       const output = new CommandOutput(outputBytes);
-      const exit = await this.execute(host, { ...run, timeout }, output, context).then(
+      const exit = await this.execute({ ...run, host, timeout }, output, context).then(
         (outcome) => ({ ...exitStatusOf(outcome), error: '' }),
         (error: unknown) => {
           if (!(error instanceof ToolFailure)) throw error;
@@ -120,38 +115,25 @@ export class RunService {
       return { host, output, exit };
     });
 
-    const groups = new Map<string, (typeof results)[number] & { hosts: string[] }>();
-    for (const result of results) {
-      const key = result.output.digest() + JSON.stringify(result.exit);
-      if (!groups.has(key)) groups.set(key, { ...result, hosts: [] });
-      groups.get(key)?.hosts.push(result.host);
-    }
-    const share = Math.floor(outputBytes / groups.size);
+    const groups = groupBy(results, ({ output, exit }) => output.digest() + JSON.stringify(exit));
+    const share = Math.floor(outputBytes / groups.length);
     const limit = Math.min(outputBytes, Math.max(share, MIN_BYTES_PER_GROUP));
     const succeeded = results.filter(({ exit }) => exit.exit_code === 0).length;
     return {
       succeeded,
       failed: hosts.length - succeeded,
-      groups: [...groups.values()].map((group) => ({
-        hosts: group.hosts,
-        ...group.output.fields(limit),
-        ...group.exit,
+      groups: groups.map((group) => ({
+        hosts: group.map(({ host }) => host),
+        ...group[0].output.fields(limit),
+        ...group[0].exit,
       })),
     };
   }
 
-  private execute(
-    host: string,
-    { timeout, stdin, command, cwd, sudo, tty }: RunOptions,
-    output: CommandOutput,
-    { signal }: CallContext,
-  ): Promise<Outcome> {
-    const input = stdin === null ? undefined : Buffer.from(stdin);
-    return this.commands.run(
-      { host, command, cwd, sudo, tty, stdin: input, onOutput: output.push.bind(output) },
-      this.commands.timeLimit(timeout),
-      signal,
-    );
+  private execute(run: RunInput, output: CommandOutput, { signal }: CallContext): Promise<Outcome> {
+    const stdin = run.stdin === null ? undefined : Buffer.from(run.stdin);
+    const command = { ...run, stdin, onOutput: output.push.bind(output) };
+    return this.commands.run(command, this.commands.timeLimit(run.timeout), signal);
   }
 }
 

@@ -3,27 +3,42 @@ import { McpController, Tool, ToolScopes } from '@rekog/mcp-nest';
 import { z } from 'zod';
 import type { CallContext } from '../../catalogue/call-context';
 import { hints, HostArgument, Toolset } from '../../catalogue/tool.decorators';
-import { alias, optionalText } from '../parameters';
+import { alias, commandText, optionalText } from '../parameters';
 import { addHostInput } from './host-block';
-import {
-  forgetHostInput,
-  forgetHostResult,
-  HostKeys,
-  trustHostInput,
-  trustHostResult,
-} from './host-keys.service';
-import { copyIdResult, KeyInstaller } from './key-installer.service';
+import { forgetHostResult, HostKeys, type Trusted, trustHostResult } from './host-keys.service';
+import { type Copied, copyIdResult, KeyInstaller } from './key-installer.service';
 import {
   addHostResult,
   ManagedHosts,
-  removeHostInput,
+  type Removed,
   removeHostResult,
 } from './managed-hosts.service';
+
+const removeHostInput = z.object({
+  alias,
+  forget_known: z.boolean().default(true).describe('Also forget its host keys'),
+  drop_secret: z.boolean().default(false).describe('Also delete its stored password'),
+});
+
+const forgetHostInput = z.object({
+  target: commandText.describe('An alias, a hostname or hostname:port'),
+});
+
+const trustHostInput = forgetHostInput.extend({
+  replace: z
+    .boolean()
+    .default(false)
+    .describe('Replace a changed key. Only once the user has confirmed the change'),
+  fingerprint: commandText.optional().describe('Trust only the key with this SHA256:…'),
+});
 
 const copyIdInput = z.object({
   alias,
   identity: optionalText.describe("Path of the key. Default: the host's own identity"),
 });
+
+type TrustHostInput = z.output<typeof trustHostInput>;
+type CopyIdInput = z.output<typeof copyIdInput>;
 
 @McpController()
 @Toolset('hostops')
@@ -60,9 +75,7 @@ export class EditingTools {
   })
   @ToolScopes(['admin'])
   @HostArgument('alias')
-  removeHost(
-    @Payload() removal: z.output<typeof removeHostInput>,
-  ): Promise<z.output<typeof removeHostResult>> {
+  removeHost(@Payload() removal: z.output<typeof removeHostInput>): Promise<Removed> {
     return this.hosts.remove(removal);
   }
 
@@ -94,10 +107,7 @@ export class EditingTools {
   })
   @ToolScopes(['admin'])
   @HostArgument('target')
-  trustHost(
-    @Payload() args: z.output<typeof trustHostInput>,
-    @Ctx() { signal }: CallContext,
-  ): Promise<z.output<typeof trustHostResult>> {
+  trustHost(@Payload() args: TrustHostInput, @Ctx() { signal }: CallContext): Promise<Trusted> {
     return this.keys.trust(args, signal);
   }
 
@@ -112,10 +122,7 @@ export class EditingTools {
   })
   @ToolScopes(['admin'])
   @HostArgument('alias')
-  copyId(
-    @Payload() args: z.output<typeof copyIdInput>,
-    @Ctx() { signal }: CallContext,
-  ): Promise<z.output<typeof copyIdResult>> {
+  copyId(@Payload() args: CopyIdInput, @Ctx() { signal }: CallContext): Promise<Copied> {
     return this.installer.copy(args.alias, args.identity, signal);
   }
 }

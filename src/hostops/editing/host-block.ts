@@ -3,13 +3,7 @@ import { z } from 'zod';
 import { ToolFailure } from '../../common/tool-error';
 import { commandText, optionalText } from '../parameters';
 
-export type Option = readonly [keyword: string, value: string];
-
-interface Rule {
-  readonly keywords: readonly string[];
-  readonly value: RegExp;
-  readonly remedy: string;
-}
+type Option = readonly [keyword: string, value: string];
 
 const PLAIN_OPTIONS = `
   AddressFamily BatchMode BindAddress BindInterface CASignatureAlgorithms CheckHostIP Ciphers
@@ -20,7 +14,7 @@ const PLAIN_OPTIONS = `
   ServerAliveInterval StrictHostKeyChecking TCPKeepAlive UpdateHostKeys VerifyHostKeyDNS`;
 
 /** None of these runs or loads local code, writes or sends a local file, or forwards anything. */
-const RULES: readonly Rule[] = [
+const RULES = [
   {
     keywords: PLAIN_OPTIONS.trim().split(/\s+/),
     value: /^[\w@.,:+^*-]+$/,
@@ -40,37 +34,28 @@ const RULES: readonly Rule[] = [
   },
 ];
 
-const PARAMETERS = new Map([
-  ['hostname', 'hostname'],
-  ['user', 'user'],
-  ['port', 'port'],
-  ['identityfile', 'identity_file'],
-  ['proxyjump', 'proxy_jump'],
-]);
-
-const EXTRA_KEYWORDS = RULES.flatMap((rule) => rule.keywords).sort();
+const PARAMETERS = ['hostname', 'user', 'port', 'identity_file', 'proxy_jump'];
+const EXTRAS = RULES.flatMap((rule) => rule.keywords.map((keyword) => ({ ...rule, keyword })));
 
 /** The options as they are to be written: checked, and spelt as in the manual. */
 function extraOptions(extra: Readonly<Record<string, string>>): Option[] {
   const options = new Map<string, string>();
   for (const [given, value] of Object.entries(extra)) {
-    const [keyword, rule] = ruleFor(given);
+    const rule = EXTRAS.find(({ keyword }) => keyword.toLowerCase() === given.toLowerCase());
+    const { keyword, remedy, value: pattern } = rule ?? refuseKeyword(given);
     if (options.has(keyword)) throw new ToolFailure(`extra has ${keyword} twice. Give it once.`);
-    if (!rule.value.test(value)) refuse(`extra.${keyword}`, value, rule.remedy);
+    if (!pattern.test(value)) refuse(`extra.${keyword}`, value, remedy);
     options.set(keyword, value);
   }
   return [...options];
 }
 
-function ruleFor(given: string): [keyword: string, rule: Rule] {
-  for (const rule of RULES) {
-    const keyword = rule.keywords.find((known) => known.toLowerCase() === given.toLowerCase());
-    if (keyword) return [keyword, rule];
-  }
-  const parameter = PARAMETERS.get(given.toLowerCase());
+function refuseKeyword(given: string): never {
+  const parameter = PARAMETERS.find((name) => name.replace('_', '') === given.toLowerCase());
+  const allowed = EXTRAS.map(({ keyword }) => keyword).sort();
   const remedy = parameter
     ? `Use the parameter ${parameter}.`
-    : `A host that needs it must be written into the SSH config by hand. Allowed: ${EXTRA_KEYWORDS.join(', ')}.`;
+    : `A host that needs it must be written into the SSH config by hand. Allowed: ${allowed.join(', ')}.`;
   throw new ToolFailure(`extra cannot set ${JSON.stringify(given)}. ${remedy}`);
 }
 
@@ -82,7 +67,7 @@ const USER = /^[\p{L}\p{N}_](?:\\?[\p{L}\p{N}_.:@+-]){0,254}$/u;
 const HOP = /^(?:ssh:\/\/)?(?:\w[\w.@+-]*@)?(?:\w[\w.+-]*|\[[\da-f:.]+\])(?::(\d+))?$/i;
 const PATH = /^(?:[^\p{C}\u2028\u2029%]|%[%CdhiLlnpru]){1,900}$/u;
 
-export function refuse(name: string, value: string, remedy: string): never {
+function refuse(name: string, value: string, remedy: string): never {
   throw new ToolFailure(`${name} cannot be ${JSON.stringify(value)}. ${remedy}`);
 }
 

@@ -3,25 +3,15 @@ import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import { CANCELLED, ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import { commandText } from '../parameters';
-import type { ResolvedHost } from '../ssh/host';
-import { HostDirectory, type Route } from '../ssh/host-directory.service';
-import type { RunResult } from '../ssh/processes.service';
+import type { HostKey, ResolvedHost, Route } from '../ssh/host';
+import { HostDirectory } from '../ssh/host-directory.service';
 import { inScratchDirectory } from '../ssh/runtime-directory';
 import { SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
 import { asArguments } from '../ssh/ssh-options';
 import { editFile, readBytes } from './file-edit';
 import { parseTarget } from './host-block';
-import {
-  compareKeys,
-  fingerprint,
-  type HostKey,
-  keysOf,
-  knownName,
-  withKeys,
-  withoutName,
-} from './known-hosts';
+import { compareKeys, fingerprint, keysOf, knownName, withKeys, withoutName } from './known-hosts';
 
 const SCAN_ALIAS = 'scanned';
 
@@ -41,22 +31,10 @@ const SCAN_OPTIONS = [
   'PermitLocalCommand=no',
 ];
 
-export const forgetHostInput = z.object({
-  target: commandText.describe('An alias, a hostname or hostname:port'),
-});
-
 export const forgetHostResult = z.object({
   target: z.string(),
   known_hosts_file: z.string(),
   removed: z.int(),
-});
-
-export const trustHostInput = forgetHostInput.extend({
-  replace: z
-    .boolean()
-    .default(false)
-    .describe('Replace a changed key. Only once the user has confirmed the change'),
-  fingerprint: commandText.optional().describe('Trust only the key with this SHA256:…'),
 });
 
 export const trustHostResult = forgetHostResult.extend({
@@ -64,7 +42,8 @@ export const trustHostResult = forgetHostResult.extend({
   keys: z.array(z.object({ type: z.string(), fingerprint: z.string() })),
 });
 
-type Trusted = z.output<typeof trustHostResult>;
+type TrustRequest = { target: string; replace: boolean; fingerprint?: string };
+export type Trusted = z.output<typeof trustHostResult>;
 
 /** What known_hosts holds for a host. */
 @Injectable()
@@ -75,7 +54,7 @@ export class HostKeys {
     private readonly directory: HostDirectory,
   ) {}
 
-  async trust(request: z.output<typeof trustHostInput>, signal: AbortSignal): Promise<Trusted> {
+  async trust(request: TrustRequest, signal: AbortSignal): Promise<Trusted> {
     const { host, route } = await this.locate(request.target);
     const [file, ...otherFiles] = this.userFiles(host);
     if (file === undefined) {
@@ -120,33 +99,26 @@ export class HostKeys {
 
   /** Fetches a host's keys with ssh itself, since ssh-keyscan knows no jumps or proxies. */
   private async scan(host: ResolvedHost, route: Route, signal: AbortSignal): Promise<HostKey[]> {
-    const scans = await Promise.all(
-      algorithmFamilies(host).map((algorithms) => this.scanFor(algorithms, route, signal)),
+    const timeoutSeconds = this.settings.hostops.keyscanSeconds;
+    const scanning = algorithmFamilies(host).map((algorithms) =>
+      inScratchDirectory(async (scratch) => {
+        const file = join(scratch, 'known_hosts');
+        const own = [`UserKnownHostsFile=${file}`, `HostKeyAlgorithms=${algorithms}`];
+        const extra = asArguments([...own, ...SCAN_OPTIONS]);
+        const result = await this.ssh.runFresh(route, ['exit'], { extra, timeoutSeconds, signal });
+        return { ...result, keys: keysOf((await readBytes(file)) ?? '', SCAN_ALIAS) };
+      }),
     );
+    const scans = await Promise.all(scanning);
     if (signal.aborted) throw new ToolFailure(CANCELLED);
     if (scans.some(({ keys, timedOut }) => timedOut && keys.length === 0)) {
       throw new ToolFailure(
-        `${host.alias} did not show its keys within HOSTOPS_MCP_KEYSCAN_TIMEOUT (${this.settings.hostops.keyscanSeconds} s). check_hosts tests whether it is up.`,
+        `${host.alias} did not show its keys within HOSTOPS_MCP_KEYSCAN_TIMEOUT (${timeoutSeconds} s). check_hosts tests whether it is up.`,
       );
     }
     const keys = scans.flatMap((scan) => scan.keys);
     if (keys.length > 0) return keys;
     throw new ToolFailure(explainSshFailure(host.alias, scans[0]?.stderr ?? ''));
-  }
-
-  private scanFor(
-    algorithms: string,
-    route: Route,
-    signal: AbortSignal,
-  ): Promise<RunResult & { keys: HostKey[] }> {
-    return inScratchDirectory(async (scratch) => {
-      const file = join(scratch, 'known_hosts');
-      const own = [`UserKnownHostsFile=${file}`, `HostKeyAlgorithms=${algorithms}`];
-      const extra = asArguments([...own, ...SCAN_OPTIONS]);
-      const timeoutSeconds = this.settings.hostops.keyscanSeconds;
-      const result = await this.ssh.runFresh(route, ['exit'], { extra, timeoutSeconds, signal });
-      return { ...result, keys: keysOf((await readBytes(file)) ?? '', SCAN_ALIAS) };
-    });
   }
 
   /** Also closes every connection that was verified with these keys, also where the host is a jump. */
@@ -173,17 +145,16 @@ export class HostKeys {
   private async locate(target: string): Promise<{ host: ResolvedHost; route: Route }> {
     const isAlias = this.directory.aliases().includes(target);
     const destination = isAlias ? { name: target, port: undefined } : parseTarget(target);
-    const resolved = await this.directory.resolve(destination.name);
+    const route = await this.directory.route(destination.name);
+    const resolved = (route.at(-1) as Route[number]).host;
     const host = { ...resolved, port: destination.port ?? resolved.port };
-    const jumps = (await this.directory.route(destination.name)).slice(0, -1);
-    return { host, route: [...jumps, { destination, host }] };
+    return { host, route: route.with(-1, { destination, host }) };
   }
 
   private userFiles(host: ResolvedHost): string[] {
     const { knownHostsFile } = this.settings.hostops;
-    return (knownHostsFile ? [knownHostsFile] : filesOf(host, 'userknownhostsfile')).filter(
-      (file) => file !== '/dev/null',
-    );
+    const files = knownHostsFile ? [knownHostsFile] : filesOf(host, 'userknownhostsfile');
+    return files.filter((file) => file !== '/dev/null');
   }
 }
 

@@ -20,7 +20,7 @@ const PUBLIC_KEY = /^(?:ssh|ecdsa|sk)-[\w@.-]+ AAAA[\w+/]+=*(?: [^\r\n\0]*)?$/;
 
 // The script writes these with quotes inside, as a switch repeats a command that it does not know.
 const ALREADY_THERE = 'mcp-box-key-present';
-export const INSTALLED = 'mcp-box-key-installed';
+const INSTALLED = 'mcp-box-key-installed';
 
 /**
  * Appends a key to authorized_keys, unless a line that is no comment has it. The key is in the
@@ -72,24 +72,6 @@ exit 1
 
 const LAUNCH = 'export MCP_BOX_SSH_PID=$$; exec ssh "$@"';
 
-/** Runs ssh with one use of the password, which is in no argument list and no environment. */
-function runWithPassword(
-  ssh: SshClient,
-  args: readonly string[],
-  password: string,
-  options: RunOptions,
-): Promise<RunResult & { passwordSent: boolean }> {
-  return inScratchDirectory(async (scratch) => {
-    const [askpass, passwordFile] = [join(scratch, 'askpass'), join(scratch, 'password')];
-    await writeFile(askpass, ASKPASS, { mode: 0o700 });
-    await writeFile(passwordFile, `${password}\n`, { mode: 0o600 });
-    const env = { SSH_ASKPASS: askpass, SSH_ASKPASS_REQUIRE: 'force' };
-    const result = await ssh.run('sh', ['-c', LAUNCH, 'sh', ...args], { ...options, env });
-    const stderr = result.stderr.replaceAll(password, '***');
-    return { ...result, stderr, passwordSent: !existsSync(passwordFile) };
-  });
-}
-
 const LOGIN_ARGUMENTS = asArguments([
   'StrictHostKeyChecking=accept-new',
   'ForwardAgent=no',
@@ -101,7 +83,8 @@ const PROXY_FAILED = /UNKNOWN port 65535|kex_exchange_identification/;
 
 export const copyIdResult = z.object({ alias: z.string(), ok: z.boolean(), detail: z.string() });
 
-type Copied = z.output<typeof copyIdResult>;
+export type Copied = z.output<typeof copyIdResult>;
+type Login = RunResult & { readonly passwordSent: boolean };
 
 /** Puts a public key into a host's authorized_keys. */
 @Injectable()
@@ -134,13 +117,26 @@ export class KeyInstaller {
     const extra = [...PASSWORD_ARGUMENTS, ...LOGIN_ARGUMENTS];
     const args = [...this.ssh.routeArguments(route, { fresh: true, extra }), command];
     const timeoutSeconds = seconds - (performance.now() - started) / 1000;
-    const result = await runWithPassword(this.ssh, args, password, { ...options, timeoutSeconds });
+    const result = await this.runWithPassword(args, password, { ...options, timeoutSeconds });
     const askedAgain = result.code === null && !result.timedOut && result.passwordSent;
     if (!askedAgain && !isDenied(result)) return this.outcome(alias, result);
     const detail = result.passwordSent
       ? `The host refused the password in ${secret}, or wants a second factor. It was tried once.`
       : 'The host takes no passwords. Install the key there by other means.';
     return { alias, ok: false, detail };
+  }
+
+  /** Runs ssh with one use of the password, which is in no argument list and no environment. */
+  private runWithPassword(args: string[], password: string, options: RunOptions): Promise<Login> {
+    return inScratchDirectory(async (scratch) => {
+      const [askpass, passwordFile] = [join(scratch, 'askpass'), join(scratch, 'password')];
+      await writeFile(askpass, ASKPASS, { mode: 0o700 });
+      await writeFile(passwordFile, `${password}\n`, { mode: 0o600 });
+      const env = { SSH_ASKPASS: askpass, SSH_ASKPASS_REQUIRE: 'force' };
+      const result = await this.ssh.run('sh', ['-c', LAUNCH, 'sh', ...args], { ...options, env });
+      const stderr = result.stderr.replaceAll(password, '***');
+      return { ...result, stderr, passwordSent: !existsSync(passwordFile) };
+    });
   }
 
   private outcome(alias: string, { code, stdout, stderr, timedOut }: RunResult): Copied {

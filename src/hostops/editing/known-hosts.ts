@@ -1,10 +1,6 @@
 import { createHash, createHmac, randomBytes } from 'node:crypto';
 import { isNamedBy } from '../../common/wildcard';
-
-export interface HostKey {
-  readonly type: string;
-  readonly base64: string;
-}
+import type { HostKey } from '../ssh/host';
 
 interface KnownKey extends HostKey {
   /** `@revoked`, `@cert-authority` or nothing. */
@@ -46,12 +42,7 @@ export function withoutName(text: string, name: string): { text: string; removed
   return { text: lines.join(''), removed };
 }
 
-export function withKeys(
-  text: string,
-  name: string,
-  keys: readonly HostKey[],
-  hash: boolean,
-): string {
+export function withKeys(text: string, name: string, keys: HostKey[], hash: boolean): string {
   const lines = keys.map(
     ({ type, base64 }) => `${hash ? hashed(name, randomBytes(20)) : name} ${type} ${base64}\n`,
   );

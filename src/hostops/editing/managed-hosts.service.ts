@@ -5,7 +5,6 @@ import { z } from 'zod';
 import { followLinks, ignoreMissing } from '../../common/disk';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import { alias } from '../parameters';
 import { expandGlob } from '../ssh/config-tree';
 import { hostSchema, parseResolvedHost, publicHost, type ResolvedHost } from '../ssh/host';
 import { HostDirectory } from '../ssh/host-directory.service';
@@ -24,12 +23,6 @@ export const addHostResult = z.object({
   host: hostSchema,
 });
 
-export const removeHostInput = z.object({
-  alias,
-  forget_known: z.boolean().default(true).describe('Also forget its host keys'),
-  drop_secret: z.boolean().default(false).describe('Also delete its stored password'),
-});
-
 export const removeHostResult = z.object({
   alias: z.string(),
   known_hosts_removed: z.int(),
@@ -37,8 +30,8 @@ export const removeHostResult = z.object({
 });
 
 type Added = z.output<typeof addHostResult>;
-type Removal = z.output<typeof removeHostInput>;
-type Removed = z.output<typeof removeHostResult>;
+type Removal = { alias: string; forget_known: boolean; drop_secret: boolean };
+export type Removed = z.output<typeof removeHostResult>;
 
 /** The hosts of the managed file. */
 @Injectable()
@@ -61,12 +54,10 @@ export class ManagedHosts {
     return exclusively(this.file, async () => {
       await this.refuseHandWritten(block.alias);
       const undos: Undo[] = [];
-      try {
-        return await this.write(block, wanted, undos);
-      } catch (error) {
+      return this.write(block, wanted, undos).catch(async (error: unknown) => {
         for (const undo of undos.reverse()) await undo();
         throw error;
-      }
+      });
     });
   }
 
@@ -152,9 +143,8 @@ export class ManagedHosts {
 
   private async isIncluded(): Promise<boolean> {
     const { includes } = this.directory.snapshot().tree;
-    const files = includes.flatMap(({ pattern, conditional }) =>
-      conditional ? [] : expandGlob(pattern),
-    );
+    const always = includes.filter(({ conditional }) => !conditional);
+    const files = always.flatMap(({ pattern }) => expandGlob(pattern));
     const all = [this.directory.paths.configFile, ...files];
     return (await Promise.all(all.map((file) => this.isManaged(file)))).includes(true);
   }

@@ -9,8 +9,65 @@ import { Settings } from '../../config/settings';
 import { HeadAndTail } from '../commands/command-output';
 import { CommandService, describeTermination } from '../commands/command.service';
 import { alias, commandText, tty } from '../parameters';
+import type { RemoteCommand } from '../remote/remote-command';
 import { Secrets } from '../ssh/secrets.service';
-import { type FileAction, fileCommand, scriptPath } from './file-scripts';
+
+/*
+ * Each script becomes one line between single quotes, so it holds none itself. Its parameters come
+ * as lines on stdin.
+ */
+
+const PRELUDE = [
+  'fail() { echo "$1" >&2; exit 1; }',
+  'IFS= read -r file',
+  '[ -d "$file" ] && fail "it is a directory"',
+  '[ -f "$file" ] || { [ -e "$file" ] && fail "it is not a regular file"; }',
+];
+
+/** Takes the first byte's number and a length. Prints the file's size, and then the range. */
+const READ = [
+  'read -r first length',
+  'wc -c <"$file" || exit',
+  'tail -c "+$first" "$file" | head -c "$length"',
+];
+
+/**
+ * Takes the content's size and how much of the old content to print, and then the content. Prints
+ * the old size, or "new", and then the old content.
+ */
+const WRITE = [
+  'read -r size shown',
+  'if [ -L "$file" ]; then file=$(readlink -f "$file") || fail "it is a broken link"; fi',
+  '[ -w "$file" ] || { [ -e "$file" ] && fail "Permission denied"; }',
+  'draft=$(mktemp "${file%/*}/.mcp-box.XXXXXX") || exit',
+  'discard() { rm -f "$draft"; }',
+  'trap discard EXIT',
+  'trap "exit 1" HUP INT PIPE TERM',
+  'if [ -e "$file" ]; then cp -p "$file" "$draft"; else chmod =rw "$draft"; fi || exit',
+  'cat >"$draft" || exit',
+  // A connection that drops looks like the end of the content.
+  '[ $(wc -c <"$draft") -eq "$size" ] || fail "the content arrived incomplete"',
+  'rights() { ls -lnd "$1" | { read -r mode links owner group rest; echo "${mode%[.+@]} $owner $group"; }; }',
+  'if [ -e "$file" ]; then [ "$(rights "$file")" = "$(rights "$draft")" ] || fail "Permission denied to keep its mode and owner"',
+  'wc -c <"$file" && head -c "$shown" "$file" || exit',
+  'else echo new; fi',
+  'cmp -s "$draft" "$file" && exit 0',
+  'sync "$draft" 2>/dev/null',
+  'mv -f "$draft" "$file"',
+];
+
+const SCRIPTS = { read: READ, write: WRITE };
+
+type FileAction = keyof typeof SCRIPTS;
+
+function fileCommand(action: FileAction, sudo: boolean): string {
+  return `${sudo ? 'sudo ' : ''}sh -c '${[...PRELUDE, ...SCRIPTS[action]].join('; ')}'`;
+}
+
+/** The script starts in the user's home, which under sudo `$HOME` would no longer name. */
+function scriptPath(path: string): string {
+  return path.startsWith('/') ? path : `./${path.replace(/^~(\/|$)/, '')}`;
+}
 
 /** A larger file is written with no diff. */
 const MAX_DIFFED_BYTES = 1 << 20;
@@ -40,7 +97,7 @@ const ERROR_BYTES = 2000;
 /** Room for the size line, and for what a login script prints before it. */
 const HEADER_BYTES = 65_536;
 
-export const encoding = z.enum(['utf8', 'base64']);
+const encoding = z.enum(['utf8', 'base64']);
 
 const location = {
   host: alias,
@@ -59,14 +116,14 @@ const privileges = {
   tty,
 };
 
-export const readFileInput = z.object({
+export const readInput = z.object({
   ...location,
   offset: z.int().min(0).default(0).describe('Bytes to skip'),
   length: z.int().min(1).nullable().default(null).describe('Bytes to read at most'),
   ...privileges,
 });
 
-export const writeFileInput = z.object({
+export const writeInput = z.object({
   ...location,
   content: z.string(),
   encoding: encoding.default('utf8').describe('Of content'),
@@ -83,8 +140,8 @@ export const readResult = z.object({
 
 export const writeResult = z.object({ created: z.boolean(), size: z.int(), diff: z.string() });
 
-type ReadFileInput = z.output<typeof readFileInput>;
-type WriteFileInput = z.output<typeof writeFileInput>;
+type ReadFileInput = z.output<typeof readInput>;
+type WriteFileInput = z.output<typeof writeInput>;
 type RemoteFile = ReadFileInput | WriteFileInput;
 
 function decode({ content, encoding }: WriteFileInput): Buffer {
@@ -156,24 +213,22 @@ export class FilesService {
     const chunks: Buffer[] = [];
     const errors = new HeadAndTail(ERROR_BYTES);
     let room = bodyBytes + HEADER_BYTES;
-    const { exitCode, timedOut, terminated, masked } = await this.commands.run(
-      {
-        host,
-        tty,
-        cwd: '~',
-        posix: true,
-        command: fileCommand(action, sudo),
-        sudo: sudo ? 'true' : 'false',
-        stdin: Buffer.concat([Buffer.from(`${scriptPath(path)}\n`), input]),
-        onOutput: (stream, chunk) => {
-          if (stream === 'stderr') return errors.push(chunk);
-          if (room > 0) chunks.push(chunk);
-          room -= chunk.length;
-        },
+    const script: RemoteCommand = {
+      host,
+      tty,
+      cwd: '~',
+      posix: true,
+      command: fileCommand(action, sudo),
+      sudo: sudo ? 'true' : 'false',
+      stdin: Buffer.concat([Buffer.from(`${scriptPath(path)}\n`), input]),
+      onOutput: (stream, chunk) => {
+        if (stream === 'stderr') return errors.push(chunk);
+        if (room > 0) chunks.push(chunk);
+        room -= chunk.length;
       },
-      this.commands.timeLimit(),
-      signal,
-    );
+    };
+    const outcome = await this.commands.run(script, this.commands.timeLimit(), signal);
+    const { exitCode, timedOut, terminated, masked } = outcome;
 
     const output = Buffer.concat(chunks);
     const failure = `Cannot ${action} ${path} on ${host}`;

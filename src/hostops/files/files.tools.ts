@@ -3,13 +3,7 @@ import { McpController, Tool, ToolScopes } from '@rekog/mcp-nest';
 import { z } from 'zod';
 import type { CallContext } from '../../catalogue/call-context';
 import { hints, HostArgument, Toolset, UnloggedArguments } from '../../catalogue/tool.decorators';
-import {
-  FilesService,
-  readFileInput,
-  readResult,
-  writeFileInput,
-  writeResult,
-} from './files.service';
+import { FilesService, readInput, readResult, writeInput, writeResult } from './files.service';
 
 @McpController()
 @Toolset('hostops')
@@ -23,13 +17,13 @@ export class FilesTools {
       'Read a file on an SSH host, or a range of its bytes. What is not UTF-8 text comes as base64. ' +
       'A long file comes in pieces: go on from next_offset.',
     annotations: hints('readOnly', 'idempotent', 'openWorld'),
-    parameters: readFileInput,
+    parameters: readInput,
     outputSchema: readResult,
   })
   @ToolScopes(['hosts:run'])
   @HostArgument('host')
   readFile(
-    @Payload() args: z.output<typeof readFileInput>,
+    @Payload() args: z.output<typeof readInput>,
     @Ctx() context: CallContext,
   ): Promise<z.output<typeof readResult>> {
     return this.files.read(args, context);
@@ -41,14 +35,14 @@ export class FilesTools {
     description:
       'Create or replace a whole file on an SSH host, atomically, keeping its mode and owner. Returns a diff.',
     annotations: hints('destructive', 'idempotent', 'openWorld'),
-    parameters: writeFileInput,
+    parameters: writeInput,
     outputSchema: writeResult,
   })
   @ToolScopes(['hosts:run'])
   @HostArgument('host')
   @UnloggedArguments(['content'])
   writeFile(
-    @Payload() args: z.output<typeof writeFileInput>,
+    @Payload() args: z.output<typeof writeInput>,
     @Ctx() context: CallContext,
   ): Promise<z.output<typeof writeResult>> {
     return this.files.write(args, context);

@@ -2,43 +2,26 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import type { RemoteProcess } from '../remote/remote-command';
+import { perStream, type PerStream, type RemoteProcess } from '../remote/remote-command';
 import { RemoteShell } from '../remote/remote-shell.service';
-import {
-  expiredJobs,
-  type Job,
-  type JobRequest,
-  type JobRunner,
-  type JobState,
-  perStream,
-  type PerStream,
-  type Reading,
-  type ReadRequest,
-  readWindows,
-  RUNNING,
-} from './job';
-import { JobOutput, UNREAD } from './job-output';
+import type { Job, JobHandle, JobRequest, Reading } from './job';
+import { expiredJobs, failed, RUNNING } from './job';
+import { JobOutput, type ReadRequest, readWindows, UNREAD } from './job-output';
 
 /** A job that lasts as long as its ssh connection. */
-class AttachedJob implements Job {
-  readonly startedAt = new Date().toISOString();
-  state = RUNNING;
+class AttachedJob implements JobHandle {
   private cursors = perStream(() => UNREAD);
   private termination?: Promise<boolean>;
   private readonly settled: Promise<void>;
   private readonly ended = new AbortController();
 
   constructor(
-    readonly id: string,
-    readonly owner: string,
-    readonly host: string,
-    readonly command: string,
-    readonly cwd: string,
+    public job: Job,
     private readonly remote: RemoteProcess,
     private readonly output: PerStream<JobOutput>,
   ) {
     this.settled = this.finalState().then((state) => {
-      this.state = state;
+      this.job = { ...job, state };
       this.ended.abort();
     });
   }
@@ -53,25 +36,25 @@ class AttachedJob implements Job {
     const windows = perStream((stream) =>
       this.output[stream].window(offsets[stream] ?? this.cursors[stream].offset, limit),
     );
-    const { output, cursors } = readWindows(windows, this.cursors, offsets, this.state);
+    const finished = this.ended.signal.aborted;
+    const { output, cursors } = readWindows(windows, this.cursors, offsets, finished);
     this.cursors = cursors;
-    return { job: { ...this }, output };
+    return { ...this.job, output };
   }
 
   async kill(): Promise<boolean | undefined> {
-    if (this.state.status !== 'running') return undefined;
+    if (this.ended.signal.aborted) return undefined;
     this.termination ??= this.remote.terminate();
     await this.settled;
-    return this.state.endConfirmed ?? undefined;
+    return this.job.state.endConfirmed ?? undefined;
   }
 
-  private async finalState(): Promise<JobState> {
+  private async finalState(): Promise<Job['state']> {
     try {
       const { exitCode } = await this.remote.ended;
       if (exitCode !== null) return { ...RUNNING, status: 'done', exitCode };
     } catch (error) {
-      if (!this.termination)
-        return { ...RUNNING, status: 'error', error: (error as Error).message };
+      if (!this.termination) return failed((error as Error).message);
     }
     return { ...RUNNING, status: 'killed', endConfirmed: (await this.termination) ?? false };
   }
@@ -79,7 +62,7 @@ class AttachedJob implements Job {
 
 /** The jobs in this process's memory. `RemoteShell` ends them at shutdown. */
 @Injectable()
-export class AttachedJobsService implements JobRunner {
+export class AttachedJobsService {
   private readonly jobs = new Map<string, AttachedJob>();
   private readonly starting = new Set<{ owner: string }>();
   private lastId = 0;
@@ -102,37 +85,24 @@ export class AttachedJobsService implements JobRunner {
       });
       for (const { id } of expiredJobs(this.list(owner), jobHistory)) this.jobs.delete(id);
       const { host, command, cwd } = request;
-      const job = new AttachedJob(String(++this.lastId), owner, host, command, cwd, remote, output);
-      this.jobs.set(job.id, job);
+      const [id, startedAt] = [String(++this.lastId), new Date().toISOString()];
+      const job = { id, owner, host, command, cwd, startedAt, state: RUNNING };
+      this.jobs.set(id, new AttachedJob(job, remote, output));
       return job;
     } finally {
       this.starting.delete(slot);
     }
   }
 
-  async read(owner: string, id: string, request: ReadRequest): Promise<Reading | undefined> {
-    return this.find(owner, id)?.read(request);
+  find(owner: string, id: string): JobHandle | undefined {
+    const found = this.jobs.get(id);
+    return found?.job.owner === owner ? found : undefined;
   }
 
-  async kill(owner: string, id: string): Promise<boolean | undefined> {
-    return this.find(owner, id)?.kill();
-  }
-
-  hostOf(owner: string, id: string): string | undefined {
-    return this.find(owner, id)?.host;
-  }
-
-  list(owner: string): Job[] {
-    return [...this.jobs.values()].filter((job) => job.owner === owner);
-  }
-
-  owners(): string[] {
-    return [...this.jobs.values()].map(({ owner }) => owner);
-  }
-
-  private find(owner: string, id: string): AttachedJob | undefined {
-    const job = this.jobs.get(id);
-    return job?.owner === owner ? job : undefined;
+  /** With no owner, everyone's. */
+  list(owner?: string): Job[] {
+    const jobs = [...this.jobs.values()].map(({ job }) => job);
+    return jobs.filter((job) => owner === undefined || job.owner === owner);
   }
 
   private checkJobLimit(owner: string): void {

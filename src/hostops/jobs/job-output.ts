@@ -1,4 +1,6 @@
+import { z } from 'zod';
 import { wholeCharacters } from '../../common/utf8';
+import { perStream, type PerStream } from '../remote/remote-command';
 
 /** A run of one stream's bytes. Every position counts from the stream's first byte. */
 export interface OutputWindow {
@@ -10,12 +12,9 @@ export interface OutputWindow {
   readonly gap: { readonly from: number; readonly to: number };
 }
 
-/** How far a stream has been read. */
-export interface Cursor {
-  readonly offset: number;
-  /** Whether output was dropped before it had been read. */
-  readonly missed: boolean;
-}
+/** How far a stream has been read, and whether output was dropped before it had been. */
+export const cursorSchema = z.object({ offset: z.int().min(0), missed: z.boolean() });
+type Cursor = z.output<typeof cursorSchema>;
 
 export interface TextRange {
   readonly text: string;
@@ -24,6 +23,14 @@ export interface TextRange {
   readonly total: number;
   readonly more: boolean;
   readonly truncated: boolean;
+}
+
+export interface ReadRequest {
+  readonly waitSeconds: number;
+  /** A stream with no offset is read from its cursor, which then moves. */
+  readonly offsets: Partial<PerStream<number>>;
+  readonly limit: number;
+  readonly signal: AbortSignal;
 }
 
 export const UNREAD: Cursor = { offset: 0, missed: false };
@@ -53,6 +60,24 @@ export function textAtOffset(window: OutputWindow, offset: number, finished: boo
   const lead = offset === window.start ? continuationsAtStart(window.bytes) : 0;
   const aligned = { ...window, start: window.start + lead, bytes: window.bytes.subarray(lead) };
   return textFromCursor(aligned, { offset: offset + lead, missed: false }, finished);
+}
+
+/** Turns windows into text, and moves the cursors of the streams that were read from them. */
+export function readWindows(
+  windows: PerStream<OutputWindow>,
+  cursors: PerStream<Cursor>,
+  offsets: ReadRequest['offsets'],
+  finished: boolean,
+): { output: PerStream<TextRange>; cursors: PerStream<Cursor> } {
+  const moved = { ...cursors };
+  const output = perStream((stream) => {
+    const offset = offsets[stream];
+    if (offset !== undefined) return textAtOffset(windows[stream], offset, finished);
+    const range = textFromCursor(windows[stream], cursors[stream], finished);
+    moved[stream] = { offset: range.next, missed: range.truncated };
+    return range;
+  });
+  return { output, cursors: moved };
 }
 
 const continuationsAtStart = (bytes: Buffer): number =>

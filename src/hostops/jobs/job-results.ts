@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { isDetachedId } from './detached/job-record';
-import { type Job, JOB_STATUSES, type Reading } from './job';
+import { isDetachedId } from './detached/job-record.store';
+import { type Job, jobStateSchema, type Reading } from './job';
 
 const endConfirmed = z
   .boolean()
@@ -12,7 +12,7 @@ export const jobSchema = z.object({
   host: z.string(),
   command: z.string(),
   cwd: z.string(),
-  status: z.enum(JOB_STATUSES),
+  status: jobStateSchema.shape.status,
   exit_code: z.int().nullable(),
   error: z.string(),
   end_confirmed: endConfirmed,
@@ -34,35 +34,19 @@ export const readingSchema = jobSchema.extend({
   more: z.boolean().describe('More output is waiting: call again'),
 });
 
-export const ownedJobSchema = jobSchema.extend({ owner: z.string() });
-
 export const killSchema = z.object({ result: z.boolean(), end_confirmed: endConfirmed });
 
-export type JobResult = z.output<typeof jobSchema>;
-export type OwnedJob = z.output<typeof ownedJobSchema>;
+type JobResult = z.output<typeof jobSchema>;
 export type ReadingResult = z.output<typeof readingSchema>;
 export type KillResult = z.output<typeof killSchema>;
 
 export function jobResult({ id, host, command, cwd, startedAt, state }: Job): JobResult {
-  return {
-    id,
-    host,
-    command,
-    cwd,
-    status: state.status,
-    exit_code: state.exitCode,
-    error: state.error,
-    end_confirmed: state.endConfirmed,
-    detached: isDetachedId(id),
-    started_at: startedAt,
-  };
+  const { status, exitCode, error, endConfirmed } = state;
+  const outcome = { status, exit_code: exitCode, error, end_confirmed: endConfirmed };
+  return { id, host, command, cwd, ...outcome, detached: isDetachedId(id), started_at: startedAt };
 }
 
-export function killResult(confirmed: boolean | undefined): KillResult {
-  return { result: confirmed !== undefined, end_confirmed: confirmed ?? null };
-}
-
-export function readingResult({ job, output: { stdout, stderr } }: Reading): ReadingResult {
+export function readingResult({ output: { stdout, stderr }, ...job }: Reading): ReadingResult {
   return {
     ...jobResult(job),
     stdout: stdout.text,

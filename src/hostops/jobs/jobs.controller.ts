@@ -6,15 +6,10 @@ import { CurrentCaller } from '../../access/access.guard';
 import type { Caller } from '../../access/caller';
 import { ToolFailure } from '../../common/tool-error';
 import { Access } from '../../http/access.decorator';
-import { AllJobsService } from './all-jobs.service';
-import {
-  type KillResult,
-  killSchema,
-  type OwnedJob,
-  ownedJobSchema,
-  type ReadingResult,
-  readingSchema,
-} from './job-results';
+import { jobResult, jobSchema, killSchema, type ReadingResult, readingSchema } from './job-results';
+import { JobsService } from './jobs.service';
+
+const ownedJobSchema = jobSchema.extend({ owner: z.string() });
 
 class OwnerQuery {
   @IsString()
@@ -29,14 +24,15 @@ function refuse(error: unknown): never {
 /** Everyone's jobs, for an admin. The tools show a caller only its own. */
 @Controller('api/v1/jobs')
 export class JobsController {
-  constructor(private readonly jobs: AllJobsService) {}
+  constructor(private readonly jobs: JobsService) {}
 
   /** List every caller's jobs on SSH hosts, newest first. */
   @Get()
   @Access('admin')
   @ApiOkResponse({ standardSchema: z.object({ items: z.array(ownedJobSchema) }) })
-  async list(): Promise<{ items: OwnedJob[] }> {
-    return { items: await this.jobs.list() };
+  async list(): Promise<{ items: z.output<typeof ownedJobSchema>[] }> {
+    const jobs = (await this.jobs.list()).reverse();
+    return { items: jobs.map((job) => ({ ...jobResult(job), owner: job.owner })) };
   }
 
   /** Read the end of a job's output, which stays unread for its owner. */
@@ -56,7 +52,7 @@ export class JobsController {
     @CurrentCaller() caller: Caller,
     @Param('id') id: string,
     @Query() { owner }: OwnerQuery,
-  ): Promise<KillResult> {
-    return this.jobs.kill(owner, id, caller).catch(refuse);
+  ): Promise<z.output<typeof killSchema>> {
+    return this.jobs.killAsAdmin(owner, id, caller).catch(refuse);
   }
 }

@@ -1,21 +1,17 @@
-import { Injectable } from '@nestjs/common';
+import { Injectable, Logger } from '@nestjs/common';
 import { z } from 'zod';
+import type { Caller } from '../../access/caller';
 import type { CallContext } from '../../catalogue/call-context';
+import { NotFoundError } from '../../common/refusals';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
+import { auditEvent, AuditRepository } from '../../storage/logs/audit.repository';
 import { AttachedJobsService } from './attached-jobs.service';
 import { DetachedJobsService } from './detached/detached-jobs.service';
-import { isDetachedId } from './detached/job-record';
-import type { Job, JobRequest, JobRunner } from './job';
+import { isDetachedId } from './detached/job-record.store';
+import type { Job, JobHandle, JobRequest } from './job';
 import { LONGEST_CHARACTER } from './job-output';
-import {
-  jobResult,
-  type JobResult,
-  killResult,
-  type KillResult,
-  readingResult,
-  type ReadingResult,
-} from './job-results';
+import { type KillResult, readingResult, type ReadingResult } from './job-results';
 
 export const jobId = z.string().min(1).describe('The id that start returned');
 
@@ -31,27 +27,29 @@ export const getJobInput = z.object({
   stderr_offset: offset,
 });
 
-/** A caller's own jobs, attached and detached. */
+const TAIL_BYTES = 16_384;
+
+/** Jobs of both kinds. A caller sees only its own, and an admin everyone's. */
 @Injectable()
 export class JobsService {
+  private readonly logger = new Logger('Jobs');
+
   constructor(
     private readonly attached: AttachedJobsService,
     private readonly detached: DetachedJobsService,
+    private readonly audit: AuditRepository,
     private readonly settings: Settings,
   ) {}
 
-  async start(
-    { detach, ...request }: JobRequest & { detach: boolean },
-    { caller }: CallContext,
-  ): Promise<JobResult> {
-    return jobResult(await (detach ? this.detached : this.attached).start(caller.id, request));
+  start(owner: string, request: JobRequest, detach: boolean): Promise<Job> {
+    return (detach ? this.detached : this.attached).start(owner, request);
   }
 
   async get(args: z.output<typeof getJobInput>, context: CallContext): Promise<ReadingResult> {
-    const { caller, signal } = context;
+    const { signal } = context;
     const { maxWaitSeconds, outputBytes } = this.settings.hostops;
-    const reading = await this.runnerOf(args.job_id, context)
-      ?.read(caller.id, args.job_id, {
+    const reading = await this.findOwn(args.job_id, context)
+      ?.read({
         waitSeconds: Math.min(args.wait, maxWaitSeconds),
         offsets: { stdout: args.stdout_offset, stderr: args.stderr_offset },
         limit: Math.max(outputBytes, LONGEST_CHARACTER),
@@ -67,23 +65,49 @@ export class JobsService {
     );
   }
 
-  async kill(id: string, context: CallContext): Promise<KillResult> {
-    return killResult(await this.runnerOf(id, context)?.kill(context.caller.id, id));
+  kill(id: string, context: CallContext): Promise<KillResult> {
+    return kill(this.findOwn(id, context));
   }
 
-  async list({ caller, mayUseHost }: CallContext): Promise<{ result: JobResult[] }> {
+  /** Oldest first. With no owner, everyone's. */
+  async list(owner?: string, mayUseHost?: CallContext['mayUseHost']): Promise<Job[]> {
     const isPermitted = ({ host }: Job): boolean => mayUseHost?.(host) ?? true;
-    const jobs = [
-      ...(await this.detached.list(caller.id, isPermitted)),
-      ...this.attached.list(caller.id).filter(isPermitted),
-    ];
-    return { result: jobs.sort((a, b) => a.startedAt.localeCompare(b.startedAt)).map(jobResult) };
+    const detached = await this.detached.list(owner, isPermitted);
+    const jobs = [...detached, ...this.attached.list(owner).filter(isPermitted)];
+    return jobs.sort((a, b) => a.startedAt.localeCompare(b.startedAt));
+  }
+
+  /** Reads at offsets, so the owner's place in the output does not move. */
+  async tail(owner: string, id: string): Promise<ReadingResult> {
+    const job = this.find(owner, id);
+    if (!job) throw new NotFoundError('That owner has no job with that id.');
+    const offsets = { stdout: -TAIL_BYTES, stderr: -TAIL_BYTES };
+    const { signal } = new AbortController();
+    return readingResult(await job.read({ waitSeconds: 0, offsets, limit: TAIL_BYTES, signal }));
+  }
+
+  async killAsAdmin(owner: string, id: string, caller: Caller): Promise<KillResult> {
+    const killed = await kill(this.find(owner, id));
+    if (!killed.result) return killed;
+    const event = auditEvent(caller, 'job.kill', id, { details: { owner } });
+    await this.audit.append([event]).catch(({ message }: Error) => {
+      this.logger.warn(`The kill of job ${id} is missing from the audit trail. ${message}`);
+    });
+    return killed;
+  }
+
+  private find(owner: string, id: string): JobHandle | undefined {
+    return (isDetachedId(id) ? this.detached : this.attached).find(owner, id);
   }
 
   /** A caller may have lost the right to its job's host: a grant can be narrowed, or differ by tool. */
-  private runnerOf(id: string, { caller, mayUseHost }: CallContext): JobRunner | undefined {
-    const runner = isDetachedId(id) ? this.detached : this.attached;
-    const host = mayUseHost && runner.hostOf(caller.id, id);
-    return host === undefined || mayUseHost?.(host) ? runner : undefined;
+  private findOwn(id: string, { caller, mayUseHost }: CallContext): JobHandle | undefined {
+    const found = this.find(caller.id, id);
+    return found && (mayUseHost?.(found.job.host) ?? true) ? found : undefined;
   }
+}
+
+async function kill(job?: JobHandle): Promise<KillResult> {
+  const confirmed = await job?.kill();
+  return { result: confirmed !== undefined, end_confirmed: confirmed ?? null };
 }

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { CallContext } from '../../catalogue/call-context';
 import { hints, HostArgument, Toolset } from '../../catalogue/tool.decorators';
 import { alias, command, cwd, sudo, tty } from '../parameters';
-import { jobSchema, killSchema, readingSchema } from './job-results';
+import { jobResult, jobSchema, killSchema, readingSchema } from './job-results';
 import { getJobInput, jobId, JobsService } from './jobs.service';
 
 const detach = z
@@ -35,11 +35,11 @@ export class JobsTools {
   })
   @ToolScopes(['hosts:run'])
   @HostArgument('host')
-  start(
-    @Payload() args: z.output<typeof startInput>,
-    @Ctx() context: CallContext,
+  async start(
+    @Payload() { detach, ...request }: z.output<typeof startInput>,
+    @Ctx() { caller }: CallContext,
   ): Promise<z.output<typeof jobSchema>> {
-    return this.jobs.start(args, context);
+    return jobResult(await this.jobs.start(caller.id, request, detach));
   }
 
   @Tool({
@@ -86,7 +86,8 @@ export class JobsTools {
     outputSchema: listJobsResult,
   })
   @ToolScopes(['hosts:run'])
-  listJobs(@Ctx() context: CallContext): Promise<z.output<typeof listJobsResult>> {
-    return this.jobs.list(context);
+  async listJobs(@Ctx() context: CallContext): Promise<z.output<typeof listJobsResult>> {
+    const jobs = await this.jobs.list(context.caller.id, context.mayUseHost);
+    return { result: jobs.map(jobResult) };
   }
 }

@@ -1,47 +1,69 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { ToolFailure } from '../../common/tool-error';
-import type { Route } from '../ssh/host-directory.service';
 import { whenClosed } from '../ssh/processes.service';
-import { wasDropped } from '../ssh/ssh-client.service';
+import { runtimeDirectory } from '../ssh/runtime-directory';
+import { type SshClient, wasDropped } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
-import { LOGGED_IN, SESSION_ENDED } from '../ssh/ssh-options';
-import { connectionLost, NotStartedError } from './failures';
-import type { RemoteCommand, RemoteExit, RemoteProcess } from './remote-command';
+import { LOGGED_IN, REPORT_LOGIN, SESSION_ENDED } from '../ssh/ssh-options';
+import type { Launch, RemoteExit, RemoteProcess } from './remote-command';
+import { connectionLost, NotStartedError } from './remote-command';
+import type { ShellKind } from './shell-probe.service';
 
-interface BareLaunch {
-  readonly route: Route;
-  /** Where ssh writes its own messages, which tells its exit status 255 from the command's. */
-  readonly logFile: string;
-  readonly notice: string;
-  onLogin(): void;
+/** Says what the host cannot do, and refuses a command that needs any of it. */
+function noticeFor({ host, posix, cwd, secret, stdin, tty }: Launch, kind: ShellKind): string {
+  const cause =
+    kind === 'drainsInput'
+      ? `A start-up file on ${host} reads all input`
+      : `The login on ${host} is restricted, or has no POSIX shell`;
+  const notice =
+    `${cause}, so commands are sent as they are. Unavailable there: cwd, the sudo password, ` +
+    'read_file, write_file, detached jobs, and a confirmed end after a time-out or kill.';
+  const refusal = (remedy: string): Error => new ToolFailure(`${notice} ${remedy}Nothing was run.`);
+  if (posix) throw refusal('');
+  if (cwd !== '~') throw refusal('Leave cwd out. ');
+  if (secret) throw refusal('If sudo needs no password there, call with sudo=false. ');
+  if (stdin?.length && (tty || kind === 'drainsInput')) {
+    throw refusal(`It cannot take stdin${tty ? ' on a terminal' : ''}. `);
+  }
+  return notice;
 }
 
 /** One ssh process that was given the command as it is, with no wrapper at its far end. */
 export class BareProcess implements RemoteProcess {
   readonly ended: Promise<RemoteExit>;
+  private readonly child: ChildProcessWithoutNullStreams;
+  /** Where ssh writes its own messages, which tells its exit status 255 from the command's. */
+  private readonly logFile = join(runtimeDirectory(), `${randomBytes(8).toString('hex')}.log`);
   /** stderr from before the login, which is no output if the login fails. */
   private early?: Buffer[] = [];
   private stopping = false;
 
   constructor(
-    private readonly child: ChildProcessWithoutNullStreams,
-    private readonly command: RemoteCommand,
-    private readonly launch: BareLaunch,
+    ssh: SshClient,
+    kind: ShellKind,
+    private readonly launch: Launch,
+    private readonly onLogin: () => void,
   ) {
+    const notice = noticeFor(launch, kind);
+    // With a login of its own: many switches allow a connection only one session.
+    const options = { fresh: true, tty: launch.tty, extra: ['-E', this.logFile, ...REPORT_LOGIN] };
+    const child = (this.child = ssh.spawn(launch.route, launch.command, options));
     child.stdout.on('data', (chunk: Buffer) => {
       this.noteLogin();
-      command.onOutput('stdout', chunk);
+      launch.onOutput('stdout', chunk);
     });
     child.stderr.on('data', (chunk: Buffer) => {
       this.noteLogin();
       if (this.early) this.early.push(chunk);
-      else command.onOutput('stderr', chunk);
+      else launch.onOutput('stderr', chunk);
     });
-    child.stdin.end(command.stdin);
+    child.stdin.end(launch.stdin);
     this.ended = whenClosed(child)
-      .then(() => this.outcome())
-      .finally(() => rmSync(launch.logFile, { force: true }));
+      .then(() => ({ exitCode: this.exitCode(), sudoUsed: false, masked: false, notice }))
+      .finally(() => rmSync(this.logFile, { force: true }));
   }
 
   /** All that can be done is to hang up, which the command may outlive. */
@@ -52,32 +74,32 @@ export class BareProcess implements RemoteProcess {
   }
 
   private log(): string {
-    return existsSync(this.launch.logFile) ? readFileSync(this.launch.logFile, 'utf8') : '';
+    return existsSync(this.logFile) ? readFileSync(this.logFile, 'utf8') : '';
   }
 
   private noteLogin(): void {
     if (!this.early || !LOGGED_IN.test(this.log())) return;
-    for (const chunk of this.early) this.command.onOutput('stderr', chunk);
+    for (const chunk of this.early) this.launch.onOutput('stderr', chunk);
     this.early = undefined;
-    this.launch.onLogin();
+    this.onLogin();
   }
 
-  private outcome(): RemoteExit {
-    const { route, notice } = this.launch;
+  private exitCode(): number | null {
+    const { route, host } = this.launch;
     const { exitCode } = this.child;
     this.noteLogin();
-    if (this.stopping) return { exitCode: null, sudoUsed: false, masked: false, notice };
+    if (this.stopping) return null;
     if (exitCode === 255 && this.early) {
       const log = this.log();
       const said = Buffer.concat(this.early).toString() + log;
-      const message = explainSshFailure(this.command.host, said);
+      const message = explainSshFailure(host, said);
       // A log that was lost shows no login either, so a retry needs the drop to be in the log.
       const isSafeToRetry = wasDropped(route, log) && wasDropped(route, said);
       throw isSafeToRetry ? new NotStartedError(message) : new ToolFailure(message);
     }
     if (exitCode === null || (exitCode === 255 && !SESSION_ENDED.test(this.log()))) {
-      throw new ToolFailure(connectionLost(this.command.host));
+      throw new ToolFailure(connectionLost(host));
     }
-    return { exitCode, sudoUsed: false, masked: false, notice };
+    return exitCode;
   }
 }

@@ -1,5 +1,13 @@
-export type SudoMode = 'auto' | 'true' | 'false';
+import { ToolFailure } from '../../common/tool-error';
+import type { SudoMode } from '../shell/runs-sudo';
+import type { Route } from '../ssh/host';
+
 export type StreamName = 'stdout' | 'stderr';
+export type PerStream<Value> = Readonly<Record<StreamName, Value>>;
+
+export function perStream<Value>(valueOf: (stream: StreamName) => Value): PerStream<Value> {
+  return { stdout: valueOf('stdout'), stderr: valueOf('stderr') };
+}
 
 export interface RemoteCommand {
   /** An alias of the SSH config. */
@@ -13,6 +21,17 @@ export interface RemoteCommand {
   readonly posix?: boolean;
   /** Gets the command's own bytes as they come, with the password masked. */
   onOutput(stream: StreamName, chunk: Buffer): void;
+}
+
+/** A command, with what was decided for it before its first attempt to start. */
+export interface Launch extends RemoteCommand {
+  readonly route: Route;
+  readonly tty: boolean;
+  /** Starts each line by which the wrapper reports, and ends the command on its input. */
+  readonly mark: string;
+  readonly usesSudo: boolean;
+  readonly secret?: string;
+  readonly secretFile: string;
 }
 
 export interface RemoteExit {
@@ -32,3 +51,10 @@ export interface RemoteProcess {
   /** Ends the remote processes, and resolves to whether the host confirmed it. Never rejects. */
   terminate(): Promise<boolean>;
 }
+
+/** The command has not reached the host, for a reason that may pass. */
+export class NotStartedError extends ToolFailure {}
+
+export const connectionLost = (host: string): string =>
+  `The connection to ${host} was lost, or its shell was killed, while the command ran. ` +
+  'Its outcome is unknown. check_hosts tells whether the host is up.';

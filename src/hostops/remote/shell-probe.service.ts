@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { EXEC_SH } from '../shell/quote';
-import type { Route } from '../ssh/host-directory.service';
+import type { Route } from '../ssh/host';
 import { routeIdentity, SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure, failureKind } from '../ssh/ssh-failure';
 import { LOGGED_IN, REPORT_LOGIN } from '../ssh/ssh-options';

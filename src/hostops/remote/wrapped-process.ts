@@ -3,20 +3,14 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ToolFailure } from '../../common/tool-error';
 import { shCommand } from '../shell/quote';
-import type { Route } from '../ssh/host-directory.service';
+import type { Route } from '../ssh/host';
 import { closePipes, whenClosed } from '../ssh/processes.service';
 import { LOGIN_RETRIES, retryDelayMs, type SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure, failureKind } from '../ssh/ssh-failure';
-import {
-  connectionLost,
-  explainRefusal,
-  explainSudoFailure,
-  type FailureContext,
-  needsSecret,
-  NotStartedError,
-} from './failures';
-import type { RemoteCommand, RemoteExit, RemoteProcess, StreamName } from './remote-command';
-import type { Wrapper } from './wrapper-script';
+import type { Launch, RemoteExit, RemoteProcess, StreamName } from './remote-command';
+import { connectionLost, NotStartedError } from './remote-command';
+import type { ShellProbe } from './shell-probe.service';
+import { readsTerminal, wrapperScript } from './wrapper-script';
 import { WrapperStream } from './wrapper-stream';
 
 /** The host tries for about four seconds. */
@@ -30,22 +24,13 @@ const END_OF_INPUT = '\x04';
 const END_OF_INPUT_MS = 250;
 const LEFT_BEHIND = '[A background process is still running; its further output is not shown.]\n';
 
-export interface Launch extends Wrapper, FailureContext {
-  readonly secret?: string;
-}
-
-export interface Connection {
-  onLogin(): void;
-  drainsInput(): Promise<boolean>;
-  openStopChannel(watcher: number): StopChannel;
-}
-
 /** One ssh process, and the conversation with the wrapper at its far end. */
 export class WrappedProcess implements RemoteProcess {
   readonly ended: Promise<RemoteExit>;
+  private readonly child: ChildProcessWithoutNullStreams;
   private readonly streams: Record<StreamName, WrapperStream>;
   private watcher?: number;
-  private stopChannel?: StopChannel;
+  private endStopChannel?: (done: boolean) => void;
   private ready = false;
   private exitCode?: number;
   private failure?: string;
@@ -57,13 +42,14 @@ export class WrappedProcess implements RemoteProcess {
   private readonly lateTimer: NodeJS.Timeout;
 
   constructor(
-    private readonly child: ChildProcessWithoutNullStreams,
-    private readonly command: RemoteCommand,
+    private readonly ssh: SshClient,
+    private readonly probe: ShellProbe,
     private readonly launch: Launch,
-    private readonly connection: Connection,
+    private readonly onLogin: () => void,
   ) {
+    this.child = ssh.spawn(launch.route, shCommand(wrapperScript(launch)), { tty: launch.tty });
     this.streams = { stdout: this.follow('stdout'), stderr: this.follow('stderr') };
-    this.ended = whenClosed(child)
+    this.ended = whenClosed(this.child)
       .catch((error: Error) => (this.failure = error.message))
       .then(() => this.outcome());
     // Until the wrapper is ready, input goes to the start-up files, and one may be waiting for a line.
@@ -88,7 +74,7 @@ export class WrappedProcess implements RemoteProcess {
       this.launch.mark,
       this.launch.secret,
       (kind, detail) => name === 'stdout' && this.onReport(kind, detail),
-      (chunk) => this.command.onOutput(name, chunk),
+      (chunk) => this.launch.onOutput(name, chunk),
     );
     this.child[name].on('data', (chunk: Buffer) => stream.push(chunk));
     return stream;
@@ -100,7 +86,7 @@ export class WrappedProcess implements RemoteProcess {
   }
 
   private async onLate(): Promise<void> {
-    if ((await this.connection.drainsInput()) && !this.ready) this.hangUpAfter(0);
+    if ((await this.probe.drainsInput(this.launch.route)) && !this.ready) this.hangUpAfter(0);
   }
 
   private onReady(): void {
@@ -108,16 +94,16 @@ export class WrappedProcess implements RemoteProcess {
     this.ready = true;
     clearInterval(this.inputTimer);
     clearTimeout(this.lateTimer);
-    this.connection.onLogin();
+    this.onLogin();
     const { secret = '', mark } = this.launch;
-    this.child.stdin.write(`${mark}\n${secret}\n${this.command.command}\n${mark}\n`);
-    if (this.command.stdin?.length) this.child.stdin.write(this.command.stdin);
+    this.child.stdin.write(`${mark}\n${secret}\n${this.launch.command}\n${mark}\n`);
+    if (this.launch.stdin?.length) this.child.stdin.write(this.launch.stdin);
   }
 
   /** Before `started` there is no watcher to tell, so `onStarted` calls this again. */
   private sendStop(): void {
     if (this.watcher === undefined) return;
-    if (this.stopChannel) this.stopChannel.end(false);
+    if (this.endStopChannel) this.endStopChannel(false);
     else this.child.stdin.write('\n');
   }
 
@@ -139,9 +125,10 @@ export class WrappedProcess implements RemoteProcess {
 
   private onStarted(watcher: number): void {
     this.watcher = watcher;
-    if (this.launch.tty) this.stopChannel = this.connection.openStopChannel(watcher);
+    const { tty, route } = this.launch;
+    if (tty) this.endStopChannel = openStopChannel(this.ssh, route, watcher);
     if (this.stopping) return this.sendStop();
-    if (!this.launch.readsTerminal) return;
+    if (!readsTerminal(this.launch)) return;
     // On a terminal the end of input is a key, and each reader needs its own.
     this.sendRepeatedly(END_OF_INPUT, END_OF_INPUT_MS);
   }
@@ -176,10 +163,10 @@ export class WrappedProcess implements RemoteProcess {
     clearTimeout(this.lateTimer);
     clearInterval(this.inputTimer);
     this.child.stdin?.destroy();
-    this.stopChannel?.end(this.exitCode !== undefined);
+    this.endStopChannel?.(this.exitCode !== undefined);
     const { stdout, stderr } = this.streams;
     for (const stream of [stdout, stderr]) stream.flush();
-    const sudoUsed = this.launch.hasSecret && this.watcher !== undefined;
+    const sudoUsed = this.launch.secret !== undefined && this.watcher !== undefined;
     const masked = stdout.masked || stderr.masked;
     if (this.failure) throw new ToolFailure(this.failure);
     if (this.stopping) return { exitCode: null, sudoUsed, masked };
@@ -188,7 +175,7 @@ export class WrappedProcess implements RemoteProcess {
     const lastOutput = this.launch.tty ? stdout.recent : stderr.recent;
     const lacking = this.exitCode !== 0 && explainSudoFailure(lastOutput, this.launch);
     if (lacking) throw new ToolFailure(`${lacking} What came before that step has run.`);
-    if (this.child.killed) this.command.onOutput('stderr', Buffer.from(LEFT_BEHIND));
+    if (this.child.killed) this.launch.onOutput('stderr', Buffer.from(LEFT_BEHIND));
     return { exitCode: this.exitCode, sudoUsed, masked };
   }
 
@@ -218,40 +205,62 @@ const script = (watcher: number): string =>
  * A terminal's input belongs to the command and has no end, so there the watcher needs a second
  * session. The end of that session's input stops the command, unless it was said to have finished.
  */
-export class StopChannel {
-  private child?: ChildProcessWithoutNullStreams;
-  private finalInput?: string;
-
-  constructor(
-    private readonly ssh: SshClient,
-    private readonly route: Route,
-    private readonly watcher: number,
-  ) {
-    // Without this channel a stop goes unconfirmed, and the result says so.
-    this.open().catch(() => undefined);
-  }
-
-  end(finished: boolean): void {
-    if (this.finalInput !== undefined) return;
-    this.finalInput = finished ? FINISHED : '';
-    this.child?.stdin.end(this.finalInput);
-  }
-
-  private async open(): Promise<void> {
+function openStopChannel(ssh: SshClient, route: Route, watcher: number): (done: boolean) => void {
+  let child: ChildProcessWithoutNullStreams | undefined;
+  let finalInput: string | undefined;
+  const open = async (): Promise<void> => {
     for (let attempt = 0; attempt <= LOGIN_RETRIES; attempt++) {
-      const release = await this.ssh.acquireLoginSlot(this.route);
-      if (this.finalInput === FINISHED) return release();
-      const child = (this.child = this.ssh.spawn(this.route, shCommand(script(this.watcher))));
-      if (this.finalInput !== undefined) child.stdin.end();
-      let loggedIn = false;
+      const release = await ssh.acquireLoginSlot(route);
+      if (finalInput === FINISHED) return release();
+      child = ssh.spawn(route, shCommand(script(watcher)));
+      if (finalInput !== undefined) child.stdin.end();
       child.stderr.resume();
-      child.stdout.on('data', () => {
-        loggedIn = true;
-        release();
-      });
+      let loggedIn = false;
+      child.stdout.once('data', () => (loggedIn = true)).on('data', release);
       await once(child, 'exit').finally(release);
       if (loggedIn || child.exitCode !== 255) return;
       await sleep(retryDelayMs(attempt));
     }
+  };
+  // Without this channel a stop goes unconfirmed, and the result says so.
+  open().catch(() => undefined);
+  return (done) => {
+    if (finalInput !== undefined) return;
+    finalInput = done ? FINISHED : '';
+    child?.stdin.end(finalInput);
+  };
+}
+
+const needsTerminal = (host: string): string =>
+  `sudo on ${host} needs a terminal. Call again with tty=true, or add the alias to HOSTOPS_MCP_PTY_HOSTS.`;
+
+const needsSecret = ({ host, secretFile }: Launch): string =>
+  `sudo on ${host} wants a password. Put it in ${secretFile}, with mode 600; ` +
+  'where it is there already, call with sudo=true.';
+
+/** Why the wrapper would not start the command, from its report. */
+function explainRefusal(report: string, { host, cwd, secretFile }: Launch): string {
+  const [kind = '', ...words] = report.split(' ');
+  const reasons: Record<string, string> = {
+    cwd: `Cannot enter the directory ${JSON.stringify(cwd)} on ${host} (${words.join(' ')}).`,
+    password: `sudo on ${host} refused the password in ${secretFile}, after one attempt. Correct that file.`,
+    tty: needsTerminal(host),
+  };
+  return `${reasons[kind] ?? `Cannot start on ${host}: ${words.join(' ')}.`} Nothing was run.`;
+}
+
+const DOAS_LACKS_PASSWORD = /^doas: (Authentication (required|failed)|a tty is required)/m;
+const SUDO_RS_LACKS_PASSWORD =
+  /^sudo(-rs)?: (A terminal is required to authenticate|Maximum \d+ incorrect auth|PAM error: Authentication token)/m;
+
+/** Where a failed command's last output shows that sudo or doas lacked something: what it lacked. */
+function explainSudoFailure(output: string, about: Launch): string | undefined {
+  if (/^sudo: .*must have a tty/m.test(output)) return needsTerminal(about.host);
+  if (/^sudo: (a terminal is required|no tty present)/m.test(output)) return needsSecret(about);
+  if (SUDO_RS_LACKS_PASSWORD.test(output)) {
+    if (!about.secret) return needsSecret(about);
+    return `sudo-rs on ${about.host} gets the password only where it is found through PATH. Call again with tty=true.`;
   }
+  if (!DOAS_LACKS_PASSWORD.test(output)) return undefined;
+  return `doas on ${about.host} wants a password, which the Box cannot give it. Use a nopass rule, or sudo.`;
 }

@@ -1,25 +1,8 @@
 import { INSTALL_ASKPASS, prepareSudo, SERVE_PASSWORD } from '../shell/askpass';
+import { simpleCommands } from '../shell/lexer';
 import { endTreeFunction } from '../shell/process-tree';
 import { quote, quotePath } from '../shell/quote';
-
-export interface Wrapper {
-  /** Starts each line by which the wrapper reports, and ends the command on its input. */
-  readonly mark: string;
-  readonly cwd: string;
-  readonly tty: boolean;
-  readonly sudo: boolean;
-  readonly sudoByPath: boolean;
-  readonly hasSecret: boolean;
-  /** Whether `sh` runs the command, and not the login shell. */
-  readonly posix: boolean;
-  /** Whether the command's output must not be the terminal, or a pager would wait for a key. */
-  readonly pages: boolean;
-  readonly stdinBytes?: number;
-  /** Whether the terminal is the command's input too. */
-  readonly readsTerminal: boolean;
-  /** Whether the command may leave a sudo in the background, which has yet to ask. */
-  readonly backgrounds: boolean;
-}
+import type { Launch } from './remote-command';
 
 /**
  * The password and the command come on stdin, so neither is in the wrapper's arguments. Before them
@@ -38,7 +21,7 @@ exec 4<"$spool" 6>"$spool" 7<"$spool"; rm -f "$spool"
 head -c ${bytes} >&6 && [ $(wc -c <&7) -eq ${bytes} ] || refuse host "the input could not be stored"
 exec 6>&- 7<&-`;
 
-const supplyPassword = (wrapper: Wrapper): string => `
+const supplyPassword = ({ tty, command }: Launch): string => `
 if command -v sudo >/dev/null; then
   for base in "$XDG_RUNTIME_DIR" "\${TMPDIR:-/tmp}" "$HOME"; do
     [ -n "$base" ] && dir=$(mktemp -d "$base/.mcp-box.XXXXXX") || continue
@@ -52,7 +35,7 @@ if command -v sudo >/dev/null; then
       *"must have a tty"*) refuse tty ;;
     esac
   }
-  ${prepareSudo(wrapper)}
+  ${prepareSudo(command, tty)}
   ${SERVE_PASSWORD}
 fi`;
 
@@ -89,7 +72,7 @@ export ${NO_PAGERS} SUDO_PROMPT="$mark prompt%%\${IFS#??}"`;
 const CLEAN_UP_LATER = `(trap '' HUP; sleep 60; clean_up) >/dev/null 3>&- 4<&- 5<&- &`;
 
 /** Ends the command when told to, or when the connection breaks. A terminal's input is not ours. */
-const watcher = ({ tty, sudo }: Wrapper): string => `
+const watcher = ({ tty, usesSudo }: Launch): string => `
 (
   ${tty ? 'trap : HUP USR1; sleep 2000000 >/dev/null & wait $!' : 'read -r line <&5'}
   trap '' HUP PIPE USR1
@@ -97,22 +80,36 @@ const watcher = ({ tty, sudo }: Wrapper): string => `
   over= spared="$$ $server $copier" watcher=$(exec sh -c 'echo $PPID')
   find_leader() { leader=$$; }
   unfinished() { [ -z "$over" ] && kill -0 $$; }
-  ${endTreeFunction(sudo)}
+  ${endTreeFunction(usesSudo)}
   if end_tree >/dev/null; then say stopped confirmed; else say stopped; fi
   clean_up
 ) 3>&- 4<&- &
 watcher=$!`;
 
+/** Whether a pager may start in spite of the wrapper's variables: by name, or as sudo drops them. */
+function startsPager(command: string): boolean {
+  if (/\b(sudo|doas)\b/.test(command) && /\b(git|man|psql|less|more)\b/.test(command)) return true;
+  return simpleCommands(command).some(([program = '']) => /(^|\/)z?(less|more)$/.test(program));
+}
+
+/** Whether the terminal is the command's input too. sudo puts it in a mode in which that cannot end. */
+export const readsTerminal = ({ tty, usesSudo, stdin }: Launch): boolean =>
+  tty && !usesSudo && !stdin;
+
 /**
  * Runs one command in the login shell, and reports on lines that start with the mark: `ready`,
  * `started`, `refused`, `stopped` and `exit`. Descriptor 3 is the real stderr and 4 the input.
  */
-export function wrapperScript(wrapper: Wrapper): string {
-  const { mark, cwd, tty, hasSecret, stdinBytes } = wrapper;
-  // The mark is written in two pieces, or the output of `ps` would hold it.
-  const noInput = wrapper.readsTerminal ? 'exec 4<&0' : 'exec 4</dev/null';
+export function wrapperScript(launch: Launch): string {
+  const { mark, command, cwd, tty, secret, stdin } = launch;
+  const noInput = readsTerminal(launch) ? 'exec 4<&0' : 'exec 4</dev/null';
+  // A pager whose output is the terminal would wait for a key.
+  const pages = tty && startsPager(command);
+  // The command may leave a sudo in the background, which has yet to ask.
+  const backgrounds = /(?<![&<>|])&(?![&>])/.test(command);
   // The terminal hangs up as the command ends, perhaps before a `nohup` has begun to ignore that.
-  const ignoreHangUp = tty && wrapper.backgrounds ? `trap '' HUP;` : '';
+  const ignoreHangUp = tty && backgrounds ? `trap '' HUP;` : '';
+  // The mark is written in two pieces, or the output of `ps` would hold it.
   return `
 unset mark secret script line dir server copier shell flags input said shim
 mark=${quote(mark.slice(0, 1))}${mark.slice(1)}
@@ -123,27 +120,27 @@ refuse() { say refused "$@"; clean_up; exit; }
 clean_up() { [ -z "$dir" ] || { kill $server; rm -rf "$dir"; }; }
 ${tty ? 'stty raw -echo -iexten || refuse host "stty failed"' : ''}
 ${READ_REQUEST}
-${stdinBytes ? spoolInput(stdinBytes) : noInput}
+${stdin?.length ? spoolInput(stdin.length) : noInput}
 cd ${quotePath(cwd)} || refuse cwd "$(cd ${quotePath(cwd)} 2>&1)"
-${hasSecret ? supplyPassword(wrapper) : ''}
+${secret ? supplyPassword(launch) : ''}
 ${tty ? PREPARE_TERMINAL : ''}
-${wrapper.pages ? OUTPUT_THROUGH_PIPE : ''}
-${watcher(wrapper)}
+${pages ? OUTPUT_THROUGH_PIPE : ''}
+${watcher(launch)}
 # A command's "kill 0" reaches this shell too.
 trap : INT TERM
 say_on_both started $watcher
-shell=${wrapper.posix ? 'sh' : '${SHELL:-sh}'} flags=-c
+shell=${launch.posix ? 'sh' : '${SHELL:-sh}'} flags=-c
 # These shells read their start-up files again, which may change the directory.
 case $shell in *zsh | *fish | *csh)
   export MCP_BOX_CWD="$PWD"; script='cd "$MCP_BOX_CWD" || exit 1; '$script ;;
 esac
-${stdinBytes ? INPUT_AFTER_START_UP : ''}
+${stdin?.length ? INPUT_AFTER_START_UP : ''}
 # At level 1 bash knows that it has read its start-up file already.
 (${ignoreHangUp} export SHLVL=1; exec "$shell" $flags "$script" <&4 2>&3 3>&- 4<&- 5<&-)
 code=$?
 exec 6<&-
 kill $watcher; wait $watcher
-${hasSecret && wrapper.backgrounds ? CLEAN_UP_LATER : 'clean_up'}
+${secret && backgrounds ? CLEAN_UP_LATER : 'clean_up'}
 say_on_both exit $code
-${wrapper.pages ? 'exec >&- 3>&-; wait $copier' : ''}`;
+${pages ? 'exec >&- 3>&-; wait $copier' : ''}`;
 }

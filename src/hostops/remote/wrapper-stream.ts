@@ -23,11 +23,11 @@ export class WrapperStream {
     private readonly onOutput: (chunk: Buffer) => void,
   ) {
     const emit = (bytes: Buffer): void => this.emit(bytes);
-    if (secret)
-      this.secrets = new SequenceFilter(Buffer.from(secret), emit, () => {
-        this.masked = true;
-        emit(MASK);
-      });
+    const mask = (): void => {
+      this.masked = true;
+      emit(MASK);
+    };
+    if (secret) this.secrets = new SequenceFilter(Buffer.from(secret), emit, mask);
     this.marks = new SequenceFilter(
       Buffer.from(mark),
       (bytes) => this.take(bytes),

@@ -1,4 +1,5 @@
 import { quote } from './quote';
+import { namesSudoByPath } from './runs-sudo';
 
 /**
  * Fetches the password through a pipe of its own. A sudo that asks twice had refused it, and is
@@ -82,10 +83,10 @@ export const TRY_PASSWORD_ON_INPUT = `rm -f "$dir/input" && mkfifo "$dir/input" 
  * Tries the password, and sets PATH so that `sudo` will ask the helper in `$dir`. The script
  * provides `refuse`, and `sudo_failed`, which judges `$said`.
  */
-export const prepareSudo = ({ tty, sudoByPath }: { tty: boolean; sudoByPath: boolean }): string => `
+export const prepareSudo = (command: string, tty: boolean): string => `
 real_sudo=$(command -v sudo) sudo_name=$(sudo -V 2>&1) shim=
 case $sudo_name in sudo-rs*) sudo_help=$(sudo -h 2>&1) ;; *) sudo_name= sudo_help=--askpass ;; esac
-if ${sudoByPath && !tty} && [ -n "$sudo_name" ] && ! sudo -n -v 2>/dev/null; then
+if ${!tty && namesSudoByPath(command)} && [ -n "$sudo_name" ] && ! sudo -n -v 2>/dev/null; then
   refuse sudo-rs "$sudo_name cannot be given the password when it is called by its path. Write plain sudo"
 fi
 case $sudo_help in

@@ -1,29 +1,23 @@
-import type { SudoMode } from '../remote/remote-command';
 import { simpleCommands } from './lexer';
 
-interface Wrapper {
-  /** The options whose value is the next word. */
-  readonly valued?: string;
-  /** How many operands come before the command. */
-  readonly operands?: number;
-}
+export type SudoMode = 'auto' | 'true' | 'false';
 
-/** Programs that run the rest of their arguments as a command. */
-const WRAPPERS = new Map<string, Wrapper>([
-  ['builtin', {}],
-  ['command', {}],
-  ['nohup', {}],
-  ['setsid', {}],
-  ['env', { valued: '-u -C --unset --chdir' }],
-  ['exec', { valued: '-a' }],
-  ['flock', { valued: '-w -E --timeout', operands: 1 }],
-  ['ionice', { valued: '-c -n --class --classdata' }],
-  ['nice', { valued: '-n --adjustment' }],
-  ['stdbuf', { valued: '-i -o -e --input --output --error' }],
-  ['time', { valued: '-f -o --format --output' }],
-  ['timeout', { valued: '-k -s --kill-after --signal', operands: 1 }],
-  ['watch', { valued: '-n --interval' }],
-  ['xargs', { valued: '-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs' }],
+/** Programs that run the rest of their arguments as a command, with their options that take a value. */
+const WRAPPERS = new Map([
+  ['builtin', ''],
+  ['command', ''],
+  ['nohup', ''],
+  ['setsid', ''],
+  ['env', '-u -C --unset --chdir'],
+  ['exec', '-a'],
+  ['flock', '-w -E --timeout'],
+  ['ionice', '-c -n --class --classdata'],
+  ['nice', '-n --adjustment'],
+  ['stdbuf', '-i -o -e --input --output --error'],
+  ['time', '-f -o --format --output'],
+  ['timeout', '-k -s --kill-after --signal'],
+  ['watch', '-n --interval'],
+  ['xargs', '-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs'],
 ]);
 
 const SHELLS = new Set(['sh', 'bash', 'dash', 'zsh', 'ash', 'ksh', 'mksh', 'fish']);
@@ -53,10 +47,12 @@ function programsOf(words: readonly string[], depth: number): string[] {
   const [path = '', ...args] = words.slice(start);
   const program = path.slice(path.lastIndexOf('/') + 1);
 
-  const wrapper = WRAPPERS.get(program);
+  const valued = WRAPPERS.get(program);
   // `command -v sudo` only looks it up.
   if (program === 'command' && /^-p?[vV]/.test(args[0] ?? '')) return [];
-  if (wrapper) return programsOf(wrappedCommand(args, wrapper), depth + 1);
+  // The lock file or the duration comes before the command.
+  const skipped = program === 'flock' || program === 'timeout' ? 1 : 0;
+  if (valued !== undefined) return programsOf(operandsOf(args, valued).slice(skipped), depth + 1);
   if (program === 'eval') return programsOfScript(args.join(' '), depth + 1);
   if (program === 'function') return programsOf(args.slice(2), depth + 1);
   if (SHELLS.has(program)) return programsOfScript(shellScript(args), depth + 1);
@@ -75,18 +71,18 @@ function findActions(args: readonly string[]): string[][] {
   return actions;
 }
 
-function wrappedCommand(args: readonly string[], { valued = '', operands = 0 }: Wrapper): string[] {
+function operandsOf(args: readonly string[], valued: string): string[] {
   let at = 0;
   for (let word = args[at]; word?.startsWith('-'); word = args[at]) {
     at += valued.split(' ').includes(word) ? 2 : 1;
     if (word === '--') break;
   }
-  return args.slice(at + operands);
+  return args.slice(at);
 }
 
 /** What follows `-c`, also in a cluster such as `-lc`. */
 function shellScript(args: readonly string[]): string {
   const flag = args.findIndex((word) => /^-[a-z]+$/.test(word) && word.includes('c'));
   if (flag < 0) return '';
-  return wrappedCommand(args.slice(flag + 1), { valued: '-o' })[0] ?? '';
+  return operandsOf(args.slice(flag + 1), '-o')[0] ?? '';
 }

@@ -8,13 +8,8 @@ import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { quote } from '../shell/quote';
 import { ConfigTree } from './config-tree';
-import {
-  type Destination,
-  destinationArguments,
-  jumpsOf,
-  parseResolvedHost,
-  type ResolvedHost,
-} from './host';
+import type { Destination, ResolvedHost, Route } from './host';
+import { destinationArguments, jumpsOf, parseResolvedHost } from './host';
 import { Processes } from './processes.service';
 
 /** Options that only Apple's ssh knows. Any other rejects the whole config for them. */
@@ -26,18 +21,11 @@ interface ConfigSnapshot {
   readonly digest: string;
   /** What makes ssh accept the config, where it needs something. */
   readonly ignoreUnknown?: string;
+  readonly resolved: Map<string, Promise<ResolvedHost>>;
 }
 
 const PARALLEL_RESOLUTIONS = 16;
 const MAX_JUMPS = 8;
-
-export interface Hop {
-  readonly destination: Destination;
-  readonly host: ResolvedHost;
-}
-
-/** Nearest hop first. */
-export type Route = readonly Hop[];
 
 /** The SSH config and its hosts. What ssh says of them is kept until a config file changes. */
 @Injectable()
@@ -45,7 +33,6 @@ export class HostDirectory {
   readonly paths: { readonly configFile: string; readonly managedConfigFile: string };
   private last?: ConfigSnapshot & { trees: ConfigTree[] };
   private readonly slots = pLimit(PARALLEL_RESOLUTIONS);
-  private readonly resolved = new WeakMap<ConfigSnapshot, Map<string, Promise<ResolvedHost>>>();
 
   constructor(
     private readonly settings: Settings,
@@ -73,14 +60,9 @@ export class HostDirectory {
     return this.lookUp({ name: alias }, snapshot);
   }
 
-  /** What ssh would do with a name, which need not be an alias. */
-  resolve(name: string): Promise<ResolvedHost> {
-    return this.lookUp({ name }, this.snapshot());
-  }
-
-  /** Every hop on the way to a host, nearest first, and last the host itself. */
-  route(name: string): Promise<Hop[]> {
-    return this.routeTo({ name }, this.snapshot(), 0);
+  /** The name need not be an alias. */
+  route(name: string): Promise<Route> {
+    return this.routeTo({ name }, this.snapshot());
   }
 
   /** What makes ssh read this config. */
@@ -113,40 +95,34 @@ export class HostDirectory {
       ? [tree]
       : [tree, new ConfigTree('/etc/ssh/ssh_config', '/etc/ssh')];
     const digest = trees.map(({ digest }) => digest).join('');
-    this.last = { tree, trees, digest, ignoreUnknown: ignoreUnknownFor(trees) };
+    this.last = {
+      tree,
+      trees,
+      digest,
+      ignoreUnknown: ignoreUnknownFor(trees),
+      resolved: new Map(),
+    };
     return this.last;
   }
 
-  private async routeTo(
-    destination: Destination,
-    snapshot: ConfigSnapshot,
-    depth: number,
-  ): Promise<Hop[]> {
+  private async routeTo(to: Destination, config: ConfigSnapshot, depth = 0): Promise<Route> {
     if (depth > MAX_JUMPS) {
-      throw new ToolFailure(
-        `The ProxyJump of ${JSON.stringify(destination.name)} leads in a circle. Correct the SSH config.`,
-      );
+      const name = JSON.stringify(to.name);
+      throw new ToolFailure(`The ProxyJump of ${name} leads in a circle. Correct the SSH config.`);
     }
-    const host = await this.lookUp(destination, snapshot);
+    const host = await this.lookUp(to, config);
     const [first, ...later] = jumpsOf(host);
     // As in ssh, only the first hop is reached by a route of its own.
-    const route = first ? await this.routeTo(first, snapshot, depth + 1) : [];
-    for (const hop of later) {
-      route.push({ destination: hop, host: await this.lookUp(hop, snapshot) });
-    }
-    return [...route, { destination, host }];
+    const route = first ? [...(await this.routeTo(first, config, depth + 1))] : [];
+    for (const hop of later) route.push({ destination: hop, host: await this.lookUp(hop, config) });
+    return [...route, { destination: to, host }];
   }
 
-  private lookUp(destination: Destination, snapshot: ConfigSnapshot): Promise<ResolvedHost> {
-    const known = this.resolved.get(snapshot) ?? new Map<string, Promise<ResolvedHost>>();
-    this.resolved.set(snapshot, known);
+  private lookUp(destination: Destination, { resolved }: ConfigSnapshot): Promise<ResolvedHost> {
     const key = JSON.stringify(destination);
-    let host = known.get(key);
-    if (!host) {
-      host = this.slots(() => this.askSsh(destination));
-      known.set(key, host);
-      host.catch(() => known.delete(key));
-    }
+    const host = resolved.get(key) ?? this.slots(() => this.askSsh(destination));
+    resolved.set(key, host);
+    host.catch(() => resolved.delete(key));
     return host;
   }
 

@@ -15,12 +15,20 @@ export interface ResolvedHost extends Host {
   readonly options: ReadonlyMap<string, string>;
 }
 
+export interface HostKey {
+  readonly type: string;
+  readonly base64: string;
+}
+
 /** What `ssh` is told to connect to: an alias or a host name, with a hop's own user and port. */
 export interface Destination {
   readonly name: string;
   readonly user?: string;
   readonly port?: number;
 }
+
+/** The hops on the way to a host, nearest first, and last the host itself. */
+export type Route = readonly { readonly destination: Destination; readonly host: ResolvedHost }[];
 
 export function parseResolvedHost(alias: string, output: string): ResolvedHost {
   const options = new Map<string, string>();
@@ -71,4 +79,8 @@ export function jumpsOf(host: Host): Destination[] {
 
 export function destinationArguments({ name, user, port }: Destination): string[] {
   return [...(user ? ['-l', user] : []), ...(port ? ['-p', String(port)] : []), '--', name];
+}
+
+export function endpointOf({ hostname, port }: Host): string {
+  return hostname.includes(':') ? `[${hostname}]:${port}` : `${hostname}:${port}`;
 }

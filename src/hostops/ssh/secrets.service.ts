@@ -1,7 +1,7 @@
-import { Injectable } from '@nestjs/common';
 import { constants, type Stats } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
+import { Injectable } from '@nestjs/common';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 
@@ -23,18 +23,15 @@ export class Secrets {
 
   async read(alias: string): Promise<string | undefined> {
     const path = this.path(alias);
-    const refuse = (problem: string): ToolFailure =>
-      new ToolFailure(`The secret ${path} ${problem}.`);
-    let file;
-    try {
-      // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-      file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
-    } catch (error) {
-      const { code } = error as NodeJS.ErrnoException;
+    const refuse = (problem: string): Error => new ToolFailure(`The secret ${path} ${problem}.`);
+    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+    const flags = constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW;
+    const file = await open(path, flags).catch(({ code }: NodeJS.ErrnoException) => {
       if (code === 'ENOENT' || code === 'ENOTDIR') return undefined;
       if (code === 'ELOOP') throw refuse('is a link. Replace it with a regular file of mode 600');
       throw refuse(`cannot be read (${code}). Make it this user's own, with mode 600`);
-    }
+    });
+    if (!file) return undefined;
     try {
       const problem = problemWith(await file.stat());
       if (problem) throw refuse(problem);

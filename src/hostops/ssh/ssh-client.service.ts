@@ -7,8 +7,8 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { sha256 } from '../../common/sha256';
 import { Settings } from '../../config/settings';
 import { quote } from '../shell/quote';
-import { destinationArguments } from './host';
-import { HostDirectory, type Route } from './host-directory.service';
+import { destinationArguments, type Route } from './host';
+import { HostDirectory } from './host-directory.service';
 import { Processes, type RunOptions, type RunResult } from './processes.service';
 import { runtimeDirectory, SOCKET_NAME_BYTES } from './runtime-directory';
 import { failureKind } from './ssh-failure';
@@ -106,11 +106,8 @@ export class SshClient {
     let waitedMs = 0;
     for (let attempt = 0; ; attempt++) {
       const timeoutSeconds = options.timeoutSeconds - waitedMs / 1000;
-      const result = await this.runOnce(route, command, {
-        ...options,
-        timeoutSeconds,
-        fresh: true,
-      });
+      const fresh = { ...options, timeoutSeconds, fresh: true };
+      const result = await this.runOnce(route, command, fresh);
       const delay = retryDelayMs(attempt);
       waitedMs += delay;
       const mayRetry = attempt < LOGIN_RETRIES && waitedMs < (options.timeoutSeconds * 1000) / 2;
@@ -162,10 +159,7 @@ export class SshClient {
     const socket = join(runtimeDirectory(), name);
     const alias = route.at(-1)?.host.alias ?? '';
     this.sockets.set(alias, (this.sockets.get(alias) ?? new Set<string>()).add(socket));
-    return asArguments([
-      'ControlMaster=auto',
-      `ControlPath=${socket}`,
-      `ControlPersist=${seconds}`,
-    ]);
+    const master = ['ControlMaster=auto', `ControlPath=${socket}`, `ControlPersist=${seconds}`];
+    return asArguments(master);
   }
 }

@@ -6,6 +6,7 @@ const SOURCE_LOCATION = /^\S+\.c:\w+\(\):\d+(?: \([^)]*\))?: /gm;
 
 /** ssh has no address for a peer that it reaches through a proxy. */
 const PROXY_CLOSED = /UNKNOWN port 65535/;
+const PROXY_GONE = /closed by UNKNOWN port 65535|kex_exchange_identification: Connection closed/;
 const CLOSED = /Connection (closed|reset)|closed by remote host|Broken pipe/i;
 
 /** The first that matches wins. */
@@ -61,19 +62,14 @@ export function failureKind(stderr: string): 'closed' | 'permanent' | 'unknown' 
 
 /** Why ssh itself failed, and the tool that fixes it. */
 export function explainSshFailure(alias: string, stderr: string): string {
-  const lines = stderr
-    .replace(SOURCE_LOCATION, '')
-    .split(/[\r\n]+/)
-    .filter((line) => line.trim());
+  const messages = stderr.replace(SOURCE_LOCATION, '');
+  const lines = messages.split(/[\r\n]+/).filter((line) => line.trim());
   const failed = `ssh to ${JSON.stringify(alias)} failed`;
   for (const [pattern, cause, remedy] of CAUSES) {
     const line = lines.findLast((candidate) => pattern.test(candidate));
     if (!line) continue;
     // A hop that fails says why, and then the outer ssh finds its proxy gone.
-    const onTheWay =
-      !/jump host/.test(cause) &&
-      /closed by UNKNOWN port 65535|kex_exchange_identification: Connection closed/.test(stderr) &&
-      !/closed/.test(cause);
+    const onTheWay = !/jump host|closed/.test(cause) && PROXY_GONE.test(stderr);
     const where = onTheWay ? ' at a jump host, which is the one to mend' : '';
     return `${failed}${where}: ${cause}. ${remedy} ssh said: ${line.trim()}`;
   }

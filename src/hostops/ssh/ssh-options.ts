@@ -1,4 +1,4 @@
-import type { ResolvedHost } from './host';
+import type { Host, ResolvedHost } from './host';
 
 /** Options that would keep a command from running. Older versions of ssh do not know them. */
 const NEWER_OVERRIDES = { sessiontype: 'default', stdinnull: 'no', forkafterauthentication: 'no' };
@@ -37,6 +37,6 @@ export function loginArguments({ options }: ResolvedHost, loginSeconds: number):
   ]);
 }
 
-export function forwardArguments({ hostname, port }: ResolvedHost): string[] {
+export function forwardArguments({ hostname, port }: Host): string[] {
   return ['-W', `[${hostname}]:${port}`];
 }

@@ -22,7 +22,7 @@ const statusesSchema = z.object({
   hosts: z.array(z.object({ host: hostSchema, route: z.string(), status: statusSchema })),
 });
 
-export type Statuses = z.infer<typeof statusesSchema>;
+type Statuses = z.infer<typeof statusesSchema>;
 
 export const listHostsResult = z.object({
   checked_ago: z.number().describe('Age of the statuses in seconds'),
@@ -34,6 +34,7 @@ export const listHostsResult = z.object({
 });
 
 type HostList = z.output<typeof listHostsResult>;
+type Checked = ProbeResult & { alias: string };
 type Skipped = NonNullable<HostList['skipped']>[number];
 
 @Injectable()
@@ -60,11 +61,7 @@ export class HostStatus {
     return { checked_ago: all.checked_ago, hosts, ...(skipped[0] && { skipped }) };
   }
 
-  async check(
-    aliases: string[],
-    deep: boolean,
-    signal: AbortSignal,
-  ): Promise<({ alias: string } & ProbeResult)[]> {
+  async check(aliases: string[], deep: boolean, signal: AbortSignal): Promise<Checked[]> {
     const { targets, skipped } = await this.resolveAll([...new Set(aliases)]);
     const results = await this.prober.probe(targets, deep, signal);
     for (const { alias, reason } of skipped) results.set(alias, unknown(reason));

@@ -4,21 +4,13 @@ import { Injectable } from '@nestjs/common';
 import pLimit from 'p-limit';
 import { Settings } from '../../config/settings';
 import { quote, shCommand } from '../shell/quote';
-import type { Host, ResolvedHost } from '../ssh/host';
-import type { Route } from '../ssh/host-directory.service';
+import { endpointOf, type Host, type Route } from '../ssh/host';
 import type { RunResult } from '../ssh/processes.service';
 import { runtimeDirectory, SOCKET_NAME_BYTES } from '../ssh/runtime-directory';
 import { SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
 import { asArguments, forwardArguments } from '../ssh/ssh-options';
-import {
-  AVAILABLE,
-  endpointOf,
-  noAnswer,
-  type ProbeResult,
-  unavailable,
-  unknown,
-} from './probe-result';
+import { AVAILABLE, noAnswer, type ProbeResult, unavailable, unknown } from './probe-result';
 
 const PARALLEL_FORWARDS = 128;
 /** The script is an argument, since a start-up file could take it from stdin, and so is limited. */
@@ -34,27 +26,22 @@ export class JumpProbe {
     private readonly ssh: SshClient,
   ) {}
 
-  async probe(jump: Route, targets: ResolvedHost[], signal: AbortSignal): Promise<ProbeResult[]> {
-    if (this.settings.hostops.jumpProbe !== 'script')
-      return this.byForwarding(jump, targets, signal);
+  async probe(jump: Route, hosts: Host[], signal: AbortSignal): Promise<ProbeResult[]> {
+    if (this.settings.hostops.jumpProbe !== 'script') return this.byForward(jump, hosts, signal);
     const batches: Promise<ProbeResult[]>[] = [];
-    for (let at = 0; at < targets.length; at += TARGETS_PER_SCRIPT) {
-      batches.push(this.byScript(jump, targets.slice(at, at + TARGETS_PER_SCRIPT), signal));
+    for (let at = 0; at < hosts.length; at += TARGETS_PER_SCRIPT) {
+      batches.push(this.byScript(jump, hosts.slice(at, at + TARGETS_PER_SCRIPT), signal));
     }
     return (await Promise.all(batches)).flat();
   }
 
-  private async byScript(
-    jump: Route,
-    targets: ResolvedHost[],
-    signal: AbortSignal,
-  ): Promise<ProbeResult[]> {
+  private async byScript(jump: Route, hosts: Host[], signal: AbortSignal): Promise<ProbeResult[]> {
     const { jumpSeconds, connectSeconds } = this.settings.hostops;
-    const command = shCommand(`exec bash --norc -c ${quote(jumpScript(targets, connectSeconds))}`);
+    const command = shCommand(`exec bash --norc -c ${quote(jumpScript(hosts, connectSeconds))}`);
     const timeoutSeconds = jumpSeconds + connectSeconds;
     const result = await this.ssh.runFresh(jump, [command], { timeoutSeconds, signal });
-    const answers = readAnswers(result.stdout, targets.length);
-    return targets.map((target, index) => {
+    const answers = readAnswers(result.stdout, hosts.length);
+    return hosts.map((target, index) => {
       const answer = answers[index];
       if (answer === 'open') return AVAILABLE;
       if (answer === 'closed') return cannotReach(jump, target);
@@ -69,11 +56,7 @@ export class JumpProbe {
   }
 
   /** A login for each target would run into sshd's MaxStartups, so they share a master of their own. */
-  private async byForwarding(
-    jump: Route,
-    targets: ResolvedHost[],
-    signal: AbortSignal,
-  ): Promise<ProbeResult[]> {
+  private async byForward(jump: Route, hosts: Host[], signal: AbortSignal): Promise<ProbeResult[]> {
     const timeoutSeconds = this.settings.hostops.jumpSeconds;
     const socket = join(runtimeDirectory(), randomBytes(SOCKET_NAME_BYTES / 2).toString('hex'));
     const run = (more: string[], abort?: AbortSignal): Promise<RunResult> => {
@@ -83,9 +66,9 @@ export class JumpProbe {
     const master = ['ControlMaster=yes', `ControlPersist=${Math.ceil(timeoutSeconds)}`];
     const extra = ['-S', socket, '-fN', ...asArguments(master)];
     const login = await this.ssh.runFresh(jump, [], { extra, timeoutSeconds, signal });
-    if (login.code !== 0) return targets.map(() => this.loginFailure(jump, login));
+    if (login.code !== 0) return hosts.map(() => this.loginFailure(jump, login));
 
-    const forward = async (target: ResolvedHost): Promise<ProbeResult> => {
+    const forward = async (target: Host): Promise<ProbeResult> => {
       const result = await run([...forwardArguments(target), '-o', 'LogLevel=DEBUG2'], signal);
       // Only ssh's debug output tells a quiet connection from one that was never made.
       const opened = result.stdout !== '' || /master session id|open confirm/.test(result.stderr);
@@ -94,11 +77,7 @@ export class JumpProbe {
         ? noAnswer(endpointOf(target), 'HOSTOPS_MCP_JUMP_TIMEOUT', timeoutSeconds)
         : cannotReach(jump, target);
     };
-    try {
-      return await this.forwards.map(targets, forward);
-    } finally {
-      await run(['-O', 'exit']);
-    }
+    return this.forwards.map(hosts, forward).finally(() => run(['-O', 'exit']));
   }
 
   private loginFailure(jump: Route, { timedOut, stderr }: RunResult): ProbeResult {
@@ -113,7 +92,7 @@ function nameOf(route: Route): string {
   return route.at(-1)?.host.alias ?? '';
 }
 
-function cannotReach(jump: Route, target: ResolvedHost): ProbeResult {
+function cannotReach(jump: Route, target: Host): ProbeResult {
   return unavailable(`The jump host ${nameOf(jump)} cannot connect to ${endpointOf(target)}.`);
 }
 
@@ -122,10 +101,10 @@ const POLLS_PER_SECOND = 10;
 type Answer = 'open' | 'closed' | 'silent';
 
 /** Bash that tries all the targets at once. It does without `timeout`, which BSD and macOS lack. */
-function jumpScript(targets: readonly Host[], seconds: number): string {
+function jumpScript(hosts: readonly Host[], seconds: number): string {
   return [
     'probe() { if true 3<>"/dev/tcp/$2/$3"; then echo "probe $1 open"; else echo "probe $1 closed"; fi; }',
-    ...targets.map(
+    ...hosts.map(
       ({ hostname, port }, index) => `probe ${index} ${quote(hostname)} ${port} 2>/dev/null &`,
     ),
     `for ((polls = ${Math.ceil(seconds * POLLS_PER_SECOND)}; polls > 0; polls--)); do`,

@@ -14,7 +14,3 @@ export const unknown = (detail: string): ProbeResult => ({ status: 'unknown', de
 export function noAnswer(from: string, setting: string, seconds: number): ProbeResult {
   return unavailable(`No answer from ${from} within ${setting} (${seconds} s).`);
 }
-
-export function endpointOf({ hostname, port }: { hostname: string; port: number }): string {
-  return hostname.includes(':') ? `[${hostname}]:${port}` : `${hostname}:${port}`;
-}

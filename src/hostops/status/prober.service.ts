@@ -1,17 +1,18 @@
 import { setMaxListeners } from 'node:events';
+import { connect, isIP } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import pLimit from 'p-limit';
 import { sha256 } from '../../common/sha256';
 import { CANCELLED, ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import type { ResolvedHost } from '../ssh/host';
-import type { Route } from '../ssh/host-directory.service';
+import { groupBy } from '../group-by';
+import { endpointOf, type ResolvedHost, type Route } from '../ssh/host';
 import { MAX_LOGINS_PER_SERVER, SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
 import { asArguments, REPORT_LOGIN, SESSION_ENDED } from '../ssh/ssh-options';
 import { JumpProbe } from './jump-probe.service';
-import { AVAILABLE, endpointOf, noAnswer, type ProbeResult, unavailable } from './probe-result';
-import { probeTcp } from './tcp-probe';
+import { AVAILABLE, noAnswer, type ProbeResult, unavailable, unknown } from './probe-result';
 
 /** A host to probe, with the route that ends in it. */
 export interface Target {
@@ -67,9 +68,7 @@ export class Prober {
     const results: Results = new Map();
     const probing = groups.map(async (group) => {
       const found = await (deep ? this.checkLogins(group, signal) : this.checkPorts(group, signal));
-      for (const [index, { host }] of group.entries()) {
-        results.set(host.alias, Array.isArray(found) ? (found[index] as ProbeResult) : found);
-      }
+      group.forEach(({ host }, index) => results.set(host.alias, found[index] as ProbeResult));
     });
     await Promise.all(probing);
     // A probe that was cut short looks like a host that is down.
@@ -83,26 +82,21 @@ export class Prober {
     );
   }
 
-  /** One result for the whole group, or one for each of its hosts. */
-  private async checkPorts(
-    group: Group,
-    signal: AbortSignal,
-  ): Promise<ProbeResult | ProbeResult[]> {
+  private async checkPorts(group: Group, signal: AbortSignal): Promise<ProbeResult[]> {
     const { host, route } = group[0];
     const entry = route[0]?.host ?? host;
     const jump = route.slice(0, -1);
     if (!entry.options.has('proxycommand')) {
       const { connectSeconds } = this.settings.hostops;
       const result = await this.sockets(() => probeTcp(entry, connectSeconds));
-      if (jump.length === 0) return result;
-      if (result.status !== 'available') {
-        return { ...result, detail: `The jump host ${entry.alias} is down. ${result.detail}` };
-      }
+      if (jump.length === 0) return group.map(() => result);
+      const detail = `The jump host ${entry.alias} is down. ${result.detail}`;
+      if (result.status !== 'available') return group.map(() => ({ ...result, detail }));
     }
     const hosts = group.map((target) => target.host);
-    return this.processes((): Promise<ProbeResult | ProbeResult[]> =>
-      jump.length > 0 ? this.jumps.probe(jump, hosts, signal) : this.greeting(route, signal),
-    );
+    if (jump.length > 0) return this.processes(() => this.jumps.probe(jump, hosts, signal));
+    const result = await this.processes(() => this.greeting(route, signal));
+    return group.map(() => result);
   }
 
   private async greeting(route: Route, signal: AbortSignal): Promise<ProbeResult> {
@@ -111,9 +105,8 @@ export class Prober {
     const { stderr, timedOut } = await this.ssh.run('ssh', args, { timeoutSeconds, signal });
     if (/^debug1: Remote protocol version/m.test(stderr)) return AVAILABLE;
     if (timedOut) return noAnswer('its ProxyCommand', 'HOSTOPS_MCP_JUMP_TIMEOUT', timeoutSeconds);
-    const said = stderr
-      .split(/[\r\n]+/)
-      .filter((line) => line && !/^(debug\d|OpenSSH_)/.test(line));
+    const lines = stderr.split(/[\r\n]+/);
+    const said = lines.filter((line) => line && !/^(debug\d|OpenSSH_)/.test(line));
     return unavailable(`Its ProxyCommand reached no SSH server: ${said.slice(-3).join(' ')}`);
   }
 
@@ -137,20 +130,74 @@ export class Prober {
 type Results = Map<string, ProbeResult>;
 type Group = [Target, ...Target[]];
 
-function groupBy(targets: Target[], keyOf: (target: Target) => string): Group[] {
-  const groups = new Map<string, Group>();
-  for (const target of targets) {
-    const key = keyOf(target);
-    const group = groups.get(key);
-    if (group) group.push(target);
-    else groups.set(key, [target]);
-  }
-  return [...groups.values()];
-}
-
 /** The same for aliases that lead to one sshd. Where a ProxyCommand leads cannot be known. */
 function serverOf(host: ResolvedHost): string {
   const { alias, options } = host;
   if (options.has('proxycommand')) return `proxy of ${alias}`;
   return [endpointOf(host), options.get('addressfamily'), options.get('bindaddress')].join(' ');
+}
+
+/** A route that is just coming up, as a VPN's or a sleeping neighbour's, fails like this at first. */
+const NO_ROUTE = new Set(['EHOSTUNREACH', 'ENETUNREACH']);
+const RETRY_EVERY_MS = 250;
+const RETRY_FOR_MS = 2500;
+const LOOKUP_MS = 10_000;
+const FAMILIES: Record<string, number> = { inet: 4, inet6: 6 };
+
+/** Whether the host's port accepts a connection. */
+async function probeTcp(host: ResolvedHost, seconds: number): Promise<ProbeResult> {
+  const deadline = performance.now() + RETRY_FOR_MS;
+  let outcome = await tryConnect(host, seconds);
+  while (NO_ROUTE.has(outcome) && performance.now() < deadline) {
+    await sleep(RETRY_EVERY_MS);
+    outcome = await tryConnect(host, seconds);
+  }
+  return tcpResult(outcome, endpointOf(host), seconds);
+}
+
+/** The outcome is `open`, `silent`, `unresolved`, or an error's code. */
+export function tcpResult(outcome: string, endpoint: string, seconds: number): ProbeResult {
+  if (outcome === 'open') return AVAILABLE;
+  if (outcome === 'silent' || outcome === 'ETIMEDOUT') {
+    return noAnswer(endpoint, 'HOSTOPS_MCP_CONNECT_TIMEOUT', seconds);
+  }
+  if (outcome === 'ECONNREFUSED') return unavailable(`${endpoint} refused the connection.`);
+  if (NO_ROUTE.has(outcome)) return unavailable(`There is no route to ${endpoint}.`);
+  if (outcome === 'ENOTFOUND') return unavailable(`DNS does not know the name of ${endpoint}.`);
+  if (outcome === 'EAI_AGAIN' || outcome === 'unresolved') {
+    return unavailable(`DNS gave no answer for ${endpoint}.`);
+  }
+  if (outcome === 'EMFILE' || outcome === 'ENFILE') {
+    return unknown('MCP Box ran out of file descriptors. Raise its ulimit -n.');
+  }
+  return unavailable(`Cannot connect to ${endpoint}: ${outcome}.`);
+}
+
+function tryConnect({ hostname, port, options }: ResolvedHost, seconds: number): Promise<string> {
+  return new Promise((resolve) => {
+    const bound = options.get('bindaddress') ?? '';
+    const socket = connect({
+      host: hostname,
+      port,
+      family: FAMILIES[options.get('addressfamily') ?? ''],
+      localAddress: isIP(bound) ? bound : undefined,
+    });
+    let timer: NodeJS.Timeout | undefined;
+    const finish = (outcome: string): void => {
+      clearTimeout(timer);
+      socket.destroy();
+      resolve(outcome);
+    };
+    const allow = (milliseconds: number, outcome: string): void => {
+      clearTimeout(timer);
+      // After a stall timers run before sockets are polled, so an answer that has come goes first.
+      timer = setTimeout(() => setImmediate(finish, outcome), milliseconds);
+    };
+    // Lookups queue for a few threads, and that wait says nothing about the host.
+    if (isIP(hostname)) allow(seconds * 1000, 'silent');
+    else allow(LOOKUP_MS, 'unresolved');
+    socket.once('lookup', () => socket.destroyed || allow(seconds * 1000, 'silent'));
+    socket.once('connect', () => finish('open'));
+    socket.on('error', (error: NodeJS.ErrnoException) => finish(error.code ?? error.message));
+  });
 }

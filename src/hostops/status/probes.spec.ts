@@ -1,5 +1,5 @@
 import { readAnswers } from './jump-probe.service';
-import { tcpResult } from './tcp-probe';
+import { tcpResult } from './prober.service';
 
 it.each([
   ['ENOTFOUND', 'unavailable', 'DNS does not know'],

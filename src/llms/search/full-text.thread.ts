@@ -1,6 +1,6 @@
 import { workerData } from 'node:worker_threads';
 import { answerRequests } from '../thread';
-import { type Download, readText } from '../web/download';
+import { type Download, readText } from '../web/download-cache';
 import { FullText, type FullTextQuery, type IndexLink } from './full-text';
 
 export type FullTextRequest =

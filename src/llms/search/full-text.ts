@@ -1,18 +1,67 @@
+import { Fences } from '../text/fences';
 import { headingKey } from '../text/fragment';
 import type { Entry } from '../text/index-parser';
 import { headingPath, type Section, sectionText, splitSections } from '../text/sections';
-import { excerpt } from './excerpt';
 import { type Passage, Ranking } from './ranking';
-import { queryTerms } from './terms';
+import { queryTerms, termsOf } from './terms';
+
+const GAP = '…';
+/** Room for the marks of what is left out, and for fences that are opened and closed again. */
+const MARGIN = 40;
+/** A longer line is taken in chunks, so that the match in it can be reached. */
+const CHUNK = /[^\n]{1,200}(?:\n|(?<= )|$)|[^\n]{1,200}|\n/gu;
+
+/** The run of chunks within `size` that holds the most of the terms, rare ones counting more. */
+function bestRun(chunks: string[], terms: readonly string[], size: number): [number, number] {
+  const found = chunks.map((chunk) => {
+    const own = termsOf(chunk);
+    return terms.filter((term) => own.some((candidate) => candidate.startsWith(term)));
+  });
+  const counts = new Map<string, number>();
+  for (const term of found.flat()) counts.set(term, (counts.get(term) ?? 0) + 1);
+  const scores = found.map((list) =>
+    list.reduce((sum, term) => sum + 1 + 1 / (counts.get(term) ?? 1), 0),
+  );
+  const centre = scores.reduce((best, score, at) => (score > (scores[best] ?? 0) ? at : best), 0);
+
+  let [first, last, used] = [centre, centre, chunks[centre]?.length ?? 0];
+  const fits = (at: number, room: number): boolean =>
+    used + (chunks[at]?.length ?? Infinity) <= room;
+  // What follows a match usually explains it, so less is taken from before it.
+  while (fits(first - 1, size / 3)) used += chunks[--first]?.length ?? 0;
+  while (fits(last + 1, size)) used += chunks[++last]?.length ?? 0;
+  while (fits(first - 1, size)) used += chunks[--first]?.length ?? 0;
+  return [first, last + 1];
+}
+
+function fenceOpenAfter(text: string): Fences['open'] {
+  const fences = new Fences();
+  for (const line of text.split('\n')) fences.take(line);
+  return fences.open;
+}
+
+/** At most `size` characters around the best match, with its lines and code fences whole. */
+export function excerpt(body: string, terms: readonly string[], size: number): string {
+  if (body.length <= size && !(body.includes('```') && fenceOpenAfter(body))) return body;
+  const room = Math.max(1, size - MARGIN);
+  const chunks = body.match(CHUNK) ?? [];
+  const [from, to] = bestRun(chunks, terms, room);
+
+  const open = fenceOpenAfter(chunks.slice(0, from).join(''));
+  const reopen = open ? `${(open.marker + open.info).slice(0, 20)}\n` : '';
+  const text = reopen + chunks.slice(from, to).join('').slice(0, room).trimEnd();
+  const lines = [from > 0 && GAP, text, fenceOpenAfter(text)?.marker, to < chunks.length && GAP];
+  return lines.filter(Boolean).join('\n');
+}
 
 export type IndexLink = Pick<Entry, 'title' | 'url'>;
+type PageFinder = (page: NonNullable<Section['unmarkedPage']>) => string | undefined;
 
-function titleKey(title: string): string {
-  return title
-    .toLowerCase()
+const titleKey = (title: string): string =>
+  title
     .replace(/[\\`*]/g, '')
-    .trim();
-}
+    .trim()
+    .toLowerCase();
 
 /** An index often links a page's markdown form. */
 function urlKey(url: string): string {
@@ -20,31 +69,25 @@ function urlKey(url: string): string {
 }
 
 /** Finds in the site's index the pages that a full text gives no URL for. */
-class PageFinder {
-  private readonly urlsByTitle = new Map<string, Set<string>>();
-  private readonly pagesByTitle = new Map<string, Set<unknown>>();
-  private readonly listed: ReadonlySet<string>;
-
-  constructor(sections: readonly Section[], links: readonly IndexLink[]) {
-    const add = <T>(map: Map<string, Set<T>>, title: string, value: T): void => {
-      map.set(titleKey(title), (map.get(titleKey(title)) ?? new Set<T>()).add(value));
-    };
-    for (const { title, url } of links) add(this.urlsByTitle, title, url);
-    for (const { path, page, unmarkedPage } of sections) {
-      add(this.pagesByTitle, path[0] ?? '', page ?? unmarkedPage);
-    }
-    this.listed = new Set(links.map(({ url }) => urlKey(url)));
+function pageFinder(sections: readonly Section[], links: readonly IndexLink[]): PageFinder {
+  const urlsByTitle = new Map<string, Set<string>>();
+  const pagesByTitle = new Map<string, Set<unknown>>();
+  const add = <T>(map: Map<string, Set<T>>, title: string, value: T): void => {
+    map.set(titleKey(title), (map.get(titleKey(title)) ?? new Set<T>()).add(value));
+  };
+  for (const { title, url } of links) add(urlsByTitle, title, url);
+  for (const { path, page, unmarkedPage } of sections) {
+    add(pagesByTitle, path[0] ?? '', page ?? unmarkedPage);
   }
+  const listed = new Set(links.map(({ url }) => urlKey(url)));
 
-  pageOf({ page, unmarkedPage }: Section): string | undefined {
-    if (!unmarkedPage) return page;
-    const { title = '', follows } = unmarkedPage;
-    const urls = this.urlsByTitle.get(titleKey(title));
+  return ({ title = '', follows }) => {
+    const urls = urlsByTitle.get(titleKey(title));
     // An index that lists the page before, and not this heading, shows it to be part of that page.
-    if (!urls) return follows && this.listed.has(urlKey(follows)) ? follows : undefined;
-    const isUnique = urls.size === 1 && this.pagesByTitle.get(titleKey(title))?.size === 1;
+    if (!urls) return follows && listed.has(urlKey(follows)) ? follows : undefined;
+    const isUnique = urls.size === 1 && pagesByTitle.get(titleKey(title))?.size === 1;
     return isUnique ? [...urls][0] : undefined;
-  }
+  };
 }
 
 export interface FullTextQuery {
@@ -78,7 +121,7 @@ function* passagesOf(sections: readonly Section[]): Iterable<Passage> {
 export class FullText {
   private readonly sections: readonly Section[];
   private ranking?: Ranking;
-  private pageFinder?: PageFinder;
+  private findPage?: PageFinder;
 
   /** `base` is the file's URL after redirects. */
   constructor(text: string, base: string) {
@@ -86,7 +129,7 @@ export class FullText {
   }
 
   useIndex(links: readonly IndexLink[]): void {
-    this.pageFinder = new PageFinder(this.sections, links);
+    this.findPage = pageFinder(this.sections, links);
   }
 
   search({ query, maxHits, hitChars, totalChars, url }: FullTextQuery): FullTextHits {
@@ -110,10 +153,8 @@ export class FullText {
       const page = section.page ? `Page: ${section.page}\n` : '';
       const head = `## ${place + 1}. ${headingPath(section)}\n${page}Section: ${url}#${section.anchor}\n\n`;
       // The better hits get the larger share of what room is left.
-      const share = Math.max(
-        SHORTEST_EXCERPT,
-        Math.floor((2 * room) / (best.length - place + 1)) - head.length,
-      );
+      const portion = Math.floor((2 * room) / (best.length - place + 1));
+      const share = Math.max(SHORTEST_EXCERPT, portion - head.length);
       const hit = head + excerpt(section.body, terms, Math.min(hitChars, share));
       room -= hit.length + '\n\n'.length;
       if (room < 0 && place > 0) break;
@@ -134,6 +175,7 @@ export class FullText {
   }
 
   private withPage(section: Section): Section {
-    return { ...section, page: this.pageFinder?.pageOf(section) ?? section.page };
+    const { page, unmarkedPage } = section;
+    return { ...section, page: unmarkedPage ? this.findPage?.(unmarkedPage) : page };
   }
 }

@@ -1,4 +1,4 @@
-import { Database, type Statement } from 'node-sqlite3-wasm';
+import { Database } from 'node-sqlite3-wasm';
 import { termsOf } from './terms';
 
 export interface Passage {
@@ -33,8 +33,6 @@ const SHORTEST_PREFIX = 3;
 export class Ranking {
   private readonly database = new Database();
   private readonly passagesWith = new Map<string, number>();
-  private readonly search: Statement;
-  private readonly count: Statement;
 
   constructor(passages: Iterable<Passage>) {
     this.database.exec(`${SCHEMA}; BEGIN`);
@@ -50,25 +48,19 @@ export class Ranking {
     for (const { term, doc } of this.database.all('SELECT term, doc FROM vocabulary')) {
       this.passagesWith.set(term as string, doc as number);
     }
-    this.search = this.database.prepare(SEARCH);
-    this.count = this.database.prepare(COUNT);
   }
 
   /** With `byPrefix` each term also matches longer ones; else only a term that matches nothing does. */
-  rank(
-    terms: readonly string[],
-    limit: number,
-    byPrefix = false,
-  ): { total: number; best: Ranked[] } {
+  rank(terms: string[], limit: number, byPrefix = false): { total: number; best: Ranked[] } {
     const phrases = this.withinBudget(terms).map((term) => {
       const isLongEnough = term.length >= SHORTEST_PREFIX || /\p{Lo}/u.test(term);
       return `"${term}"${isLongEnough && (byPrefix || !this.passagesWith.has(term)) ? '*' : ''}`;
     });
     if (phrases.length === 0) return { total: 0, best: [] };
     const query = phrases.join(' OR ');
-    const best = this.search.all([query, limit]) as unknown as Ranked[];
+    const best = this.database.all(SEARCH, [query, limit]) as unknown as Ranked[];
     if (best.length < limit) return { total: best.length, best };
-    return { total: Number(this.count.all(query)[0]?.total), best };
+    return { total: Number(this.database.get(COUNT, query)?.total), best };
   }
 
   private withinBudget(terms: readonly string[]): string[] {

@@ -2,10 +2,10 @@ import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import type { IndexWithProse } from '../text/index.thread';
 import { askOnce } from '../thread';
-import { type Download, isHtml, missingFileBeside, stubMessage } from '../web/download';
+import { type Download, isHtml, missingFileBeside, stubMessage } from '../web/download-cache';
 import { Downloads } from '../web/downloads.service';
+import type { IndexWithProse } from './index.thread';
 import { FULL_TEXT, fullTextUrl, isFullText, SIBLINGS, type SourceStatus } from './source';
 
 type ParsedIndex = IndexWithProse & { readonly fullTextUrl: string };
@@ -31,10 +31,8 @@ export class Indexes {
     private readonly downloads: Downloads,
     settings: Settings,
   ) {
-    this.siblingsByVersion = new LRUCache({
-      max: 100,
-      ttl: Math.ceil(settings.llms.freshSeconds * 1000) + 1,
-    });
+    const ttl = Math.ceil(settings.llms.freshSeconds * 1000) + 1;
+    this.siblingsByVersion = new LRUCache({ max: 100, ttl });
   }
 
   async load(url: string, options?: { revalidate: boolean }): Promise<LoadedIndex> {
@@ -91,7 +89,7 @@ export class Indexes {
   private parse(download: Download): Promise<ParsedIndex> {
     let index = this.parsed.get(download.version);
     if (!index) {
-      index = askOnce<IndexWithProse>('text/index', download).then((parsed) => ({
+      index = askOnce<IndexWithProse>('sources/index', download).then((parsed) => ({
         ...parsed,
         fullTextUrl: fullTextUrl(download.url, parsed.entries),
       }));

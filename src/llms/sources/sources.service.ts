@@ -6,15 +6,15 @@ import { z } from 'zod';
 import { replaceFile } from '../../common/disk';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import { AddedSources } from './added-sources.store';
-import { Indexes } from './indexes.service';
+import { ServerStateRepository } from '../../storage/records/server-state.repository';
+import { Store } from '../../storage/store';
 import {
-  addressOf,
-  type Source,
-  type SourceAddress,
-  type SourceStatus,
-  sourceStatusSchema,
-} from './source';
+  DamagedRecordError,
+  StoreUnavailableError,
+  UnstorableError,
+} from '../../storage/store.errors';
+import { Indexes } from './indexes.service';
+import { addressOf, type Source, type SourceStatus, sourceStatusSchema } from './source';
 
 const PARALLEL_CHECKS = 32;
 
@@ -23,6 +23,7 @@ const checkSchema = z.object({
   verdicts: z.record(z.string(), sourceStatusSchema),
 });
 type Check = z.output<typeof checkSchema>;
+export type CheckedSource = Source & SourceStatus;
 
 /** The name, what it covers, and the rough size of its llms-full.txt in kB. */
 const LIST: readonly (readonly [string, string, number?])[] = [
@@ -70,9 +71,11 @@ export class SourcesService {
   private readonly builtin: readonly Source[];
   /** The last check of whether the sources are up, which other processes share. */
   private readonly checkFile: string;
+  private lastAdded: Source[] = [];
 
   constructor(
-    private readonly added: AddedSources,
+    private readonly store: Store,
+    private readonly state: ServerStateRepository,
     private readonly indexes: Indexes,
     private readonly settings: Settings,
   ) {
@@ -80,40 +83,32 @@ export class SourcesService {
     this.checkFile = join(settings.paths.cache, 'llms', 'verdicts.json');
   }
 
-  async list(
-    refresh: boolean,
-  ): Promise<{ checked_ago: number; sources: (Source & SourceStatus)[] }> {
+  async list(refresh: boolean): Promise<{ checked_ago: number; sources: CheckedSource[] }> {
     const sources = await this.all();
     const cached = refresh ? undefined : await this.cachedCheck(sources);
     const { at, verdicts } = cached ?? (await this.check(sources));
-    return {
-      checked_ago: cached ? (Date.now() - at) / 1000 : 0,
-      sources: sources.map((source) => ({
-        ...source,
-        ...(verdicts[source.index] as SourceStatus),
-      })),
-    };
+    const checked = sources.map((one) => ({ ...one, ...(verdicts[one.index] as SourceStatus) }));
+    return { checked_ago: cached ? (Date.now() - at) / 1000 : 0, sources: checked };
   }
 
   /** A site need not be a source to be read. */
-  async addressOf(name: string): Promise<SourceAddress> {
+  async addressOf(name: string): Promise<Pick<Source, 'domain' | 'index'>> {
     const { domain, index } = named(await this.all(), name) ?? addressOf(name);
     return { domain, index };
   }
 
-  async add(name: string, covers: string, indexUrl: string | null): Promise<Source & SourceStatus> {
+  async add(name: string, covers: string, indexUrl: string | null): Promise<CheckedSource> {
     const { domain } = addressOf(name);
     const index = indexUrl?.includes('://') ? indexUrl.trim() : addressOf(indexUrl ?? name).index;
     const refuseDuplicate = (added: readonly Source[]): void => {
       const existing = [...this.builtin, ...added].find(
         (other) => other.domain === domain || other.index === index,
       );
-      if (existing)
-        throw new ToolFailure(
-          `The source ${existing.domain} already exists, with the index ${existing.index}.`,
-        );
+      if (!existing) return;
+      const duplicate = `The source ${existing.domain} already exists`;
+      throw new ToolFailure(`${duplicate}, with the index ${existing.index}.`);
     };
-    refuseDuplicate(await this.added.read());
+    refuseDuplicate(await this.added());
 
     const loaded = await this.indexes.load(index, { revalidate: true });
     // Some sites answer a missing file with a line of text and HTTP 200.
@@ -123,26 +118,18 @@ export class SourcesService {
         `${index} has no links and no text under a heading, so it is not an index.`,
       );
     }
-    const source = {
-      domain,
-      index,
-      covers,
-      full_size: await this.indexes.fullTextSize(loaded),
-      default: false,
-    };
-    await this.added.update((added) => {
+    const size = await this.indexes.fullTextSize(loaded);
+    const source = { domain, index, covers, full_size: size, default: false };
+    await this.updateAdded((added) => {
       refuseDuplicate(added);
       return [...added, source];
     });
-    return {
-      ...source,
-      state: loaded.staleNote ? 'unavailable' : 'ok',
-      detail: loaded.staleNote ?? '',
-    };
+    const { staleNote } = loaded;
+    return { ...source, state: staleNote ? 'unavailable' : 'ok', detail: staleNote ?? '' };
   }
 
   async remove(name: string): Promise<Source> {
-    const source = named(await this.added.read(), name);
+    const source = named(await this.added(), name);
     if (!source) {
       throw new ToolFailure(
         named(this.builtin, name)
@@ -150,12 +137,31 @@ export class SourcesService {
           : `There is no source ${JSON.stringify(name)}. llms_list_sources shows them.`,
       );
     }
-    await this.added.update((added) => added.filter(({ domain }) => domain !== source.domain));
+    await this.updateAdded((added) => added.filter(({ domain }) => domain !== source.domain));
     return source;
   }
 
   private async all(): Promise<Source[]> {
-    return [...this.builtin, ...(await this.added.read())];
+    return [...this.builtin, ...(await this.added())];
+  }
+
+  /** The sources that were added at run time are in the store, so replicas share them. */
+  private async added(): Promise<Source[]> {
+    try {
+      this.lastAdded = (await this.state.find('llms-sources'))?.sources ?? [];
+    } catch (error) {
+      // Documentation is still served while the database is away.
+      if (!(error instanceof StoreUnavailableError && this.store.isRemote)) failForStore(error);
+    }
+    return this.lastAdded;
+  }
+
+  private async updateAdded(edit: (sources: Source[]) => Source[]): Promise<void> {
+    const saving = this.store.transaction(async (tx) => {
+      const sources = edit((await this.state.find('llms-sources', tx))?.sources ?? []);
+      this.state.save('llms-sources', { format: 1, sources }, tx);
+    });
+    await saving.catch(failForStore);
   }
 
   /** Only a recent check of exactly these sources counts, so an add or a removal outdates it. */
@@ -180,4 +186,10 @@ export class SourcesService {
       .catch((error: Error) => this.logger.warn(`The check is not kept: ${error.message}`));
     return check;
   }
+}
+
+function failForStore(error: unknown): never {
+  const kinds = [StoreUnavailableError, UnstorableError, DamagedRecordError];
+  const isExpected = kinds.some((kind) => error instanceof kind);
+  throw isExpected ? new ToolFailure((error as Error).message) : error;
 }

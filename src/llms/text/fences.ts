@@ -23,8 +23,6 @@ export class Fences {
 }
 
 export function headingOf(line: string): { level: number; text: string } | undefined {
-  const marks = /^ {0,3}(#{1,6})[ \t]+(?=\S)/.exec(line);
-  return marks?.[1]
-    ? { level: marks[1].length, text: line.slice(marks[0].length).trim() }
-    : undefined;
+  const [start = '', marks] = /^ {0,3}(#{1,6})[ \t]+(?=\S)/.exec(line) ?? [];
+  return marks ? { level: marks.length, text: line.slice(start.length).trim() } : undefined;
 }

@@ -29,9 +29,8 @@ function underHeading(text: string, fragment: string): string | undefined {
   const named = (name: string): typeof headings => {
     const exact = headings.filter((heading) => githubSlug(heading.text) === name);
     const key = headingKey(name);
-    return exact.length > 0
-      ? exact
-      : headings.filter((heading) => key && headingKey(heading.text) === key);
+    if (exact.length > 0) return exact;
+    return headings.filter((heading) => key && headingKey(heading.text) === key);
   };
   const hasId = (line = ''): boolean => EXPLICIT_ID.exec(line)?.includes(fragment) ?? false;
   const hasIdAbove = (at: number): boolean => {

@@ -38,9 +38,8 @@ function table(rows: string): string {
 }
 
 function codeBlock(pre: HTMLElement): string {
-  const classes = [pre.querySelector('code'), pre, pre.parentElement].map(
-    (node) => node?.className,
-  );
+  const nodes = [pre.querySelector('code'), pre, pre.parentElement];
+  const classes = nodes.map((node) => node?.className);
   const language = /(?:language|lang)-([\w+#-]+)/.exec(classes.join(' '))?.[1] ?? '';
   const code = (pre.textContent ?? '').trimEnd();
   const fence = code.includes('```') ? '````' : '```';
@@ -70,10 +69,8 @@ export function htmlToMarkdown(html: string, url: string): ConvertedPage {
   const refresh = attribute('meta[http-equiv="refresh" i]', 'content') ?? '';
   const target = /^\s*\d\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)/i.exec(refresh)?.[1];
   // Many sites name their llms.txt this way on every page.
-  const alternate = attribute(
-    'link[rel=alternate][type="text/markdown"]:not([href*=llms])',
-    'href',
-  );
+  const markdownLink = 'link[rel=alternate][type="text/markdown"]:not([href*=llms])';
+  const alternate = attribute(markdownLink, 'href');
   const title = document.querySelector('title')?.textContent?.trim();
 
   document.querySelectorAll(CLUTTER).forEach((node) => node.remove());
@@ -81,10 +78,7 @@ export function htmlToMarkdown(html: string, url: string): ConvertedPage {
   document.querySelectorAll('pre div').forEach((line) => {
     if (!line.textContent?.endsWith('\n')) line.append('\n');
   });
-  for (const [tag, name] of [
-    ['a', 'href'],
-    ['img', 'src'],
-  ] as const) {
+  for (const [tag, name] of Object.entries({ a: 'href', img: 'src' })) {
     document.querySelectorAll(`${tag}[${name}]`).forEach((node) => {
       const link = resolve(node.getAttribute(name) ?? '', base);
       if (link && /^(https?|mailto):/.test(link)) node.setAttribute(name, link);

@@ -19,12 +19,7 @@ const IMAGE = /!\[[^[\]]*\]\([^()]*\)/g;
 /** No entry is this long, and the bound keeps the search for brackets quick. */
 const MAX_ENTRY_LENGTH = 10_000;
 
-interface Link {
-  readonly before: string;
-  readonly text: string;
-  readonly target: string;
-  readonly after: string;
-}
+type Link = Readonly<Record<'before' | 'text' | 'target' | 'after', string>>;
 
 /** Where the bracket at `from` is closed, going in the direction of `step`; -1 where it is not. */
 function matchingBracket(line: string, from: number, other: string, step: 1 | -1): number {
@@ -48,12 +43,8 @@ function markdownLink(line: string): Link | undefined {
     .slice(middle + 2, end)
     .trim()
     .replace(/ (?:"[^"]*"|'[^']*')$|^<|>$|\\(?=[()])/g, '');
-  return {
-    before: line.slice(0, start),
-    text: line.slice(start + 1, middle),
-    target,
-    after: line.slice(end + 1),
-  };
+  const text = line.slice(start + 1, middle);
+  return { before: line.slice(0, start), text, target, after: line.slice(end + 1) };
 }
 
 function bareLink(line: string): Link | undefined {
@@ -63,12 +54,8 @@ function bareLink(line: string): Link | undefined {
   if (target.endsWith(')') && matchingBracket(target, target.length - 1, '(', -1) < 0)
     target = target.slice(0, -1);
   const after = line.slice(found.index + target.length).replace(/^[>)`]/, '');
-  return {
-    before: '',
-    text: tidy(line.slice(0, found.index).replace(/[<(`]$/, '')),
-    target,
-    after,
-  };
+  const text = tidy(line.slice(0, found.index).replace(/[<(`]$/, ''));
+  return { before: '', text, target, after };
 }
 
 function tidy(text: string): string {

@@ -51,13 +51,8 @@ function tagMark(line: string, at: number): PageMark | undefined {
   if (!TAG.test(line)) return undefined;
   const attribute = (names: string): string | undefined =>
     new RegExp(` (?:${names})=(["'])(.*?)\\1`).exec(line)?.[2];
-  return {
-    kind: 'tag',
-    end: at + 1,
-    title: attribute('title'),
-    description: attribute('desc'),
-    url: attribute('url|src'),
-  };
+  const [title, description, url] = ['title', 'desc', 'url|src'].map(attribute);
+  return { kind: 'tag', end: at + 1, title, description, url };
 }
 
 /** Cloudflare names a page's URL only in a link near its top. */

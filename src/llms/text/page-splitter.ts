@@ -37,7 +37,8 @@ function isSameTitle(a: string, b: string): boolean {
   return first === second;
 }
 
-class PageSplitter {
+/** Where it is unclear which page a text belongs to, it becomes a page with no URL. */
+export class PageSplitter {
   readonly pages: TextPage[] = [];
   private page!: TextPage;
   private mark?: PageMark;
@@ -142,9 +143,4 @@ class PageSplitter {
   private addPart(heading: OutlineItem['heading'], from: number): void {
     this.page.parts.push({ heading, from, to: this.lines.length });
   }
-}
-
-/** Where it is unclear which page a text belongs to, it becomes a page with no URL. */
-export function splitPages(lines: readonly string[], outline: readonly OutlineItem[]): TextPage[] {
-  return new PageSplitter(lines, outline).pages;
 }

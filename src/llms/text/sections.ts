@@ -1,5 +1,5 @@
 import { outlineOf } from './outline';
-import { splitPages, type TextPage } from './page-splitter';
+import { PageSplitter, type TextPage } from './page-splitter';
 
 export interface Section {
   /** From the page's title down. */
@@ -46,10 +46,11 @@ export function splitSections(text: string, base?: string): Section[] {
   const spread = text.startsWith('<project') ? text.replace(/<\/?doc\b[^<>]*>/g, '\n$&\n') : text;
   const lines = spread.split('\n');
   const outline = outlineOf(lines).filter(({ heading }) => (heading?.level ?? 1) <= DEEPEST_LEVEL);
+  const { pages } = new PageSplitter(lines, outline);
   const sections: Section[] = [];
   const anchors = new Map<string, number>();
 
-  for (const { url, title, description, follows, parts } of splitPages(lines, outline)) {
+  for (const { url, title, description, follows, parts } of pages) {
     const page = absolute(url, base);
     const unmarkedPage = !page && title ? { title, follows: absolute(follows, base) } : undefined;
     const headings = [title?.slice(0, MAX_HEADING_LENGTH) ?? ''];

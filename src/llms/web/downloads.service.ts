@@ -5,8 +5,7 @@ import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { Injectable } from '@nestjs/common';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import type { Download } from './download';
-import { DownloadCache } from './download-cache';
+import { type Download, DownloadCache } from './download-cache';
 import { HttpsClient, type Reply, SiteDownError } from './https-client.service';
 
 /** What a site says of a URL, without its body. */
@@ -39,10 +38,8 @@ export class Downloads {
     private readonly client: HttpsClient,
     private readonly settings: Settings,
   ) {
-    this.cache = new DownloadCache(
-      join(settings.paths.cache, 'llms', 'downloads'),
-      settings.llms.cacheBytes,
-    );
+    const directory = join(settings.paths.cache, 'llms', 'downloads');
+    this.cache = new DownloadCache(directory, settings.llms.cacheBytes);
   }
 
   async get(address: string, { revalidate = false } = {}): Promise<Download> {

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { ToolFailure } from '../../common/tool-error';
 import type { ConvertedPage } from '../text/html-to-markdown';
 import { askOnce } from '../thread';
-import { type Download, isHtml, missingFileBeside, readText, stubMessage } from './download';
+import { type Download, isHtml, missingFileBeside, readText, stubMessage } from './download-cache';
 import { Downloads } from './downloads.service';
 
 export interface Page {
@@ -19,7 +19,7 @@ const MAX_CACHED_CHARACTERS = 20_000_000;
 const SHELL_CHARACTERS = 200;
 const BINARY = /^(image\/(?!svg)|audio|video|font|application\/(pdf|zip|gzip))/i;
 
-const markdownOf = (download: Download): Promise<ConvertedPage> => askOnce('text/html', download);
+const markdownOf = (download: Download): Promise<ConvertedPage> => askOnce('web/html', download);
 
 /** Turns a URL into markdown. */
 @Injectable()

@@ -2,31 +2,23 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable, Logger } from '@nestjs/common';
 import { ToolFailure } from '../../../common/tool-error';
 import { Settings } from '../../../config/settings';
+import { groupBy } from '../../group-by';
+import { perStream } from '../../remote/remote-command';
 import { runsSudo } from '../../shell/runs-sudo';
-import {
-  expiredJobs,
-  type Job,
-  type JobRequest,
-  type JobRunner,
-  perStream,
-  type Reading,
-  type ReadRequest,
-  readWindows,
-  RUNNING,
-} from '../job';
-import { UNREAD } from '../job-output';
+import type { Job, JobHandle, JobRequest, Reading } from '../job';
+import { expiredJobs, RUNNING } from '../job';
+import { type ReadRequest, readWindows, UNREAD } from '../job-output';
 import { JobHostService, LaunchUnconfirmedError } from './job-host.service';
-import { type JobRecord, newDetachedId, RECORD_VERSION } from './job-record';
-import { JobRecordStore } from './job-record.store';
+import { type JobRecord, JobRecordStore, newDetachedId, RECORD_VERSION } from './job-record.store';
 import { type Report, stateIn, windowIn } from './job-report';
-import { segmentBytesFor } from './output-scripts';
+import { inspectScript, readScript, removeScript, segmentBytesFor } from './job-scripts';
 
 const FIRST_POLL_MS = 50;
 const SLOWEST_POLL_MS = 2000;
 
 /** Jobs that live on their host, and need neither a connection nor this process. */
 @Injectable()
-export class DetachedJobsService implements JobRunner {
+export class DetachedJobsService {
   private readonly logger = new Logger('Jobs');
 
   constructor(
@@ -65,64 +57,53 @@ export class DetachedJobsService implements JobRunner {
     return job;
   }
 
-  async read(owner: string, id: string, request: ReadRequest): Promise<Reading | undefined> {
+  find(owner: string, id: string): JobHandle | undefined {
+    const job = this.records.find(owner, id);
+    return job && { job, read: (request) => this.read(job, request), kill: () => this.kill(job) };
+  }
+
+  /** With no owner, everyone's. The hosts of those that run are asked. */
+  async list(owner?: string, isWanted: (job: Job) => boolean = () => true): Promise<Job[]> {
+    const records = this.records.list(owner).filter(isWanted);
+    const perHost = groupBy(records, ({ host }) => host).map((group) => this.refreshAll(group));
+    return (await Promise.all(perHost)).flat();
+  }
+
+  private async read(found: JobRecord, request: ReadRequest): Promise<Reading> {
     const { waitSeconds, offsets, limit, signal } = request;
-    const found = this.records.find(owner, id);
-    if (!found) return undefined;
     if (waitSeconds > 0) await this.waitForEnd(found, waitSeconds, signal);
 
-    const record = this.records.find(owner, id) ?? found;
+    const record = this.records.find(found.owner, found.id) ?? found;
     const from = perStream((stream) => offsets[stream] ?? record.cursors[stream].offset);
-    const report = await this.hosts.read(record, from, limit).catch(unreachable(record));
+    const script = readScript(record, from, limit);
+    const report = await this.hosts.ask(record, script, limit).catch(unreachable(record));
     // Nobody receives the reply to a cancelled call, so it must not take any output.
     signal.throwIfAborted();
     const job = this.saveState(record, report);
     const windows = perStream((stream) => windowIn(report, stream));
-    const { output, cursors } = readWindows(windows, record.cursors, offsets, job.state);
+    const finished = job.state.status !== 'running';
+    const { output, cursors } = readWindows(windows, record.cursors, offsets, finished);
     if (!report.has('missing')) this.records.update(job, { cursors });
-    return { job, output };
+    return { ...job, output };
   }
 
-  async kill(owner: string, id: string): Promise<boolean | undefined> {
-    const record = this.records.find(owner, id);
-    if (!record || record.state.status === 'done' || record.state.endConfirmed) return undefined;
-    const report = await this.hosts
-      .kill(record)
-      .catch(unreachable(record, 'The kill was not confirmed. '));
+  private async kill(record: JobRecord): Promise<boolean | undefined> {
+    if (record.state.status === 'done' || record.state.endConfirmed) return undefined;
+    const fail = unreachable(record, 'The kill was not confirmed. ');
+    const report = await this.hosts.kill(record).catch(fail);
     const { state } = this.saveState(record, report);
     return report.has('signalled') ? (state.endConfirmed ?? undefined) : undefined;
   }
 
-  hostOf(owner: string, id: string): string | undefined {
-    return this.records.find(owner, id)?.host;
-  }
-
-  async list(owner: string, isWanted: (job: Job) => boolean = () => true): Promise<Job[]> {
-    const records = this.records.list(owner).filter(isWanted);
-    const running = records.filter(({ state }) => state.status === 'running');
-    const perHost = [...new Set(running.map(({ host }) => host))].map((host) =>
-      this.refreshAll(running.filter((record) => record.host === host)),
-    );
-    const fresh = (await Promise.all(perHost)).flat();
-    return records.map((record) => fresh.find(({ id }) => id === record.id) ?? record);
-  }
-
-  owners(): string[] {
-    return this.records.owners();
-  }
-
   /** The jobs of one host in turn, so that a silent host costs one time-out. */
   private async refreshAll(records: readonly JobRecord[]): Promise<JobRecord[]> {
-    const fresh: JobRecord[] = [];
-    try {
-      for (const record of records)
-        fresh.push(this.saveState(record, await this.hosts.inspect(record)));
-    } catch (error) {
-      for (const record of records.slice(fresh.length)) {
-        fresh.push({
-          ...record,
-          state: { ...record.state, error: unreachableMessage(record, error) },
-        });
+    const fresh = records.filter(({ state }) => state.status !== 'running');
+    const running = records.filter(({ state }) => state.status === 'running');
+    for (const [index, record] of running.entries()) {
+      try {
+        fresh.push(this.saveState(record, await this.hosts.ask(record, inspectScript(record))));
+      } catch (error) {
+        return [...fresh, ...running.slice(index).map((rest) => withError(rest, error))];
       }
     }
     return fresh;
@@ -131,7 +112,7 @@ export class DetachedJobsService implements JobRunner {
   private async waitForEnd(record: JobRecord, seconds: number, signal: AbortSignal): Promise<void> {
     const deadline = performance.now() + seconds * 1000;
     for (let pause = FIRST_POLL_MS; ; pause = Math.min(pause * 2, SLOWEST_POLL_MS)) {
-      const report = await this.hosts.inspect(record).catch(unreachable(record));
+      const report = await this.hosts.ask(record, inspectScript(record)).catch(unreachable(record));
       const left = deadline - performance.now();
       if (this.saveState(record, report).state.status !== 'running' || left <= 0) return;
       await sleep(Math.min(pause, left), undefined, { signal });
@@ -157,7 +138,7 @@ export class DetachedJobsService implements JobRunner {
     for (const record of expiredJobs(seen, jobHistory)) {
       if (silent.has(record.host)) continue;
       try {
-        const report = await this.hosts.remove(record);
+        const report = await this.hosts.ask(record, removeScript(record));
         if (report.has('removed')) this.records.remove(record.id);
         else this.saveState(record, report);
       } catch (error) {
@@ -179,14 +160,13 @@ export class DetachedJobsService implements JobRunner {
 
 function unreachable(record: JobRecord, prefix = ''): (error: unknown) => never {
   return (error) => {
-    throw new ToolFailure(prefix + unreachableMessage(record, error));
+    throw new ToolFailure(prefix + withError(record, error).state.error);
   };
 }
 
-function unreachableMessage({ id, host, state }: JobRecord, error: unknown): string {
+function withError(record: JobRecord, cause: unknown): JobRecord {
+  const { id, host, state } = record;
   const last = state.exitCode === null ? state.status : `done with exit code ${state.exitCode}`;
-  return (
-    `Job ${id} was last seen ${last}, but its host "${host}" cannot be asked now: ` +
-    (error as Error).message
-  );
+  const error = `Job ${id} was last seen ${last}, but its host "${host}" cannot be asked now: ${(cause as Error).message}`;
+  return { ...record, state: { ...state, error } };
 }

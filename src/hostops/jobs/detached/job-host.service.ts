@@ -1,14 +1,13 @@
 import { Injectable } from '@nestjs/common';
 import { ToolFailure } from '../../../common/tool-error';
 import { Settings } from '../../../config/settings';
+import { perStream } from '../../remote/remote-command';
 import { RemoteShell } from '../../remote/remote-shell.service';
 import { Secrets } from '../../ssh/secrets.service';
-import { perStream, type PerStream } from '../job';
 import { JobOutput } from '../job-output';
-import type { JobRecord } from './job-record';
+import type { JobRecord } from './job-record.store';
 import { parseReport, type Report } from './job-report';
-import { inspectScript, killScript, readScript, removeScript } from './job-scripts';
-import { launchScript } from './launch-script';
+import { killScript, launchScript } from './job-scripts';
 
 const SCRIPT_SECONDS = 20;
 /** Room for the short lines of a report, and for what a login script prints. */
@@ -44,32 +43,20 @@ export class JobHostService {
     throw failure ?? new ToolFailure(`Nothing was run. ${refusal(record, report)}`);
   }
 
-  inspect(record: JobRecord): Promise<Report> {
-    return this.ask(record.host, inspectScript(record));
-  }
-
-  read(record: JobRecord, from: PerStream<number>, limit: number): Promise<Report> {
-    return this.ask(record.host, readScript(record, from, limit), limit);
-  }
-
   async kill(record: JobRecord): Promise<Report> {
     // With a bad secret the user's own processes can still be ended, and the result says the rest.
     const secret = await this.secretFor(record).catch(() => undefined);
-    return this.ask(record.host, killScript(record, secret));
+    return this.ask(record, killScript(record, secret));
   }
 
-  remove(record: JobRecord): Promise<Report> {
-    return this.ask(record.host, removeScript(record));
+  async ask({ host }: JobRecord, script: string, outputBytes = 0): Promise<Report> {
+    const { report, failure } = await this.exchange(host, script, outputBytes);
+    if (failure) throw failure;
+    return report;
   }
 
   private async secretFor({ sudo, host }: JobRecord): Promise<string | undefined> {
     return sudo ? this.secrets.read(host) : undefined;
-  }
-
-  private async ask(host: string, script: string, outputBytes = 0): Promise<Report> {
-    const { report, failure } = await this.exchange(host, script, outputBytes);
-    if (failure) throw failure;
-    return report;
   }
 
   /** The script travels as input: no login shell reads it, and no process list shows it. */
@@ -101,26 +88,19 @@ export class JobHostService {
 function scriptFailure(host: string, exitCode: number | null, stderr: string): Error | undefined {
   if (exitCode === 0) return undefined;
   if (exitCode === null) return new ToolFailure(`"${host}" did not answer in time.`);
-  return new ToolFailure(
-    `sh on "${host}" ended with status ${exitCode}: ${stderr.slice(-500).trim()}`,
-  );
+  const said = stderr.slice(-500).trim();
+  return new ToolFailure(`sh on "${host}" ended with status ${exitCode}: ${said}`);
 }
 
 function refusal({ host, cwd }: JobRecord, report: Report): string {
   const reason = report.get('reason') ?? 'it gave no answer';
-  switch (report.get('refused')) {
-    case 'cwd':
-      return `The directory ${JSON.stringify(cwd)} cannot be entered on "${host}".`;
-    case 'sudo-rs':
-      return `On "${host}", ${reason}.`;
-    case 'sudo':
-      return (
-        `sudo on "${host}" refused: ${reason}. ` +
-        (/tty/.test(reason)
-          ? 'A detached job has no terminal; start it with tty instead of detach.'
-          : `Check the password in ${host}.secret.`)
-      );
-    default:
-      return `"${host}" cannot keep a detached job: ${reason}`;
-  }
+  const remedy = /tty/.test(reason)
+    ? 'A detached job has no terminal; start it with tty instead of detach.'
+    : `Check the password in ${host}.secret.`;
+  const refusals: Record<string, string> = {
+    cwd: `The directory ${JSON.stringify(cwd)} cannot be entered on "${host}".`,
+    'sudo-rs': `On "${host}", ${reason}.`,
+    sudo: `sudo on "${host}" refused: ${reason}. ${remedy}`,
+  };
+  return refusals[report.get('refused') ?? ''] ?? `"${host}" cannot keep a detached job: ${reason}`;
 }

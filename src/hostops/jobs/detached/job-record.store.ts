@@ -1,12 +1,44 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Injectable, Logger } from '@nestjs/common';
 import writeFileAtomic from 'write-file-atomic';
+import { z } from 'zod';
 import { errorCode } from '../../../common/disk';
 import { isObject } from '../../../common/is-object';
 import { ToolFailure } from '../../../common/tool-error';
 import { Settings } from '../../../config/settings';
-import { isDetachedId, type JobRecord, jobRecordSchema, RECORD_VERSION } from './job-record';
+import { jobStateSchema } from '../job';
+import { cursorSchema } from '../job-output';
+
+export const RECORD_VERSION = 1;
+
+/** An id becomes a file name here and on the host, so nothing else may pass for one. */
+const DETACHED_ID = /^d-[\da-f]{16}$/;
+
+export const isDetachedId = (id: string): boolean => DETACHED_ID.test(id);
+export const newDetachedId = (): string => `d-${randomBytes(8).toString('hex')}`;
+
+const jobRecordSchema = z.object({
+  version: z.literal(RECORD_VERSION),
+  id: z.string().regex(DETACHED_ID),
+  owner: z.string(),
+  host: z.string(),
+  command: z.string(),
+  cwd: z.string(),
+  startedAt: z.iso.datetime(),
+  /** Whether the job may have the sudo password, which `kill` then needs too. */
+  sudo: z.boolean(),
+  /** The size of the output files on the host, fixed at the start. */
+  segmentBytes: z.int().min(1),
+  /** False until the host has said that the job runs. */
+  launched: z.boolean(),
+  /** As last seen: the host has the truth. */
+  state: jobStateSchema,
+  cursors: z.object({ stdout: cursorSchema, stderr: cursorSchema }),
+});
+
+export type JobRecord = z.output<typeof jobRecordSchema>;
 
 /**
  * One small file for each detached job, so that servers which share a home never write over each
@@ -21,9 +53,10 @@ export class JobRecordStore {
     this.directory = join(settings.paths.data, 'jobs');
   }
 
-  find(owner: string, id: string): JobRecord | undefined {
+  /** With no owner, anyone's. */
+  find(owner: string | undefined, id: string): JobRecord | undefined {
     const json = this.load(id);
-    if (!isObject(json) || json.owner !== owner) return undefined;
+    if (!isObject(json) || (owner !== undefined && json.owner !== owner)) return undefined;
     const record = jobRecordSchema.safeParse(json).data;
     if (record?.id === id) return record;
     throw new ToolFailure(
@@ -34,15 +67,8 @@ export class JobRecordStore {
     );
   }
 
-  owners(): string[] {
-    return this.ids().flatMap((id) => {
-      const json = this.load(id);
-      return isObject(json) && typeof json.owner === 'string' ? json.owner : [];
-    });
-  }
-
   /** Oldest first. A record that cannot be read is left as it is. */
-  list(owner: string): JobRecord[] {
+  list(owner?: string): JobRecord[] {
     const records = this.ids().flatMap((id) => {
       try {
         return this.find(owner, id) ?? [];
@@ -76,13 +102,8 @@ export class JobRecordStore {
   }
 
   private ids(): string[] {
-    try {
-      const names = readdirSync(this.directory);
-      return names.map((name) => name.replace(/\.json$/, '')).filter(isDetachedId);
-    } catch (error) {
-      if (errorCode(error) === 'ENOENT') return [];
-      throw error;
-    }
+    const names = existsSync(this.directory) ? readdirSync(this.directory) : [];
+    return names.map((name) => name.replace(/\.json$/, '')).filter(isDetachedId);
   }
 
   private load(id: string): unknown {

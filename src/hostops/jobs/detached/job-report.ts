@@ -1,6 +1,6 @@
 import { ToolFailure } from '../../../common/tool-error';
 import type { StreamName } from '../../remote/remote-command';
-import { type JobState, RUNNING } from '../job';
+import { failed, type JobState, RUNNING } from '../job';
 import type { OutputWindow } from '../job-output';
 
 /** Starts each line of our scripts, which tells it from what a login script prints. */
@@ -48,8 +48,4 @@ export function windowIn(report: Report, stream: StreamName): OutputWindow {
     total: Number(total),
     gap: { from: Number(from), to: Number(to) },
   };
-}
-
-function failed(error: string): JobState {
-  return { ...RUNNING, status: 'error', error };
 }

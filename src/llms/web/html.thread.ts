@@ -1,5 +1,5 @@
+import { htmlToMarkdown } from '../text/html-to-markdown';
 import { answerRequests } from '../thread';
-import { type Download, readText } from '../web/download';
-import { htmlToMarkdown } from './html-to-markdown';
+import { type Download, readText } from './download-cache';
 
 answerRequests((download: Download) => htmlToMarkdown(readText(download), download.url));

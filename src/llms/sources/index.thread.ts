@@ -1,7 +1,7 @@
+import { type Entry, type Index, parseIndex } from '../text/index-parser';
+import { headingPath, splitSections } from '../text/sections';
 import { answerRequests } from '../thread';
-import { type Download, readText } from '../web/download';
-import { type Entry, type Index, parseIndex } from './index-parser';
-import { headingPath, splitSections } from './sections';
+import { type Download, readText } from '../web/download-cache';
 
 /** An index's introduction is rarely longer than this. */
 const INTRODUCTION_CHARS = 1000;
