@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { CompleteRequestParams, Result } from '@modelcontextprotocol/server';
 import type { Caller } from '../access/caller';
 import type { CallContext } from '../catalogue/call-context';
@@ -54,6 +55,7 @@ export class Call {
     { reportProgress, log, clientCapabilities, ask }: ClientLink,
     readonly parent?: Call,
   ) {
+    setMaxListeners(0, this.abortController.signal); // Each process that a tool starts listens.
     this.request = received;
     this.context = {
       id: this.id,

@@ -31,6 +31,17 @@ describeWithHosts('a stock sshd', () => {
     expect(await session.hosts.exec(`sort -n /home/${host}/ran`)).toBe(numbers.join(''));
   });
 
+  it('runs one call on 12 hosts at once, with no warning of a listener leak', async () => {
+    const { port } = await session.hosts.startAnother();
+    const extra = { StrictHostKeyChecking: 'accept-new' };
+    const host = { hostname: '127.0.0.1', user: 'direct', port, extra };
+    for (let n = 0; n < 12; n++) await session.call('add_host', { ...host, alias: `many-${n}` });
+    const command = 'echo >>many; until [ $(wc -l <many) -ge 12 ]; do sleep 0.2; done';
+    const result = await session.call('run_many', { hosts: 'many-*', command });
+    expect(result).toMatchObject({ succeeded: 12 });
+    expect(session.box.output()).not.toContain('MaxListenersExceededWarning');
+  });
+
   it('is tried again while other clients fill MaxStartups', async () => {
     const sshd = await session.hosts.startAnother({ config: { MaxStartups: 1 } });
     const extra = { StrictHostKeyChecking: 'accept-new' };

@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { connect, isIP } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
@@ -59,7 +58,6 @@ export class Prober {
 
   /** The results by alias. All targets are probed at once. */
   async probe(targets: Target[], deep: boolean, signal: AbortSignal): Promise<Results> {
-    setMaxListeners(0, signal); // Each of the processes listens.
     const groups = groupBy(targets, ({ host, route }) =>
       deep || route.length === 1
         ? serverOf(route[0]?.host ?? host)
