@@ -1,8 +1,43 @@
 import type { Duplex, Readable } from 'node:stream';
 import type { CallToolResult } from '@modelcontextprotocol/server';
+import type { Permissions } from '../access/permissions';
 import type { ClientLink } from '../common/client-link';
 import type { SecretMask } from '../common/secret-mask';
-import type { Policy } from './policy';
+import { type Limits, quoteLimit } from '../config/limit';
+import { formatBytes } from '../config/parsers';
+
+/** `public`: public addresses. `none`: nothing. A list: those hosts, such as `*.example.com` or `db:5432`. */
+export type NetworkPolicy = 'public' | 'none' | readonly string[];
+
+/** What an admin allows one upload. Whatever is absent has the server's default. */
+export interface Policy {
+  readonly network?: NetworkPolicy;
+  /** Names of stored secrets, which become variables of those names. */
+  readonly secrets?: readonly string[];
+  readonly env?: Readonly<Record<string, string>>;
+  /** Seconds for one call. */
+  readonly timeout?: number;
+  /** Bytes for one worker. */
+  readonly memory?: number;
+  readonly workers?: number;
+  readonly isolation?: 'warm' | 'fresh';
+  /** Bytes that `/data` may hold. */
+  readonly disk?: number;
+  /** What `box.call` may call. */
+  readonly grants?: readonly Permissions[];
+}
+
+export interface WorkerMemory {
+  readonly bytes: number;
+  /** The limit as a refusal quotes it. */
+  readonly quoted: string;
+}
+
+export function workerMemory({ memory }: Policy, limits: Limits): WorkerMemory {
+  return memory === undefined
+    ? { bytes: limits.workerMemoryBytes, quoted: quoteLimit(limits, 'workerMemoryBytes') }
+    : { bytes: memory, quoted: `the policy's memory, ${formatBytes(memory)}` };
+}
 
 /** What a backend needs to start a worker, besides its packages. */
 export interface LaunchOptions {

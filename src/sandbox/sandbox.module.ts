@@ -3,11 +3,10 @@ import { AccessModule } from '../access/access.module';
 import { AccessService } from '../access/access.service';
 import { Settings } from '../config/settings';
 import { selectBackend } from './backends/backends';
-import { BackendDefinition, SandboxBackend } from './backends/sandbox-backend';
+import { BackendDefinition, BackendServices, SandboxBackend } from './backends/sandbox-backend';
 import { EgressDialer } from './egress/egress-dialer.service';
 import { CacheCollector } from './environments/cache-collector.service';
 import { EnvironmentsService } from './environments/environments.service';
-import { GuestFiles } from './environments/guest-files.service';
 import { DisksService } from './limits/disks.service';
 import { WorkerPool } from './pool/worker-pool';
 import { SandboxService } from './sandbox.service';
@@ -15,24 +14,19 @@ import { SandboxService } from './sandbox.service';
 @Module({
   imports: [AccessModule],
   providers: [
+    BackendServices,
     CacheCollector,
     DisksService,
     EgressDialer,
     EnvironmentsService,
-    GuestFiles,
     SandboxService,
     WorkerPool,
     { provide: BackendDefinition, inject: [Settings], useFactory: selectBackend },
     {
       provide: SandboxBackend,
-      inject: [Settings, EnvironmentsService, GuestFiles, DisksService, EgressDialer],
-      useFactory: (
-        settings: Settings,
-        environments: EnvironmentsService,
-        guestFiles: GuestFiles,
-        disks: DisksService,
-        dialer: EgressDialer,
-      ) => selectBackend(settings).create({ settings, environments, guestFiles, disks, dialer }),
+      inject: [BackendDefinition, BackendServices],
+      useFactory: (backend: BackendDefinition, services: BackendServices) =>
+        backend.create(services),
     },
   ],
   exports: [BackendDefinition, CacheCollector, DisksService, SandboxService],

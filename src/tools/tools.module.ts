@@ -7,16 +7,13 @@ import { SandboxModule } from '../sandbox/sandbox.module';
 import { SecretsModule } from '../secrets/secrets.module';
 import { StorageModule } from '../storage/storage.module';
 import { OldRoutesController } from './api/old-routes.controller';
-import { PolicyController } from './api/policy.controller';
 import { UploadQueryService } from './api/upload-query.service';
 import { UploadsController } from './api/uploads.controller';
 import { AuthoringTools } from './authoring/authoring.tools';
 import { SweeperService } from './lifecycle/sweeper.service';
-import { UploadStateService } from './lifecycle/upload-state.service';
 import { UploadsService } from './lifecycle/uploads.service';
 import { PolicyService } from './policy/policy.service';
 import { PublisherService } from './publishing/publisher.service';
-import { RunbookCalls } from './publishing/runbook-calls.service';
 import { UploadProvider } from './publishing/upload-provider.service';
 import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
 
@@ -30,17 +27,15 @@ import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
     SecretsModule,
     StorageModule,
   ],
-  controllers: [OldRoutesController, UploadsController, PolicyController, AuthoringTools],
+  controllers: [OldRoutesController, UploadsController, AuthoringTools],
   providers: [
     UploadProvider,
-    RunbookCalls,
     SourcesService,
     ...Object.values(SOURCE_KINDS),
     PublisherService,
     SweeperService,
     PolicyService,
     UploadsService,
-    UploadStateService,
     UploadQueryService,
   ],
 })

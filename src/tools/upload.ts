@@ -2,8 +2,7 @@ import { InvalidError } from '../common/refusals';
 import { sha256 } from '../common/sha256';
 import { validated } from '../http/validation';
 import type { StoredUpload } from '../storage/uploads/stored-upload';
-import { withoutDefaults } from './policy/policy-forms';
-import { PolicyDto } from './policy/policy.dto';
+import { PolicyDto, withoutDefaults } from './policy/policy.dto';
 
 /** A stored upload whose policy has been checked. */
 export type Upload = StoredUpload<PolicyDto>;

@@ -1,6 +1,6 @@
 import { draftOf, policyOf } from '../../src/console/web/tools/policy-draft';
 import { argumentsOf, fieldsOf } from '../../src/console/web/try/schema-fields';
-import { withDefaults } from '../../src/tools/policy/policy-forms';
+import { withDefaults } from '../../src/tools/policy/policy.dto';
 
 const $defs = { Size: { enum: ['s', 2] }, Loop: { $ref: '#/$defs/Loop' } };
 const sent = (schema: unknown, text: string, required: string[] = []) =>

@@ -1,4 +1,4 @@
-import type { Policy } from '../policy';
+import type { Policy } from '../program';
 
 /** What a backend may enforce. A test holds the tables in docs/sandbox.md to the declarations. */
 export const GUARANTEES = [

@@ -1,8 +1,8 @@
-import type { Settings } from '../../config/settings';
-import type { EgressDialer } from '../egress/egress-dialer.service';
-import type { EnvironmentsService } from '../environments/environments.service';
-import type { GuestFiles } from '../environments/guest-files.service';
-import type { DisksService } from '../limits/disks.service';
+import { Injectable } from '@nestjs/common';
+import { Settings } from '../../config/settings';
+import { EgressDialer } from '../egress/egress-dialer.service';
+import { EnvironmentsService } from '../environments/environments.service';
+import { DisksService } from '../limits/disks.service';
 import type { GuestProcess, LaunchOptions } from '../program';
 import type { Guarantee, PolicyFeature } from './capabilities';
 
@@ -26,12 +26,14 @@ export abstract class SandboxBackend {
   close?(): Promise<void>;
 }
 
-export interface BackendServices {
-  readonly settings: Settings;
-  readonly environments: EnvironmentsService;
-  readonly guestFiles: GuestFiles;
-  readonly disks: DisksService;
-  readonly dialer: EgressDialer;
+@Injectable()
+export class BackendServices {
+  constructor(
+    readonly settings: Settings,
+    readonly environments: EnvironmentsService,
+    readonly disks: DisksService,
+    readonly dialer: EgressDialer,
+  ) {}
 }
 
 /** What a backend declares. Other code asks this, and never for the backend's name. */

@@ -1,10 +1,54 @@
 import type { ChildProcess } from 'node:child_process';
 import { constants } from 'node:os';
+import { dirname, join } from 'node:path';
 import type { Duplex, Readable } from 'node:stream';
-import { killGroup } from '../environments/processes';
-import type { WorkerMemory } from '../limits/worker-memory';
-import type { GuestProcess } from '../program';
-import { startLine } from './guest-command';
+import { killGroup, SYSTEM_PATH } from '../environments/processes';
+import type { GuestProcess, WorkerMemory } from '../program';
+
+/** Where the guest finds things, as it sees them. */
+export interface GuestLayout {
+  readonly python: string;
+  readonly guest: string;
+  readonly sitePackages: string;
+  readonly scratch: string;
+}
+
+export function guestCommand(
+  layout: GuestLayout,
+  options: Record<string, string | number>,
+): [string, ...string[]] {
+  const named = Object.entries({ ...options, site_packages: layout.sitePackages });
+  return [
+    layout.python,
+    ...['-I', '-S', '-B', '-X', 'utf8'],
+    join(layout.guest, 'start.py'),
+    ...named.map(([name, value]) => `${name}=${value}`),
+  ];
+}
+
+/** The variables that a guest starts with: none comes from the server's own. */
+export function guestVariables(layout: GuestLayout): Record<string, string> {
+  return {
+    PATH: `${dirname(layout.python)}:${SYSTEM_PATH}`,
+    HOME: layout.scratch,
+    TMPDIR: layout.scratch,
+    LANG: 'C.UTF-8',
+    // For interpreters that a tool starts; the guest itself ignores it.
+    PYTHONPATH: layout.sitePackages,
+    // These libraries start a thread for each core, which on a large machine is past the limits.
+    OMP_NUM_THREADS: '1',
+    OPENBLAS_NUM_THREADS: '1',
+    MKL_NUM_THREADS: '1',
+    POLARS_MAX_THREADS: '4',
+    RAYON_NUM_THREADS: '4',
+  };
+}
+
+/** Tells the supervisor to start the worker, and with which variables; see guest/start.py. */
+export function startLine(variables: Readonly<Record<string, string>>): string {
+  const pairs = Object.entries(variables).map(([name, value]) => `${name}=${value}\0`);
+  return `${Buffer.from(pairs.join('')).toString('hex')}\n`;
+}
 
 /** No input; stdout and stderr; the channel; the supervisor's control pipe. */
 export const GUEST_STDIO = ['ignore', 'pipe', 'pipe', 'pipe', 'pipe'] as const;
@@ -33,9 +77,13 @@ export class SupervisedGuest implements GuestProcess {
     this.stderr = pipeOf(child, 2);
     this.channel = pipeOf(child, 3);
     this.control = pipeOf(child, 4);
-    this.ended = Promise.all([exitOf(child), this.readReport()]).then(([exit, report]) =>
-      describeExit({ ...exit, report }, memory),
-    );
+    const exit = exitOf(child);
+    let report = '';
+    this.control.on('data', (chunk: Buffer) => {
+      report = (report + chunk.toString()).slice(0, MAX_REPORT_LENGTH);
+    });
+    const closed = new Promise((resolve) => this.control.once('close', resolve));
+    this.ended = closed.then(async () => describeExit({ ...(await exit), report }, memory));
   }
 
   /** Lets the supervisor start the worker, with the policy's variables. */
@@ -50,19 +98,9 @@ export class SupervisedGuest implements GuestProcess {
     const timer = setTimeout(() => killGroup(this.child), SUPERVISOR_GRACE_MS);
     void this.ended.then(() => clearTimeout(timer));
   }
-
-  private readReport(): Promise<string> {
-    let report = '';
-    this.control.on('data', (chunk: Buffer) => {
-      report = (report + chunk.toString()).slice(0, MAX_REPORT_LENGTH);
-    });
-    return new Promise((resolve) => this.control.once('close', () => resolve(report)));
-  }
 }
 
-export function exitOf(
-  child: ChildProcess,
-): Promise<{ code: number | null; signal: string | null }> {
+export function exitOf(child: ChildProcess): Promise<Omit<ExitStatus, 'report'>> {
   return new Promise((resolve) => child.once('exit', (code, signal) => resolve({ code, signal })));
 }
 

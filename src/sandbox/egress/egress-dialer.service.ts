@@ -13,7 +13,7 @@ import {
 import { definitions } from '../../config/definitions';
 import type { HostAndPort } from '../../config/parsers';
 import { Settings } from '../../config/settings';
-import type { NetworkPolicy } from '../policy';
+import type { NetworkPolicy } from '../program';
 import { isExact, matches, parseNetworkRule } from './network-rule';
 import { formatTarget, ProxyError } from './proxy-request';
 
@@ -56,11 +56,9 @@ export class EgressDialer {
     const { listen } = this.settings;
     const boxPorts = listen ? [listen.mcpPort, listen.adminPort] : [];
     const policy = { allow: list.allow, boxPorts, ownAddresses: ownAddresses() };
+    const check = (address: string): AddressCheck => checkAddress(target, address, policy);
     try {
-      const addresses = await resolveChecked(
-        target.host,
-        (address) => checkAddress(target, address, policy) === 'allowed',
-      );
+      const addresses = await resolveChecked(target.host, (each) => check(each) === 'allowed');
       signal.throwIfAborted();
       const socket = connect({
         ...target,
@@ -74,24 +72,16 @@ export class EgressDialer {
       await once(socket, 'connect');
       return socket;
     } catch (error) {
-      if (error instanceof AddressRefusedError)
-        throw refusal(target, error.addresses, policy, list);
+      if (error instanceof AddressRefusedError) {
+        const why = error.addresses.map(check).includes('box')
+          ? `is a port of MCP Box itself, which tools never reach, even through ${list.name}`
+          : `is not a public address; to let tools reach it, add it to ${list.name}`;
+        throw new ProxyError(403, `${formatTarget(target)} ${why}`);
+      }
       const { code, message } = error as NodeJS.ErrnoException;
       throw new ProxyError(502, `Could not reach ${formatTarget(target)}: ${code ?? message}`);
     }
   }
-}
-
-function refusal(
-  target: HostAndPort,
-  addresses: readonly string[],
-  policy: EgressPolicy,
-  list: PrivateList,
-): Error {
-  const why = addresses.some((address) => checkAddress(target, address, policy) === 'box')
-    ? `is a port of MCP Box itself, which tools never reach, even through ${list.name}`
-    : `is not a public address; to let tools reach it, add it to ${list.name}`;
-  return new ProxyError(403, `${formatTarget(target)} ${why}`);
 }
 
 interface EgressPolicy {

@@ -33,17 +33,20 @@ export class EgressProxy {
     private readonly dial: Dial,
     private readonly maxConnections: number,
   ) {
-    const http = createServer({ requireHostHeader: false })
-      .on('connect', (message: IncomingMessage, client: Duplex, head: Buffer) =>
-        this.serve(client, refusing(client, message), (signal) =>
-          this.tunnel(message, client, head, signal),
-        ),
-      )
-      .on('request', (message: IncomingMessage, response: ServerResponse) =>
-        this.serve(message.socket, refusing(message.socket, message), (signal) =>
-          this.relay(message, response, signal),
-        ),
-      );
+    const http = createServer({ requireHostHeader: false });
+    http.on('connect', (message: IncomingMessage, client: Duplex, head: Buffer) =>
+      this.serve(client, refusing(client, message), async (signal) => {
+        const upstream = await dial(tunnelTarget(message.url ?? ''), signal);
+        client.write('HTTP/1.1 200 Connection established\r\n\r\n');
+        upstream.write(head);
+        splice(client, upstream);
+      }),
+    );
+    http.on('request', (message: IncomingMessage, response: ServerResponse) =>
+      this.serve(message.socket, refusing(message.socket, message), (signal) =>
+        this.relay(message, response, signal),
+      ),
+    );
     this.accept(listener, (client) => http.emit('connection', client));
   }
 
@@ -91,7 +94,10 @@ export class EgressProxy {
   ): void {
     if (this.served.has(client)) return void client.destroy();
     this.served.add(client);
-    if (this.outgoing >= this.maxConnections) return refuse(this.tooManyConnections());
+    if (this.outgoing >= this.maxConnections) {
+      const limit = `${definitions.limits.workerConnections.name}=${this.maxConnections}`;
+      return refuse(new ProxyError(429, `This worker has too many open connections (${limit})`));
+    }
 
     const gone = new AbortController();
     const closed = new Promise((resolve) => client.once('close', resolve)).then(() => gone.abort());
@@ -99,18 +105,6 @@ export class EgressProxy {
     // A look-up cannot be cancelled, so it still counts after its client has left.
     this.outgoing++;
     void Promise.all([closed, relayed]).then(() => this.outgoing--);
-  }
-
-  private async tunnel(
-    message: IncomingMessage,
-    client: Duplex,
-    head: Buffer,
-    signal: AbortSignal,
-  ): Promise<void> {
-    const upstream = await this.dial(tunnelTarget(message.url ?? ''), signal);
-    client.write('HTTP/1.1 200 Connection established\r\n\r\n');
-    upstream.write(head);
-    splice(client, upstream);
   }
 
   private async relay(
@@ -130,17 +124,9 @@ export class EgressProxy {
       outgoing.on('close', () => reject(new Error(`${host} closed without an HTTP response`)));
       message.pipe(outgoing);
     });
-    response.writeHead(answer.statusCode ?? 502, answer.statusMessage, [
-      ...endToEndHeaders(answer.rawHeaders),
-      'Connection',
-      'close',
-    ]);
+    const answerHeaders = [...endToEndHeaders(answer.rawHeaders), 'Connection', 'close'];
+    response.writeHead(answer.statusCode ?? 502, answer.statusMessage, answerHeaders);
     await pipeline(answer, response).catch(() => message.socket.destroy());
-  }
-
-  private tooManyConnections(): ProxyError {
-    const limit = `${definitions.limits.workerConnections.name}=${this.maxConnections}`;
-    return new ProxyError(429, `This worker has too many open connections (${limit})`);
   }
 }
 

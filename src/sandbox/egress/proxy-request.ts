@@ -55,12 +55,6 @@ export function errorResponse(error: unknown): string {
   const status = error instanceof ProxyError ? error.status : 502;
   const text = error instanceof Error ? error.message : String(error);
   const reason = text.replace(/[^\x20-\x7e]/g, '?').slice(0, 1000);
-  return [
-    `HTTP/1.1 ${status} ${reason}`,
-    'Content-Type: text/plain',
-    `Content-Length: ${reason.length}`,
-    'Connection: close',
-    '',
-    reason,
-  ].join('\r\n');
+  const headers = `Content-Type: text/plain\r\nContent-Length: ${reason.length}\r\nConnection: close`;
+  return `HTTP/1.1 ${status} ${reason}\r\n${headers}\r\n\r\n${reason}`;
 }

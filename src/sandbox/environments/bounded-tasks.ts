@@ -1,12 +1,10 @@
 import { definitions } from '../../config/definitions';
 import { SandboxUnavailableError } from '../sandbox.errors';
 
-export interface TaskInfo {
-  /** Such as "Fetching uv". */
-  readonly title: string;
-  /** Says whose fault a time-out is: the upload's or the machine's. */
-  readonly TimeoutError: new (message: string) => Error;
-}
+/** Says whose fault a time-out is: the upload's or the machine's. */
+export type ErrorClass = new (message: string) => Error;
+
+type Work<T> = (signal: AbortSignal) => Promise<T>;
 
 /** Runs tasks that are told to end at the install time limit, or when the server stops. */
 export class BoundedTasks {
@@ -15,12 +13,12 @@ export class BoundedTasks {
 
   constructor(private readonly seconds: number) {}
 
-  async run<T>(info: TaskInfo, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  async run<T>(title: string, TimeoutError: ErrorClass, work: Work<T>): Promise<T> {
     if (this.stopped) throw this.stopped;
     const limit = `${definitions.limits.installSeconds.name}=${this.seconds}`;
-    const message = `${info.title} took longer than ${limit} seconds.`;
+    const message = `${title} took longer than ${limit} seconds.`;
     const task = new AbortController();
-    const timeOut = (): void => task.abort(new info.TimeoutError(message));
+    const timeOut = (): void => task.abort(new TimeoutError(message));
     const timer = setTimeout(timeOut, this.seconds * 1000);
     this.running.add(task);
     try {

@@ -7,7 +7,6 @@ import { Settings } from '../../config/settings';
 import { LoadError } from '../sandbox.errors';
 import { markUsed, unusedMs } from './directory-cache';
 import { EnvironmentsService, PINS_FILE } from './environments.service';
-import { GuestFiles } from './guest-files.service';
 
 /** A digest, or an earlier release's draft of one. Whatever else is there is somebody else's. */
 const ENTRY = /^([\da-f]{16}){1,2}(\.\w{6})?$/;
@@ -27,7 +26,6 @@ export class CacheCollector {
   constructor(
     settings: Settings,
     private readonly environments: EnvironmentsService,
-    private readonly guestFiles: GuestFiles,
   ) {
     this.root = settings.paths.cache;
     this.keptMs = settings.general.cacheDays * DAY_MS;
@@ -47,7 +45,7 @@ export class CacheCollector {
     const ageing = async (kind: string): Promise<string[]> =>
       (await this.entries(kind)).filter((path) => unusedMs(path) > this.keptMs / 2);
 
-    for (const copy of await this.guestFiles.inUse()) markUsed(copy);
+    if (this.environments.guest) markUsed(this.environments.guest);
     for (const path of await ageing('resolutions')) {
       const pins = await readFile(join(path, PINS_FILE), 'utf8').catch(ignoreMissing);
       if (pins !== undefined && needed.has(pins)) markUsed(path);

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, renameSync, statSync, utimesSync } from 'node:fs';
 import { chmod, mkdir, mkdtemp, readdir, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { attempt } from '../../common/attempt';
 import { ignoreMissing } from '../../common/disk';
 
 /** A build is given this long past its deadline before another process clears it away. */
@@ -19,12 +20,15 @@ export interface Build {
  * exists is complete, and processes share the cache without a lock that a crash could leave held.
  */
 export class DirectoryCache {
+  private readonly staging: string;
   private readonly building = new Map<string, Promise<void>>();
 
   constructor(
     private readonly root: string,
     private readonly buildMs: number,
-  ) {}
+  ) {
+    this.staging = join(root, 'staging');
+  }
 
   /** The path of an entry, built first where it is missing. Concurrent callers share the build. */
   async obtain(name: string, fill: (build: Build) => Promise<void>): Promise<string> {
@@ -66,18 +70,15 @@ export class DirectoryCache {
     return names.length > expired.length;
   }
 
-  private get staging(): string {
-    return join(this.root, 'staging');
-  }
-
   private async build(entry: string, fill: (build: Build) => Promise<void>): Promise<void> {
-    const { staging } = this;
     await mkdir(dirname(this.root), { recursive: true });
-    for (const directory of [this.root, staging, dirname(entry)]) await makePublic(directory);
+    for (const directory of [this.root, this.staging, dirname(entry)]) {
+      if (await mkdir(directory, { recursive: true })) await chmod(directory, 0o755);
+    }
     await this.tidy();
 
     const expiry = Math.ceil(Date.now() + this.buildMs + GRACE_MS);
-    const scratch = await mkdtemp(join(staging, `${expiry}-`));
+    const scratch = await mkdtemp(join(this.staging, `${expiry}-`));
     try {
       const output = join(scratch, 'output');
       await mkdir(output);
@@ -91,10 +92,6 @@ export class DirectoryCache {
       await remove(scratch);
     }
   }
-}
-
-async function makePublic(directory: string): Promise<void> {
-  if (await mkdir(directory, { recursive: true })) await chmod(directory, 0o755);
 }
 
 /** A sandbox runs under another uid, and the server's umask may be 077. */
@@ -116,12 +113,8 @@ function remove(directory: string): Promise<void> {
 
 /** An entry never changes, so its modification time records its last use for all processes. */
 export function markUsed(path: string): void {
-  try {
-    const now = new Date();
-    utimesSync(path, now, now);
-  } catch {
-    // It is not built yet, or the cache is read-only.
-  }
+  // It may not be built yet, or the cache may be read-only.
+  attempt(() => utimesSync(path, new Date(), new Date()));
 }
 
 /** Zero for what is not there. */

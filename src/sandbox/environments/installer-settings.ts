@@ -3,6 +3,8 @@ import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { stringify } from 'smol-toml';
+import { attempt } from '../../common/attempt';
 import type { Environment } from '../../config/settings';
 import { type IndexSettings, withFallback } from './index-settings';
 import { pipConfigFiles, pipSettings, pipVariables } from './pip-config';
@@ -10,8 +12,6 @@ import {
   combineUvConfigs,
   otherUvVariables,
   parseUvConfig,
-  splitOffIndexes,
-  type UvConfig,
   uvConfigFiles,
   uvIndexes,
   uvSettings,
@@ -43,14 +43,17 @@ export async function readInstallerSettings(
   const home = env.HOME || homedir();
   const prefixes = env.VIRTUAL_ENV ? [...pythonRoots, env.VIRTUAL_ENV] : [...pythonRoots];
   const pipFiles = await Promise.all(pipConfigFiles(env, home, prefixes).map(readIfThere));
-  const uvConfig = await readUvConfig(env, home);
+  const uvFiles = uvConfigFiles(env, home).map(async (file) =>
+    parseUvConfig(await readIfThere(file), file),
+  );
+  const uvConfig = combineUvConfigs(await Promise.all(uvFiles));
   const pip = anchor(pipSettings(pipFiles, env), home);
   const uv = anchor(uvSettings(uvConfig, env), home);
 
   const shared = { ...pick(env, SHARED_VARIABLES), ...pick(otherUvVariables(uvConfig, env)) };
   const hasProxy = Object.keys(shared).some((name) => PROXY_VARIABLES.test(name));
   const systemCaFile = env.SSL_CERT_DIR ? undefined : SYSTEM_CA_FILES.find(existsSync);
-  const { toml: uvToml, rest } = splitOffIndexes(uvConfig);
+  const { index, 'index-url': main, 'extra-index-url': extra, ...rest } = uvConfig;
   const indexes = uvIndexes(uvConfig);
   // A variable outranks the file, so pip's indexes must not arrive in one where the file has its own.
   const forUv = withFallback(anchor(uvSettings(rest, env), home), {
@@ -64,7 +67,8 @@ export async function readInstallerSettings(
 
   return {
     uvEnv: { ...shared, ...pick(env, UV_VARIABLES), ...pick(uvVariables(forUv)) },
-    uvToml,
+    // No variable can carry the options of an index.
+    uvToml: stringify({ index: indexes }),
     uvOptions: forUv.noIndex ? ['--no-index'] : [],
     pipEnv: {
       ...shared,
@@ -92,18 +96,7 @@ function anchor(settings: IndexSettings, home: string): IndexSettings {
 }
 
 function mayExist(url: string): boolean {
-  try {
-    return !url.startsWith('file:') || existsSync(fileURLToPath(url));
-  } catch {
-    return false;
-  }
-}
-
-async function readUvConfig(env: Environment, home: string): Promise<UvConfig> {
-  const configs = await Promise.all(
-    uvConfigFiles(env, home).map(async (file) => parseUvConfig(await readIfThere(file), file)),
-  );
-  return combineUvConfigs(configs);
+  return !url.startsWith('file:') || attempt(() => existsSync(fileURLToPath(url))) === true;
 }
 
 function readIfThere(file: string): Promise<string> {

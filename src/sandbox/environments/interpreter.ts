@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
+import { attempt } from '../../common/attempt';
 import { definitions } from '../../config/definitions';
 import type { Environment } from '../../config/settings';
 import { SandboxUnavailableError } from '../sandbox.errors';
@@ -46,7 +47,10 @@ export async function findInterpreter(
 
   let problem = 'cannot be run as Python 3';
   for (const candidate of candidates) {
-    const interpreter = await describe(candidate, env, signal);
+    // Run from the root, so that a project's .python-version does not steer a shim.
+    const { stdout } = await runCommand([candidate, '-I', '-c', PROBE], { cwd: '/', env, signal });
+    const lastLine = stdout.trim().split('\n').at(-1) ?? '';
+    const interpreter = attempt(() => description.parse(JSON.parse(lastLine)));
     if (!interpreter) continue;
     if (interpreter.minor >= MIN_MINOR) return interpreter;
     problem = `is Python 3.${interpreter.minor}`;
@@ -57,18 +61,4 @@ export async function findInterpreter(
       : `No Python 3.${MIN_MINOR} or later is on PATH. Install one (on Debian: ` +
           `sudo apt-get install python3), or set ${SETTING}.`,
   );
-}
-
-async function describe(
-  command: string,
-  env: Environment,
-  signal: AbortSignal,
-): Promise<Interpreter | undefined> {
-  // Run from the root, so that a project's .python-version does not steer a shim.
-  const { stdout } = await runCommand([command, '-I', '-c', PROBE], { cwd: '/', env, signal });
-  try {
-    return description.parse(JSON.parse(stdout.trim().split('\n').at(-1) ?? ''));
-  } catch {
-    return undefined;
-  }
 }

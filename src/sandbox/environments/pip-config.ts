@@ -44,6 +44,8 @@ export function pipSettings(files: readonly string[], env: Environment): IndexSe
 }
 
 export function pipVariables(settings: IndexSettings): Environment {
+  // uv may give an index as `name=url`.
+  const withoutName = (index: string): string => index.replace(/^[\w.-]+=/, '');
   return {
     PIP_INDEX_URL: settings.index && withoutName(settings.index),
     PIP_EXTRA_INDEX_URL: settings.extraIndexes?.map(withoutName).join(' '),
@@ -55,11 +57,6 @@ export function pipVariables(settings: IndexSettings): Environment {
     PIP_PROXY: settings.proxy,
     PIP_TIMEOUT: settings.timeoutSeconds,
   };
-}
-
-/** uv may give an index as `name=url`. */
-function withoutName(index: string): string {
-  return index.replace(/^[\w.-]+=/, '');
 }
 
 /** Python's INI format, in which a deeper indent continues a value. Keys are `section.option`. */
@@ -80,10 +77,8 @@ function parseIni(text: string): [string, string][] {
       section = header;
       keyIndent = Infinity;
     } else if (option) {
-      entries.push([
-        `${section}.${option.trim().toLowerCase().replaceAll('_', '-')}`,
-        value.trim(),
-      ]);
+      const name = option.trim().toLowerCase().replaceAll('_', '-');
+      entries.push([`${section}.${name}`, value.trim()]);
       keyIndent = indent;
     }
   }

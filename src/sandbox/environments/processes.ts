@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { readdir } from 'node:fs/promises';
 import type { Socket } from 'node:net';
 import { delimiter, isAbsolute, join } from 'node:path';
+import { attempt } from '../../common/attempt';
 import type { Environment } from '../../config/settings';
 import { SandboxUnavailableError } from '../sandbox.errors';
 
@@ -15,12 +16,8 @@ interface CommandOptions {
   readonly input?: string;
 }
 
-interface CommandResult {
-  readonly ok: boolean;
-  readonly stdout: string;
-  /** Also says why a command could not be started, or what ended it. */
-  readonly stderr: string;
-}
+/** `stderr` also says why a command could not be started, or what ended it. */
+type CommandResult = { ok: boolean; stdout: string; stderr: string };
 
 /**
  * Runs a program with no shell. An abort ends all its processes and rejects with the reason. They
@@ -60,11 +57,8 @@ export function killGroup({ pid, exitCode, signalCode }: ChildProcess): void {
 }
 
 function killGroupById(pid: number | undefined): void {
-  try {
-    if (pid !== undefined) process.kill(-pid, 'SIGKILL');
-  } catch {
-    // The group has just ended, or holds only a zombie, which macOS refuses to signal.
-  }
+  // The group may just have ended, or hold only a zombie, which macOS refuses to signal.
+  if (pid !== undefined) attempt(() => process.kill(-pid, 'SIGKILL'));
 }
 
 /** Starts a process in its own session, so that a Ctrl-C meant for the server spares its call. */

@@ -1,21 +1,19 @@
 import { existsSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
-import { parse, stringify } from 'smol-toml';
+import { parse } from 'smol-toml';
 import { z } from 'zod';
 import type { Environment } from '../../config/settings';
 import { SandboxUnavailableError } from '../sandbox.errors';
 import { type IndexSettings, isTrue, words } from './index-settings';
 
 const list = z.array(z.string());
-const index = z
-  .looseObject({
-    name: z.string(),
-    default: z.boolean(),
-    explicit: z.boolean(),
-    format: z.string(),
-  })
-  .partial()
-  .extend({ url: z.string() });
+const index = z.looseObject({
+  url: z.string(),
+  name: z.string().optional(),
+  default: z.boolean().optional(),
+  explicit: z.boolean().optional(),
+  format: z.string().optional(),
+});
 const table = z
   .looseObject({
     index: z.array(index),
@@ -102,12 +100,6 @@ export function uvIndexes(config: UvConfig): UvIndex[] {
   );
   const main = distinct.find((entry) => entry.default);
   return distinct.filter((entry) => !entry.default || entry === main);
-}
-
-/** A uv.toml of the indexes alone, whose options no variable can carry, and the other settings. */
-export function splitOffIndexes(config: UvConfig): { toml: string; rest: UvConfig } {
-  const { index, 'index-url': main, 'extra-index-url': extra, ...rest } = config;
-  return { toml: stringify({ index: uvIndexes(config) }), rest };
 }
 
 /** uv's own settings. An index keeps its name, as `name=url`, by which uv finds credentials. */

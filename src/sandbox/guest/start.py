@@ -5,14 +5,17 @@ interpreter's own site-packages is on the path.
 """
 
 import os
+import resource
 import site
 import sys
 import time
 
+OPEN_FILES = 1024
+
 
 def main() -> None:
     sys.path.append(os.path.dirname(os.path.abspath(__file__)))
-    from box_start import limits, supervisor
+    from box_start import supervisor
 
     options = dict(argument.split("=", 1) for argument in sys.argv[1:])
     del sys.argv[1:]
@@ -21,20 +24,24 @@ def main() -> None:
     # Only a guest in namespaces of its own is given a proxy port.
     if "proxy_port" in options:
         from box_start.egress import hand_over_proxy_port
-        from box_start.memory import MemoryWatch
 
         hand_over_proxy_port(int(options["proxy_port"]))
         variables = supervisor.await_start()
-        supervisor.fork_worker(
-            MemoryWatch(memory, options["scratch"].split(":"), int(options["tmp"]))
-        )
-        limits.limit_processes(int(options["processes"]))
+        scratch = options["scratch"].split(":")
+        supervisor.fork_worker(supervisor.MemoryWatch(memory, scratch, int(options["tmp"])))
+        # Only in a user namespace of our own: outside one, the kernel counts all of the user's.
+        _lower(resource.RLIMIT_NPROC, int(options["processes"]) + 1)  # One is the supervisor.
+        # Each pipe or socket holds kernel memory that no other limit sees.
+        _lower(resource.RLIMIT_NOFILE, OPEN_FILES)
     else:
         from box_start.descendants import Descendants
 
         variables = supervisor.await_start()
         supervisor.fork_worker(Descendants())
-    limits.limit_memory(memory)
+    _lower(resource.RLIMIT_CORE, 0)
+    # RLIMIT_AS would also count libraries and address space that is only reserved.
+    if sys.platform == "linux":
+        _lower(resource.RLIMIT_DATA, memory)
     _set_variables(variables)
 
     # A package's .pth file is the first untrusted code to run, so this comes last.
@@ -43,6 +50,14 @@ def main() -> None:
     from box_runner.main import main as serve
 
     serve(fresh=options.get("isolation") == "fresh")
+
+
+def _lower(kind: int, value: int) -> None:
+    """Every process of the worker inherits it. The hard limit too, so that none can raise it."""
+    _, hard = resource.getrlimit(kind)
+    if hard != resource.RLIM_INFINITY:
+        value = min(value, hard)
+    resource.setrlimit(kind, (value, value))
 
 
 def _set_variables(line: bytes) -> None:

@@ -1,7 +1,6 @@
 import type { Limits } from '../../config/limit';
 import type { BackendDefinition } from '../backends/sandbox-backend';
-import type { Policy } from '../policy';
-import type { Entrypoint } from '../program';
+import type { Entrypoint, Policy } from '../program';
 
 /** A group that has started no call for this long is blocked by slow ones. */
 const STALLED_MS = 50;

@@ -4,7 +4,7 @@ import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
 import { BackendDefinition, SandboxBackend } from '../backends/sandbox-backend';
 import type { Program } from '../program';
-import { NoWorkerError } from '../sandbox.errors';
+import { NoWorkerError, STOPPING } from '../sandbox.errors';
 import { LibraryWorker } from '../workers/library-worker';
 import { SerialWorker } from '../workers/serial-worker';
 import type { Worker } from '../workers/worker';
@@ -18,7 +18,6 @@ import {
 } from './worker-group';
 
 const REBALANCE_INTERVAL_MS = 10;
-const STOPPING = 'The server is stopping; retry once it is back.';
 
 /** Assigns workers to calls, queues the calls that find none, and starts and ends workers. */
 @Injectable()
@@ -160,10 +159,8 @@ export class WorkerPool {
     if (this.retired.has(group.program)) return this.remove(pooled);
     group.idle.push(pooled);
     this.idle.add(pooled);
-    pooled.idleTimer = setTimeout(
-      () => this.remove(pooled),
-      group.limits.idleSeconds * 1000,
-    ).unref();
+    const idleMs = group.limits.idleSeconds * 1000;
+    pooled.idleTimer = setTimeout(() => this.remove(pooled), idleMs).unref();
   }
 
   private needsReplacement(group: WorkerGroup): boolean {

@@ -11,18 +11,14 @@ import { withoutFarDepths } from '../../common/deep-json';
 import { nestsDeeperThan, parseExactJson } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import type { SandboxCall } from '../program';
-import { GuestError } from '../sandbox.errors';
+import { GuestError, type GuestRpcError } from '../sandbox.errors';
 import type { NotificationRelay } from './notification-relay';
 
 export type Answer =
   | { readonly kind: 'result'; readonly id: unknown; readonly result: Record<string, unknown> }
-  | {
-      readonly kind: 'error';
-      readonly id: unknown;
-      readonly message: string;
-      readonly code?: number;
-      readonly data?: unknown;
-    };
+  | ({ readonly kind: 'error'; readonly id: unknown } & RpcError);
+
+type RpcError = Pick<GuestRpcError, 'message' | 'code' | 'data'>;
 
 /** A request or notification from a guest. `call` is the id of the host's request that caused it. */
 export interface GuestRequest {
@@ -96,12 +92,8 @@ const RESULTS = {
   }).strip(),
   'completion/complete': CompleteResultSchema.pick({ completion: true, _meta: true }).strip(),
 };
-const TOOL_RESULT = CallToolResultSchema.pick({
-  content: true,
-  structuredContent: true,
-  isError: true,
-  _meta: true,
-}).strip();
+const TOOL_FIELDS = { content: true, structuredContent: true, isError: true, _meta: true } as const;
+const TOOL_RESULT = CallToolResultSchema.pick(TOOL_FIELDS).strip();
 
 export type ContentMethod = keyof typeof RESULTS;
 

@@ -131,7 +131,7 @@ export class GuestOutput {
   }
 }
 
-// From guest/box_runner/output_tags.py.
+// From guest/box_runner/main.py.
 // eslint-disable-next-line no-control-regex
 const TAG = /\x1e(\d{1,15})\x1f/g;
 

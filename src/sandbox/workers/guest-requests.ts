@@ -14,7 +14,7 @@ import type { InputRequest } from '../../common/client-link';
 import { isObject } from '../../common/is-object';
 import { type Limits, quoteLimit } from '../../config/limit';
 import type { SandboxCall } from '../program';
-import { type GuestRequest, writeMessage } from './guest-message';
+import { type Call, type GuestRequest, writeMessage } from './guest-message';
 
 const MAX_QUESTIONS = 32;
 const MAX_OPEN = 1000;
@@ -37,7 +37,7 @@ export class GuestRequests {
   constructor(
     private readonly worker: { readonly usable: boolean; kill(reason: string): void },
     private readonly channel: Writable,
-    private readonly contextOf: (call: unknown) => SandboxCall | undefined,
+    private readonly callOf: (tag: unknown) => Call | undefined,
     private readonly limits: Limits,
   ) {}
 
@@ -47,11 +47,11 @@ export class GuestRequests {
     }
     let reply: object;
     try {
-      const context = this.contextOf(call);
+      const context = this.callOf(call)?.context;
       if (!context) throw new Error(`"${method}" can be sent only while a call is running.`);
       reply = { result: await this.handle(method, params, context) };
       // With fresh isolation, the next call's process would be the one to read it.
-      if (!this.contextOf(call)) throw new Error('The call that asked for this has ended.');
+      if (!this.callOf(call)) throw new Error('The call that asked for this has ended.');
     } catch (error) {
       const code = error instanceof ProtocolError ? error.code : ProtocolErrorCode.InternalError;
       reply = { error: { code, message: (error as Error).message } };

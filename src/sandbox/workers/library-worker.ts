@@ -99,10 +99,8 @@ export class LibraryWorker extends Worker {
     // A tool that is blocked in `box.call` can stop only once that returns.
     running.request.call?.context.nested?.cancelAll();
     if (!this.duplex) return this.kill(REPLACED);
-    writeMessage(this.guest.channel, {
-      method: 'notifications/cancelled',
-      params: { requestId: id },
-    });
+    const params = { requestId: id };
+    writeMessage(this.guest.channel, { method: 'notifications/cancelled', params });
     clearTimeout(running.timer);
     this.awaitStop(running);
   }

@@ -21,11 +21,14 @@ export class LineSplitter {
         if (!this.skipping) this.onTooLong();
         this.skipping = newline < 0;
         this.release();
-      } else if (newline >= 0 && this.partialBytes === 0) {
+      } else if (newline < 0) {
+        this.hold(chunk.subarray(start, end));
+      } else if (this.partialBytes === 0) {
         this.onLine(chunk.toString('utf8', start, end));
       } else {
         this.hold(chunk.subarray(start, end));
-        if (newline >= 0) this.onLine(this.takeHeld());
+        this.onLine(this.partial.toString('utf8', 0, this.partialBytes));
+        this.release();
       }
       start = end + 1;
     }
@@ -40,12 +43,6 @@ export class LineSplitter {
       this.partial = grown;
     }
     this.partialBytes += piece.copy(this.partial, this.partialBytes);
-  }
-
-  private takeHeld(): string {
-    const line = this.partial.toString('utf8', 0, this.partialBytes);
-    this.release();
-    return line;
   }
 
   private release(): void {

@@ -6,26 +6,19 @@ const MAX_CHARACTERS = 32 * 1024 * 1024;
 const METHOD_NOT_FOUND: number = ProtocolErrorCode.MethodNotFound;
 
 /** All that a guest says it offers, unchecked. */
-export interface Listings {
-  readonly tools: unknown[];
-  readonly resources: unknown[];
-  readonly resourceTemplates: unknown[];
-  readonly prompts: unknown[];
-}
+export type Listings = Record<'tools' | 'resources' | 'resourceTemplates' | 'prompts', unknown[]>;
 
 export async function readListings(worker: Worker): Promise<Listings> {
-  const { tools, resources, prompts } = worker.capabilities;
   return {
-    tools: tools ? await readPages(worker, 'tools/list', 'tools') : [],
-    resources: resources ? await readPages(worker, 'resources/list', 'resources') : [],
-    resourceTemplates: resources
-      ? await readPages(worker, 'resources/templates/list', 'resourceTemplates')
-      : [],
-    prompts: prompts ? await readPages(worker, 'prompts/list', 'prompts') : [],
+    tools: await readPages(worker, 'tools/list', 'tools'),
+    resources: await readPages(worker, 'resources/list', 'resources'),
+    resourceTemplates: await readPages(worker, 'resources/templates/list', 'resourceTemplates'),
+    prompts: await readPages(worker, 'prompts/list', 'prompts'),
   };
 }
 
 async function readPages(worker: Worker, method: string, key: keyof Listings): Promise<unknown[]> {
+  if (!worker.capabilities[key === 'resourceTemplates' ? 'resources' : key]) return [];
   const pages: unknown[][] = [];
   const cursors = new Set<unknown>();
   let cursor: unknown;

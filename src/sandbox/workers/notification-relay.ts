@@ -25,7 +25,10 @@ export class NotificationRelay {
   relay(method: string, params: unknown, characters: number): boolean {
     const allowed = this.spend(Math.ceil(characters / UNIT_CHARACTERS));
     if (method === 'notifications/progress') this.relayProgress(params, allowed);
-    else if (method === 'notifications/message') this.relayLog(params, allowed);
+    if (method !== 'notifications/message') return allowed;
+    const { data } = allowed ? LoggingMessageNotificationParamsSchema.safeParse(params) : {};
+    if (data) this.context.log({ level: data.level, logger: data.logger, data: data.data });
+    if (!allowed) this.droppedLogs++;
     return allowed;
   }
 
@@ -44,15 +47,6 @@ export class NotificationRelay {
     const progress = { progress: data.progress, total: data.total, message: data.message };
     this.withheldProgress = allowed ? undefined : progress;
     if (allowed) this.context.reportProgress(progress);
-  }
-
-  private relayLog(params: unknown, allowed: boolean): void {
-    if (!allowed) {
-      this.droppedLogs++;
-      return;
-    }
-    const { data } = LoggingMessageNotificationParamsSchema.safeParse(params);
-    if (data) this.context.log({ level: data.level, logger: data.logger, data: data.data });
   }
 
   private spend(cost: number): boolean {

@@ -33,11 +33,8 @@ export class SerialWorker extends Worker {
       else this.throttle.charge(characters);
       return true;
     }
-    if (
-      answer.kind === 'error' &&
-      answer.code === RETIRING &&
-      this.program.policy.isolation === 'fresh'
-    ) {
+    const isFresh = this.program.policy.isolation === 'fresh';
+    if (isFresh && answer.kind === 'error' && answer.code === RETIRING) {
       this.batch.rejectThoseBehind(new NotStartedError());
       this.finishFirst()?.reject(new NotStartedError());
       this.kill(answer.message);

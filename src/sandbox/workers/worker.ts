@@ -47,20 +47,11 @@ export abstract class Worker {
     protected readonly guest: GuestProcess,
     private readonly limits: Limits,
   ) {
-    this.output = new GuestOutput(
-      program.name,
-      guest,
-      (line) => logger.log(line),
-      program.mask,
-      (id) => this.running(id)?.call,
-    );
+    const callOf = (tag: unknown): Call | undefined => this.running(tag)?.call;
+    const { name, mask } = program;
+    this.output = new GuestOutput(name, guest, (line) => logger.log(line), mask, callOf);
     this.throttle = new Throttle(guest.channel);
-    this.guestRequests = new GuestRequests(
-      this,
-      guest.channel,
-      (call) => this.running(call)?.call?.context,
-      limits,
-    );
+    this.guestRequests = new GuestRequests(this, guest.channel, callOf, limits);
     this.ended = guest.ended.then((how) => this.onEnded(how));
 
     this.resultLimit = {
@@ -69,9 +60,7 @@ export abstract class Worker {
     };
     const lines = new LineSplitter(
       this.resultLimit.bytes,
-      (line) => {
-        if (this.failure === undefined) this.onLine(line);
-      },
+      (line) => this.onLine(line),
       () => this.refuseResult(this.resultLimit.refusal),
     );
     guest.channel.on('data', (chunk: Buffer) => {
@@ -183,6 +172,7 @@ export abstract class Worker {
   }
 
   private onLine(text: string): void {
+    if (this.failure !== undefined) return;
     const message = parseGuestMessage(text, this.limits.depth);
     switch (message.kind) {
       case 'notification':
@@ -212,9 +202,8 @@ export abstract class Worker {
   private readonly onImportTimeout = (): void => {
     if (this.importSteps === 0) return;
     const limit = quoteLimit(this.limits, 'importSeconds');
-    this.kill(
-      this.withStderr(`The import timed out after ${this.limits.importSeconds} s (${limit}).`),
-    );
+    const reason = `The import timed out after ${this.limits.importSeconds} s (${limit}).`;
+    this.kill(this.withStderr(reason));
   };
 
   private async onEnded(how: string): Promise<void> {

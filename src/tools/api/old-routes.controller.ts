@@ -9,7 +9,6 @@ import { Settings } from '../../config/settings';
 import { Access } from '../../http/access.decorator';
 import { mcpUrls } from '../../http/urls';
 import { SandboxUnavailableError } from '../../sandbox/sandbox.errors';
-import { UploadStateService } from '../lifecycle/upload-state.service';
 import { toolNames, UploadsService } from '../lifecycle/uploads.service';
 import { parseUpload, type UploadBody, UploadInterceptor } from './upload-body';
 import { OldAddQuery, OldNameQuery } from './uploads.dto';
@@ -44,7 +43,6 @@ function outcomeOf(error: unknown): Outcome {
 export class OldRoutesController {
   constructor(
     private readonly uploads: UploadsService,
-    private readonly state: UploadStateService,
     private readonly settings: Settings,
   ) {}
 
@@ -66,16 +64,9 @@ export class OldRoutesController {
       const sent = await parseUpload(body, policy);
       const saved = await this.uploads.submit(caller, { name, ...sent, replace: false });
       const { sse, mcp } = mcpUrls(this.settings, hostname);
+      const where = { transport: 'sse', mcp_box_url: sse, mcp_url: mcp } as const;
       const warnings = saved.warnings.length > 0 ? saved.warnings : undefined;
-      return {
-        result: 0,
-        error: '',
-        transport: 'sse',
-        mcp_box_url: sse,
-        mcp_url: mcp,
-        tools: toolNames(saved),
-        warnings,
-      };
+      return { result: 0, error: '', ...where, tools: toolNames(saved), warnings };
     } catch (error) {
       return outcomeOf(error);
     }
@@ -90,6 +81,6 @@ export class OldRoutesController {
     @Query() { mcp_tool_name: name }: OldNameQuery,
     @CurrentCaller() caller: Caller,
   ): Promise<Outcome> {
-    return this.state.remove(caller, name).then(() => ({ result: 0, error: '' }), outcomeOf);
+    return this.uploads.remove(caller, name).then(() => ({ result: 0, error: '' }), outcomeOf);
   }
 }

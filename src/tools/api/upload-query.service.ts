@@ -8,7 +8,7 @@ import { UploadsRepository, type Version } from '../../storage/uploads/uploads.r
 import { rollbackTarget } from '../lifecycle/next-version';
 import { manages, requireUpload } from '../lifecycle/rights';
 import type { SavedUpload } from '../lifecycle/uploads.service';
-import { withDefaults } from '../policy/policy-forms';
+import { withDefaults } from '../policy/policy.dto';
 import { PublisherService } from '../publishing/publisher.service';
 import { forClients } from '../schemas/client-schema';
 import { etagOf, type Upload, withCheckedPolicy } from '../upload';
@@ -37,10 +37,7 @@ export class UploadQueryService {
     const uploads = await this.uploads.list();
     const found = uploads.filter((upload) => manages(caller, upload) && mentions(upload, words));
     const page = pageOf(found, ({ name }) => name, query);
-    return {
-      ...page,
-      items: page.items.map((upload) => this.summaryOf(withCheckedPolicy(upload))),
-    };
+    return { ...page, items: page.items.map((each) => this.summaryOf(withCheckedPolicy(each))) };
   }
 
   async detail(caller: Caller, name: string): Promise<UploadDetail> {
@@ -60,11 +57,8 @@ export class UploadQueryService {
   async versions(caller: Caller, name: string, query: PageQuery): Promise<Page<VersionSummary>> {
     const upload = await this.find(caller, name);
     const versions = await this.uploads.versions(upload);
-    const page = pageOf(
-      versions,
-      ({ version }) => String(Number.MAX_SAFE_INTEGER - version),
-      query,
-    );
+    const newestFirst = ({ version }: Version): string => String(Number.MAX_SAFE_INTEGER - version);
+    const page = pageOf(versions, newestFirst, query);
     return { ...page, items: page.items.map((version) => versionSummaryOf(version, upload)) };
   }
 
@@ -102,20 +96,14 @@ export class UploadQueryService {
   }
 
   private detailOf(upload: Upload): UploadDetail {
-    const {
-      tools = [],
-      pins = [],
-      resources = [],
-      resourceTemplates = [],
-      prompts = [],
-    } = upload.declaration ?? {};
+    const { tools, pins, resources, resourceTemplates, prompts } = upload.declaration ?? {};
     return {
       ...this.summaryOf(upload),
-      tools: tools.map(forClients),
-      resources: [...resources],
-      resource_templates: [...resourceTemplates],
-      prompts: [...prompts],
-      requirements: [...pins],
+      tools: tools?.map(forClients) ?? [],
+      resources: [...(resources ?? [])],
+      resource_templates: [...(resourceTemplates ?? [])],
+      prompts: [...(prompts ?? [])],
+      requirements: [...(pins ?? [])],
       etag: etagOf(upload),
       code: upload.code,
     };

@@ -25,11 +25,13 @@ import type { Caller } from '../../access/caller';
 import { Access } from '../../http/access.decorator';
 import { JsonInterceptor } from '../../http/body';
 import { type Page, PageQuery, pageSchema } from '../../http/page.dto';
-import { UploadStateService } from '../lifecycle/upload-state.service';
 import { UploadsService } from '../lifecycle/uploads.service';
+import { PolicyDto } from '../policy/policy.dto';
 import { parseUpload, type UploadBody, UploadInterceptor } from './upload-body';
 import { UploadQueryService } from './upload-query.service';
 import {
+  dataUsage,
+  definition,
   DeleteQuery,
   IF_MATCH,
   ListQuery,
@@ -58,7 +60,6 @@ function withETag<Upload extends { etag: string }>(reply: FastifyReply, upload: 
 export class UploadsController {
   constructor(
     private readonly uploads: UploadsService,
-    private readonly state: UploadStateService,
     private readonly queries: UploadQueryService,
   ) {}
 
@@ -123,7 +124,7 @@ export class UploadsController {
     @Query() { purge }: DeleteQuery,
     @Headers('if-match') ifMatch?: string,
   ): Promise<void> {
-    return this.state.remove(caller, name, { purge, ifMatch });
+    return this.uploads.remove(caller, name, { purge, ifMatch });
   }
 
   /** Serve an upload again. */
@@ -135,7 +136,7 @@ export class UploadsController {
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
   ): Promise<UploadDetail> {
-    await this.state.setEnabled(caller, name, true);
+    await this.uploads.setEnabled(caller, name, true);
     return this.queries.detail(caller, name);
   }
 
@@ -148,7 +149,7 @@ export class UploadsController {
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
   ): Promise<UploadDetail> {
-    await this.state.setEnabled(caller, name, false);
+    await this.uploads.setEnabled(caller, name, false);
     return this.queries.detail(caller, name);
   }
 
@@ -190,9 +191,48 @@ export class UploadsController {
     @Res({ passthrough: true }) reply: FastifyReply,
     @Headers('if-match') ifMatch?: string,
   ): Promise<SavedUploadResponse> {
-    return withETag(
-      reply,
-      this.queries.saved(await this.uploads.rollBack(caller, name, version, ifMatch)),
-    );
+    const saved = await this.uploads.rollBack(caller, name, version, ifMatch);
+    return withETag(reply, this.queries.saved(saved));
+  }
+
+  /** Read an upload's policy. */
+  @Get(':name/policy')
+  @Access('admin')
+  @ApiOkResponse({ standardSchema: definition })
+  policy(@CurrentCaller() caller: Caller, @Param() { name }: NameParams): Promise<object> {
+    return this.queries.policy(caller, name);
+  }
+
+  /** Replace an upload's policy; a field that is left out gets its default. */
+  @Put(':name/policy')
+  @Access('admin')
+  @ApiHeader(IF_MATCH)
+  @UseInterceptors(JsonInterceptor)
+  @ApiBody({ required: false, type: PolicyDto })
+  @ApiOkResponse({ standardSchema: definition })
+  async setPolicy(
+    @CurrentCaller() caller: Caller,
+    @Param() { name }: NameParams,
+    @Body() dto: PolicyDto,
+    @Headers('if-match') ifMatch?: string,
+  ): Promise<object> {
+    await this.uploads.setPolicy(caller, name, dto, ifMatch);
+    return this.queries.policy(caller, name);
+  }
+
+  /** Measure an upload's /data on this server. */
+  @Get(':name/data')
+  @Access('author')
+  @ApiOkResponse({ standardSchema: dataUsage })
+  data(@CurrentCaller() caller: Caller, @Param() { name }: NameParams): Promise<{ bytes: number }> {
+    return this.queries.data(caller, name);
+  }
+
+  /** Empty an upload's /data on this server. */
+  @Delete(':name/data')
+  @Access('author')
+  @HttpCode(204)
+  clearData(@CurrentCaller() caller: Caller, @Param() { name }: NameParams): Promise<void> {
+    return this.uploads.clearData(caller, name);
   }
 }

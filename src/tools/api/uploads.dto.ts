@@ -80,7 +80,7 @@ export class RollbackDto {
 
 // What the routes for uploads answer. Clients import the types, and /openapi.json shows the schemas.
 
-const definition = z.record(z.string(), z.unknown());
+export const definition = z.record(z.string(), z.unknown());
 
 export const uploadSummary = z.object({
   name: z.string(),

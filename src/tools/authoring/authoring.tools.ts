@@ -9,7 +9,6 @@ import { Settings } from '../../config/settings';
 import { UploadQueryService } from '../api/upload-query.service';
 import { UPLOAD_NAME, uploadSummary } from '../api/uploads.dto';
 import type { Submission } from '../lifecycle/next-version';
-import { UploadStateService } from '../lifecycle/upload-state.service';
 import { type SavedUpload, UploadsService } from '../lifecycle/uploads.service';
 import { forClients } from '../schemas/client-schema';
 
@@ -33,19 +32,13 @@ const declared = z.object({
 function declaredBy({ upload, warnings }: SavedUpload): z.output<typeof declared> {
   const tools = upload.declaration.tools
     .map(forClients)
-    .map(({ name, description, inputSchema }) => ({
-      name,
-      description,
-      inputSchema,
-    }));
+    .map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
   return { tools, warnings: [...warnings] };
 }
 
 const checkUploadInput = z.object({ name, code });
 
-const addUploadInput = z.object({
-  name,
-  code,
+const addUploadInput = checkUploadInput.extend({
   replace: z.boolean().default(false).describe('Replace your upload of that name'),
 });
 
@@ -71,7 +64,6 @@ const removeUploadResult = z.object({ removed: z.string() });
 export class AuthoringTools {
   constructor(
     private readonly uploads: UploadsService,
-    private readonly state: UploadStateService,
     private readonly queries: UploadQueryService,
     private readonly settings: Settings,
   ) {}
@@ -90,9 +82,8 @@ export class AuthoringTools {
     @Payload() args: z.output<typeof checkUploadInput>,
     @Ctx() { caller }: CallContext,
   ): Promise<z.output<typeof declared>> {
-    return declaredBy(
-      await this.uploads.check(caller, this.submission({ ...args, replace: true })),
-    );
+    const submission = this.submission({ ...args, replace: true });
+    return declaredBy(await this.uploads.check(caller, submission));
   }
 
   @Tool({
@@ -132,10 +123,7 @@ export class AuthoringTools {
       return { uploads: items, next_cursor };
     }
     const detail = await this.queries.detail(caller, name);
-    return {
-      uploads: [{ ...uploadSummary.parse(detail), code: detail.code }],
-      next_cursor: null,
-    };
+    return { uploads: [{ ...uploadSummary.parse(detail), code: detail.code }], next_cursor: null };
   }
 
   @Tool({
@@ -151,7 +139,7 @@ export class AuthoringTools {
     @Payload() { name }: z.output<typeof removeUploadInput>,
     @Ctx() { caller }: CallContext,
   ): Promise<z.output<typeof removeUploadResult>> {
-    await this.state.remove(caller, name, { ownOnly: true });
+    await this.uploads.remove(caller, name, { ownOnly: true });
     return { removed: name };
   }
 

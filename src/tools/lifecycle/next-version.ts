@@ -36,15 +36,8 @@ export function nextMetadata(
   { id, version, policy, disabled, disabled_by }: UploadMetadata<PolicyDto>,
 ): UploadMetadata<PolicyDto> {
   const saved = { saved_at: new Date().toISOString(), saved_by: actorId(caller) };
-  return {
-    id,
-    version: version + 1,
-    ...saved,
-    disabled,
-    disabled_by,
-    policy,
-    own_declaration: policy && true,
-  };
+  const kept = { disabled, disabled_by, policy, own_declaration: policy && true };
+  return { id, version: version + 1, ...saved, ...kept };
 }
 
 /** Throws where the submission is refused. `found` is the upload that has its name. */

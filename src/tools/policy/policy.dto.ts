@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { ApiProperty, ApiSchema } from '@nestjs/swagger';
 import {
   ArrayMaxSize,
@@ -16,7 +17,7 @@ import { isObject } from '../../common/is-object';
 import * as parse from '../../config/parsers';
 import { Checked } from '../../http/validation';
 import { parseNetworkRule } from '../../sandbox/egress/network-rule';
-import type { NetworkPolicy } from '../../sandbox/policy';
+import type { NetworkPolicy, Policy } from '../../sandbox/program';
 import { MAX_VARIABLE_LENGTH, VARIABLE_NAME, VARIABLE_NAME_RULE } from '../../secrets/secret.dto';
 
 const MAX_ITEMS = 256;
@@ -40,7 +41,7 @@ function isTexts(value: unknown): value is string[] {
   );
 }
 
-export function parseSize(value: unknown): number {
+function parseSize(value: unknown): number {
   return parse.bytes(typeof value === 'string' || typeof value === 'number' ? String(value) : '');
 }
 
@@ -133,4 +134,47 @@ export class PolicyDto {
   @IsOptional()
   @Checked(checkGrants, { oneOf: [{ type: 'array', items: GRANT }, GRANT] })
   readonly grants?: Permissions | readonly Permissions[];
+}
+
+/** A null is the server's own setting. */
+const DEFAULTS = {
+  network: 'public',
+  secrets: [],
+  env: {},
+  timeout: null,
+  memory: null,
+  workers: null,
+  isolation: 'warm',
+  disk: null,
+  grants: [],
+} satisfies Record<keyof PolicyDto, unknown>;
+
+/** As it is stored: only what differs from the default, and undefined where nothing does. */
+export function withoutDefaults(policy: PolicyDto = {}): PolicyDto | undefined {
+  const grants = policy.grants && [policy.grants].flat();
+  const given = Object.entries({ ...policy, grants }).filter(
+    ([key, value]) =>
+      value !== undefined && !isDeepStrictEqual(value, DEFAULTS[key as keyof PolicyDto]),
+  );
+  return given.length > 0 ? Object.fromEntries(given) : undefined;
+}
+
+/** As it is shown: every field, in a form that can be sent back unchanged. */
+export function withDefaults(policy?: PolicyDto): Record<keyof PolicyDto, unknown> {
+  return { ...DEFAULTS, ...withoutDefaults(policy) };
+}
+
+/** As the sandbox takes it. */
+export function enforceable({ memory, disk, grants, ...rest }: PolicyDto = {}): Policy {
+  return {
+    ...rest,
+    ...(memory !== undefined && { memory: parseSize(memory) }),
+    ...(disk !== undefined && { disk: parseSize(disk) }),
+    ...(grants !== undefined && { grants: [grants].flat() }),
+  };
+}
+
+/** Whether it opens anything that the default policy keeps shut. */
+export function isPrivileged({ grants, secrets, network }: PolicyDto = {}): boolean {
+  return grants !== undefined || secrets !== undefined || Array.isArray(network);
 }

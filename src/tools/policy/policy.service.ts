@@ -7,8 +7,7 @@ import { policyRefusal } from '../../sandbox/backends/capabilities';
 import { BackendDefinition } from '../../sandbox/backends/sandbox-backend';
 import type { Program } from '../../sandbox/program';
 import type { SecretValues } from '../../secrets/secrets.service';
-import { enforceable } from './policy-forms';
-import type { PolicyDto } from './policy.dto';
+import { enforceable, type PolicyDto } from './policy.dto';
 
 type PolicyOptions = Pick<Program, 'policy' | 'variables' | 'mask'>;
 

@@ -29,10 +29,8 @@ export class BackgroundImports<Upload extends { readonly name: string }> {
     this.attempts = new Map(
       uploads.map((upload) => {
         const earlier = this.attempts.get(upload.name);
-        return [
-          upload.name,
-          earlier && isDeepStrictEqual(earlier.upload, upload) ? earlier : { upload },
-        ];
+        const isSame = earlier && isDeepStrictEqual(earlier.upload, upload);
+        return [upload.name, isSame ? earlier : { upload }];
       }),
     );
     this.startMore();
@@ -68,17 +66,15 @@ export class BackgroundImports<Upload extends { readonly name: string }> {
       await this.importOne(attempt.upload);
     } catch (error) {
       attempt.failure = (error as Error).message;
-      if (!(error instanceof LoadError)) this.planRetry(attempt);
+      if (!(error instanceof LoadError)) {
+        const pause = attempt.retryMs ?? FIRST_RETRY_MS;
+        attempt.retryMs = Math.min(2 * pause, LONGEST_RETRY_MS);
+        setTimeout(() => {
+          attempt.started = false;
+          this.startMore();
+        }, pause).unref();
+      }
     }
     if (!this.stopped) await this.afterEach();
-  }
-
-  private planRetry(attempt: Attempt<Upload>): void {
-    const pause = attempt.retryMs ?? FIRST_RETRY_MS;
-    attempt.retryMs = Math.min(2 * pause, LONGEST_RETRY_MS);
-    setTimeout(() => {
-      attempt.started = false;
-      this.startMore();
-    }, pause).unref();
   }
 }

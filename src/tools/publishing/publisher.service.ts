@@ -17,7 +17,7 @@ import { SecretsService, type SecretValues } from '../../secrets/secrets.service
 import { Store } from '../../storage/store';
 import { authorOf, type Declaration, declarationKey } from '../../storage/uploads/stored-upload';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
-import { isPrivileged } from '../policy/policy-forms';
+import { isPrivileged } from '../policy/policy.dto';
 import { PolicyService } from '../policy/policy.service';
 import { type Source, sourceOf, SourcesService } from '../sources/sources.service';
 import { type Upload, withCheckedPolicy } from '../upload';
@@ -66,17 +66,13 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     metrics: MetricsService,
   ) {
     metrics.gauge('uploads_served', 'Uploads that are published.', () => this.published.size);
-    metrics.gauge(
-      'uploads_failed',
-      'Uploads that are kept but cannot be served.',
-      () => this.problems.size,
-    );
+    const failed = 'Uploads that are kept but cannot be served.';
+    metrics.gauge('uploads_failed', failed, () => this.problems.size);
     this.imports = new BackgroundImports(
-      async ({ source, options, declarationKey }) =>
-        uploads.saveDeclaration(
-          declarationKey,
-          await sources.describe(source, { ...options, diskId: undefined }),
-        ),
+      async ({ source, options, declarationKey }) => {
+        const declaration = await sources.describe(source, { ...options, diskId: undefined });
+        await uploads.saveDeclaration(declarationKey, declaration);
+      },
       () => this.syncs.run(),
     );
   }

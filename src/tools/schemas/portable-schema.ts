@@ -1,3 +1,4 @@
+import { attempt } from '../../common/attempt';
 import { holdsExactNumber } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import { mapSubschemas, type Schema } from './json-schema';
@@ -22,12 +23,7 @@ function portablePattern(pattern: string): string | undefined {
     if (group) return `\\k<${group}>`;
     return { '(?P<': '(?<', '\\A': '^', '\\Z': '$', '\\z': '$' }[token] ?? token;
   });
-  try {
-    new RegExp(translated, 'u');
-    return translated;
-  } catch {
-    return undefined;
-  }
+  return attempt(() => new RegExp(translated, 'u')) && translated;
 }
 
 function makePortable(schema: Schema, role: 'input' | 'output'): Schema {
@@ -38,11 +34,9 @@ function makePortable(schema: Schema, role: 'input' | 'output'): Schema {
     if (portable.pattern === undefined) delete portable.pattern;
   }
   if (isObject(portable.patternProperties)) {
+    const rules = Object.entries(portable.patternProperties);
     portable.patternProperties = Object.fromEntries(
-      Object.entries(portable.patternProperties).map(([key, value]) => [
-        portablePattern(key) ?? '',
-        value,
-      ]),
+      rules.map(([key, value]) => [portablePattern(key) ?? '', value]),
     );
   }
   return Object.fromEntries(

@@ -1,36 +1,36 @@
-import { ToolSchema } from '@modelcontextprotocol/core';
-import type { Tool } from '@modelcontextprotocol/server';
+import {
+  PromptSchema,
+  ResourceSchema,
+  ResourceTemplateSchema,
+  ToolSchema,
+} from '@modelcontextprotocol/core';
+import { type Tool, UriTemplate } from '@modelcontextprotocol/server';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/server/validators/ajv';
+import type { z } from 'zod';
 import { isObject } from '../../common/is-object';
 import { LoadError } from '../../sandbox/sandbox.errors';
-import { parseDefinition } from './content-definitions';
-import { withValidHeaders } from './header-parameters';
+import type { Listings } from '../../sandbox/workers/listings';
+import type { Declaration } from '../../storage/uploads/stored-upload';
+import { withValidHeaders } from './client-schema';
 import { mapValues, type Schema } from './json-schema';
 import { portableSchema } from './portable-schema';
 
 const MAX_NAME_LENGTH = 128;
+const MAX_KEY_LENGTH = 2048;
 const PORTABLE_NAME_LENGTH = 64;
 const PORTABLE_PARAMETER = /^[\w.-]{1,64}$/;
-/** Where guest/box_library/parameter_notes.py puts the `parameters` of a tool's annotations. */
+/** Where guest/box_library/server_patches.py puts the `parameters` of a tool's annotations. */
 const MOVED_PARAMETERS = 'mcp-box/parameters';
 
 /** Turns what a guest listed, which is untrusted, into definitions that are safe to publish. */
 export function toolDefinitions(listed: readonly unknown[]): Tool[] {
-  const tools = listed.map(toolDefinition);
-  const names = new Set<string>();
-  for (const { name } of tools) {
-    if (names.has(name)) throw new LoadError(`The tool name "${name}" is declared twice.`);
-    names.add(name);
-  }
+  const tools = definitions('tool', 'name', ToolSchema, listed.map(portableTool));
+  tools.forEach(assertCompiles);
   return tools;
 }
 
 /** What is allowed, but will trouble some clients, or is not published as it was declared. */
-export function toolWarnings(tool: Tool): string[] {
-  return [...nameWarnings(tool), ...parameterWarnings(tool)];
-}
-
-function parameterWarnings({ name, inputSchema }: Tool): string[] {
+export function toolWarnings({ name, inputSchema }: Tool): string[] {
   const names = Object.keys(inputSchema.properties ?? {})
     .filter((parameter) => !PORTABLE_PARAMETER.test(parameter))
     .map(
@@ -43,10 +43,11 @@ function parameterWarnings({ name, inputSchema }: Tool): string[] {
       `is published without the x-mcp-header ${JSON.stringify(header)}. It must be a header name ` +
       'that is used once, on a str, int or bool that is in no list or union',
   );
-  return [...names, ...headers].map((warning) => `The tool "${name}" ${warning}.`);
+  const warnings = [...names, ...headers].map((warning) => `The tool "${name}" ${warning}.`);
+  return [...nameWarnings(name), ...warnings];
 }
 
-function nameWarnings({ name }: Tool): string[] {
+function nameWarnings(name: string): string[] {
   const warnings = [];
   if (name.length > PORTABLE_NAME_LENGTH) {
     warnings.push(`has ${name.length} characters; many clients stop at ${PORTABLE_NAME_LENGTH}`);
@@ -57,12 +58,11 @@ function nameWarnings({ name }: Tool): string[] {
   return warnings.map((warning) => `The tool name "${name}" ${warning}.`);
 }
 
-function toolDefinition(listed: unknown): Tool {
+function portableTool(listed: unknown): object {
   const { annotations, inputSchema, outputSchema, _meta, ...rest } = isObject(listed) ? listed : {};
   const { [MOVED_PARAMETERS]: moved, ...meta } = isObject(_meta) ? _meta : {};
   const { parameters = moved, ...hints } = isObject(annotations) ? annotations : {};
-  const label = `The tool ${JSON.stringify(rest.name)}`;
-  const portable = {
+  return {
     ...rest,
     inputSchema: isObject(inputSchema)
       ? describeParameters(portableSchema(inputSchema, 'input'), parameters)
@@ -71,9 +71,6 @@ function toolDefinition(listed: unknown): Tool {
     ...(Object.keys(meta).length > 0 && { _meta: meta }),
     ...(Object.keys(hints).length > 0 && { annotations: hints }),
   };
-  const tool = parseDefinition(label, ToolSchema, portable, 'name', MAX_NAME_LENGTH);
-  if (tool.outputSchema) assertCompiles(tool.outputSchema, label);
-  return tool;
 }
 
 /** Merges `annotations={"parameters": {name: {"description": …}}}` into the input schema. */
@@ -90,10 +87,67 @@ function describeParameters(schema: Schema, parameters: unknown): Schema {
 }
 
 // Clients compile every output schema that they list, so a bad one would fail the whole list.
-function assertCompiles(schema: Schema, label: string): void {
+function assertCompiles({ name, outputSchema }: Tool): void {
   try {
-    new AjvJsonSchemaValidator().getValidator(schema);
+    if (outputSchema) new AjvJsonSchemaValidator().getValidator(outputSchema as Schema);
   } catch (error) {
+    const label = `The tool ${JSON.stringify(name)}`;
     throw new LoadError(`${label} has an output schema that is not valid: ${String(error)}`);
+  }
+}
+
+type Content = Pick<Declaration, 'resources' | 'resourceTemplates' | 'prompts'>;
+
+/** Like `toolDefinitions`, for all else that a guest listed. An empty list is left out. */
+export function contentDefinitions(listed: Omit<Listings, 'tools'>): Content {
+  const resources = definitions('resource', 'uri', ResourceSchema, listed.resources);
+  const prompts = definitions('prompt', 'name', PromptSchema, listed.prompts);
+  const resourceTemplates = definitions(
+    'resource template',
+    'uriTemplate',
+    ResourceTemplateSchema,
+    listed.resourceTemplates,
+  );
+  for (const { uriTemplate } of resourceTemplates) assertParses(uriTemplate);
+  return {
+    ...(resources.length > 0 && { resources }),
+    ...(resourceTemplates.length > 0 && { resourceTemplates }),
+    ...(prompts.length > 0 && { prompts }),
+  };
+}
+
+/** Checks definitions against their schema, and the name or URI by which each is known. */
+function definitions<Key extends string, Definition extends Record<Key, string>>(
+  kind: string,
+  key: Key,
+  schema: z.ZodType<Definition>,
+  listed: readonly unknown[],
+): Definition[] {
+  const maxLength = kind === 'tool' ? MAX_NAME_LENGTH : MAX_KEY_LENGTH;
+  const seen = new Set<string>();
+  return listed.map((item) => {
+    const label = `The ${kind} ${JSON.stringify(isObject(item) ? item[key] : item)}`;
+    const { data, error } = schema.safeParse(item);
+    if (error) {
+      const problems = error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`);
+      throw new LoadError(`${label} is not declared properly: ${problems.join('; ')}.`);
+    }
+    const value = data[key];
+    if (!value.trim() || value.length > maxLength || /\p{Cc}/u.test(value)) {
+      throw new LoadError(`${label} needs a ${key} of 1 to ${maxLength} printable characters.`);
+    }
+    const subject = kind === 'tool' ? `The tool name "${value}"` : label;
+    if (seen.has(value)) throw new LoadError(`${subject} is declared twice.`);
+    seen.add(value);
+    return data;
+  });
+}
+
+function assertParses(template: string): void {
+  try {
+    new UriTemplate(template);
+  } catch (error) {
+    const problem = (error as Error).message;
+    throw new LoadError(`The resource template "${template}" is not valid: ${problem}.`);
   }
 }

@@ -2,8 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
 import type { Program, ProgramOptions } from '../../sandbox/program';
 import type { Declaration, StoredUpload } from '../../storage/uploads/stored-upload';
-import { contentDefinitions } from '../schemas/content-definitions';
-import { toolDefinitions } from '../schemas/tool-definitions';
+import { contentDefinitions, toolDefinitions } from '../schemas/tool-definitions';
 import { FileSourceKind } from './file/file-source';
 import type { Pins, SourceKind } from './source-kind';
 

@@ -3,29 +3,29 @@ import { release } from 'node:os';
 import { promisify } from 'node:util';
 import { findOnPath, killGroup, StartGuard, SYSTEM_PATH } from '../../environments/processes';
 import { SandboxUnavailableError } from '../../sandbox.errors';
+import type { BackendStatus } from '../sandbox-backend';
 import { exitOf } from '../supervised-guest';
-import type { Bubblewrap } from './bwrap-arguments';
-import { configureBwrap, spawnBwrap, stderrOf } from './bwrap-process';
+import { type Bubblewrap, configureBwrap, spawnBwrap, stderrOf } from './bwrap-process';
 import { planMounts, systemMounts } from './mounts';
 import { seccompFilter } from './seccomp';
 
 const TIMEOUT_MS = 20_000;
 
-export type Probe =
-  | { readonly bwrap: Bubblewrap; readonly warnings: string[]; readonly problem?: undefined }
-  | { readonly problem: string };
+export interface Probe extends BackendStatus {
+  /** Absent where there is a problem. */
+  readonly bwrap?: Bubblewrap;
+}
 
 /** Finds bubblewrap, and proves it by making a sandbox like a worker's. Never rejects. */
 export async function probeBubblewrap(): Promise<Probe> {
   try {
     const bwrap = await findBubblewrap();
     await runEmptySandbox(bwrap);
-    return { bwrap, warnings: warningsFor(bwrap, release()) };
+    return { name: 'bwrap', bwrap, warnings: warningsFor(bwrap, release()) };
   } catch (error) {
     const { message } = error as Error;
-    return {
-      problem: error instanceof SandboxUnavailableError ? message : explainFailure(message),
-    };
+    const problem = error instanceof SandboxUnavailableError ? message : explainFailure(message);
+    return { name: 'bwrap', problem, warnings: [] };
   }
 }
 
@@ -55,16 +55,10 @@ async function findBubblewrap(): Promise<Bubblewrap> {
   }
   const path = await findProgram('bwrap', 'bubblewrap', env.PATH ?? SYSTEM_PATH);
   const { stdout: help } = await promisify(execFile)(path, ['--help'], { timeout: TIMEOUT_MS });
-  return {
-    path,
-    seccomp,
-    canSizeTmpfs: help.includes('--size'),
-    canDisableUserns: help.includes('--disable-userns'),
-    setpriv:
-      process.getuid?.() === 0
-        ? await findProgram('setpriv', 'util-linux', SYSTEM_PATH)
-        : undefined,
-  };
+  const isRoot = process.getuid?.() === 0;
+  const setpriv = isRoot ? await findProgram('setpriv', 'util-linux', SYSTEM_PATH) : undefined;
+  const canDisableUserns = help.includes('--disable-userns');
+  return { path, seccomp, setpriv, canDisableUserns, canSizeTmpfs: help.includes('--size') };
 }
 
 async function findProgram(name: string, debianPackage: string, PATH: string): Promise<string> {
@@ -134,9 +128,7 @@ function unavailable(cause: string, remedy: string): string {
 
 /** Turns bwrap's stderr into a message that says what to change. */
 export function explainFailure(stderr: string): string {
-  const [, remedy] = REMEDIES.find(([symptom]) => symptom.test(stderr)) ?? [];
-  return unavailable(
-    `bubblewrap could not make a sandbox (${stderr})`,
-    remedy ?? 'Check that this user may create user namespaces.',
-  );
+  const [, remedy = 'Check that this user may create user namespaces.'] =
+    REMEDIES.find(([symptom]) => symptom.test(stderr)) ?? [];
+  return unavailable(`bubblewrap could not make a sandbox (${stderr})`, remedy);
 }

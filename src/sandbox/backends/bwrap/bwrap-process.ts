@@ -4,24 +4,113 @@ import { open, writeFile } from 'node:fs/promises';
 import { Server } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import type { Forward } from '../../egress/forwards';
+import type { EgressProxy } from '../../egress/egress-proxy';
+import type { Forward } from '../../egress/network-rule';
 import { killGroup, spawnDetached } from '../../environments/processes';
 import { GUEST_STDIO, pipeOf } from '../supervised-guest';
-import {
-  type Bubblewrap,
-  bwrapCommand,
-  bwrapOptions,
-  FD,
-  generatedFiles,
-  GUEST_ID,
-  type Sandbox,
-} from './bwrap-arguments';
+import { isWithin, type Mount, mountArguments } from './mounts';
+
+/** What this machine's bubblewrap can do, and how it must be run. */
+export interface Bubblewrap {
+  readonly path: string;
+  readonly seccomp: Buffer;
+  readonly canSizeTmpfs: boolean;
+  readonly canDisableUserns: boolean;
+  /** Present where the server is root, and the guest must be made someone else. */
+  readonly setpriv?: string;
+}
+
+export interface Sandbox {
+  readonly mounts: readonly Mount[];
+  readonly tmpBytes: number;
+  /** The host's directory for `/data`, or the size of a scratch one. */
+  readonly data: { readonly directory: string } | { readonly bytes: number };
+  /** Lines for /etc/hosts. */
+  readonly hosts: string;
+  readonly variables: Readonly<Record<string, string>>;
+  readonly command: readonly string[];
+}
+
+/** The guest's uid and gid inside the sandbox, and on the host too where the server is root. */
+export const GUEST_ID = 65534;
+
+/** Descriptors after the guest's own. The IPC channel's number is also in box_start/egress.py. */
+const FD = { ipc: 5, info: 6, seccomp: 7, idsMapped: 8, options: 9, firstFile: 10 } as const;
+
+/** Stand-ins for the host's files, which would give away its users and its network. */
+function generatedFiles({ hosts }: Sandbox): [path: string, content: string][] {
+  return Object.entries({
+    '/etc/passwd': `tool:x:${GUEST_ID}:${GUEST_ID}::/tmp:/bin/sh\n`,
+    '/etc/group': `tool:x:${GUEST_ID}:\n`,
+    '/etc/hosts': `${hosts}127.0.0.1 localhost sandbox\n::1 localhost\n`,
+  });
+}
+
+function bwrapOptions(bwrap: Bubblewrap, sandbox: Sandbox): string[] {
+  const { data } = sandbox;
+  const size = (bytes: number): string[] => (bwrap.canSizeTmpfs ? ['--size', `${bytes}`] : []);
+  const scratch = (path: string, bytes = sandbox.tmpBytes): string[] =>
+    ['--perms', '1777'].concat(size(bytes), '--tmpfs', path);
+  const files = generatedFiles(sandbox).map(([path], index) => [FD.firstFile + index, path]);
+  return [
+    ['--unshare-all', '--unshare-user', '--hostname', 'sandbox'],
+    ['--as-pid-1', '--die-with-parent', '--new-session'],
+    ['--info-fd', FD.info, '--seccomp', FD.seccomp, '--cap-drop', 'ALL'],
+    identityArguments(bwrap),
+    ['--proc', '/proc', '--dev', '/dev', ...scratch('/dev/shm'), ...scratch('/tmp')],
+    'directory' in data ? ['--bind', data.directory, '/data'] : scratch('/data', data.bytes),
+    // Left to itself, bwrap may make a mount point's parents private to root.
+    parentsOf(sandbox.mounts).flatMap((path) => ['--perms', '0755', '--dir', path]),
+    mountArguments(sandbox.mounts),
+    files.flatMap((file) => ['--perms', '0644', '--file', ...file]),
+    // A writable /proc would let the worker rewrite its supervisor through /proc/1/mem.
+    ['/proc', '/dev', '/'].flatMap((path) => ['--remount-ro', path]),
+    ['--chdir', '/data', '--clearenv'],
+    Object.entries(sandbox.variables).flatMap((variable) => ['--setenv', ...variable]),
+  ]
+    .flat()
+    .map(String);
+}
+
+/**
+ * The kernel exempts root from the process limit, whatever it is called inside a namespace. So
+ * root builds the sandbox, which lets it reach directories that only it may enter, and `setpriv`
+ * then becomes a user that the server has mapped in. bwrap cannot combine that with
+ * `--disable-userns`; the seccomp filter refuses new namespaces either way.
+ */
+function identityArguments({ setpriv, canDisableUserns }: Bubblewrap): (string | number)[] {
+  const capabilities = ['SETUID', 'SETGID', 'SETPCAP'].flatMap((name) => [
+    '--cap-add',
+    `CAP_${name}`,
+  ]);
+  if (setpriv) return ['--userns-block-fd', FD.idsMapped, ...capabilities];
+  return ['--uid', GUEST_ID, '--gid', GUEST_ID, ...(canDisableUserns ? ['--disable-userns'] : [])];
+}
+
+function dropRootCommand({ setpriv }: Bubblewrap): string[] {
+  if (!setpriv) return [];
+  const identity = [`--reuid=${GUEST_ID}`, `--regid=${GUEST_ID}`, '--clear-groups'];
+  return [setpriv, ...identity, '--inh-caps=-all', '--bounding-set=-all', '--pdeathsig=keep', '--'];
+}
+
+function parentsOf(mounts: readonly Mount[]): string[] {
+  const parents = mounts.flatMap(({ path }) =>
+    [...path.matchAll(/(?<=.)\//g)].map(({ index }) => path.slice(0, index)),
+  );
+  const isMounted = (parent: string): boolean => mounts.some(({ path }) => isWithin(parent, path));
+  return [...new Set(parents)].filter((parent) => parent !== '/tmp' && !isMounted(parent));
+}
 
 const ID_MAP = `0 0 1\n${GUEST_ID} ${GUEST_ID} 1\n`;
 
+/**
+ * The options follow on a descriptor, so bwrap makes nothing until the server is ready to clean up
+ * after it. Should they never come, it fails to find the command in an empty root.
+ */
 export function spawnBwrap(bwrap: Bubblewrap, sandbox: Sandbox): Promise<ChildProcess> {
   const pipes = Array<'pipe'>(FD.firstFile + generatedFiles(sandbox).length - FD.info).fill('pipe');
-  return spawnDetached(bwrapCommand(bwrap, sandbox), {
+  const command = [...dropRootCommand(bwrap), ...sandbox.command];
+  return spawnDetached([bwrap.path, '--args', String(FD.options), '--', ...command], {
     cwd: '/',
     env: {},
     stdio: [...GUEST_STDIO, 'ipc', ...pipes],
@@ -74,7 +163,7 @@ export async function listenInside(
   pid: number,
   forwards: readonly Forward[],
   host: { readonly python: string; readonly guest: string },
-  onListener: (listener: Server, forward: Forward) => void,
+  proxy: EgressProxy,
 ): Promise<void> {
   if (forwards.length === 0) return;
   const network = await open(`/proc/${pid}/ns/net`);
@@ -85,7 +174,8 @@ export async function listenInside(
       { cwd: '/', env: {}, stdio: ['ignore', 'ignore', 'pipe', network.fd, 'ignore', 'ipc'] },
     );
     child.on('message', (index, handle) => {
-      if (handle instanceof Server) onListener(handle, forwards[Number(index)] as Forward);
+      if (handle instanceof Server)
+        proxy.forward(handle, (forwards[Number(index)] as Forward).target);
     });
     const timer = setTimeout(() => killGroup(child), TIMEOUT_MS);
     const [stderr] = await Promise.all([stderrOf(child), once(child, 'exit')]);

@@ -1,23 +1,26 @@
 import type { ChildProcess } from 'node:child_process';
 import { Server } from 'node:net';
+import type { Settings } from '../../../config/settings';
 import { EgressProxy } from '../../egress/egress-proxy';
-import { planForwards } from '../../egress/forwards';
+import { hostsLines, planForwards, proxyPortBeside } from '../../egress/network-rule';
+import type { WorkerEnvironment } from '../../environments/environments.service';
 import { StartGuard } from '../../environments/processes';
-import { workerMemory } from '../../limits/worker-memory';
-import type { GuestProcess, LaunchOptions } from '../../program';
+import { type GuestProcess, type LaunchOptions, type Policy, workerMemory } from '../../program';
 import { SandboxUnavailableError } from '../../sandbox.errors';
 import { GUARANTEES } from '../capabilities';
-import type {
-  BackendDefinition,
-  BackendServices,
-  BackendStatus,
-  SandboxBackend,
-} from '../sandbox-backend';
-import { SupervisedGuest } from '../supervised-guest';
-import { type Bubblewrap, GUEST_ID } from './bwrap-arguments';
+import type { BackendDefinition, BackendServices, SandboxBackend } from '../sandbox-backend';
+import { guestCommand, guestVariables, SupervisedGuest } from '../supervised-guest';
 import { type Probe, probeBubblewrap } from './bwrap-probe';
-import { configureBwrap, listenInside, spawnBwrap, stderrOf } from './bwrap-process';
-import { sandboxFor, type SandboxInputs } from './bwrap-sandbox';
+import {
+  type Bubblewrap,
+  configureBwrap,
+  GUEST_ID,
+  listenInside,
+  type Sandbox,
+  spawnBwrap,
+  stderrOf,
+} from './bwrap-process';
+import { certificateVariables, clearOfData, INSIDE, workerMounts } from './mounts';
 
 /** Runs each guest in namespaces of its own, made by bubblewrap. */
 export const bwrap: BackendDefinition = {
@@ -28,25 +31,17 @@ export const bwrap: BackendDefinition = {
   sharesClock: true,
   duplex: true,
   isSelected: ({ sandbox }) => sandbox.mode === 'bwrap',
-  diagnose: async () => statusOf(await probeBubblewrap()),
+  diagnose: probeBubblewrap,
   create: async (services) => new BwrapBackend(await probeBubblewrap(), services),
 };
 
-function statusOf(probe: Probe): BackendStatus {
-  const { problem } = probe;
-  return { name: bwrap.name, problem, warnings: problem === undefined ? probe.warnings : [] };
-}
-
 class BwrapBackend implements SandboxBackend {
-  readonly status: BackendStatus;
   private guard?: StartGuard;
 
   constructor(
-    private readonly probe: Probe,
+    readonly status: Probe,
     private readonly services: BackendServices,
-  ) {
-    this.status = statusOf(probe);
-  }
+  ) {}
 
   async resolve(requirements: readonly string[]): Promise<readonly string[]> {
     this.workingBubblewrap();
@@ -55,18 +50,20 @@ class BwrapBackend implements SandboxBackend {
 
   async launch(pins: readonly string[], options: LaunchOptions): Promise<GuestProcess> {
     const binary = this.workingBubblewrap();
-    const environment = await this.services.environments.ensure(pins);
-    const guestDirectory = await this.services.guestFiles.directoryFor(environment.python);
-    const forwards = planForwards(options.policy.network);
-    const start = (data?: string): Promise<GuestProcess> =>
-      this.start(binary, { environment, guestDirectory, options, forwards, data });
+    const environment = await this.services.environments.forWorker(pins);
+    const start = (data?: string): Promise<GuestProcess> => this.start(environment, options, data);
     return this.services.disks.attach(options.diskId, start, binary.setpriv ? GUEST_ID : undefined);
   }
 
-  private async start(binary: Bubblewrap, inputs: SandboxInputs): Promise<GuestProcess> {
+  private async start(
+    environment: WorkerEnvironment,
+    options: LaunchOptions,
+    data?: string,
+  ): Promise<GuestProcess> {
     const { limits } = this.services.settings;
-    const { policy, variables } = inputs.options;
-    const sandbox = sandboxFor(inputs, this.services.settings);
+    const { policy, variables } = options;
+    const binary = this.workingBubblewrap();
+    const sandbox = sandboxFor(environment, policy, this.services.settings, data);
     const guard = (this.guard ??= new StartGuard());
     const child = await spawnBwrap(binary, sandbox);
     const group = child.pid as number;
@@ -86,10 +83,7 @@ class BwrapBackend implements SandboxBackend {
       const dial = this.services.dialer.forPolicy(policy.network);
       const proxy = new EgressProxy(listener, dial, limits.workerConnections);
       void guest.ended.then(() => proxy.close());
-      const host = { python: inputs.environment.python, guest: inputs.guestDirectory };
-      await listenInside(pid, inputs.forwards, host, (port, { target }) =>
-        proxy.forward(port, target),
-      );
+      await listenInside(pid, planForwards(policy.network), environment, proxy);
       guest.release(variables);
       return guest;
     } catch (error) {
@@ -103,8 +97,8 @@ class BwrapBackend implements SandboxBackend {
   }
 
   private workingBubblewrap(): Bubblewrap {
-    if (this.probe.problem !== undefined) throw new SandboxUnavailableError(this.probe.problem);
-    return this.probe.bwrap;
+    if (this.status.bwrap) return this.status.bwrap;
+    throw new SandboxUnavailableError(this.status.problem);
   }
 }
 
@@ -114,4 +108,42 @@ function listenerOf(child: ChildProcess): Promise<Server | undefined> {
     child.once('message', (_, handle) => resolve(handle instanceof Server ? handle : undefined));
     child.once('exit', () => resolve(undefined));
   });
+}
+
+const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'HTTP_PROXY', 'HTTPS_PROXY'];
+
+/** One worker's sandbox. `data` is the host's directory for `/data`, absent where that is scratch. */
+function sandboxFor(
+  environment: WorkerEnvironment,
+  policy: Policy,
+  { limits, paths }: Settings,
+  data?: string,
+): Sandbox {
+  const { python, pythonRoots } = environment;
+  const forwards = planForwards(policy.network);
+  const layout = { ...INSIDE, python: clearOfData(python) };
+  const moved = pythonRoots.map(clearOfData).filter((root) => !pythonRoots.includes(root));
+  const proxyPort = proxyPortBeside(forwards);
+  const proxy = PROXY_VARIABLES.map((name) => [name, `http://127.0.0.1:${proxyPort}`] as const);
+  return {
+    mounts: workerMounts(environment, paths),
+    tmpBytes: limits.workerTmpBytes,
+    data: data ? { directory: data } : { bytes: policy.disk || limits.diskBytes },
+    hosts: hostsLines(forwards),
+    variables: {
+      ...guestVariables(layout),
+      ...certificateVariables(),
+      // A Python that was built in place looks for its shared library by the old path.
+      ...(moved.length > 0 && { LD_LIBRARY_PATH: moved.map((root) => `${root}/lib`).join(':') }),
+      ...Object.fromEntries(proxy),
+    },
+    command: guestCommand(layout, {
+      memory: workerMemory(policy, limits).bytes,
+      processes: limits.workerProcesses,
+      tmp: limits.workerTmpBytes,
+      scratch: ['/tmp', '/dev/shm', ...(data ? [] : ['/data'])].join(':'),
+      isolation: policy.isolation ?? 'warm',
+      proxy_port: proxyPort,
+    }),
+  };
 }

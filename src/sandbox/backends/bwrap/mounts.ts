@@ -2,6 +2,7 @@ import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { Paths } from '../../../config/settings';
+import type { WorkerEnvironment } from '../../environments/environments.service';
 
 /** One thing in the sandbox's read-only view of the host. */
 export type Mount =
@@ -76,6 +77,24 @@ const programDirectories = (prefix: string): string[] =>
 
 const bind = (path: string): Mount => ({ kind: 'bind', path, source: realpathSync(path) });
 
+export const INSIDE = { guest: '/box/guest', sitePackages: '/box/site-packages', scratch: '/tmp' };
+
+export function workerMounts(environment: WorkerEnvironment, paths: Paths): Mount[] {
+  const { pythonRoots, guest, sitePackages } = environment;
+  const visible: Mount[] = [
+    ...systemMounts(),
+    ...pythonMounts(pythonRoots).map((mount) => ({ ...mount, path: clearOfData(mount.path) })),
+    { kind: 'bind', path: INSIDE.guest, source: guest },
+    { kind: 'bind', path: INSIDE.sitePackages, source: sitePackages },
+  ];
+  return planMounts(visible, serverDirectories(paths));
+}
+
+/** What the host keeps under its own /data is shown elsewhere: in the sandbox, that is the tool's. */
+export function clearOfData(path: string): string {
+  return isWithin(path, '/data') ? `/box/host${path}` : path;
+}
+
 /** The system's programs, libraries and certificates. */
 export function systemMounts(): Mount[] {
   return [...SYSTEM_PREFIXES.flatMap(programDirectories), ...SYSTEM_DATA]
@@ -88,7 +107,7 @@ export function systemMounts(): Mount[] {
 }
 
 /** An interpreter's directories. Of a prefix that holds more than Python, only its programs. */
-export function pythonMounts(roots: readonly string[]): Mount[] {
+function pythonMounts(roots: readonly string[]): Mount[] {
   const shared = [homedir(), join(homedir(), '.local'), '/opt'];
   return roots
     .filter((root) => !SYSTEM_PREFIXES.includes(root))
@@ -98,7 +117,7 @@ export function pythonMounts(roots: readonly string[]): Mount[] {
 }
 
 /** Where the server keeps its code, settings and data, as real paths. */
-export function serverDirectories(paths: Paths): string[] {
+function serverDirectories(paths: Paths): string[] {
   const checkout = resolve(__dirname, '../../../..');
   const settingsDirectory = existsSync('.env') ? [process.cwd()] : [];
   const { config, logs, data, cache } = paths;

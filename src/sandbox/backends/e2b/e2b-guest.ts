@@ -1,7 +1,6 @@
 import { Duplex, Readable } from 'node:stream';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import type { WorkerMemory } from '../../limits/worker-memory';
-import { type GuestProcess, UNDELIVERED } from '../../program';
+import { type GuestProcess, UNDELIVERED, type WorkerMemory } from '../../program';
 import { describeExit } from '../supervised-guest';
 import { explainE2bFailure, wasAlreadyGone } from './e2b-errors';
 import type { Frame } from './frames';
@@ -91,19 +90,15 @@ export class E2bGuest implements GuestProcess {
     if (frame.kind === 'ended') {
       this.exitReason = describeExit({ ...frame.value, signal: null }, this.memory);
     } else if (frame.kind === 'closed') {
-      this.onGuestClosed();
+      // A crash closes the channel too, and its report is then close behind.
+      setTimeout(() => {
+        if (this.exitReason === undefined) this.closeChannel();
+      }, CRASH_REPORT_MS).unref();
     } else if (frame.kind === 'stdout' || frame.kind === 'stderr') {
       this[frame.kind].push(frame.value);
     } else if (frame.kind === 'channel' && this.isChannelOpen) {
       this.channel.push(frame.value);
     }
-  }
-
-  /** A crash closes the channel too, and its report is then close behind. */
-  private onGuestClosed(): void {
-    setTimeout(() => {
-      if (this.exitReason === undefined) this.closeChannel();
-    }, CRASH_REPORT_MS).unref();
   }
 
   /** Tells the host that these requests never began, which frees it to send them elsewhere. */

@@ -1,20 +1,17 @@
 import { z } from 'zod';
 import type { Settings } from '../../../config/settings';
 import { BoundedTasks } from '../../environments/bounded-tasks';
-import { RUNNER_REQUIREMENT } from '../../environments/environments.service';
-import { readGuestFiles } from '../../environments/guest-files.service';
+import { readGuestFiles, RUNNER_REQUIREMENT } from '../../environments/environments.service';
 import { redact } from '../../environments/redact';
 import { normalisePins, normaliseRequirements } from '../../environments/requirement';
-import { workerMemory } from '../../limits/worker-memory';
-import type { GuestProcess, LaunchOptions } from '../../program';
+import { type GuestProcess, type LaunchOptions, workerMemory } from '../../program';
 import { LoadError, SandboxUnavailableError } from '../../sandbox.errors';
-import { guestCommand, guestVariables, startLine } from '../guest-command';
 import type { BackendStatus, SandboxBackend } from '../sandbox-backend';
+import { guestCommand, guestVariables, startLine } from '../supervised-guest';
 import { e2bDeployment, selfHostedUrl } from './e2b-deployment';
 import { explainE2bFailure } from './e2b-errors';
 import { E2bGuest } from './e2b-guest';
-import { Kernel } from './kernel';
-import { openContext, openSandbox } from './kernel-session';
+import { Kernel, openContext, openSandbox } from './kernel';
 
 const INDEX_FAILURE = /Retrying \(Retry\(|Could not fetch URL|No module named pip/;
 /** `BoundedTasks` keeps the time of an install. */
@@ -47,30 +44,26 @@ export class E2bBackend implements SandboxBackend {
   async resolve(requirements: readonly string[]): Promise<readonly string[]> {
     const wanted = normaliseRequirements([...requirements, RUNNER_REQUIREMENT]);
     const key = wanted.join(', ');
-    const pins =
-      this.resolutions.get(key) ??
-      (await this.inNewKernel(`Resolving ${key}`, async (kernel) => {
-        const answer = await runPip(kernel, 'resolve', wanted);
-        await kernel.close();
-        return normalisePins(pinList.parse(answer));
-      }));
-    this.resolutions.set(key, pins);
-    return pins;
+    const known = this.resolutions.get(key);
+    if (known) return known;
+    return this.inNewKernel(`Resolving ${key}`, async (kernel) => {
+      const pins = normalisePins(pinList.parse(await runPip(kernel, 'resolve', wanted)));
+      await kernel.close();
+      this.resolutions.set(key, pins);
+      return pins;
+    });
   }
 
-  async launch(
-    pins: readonly string[],
-    { policy, variables }: LaunchOptions,
-  ): Promise<GuestProcess> {
+  async launch(pins: readonly string[], options: LaunchOptions): Promise<GuestProcess> {
     const wanted = normalisePins(pins);
-    const memory = workerMemory(policy, this.settings.limits);
+    const memory = workerMemory(options.policy, this.settings.limits);
     return this.inNewKernel(`Installing ${wanted.join(', ')}`, async (kernel) => {
       const layout = guestLayout.parse(await runPip(kernel, 'install', wanted));
       await kernel.request({
         action: 'start',
         command: guestCommand(layout, { memory: memory.bytes }),
         variables: guestVariables(layout),
-        go: startLine(variables),
+        go: startLine(options.variables),
       });
       return new E2bGuest(kernel, memory);
     });
@@ -86,7 +79,7 @@ export class E2bBackend implements SandboxBackend {
   /** The kernel is closed where `work` fails or is cut short; otherwise that is left to `work`. */
   private async inNewKernel<T>(title: string, work: (kernel: Kernel) => Promise<T>): Promise<T> {
     if (this.status.problem) throw new SandboxUnavailableError(this.status.problem);
-    const task = this.tasks.run({ title, TimeoutError: LoadError }, async (signal) => {
+    const task = this.tasks.run(title, LoadError, async (signal) => {
       let kernel: Kernel | undefined;
       signal.addEventListener('abort', () => void kernel?.close());
       try {
@@ -129,7 +122,7 @@ export class E2bBackend implements SandboxBackend {
 async function runPip(
   kernel: Kernel,
   action: 'resolve' | 'install',
-  lines: readonly string[],
+  lines: string[],
 ): Promise<unknown> {
   const answer = await kernel.request({ action, lines }, UNTIMED);
   const { data } = pipFailure.safeParse(answer);

@@ -16,7 +16,7 @@ const frame = z.discriminatedUnion('kind', [
 ]);
 export type Frame = z.infer<typeof frame>;
 
-/** Reads what guest/box_relay/frames.py prints in one cell. A tool may have tampered with it. */
+/** Reads what guest/box_relay/relay.py prints in one cell. A tool may have tampered with it. */
 export class FrameReader {
   private partial = '';
   private characters = 0;

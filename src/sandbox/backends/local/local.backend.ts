@@ -3,12 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Logger } from '@nestjs/common';
 import { spawnDetached } from '../../environments/processes';
-import { workerMemory } from '../../limits/worker-memory';
-import type { GuestProcess, LaunchOptions } from '../../program';
+import { type GuestProcess, type LaunchOptions, workerMemory } from '../../program';
 import { BASIC_GUARANTEES, notEnforced } from '../capabilities';
-import { guestCommand, guestVariables } from '../guest-command';
 import type { BackendDefinition, BackendServices } from '../sandbox-backend';
-import { GUEST_STDIO, SupervisedGuest } from '../supervised-guest';
+import { GUEST_STDIO, guestCommand, guestVariables, SupervisedGuest } from '../supervised-guest';
 
 const IS_LINUX = process.platform === 'linux';
 const START_WARNING =
@@ -36,16 +34,15 @@ export const local: BackendDefinition = {
 };
 
 async function launch(
-  { settings, environments, guestFiles, disks }: BackendServices,
+  { settings, environments, disks }: BackendServices,
   pins: readonly string[],
   { policy, variables, diskId }: LaunchOptions,
 ): Promise<GuestProcess> {
-  const { python, sitePackages } = await environments.ensure(pins);
-  const guestDirectory = await guestFiles.directoryFor(python);
+  const environment = await environments.forWorker(pins);
   const memory = workerMemory(policy, settings.limits);
   return disks.attach(diskId, async (data) => {
     const scratch = await mkdtemp(join(tmpdir(), 'mcp-box-worker-'));
-    const layout = { python, sitePackages, scratch, guest: guestDirectory };
+    const layout = { ...environment, scratch };
     try {
       const child = await spawnDetached(guestCommand(layout, { memory: memory.bytes }), {
         cwd: data ?? scratch,

@@ -104,9 +104,10 @@ def _parse(line: bytearray) -> dict[str, Any]:
 
 def main() -> None:
     sys.path.append(os.path.dirname(os.path.dirname(__file__)))
-    from box_fresh.prctl import hide_memory
+    from box_fresh.prctl import PR_SET_DUMPABLE, prctl
 
-    hide_memory()
+    # Closes this process's memory and descriptors in /proc to the user's other processes.
+    prctl(PR_SET_DUMPABLE, 0)
     # As the supervisor's child, this leaves the zygote with no children but those of calls.
     if os.fork() == 0:
         with suppress(EOFError, ConnectionError):

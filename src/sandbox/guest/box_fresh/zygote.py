@@ -2,16 +2,18 @@
 
 import gc
 import os
+import shutil
 import signal
 import socket
+import stat
 import sys
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from box_fresh import shared_state
-from box_fresh.prctl import adopt_orphans
-from box_fresh.randomness import Generators
+from box_fresh.prctl import PR_SET_CHILD_SUBREAPER, prctl
 
+SCRATCH = ("/tmp", "/dev/shm")
+WAIT_ALL_KINDS = 0x40000000
 CHANNEL = 3
 GATE = os.path.join(os.path.dirname(__file__), "gate.py")
 
@@ -20,7 +22,7 @@ def fork_for_each_call(code: str) -> None:
     """Returns in each call's process, whose channel then carries that one call."""
     if "async def" in code:
         import box_runner.event_loop  # noqa: F401 - or every call would import asyncio anew.
-    shared = shared_state.shared_by_forks()
+    shared = shared_by_forks()
     with _start_gate() as gate:
         # The upload may have set a default time-out for sockets.
         gate.setblocking(True)
@@ -49,9 +51,9 @@ def _start_gate() -> socket.socket:
 
 
 def _fork_while_clean(gate: socket.socket) -> None:
-    adopt_orphans()
+    prctl(PR_SET_CHILD_SUBREAPER, 1)
     generators = Generators()
-    inherited_state = shared_state.inherited_state()
+    earlier_state = inherited_state()
     # A handler that the upload has set must not run here, where what it did would last.
     handled = [number for number in signal.valid_signals() if callable(signal.getsignal(number))]
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, handled)
@@ -68,7 +70,7 @@ def _fork_while_clean(gate: socket.socket) -> None:
         _, status = os.waitpid(child, 0)
         if not _was_answered(gate):
             _end_like(status)
-        if not shared_state.clean_up(inherited_state):
+        if not clean_up(earlier_state):
             gate.close()
             while True:
                 signal.pause()
@@ -104,3 +106,97 @@ def _end_like(status: int) -> NoReturn:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [-code])
         os.kill(os.getpid(), -code)
     os._exit(code)
+
+
+class Generators:
+    """The random generators that exist after the import. Forks must not draw the same numbers."""
+
+    def __init__(self) -> None:
+        self._standard = _instances("random", "Random")
+        self._numpy = _instances("numpy.random", "BitGenerator")
+
+    def reseed(self) -> None:
+        for generator in self._standard:
+            generator.seed()
+        for generator in self._numpy:
+            generator.state = type(generator)().state
+        if numpy_random := sys.modules.get("numpy.random"):
+            # This also drops a normal deviate that the global generator may have in store.
+            numpy_random.seed()
+
+
+def _instances(module: str, name: str) -> list[Any]:
+    kind = getattr(sys.modules.get(module), name, None)
+    # isinstance() would ask each object for its class, which wakes lazy proxies.
+    return [one for one in gc.get_objects() if issubclass(type(one), kind)] if kind else []
+
+
+def shared_by_forks() -> str | None:
+    """Names something of the import's that a fork would share or lose, rather than copy."""
+    findings = {
+        "a thread": len(os.listdir("/proc/self/task")) > 1,
+        "a process": sum(map(str.isdigit, os.listdir("/proc"))) > 2,
+        "an open file or connection": any(map(_holds_state, os.listdir("/proc/self/fd"))),
+        "shared memory": b" rw-s " in _read("/proc/self/maps"),
+        "a file outside /data": any(map(os.listdir, SCRATCH)),
+        "SIGCHLD ignored": signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN,
+    }
+    return next((name for name, is_found in findings.items() if is_found), None)
+
+
+def inherited_state() -> object:
+    """What a call can change from outside this process, and the next would inherit."""
+    return (
+        _read("/proc/self/limits"),
+        os.getpriority(os.PRIO_PROCESS, 0),
+        os.sched_getscheduler(0),
+        os.sched_getaffinity(0),
+        [(os.stat(path).st_mode, _attributes(path)) for path in SCRATCH],
+    )
+
+
+def clean_up(earlier_state: object) -> bool:
+    """Cleans up after a call. Returns whether the sandbox is now as it was before."""
+    try:
+        if _has_children():
+            return False
+        for entry in [entry for directory in SCRATCH for entry in os.scandir(directory)]:
+            if entry.is_dir(follow_symlinks=False):
+                shutil.rmtree(entry.path)
+            else:
+                os.unlink(entry.path)
+        for descriptor in (1, 2):
+            with suppress(OSError):
+                os.set_blocking(descriptor, True)
+        return inherited_state() == earlier_state
+    except (OSError, RecursionError, MemoryError):
+        return False
+
+
+def _has_children() -> bool:
+    """Exact for a process that adopts orphans. A list of /proc can miss one that keeps forking."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG | WAIT_ALL_KINDS)[0]:
+            pass
+        return True
+    return False
+
+
+def _holds_state(descriptor: str) -> bool:
+    if int(descriptor) <= CHANNEL:
+        return False
+    try:
+        # Such as /dev/urandom.
+        return not stat.S_ISCHR(os.fstat(int(descriptor)).st_mode) or os.isatty(int(descriptor))
+    except OSError:
+        # The listing's own descriptor is closed by now.
+        return False
+
+
+def _attributes(path: str) -> dict[str, bytes]:
+    return {name: os.getxattr(path, name) for name in os.listxattr(path)}
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read()

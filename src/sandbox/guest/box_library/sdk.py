@@ -42,10 +42,6 @@ def message_of(item: Any) -> Any:
     return message if IS_V2 else message.root
 
 
-def related_request_of(item: Any) -> object:
-    return getattr(getattr(item, "metadata", None), "related_request_id", None)
-
-
 def encode(message: Any) -> bytes:
     try:
         return bytes(message.__pydantic_serializer__.to_json(message, **_DUMP))

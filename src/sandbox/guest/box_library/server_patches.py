@@ -1,20 +1,23 @@
 """Makes every way of starting a server, on whatever transport, serve the host instead."""
 
 import asyncio
+import dataclasses
 import inspect
 import logging
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from functools import wraps
 from importlib import import_module
 from typing import Any
 
 from box_library import sdk
-from box_library.client_view import show_each_calls_client
-from box_library.input_rounds import watch_fastmcp, with_input_rounds
-from box_library.parameter_notes import keep_parameter_notes
+from box_library.calls import show_each_calls_client
 from box_library.transport import Transport
 
+Ask = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
+META_KEY = "mcp-box/parameters"
 _ASYNC_RUNNERS = (
     "run_async",
     "run_stdio_async",
@@ -22,6 +25,10 @@ _ASYNC_RUNNERS = (
     "run_sse_async",
     "run_streamable_http_async",
 )
+# Between rounds that ask nothing, which is how a handler says "not yet".
+PAUSE_SECONDS = 0.05
+
+_withheld: ContextVar[list[Any]] = ContextVar("withheld")
 
 
 class ServerPatches:
@@ -131,3 +138,72 @@ class ServerPatches:
                 self._created.append(server)
 
         kind.__init__ = init
+
+
+def keep_parameter_notes(server_class: Any) -> None:
+    """Keeps `annotations={"parameters": ...}`, which SDK 2 would drop, for the host to apply."""
+    original = server_class.tool
+
+    @wraps(original)
+    def tool(*args: Any, **options: Any) -> Any:
+        annotations = options.get("annotations")
+        if isinstance(annotations, dict) and "parameters" in annotations:
+            options["meta"] = {**(options.get("meta") or {}), META_KEY: annotations["parameters"]}
+        return original(*args, **options)
+
+    server_class.tool = tool
+
+
+def with_input_rounds(handler: sdk.Handler, ask: Ask) -> sdk.Handler:
+    """Serves handlers that return an input-required result, as the 2026 protocol has them do.
+
+    The library is spoken to in the older protocol, where `ctx.elicit()` works and such a result has
+    no place. So the client is asked from here, and the handler is run again with the answers.
+    """
+
+    async def run(context: Any, params: Any) -> Any:
+        while True:
+            result = await _one_round(handler, context, params)
+            if not isinstance(result, sdk.types.InputRequiredResult):
+                return result
+            wanted = result.model_dump(by_alias=True, mode="json", exclude_none=True)
+            responses = None
+            if wanted.get("inputRequests"):
+                responses = await ask(wanted["inputRequests"])
+            else:
+                await asyncio.sleep(PAUSE_SECONDS)
+            state = wanted.get("requestState")
+            raw = {**context.params, "inputResponses": responses, "requestState": state}
+            context = dataclasses.replace(context, params=raw)
+            params = type(params).model_validate(raw)
+
+    return run
+
+
+def watch_fastmcp(server_class: Any) -> None:
+    """`fastmcp` raises in place of such a result, so it is noted on its way there."""
+
+    def watched(method: sdk.Handler) -> sdk.Handler:
+        @wraps(method)
+        async def run(*args: Any, **options: Any) -> Any:
+            result = await method(*args, **options)
+            _withheld.get([])[:] = [getattr(result, "input_required", None)]
+            return result
+
+        return run
+
+    for name in ("call_tool", "read_resource", "render_prompt"):
+        setattr(server_class, name, watched(getattr(server_class, name)))
+
+
+async def _one_round(handler: sdk.Handler, context: Any, params: Any) -> Any:
+    withheld: list[Any] = [None]
+    token = _withheld.set(withheld)
+    try:
+        return await handler(context, params)
+    except sdk.ProtocolError:
+        if withheld[0] is None:
+            raise
+        return withheld[0]
+    finally:
+        _withheld.reset(token)

@@ -9,10 +9,15 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from box_library import sdk
-from box_library.calls import INTERNAL_ERROR, Call, Calls, current_call
-from box_library.client_view import HANDSHAKE
-from box_library.threads import call_of_this_thread, carry_calls_into_threads
-from box_runner import running
+from box_library.calls import (
+    HANDSHAKE,
+    INTERNAL_ERROR,
+    Call,
+    Calls,
+    call_of_this_thread,
+    carry_calls_into_threads,
+    current_call,
+)
 from box_runner.box_calls import BoxCalls
 from box_runner.channel import Channel, flush_log
 
@@ -35,7 +40,7 @@ class Transport:
         self._numbers = itertools.count(1)
         limit = load["params"].get("boxCallLimit")
         self._box_calls = BoxCalls(channel, limit) if limit else None
-        running.call_id = lambda: self.calls.id_for(call_of_this_thread())
+        channel.call_id = lambda: self.calls.id_for(call_of_this_thread())
         if self._box_calls:
             carry_calls_into_threads()
 
@@ -46,10 +51,7 @@ class Transport:
         self._deliver({"id": self._load_id, "method": "initialize", "params": HANDSHAKE})
         loop = asyncio.get_running_loop()
         if self._box_calls:
-            self._box_calls.listen(
-                self._channel.incoming,
-                lambda message: loop.call_soon_threadsafe(self._take, message),
-            )
+            self._box_calls.listen(lambda message: loop.call_soon_threadsafe(self._take, message))
         else:
             loop.add_reader(self._channel.descriptor, self._read)
         try:
@@ -72,8 +74,7 @@ class Transport:
         return message["result"]
 
     async def receive(self) -> Any:
-        item = await self._inbox.get()
-        if item is None:
+        if (item := await self._inbox.get()) is None:
             raise StopAsyncIteration
         return item
 
@@ -90,7 +91,8 @@ class Transport:
             return
         call = current_call.get()
         # The library names the request of only some messages, and may do so as text.
-        tag = str(sdk.related_request_of(item) or (call and call.id))
+        related = getattr(getattr(item, "metadata", None), "related_request_id", None)
+        tag = str(related or (call and call.id))
         self._channel.send_line(b'{"call":%d,%s' % (int(tag) if tag.isdecimal() else 0, line[1:]))
         # A tool that only reports progress must still let others run, and be cancellable.
         await asyncio.sleep(0)
@@ -105,7 +107,7 @@ class Transport:
         await self.aclose()
 
     def _answer(self, request_id: object, line: bytes) -> None:
-        self.calls.close(request_id)
+        self.calls.open.pop(request_id, None)
         flush_log()
         if not self.ready:
             self.ready = True
@@ -134,18 +136,15 @@ class Transport:
     def _take(self, message: dict[str, Any] | None) -> None:
         if message is None:
             self._inbox.put_nowait(None)
-            return
-        method = message.get("method")
-        if method == "notifications/cancelled":
+        elif message.get("method") == "notifications/cancelled":
             self.calls.cancel(message["params"]["requestId"])
-            return
-        if not method and (answer := self._asked.pop(message["id"], None)):
-            if not answer.cancelled():
-                answer.set_result(message)
-            return
-        if method:
-            self.calls.open(Call(message["id"], message.pop("capabilities", None)))
-        self._deliver(message)
+        elif "method" in message:
+            self.calls.open[message["id"]] = Call(message["id"], message.pop("capabilities", None))
+            self._deliver(message)
+        elif (answer := self._asked.pop(message["id"], None)) is None:
+            self._deliver(message)
+        elif not answer.cancelled():
+            answer.set_result(message)
 
     def _deliver(self, message: dict[str, Any]) -> None:
         self._inbox.put_nowait(sdk.to_item({"jsonrpc": "2.0", **message}))

@@ -9,9 +9,8 @@ from typing import Any
 from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationError, core_schema
 
 from box_runner.errors import ReportableError, describe_problems
-from box_runner.hints import annotate, mentions, split_annotated
+from box_runner.hints import NotPlainError, annotate, mentions, plain_schema, split_annotated
 from box_runner.json_values import encode_json
-from box_runner.plain_schemas import NotPlainError, plain_schema
 from mcp_box import Context
 
 

@@ -2,12 +2,11 @@
 
 import itertools
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from box_runner import running
 from box_runner.channel import Channel
 from box_runner.json_values import encode_json, to_json_value
 from mcp_box import ToolCallError, box
@@ -29,14 +28,12 @@ class BoxCalls:
         self._awaited: dict[str, Future[Message]] = {}
         box._send = self._send
 
-    def listen(
-        self, messages: Iterable[Message], on_other: Callable[[Message | None], object]
-    ) -> None:
+    def listen(self, on_other: Callable[[Message | None], object]) -> None:
         """Reads in a thread, as a tool may block any other. `None` marks the channel's end."""
 
         def route() -> None:
             with suppress(OSError):
-                for message in messages:
+                for message in self._channel.incoming:
                     if "method" in message or not str(message["id"]).startswith(ID_PREFIX):
                         on_other(message)
                     elif reply := self._awaited.pop(message["id"], None):
@@ -46,7 +43,7 @@ class BoxCalls:
         threading.Thread(target=route, name="box.call", daemon=True).start()
 
     def _send(self, tool: str, arguments: dict[str, Any]) -> Future[Message]:
-        call = running.call_id()
+        call = self._channel.call_id()
         if call is None or self._channel.in_forked_child:
             raise ToolCallError(OUTSIDE_A_CALL)
         # Each fresh process counts from 1, and may be sent a late reply to the one before it.

@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from box_runner.json_values import encode_json
@@ -17,6 +18,8 @@ class Channel:
         self.descriptor = descriptor
         self._owner = os.getpid()
         self._writing = threading.Lock()
+        # Which of the host's calls the running code is part of. Set by whatever serves the calls.
+        self.call_id: Callable[[], object] = lambda: None
         self.incoming = self._read()
         self._diverted: Callable[[], dict[str, Any] | None] | None = None
 
@@ -62,7 +65,5 @@ class Channel:
 def flush_log() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A tool may have closed or replaced the stream.
-        try:
+        with suppress(Exception):
             stream.flush()
-        except Exception:
-            continue

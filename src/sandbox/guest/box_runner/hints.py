@@ -1,9 +1,11 @@
-"""Reads type hints."""
+"""Reads type hints, and makes core schemas for those of built-in types."""
 
 import inspect
 from collections.abc import Callable, Sequence
-from types import SimpleNamespace, UnionType
+from types import NoneType, SimpleNamespace, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+
+from pydantic_core import CoreSchema, core_schema
 
 
 def resolved_signature(function: Callable[..., Any]) -> inspect.Signature:
@@ -36,10 +38,26 @@ def annotate(hint: Any, metadata: Sequence[Any]) -> Any:
     return Annotated[parts] if metadata else hint
 
 
-def is_union(hint: Any) -> bool:
-    return get_origin(hint) in (Union, UnionType)
-
-
 def mentions(hint: Any, wanted: type) -> bool:
     """Whether the class appears anywhere in the hint, as `Image` does in `list[Image | str]`."""
     return hint is wanted or any(mentions(argument, wanted) for argument in get_args(hint))
+
+
+class NotPlainError(Exception):
+    """The hint needs pydantic."""
+
+
+def plain_schema(hint: Any) -> CoreSchema:
+    """Needs pydantic-core alone. Importing pydantic would more than double a worker's start."""
+    if hint is Any:
+        return core_schema.any_schema()
+    if hint in (str, int, float, bool):
+        return {"type": hint.__name__}
+    origin, arguments = get_origin(hint) or hint, get_args(hint)
+    if origin is list and len(arguments) in (0, 1):
+        return core_schema.list_schema(*map(plain_schema, arguments))
+    if origin is dict and len(arguments) in (0, 2):
+        return core_schema.dict_schema(*map(plain_schema, arguments))
+    if get_origin(hint) in (Union, UnionType) and arguments[1:] == (NoneType,):
+        return core_schema.nullable_schema(plain_schema(arguments[0]))
+    raise NotPlainError

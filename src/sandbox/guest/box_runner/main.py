@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 
 from box_runner.channel import Channel, flush_log
 from box_runner.errors import ReportableError
-from box_runner.output_tags import tag_lines
 from box_runner.server import Server
 
 HOST_DESCRIPTOR = 3
@@ -18,12 +17,12 @@ NOT_STARTED = -32001
 
 
 def main(*, fresh: bool = False) -> NoReturn:
-    _prepare_interpreter()
     channel = Channel(HOST_DESCRIPTOR)
+    _prepare_interpreter(channel)
     server = Server(channel)
     for request in channel:
         if request.get("method") == "box/serve":
-            from box_library.main import serve
+            from box_library.script import serve
 
             serve(channel, request)
         if "id" in request:
@@ -52,13 +51,36 @@ def _answer(server: Server, request: dict[str, Any]) -> dict[str, Any]:
     return reply
 
 
-def _prepare_interpreter() -> None:
+def _prepare_interpreter(channel: Channel) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # By line, so that what was printed before a crash or a time-out is not lost.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
-            tag_lines(stream)
+            tag_lines(stream, channel)
     faulthandler.enable()
     # Integers stay exact at any length; the call's time limit bounds what that may cost.
     if hasattr(sys, "set_int_max_str_digits"):
         sys.set_int_max_str_digits(0)
+
+
+def tag_lines(stream: io.TextIOWrapper, channel: Channel) -> None:
+    """Starts each printed line with its call's id, which workers/guest-output.ts removes.
+
+    Output and answers travel apart, so the time at which a line arrives does not tell whose it is.
+    """
+    raw: Any = getattr(stream.buffer, "raw", stream.buffer)
+    write, descriptor = raw.write, raw.fileno()
+    log = os.fstat(descriptor)
+
+    def write_tagged(data: bytes) -> object:
+        call = channel.call_id()
+        # A tool may have pointed the descriptor at a file of its own.
+        if not isinstance(call, int) or not os.path.samestat(log, os.fstat(descriptor)):
+            return write(data)
+        tag, text = b"\x1e%d\x1f" % call, bytes(data)
+        unsent = memoryview(tag + text[:-1].replace(b"\n", b"\n" + tag) + text[-1:])
+        while unsent:
+            unsent = unsent[write(unsent) or 0 :]
+        return len(text)
+
+    raw.write = write_tagged

@@ -12,7 +12,7 @@ from pydantic_core import (
 )
 
 from box_runner.errors import ReportableError, describe_problems
-from box_runner.hints import mentions, split_annotated
+from box_runner.hints import NotPlainError, mentions, plain_schema, split_annotated
 from box_runner.json_values import (
     encode_bytes,
     null_non_finite,
@@ -20,7 +20,6 @@ from box_runner.json_values import (
     to_json_value,
     write_json,
 )
-from box_runner.plain_schemas import NotPlainError, plain_schema
 from mcp_box import Image
 
 Result = dict[str, Any]

@@ -1,14 +1,9 @@
 import { Injectable } from '@nestjs/common';
+import { normaliseRequirement } from '../../../sandbox/environments/requirement';
 import type { Entrypoint, Program, ProgramOptions } from '../../../sandbox/program';
 import { LoadError } from '../../../sandbox/sandbox.errors';
 import { SandboxService } from '../../../sandbox/sandbox.service';
 import type { Description, Pins, SourceKind } from '../source-kind';
-import {
-  blamesLibraryVersion,
-  importsFastMcp,
-  libraryImports,
-  requirementChoices,
-} from './libraries';
 import { normaliseSource } from './normalise-source';
 import { readRequirements } from './requirements';
 
@@ -39,10 +34,8 @@ export class FileSourceKind implements SourceKind<FileSource> {
     try {
       for await (const pins of locks) {
         try {
-          found = {
-            pins,
-            listings: await this.sandbox.inspect(this.launch(source, options, pins)),
-          };
+          const listings = await this.sandbox.inspect(this.launch(source, options, pins));
+          found = { pins, listings };
           break;
         } catch (error) {
           if (!(error instanceof LoadError && blamesLibraryVersion(error.message))) throw error;
@@ -60,13 +53,103 @@ export class FileSourceKind implements SourceKind<FileSource> {
   }
 
   launch({ code }: FileSource, options: ProgramOptions, pins: Pins): Program {
-    return { ...options, pins, entrypoint: () => entrypointOf(options.name, code) };
+    const entrypoint = (): Entrypoint => {
+      const params = {
+        name: options.name,
+        code: normaliseSource(code),
+        fastmcp: importsFastMcp(code),
+      };
+      return libraryImports(code).length > 0
+        ? { worker: 'library', method: 'box/serve', params }
+        : { worker: 'serial', method: 'box/load', params };
+    };
+    return { ...options, pins, entrypoint };
   }
 }
 
-function entrypointOf(name: string, code: string): Entrypoint {
-  const params = { name, code: normaliseSource(code), fastmcp: importsFastMcp(code) };
-  return libraryImports(code).length > 0
-    ? { worker: 'library', method: 'box/serve', params }
-    : { worker: 'serial', method: 'box/load', params };
+const SDK_1 = 'mcp>=1.2,<2';
+const SDK_2 = 'mcp>=2,<3';
+/** Newest first. */
+const FASTMCP = ['fastmcp>=2', 'fastmcp>=2,<4', 'fastmcp>=2,<3'];
+
+/** Names that only SDK 2 has, for a file whose modules are in both versions. */
+const SDK_2_NAMES =
+  /\b(?:MCPServer|MCPError|ServerRequestContext|mcp_types|on_(?:list|call)_tools?)\b/;
+/** Methods of `Context` that `fastmcp` 4 dropped. Their absence would show only in a call. */
+const BEFORE_FASTMCP_4 = /\b(?:ctx|context)\.(?:sample|sample_step|list_roots)\(/;
+const WRONG_VERSION =
+  /^(?:(?:Import|ModuleNotFound)Error: .*'(?:fast)?mcp[.']|(?:Type|Attribute)Error: .*\b(?:FastMCP|Server)\b)/m;
+
+/**
+ * The file's own requirements with the library that its imports call for, unless they pin it.
+ * Where the imports leave the version open there are several choices, the likeliest first.
+ */
+export function requirementChoices(code: string, requirements: readonly string[]): string[][] {
+  const pinned = new Set(requirements.map(pinnedPackage));
+  const isOpen = (line: string): boolean => !pinned.has(/^\w+/.exec(line)?.[0]);
+  const [first = [], ...others] = libraryChoices(code);
+  return [first, ...others.filter((lines) => lines.every(isOpen))].map((lines) => [
+    ...requirements,
+    ...lines.filter(isOpen),
+  ]);
+}
+
+/** Whether an import's failure says that the file was written for another version of its library. */
+export function blamesLibraryVersion(failure: string): boolean {
+  return WRONG_VERSION.test(failure);
+}
+
+function libraryChoices(code: string): string[][] {
+  const modules = libraryImports(code);
+  if (modules.length === 0) return [];
+  const imports = (name: string): boolean => modules.some((each) => each.startsWith(name));
+  const named = [
+    ...(imports('mcp.server.mcpserver') ? [SDK_2] : []),
+    ...(imports('mcp.server.fastmcp') ? [SDK_1] : []),
+  ];
+  const bare = bareCode(code);
+  if (importsFastMcp(code)) {
+    const versions = FASTMCP.slice(BEFORE_FASTMCP_4.test(bare) ? 1 : 0);
+    return versions.map((version) => [version, ...named.slice(0, 1)]);
+  }
+  const guessed = SDK_2_NAMES.test(bare) ? [SDK_2, SDK_1] : [SDK_1, SDK_2];
+  return (named.length > 0 ? named : guessed).map((sdk) => [sdk]);
+}
+
+/** A lower bound alone pins nothing: `mcp>=1.2` was written before there was an SDK 2. */
+function pinnedPackage(requirement: string): string | undefined {
+  const [head = ''] = normaliseRequirement(requirement).split(';');
+  return /==|~=|<|^mcp\b.*>=?2/.test(head) ? /^[\w-]+/.exec(head)?.[0] : undefined;
+}
+
+const STRING_OR_COMMENT =
+  /#.*|"""(?:\\[^]|[^\\])*?(?:"""|$)|'''(?:\\[^]|[^\\])*?(?:'''|$)|"(?:\\[^]|[^\\"\n])*"?|'(?:\\[^]|[^\\'\n])*'?/g;
+const FROM_IMPORT = /^from ([\w.]+) import\b/;
+const LIBRARY = /^(?:mcp|mcp_types|fastmcp)(?:\.|$)/;
+
+/** Python source without its strings and comments, in which anything may be written. */
+function bareCode(code: string): string {
+  return normaliseSource(code)
+    .replace(/\r\n?/g, '\n')
+    .replace(STRING_OR_COMMENT, '')
+    .replaceAll('\\\n', ' ');
+}
+
+/** The modules of `mcp` and `fastmcp` that a file imports. With none, it is a Box-style file. */
+export function libraryImports(code: string): string[] {
+  if (!code.includes('mcp')) return [];
+  return bareCode(code)
+    .split(/[\n;:]/)
+    .flatMap((statement) => modulesOf(statement.trim().replace(/\s+/g, ' ')))
+    .filter((module) => LIBRARY.test(module));
+}
+
+function importsFastMcp(code: string): boolean {
+  return libraryImports(code).some((module) => module.startsWith('fastmcp'));
+}
+
+function modulesOf(statement: string): string[] {
+  if (!statement.startsWith('import ')) return FROM_IMPORT.exec(statement)?.slice(1, 2) ?? [];
+  const clauses = statement.slice('import '.length).split(',');
+  return clauses.map((clause) => clause.trim().replace(/ .*/, ''));
 }

@@ -34,12 +34,6 @@ const FENCE = /^[ \t]*(`{3,}(?!`)|~{3,}(?!~))([^`]*)$/;
 const PYTHON_TAG = /^[{.]*i?py(?:thon)?[\d.]*\b/i;
 const TOOL_DECORATOR = /^\s*@\w+\.(?:tool|resource|prompt)(?:\(|\s*$)/;
 
-interface Fence {
-  readonly index: number;
-  readonly marks: string;
-  readonly tag: string;
-}
-
 interface Block {
   readonly open: number;
   readonly close: number;
@@ -49,7 +43,9 @@ interface Block {
 /** Blanks all but the Python in a Markdown text. Lines with no fence outside a string are kept. */
 function unfence(lines: readonly string[]): readonly string[] {
   const blocks = findBlocks(lines);
-  const [block, rival] = likeliestPython(blocks);
+  const tagged = blocks.filter(({ tag }) => PYTHON_TAG.test(tag));
+  const untagged = blocks.filter(({ tag }) => tag === '');
+  const [block, rival] = [tagged, untagged].find((found) => found.length > 0) ?? blocks;
   if (!block) return lines;
   if (rival) {
     throw new LoadError(
@@ -68,21 +64,13 @@ function unfence(lines: readonly string[]): readonly string[] {
   return lines.map((line, index) => (inside(index) ? line : ''));
 }
 
-function likeliestPython(blocks: Block[]): Block[] {
-  const tagged = blocks.filter(({ tag }) => PYTHON_TAG.test(tag));
-  const untagged = blocks.filter(({ tag }) => tag === '');
-  return [tagged, untagged].find((found) => found.length > 0) ?? blocks;
-}
-
 function findBlocks(lines: readonly string[]): Block[] {
   const blocks: Block[] = [];
-  for (let start = 0; ;) {
-    const opening = nextFence(lines, start, () => true);
-    if (!opening) return blocks;
+  for (let opening = nextFence(lines, 0); opening;) {
     const { index: open, marks, tag } = opening;
-    const closing = nextFence(lines, open + 1, (end) => !end.tag && end.marks.startsWith(marks));
+    const closing = nextFence(lines, open + 1, marks);
     // Unlike a backtick, a tilde is Python: `~~~x` inverts three times.
-    if (!closing && marks.startsWith('~')) return blocks;
+    if (!closing && marks.startsWith('~')) break;
     if (!closing) {
       throw new LoadError(
         `Line ${open + 1}: the Markdown fence has no partner, or a string after it is never ` +
@@ -90,20 +78,20 @@ function findBlocks(lines: readonly string[]): Block[] {
       );
     }
     blocks.push({ open, close: closing.index, tag });
-    start = closing.index + 1;
+    opening = nextFence(lines, closing.index + 1);
   }
+  return blocks;
 }
 
-function nextFence(
-  lines: readonly string[],
-  start: number,
-  accepts: (fence: Fence) => boolean,
-): Fence | undefined {
+type Fence = { index: number; marks: string; tag: string };
+
+/** Given the marks of an opening fence, only a fence that closes it counts. */
+function nextFence(lines: readonly string[], start: number, opening?: string): Fence | undefined {
   for (const { index, text, begins } of pythonLines(lines, start)) {
     const [, marks, info = ''] = FENCE.exec(text) ?? [];
     if (!marks || begins === 'string') continue;
-    const fence = { index, marks, tag: info.trim() };
-    if (accepts(fence)) return fence;
+    const tag = info.trim();
+    if (!opening || (!tag && marks.startsWith(opening))) return { index, marks, tag };
   }
   return undefined;
 }

@@ -42,7 +42,8 @@ function readTaggedBlock(lines: readonly string[]): string[] {
   return text
     .slice(0, end)
     .split('\n')
-    .flatMap((line, index) => readLine(line, start + index + 1));
+    .map((line) => line.replace(/(^|\s)#.*/s, '').trim())
+    .flatMap((line, index) => (line ? [checked(line, start + index + 1)] : []));
 }
 
 /** Prose and strings may mention the tag. A block's tag stands alone, or at an edge and closed. */
@@ -52,11 +53,6 @@ function opensBlock(line: string, closed: boolean): boolean {
   const begins = LEAD_IN.test(line.slice(0, at).trim());
   const ends = line.slice(at + OPEN.length).trim() === '';
   return closed ? begins || ends : begins && ends;
-}
-
-function readLine(line: string, lineNumber: number): string[] {
-  const requirement = line.replace(/(^|\s)#.*/s, '').trim();
-  return requirement === '' ? [] : [checked(requirement, lineNumber)];
 }
 
 function checked(requirement: string, lineNumber: number): string {

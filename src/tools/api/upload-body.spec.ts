@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { isForm, readForm } from './upload-form';
+import { isForm, readForm } from './upload-body';
 
 const TYPE = 'multipart/form-data; boundary=edge';
 const file = (text) => new Blob([text]);

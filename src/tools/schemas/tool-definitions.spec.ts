@@ -1,4 +1,4 @@
-import { contentDefinitions } from './content-definitions';
+import { contentDefinitions } from './tool-definitions';
 
 const none = { resources: [], resourceTemplates: [], prompts: [] };
 const resource = { uri: 'note://a', name: 'a' };
