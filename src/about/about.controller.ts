@@ -14,6 +14,8 @@ import { Store } from '../storage/store';
 import { type About, aboutSchema } from './about.dto';
 import { OpenApiService } from './openapi.service';
 
+const MAIN = join(__dirname, '..', 'main.js');
+
 @Controller()
 export class AboutController {
   constructor(
@@ -50,14 +52,8 @@ export class AboutController {
 
   private server(): About['server'] {
     const { name, problem, warnings } = this.sandbox.status;
-    return {
-      store: this.store.description,
-      home: this.settings.home,
-      command: this.settings.general.command?.split(/\s+/) ?? [
-        process.execPath,
-        join(__dirname, '..', 'main.js'),
-      ],
-      sandbox: { name, problem, warnings: [...warnings] },
-    };
+    const command = this.settings.general.command?.split(/\s+/) ?? [process.execPath, MAIN];
+    const sandbox = { name, problem, warnings: [...warnings] };
+    return { store: this.store.description, home: this.settings.home, command, sandbox };
   }
 }

@@ -31,10 +31,8 @@ export class AccessGuard implements CanActivate {
     if (rule === undefined) throw new ForbiddenException('This route declares no access rule.');
     if (rule === 'anyone') return true;
     const http = context.switchToHttp();
-    http.getRequest<IdentifiedRequest>().caller = await this.access.authorize(
-      http.getResponse<FastifyReply>().raw,
-      rule,
-    );
+    const { raw } = http.getResponse<FastifyReply>();
+    http.getRequest<IdentifiedRequest>().caller = await this.access.authorize(raw, rule);
     return true;
   }
 }

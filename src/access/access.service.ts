@@ -67,21 +67,13 @@ export class AccessService {
       return caller;
     }
     if (caller.id === ANONYMOUS_ID) {
-      const because =
-        scope === 'author'
-          ? `, because SANDBOX_MODE=${this.settings.sandbox.mode} has no sandbox`
-          : '';
+      const { mode } = this.settings.sandbox;
+      const because = scope === 'author' ? `, because SANDBOX_MODE=${mode} has no sandbox` : '';
       throw this.unauthorized(`This needs a key${because}.`, scope, response);
     }
-    const challenge = {
-      error: 'insufficient_scope',
-      ...this.tokens.challenge(scope, response.req),
-    };
-    throw new ChallengeException(
-      403,
-      `This needs the scope ${scope}, which the key does not have.`,
-      challenge,
-    );
+    const message = `This needs the scope ${scope}, which the key does not have.`;
+    const challenge = this.tokens.challenge(scope, response.req);
+    throw new ChallengeException(403, message, { error: 'insufficient_scope', ...challenge });
   }
 
   private async authenticate(authorization: string): Promise<Caller | Refused> {

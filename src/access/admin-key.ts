@@ -28,8 +28,7 @@ export async function loadAdminKey({ access, paths, listen }: Settings): Promise
     return { value, file };
   } catch (cause) {
     const reason = (cause as Error).message;
-    throw new Error(`Cannot keep the admin key in ${file}: ${reason}. Or set MCP_BOX_ADMIN_KEY.`, {
-      cause,
-    });
+    const remedy = 'Or set MCP_BOX_ADMIN_KEY.';
+    throw new Error(`Cannot keep the admin key in ${file}: ${reason}. ${remedy}`, { cause });
   }
 }

@@ -18,27 +18,20 @@ export interface Named {
 /** Whether the patterns name it. Resources have tests of their own. */
 export type NameTest = (patterns: readonly string[], name: string) => boolean;
 
-function covers(
-  { tools, authors = [] }: Permissions,
-  { name, author = 'admin' }: Named,
-  test: NameTest = isNamedBy,
-): boolean {
+function covers(permissions: Permissions, named: Named, test: NameTest = isNamedBy): boolean {
+  const { tools, authors = [] } = permissions;
+  const { name, author = 'admin' } = named;
   return (author === 'admin' || isNamedBy(authors, author)) && test(tools, name);
 }
 
-export function permits(
-  permissions: readonly Permissions[],
-  named: Named,
-  test?: NameTest,
-): boolean {
-  return permissions.some((each) => covers(each, named, test));
+export function permits(all: readonly Permissions[], named: Named, test?: NameTest): boolean {
+  return all.some((each) => covers(each, named, test));
 }
 
 /** A host counts only together with the tools of its own grant. */
 export function hostsPermitted(
-  permissions: readonly Permissions[],
+  all: readonly Permissions[],
   tool: Named,
-): (alias: string) => boolean {
-  return (alias) =>
-    permissions.some((each) => covers(each, tool) && isNamedBy(each.hosts ?? [], alias));
+): (host: string) => boolean {
+  return (host) => all.some((each) => covers(each, tool) && isNamedBy(each.hosts ?? [], host));
 }

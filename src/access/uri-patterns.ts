@@ -2,11 +2,7 @@ import { unescape } from 'node:querystring';
 import { matchesWildcard } from '../common/wildcard';
 
 /** One way in which a library may read a URI. */
-interface Reading {
-  readonly whole: string;
-  readonly withoutFragment: string;
-  readonly withoutQuery: string;
-}
+type Reading = Readonly<Record<'whole' | 'withoutFragment' | 'withoutQuery', string>>;
 
 const HAS_QUERY = /\?[^?]*=/;
 const ENCODED_WILDCARD = /%(2a|3f)/i;
@@ -39,9 +35,8 @@ function allows(pattern: string, { whole, withoutFragment, withoutQuery }: Readi
   return matchesWildcard(plain, HAS_QUERY.test(pattern) ? withoutFragment : withoutQuery);
 }
 
-function excludes(pattern: string, { whole, withoutFragment, withoutQuery }: Reading): boolean {
-  const plain = decoded(pattern);
-  return [whole, withoutFragment, withoutQuery].some((text) => matchesWildcard(plain, text));
+function excludes(pattern: string, reading: Reading): boolean {
+  return Object.values(reading).some((text) => matchesWildcard(decoded(pattern), text));
 }
 
 /** `isNamedBy` for a resource: a pattern must match however the URI is read, and no `!` pattern may match at all. */

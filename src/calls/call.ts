@@ -4,7 +4,7 @@ import type { Caller } from '../access/caller';
 import type { CallContext } from '../catalogue/call-context';
 import type { CatalogueEntry } from '../catalogue/catalogue-entry';
 import type { ClientLink } from '../common/client-link';
-import { newEntryId } from '../storage/logs/log.repository';
+import { newEntryId } from '../storage/logs/entry-id';
 
 const MAX_OUTPUT_CHARACTERS = 8192;
 

@@ -1,7 +1,6 @@
 import { Module } from '@nestjs/common';
 import { AccessModule } from '../access/access.module';
 import { StorageModule } from '../storage/storage.module';
-import { AssetsService } from './assets.service';
 import { PageController } from './page.controller';
 import { SignInController } from './sign-in.controller';
 import { SignInService } from './sign-in.service';
@@ -9,6 +8,6 @@ import { SignInService } from './sign-in.service';
 @Module({
   imports: [AccessModule, StorageModule],
   controllers: [PageController, SignInController],
-  providers: [AssetsService, SignInService],
+  providers: [SignInService],
 })
 export class ConsoleModule {}

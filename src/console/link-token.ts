@@ -35,11 +35,7 @@ export function linkIn(token: string, secret: string): Link | undefined {
   const given = Buffer.from(token);
   if (given.length !== expected.length || !timingSafeEqual(given, expected)) return undefined;
   const [id = '', expiry = '', ...maker] = parts;
-  const [madeBy = '', holder] = maker.map((part) => Buffer.from(part, 'base64url').toString());
-  return {
-    id,
-    expiresAt: parseInt(expiry, 36),
-    madeBy,
-    holder: holder === undefined ? undefined : (JSON.parse(holder) as Link['holder']),
-  };
+  const [madeBy = '', json] = maker.map((part) => Buffer.from(part, 'base64url').toString());
+  const holder = json === undefined ? undefined : (JSON.parse(json) as Link['holder']);
+  return { id, expiresAt: parseInt(expiry, 36), madeBy, holder };
 }

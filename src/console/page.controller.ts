@@ -1,13 +1,40 @@
+import { readdir, readFile } from 'node:fs/promises';
+import { extname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { gzip } from 'node:zlib';
 import { Controller, Get, Param, Req, Res } from '@nestjs/common';
 import { ApiOkResponse } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
+import { NotFoundError } from '../common/refusals';
+import { sha256 } from '../common/sha256';
 import { Access } from '../http/access.decorator';
-import { AssetsService } from './assets.service';
 import { API_DOCS_HEADERS, apiDocsPage, PAGE, PAGE_HEADERS } from './page';
+
+/** Written by web/build.mjs. */
+const DIRECTORY = join(__dirname, 'assets');
+
+const MEDIA_TYPES: Readonly<Record<string, string>> = {
+  '.css': 'text/css; charset=utf-8',
+  '.js': 'text/javascript; charset=utf-8',
+  '.svg': 'image/svg+xml',
+  '.woff2': 'font/woff2',
+};
+
+type Asset = Readonly<{ etag: string; body: Buffer; gzipped: Buffer }>;
+
+async function loadAsset(name: string): Promise<Asset> {
+  // Only a name from the listing becomes a path.
+  const names = await readdir(DIRECTORY).catch((): string[] => []);
+  if (!names.includes(name)) throw new NotFoundError('The console has no such file.');
+  const body = await readFile(join(DIRECTORY, name));
+  const etag = `W/"${sha256(body).slice(0, 32)}"`;
+  return { etag, body, gzipped: await promisify(gzip)(body) };
+}
 
 @Controller()
 export class PageController {
-  constructor(private readonly assets: AssetsService) {}
+  /** The bundled files, each read when it is first asked for. */
+  private readonly assets = new Map<string, Asset>();
 
   /** The console. */
   @Get()
@@ -37,7 +64,10 @@ export class PageController {
     @Req() { headers }: FastifyRequest,
     @Res() reply: FastifyReply,
   ): Promise<void> {
-    const { type, etag, body, gzipped } = await this.assets.get(file);
+    const asset = this.assets.get(file) ?? (await loadAsset(file));
+    this.assets.set(file, asset);
+    const { etag, body, gzipped } = asset;
+    const type = MEDIA_TYPES[extname(file)] ?? 'text/plain; charset=utf-8';
     reply.headers({ ...PAGE_HEADERS, ETag: etag, Vary: 'Accept-Encoding' }).type(type);
     if (headers['if-none-match'] === etag) await reply.status(304).send();
     else if (!/\bgzip\b/.test(String(headers['accept-encoding']))) await reply.send(body);

@@ -23,10 +23,6 @@ function refusal(reason: string): ForbiddenException {
   );
 }
 
-function hasExpired({ expires_at }: KeyResponse): boolean {
-  return expires_at !== null && Date.parse(expires_at) <= Date.now();
-}
-
 /** Whoever made a link. For a console session, `person` is whoever signed in to that. */
 interface Maker {
   readonly caller: Caller;
@@ -64,15 +60,11 @@ export class SignInService {
     const { caller, person } = maker;
     await this.spend(link);
     await this.removeExpiredKeys(caller);
-    const options = resolveKeyOptions(
-      {
-        name: KEY_NAME,
-        scopes: ['admin'],
-        expires_at: new Date(endsAt).toISOString(),
-        rate_limit: caller.callsPerMinute,
-      },
-      now,
-    );
+    const limits = {
+      expires_at: new Date(endsAt).toISOString(),
+      rate_limit: caller.callsPerMinute,
+    };
+    const options = resolveKeyOptions({ name: KEY_NAME, scopes: ['admin'], ...limits }, now);
     return this.keys.openSession({ ...options, opened_by: person }, caller);
   }
 
@@ -88,18 +80,15 @@ export class SignInService {
       const spent = (await this.state.find('spent-console-links', tx)) ?? {};
       if (Object.hasOwn(spent, id)) throw refusal('has been used');
       const recent = Object.entries(spent).filter(([, end]) => end + CLOCK_SKEW_MS > Date.now());
-      this.state.save(
-        'spent-console-links',
-        { ...Object.fromEntries(recent), [id]: expiresAt },
-        tx,
-      );
+      this.state.save('spent-console-links', Object.fromEntries([...recent, [id, expiresAt]]), tx);
     });
   }
 
   private async removeExpiredKeys(caller: Caller): Promise<void> {
-    for (const key of await this.keys.list()) {
-      if (key.name !== KEY_NAME || !hasExpired(key)) continue;
-      await this.keys.revoke(key.id, caller).catch((error: unknown) => {
+    for (const { id, name, expires_at } of await this.keys.list()) {
+      const hasExpired = expires_at !== null && Date.parse(expires_at) <= Date.now();
+      if (name !== KEY_NAME || !hasExpired) continue;
+      await this.keys.revoke(id, caller).catch((error: unknown) => {
         // Another sign-in was quicker.
         if (!(error instanceof NotFoundError)) throw error;
       });

@@ -57,14 +57,11 @@ export class AdminExceptionFilter implements ExceptionFilter {
     const exception = toHttpException(error);
     const { message } = exception;
     const status = exception.getStatus();
+    const line = error instanceof InvalidError ? lineNamedIn(message) : undefined;
     // Scripts written for the two old routes look at `result`, whatever the status.
     const body = OLD_ROUTE.test(http.getRequest<FastifyRequest>().url)
       ? { result: status === 401 || status === 403 ? 3 : 2, error: message }
-      : {
-          statusCode: status,
-          error: message,
-          line: error instanceof InvalidError ? lineNamedIn(message) : undefined,
-        };
+      : { statusCode: status, error: message, line };
     sendException(http.getResponse<FastifyReply>(), exception, body);
   }
 }

@@ -17,9 +17,8 @@ async function bind(server: Server, host: string, port: number, ignore: string[]
   } catch (cause) {
     const { code = '', message } = cause as NodeJS.ErrnoException;
     if (ignore.includes(code)) return;
-    throw new Error(`Cannot listen on ${host} port ${port}: ${REMEDIES[code] ?? message}.`, {
-      cause,
-    });
+    const reason = REMEDIES[code] ?? message;
+    throw new Error(`Cannot listen on ${host} port ${port}: ${reason}.`, { cause });
   }
 }
 

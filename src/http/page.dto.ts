@@ -42,9 +42,6 @@ export function pageOf<Item>(
     .sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
   const items = rest.slice(0, limit);
   const last = items.at(-1);
-  return {
-    items,
-    total: all.length,
-    next_cursor: last && rest.length > limit ? keyOf(last) : null,
-  };
+  const next_cursor = last && rest.length > limit ? keyOf(last) : null;
+  return { items, total: all.length, next_cursor };
 }

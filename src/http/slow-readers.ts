@@ -7,11 +7,7 @@ const CHECK_INTERVAL_MS = 500;
 /** A healthy client has this long to take a large reply, however much else is waiting. */
 const GRACE_MS = 2000;
 
-interface Wait {
-  readonly since: number;
-  readonly movedAt: number;
-  readonly sent: number;
-}
+type Wait = Readonly<{ since: number; movedAt: number; sent: number }>;
 
 /** Disconnects clients that leave their replies in the server's memory, whichever route wrote them. */
 export class SlowReaders {
@@ -48,10 +44,8 @@ export class SlowReaders {
       if (socket.destroyed || socket.writableLength === 0) continue;
       const sent = bytesSent(socket);
       const last = this.waits.get(socket);
-      waits.set(
-        socket,
-        last?.sent === sent ? last : { since: last?.since ?? now, movedAt: now, sent },
-      );
+      const since = last?.since ?? now;
+      waits.set(socket, last?.sent === sent ? last : { since, movedAt: now, sent });
     }
     this.waits = waits;
     return [...waits].map(([socket, { since, movedAt }]) => ({
@@ -78,19 +72,15 @@ interface SendQueue {
   readonly stalledMs: number;
 }
 
-interface SendLimits {
-  readonly sendSeconds: number;
-  readonly unsentBytes: number;
-}
+type SendLimits = Pick<Limits, 'sendSeconds' | 'unsentBytes'>;
 
 /** The connections to close, each with the limit that it is past. The longest stalled go first. */
 export function pastLimits<Each extends SendQueue>(
   queues: readonly Each[],
   { sendSeconds, unsentBytes }: SendLimits,
 ): [Each, keyof SendLimits][] {
-  const overdue = queues.filter(
-    ({ waitingMs }) => waitingMs >= Math.min(GRACE_MS, sendSeconds * 1000),
-  );
+  const graceMs = Math.min(GRACE_MS, sendSeconds * 1000);
+  const overdue = queues.filter(({ waitingMs }) => waitingMs >= graceMs);
   let total = overdue.reduce((sum, { bytes }) => sum + bytes, 0);
   const closing: [Each, keyof SendLimits][] = [];
   for (const queue of overdue.sort((a, b) => b.stalledMs - a.stalledMs)) {

@@ -1,10 +1,7 @@
 import { isIPv6 } from 'node:net';
 import type { Listen, Settings } from '../config/settings';
 
-export interface McpUrls {
-  readonly mcp: string;
-  readonly sse: string;
-}
+export type McpUrls = Readonly<Record<'mcp' | 'sse', string>>;
 
 /** The bound host as a URL names it. A wildcard is not a destination, so it becomes localhost. */
 export function reachableHost({ host }: Listen): string {

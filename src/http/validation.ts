@@ -82,10 +82,8 @@ export function validated<Dto extends object>(type: new () => Dto, json: unknown
     );
   }
   // A null stands for the default.
-  Object.assign(
-    dto,
-    Object.fromEntries(Object.entries(json).filter(([, value]) => value !== null)),
-  );
+  const given = Object.entries(json).filter(([, value]) => value !== null);
+  Object.assign(dto, Object.fromEntries(given));
   const errors = validateSync(dto);
   if (errors.length > 0) throw new InvalidError(describeErrors(errors));
   return dto;

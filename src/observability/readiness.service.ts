@@ -19,7 +19,6 @@ export class ReadinessService implements OnModuleDestroy {
 
   /** Resolves once the start-up work is done, or the wait is over. */
   async settled(maxWaitMs: number): Promise<void> {
-    if (this.pending.size === 0) return;
     await within(maxWaitMs, Promise.all(this.pending.keys()));
   }
 

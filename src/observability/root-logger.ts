@@ -10,10 +10,8 @@ const FRAMEWORK_CONTEXT =
 const hooks: LoggerOptions['hooks'] = {
   logMethod(args, log, level) {
     const context = (args[0] as { context?: unknown } | undefined)?.context;
-    const isChatter =
-      level === this.levels.values.info &&
-      typeof context === 'string' &&
-      FRAMEWORK_CONTEXT.test(context);
+    const isFramework = typeof context === 'string' && FRAMEWORK_CONTEXT.test(context);
+    const isChatter = isFramework && level === this.levels.values.info;
     (isChatter ? this.debug : log).apply(this, args);
   },
 };

@@ -1,12 +1,4 @@
-import {
-  appendFileSync,
-  mkdirSync,
-  readdirSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import fs from 'node:fs';
 import { join } from 'node:path';
 import { errorCode } from '../common/disk';
 import { localTime } from '../common/local-time';
@@ -76,24 +68,24 @@ export class RotatingLogFile {
     // A write that a full disk cut short must not spoil the next line too.
     const text = this.failing && sizeOf(this.path) > 0 ? `\n${line}` : line;
     try {
-      appendFileSync(this.path, text, { mode: 0o600 });
+      fs.appendFileSync(this.path, text, { mode: 0o600 });
     } catch (error) {
       if (errorCode(error) !== 'ENOENT') throw error;
-      mkdirSync(this.directory, { recursive: true });
-      appendFileSync(this.path, text, { mode: 0o600 });
+      fs.mkdirSync(this.directory, { recursive: true });
+      fs.appendFileSync(this.path, text, { mode: 0o600 });
     }
   }
 
   private rotate(today: string, lineBytes: number): void {
     try {
-      const { mtime, size } = statSync(this.path);
+      const { mtime, size } = fs.statSync(this.path);
       const day = localDay(mtime);
       const isFull = size > 0 && size + lineBytes + this.checkBytes > this.fileBytes;
       if (day >= today && !isFull) return;
       const archive = `${this.path}.${day}${isFull ? `.${this.nextPart(day)}` : ''}`;
       // Only one of the processes that share the file can create the name, and that one rotates.
-      writeFileSync(archive, '', { flag: 'wx' });
-      renameSync(this.path, archive);
+      fs.writeFileSync(archive, '', { flag: 'wx' });
+      fs.renameSync(this.path, archive);
       this.removeOldArchives(today);
     } catch (error) {
       if (!NOTHING_TO_ROTATE.has(errorCode(error))) this.report('rotate', error);
@@ -102,7 +94,8 @@ export class RotatingLogFile {
 
   /** Newest first. */
   private archives(): Archive[] {
-    return readdirSync(this.directory)
+    return fs
+      .readdirSync(this.directory)
       .flatMap((name) => {
         const [, day, part = Infinity] = ARCHIVE.exec(name) ?? [];
         return day ? [{ path: join(this.directory, name), day, part: Number(part) }] : [];
@@ -121,7 +114,7 @@ export class RotatingLogFile {
     for (const { path, day } of this.archives()) {
       if (day !== today) earlierDays.add(day);
       bytes += sizeOf(path);
-      if (earlierDays.size > DAYS_KEPT || bytes > this.maxBytes) rmSync(path, { force: true });
+      if (earlierDays.size > DAYS_KEPT || bytes > this.maxBytes) fs.rmSync(path, { force: true });
     }
   }
 
@@ -134,7 +127,7 @@ export class RotatingLogFile {
 }
 
 function sizeOf(path: string): number {
-  return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+  return fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 }
 
 function localDay(date: Date): string {

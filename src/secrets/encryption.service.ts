@@ -73,14 +73,9 @@ export class EncryptionService implements OnApplicationBootstrap {
     if (!key) return undefined;
     try {
       const bytes = Buffer.from(sealed, 'base64');
-      const decipher = createDecipheriv(
-        CIPHER,
-        derive(key, 'secrets'),
-        bytes.subarray(0, NONCE_BYTES),
-        {
-          authTagLength: TAG_BYTES,
-        },
-      );
+      const nonce = bytes.subarray(0, NONCE_BYTES);
+      const options = { authTagLength: TAG_BYTES };
+      const decipher = createDecipheriv(CIPHER, derive(key, 'secrets'), nonce, options);
       decipher.setAAD(Buffer.from(label));
       decipher.setAuthTag(bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
       const body = bytes.subarray(NONCE_BYTES + TAG_BYTES);

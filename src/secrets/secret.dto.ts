@@ -1,5 +1,6 @@
 import { ApiProperty, ApiSchema } from '@nestjs/swagger';
 import { IsString, Matches, MaxLength } from 'class-validator';
+import { z } from 'zod';
 
 export const VARIABLE_NAME = /^[A-Za-z_][A-Za-z0-9_]{0,127}$/;
 export const VARIABLE_NAME_RULE =
@@ -23,3 +24,10 @@ export class SecretDto {
   @ApiProperty({ minLength: 1, pattern: '^[^\\0]*$' })
   readonly value!: string;
 }
+
+export const secretSummary = z.object({
+  name: z.string(),
+  updated_at: z.string(),
+  used_by: z.array(z.string()).describe('The uploads whose policy names it'),
+});
+export type SecretSummary = z.output<typeof secretSummary>;

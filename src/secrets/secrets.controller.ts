@@ -11,7 +11,6 @@ import {
   UseInterceptors,
 } from '@nestjs/common';
 import { ApiOkResponse } from '@nestjs/swagger';
-import { z } from 'zod';
 import { CurrentCaller } from '../access/access.guard';
 import type { Caller } from '../access/caller';
 import { InvalidError } from '../common/refusals';
@@ -19,14 +18,8 @@ import { decodeBytes, findInvalidBytes } from '../common/text';
 import { Access } from '../http/access.decorator';
 import { BodyInterceptor, parseJsonText, readSmallBody } from '../http/body';
 import { type Page, pageOf, PageQuery, pageSchema } from '../http/page.dto';
-import { SecretDto, SecretNameDto } from './secret.dto';
-import { SecretsService, type SecretSummary } from './secrets.service';
-
-const summary = z.object({
-  name: z.string(),
-  updated_at: z.string(),
-  used_by: z.array(z.string()),
-});
+import { SecretDto, SecretNameDto, secretSummary, type SecretSummary } from './secret.dto';
+import { SecretsService } from './secrets.service';
 
 /** Takes `{"value": …}`, or the bare value without the line break that `echo` or an editor ends it with. */
 class SecretInterceptor extends BodyInterceptor {
@@ -51,7 +44,7 @@ export class SecretsController {
   /** List the names of the secrets. */
   @Get()
   @Access('admin')
-  @ApiOkResponse({ standardSchema: pageSchema(summary) })
+  @ApiOkResponse({ standardSchema: pageSchema(secretSummary) })
   async list(@Query() query: PageQuery): Promise<Page<SecretSummary>> {
     return pageOf(await this.secrets.list(), ({ name }) => name, query);
   }

@@ -7,13 +7,7 @@ import { SecretsRepository } from '../storage/records/secrets.repository';
 import { Store } from '../storage/store';
 import { UploadsRepository } from '../storage/uploads/uploads.repository';
 import { EncryptionService } from './encryption.service';
-
-export interface SecretSummary {
-  readonly name: string;
-  readonly updated_at: string;
-  /** The uploads whose policy names it. */
-  readonly used_by: string[];
-}
+import type { SecretSummary } from './secret.dto';
 
 /** By name. A secret that this server's key does not open has no value. */
 export type SecretValues = ReadonlyMap<string, string | undefined>;
@@ -57,7 +51,8 @@ export class SecretsService implements OnApplicationBootstrap {
 
   async list(): Promise<SecretSummary[]> {
     const users = await this.uploads.namesBySecret();
-    return [...(await this.secrets.all())].map(([name, { updated_at }]) => ({
+    const all = [...(await this.secrets.all())];
+    return all.map(([name, { updated_at }]) => ({
       name,
       updated_at,
       used_by: users.get(name) ?? [],

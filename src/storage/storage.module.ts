@@ -1,4 +1,4 @@
-import { type FactoryProvider, Module, type OnApplicationShutdown } from '@nestjs/common';
+import { type Abstract, Module, type OnApplicationShutdown, type Provider } from '@nestjs/common';
 import { Settings } from '../config/settings';
 import { AuditRepository } from './logs/audit.repository';
 import { CallLogRepository } from './logs/call-log.repository';
@@ -8,10 +8,7 @@ import { ServerStateRepository } from './records/server-state.repository';
 import { Store } from './store';
 import { UploadsRepository } from './uploads/uploads.repository';
 
-function fromStore(
-  provide: FactoryProvider['provide'],
-  useFactory: (store: Store) => unknown,
-): FactoryProvider {
+function fromStore(provide: Abstract<unknown>, useFactory: (store: Store) => unknown): Provider {
   return { provide, inject: [Store], useFactory };
 }
 

@@ -1,4 +1,4 @@
-import { auditEvent, type AuditEvent } from './logs/audit.repository';
+import { type AuditEntry, newAuditEntry } from './logs/audit.repository';
 import type { Entries, EntryChange } from './uploads/entries';
 import type { Declaration } from './uploads/stored-upload';
 
@@ -21,14 +21,14 @@ export class Transaction {
   /** By `declarationKey`. */
   readonly declarations = new Map<string, Declaration>();
   readonly entries: EntryChange[] = [];
-  readonly events: AuditEvent[] = [];
+  readonly events: AuditEntry[] = [];
 
   /** `current` is what the store held when the lock was taken. */
   constructor(readonly current: Entries) {}
 
   /** Adds an entry to the audit trail if the transaction commits. */
-  audit(...event: Parameters<typeof auditEvent>): void {
-    this.events.push(auditEvent(...event));
+  audit(...event: Parameters<typeof newAuditEntry>): void {
+    this.events.push(newAuditEntry(...event));
   }
 }
 

@@ -9,7 +9,7 @@ import { parseNetworkRule } from '../../src/sandbox/egress/network-rule';
 import { formatTarget, tunnelTarget } from '../../src/sandbox/egress/proxy-request';
 import { FileLogRepository } from '../../src/storage/file/file-log.repository';
 import { formatEntries, parseEntries } from '../../src/storage/file/store-text';
-import { idAt } from '../../src/storage/logs/log.repository';
+import { idAt } from '../../src/storage/logs/entry-id';
 import { toEntry, toRow } from '../../src/storage/postgres/row-entry';
 import { tempDirectory } from '../support/box';
 import { sized } from './soak';

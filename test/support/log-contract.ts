@@ -1,4 +1,4 @@
-import { idAt, newEntryId } from '../../src/storage/logs/log.repository';
+import { idAt, newEntryId } from '../../src/storage/logs/entry-id';
 import type { Store } from '../../src/storage/store';
 
 const ALL = { filter: {}, limit: 10_000 };

@@ -19,15 +19,8 @@ export function resolveKeyOptions(dto: NewKeyDto, now: number): KeyOptions {
       'tools must list what the key may call, such as ["restart", "report_*"]; ["*"] is everything.',
     );
   }
-  return {
-    name,
-    tools: tools ?? ['*'],
-    hosts,
-    authors,
-    scopes,
-    expires_at: expiryOf(dto, now),
-    rate_limit,
-  };
+  const expires_at = expiryOf(dto, now);
+  return { name, tools: tools ?? ['*'], hosts, authors, scopes, expires_at, rate_limit };
 }
 
 function expiryOf({ expires_at, expires_in }: NewKeyDto, now: number): string | null {
@@ -39,17 +32,8 @@ function expiryOf({ expires_at, expires_in }: NewKeyDto, now: number): string | 
   throw new InvalidError('expires_at must be a time in the future, such as 2030-01-31T12:00:00Z.');
 }
 
-export function callerOfKey({
-  id,
-  name,
-  tools,
-  hosts,
-  authors,
-  scopes,
-  expires_at,
-  rate_limit,
-  opened_by,
-}: KeyResponse): Caller {
+export function callerOfKey(key: KeyResponse): Caller {
+  const { id, name, tools, hosts, authors, scopes, expires_at, rate_limit, opened_by } = key;
   return {
     id,
     name: opened_by ? `${opened_by.name ?? opened_by.id} (${name})` : name,

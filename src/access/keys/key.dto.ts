@@ -15,6 +15,7 @@ import {
 import { z } from 'zod';
 import { type Scope, SCOPES } from '../../common/scopes';
 import { IsTime } from '../../http/validation';
+import { keySchema } from '../../storage/records/keys.repository';
 
 const TEN_YEARS_SECONDS = 3650 * 86_400;
 const KEY_NAME = /^(?=.*\S)\P{Cc}{1,100}$/u;
@@ -80,23 +81,6 @@ export class NewSessionDto {
   @IsString()
   readonly token!: string;
 }
-
-export const keySchema = z.object({
-  id: z.string(),
-  name: z.string(),
-  tools: z.array(z.string()),
-  hosts: z.array(z.string()),
-  authors: z.array(z.string()),
-  scopes: z.array(z.enum(SCOPES)),
-  expires_at: z.string().nullable(),
-  rate_limit: z.int().nullable(),
-  created_at: z.string(),
-  created_by: z.string(),
-  opened_by: z
-    .object({ id: z.string(), name: z.string().optional() })
-    .optional()
-    .describe('For a console session, the key or token that signed in'),
-});
 
 export const newKeySchema = keySchema.extend({ key: z.string().describe('Shown this once') });
 

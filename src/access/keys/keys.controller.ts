@@ -14,15 +14,10 @@ import { ApiCreatedResponse, ApiOkResponse } from '@nestjs/swagger';
 import { Access } from '../../http/access.decorator';
 import { JsonInterceptor } from '../../http/body';
 import { type Page, pageOf, PageQuery, pageSchema } from '../../http/page.dto';
+import { keySchema } from '../../storage/records/keys.repository';
 import { CurrentCaller } from '../access.guard';
 import type { Caller } from '../caller';
-import {
-  type KeyResponse,
-  keySchema,
-  NewKeyDto,
-  type NewKeyResponse,
-  newKeySchema,
-} from './key.dto';
+import { type KeyResponse, NewKeyDto, type NewKeyResponse, newKeySchema } from './key.dto';
 import { KeysService } from './keys.service';
 
 @Controller('api/v1/keys')

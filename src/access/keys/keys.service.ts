@@ -5,12 +5,12 @@ import { NotFoundError } from '../../common/refusals';
 import { SerialTask } from '../../common/serial-task';
 import { sha256 } from '../../common/sha256';
 import { within } from '../../common/within';
-import { KeysRepository, type StoredKey } from '../../storage/records/keys.repository';
+import { keySchema, KeysRepository, type StoredKey } from '../../storage/records/keys.repository';
 import { Store } from '../../storage/store';
 import { AdminKey, newKey } from '../admin-key';
 import { ADMIN, type Caller } from '../caller';
 import { callerOfKey, type KeyOptions, resolveKeyOptions } from './key-options';
-import { type KeyResponse, keySchema, type NewKeyDto, type NewKeyResponse } from './key.dto';
+import type { KeyResponse, NewKeyDto, NewKeyResponse } from './key.dto';
 
 const CATCH_UP_WAIT_MS = 2000;
 
@@ -82,13 +82,9 @@ export class KeysService implements OnApplicationBootstrap {
     this.replaceKeys(new Map([...this.byHash].filter(([, holder]) => !ended.includes(holder.id))));
   }
 
-  private async issue(
-    options: KeyOptions,
-    createdBy: string,
-    caller: Caller,
-  ): Promise<NewKeyResponse> {
+  private async issue(options: KeyOptions, by: string, caller: Caller): Promise<NewKeyResponse> {
     const id = KEY_ID_PREFIX + randomBytes(8).toString('hex');
-    const record = { id, ...options, created_at: new Date().toISOString(), created_by: createdBy };
+    const record = { id, ...options, created_at: new Date().toISOString(), created_by: by };
     const key = newKey();
     const hash = options.opened_by?.id === ADMIN.id ? this.withAdminKey(sha256(key)) : sha256(key);
     await this.store.transaction((tx) => {

@@ -4,6 +4,7 @@ import type { Settings } from '../../config/settings';
 import type { Caller } from '../caller';
 
 type Claims = Record<string, unknown>;
+type ClaimRules = Pick<Settings['oauth'], 'claim' | 'rules'>;
 
 /** A claim's own name may have dots, as a URL does. Entra and Okta call the scopes `scp`. */
 function claimAt(claims: Claims, path: string): unknown {
@@ -19,10 +20,7 @@ function valuesOf(claim: unknown): string[] {
 }
 
 /** Who holds a token that has been verified. It has no scope where no rule gives it one. */
-export function callerOfClaims(
-  claims: Claims,
-  { claim, rules }: Pick<Settings['oauth'], 'claim' | 'rules'>,
-): Caller {
+export function callerOfClaims(claims: Claims, { claim, rules }: ClaimRules): Caller {
   const values = valuesOf(claimAt(claims, claim));
   const given = rules.filter(({ value }) => values.includes(value)).map(({ scope }) => scope);
   const scopes = given.length > 0 ? [...new Set(['call', ...given] as const)] : [];
@@ -31,11 +29,10 @@ export function callerOfClaims(
     hosts: valuesOf(claims.box_hosts ?? '*'),
     authors: valuesOf(claims.box_authors),
   };
+  const names = [claims.preferred_username, claims.email, claims.client_id];
   return {
     id: TOKEN_ID_PREFIX + String(claims.sub),
-    name: [claims.preferred_username, claims.email, claims.client_id].find(
-      (name) => typeof name === 'string',
-    ),
+    name: names.find((name) => typeof name === 'string'),
     scopes,
     permissions: scopes.includes('admin') ? undefined : [permissions],
     expiresAt: Number(claims.exp) * 1000,

@@ -3,18 +3,19 @@ import { Injectable } from '@nestjs/common';
 import type { JWTVerifyGetKey } from 'jose' with { 'resolution-mode': 'import' };
 import { LRUCache } from 'lru-cache';
 import { errorCode } from '../../common/disk';
+import { isObject } from '../../common/is-object';
 import { UnavailableError } from '../../common/refusals';
 import type { Scope } from '../../common/scopes';
+import { isTrustworthyUrl } from '../../config/access.definitions';
 import { Settings } from '../../config/settings';
 import { mcpUrls, type McpUrls, reachableHost } from '../../http/urls';
 import type { Caller } from '../caller';
-import { findJwksUrl } from './issuer-metadata';
-import { scopesToRequest } from './requested-scopes';
 import { callerOfClaims } from './token-claims';
 
 export const METADATA_PATH = '.well-known/oauth-protected-resource';
 /** Short, so that a signing key that the issuer has withdrawn soon stops counting. */
 const VERIFIED_MS = 60_000;
+const METADATA_TIMEOUT_MS = 5000;
 const RETRY_MS = 5000;
 const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '[::1]'];
 /** jose's errors that are the issuer's fault, and not the token's. */
@@ -78,16 +79,12 @@ export class TokensService {
 
   private async verify(token: string, hash: string): Promise<Caller> {
     const { oauth } = this.settings;
+    const { issuer } = oauth;
     const audience =
       oauth.audience ?? [...this.resources.values()].flatMap(({ mcp, sse }) => [mcp, sse]);
     try {
       const { jwtVerify } = await import('jose');
-      const options = {
-        issuer: this.issuer,
-        audience,
-        requiredClaims: ['exp', 'sub'],
-        clockTolerance: 5,
-      };
+      const options = { issuer, audience, requiredClaims: ['exp', 'sub'], clockTolerance: 5 };
       const { payload } = await jwtVerify(token, await this.issuerKeys(), options);
       const caller = callerOfClaims(payload, oauth);
       this.verified.set(hash, caller);
@@ -115,4 +112,47 @@ export class TokensService {
     const { jwksUrl, issuer = '' } = this.settings.oauth;
     return createRemoteJWKSet(new URL(jwksUrl ?? (await findJwksUrl(issuer))));
   }
+}
+
+const NARROWEST_FIRST = ['call', 'metrics', 'hosts:read', 'author', 'hosts:run', 'admin'] as const;
+
+/** The OAuth scopes that a client should ask the issuer for, to get a token with this scope of ours. */
+function scopesToRequest(
+  { claim, rules, requestScopes }: Settings['oauth'],
+  needed: Scope,
+): string[] {
+  // The values of any other claim, such as the names of groups, cannot be asked for.
+  const askable = claim === 'scope' || claim === 'scp' ? rules : [];
+  const valuesFor = (scope: Scope): string[] =>
+    askable.filter((rule) => rule.scope === scope).map(({ value }) => value);
+  // Every rule gives `call`.
+  if (needed === 'call') return requestScopes ?? NARROWEST_FIRST.flatMap(valuesFor).slice(0, 1);
+  return [...new Set([...(requestScopes ?? []), ...valuesFor(needed).slice(0, 1)])];
+}
+
+/** Where RFC 8414 and OpenID Connect put an issuer's metadata. */
+function metadataUrls(issuer: string): Set<string> {
+  const { origin, pathname } = new URL(issuer);
+  const path = pathname.replace(/\/$/, '');
+  return new Set([
+    `${origin}/.well-known/oauth-authorization-server${path}`,
+    `${origin}${path}/.well-known/openid-configuration`,
+    `${origin}/.well-known/openid-configuration${path}`,
+  ]);
+}
+
+async function findJwksUrl(issuer: string): Promise<string> {
+  for (const url of metadataUrls(issuer)) {
+    const signal = AbortSignal.timeout(METADATA_TIMEOUT_MS);
+    const response = await fetch(url, { redirect: 'manual', signal });
+    const metadata: unknown = await response.json().catch(() => undefined);
+    if (!response.ok || !isObject(metadata) || typeof metadata.jwks_uri !== 'string') continue;
+    if (metadata.issuer !== issuer) {
+      throw new Error(
+        `it calls itself ${JSON.stringify(metadata.issuer)}; set MCP_BOX_OAUTH_ISSUER to that`,
+      );
+    }
+    if (isTrustworthyUrl(metadata.jwks_uri)) return metadata.jwks_uri;
+  }
+  throw new Error('it publishes no metadata with an https jwks_uri; set MCP_BOX_OAUTH_JWKS_URL');
 }

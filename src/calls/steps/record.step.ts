@@ -4,7 +4,8 @@ import { actorId } from '../../common/caller-ids';
 import { errorTextOf, isToolError } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { CallLogService } from '../../observability/activity/call-log.service';
-import type { FinishedCall, Outcome } from '../../observability/activity/finished-call';
+import type { FinishedCall } from '../../observability/activity/finished-call';
+import type { Outcome } from '../../storage/logs/call-log.repository';
 import { type Call, CallRefusedError, type CallStep } from '../call';
 import { failureResult } from '../call-failure';
 

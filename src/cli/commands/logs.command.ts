@@ -1,6 +1,7 @@
 import { Option } from 'commander';
 import { localTime } from '../../common/local-time';
-import type { AuditEntry, CallEntry } from '../../observability/activity/activity.dto';
+import type { AuditEntry } from '../../storage/logs/audit.repository';
+import type { CallEntry } from '../../storage/logs/call-log.repository';
 import type { BoxCommand, Context } from '../box-command';
 import { UsageError } from '../errors';
 import { parseCount, timeParser } from '../option-parsers';

@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
 import { localTime } from '../../common/local-time';
 import { path } from '../../common/rest-client';
-import type { SecretSummary } from '../../secrets/secrets.service';
+import type { SecretSummary } from '../../secrets/secret.dto';
 import type { BoxCommand, Context } from '../box-command';
 import { UsageError } from '../errors';
 import { readInput, SELF, STANDARD_STREAM } from '../invocation';

@@ -1,10 +1,10 @@
+import { signal } from '@preact/signals';
 import { useLayoutEffect } from 'preact/hooks';
 import { attempt } from '../../common/attempt';
-import { Shared } from './lib/shared';
 import { confirm } from './ui/dialog';
 
 /** The fragment, such as `#/tools/report/policy`. */
-export const address = new Shared('');
+export const address = signal('');
 
 /** Each names the part of the console within which its changes are kept. */
 const unsaved = new Set<{ readonly within: string }>();
@@ -20,7 +20,7 @@ export function segmentsOf(fragment: string): string[] {
 /** Goes there without asking about unsaved changes. */
 export function go(fragment: string): void {
   history.pushState(null, '', fragment);
-  address.set(fragment);
+  address.value = fragment;
 }
 
 /** Resolves to whether nothing would be lost by going there, or the user accepts the loss. */
@@ -38,12 +38,13 @@ function losesChanges(fragment: string): boolean {
 }
 
 export function startRouter(): void {
-  address.set(location.hash);
+  address.value = location.hash;
   addEventListener('hashchange', () => {
     const wanted = location.hash;
-    if (!losesChanges(wanted)) return address.set(wanted);
-    history.replaceState(null, '', address.value);
-    void mayLeaveFor(wanted).then((may) => may && go(wanted));
+    if (losesChanges(wanted)) {
+      history.replaceState(null, '', address.value);
+      void mayLeaveFor(wanted).then((may) => may && go(wanted));
+    } else address.value = wanted;
   });
   addEventListener('beforeunload', (event) => {
     if (unsaved.size > 0) event.preventDefault();

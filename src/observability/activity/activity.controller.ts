@@ -4,16 +4,10 @@ import type { FastifyReply } from 'fastify';
 import { Access } from '../../http/access.decorator';
 import { streamEvents } from '../../http/event-stream';
 import { type Page, pageSchema } from '../../http/page.dto';
+import { auditEntry } from '../../storage/logs/audit.repository';
+import { callEntry } from '../../storage/logs/call-log.repository';
 import type { LogEntry } from '../../storage/logs/log.repository';
-import {
-  auditEntry,
-  AuditQuery,
-  callEntry,
-  CallsQuery,
-  callStats,
-  type CallStats,
-  StatsQuery,
-} from './activity.dto';
+import { AuditQuery, CallsQuery, callStats, type CallStats, StatsQuery } from './activity.dto';
 import { ActivityService } from './activity.service';
 
 @Controller('api/v1')

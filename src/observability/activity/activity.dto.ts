@@ -5,7 +5,7 @@ import { IsIn, IsInt, IsOptional, Matches, Max, Min } from 'class-validator';
 import { z } from 'zod';
 import { PageQuery } from '../../http/page.dto';
 import { IsTime } from '../../http/validation';
-import { type Outcome, OUTCOMES } from './finished-call';
+import { type Outcome, OUTCOMES } from '../../storage/logs/call-log.repository';
 
 const Label = (): PropertyDecorator =>
   applyDecorators(
@@ -64,34 +64,6 @@ export class AuditQuery extends LogPageQuery {
   readonly target?: string;
 }
 
-const common = {
-  id: z.string(),
-  time: z.string(),
-  caller: z.string(),
-  caller_name: z.string().optional(),
-  version: z.int().optional(),
-};
-
-export const callEntry = z.object({
-  ...common,
-  call_id: z.string(),
-  parent_id: z.string().optional().describe('The call_id of the call that made this one'),
-  tool: z.string(),
-  upload: z.string().optional(),
-  outcome: z.enum(OUTCOMES),
-  duration_ms: z.number(),
-  arguments: z.unknown(),
-  error: z.string().optional(),
-  output: z.string().optional().describe('What it printed'),
-});
-
-export const auditEntry = z.object({
-  ...common,
-  action: z.string(),
-  target: z.string(),
-  details: z.record(z.string(), z.unknown()).optional(),
-});
-
 export const callStats = z.object({
   interval_seconds: z.int(),
   intervals: z.array(
@@ -108,6 +80,4 @@ export const callStats = z.object({
     .describe('False where there were too many calls to read, and the oldest are left out'),
 });
 
-export type CallEntry = z.output<typeof callEntry>;
-export type AuditEntry = z.output<typeof auditEntry>;
 export type CallStats = z.output<typeof callStats>;

@@ -4,14 +4,13 @@ import { parseIsoTime } from '../../common/iso-time';
 import { InvalidError } from '../../common/refusals';
 import type { Page } from '../../http/page.dto';
 import { AuditRepository } from '../../storage/logs/audit.repository';
-import { CallLogRepository, type LoggedCall } from '../../storage/logs/call-log.repository';
+import { type CallEntry, CallLogRepository } from '../../storage/logs/call-log.repository';
+import { idAt } from '../../storage/logs/entry-id';
 import {
-  idAt,
   LOG_FILTERS,
   type LogEntry,
   type LogFilter,
   type LogQuery,
-  type LogRepository,
 } from '../../storage/logs/log.repository';
 import { StoreUnavailableError } from '../../storage/store.errors';
 import type { CallStats, LogPageQuery, StatsQuery } from './activity.dto';
@@ -31,19 +30,20 @@ type Query = LogPageQuery & LogFilter;
 /** Reads the call log and the audit trail, of all processes that share the store. */
 @Injectable()
 export class ActivityService {
+  private readonly logs: { calls: CallLogRepository; audit: AuditRepository };
+
   constructor(
-    private readonly calls: CallLogRepository,
-    private readonly audit: AuditRepository,
+    calls: CallLogRepository,
+    audit: AuditRepository,
     private readonly callLog: CallLogService,
-  ) {}
+  ) {
+    this.logs = { calls, audit };
+  }
 
   /** Newest first. */
   async page(log: LogName, query: Query): Promise<Page<LogEntry>> {
     await this.callLog.flush();
-    const found = await this.repositoryOf(log).query({
-      ...logQueryOf(query),
-      limit: query.limit + 1,
-    });
+    const found = await this.logs[log].query({ ...logQueryOf(query), limit: query.limit + 1 });
     const items = found.slice(0, query.limit);
     return { items, next_cursor: found.length > items.length ? (items.at(-1)?.id ?? null) : null };
   }
@@ -54,12 +54,9 @@ export class ActivityService {
     const start = (Math.floor(Date.now() / 1000 / seconds) + 1 - INTERVALS) * seconds * 1000;
     const wanted = { filter: logQueryOf(query).filter, after: idAt(start), limit: STATS_PAGE };
     const calls = [];
-    let page: LoggedCall[] = [];
+    let page: CallEntry[] = [];
     do {
-      page = await this.calls.query({
-        ...wanted,
-        before: page.at(-1)?.id,
-      });
+      page = await this.logs.calls.query({ ...wanted, before: page.at(-1)?.id });
       calls.push(...page.map(({ time, outcome, duration_ms }) => ({ time, outcome, duration_ms })));
     } while (page.length === STATS_PAGE && calls.length < MAX_STATS_CALLS);
     return {
@@ -83,7 +80,7 @@ export class ActivityService {
       await sleep(TAIL_POLL_MS, undefined, { ref: false });
       after = [after, idAt(lookedAt - TAIL_OVERLAP_MS)].sort()[1] ?? after;
       const now = Date.now();
-      const recent = await this.repositoryOf(log)
+      const recent = await this.logs[log]
         .query({ filter, after, limit: TAIL_LIMIT })
         .catch(ignoreOutage);
       yield recent?.filter(({ id }) => !seen.has(id)).reverse() ?? [];
@@ -91,10 +88,6 @@ export class ActivityService {
       lookedAt = now;
       seen = new Set(recent.map(({ id }) => id));
     }
-  }
-
-  private repositoryOf(log: LogName): LogRepository<LogEntry> {
-    return log === 'calls' ? this.calls : this.audit;
   }
 }
 
@@ -106,33 +99,26 @@ function logQueryOf(query: Query): Omit<LogQuery, 'limit'> {
   const { since, until, cursor } = query;
   if (cursor !== undefined && !/^\w{1,40}$/.test(cursor))
     throw new InvalidError('cursor must be a next_cursor.');
-  return {
-    filter: Object.fromEntries(LOG_FILTERS.map((key) => [key, query[key]])),
-    after: since === undefined ? undefined : idOf(since),
-    before: cursor ?? (until === undefined ? undefined : idOf(until)),
-  };
+  const filter = Object.fromEntries(LOG_FILTERS.map((key) => [key, query[key]]));
+  return { filter, after: idOf(since), before: cursor ?? idOf(until) };
 }
 
-function idOf(text: string): string {
+function idOf(text: string | undefined): string | undefined {
+  if (text === undefined) return undefined;
   const time = parseIsoTime(text);
   if (Number.isNaN(time))
     throw new InvalidError('since and until are times such as 2030-01-31T12:00:00Z.');
   return idAt(time);
 }
 
-type Sample = Pick<LoggedCall, 'time' | 'outcome' | 'duration_ms'>;
+type Sample = Pick<CallEntry, 'time' | 'outcome' | 'duration_ms'>;
 
 /** Counts calls into equal intervals from `start` on, by when they ended. */
-function intervalsOf(
-  calls: readonly Sample[],
-  start: number,
-  seconds: number,
-): CallStats['intervals'] {
+function intervalsOf(calls: Sample[], start: number, seconds: number): CallStats['intervals'] {
   const groups = Array.from({ length: INTERVALS }, (): Sample[] => []);
   for (const call of calls) {
-    groups[Math.floor((Date.parse(call.time) + call.duration_ms - start) / 1000 / seconds)]?.push(
-      call,
-    );
+    const endedAt = Date.parse(call.time) + call.duration_ms;
+    groups[Math.floor((endedAt - start) / 1000 / seconds)]?.push(call);
   }
   return groups.map((group, index) => {
     const durations = group

@@ -2,8 +2,8 @@ import { actorId } from '../../common/caller-ids';
 import { isExactNumber } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import { SecretMask } from '../../common/secret-mask';
-import type { LoggedCall } from '../../storage/logs/call-log.repository';
-import { newEntryId } from '../../storage/logs/log.repository';
+import type { CallEntry } from '../../storage/logs/call-log.repository';
+import { newEntryId } from '../../storage/logs/entry-id';
 import type { FinishedCall } from './finished-call';
 
 const MASK = '***';
@@ -28,23 +28,16 @@ class Redaction {
   constructor(private readonly mask: SecretMask | undefined) {}
 
   text(text: string, limit: number): string {
-    let masked = text.slice(0, MAX_SCANNED);
-    if (this.mask) masked = this.mask.text(masked);
-    if (masked.includes('box_') || masked.includes('://'))
-      masked = masked.replace(SECRET_TEXT, MASK);
-    return masked.length > limit || text.length > MAX_SCANNED
-      ? `${masked.slice(0, limit)}…`
-      : masked;
+    const scanned = text.slice(0, MAX_SCANNED);
+    const masked = (this.mask?.text(scanned) ?? scanned).replace(SECRET_TEXT, MASK);
+    const isCut = masked.length > limit || text.length > MAX_SCANNED;
+    return isCut ? `${masked.slice(0, limit)}…` : masked;
   }
 
   /** For what the tool said, which may repeat a secret argument. */
   echo(text: string, limit: number): string {
-    return this.text(
-      this.hidden.length > 0
-        ? new SecretMask(this.hidden).text(text.slice(0, MAX_SCANNED + 1))
-        : text,
-      limit,
-    );
+    if (this.hidden.length === 0) return this.text(text, limit);
+    return this.text(new SecretMask(this.hidden).text(text.slice(0, MAX_SCANNED + 1)), limit);
   }
 
   value(value: unknown, depth: number, unlogged: readonly string[] = []): unknown {
@@ -68,11 +61,8 @@ class Redaction {
     for (const [key, member] of Object.entries(isObject(value) ? value : {})) {
       const isSecret = member !== null && (unlogged.includes(key) || SECRET_NAME.test(key));
       if (isSecret) this.hide(member);
-      if (this.room > 0)
-        members.push([
-          this.counted(key, MAX_NAME),
-          isSecret ? MASK : this.value(member, depth + 1),
-        ]);
+      if (this.room <= 0) continue;
+      members.push([this.counted(key, MAX_NAME), isSecret ? MASK : this.value(member, depth + 1)]);
     }
     return Object.fromEntries(members);
   }
@@ -91,7 +81,7 @@ class Redaction {
 }
 
 /** Results are never kept: they are the caller's data, and may be large. */
-export function callEntryOf(finished: FinishedCall, mask: SecretMask | undefined): LoggedCall {
+export function callEntryOf(finished: FinishedCall, mask: SecretMask | undefined): CallEntry {
   const { call, source, outcome, error, durationMs, endedAt } = finished;
   const redaction = new Redaction(mask);
   const args = redaction.value(call.args, 0, source?.unlogged);

@@ -3,8 +3,8 @@ import { SecretMask } from '../../common/secret-mask';
 import { SerialTask } from '../../common/serial-task';
 import { within } from '../../common/within';
 import { Settings } from '../../config/settings';
-import { auditEvent, AuditRepository } from '../../storage/logs/audit.repository';
-import { CallLogRepository, type LoggedCall } from '../../storage/logs/call-log.repository';
+import { AuditRepository, newAuditEntry } from '../../storage/logs/audit.repository';
+import { type CallEntry, CallLogRepository } from '../../storage/logs/call-log.repository';
 import { UnstorableError } from '../../storage/store.errors';
 import { MetricsService } from '../metrics/metrics.service';
 import { callEntryOf } from './call-entry';
@@ -25,7 +25,7 @@ export class CallLogService {
   private readonly writes = new SerialTask(() => this.write());
   private readonly batches = new SerialTask(() => this.prepareBatch());
   private readonly finished: FinishedCall[] = [];
-  private unwritten: LoggedCall[] = [];
+  private unwritten: CallEntry[] = [];
   private mask?: SecretMask;
   private batchTimer?: NodeJS.Timeout;
   private retryTimer?: NodeJS.Timeout;
@@ -56,15 +56,12 @@ export class CallLogService {
 
   /** For a tool that changes what only an admin may. It has done so by now, so this never rejects. */
   async audit(finished: FinishedCall, target: string): Promise<void> {
-    const { call } = finished;
-    const details = callEntryOf(finished, this.mask).arguments as object;
-    const event = auditEvent(call.caller, `tool.${call.name}`, this.mask?.text(target) ?? target, {
-      details,
-    });
-    await within(FLUSH_WAIT_MS, this.auditTrail.append([event])).catch((error: Error) =>
-      this.logger.error(
-        `The audit trail lacks ${call.name} by ${call.caller.id}: ${error.message}`,
-      ),
+    const { name, caller } = finished.call;
+    const details = callEntryOf(finished, this.mask).arguments as Record<string, unknown>;
+    const masked = this.mask?.text(target) ?? target;
+    const entry = newAuditEntry(caller, `tool.${name}`, masked, { details });
+    await within(FLUSH_WAIT_MS, this.auditTrail.append([entry])).catch((error: Error) =>
+      this.logger.error(`The audit trail lacks ${name} by ${caller.id}: ${error.message}`),
     );
   }
 
@@ -105,7 +102,7 @@ export class CallLogService {
   }
 
   /** Takes each part off the list once it is written. One that is refused is halved, to find the entry at fault. */
-  private async append(parts: LoggedCall[][]): Promise<void> {
+  private async append(parts: CallEntry[][]): Promise<void> {
     for (let part = parts[0]; part; part = parts[0]) {
       try {
         await this.calls.append(part);

@@ -1,7 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-
-export const OUTCOMES = ['ok', 'error', 'cancelled', 'refused'] as const;
-export type Outcome = (typeof OUTCOMES)[number];
+import type { Outcome } from '../../storage/logs/call-log.repository';
 
 /** All that is known of a call as it ends. Nothing is done with it on the call's own path. */
 export interface FinishedCall {

@@ -35,7 +35,8 @@ export class MetricsService {
   /** `name` is absent where the caller named something that it cannot see. */
   observe(name: string | undefined, outcome: string, durationMs: number): void {
     if (name !== undefined && this.tools.size < MAX_TOOL_LABELS) this.tools.add(name);
-    const tool = name === undefined ? '(unknown)' : this.tools.has(name) ? name : '(other)';
+    let tool = name ?? '(unknown)';
+    if (name !== undefined && !this.tools.has(name)) tool = '(other)';
     this.calls.inc({ tool, outcome });
     if (outcome !== 'refused') this.durations.observe({ tool }, durationMs / 1000);
   }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { tryExactJson } from '../../common/exact-json';
 import { decodeText, parseEntries } from '../file/store-text';
-import type { AuditEvent } from '../logs/audit.repository';
+import type { AuditEntry } from '../logs/audit.repository';
 import { RECORD_KINDS } from '../records/record-kinds';
 import type { Declaration } from '../uploads/stored-upload';
 
@@ -23,7 +23,7 @@ export interface BackedUpEntry {
 }
 
 export type BackupItem =
-  BackedUpEntry | { readonly audit: AuditEvent } | Extract<z.output<typeof item>, { kind: string }>;
+  BackedUpEntry | { readonly audit: AuditEntry } | Extract<z.output<typeof item>, { kind: string }>;
 
 /** One JSON value to a line. The last line counts the items, so a backup that was cut short is told. */
 export function* formatBackup(items: readonly BackupItem[]): Iterable<string> {
@@ -36,11 +36,9 @@ export function* formatBackup(items: readonly BackupItem[]): Iterable<string> {
 export function parseBackup(bytes: Buffer): BackupItem[] {
   const text = decodeText(bytes);
   if (text.trimStart().startsWith('[')) return parseToolFile(bytes);
-  const [first, ...lines] = text
-    .split(/\r\n?|\n/)
-    .flatMap((line, index) =>
-      line.trim() ? [{ number: index + 1, value: tryExactJson(line) }] : [],
-    );
+  const [first, ...lines] = text.split(/\r\n?|\n/).flatMap((line, index) => {
+    return line.trim() ? [{ number: index + 1, value: tryExactJson(line) }] : [];
+  });
   if (!first) throw new Error(`${UNKNOWN_KIND}: it is empty`);
   const format = header.safeParse(first.value).data?.mcp_box_backup;
   if (format === undefined) {

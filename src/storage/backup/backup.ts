@@ -33,11 +33,7 @@ export async function exportStore(store: Store): Promise<BackupItem[]> {
   return [...stored, ...trail.reverse().map((audit) => ({ audit }))];
 }
 
-export interface ImportReport {
-  added: number;
-  replaced: number;
-  unchanged: number;
-}
+export type ImportReport = Record<'added' | 'replaced' | 'unchanged', number>;
 
 /** Adds a backup to what the store holds, whole or not at all. Doing it twice changes nothing. */
 export async function importBackup(
@@ -46,10 +42,7 @@ export async function importBackup(
   replace: boolean,
 ): Promise<ImportReport> {
   // An older backup must not bring back a key that has been revoked since.
-  const revocations = await store.audit.query({
-    ...EVERY_ENTRY,
-    filter: { action: 'key.revoke' },
-  });
+  const revocations = await store.audit.query({ ...EVERY_ENTRY, filter: { action: 'key.revoke' } });
   const revoked = new Set(revocations.map(({ target }) => target));
   const records = items
     .filter((item) => 'kind' in item)
@@ -63,13 +56,10 @@ export async function importBackup(
       tx.audit({ id: ADMIN_ID }, 'store.import', '', { details: report });
     }
     if (replace || conflicts.length === 0) return report;
-    const more =
-      conflicts.length > MAX_NAMED_CONFLICTS
-        ? `, and ${conflicts.length - MAX_NAMED_CONFLICTS} more`
-        : '';
+    const named = conflicts.splice(0, MAX_NAMED_CONFLICTS);
+    if (conflicts.length > 0) named.push(`and ${conflicts.length} more`);
     throw new Error(
-      `Nothing was imported: ${store.description} has other contents for ${conflicts.slice(0, MAX_NAMED_CONFLICTS).join(', ')}${more}. ` +
-        'Add --replace to overwrite those.',
+      `Nothing was imported: ${store.description} has other contents for ${named.join(', ')}. Add --replace to overwrite those.`,
     );
   });
   await importTrail(store.audit, items);
@@ -96,13 +86,9 @@ class Merge {
 
   addEntries(items: readonly BackedUpEntry[]): void {
     const { current } = this.tx;
-    const incoming = classifyEntries(
-      items.map(({ entry }) => entry),
-      { container: 'the backup', label: String },
-    );
-    const uploadAt = new Map(
-      incoming.uploads.map((each) => [incoming.indexes.get(each.name), each]),
-    );
+    const entries = items.map(({ entry }) => entry);
+    const { uploads, indexes } = classifyEntries(entries, 'the backup', String);
+    const uploadAt = new Map(uploads.map((each) => [indexes.get(each.name), each]));
     const served = new Set(current.indexes.values());
     const odd = current.entries.filter((_, index) => !served.has(index));
 
@@ -145,8 +131,8 @@ class Merge {
   }
 
   private isChange(old: unknown, value: unknown, label: string): boolean {
-    const outcome =
-      old === undefined ? 'added' : isDeepStrictEqual(old, value) ? 'unchanged' : 'replaced';
+    let outcome: keyof ImportReport = isDeepStrictEqual(old, value) ? 'unchanged' : 'replaced';
+    if (old === undefined) outcome = 'added';
     this.report[outcome]++;
     if (outcome === 'replaced') this.conflicts.push(label);
     return outcome !== 'unchanged';

@@ -1,26 +1,16 @@
 import { appendFile, readdir, readFile, rm, stat, truncate } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { ignoreMissing, makeDirectory } from '../../common/disk';
 import { DAY_MS } from '../../common/durations';
 import { tryExactJson } from '../../common/exact-json';
-import {
-  idAt,
-  type LogEntry,
-  type LogQuery,
-  type LogRepository,
-  type Retention,
-} from '../logs/log.repository';
+import { idAt } from '../logs/entry-id';
+import type { LogEntry, LogQuery, LogRepository, Retention } from '../logs/log.repository';
 
 const SEGMENT_BYTES = 512 * 1024;
 /** A file's time comes from a coarser clock than an id's. */
 const CLOCK_SLACK_MS = 2000;
 
-interface Segment {
-  readonly path: string;
-  readonly firstId: string;
-  readonly size: number;
-  readonly writtenAt: number;
-}
+type Segment = Readonly<{ path: string; firstId: string; size: number; writtenAt: number }>;
 
 /** JSON Lines in small files. Each process writes its own, so none needs a lock and each is in order. */
 export class FileLogRepository<Entry extends LogEntry> implements LogRepository<Entry> {
@@ -80,26 +70,19 @@ export class FileLogRepository<Entry extends LogEntry> implements LogRepository<
   /** The one written last comes first. */
   private async segments(): Promise<Segment[]> {
     const names = (await readdir(this.directory).catch(ignoreMissing)) ?? [];
-    const segments = await Promise.all(
-      names
-        .filter((name) => name.endsWith('.jsonl'))
-        .map(async (name) => {
-          const path = join(this.directory, name);
-          const stats = await stat(path).catch(ignoreMissing);
-          const firstId = name.slice(0, -'.jsonl'.length);
-          return stats ? [{ path, firstId, size: stats.size, writtenAt: stats.mtimeMs }] : [];
-        }),
-    );
-    return segments
-      .flat()
-      .sort((a, b) => b.writtenAt - a.writtenAt || (a.firstId < b.firstId ? 1 : -1));
+    const segments: Segment[] = [];
+    const add = async (name: string): Promise<void> => {
+      const [path, firstId] = [join(this.directory, name), basename(name, '.jsonl')];
+      const stats = await stat(path).catch(ignoreMissing);
+      if (stats) segments.push({ path, firstId, size: stats.size, writtenAt: stats.mtimeMs });
+    };
+    await Promise.all(names.filter((name) => name.endsWith('.jsonl')).map(add));
+    return segments.sort((a, b) => b.writtenAt - a.writtenAt || (a.firstId < b.firstId ? 1 : -1));
   }
 }
 
-function newestIn<Entry extends LogEntry>(
-  text: string,
-  { filter, after = '', before, limit }: LogQuery,
-): Entry[] {
+function newestIn<Entry extends LogEntry>(text: string, query: LogQuery): Entry[] {
+  const { filter, after = '', before, limit } = query;
   const wanted = Object.entries(filter).filter(([, value]) => value !== undefined);
   // Most lines are ruled out without being parsed.
   const marks = wanted.map(([key, value]) => `"${key}":${JSON.stringify(value)}`);

@@ -28,7 +28,7 @@ export class FileUploadsRepository extends UploadsRepository {
   }
 
   saveDeclaration(key: string, declaration: Declaration): Promise<void> {
-    return this.file.inTurn(() => this.writeDeclaration(key, declaration));
+    return this.file.enqueue(() => this.writeDeclaration(key, declaration));
   }
 
   async writeDeclaration(key: string, declaration: Declaration): Promise<void> {
@@ -64,7 +64,7 @@ export class FileUploadsRepository extends UploadsRepository {
   }
 
   protected readEntries(): Promise<Entries> {
-    return this.file.inTurn(async () => this.withDeclarations(await this.file.read()));
+    return this.file.enqueue(async () => this.withDeclarations(await this.file.read()));
   }
 
   /** The checksum shows a torn or damaged file, which counts as no file. */
@@ -72,9 +72,8 @@ export class FileUploadsRepository extends UploadsRepository {
     try {
       const text = readFileSync(join(this.directory, fileName(key)), 'utf8');
       const file = parseExactJson(text) as { checksum: string; declaration: Declaration };
-      return file.checksum === sha256(JSON.stringify(file.declaration))
-        ? file.declaration
-        : undefined;
+      const isWhole = file.checksum === sha256(JSON.stringify(file.declaration));
+      return isWhole ? file.declaration : undefined;
     } catch {
       return undefined;
     }

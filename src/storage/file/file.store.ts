@@ -3,7 +3,7 @@ import { Logger } from '@nestjs/common';
 import pLimit from 'p-limit';
 import { removeAbandonedDrafts, versionOf } from '../../common/disk';
 import type { Settings } from '../../config/settings';
-import type { AuditEvent, AuditRepository } from '../logs/audit.repository';
+import type { AuditEntry, AuditRepository } from '../logs/audit.repository';
 import type { CallLogRepository } from '../logs/call-log.repository';
 import { RECORD_KINDS, RECORD_REPOSITORIES } from '../records/record-kinds';
 import type { RecordsFactory } from '../records/record.repository';
@@ -48,7 +48,7 @@ export class FileStore extends Store {
   }
 
   transaction<Result>(work: Work<Result>): Promise<Result> {
-    return this.file.inTurn(async () => {
+    return this.file.enqueue(async () => {
       await (this.draftsRemoved ??= this.removeDrafts());
       let tx!: Transaction, result!: Result;
       await this.file.update(async (current) => {
@@ -75,7 +75,7 @@ export class FileStore extends Store {
   /** Waits for the operations that have begun. */
   close(): Promise<void> {
     clearInterval(this.poller);
-    return this.file.inTurn(() => undefined);
+    return this.file.enqueue(() => undefined);
   }
 
   protected lookForChanges(): void {
@@ -98,24 +98,19 @@ export class FileStore extends Store {
   }
 
   /** The change has been made by now, so a failure here is not its failure. */
-  private async appendToAudit(event: AuditEvent): Promise<void> {
-    await this.audit
-      .append([event])
-      .catch((error: Error) =>
-        this.logger.error(
-          `The audit trail lacks ${event.action} of "${event.target}" by ${event.caller}: ${error.message}`,
-        ),
-      );
+  private async appendToAudit(event: AuditEntry): Promise<void> {
+    const change = `${event.action} of "${event.target}" by ${event.caller}`;
+    await this.audit.append([event]).catch((error: Error) => {
+      this.logger.error(`The audit trail lacks ${change}: ${error.message}`);
+    });
   }
 
   /** Under the lock, as another process writes a declaration just before its entry. */
   private async dropUnusedDeclarations(): Promise<void> {
-    try {
-      await this.file.update((current) =>
-        this.uploads.dropUnusedDeclarations(current).then(() => undefined),
-      );
-    } catch (error) {
-      this.logger.warn(`Unused declarations stay until the next removal: ${String(error)}`);
-    }
+    await this.file
+      .update((current) => this.uploads.dropUnusedDeclarations(current))
+      .catch((error) => {
+        this.logger.warn(`Unused declarations stay until the next removal: ${String(error)}`);
+      });
   }
 }

@@ -13,8 +13,8 @@ const REMEDIES: Readonly<Record<string, string>> = {
   EDQUOT: 'Free some disk space.',
 };
 
-/** Returns the entries to write, or undefined to leave the file as it is. It may be run again. */
-type Edit = (current: Entries) => Promise<readonly unknown[] | undefined>;
+/** Returns the entries to write, or nothing to leave the file as it is. It may be run again. */
+type Edit = (current: Entries) => Promise<readonly unknown[] | void>;
 
 /** `mcp-tool.json`, which other processes and people write too. */
 export class StoreFile {
@@ -24,7 +24,7 @@ export class StoreFile {
   constructor(readonly path: string) {}
 
   /** Runs this process's operations one after another, and explains the system's errors. */
-  inTurn<T>(operation: () => T | Promise<T>): Promise<T> {
+  enqueue<T>(operation: () => T | Promise<T>): Promise<T> {
     return this.queue(operation).catch((error: unknown) => {
       const code = errorCode(error);
       if (code === undefined) throw error;
@@ -46,7 +46,7 @@ export class StoreFile {
     await makeDirectory(dirname(this.path));
     return updateFile(this.path, async () => {
       const entries = await edit(await this.read());
-      return entries && formatEntries(entries);
+      return entries ? formatEntries(entries) : undefined;
     }).catch((error: unknown) => {
       throw error instanceof FileBusyError ? new StoreUnavailableError(error.message) : error;
     });
@@ -54,11 +54,7 @@ export class StoreFile {
 
   private parse(bytes: Buffer): Entries {
     try {
-      const entries = parseEntries(bytes);
-      return classifyEntries(entries, {
-        container: this.path,
-        label: (index) => `entry ${index + 1}`,
-      });
+      return classifyEntries(parseEntries(bytes), this.path, (index) => `entry ${index + 1}`);
     } catch (error) {
       if (!(error instanceof CorruptTextError)) throw error;
       throw new StoreUnavailableError(

@@ -1,17 +1,20 @@
-import { type LogEntry, LogRepository } from './log.repository';
+import { z } from 'zod';
+import { logEntry, LogRepository } from './log.repository';
 
-export interface LoggedCall extends LogEntry {
-  readonly time: string;
-  readonly call_id: string;
-  readonly caller: string;
-  readonly caller_name?: string;
-  readonly tool: string;
-  readonly version?: number;
-  readonly outcome: 'ok' | 'error' | 'cancelled' | 'refused';
-  readonly duration_ms: number;
-  readonly arguments: unknown;
-  readonly error?: string;
-  readonly output?: string;
-}
+export const OUTCOMES = ['ok', 'error', 'cancelled', 'refused'] as const;
+export type Outcome = (typeof OUTCOMES)[number];
 
-export abstract class CallLogRepository extends LogRepository<LoggedCall> {}
+export const callEntry = logEntry.extend({
+  call_id: z.string(),
+  parent_id: z.string().optional().describe('The call_id of the call that made this one'),
+  tool: z.string(),
+  upload: z.string().optional(),
+  outcome: z.enum(OUTCOMES),
+  duration_ms: z.number(),
+  arguments: z.unknown(),
+  error: z.string().optional(),
+  output: z.string().optional().describe('What it printed'),
+});
+export type CallEntry = z.output<typeof callEntry>;
+
+export abstract class CallLogRepository extends LogRepository<CallEntry> {}

@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { z } from 'zod';
 
 /** The fields of an entry by which a log can be filtered. */
 export const LOG_FILTERS = [
@@ -17,6 +17,15 @@ export interface LogEntry extends LogFilter {
   /** From `newEntryId`, so entries sort by the time at which they were made. */
   readonly id: string;
 }
+
+/** The fields that the entries of both logs have. The admin API shows entries as they are stored. */
+export const logEntry = z.object({
+  id: z.string(),
+  time: z.string(),
+  caller: z.string(),
+  caller_name: z.string().optional(),
+  version: z.int().optional(),
+});
 
 export interface LogQuery {
   readonly filter: LogFilter;
@@ -39,23 +48,4 @@ export abstract class LogRepository<Entry extends LogEntry> {
   /** The newest that match, newest first. */
   abstract query(query: LogQuery): Promise<Entry[]>;
   abstract prune(retention: Retention): Promise<void>;
-}
-
-const TIME_DIGITS = 9;
-const PROCESS_MARK = randomBytes(3).toString('hex');
-let lastTime = 0;
-let sequence = 0;
-
-/** Where the ids of this moment start. */
-export function idAt(time: number): string {
-  return Math.max(0, Math.floor(time)).toString(36).padStart(TIME_DIGITS, '0');
-}
-
-/** Unique across servers, and rising within one even where the clock is set back. */
-export function newEntryId(now = Date.now()): string {
-  if (now > lastTime) {
-    lastTime = now;
-    sequence = 0;
-  }
-  return idAt(lastTime) + PROCESS_MARK + (sequence++).toString(36).padStart(5, '0');
 }

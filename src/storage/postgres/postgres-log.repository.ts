@@ -1,8 +1,8 @@
 import { And, type EntityManager, JsonContains, LessThan, MoreThan } from 'typeorm';
 import { DAY_MS } from '../../common/durations';
 import { parseExactJson } from '../../common/exact-json';
+import { idAt } from '../logs/entry-id';
 import {
-  idAt,
   LOG_FILTERS,
   type LogEntry,
   type LogFilter,

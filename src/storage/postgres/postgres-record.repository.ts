@@ -1,4 +1,4 @@
-import type { EntityManager, Repository } from 'typeorm';
+import type { EntityManager } from 'typeorm';
 import type { z } from 'zod';
 import { parseExactJson } from '../../common/exact-json';
 import { RecordRepository } from '../records/record.repository';
@@ -7,10 +7,8 @@ import type { Database } from './database';
 import { RecordEntity } from './entities';
 import { fitsColumn } from './row-entry';
 
-export async function writeRecord(
-  manager: EntityManager,
-  { kind, id, value }: RecordChange,
-): Promise<void> {
+export async function writeRecord(manager: EntityManager, change: RecordChange): Promise<void> {
+  const { kind, id, value } = change;
   const records = manager.getRepository(RecordEntity);
   if (value === undefined) await records.delete({ kind, id });
   else await records.upsert({ kind, id, value: JSON.stringify(value) }, ['kind', 'id']);
@@ -27,26 +25,21 @@ export class PostgresRecordRepository<Value> extends RecordRepository<Value> {
 
   async ids(tx?: Transaction): Promise<string[]> {
     const options = { where: { kind: this.kind }, select: { kind: true, id: true } };
-    const rows = await this.query(tx, (records) => records.find(options));
+    const rows = await this.database.read((manager) => manager.find(RecordEntity, options), tx);
     return rows.map(({ id }) => id).sort();
   }
 
   protected async read(id: string, tx?: Transaction): Promise<unknown> {
     if (!fitsColumn(id)) return undefined;
-    const row = await this.query(tx, (records) => records.findOneBy({ kind: this.kind, id }));
+    const where = { kind: this.kind, id };
+    const row = await this.database.read((manager) => manager.findOneBy(RecordEntity, where), tx);
     return row ? parseExactJson(row.value) : undefined;
   }
 
   protected async readAll(tx?: Transaction): Promise<[string, unknown][]> {
-    const rows = await this.query(tx, (records) => records.findBy({ kind: this.kind }));
+    const { kind } = this;
+    const rows = await this.database.read((manager) => manager.findBy(RecordEntity, { kind }), tx);
     rows.sort((a, b) => (a.id < b.id ? -1 : 1));
     return rows.map(({ id, value }) => [id, parseExactJson(value)]);
-  }
-
-  private query<Result>(
-    tx: Transaction | undefined,
-    use: (records: Repository<RecordEntity>) => Promise<Result>,
-  ): Promise<Result> {
-    return this.database.read((manager) => use(manager.getRepository(RecordEntity)), tx);
   }
 }

@@ -15,10 +15,7 @@ import { fitsColumn, toEntry, toRow } from './row-entry';
 const MAX_ID_LENGTH = 500;
 
 /** `revision` comes from xmin, the transaction that last wrote a row. It shows a change without the row. */
-interface Listed {
-  readonly id: string;
-  readonly revision: string;
-}
+type Listed = Readonly<{ id: string; revision: string }>;
 
 type Cache<Value> = ReadonlyMap<string, { readonly revision: string; readonly value: Value }>;
 
@@ -50,7 +47,8 @@ export class PostgresUploadsRepository extends UploadsRepository {
     const rows = [...cached.values()].map(({ value }) => value);
     const entries = classifyEntries(
       rows.map(({ entry }) => entry),
-      { container: 'agents_mcp_box', label: (index) => `row ${JSON.stringify(rowIds[index])}` },
+      'agents_mcp_box',
+      (index) => `row ${JSON.stringify(rowIds[index])}`,
     );
     const uploads = entries.uploads.map((upload) => {
       const row = rows[entries.indexes.get(upload.name) ?? -1];
@@ -164,13 +162,9 @@ function parseDeclaration(text: string): Declaration | undefined {
   return Array.isArray(parsed?.tools) && Array.isArray(parsed.pins) ? parsed : undefined;
 }
 
-async function writeDeclaration(
-  manager: EntityManager,
-  key: string,
-  declaration: Declaration,
-): Promise<void> {
-  const row = { code_hash: sha256(key), declaration: JSON.stringify(declaration) };
-  await manager.getRepository(DeclarationEntity).upsert(row, ['code_hash']);
+async function writeDeclaration(to: EntityManager, key: string, value: Declaration): Promise<void> {
+  const row = { code_hash: sha256(key), declaration: JSON.stringify(value) };
+  await to.getRepository(DeclarationEntity).upsert(row, ['code_hash']);
 }
 
 /** The id that the entry had in another database, or else its name, which older scripts expect. */

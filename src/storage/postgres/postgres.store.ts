@@ -2,7 +2,7 @@ import type { EntityManager } from 'typeorm';
 import { errorCode } from '../../common/disk';
 import { within } from '../../common/within';
 import type { Settings } from '../../config/settings';
-import type { AuditEvent } from '../logs/audit.repository';
+import type { AuditEntry } from '../logs/audit.repository';
 import type { CallLogRepository } from '../logs/call-log.repository';
 import type { RecordsFactory } from '../records/record.repository';
 import { Store } from '../store';
@@ -36,7 +36,7 @@ export class PostgresStore extends Store {
   readonly records: RecordsFactory;
   readonly uploads: PostgresUploadsRepository;
   readonly callLog: CallLogRepository;
-  readonly audit: PostgresLogRepository<AuditEvent>;
+  readonly audit: PostgresLogRepository<AuditEntry>;
   private readonly feed: ChangeFeed;
 
   static async open(settings: Settings['storage']): Promise<PostgresStore> {

@@ -1,10 +1,7 @@
 import type { z } from 'zod';
 import type { Transaction } from '../transaction';
 
-export type RecordsFactory = <Value>(
-  kind: string,
-  schema: z.ZodType<Value>,
-) => RecordRepository<Value>;
+export type RecordsFactory = <T>(kind: string, schema: z.ZodType<T>) => RecordRepository<T>;
 
 /** JSON values of one kind, by id. A value that does not fit the schema is kept, but never returned. */
 export abstract class RecordRepository<Value> {

@@ -10,7 +10,7 @@ export interface Entries {
   /** Where each upload stands in `entries`, by name. */
   readonly indexes: ReadonlyMap<string, number>;
   /** One sentence for each entry that is kept but cannot be served, such as one with no code. */
-  readonly oddEntries: readonly string[];
+  readonly problems: readonly string[];
 }
 
 export interface EntryChange {
@@ -46,20 +46,18 @@ export function applyToEntries(
   return changed.filter((entry) => entry !== undefined);
 }
 
-/** How a store's messages speak of an entry: `entry 3`, of `/srv/box/config/mcp-tool.json`. */
-export interface EntryNames {
-  readonly container: string;
-  label(index: number): string;
-}
-
-/** Tells the entries that can be served from those that can only be kept. */
-export function classifyEntries(entries: readonly unknown[], names: EntryNames): Entries {
+/** Tells the entries that can be served from those that can only be kept. Messages name one by `labelOf` its index. */
+export function classifyEntries(
+  entries: readonly unknown[],
+  container: string,
+  labelOf: (index: number) => string,
+): Entries {
   const uploads: UploadEntry[] = [];
   const indexes = new Map<string, number>();
-  const oddEntries: string[] = [];
+  const problems: string[] = [];
   const report = (index: number, problem: string): void => {
-    const label = names.label(index).replace(/^./, (first) => first.toUpperCase());
-    oddEntries.push(`${label} of ${names.container} is kept but not served: ${problem}.`);
+    const label = labelOf(index).replace(/^./, (first) => first.toUpperCase());
+    problems.push(`${label} of ${container} is kept but not served: ${problem}.`);
   };
   entries.forEach((entry, index) => {
     const upload = readEntry(entry);
@@ -67,12 +65,12 @@ export function classifyEntries(entries: readonly unknown[], names: EntryNames):
     const first = indexes.get(upload.name);
     if (first !== undefined) {
       const name = JSON.stringify(upload.name);
-      return report(index, `${names.label(first)} already has the name ${name}`);
+      return report(index, `${labelOf(first)} already has the name ${name}`);
     }
     indexes.set(upload.name, index);
     uploads.push(upload);
   });
-  return { entries, uploads, indexes, oddEntries };
+  return { entries, uploads, indexes, problems };
 }
 
 /** Returns the upload, or what is wrong with the entry. */

@@ -14,19 +14,26 @@ export interface Declaration {
   readonly pins: readonly string[];
 }
 
-/** What the Box keeps about an upload besides its code. It is stored as the entry's `mcp_box`. */
-export interface UploadMetadata<Policy = unknown> {
+const metadataSchema = z.object({
   /** Lasts through all versions, and ties the upload to its `/data` and its history. */
-  readonly id: string;
-  readonly version: number;
-  readonly saved_at?: string;
-  readonly saved_by?: string;
+  id: z.string().regex(/^[\da-f]{16,64}$/),
+  version: z.int().positive(),
+  saved_at: z.string().optional(),
+  saved_by: z.string().optional(),
   /** The version that a rollback brought back as this one. */
-  readonly restored_from?: number;
-  readonly disabled?: boolean;
-  readonly disabled_by?: string;
+  restored_from: z.int().optional(),
+  disabled: z.boolean().optional(),
+  disabled_by: z.string().optional(),
   /** It was imported under a policy, or restored, so it may differ from another upload of its code. */
-  readonly own_declaration?: boolean;
+  own_declaration: z.boolean().optional(),
+});
+/** An entry that was written by hand may lack any of the fields, or have others. */
+const writtenMetadata = metadataSchema.partial().loose();
+
+/** What the Box keeps about an upload besides its code. It is stored as the entry's `mcp_box`. */
+export interface UploadMetadata<Policy = unknown> extends Readonly<
+  z.output<typeof metadataSchema>
+> {
   /** Absent where it is the default. Storage does not know the rules for policies, so it checks none. */
   readonly policy?: Policy;
 }
@@ -48,23 +55,8 @@ export interface StoredUpload<Policy = unknown> extends UploadEntry {
   readonly damage?: string;
 }
 
-const metadataSchema = z.looseObject({
-  id: z
-    .string()
-    .regex(/^[\da-f]{16,64}$/)
-    .optional(),
-  version: z.int().positive().optional(),
-  saved_at: z.string().optional(),
-  saved_by: z.string().optional(),
-  restored_from: z.int().optional(),
-  disabled: z.boolean().optional(),
-  disabled_by: z.string().optional(),
-  own_declaration: z.boolean().optional(),
-  policy: z.unknown().optional(),
-});
-
 export function parseUpload(entry: UploadEntry): StoredUpload {
-  const { data, error } = metadataSchema.safeParse(entry.metadata ?? {});
+  const { data, error } = writtenMetadata.safeParse(entry.metadata ?? {});
   return {
     ...entry,
     metadata: { ...data, id: data?.id ?? historyId(entry), version: data?.version ?? 1 },

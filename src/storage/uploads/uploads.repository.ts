@@ -23,10 +23,9 @@ const KEPT_AFTER_REMOVAL_MS = 7 * DAY_MS;
  */
 const LONG_AGO = new Date(0);
 
-export interface Version extends Pick<
-  UploadMetadata,
-  'version' | 'saved_at' | 'saved_by' | 'restored_from'
-> {
+type VersionField = 'version' | 'saved_at' | 'saved_by' | 'restored_from';
+
+export interface Version extends Pick<UploadMetadata, VersionField> {
   readonly code: string;
   readonly declaration?: Declaration;
 }
@@ -66,8 +65,8 @@ export abstract class UploadsRepository {
 
   /** `list`, and a sentence for each entry that is kept but is no upload, such as one with no code. */
   async scan(tx?: Transaction): Promise<{ uploads: StoredUpload[]; problems: readonly string[] }> {
-    const { uploads, oddEntries } = await this.current(tx);
-    return { uploads: uploads.map(parseUpload), problems: oddEntries };
+    const { uploads, problems } = await this.current(tx);
+    return { uploads: uploads.map(parseUpload), problems };
   }
 
   async find(name: string, tx?: Transaction): Promise<StoredUpload | undefined> {

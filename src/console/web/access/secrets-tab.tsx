@@ -1,26 +1,27 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { path } from '../../../common/rest-client';
-import type { SecretSummary } from '../../../secrets/secrets.service';
+import type { SecretSummary } from '../../../secrets/secret.dto';
 import { api, listAll } from '../lib/api';
-import { useAction, usePaged } from '../lib/hooks';
-import { useFields } from '../lib/use-fields';
-import { Button, Field } from '../ui/controls';
-import { confirm, FormDialog } from '../ui/dialog';
-import { Await, Empty, Problem, toast } from '../ui/feedback';
-import { type Column, Pager, Table } from '../ui/layout';
+import { useAction, useFields, usePaged } from '../lib/hooks';
+import { Field } from '../ui/controls';
+import { confirm, FormDialog, type FormEvents } from '../ui/dialog';
+import { Empty, Problem, toast } from '../ui/feedback';
+import { column, type Column, PagedTable, RowButton } from '../ui/table';
 import { Chips, Time } from '../ui/text';
 import { AccessHead } from './access-head';
 
-interface DialogProps {
-  /** Empty for a new secret. */
-  replaced: string;
-  onSaved: () => void;
-  onClose: () => void;
-}
+const NO_SECRETS = (
+  <Empty icon="secret" title="No secrets yet">
+    Keep tokens and passwords out of your code. Store one here, tick it in an upload’s policy, and
+    the code finds it in <code>os.environ</code>.
+  </Empty>
+);
 
-function SecretDialog({ replaced, onSaved, onClose }: DialogProps): VNode {
+/** `replaced` is empty for a new secret. */
+function SecretDialog({ replaced, ...dialog }: FormEvents & { replaced: string }): VNode {
   const [texts, bind] = useFields({ name: replaced, value: '' });
+  const title = replaced ? `Replace ${replaced}` : 'New secret';
   const submit = async (): Promise<void> => {
     const name = texts.name.trim();
     const taken = replaced ? [] : await listAll<SecretSummary>('secrets');
@@ -30,15 +31,9 @@ function SecretDialog({ replaced, onSaved, onClose }: DialogProps): VNode {
     const value = texts.value.replace(/\n$/, '');
     await api('PUT', path`secrets/${name}`, { body: { value } });
     toast(`Saved ${name}.`);
-    onSaved();
   };
   return (
-    <FormDialog
-      title={replaced ? `Replace ${replaced}` : 'New secret'}
-      verb="Save secret"
-      submit={submit}
-      onClose={onClose}
-    >
+    <FormDialog {...dialog} title={title} verb="Save secret" submit={submit}>
       {!replaced && (
         <Field
           label="Name"
@@ -75,54 +70,27 @@ export function SecretsTab(): VNode {
     paged.reload();
   };
   const columns: Column<SecretSummary>[] = [
-    { title: 'Secret', class: 'fill', cell: ({ name }) => <strong class="mono">{name}</strong> },
-    {
-      title: 'Used by',
-      class: 'extra',
-      cell: ({ used_by }) =>
-        used_by.length > 0 ? <Chips names={used_by} /> : <span class="muted">No upload</span>,
-    },
-    { title: 'Set', class: 'extra', cell: ({ updated_at }) => <Time at={updated_at} /> },
-    {
-      title: '',
-      class: 'end',
-      cell: ({ name }) => (
-        <>
-          <Button kind="quiet" label={`Replace ${name}`} onClick={() => setEditing(name)}>
-            Replace
-          </Button>
-          <Button
-            kind="quiet"
-            label={`Delete ${name}`}
-            onClick={() => deleting.run(() => remove(name))}
-          >
-            Delete
-          </Button>
-        </>
-      ),
-    },
+    column('Secret', 'fill', ({ name }) => <strong class="mono">{name}</strong>),
+    column('Used by', 'extra', ({ used_by }) =>
+      used_by.length > 0 ? <Chips names={used_by} /> : <span class="muted">No upload</span>,
+    ),
+    column('Set', 'extra', ({ updated_at }) => <Time at={updated_at} />),
+    column('', 'end', ({ name }) => (
+      <>
+        <RowButton verb="Replace" of={name} onClick={() => setEditing(name)} />
+        <RowButton verb="Delete" of={name} onClick={() => deleting.run(() => remove(name))} />
+      </>
+    )),
   ];
   return (
     <>
       <AccessHead tab="secrets" action="New secret" onAction={() => setEditing('')} />
       <Problem error={deleting.error} />
-      <Await loaded={paged}>
-        {({ items }) =>
-          items.length > 0 ? (
-            <Table items={items} keyOf={({ name }) => name} columns={columns} />
-          ) : (
-            <Empty icon="secret" title="No secrets yet">
-              Keep tokens and passwords out of your code. Store one here, tick it in an upload’s
-              policy, and the code finds it in <code>os.environ</code>.
-            </Empty>
-          )
-        }
-      </Await>
-      <Pager paged={paged} />
+      <PagedTable paged={paged} keyField="name" columns={columns} empty={NO_SECRETS} />
       {editing !== undefined && (
         <SecretDialog
           replaced={editing}
-          onSaved={paged.reload}
+          onDone={paged.reload}
           onClose={() => setEditing(undefined)}
         />
       )}

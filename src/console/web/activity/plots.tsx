@@ -2,9 +2,8 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Query } from '../../../common/rest-client';
 import type { CallStats } from '../../../observability/activity/activity.dto';
-import { api } from '../lib/api';
 import { clockTime, duration, number } from '../lib/format';
-import { useInterval, useLoad } from '../lib/hooks';
+import { useGet, useInterval } from '../lib/hooks';
 import { Await } from '../ui/feedback';
 
 type Interval = CallStats['intervals'][number];
@@ -15,27 +14,24 @@ const HEIGHT = 100;
 /** So that one call beside thousands still shows. */
 const LEAST_BAR = 3;
 
-interface PlotProps {
+interface PlotKind {
   title: string;
-  intervals: readonly Interval[];
   /** The height of a bar, and of a darker one within it. */
   bars: (interval: Interval) => readonly [number, number?];
   /** Of all the intervals, or of the one pointed at. */
-  reading: (intervals: readonly Interval[]) => Reading;
+  reading: (intervals: readonly Interval[], stats: CallStats) => Reading;
 }
 
-function Plot({ title, intervals, bars, reading }: PlotProps): VNode {
+function Plot({ title, bars, reading, stats }: PlotKind & { stats: CallStats }): VNode {
+  const { intervals } = stats;
   const [pointed, setPointed] = useState(-1);
   const top = Math.max(...intervals.map((interval) => bars(interval)[0]));
   const one = intervals[pointed];
-  const [headline, caption] = reading(one ? [one] : intervals);
+  const [headline, caption] = reading(one ? [one] : intervals, stats);
   const bar = (value: number, index: number, kind: string): VNode | false => {
     const height = Math.max(LEAST_BAR, (value / top) * HEIGHT);
-    return (
-      value > 0 && (
-        <rect class={kind} x={index + 0.12} y={HEIGHT - height} width={0.76} height={height} />
-      )
-    );
+    const box = { x: index + 0.12, y: HEIGHT - height, width: 0.76, height };
+    return value > 0 && <rect class={kind} {...box} />;
   };
   return (
     <figure class={`panel plot ${title.toLowerCase()}`} aria-label={title}>
@@ -93,34 +89,22 @@ function latencyReading(intervals: readonly Interval[]): Reading {
   return [duration(last.p50_ms ?? 0), `${median}, p95 ${duration(last.p95_ms ?? 0)}`];
 }
 
+const PLOTS: PlotKind[] = [
+  { title: 'Calls', bars: ({ calls }) => [calls], reading: callReading },
+  { title: 'Errors', bars: ({ errors }) => [errors], reading: errorReading },
+  { title: 'Latency', bars: (at) => [at.p95_ms ?? 0, at.p50_ms ?? 0], reading: latencyReading },
+];
+
 export function Plots({ query }: { query: Query }): VNode {
-  const loaded = useLoad(
-    (signal) => api<CallStats>('GET', 'calls/stats', { query, signal }),
-    [JSON.stringify(query)],
-  );
+  const loaded = useGet<CallStats>('calls/stats', query);
   useInterval(loaded.reload, REFRESH_MS, !loaded.loading);
   return (
     <Await loaded={loaded}>
       {(stats) => (
         <div class="plots">
-          <Plot
-            title="Calls"
-            intervals={stats.intervals}
-            bars={({ calls }) => [calls]}
-            reading={(intervals) => callReading(intervals, stats)}
-          />
-          <Plot
-            title="Errors"
-            intervals={stats.intervals}
-            bars={({ errors }) => [errors]}
-            reading={errorReading}
-          />
-          <Plot
-            title="Latency"
-            intervals={stats.intervals}
-            bars={({ p95_ms, p50_ms }) => [p95_ms ?? 0, p50_ms ?? 0]}
-            reading={latencyReading}
-          />
+          {PLOTS.map((kind) => (
+            <Plot {...kind} stats={stats} />
+          ))}
         </div>
       )}
     </Await>

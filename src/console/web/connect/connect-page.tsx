@@ -1,18 +1,18 @@
-import type { ComponentChildren, VNode } from 'preact';
+import { signal } from '@preact/signals';
+import type { RenderableProps, VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
 import { CLIENTS, type ClientSetting, clientSettings } from '../../../common/client-settings';
 import { json } from '../lib/format';
-import { Shared, useShared } from '../lib/shared';
 import { href } from '../router';
 import { Field } from '../ui/controls';
 import { PageHead, Panel, Tabs } from '../ui/layout';
 import { TextBlock } from '../ui/text';
 
 /** The key to show in the settings. It is forgotten on leaving the page. */
-export const keyToConnect = new Shared('');
+export const keyToConnect = signal('');
 
-function Way(props: { title: string; setting: ClientSetting; children: ComponentChildren }): VNode {
+function Transport(props: RenderableProps<{ title: string; setting: ClientSetting }>): VNode {
   const { where, settings, command } = props.setting;
   return (
     <Panel title={props.title}>
@@ -26,8 +26,8 @@ function Way(props: { title: string; setting: ClientSetting; children: Component
 }
 
 export function ConnectPage({ client, about }: { client?: string; about: About }): VNode {
-  const key = useShared(keyToConnect);
-  useEffect(() => () => keyToConnect.set(''), []);
+  const key = keyToConnect.value;
+  useEffect(() => () => void (keyToConnect.value = ''), []);
   const all = clientSettings(about, key.trim());
   const shown = CLIENTS.find((name) => name === client) ?? CLIENTS[0];
   const { http, stdio } = all[shown];
@@ -52,24 +52,24 @@ export function ConnectPage({ client, about }: { client?: string; about: About }
         tabs={CLIENTS.map((name) => [href('connect', name), all[name].title])}
       />
       <div class="split even">
-        <Way title="Over HTTP" setting={http}>
+        <Transport title="Over HTTP" setting={http}>
           <Field
             label="Key"
             note={about.needs_key ? undefined : 'optional'}
             placeholder="Paste one to fill it in below"
             hint={hint}
             value={key}
-            onChange={(typed) => keyToConnect.set(typed)}
+            onChange={(typed) => (keyToConnect.value = typed)}
           />
-        </Way>
+        </Transport>
         {stdio && (
-          <Way title="Over stdio" setting={stdio}>
+          <Transport title="Over stdio" setting={stdio}>
             <p class="muted">
               For a client on the server’s own machine. It starts a process of its own, with the
               same tools and an admin’s rights. Settings such as the database’s must be in the .env
               of the server’s home.
             </p>
-          </Way>
+          </Transport>
         )}
       </div>
     </>

@@ -2,26 +2,95 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
 import type { Source, SourceStatus } from '../../../llms/sources/source';
-import { callForData } from '../lib/api';
-import { useAction, useLoad } from '../lib/hooks';
-import { useFields } from '../lib/use-fields';
-import { Button, Field } from '../ui/controls';
-import { confirm, FormDialog } from '../ui/dialog';
-import { Await, Badge, Empty, Problem } from '../ui/feedback';
-import { type Column, PageHead, Table } from '../ui/layout';
-import { ToolsetOff } from '../ui/toolset-off';
-import { DocSearch } from './doc-search';
+import { callForData, callTool } from '../lib/api';
+import { useAction, useFields, useLoad } from '../lib/hooks';
+import { Button, Control, Field, Form, Search } from '../ui/controls';
+import { confirm, Dialog, FormDialog, type FormEvents } from '../ui/dialog';
+import { Await, Badge, Empty, Problem, ToolsetOff } from '../ui/feedback';
+import { Icon } from '../ui/icon';
+import { PageHead } from '../ui/layout';
+import { column, type Column, RowButton, Table } from '../ui/table';
+import { TextBlock } from '../ui/text';
 
 const TONES = { ok: 'good', unavailable: 'bad', stub: 'warn' } as const;
 const ABOUT = 'Current documentation for agents, from sites that publish an llms.txt.';
 
 type Listing = { sources: (Source & SourceStatus)[] };
 
-function AddSourceDialog(props: { onAdded: () => void; onClose: () => void }): VNode {
-  const [source, bind] = useFields({ domain: '', covers: '' });
-  const submit = (): Promise<void> => callForData('llms_add_source', source).then(props.onAdded);
+/** An entry of `llms_search`'s answer, which is written for a model. */
+const HIT = /^- \[(.*?)\]\((?:<(\S+?)>|([^\s)]+))\)(?:: (.*))?\n {2}In: (.*)$/gm;
+
+const SCOPES = [
+  ['index', 'Titles'],
+  ['full', 'Full text'],
+] as const;
+
+type Opened = { title: string; url: string };
+
+function Reader({ title, url, onClose }: Opened & { onClose: () => void }): VNode {
+  const page = useLoad(() => callTool('llms_fetch', { url }), []);
   return (
-    <FormDialog title="Add a source" verb="Add source" submit={submit} onClose={props.onClose}>
+    <Dialog wide title={title} onClose={onClose}>
+      <Await loaded={page}>
+        {({ text }) => <TextBlock label="As a model reads it" text={text} />}
+      </Await>
+    </Dialog>
+  );
+}
+
+function Answer({ text }: { text: string }): VNode {
+  const [opened, setOpened] = useState<Opened>();
+  const hits = [...text.matchAll(HIT)];
+  if (!hits[0]) return <TextBlock label="Answer" text={text} />;
+  return (
+    <>
+      <div class="cards panel">
+        {hits.map(([, title = '', quoted = '', url = quoted, about, place]) => (
+          <button onClick={() => setOpened({ title, url })}>
+            <span>
+              <strong>{title}</strong>
+              {about && <span>{about}</span>}
+              <span class="hint">{place}</span>
+            </span>
+            <Icon name="chevron" />
+          </button>
+        ))}
+      </div>
+      <p class="hint description">{text.slice(text.indexOf('\n'), hits[0].index).trim()}</p>
+      {opened && <Reader {...opened} onClose={() => setOpened(undefined)} />}
+    </>
+  );
+}
+
+function DocSearch({ domains }: { domains: readonly string[] }): VNode {
+  const [{ query, source, scope }, bind] = useFields({ query: '', source: '', scope: 'index' });
+  const [answer, setAnswer] = useState<string>();
+  const searching = useAction();
+  const search = async (): Promise<void> => {
+    if (!query.trim()) return setAnswer(undefined);
+    const within = source ? { source, scope } : {};
+    setAnswer((await callTool('llms_search', { query, ...within })).text);
+  };
+  const sources = [['', 'All sources'] as const, ...domains.map((name) => [name, name] as const)];
+  return (
+    <>
+      <Form class="filters wide" onSubmit={() => searching.run(search)}>
+        <Search label="Search the documentation" {...bind('query')} />
+        <Control aria-label="Source" options={sources} {...bind('source')} />
+        {source && <Control aria-label="Scope" options={SCOPES} {...bind('scope')} />}
+        <Button busy={searching.busy}>Search</Button>
+      </Form>
+      <Problem error={searching.error} />
+      {answer !== undefined && <Answer text={answer} />}
+    </>
+  );
+}
+
+function AddSourceDialog(events: FormEvents): VNode {
+  const [source, bind] = useFields({ domain: '', covers: '' });
+  const submit = (): Promise<void> => callForData('llms_add_source', source);
+  return (
+    <FormDialog title="Add a source" verb="Add source" submit={submit} {...events}>
       <Field
         label="Site"
         placeholder="docs.example.com"
@@ -53,35 +122,22 @@ function Docs(): VNode {
     listing.reload();
   };
   const columns: Column<Source & SourceStatus>[] = [
-    {
-      title: 'Source',
-      class: 'fill',
-      cell: ({ domain, covers, state, detail }) => (
-        <span class="two-lines">
-          <strong>{domain}</strong>
-          <span class="muted" title={detail}>
-            {state === 'ok' ? covers : detail}
-          </span>
+    column('Source', 'fill', ({ domain, covers, state, detail }) => (
+      <span class="two-lines">
+        <strong>{domain}</strong>
+        <span class="muted" title={detail}>
+          {state === 'ok' ? covers : detail}
         </span>
+      </span>
+    )),
+    column('Status', '', ({ state }) => <Badge tone={TONES[state]}>{state}</Badge>),
+    column('', 'end', ({ domain, default: isBuiltIn }) =>
+      isBuiltIn ? (
+        <span class="muted">Built in</span>
+      ) : (
+        <RowButton verb="Remove" of={domain} onClick={() => removing.run(() => remove(domain))} />
       ),
-    },
-    { title: 'Status', cell: ({ state }) => <Badge tone={TONES[state]}>{state}</Badge> },
-    {
-      title: '',
-      class: 'end',
-      cell: (source) =>
-        source.default ? (
-          <span class="muted">Built in</span>
-        ) : (
-          <Button
-            kind="quiet"
-            label={`Remove ${source.domain}`}
-            onClick={() => removing.run(() => remove(source.domain))}
-          >
-            Remove
-          </Button>
-        ),
-    },
+    ),
   ];
   return (
     <>
@@ -104,12 +160,12 @@ function Docs(): VNode {
             <>
               <DocSearch domains={sources.map(({ domain }) => domain)} />
               <h2 class="section-title">Sources</h2>
-              <Table items={sources} keyOf={({ domain }) => domain} columns={columns} />
+              <Table items={sources} keyField="domain" columns={columns} />
             </>
           )
         }
       </Await>
-      {adding && <AddSourceDialog onAdded={listing.reload} onClose={() => setAdding(false)} />}
+      {adding && <AddSourceDialog onDone={listing.reload} onClose={() => setAdding(false)} />}
     </>
   );
 }

@@ -3,16 +3,22 @@ import { useState } from 'preact/hooks';
 import { path } from '../../../common/rest-client';
 import type { KillResult, OwnedJob, ReadingResult } from '../../../hostops/jobs/job-results';
 import { api } from '../lib/api';
-import { useAction, useInterval, useLoad } from '../lib/hooks';
+import { useAction, useGet, useInterval } from '../lib/hooks';
 import { Button } from '../ui/controls';
 import { confirm, Dialog } from '../ui/dialog';
 import { Await, Badge, Empty, Notice, Problem } from '../ui/feedback';
-import { type Column, Table } from '../ui/layout';
+import { column, type Column, Table } from '../ui/table';
 import { TextBlock, Time } from '../ui/text';
 
 const POLL_MS = 5000;
 const OUTPUT_POLL_MS = 2000;
 const TONES = { running: 'warn', done: 'good', killed: 'plain', error: 'bad' } as const;
+
+const NO_JOBS = (
+  <Empty icon="hosts" title="No jobs">
+    A long command that an agent runs with <code>start</code> appears here, with its output.
+  </Empty>
+);
 
 function JobBadge({ status, exit_code }: Pick<OwnedJob, 'status' | 'exit_code'>): VNode {
   if (status === 'done' && exit_code !== 0) return <Badge tone="bad">exit {exit_code}</Badge>;
@@ -21,10 +27,7 @@ function JobBadge({ status, exit_code }: Pick<OwnedJob, 'status' | 'exit_code'>)
 
 function JobDialog({ job, onClose }: { job: OwnedJob; onClose: () => void }): VNode {
   const query = { owner: job.owner };
-  const loaded = useLoad(
-    (signal) => api<ReadingResult>('GET', path`jobs/${job.id}`, { query, signal }),
-    [],
-  );
+  const loaded = useGet<ReadingResult>(path`jobs/${job.id}`, query);
   const now = loaded.value ?? job;
   useInterval(loaded.reload, OUTPUT_POLL_MS, now.status === 'running' && !loaded.loading);
   const killing = useAction();
@@ -37,37 +40,35 @@ function JobDialog({ job, onClose }: { job: OwnedJob; onClose: () => void }): VN
   };
   return (
     <Dialog wide title={`Job ${job.id} on ${job.host}`} onClose={onClose}>
-      <div class="stack">
-        <div class="row">
-          <JobBadge {...now} />
-          <Time at={job.started_at} />
-        </div>
-        {now.error && <Notice tone="bad">{now.error}</Notice>}
-        <TextBlock label="Command" text={job.command} />
-        <Await loaded={loaded}>
-          {({ stdout, stderr }) => (
-            <>
-              {stdout && <TextBlock label="End of stdout" text={stdout.trimEnd()} />}
-              {stderr && <TextBlock label="End of stderr" text={stderr.trimEnd()} />}
-              {!stdout && !stderr && <p class="muted">It has printed nothing.</p>}
-            </>
-          )}
-        </Await>
-        <Problem error={killing.error} />
-        {now.status === 'running' && (
-          <footer>
-            <Button busy={killing.busy} onClick={() => killing.run(kill)}>
-              Kill job
-            </Button>
-          </footer>
-        )}
+      <div class="row">
+        <JobBadge {...now} />
+        <Time at={job.started_at} />
       </div>
+      {now.error && <Notice tone="bad">{now.error}</Notice>}
+      <TextBlock label="Command" text={job.command} />
+      <Await loaded={loaded}>
+        {({ stdout, stderr }) => (
+          <>
+            {stdout && <TextBlock label="End of stdout" text={stdout.trimEnd()} />}
+            {stderr && <TextBlock label="End of stderr" text={stderr.trimEnd()} />}
+            {!stdout && !stderr && <p class="muted">It has printed nothing.</p>}
+          </>
+        )}
+      </Await>
+      <Problem error={killing.error} />
+      {now.status === 'running' && (
+        <footer>
+          <Button busy={killing.busy} onClick={() => killing.run(kill)}>
+            Kill job
+          </Button>
+        </footer>
+      )}
     </Dialog>
   );
 }
 
 export function Jobs(): VNode {
-  const loaded = useLoad((signal) => api<{ items: OwnedJob[] }>('GET', 'jobs', { signal }), []);
+  const loaded = useGet<{ items: OwnedJob[] }>('jobs');
   useInterval(loaded.reload, POLL_MS, !loaded.loading);
   const [opened, setOpened] = useState<OwnedJob>();
   const close = (): void => {
@@ -75,33 +76,20 @@ export function Jobs(): VNode {
     loaded.reload();
   };
   const columns: Column<OwnedJob>[] = [
-    { title: 'Host', cell: ({ host }) => <strong>{host}</strong> },
-    {
-      title: 'Command',
-      class: 'fill',
-      cell: (job) => (
-        <button class="row-link inline mono" onClick={() => setOpened(job)}>
-          {job.command}
-        </button>
-      ),
-    },
-    { title: 'Owner', class: 'extra muted', cell: ({ owner }) => owner },
-    { title: 'Status', cell: (job) => <JobBadge {...job} /> },
-    { title: 'Started', class: 'extra end', cell: ({ started_at }) => <Time at={started_at} /> },
+    column('Host', '', ({ host }) => <strong>{host}</strong>),
+    column('Command', 'fill', (job) => (
+      <button class="row-link inline mono" onClick={() => setOpened(job)}>
+        {job.command}
+      </button>
+    )),
+    column('Owner', 'extra muted', ({ owner }) => owner),
+    column('Status', '', (job) => <JobBadge {...job} />),
+    column('Started', 'extra end', ({ started_at }) => <Time at={started_at} />),
   ];
   return (
     <>
       <Await loaded={loaded}>
-        {({ items }) =>
-          items.length > 0 ? (
-            <Table items={items} keyOf={({ id }) => id} columns={columns} />
-          ) : (
-            <Empty icon="hosts" title="No jobs">
-              A long command that an agent runs with <code>start</code> appears here, with its
-              output.
-            </Empty>
-          )
-        }
+        {({ items }) => <Table items={items} keyField="id" columns={columns} empty={NO_JOBS} />}
       </Await>
       {opened && <JobDialog job={opened} onClose={close} />}
     </>

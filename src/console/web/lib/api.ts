@@ -1,13 +1,13 @@
+import { effect, signal } from '@preact/signals';
 import type { CallResponse } from '../../../calls/calls.dto';
 import { allItems, ApiError, path, type Query } from '../../../common/rest-client';
-import { Shared } from './shared';
 
 /** Consoles under different paths of one origin share the storage. */
 const STORED_KEY = `mcp-box:key:${location.pathname}`;
 
 /** The key that this tab is signed in with. */
-export const sessionKey = new Shared(sessionStorage.getItem(STORED_KEY));
-sessionKey.listeners.add(() => {
+export const sessionKey = signal(sessionStorage.getItem(STORED_KEY));
+effect(() => {
   if (sessionKey.value === null) sessionStorage.removeItem(STORED_KEY);
   else sessionStorage.setItem(STORED_KEY, sessionKey.value);
 });
@@ -43,7 +43,7 @@ export async function send(method: string, route: string, options: Options): Pro
     throw new ApiError(0, signal?.aborted ? 'Cancelled.' : 'The server does not answer.');
   });
   if (response.ok) return response;
-  if (response.status === 401 && key === sessionKey.value) sessionKey.set(null);
+  if (response.status === 401 && key === sessionKey.value) sessionKey.value = null;
   const failure = (await response.json().catch(() => ({}))) as { error?: string; line?: number };
   const message = failure.error ?? `The server answered with status ${response.status}.`;
   throw new ApiError(response.status, message, failure.line);
@@ -62,18 +62,17 @@ export function listAll<Item>(route: string, signal?: AbortSignal): Promise<Item
   return allItems<Item>((query) => api('GET', route, { query, signal }));
 }
 
-async function call(tool: string, body: object): Promise<{ text: string; data: unknown }> {
+/** Calls a built-in tool, and throws its failure. */
+export async function callTool(
+  tool: string,
+  body: object,
+): Promise<{ text: string; data: unknown }> {
   const result = await api<CallResponse>('POST', path`call/${tool}`, { body });
   const text = result.content.flatMap(({ text }) => (typeof text === 'string' ? text : []));
   if (result.isError) throw new Error(text.join('\n'));
   return { text: text.join('\n'), data: result.structuredContent };
 }
 
-/** Calls a built-in tool, and throws its failure. */
 export async function callForData<Data>(tool: string, args: object = {}): Promise<Data> {
-  return (await call(tool, args)).data as Data;
-}
-
-export async function callForText(tool: string, args: object): Promise<string> {
-  return (await call(tool, args)).text;
+  return (await callTool(tool, args)).data as Data;
 }

@@ -36,10 +36,7 @@ export function firstLine(text = ''): string {
 
 /** The items of a list that was typed with commas or line breaks. */
 export function listIn(text: string): string[] {
-  return text
-    .split(/[,\n]/)
-    .map((item) => item.trim())
-    .filter(Boolean);
+  return text.split(/[,\n]/).flatMap((item) => item.trim() || []);
 }
 
 export function json(value: unknown): string {

@@ -29,11 +29,13 @@ export function useLoad<Value>(
     );
     return () => overtaken.abort();
   }, [...inputs, round]);
-  return {
-    ...state,
-    reload: () => setRound((last) => last + 1),
-    set: (value) => setState({ value, loading: false }),
-  };
+  const set = (value: Value): void => setState({ value, loading: false });
+  return { ...state, set, reload: () => setRound((last) => last + 1) };
+}
+
+/** GETs a route of the admin API, and again whenever the route or the query changes. */
+export function useGet<Value>(route: string, query?: Query): Loaded<Value> {
+  return useLoad((signal) => api('GET', route, { query, signal }), [route, JSON.stringify(query)]);
 }
 
 export interface Paged<Item> extends Loaded<Page<Item>> {
@@ -48,25 +50,17 @@ const PAGE_SIZE = 50;
 /** One page at a time of a list that the server searches and pages. */
 export function usePaged<Item>(route: string, query: Query = {}): Paged<Item> {
   const list = JSON.stringify([route, query]);
-  const [trail, setTrail] = useState({ list, cursors: [] as string[] });
-  const cursors = trail.list === list ? trail.cursors : [];
+  const [visited, setVisited] = useState({ list, cursors: [] as string[] });
+  const cursors = visited.list === list ? visited.cursors : [];
   const cursor = cursors.at(-1);
-  const loaded = useLoad(
-    (signal) =>
-      api<Page<Item>>('GET', route, { query: { ...query, cursor, limit: PAGE_SIZE }, signal }),
-    [list, cursor],
-  );
+  const loaded = useGet<Page<Item>>(route, { ...query, cursor, limit: PAGE_SIZE });
   const following = loaded.value?.next_cursor;
-  const turn = (to: string[]) => () => loaded.loading || setTrail({ list, cursors: to });
+  const turn = (to: string[]) => () => loaded.loading || setVisited({ list, cursors: to });
   const previous = cursor === undefined ? undefined : turn(cursors.slice(0, -1));
   // The last item of the last page was removed.
   useEffect(() => void (loaded.value?.items.length === 0 && previous?.()), [loaded.value]);
-  return {
-    ...loaded,
-    offset: cursors.length * PAGE_SIZE,
-    previous,
-    next: following ? turn([...cursors, following]) : undefined,
-  };
+  const next = following ? turn([...cursors, following]) : undefined;
+  return { ...loaded, offset: cursors.length * PAGE_SIZE, previous, next };
 }
 
 export interface Action {
@@ -95,7 +89,7 @@ export function useAction(): Action {
 const TYPING_PAUSE_MS = 180;
 
 /** The text, once it has stopped changing. */
-export function useSettled(text: string): string {
+export function useDebounced(text: string): string {
   const [settled, setSettled] = useState(text);
   useEffect(() => {
     const timer = setTimeout(() => setSettled(text), TYPING_PAUSE_MS);
@@ -113,4 +107,18 @@ export function useInterval(tick: () => void, milliseconds: number, active = tru
     const timer = setInterval(() => document.hidden || latest.current(), milliseconds);
     return () => clearInterval(timer);
   }, [milliseconds, active]);
+}
+
+export type Binding = { value: string; onChange: (value: string) => void };
+
+/** The texts of a form, and a function that ties a control to one of them. */
+export function useFields<Name extends string>(
+  initial: Record<Name, string>,
+): [Record<Name, string>, (name: Name) => Binding] {
+  const [texts, setTexts] = useState(initial);
+  const bind = (name: Name): Binding => ({
+    value: texts[name],
+    onChange: (value) => setTexts((last) => ({ ...last, [name]: value })),
+  });
+  return [texts, bind];
 }

@@ -1,18 +1,45 @@
 import type { VNode } from 'preact';
-import { useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
 import { api, sessionKey } from '../lib/api';
-import { useLoad } from '../lib/hooks';
-import { useShared } from '../lib/shared';
+import { useAction, useLoad } from '../lib/hooks';
+import { Button, Field, Form } from '../ui/controls';
 import { Confirmation } from '../ui/dialog';
-import { Await, Loading, Toast } from '../ui/feedback';
+import { Await, Loading, Notice, Problem, Toast } from '../ui/feedback';
 import { Frame } from './frame';
-import { linkState, signOut } from './session';
-import { SignIn } from './sign-in';
+import { linkState, signInWithKey, signOut } from './session';
+
+/** A modal, so that it also covers a dialog that was open when the session ended. */
+function SignIn({ problem, wasCutOff }: { problem?: Error; wasCutOff: boolean }): VNode {
+  const [key, setKey] = useState('');
+  const action = useAction();
+  const element = useRef<HTMLDialogElement>(null);
+  const open = (): void => void (element.current?.isConnected && element.current.showModal());
+  useLayoutEffect(open, []);
+  return (
+    <dialog ref={element} class="sign-in" aria-label="Sign in" onClose={open}>
+      <Form onSubmit={() => action.run(() => signInWithKey(key.trim()))}>
+        <img src="assets/icon.svg" alt="" width="40" height="40" />
+        <h1>Sign in to MCP Box</h1>
+        {wasCutOff && <Notice tone="warn">Your session has ended. Sign in to carry on.</Notice>}
+        <Field label="Admin key" type="password" value={key} onChange={setKey} required autofocus />
+        <Problem error={action.error ?? problem} />
+        <Button kind="primary" busy={action.busy}>
+          Sign in
+        </Button>
+        <p class="hint">
+          The key is in <code>config/admin.key</code> in the server’s home, or in{' '}
+          <code>MCP_BOX_ADMIN_KEY</code>. Or run <code>mcp-box console</code> for a link that signs
+          you in.
+        </p>
+      </Form>
+    </dialog>
+  );
+}
 
 export function App(): VNode {
-  const key = useShared(sessionKey);
-  const link = useShared(linkState);
+  const key = sessionKey.value;
+  const link = linkState.value;
   const [leaving, setLeaving] = useState(false);
   // A session that ends by itself leaves the page in place under the sign-in, with its unsaved work.
   const lastKey = useRef(key);

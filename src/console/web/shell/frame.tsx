@@ -7,7 +7,6 @@ import { ActivityPage } from '../activity/activity-page';
 import { ConnectPage } from '../connect/connect-page';
 import { DocsPage } from '../docs/docs-page';
 import { HostsPage } from '../hosts/hosts-page';
-import { useShared } from '../lib/shared';
 import { address, href, segmentsOf } from '../router';
 import { NewUploadPage } from '../tools/new-upload-page';
 import { ToolsPage } from '../tools/tools-page';
@@ -48,7 +47,7 @@ function pageAt([section, name, tab]: string[], about: About): VNode {
 }
 
 export function Frame({ about, onSignOut }: { about: About; onSignOut: () => void }): VNode {
-  const segments = segmentsOf(useShared(address));
+  const segments = segmentsOf(address.value);
   const current = SECTIONS.find(([name]) => name === segments[0])?.[0] ?? 'tools';
   const main = useRef<HTMLElement>(null);
   useEffect(() => {

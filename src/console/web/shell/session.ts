@@ -1,30 +1,27 @@
+import { signal } from '@preact/signals';
 import type { NewKeyResponse } from '../../../access/keys/key.dto';
 import { ApiError, path } from '../../../common/rest-client';
 import { api, sessionKey } from '../lib/api';
-import { Shared } from '../lib/shared';
 import { address, mayLeaveFor } from '../router';
 
 const LINK = /#link=(.*)$/;
 
 /** How the sign-in by a link is going. */
-export const linkState = new Shared<'redeeming' | Error | undefined>(undefined);
+export const linkState = signal<'redeeming' | Error>();
 
 async function redeem(token = ''): Promise<void> {
-  const { key } = await api<NewKeyResponse>('POST', 'console-sessions', {
-    body: { token },
-    key: null,
-  });
-  sessionKey.set(key);
+  const options = { body: { token }, key: null };
+  sessionKey.value = (await api<NewKeyResponse>('POST', 'console-sessions', options)).key;
 }
 
 export function signInFromLink(): void {
   const token = LINK.exec(location.hash)?.[1];
   if (token === undefined) return;
   history.replaceState(null, '', address.value || '#/tools');
-  linkState.set('redeeming');
+  linkState.value = 'redeeming';
   redeem(token).then(
-    () => linkState.set(undefined),
-    (error: Error) => linkState.set(error),
+    () => (linkState.value = undefined),
+    (error: Error) => (linkState.value = error),
   );
 }
 
@@ -32,13 +29,11 @@ export function signInFromLink(): void {
 export async function signInWithKey(key: string): Promise<void> {
   const invalid = new Error('That key is not valid.');
   if (!/^[!-~]+$/.test(key)) throw invalid;
-  const link = await api<{ path: string }>('POST', 'console-links', { key }).catch(
-    (error: unknown) => {
-      throw error instanceof ApiError && error.status === 401 ? invalid : error;
-    },
-  );
+  const link = await api<{ path: string }>('POST', 'console-links', { key }).catch((error) => {
+    throw error instanceof ApiError && error.status === 401 ? invalid : error;
+  });
   await redeem(LINK.exec(link.path)?.[1]);
-  linkState.set(undefined);
+  linkState.value = undefined;
 }
 
 export async function signOut(keyId: string): Promise<void> {
@@ -47,6 +42,6 @@ export async function signOut(keyId: string): Promise<void> {
   await api('DELETE', path`keys/${keyId}`).catch(() => undefined);
   await api('GET', 'about').catch(() => undefined);
   if (sessionKey.value === null) return;
-  sessionKey.set(null);
-  linkState.set(new Error('Signed out, but the server could not revoke the session’s key.'));
+  sessionKey.value = null;
+  linkState.value = new Error('Signed out, but the server could not revoke the session’s key.');
 }

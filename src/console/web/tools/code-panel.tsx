@@ -6,7 +6,7 @@ import { type Action, useLoad } from '../lib/hooks';
 import { Button } from '../ui/controls';
 import { Notice, Problem } from '../ui/feedback';
 import { Panel } from '../ui/layout';
-import type { Mistake, PythonEditor } from './python-editor';
+import type { LineError, PythonEditor } from './python-editor';
 
 interface Props {
   code: string;
@@ -20,7 +20,7 @@ interface Props {
 
 const SAVE_KEYS = /Mac|iP/.test(navigator.platform) ? '⌘S' : 'Ctrl+S';
 
-function mistakeIn(error: Error | undefined): Mistake | undefined {
+function lineErrorIn(error: Error | undefined): LineError | undefined {
   if (!(error instanceof ApiError) || error.line === undefined) return undefined;
   // A traceback says what is wrong at its end.
   const exception = error.message.match(/^[\w.]+(Error|Exception)\b.*/gm)?.at(-1);
@@ -44,7 +44,7 @@ export function CodePanel(props: Props): VNode {
     return () => created.destroy();
   }, [library.value]);
   useLayoutEffect(() => editor.current?.show(code), [code]);
-  useEffect(() => editor.current?.mark(mistakeIn(saving.error)), [saving.error]);
+  useEffect(() => editor.current?.mark(lineErrorIn(saving.error)), [saving.error]);
 
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key !== 's' || !(event.ctrlKey || event.metaKey)) return;

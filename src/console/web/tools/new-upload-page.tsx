@@ -8,8 +8,7 @@ import { Field } from '../ui/controls';
 import { toast } from '../ui/feedback';
 import { PageHead, Panel } from '../ui/layout';
 import { CodePanel } from './code-panel';
-import { TemplateCards } from './template-cards';
-import { BLANK, TEMPLATES } from './templates';
+import { BLANK, TemplateCards, TEMPLATES } from './templates';
 import { lastSave, type Saved, typedMeanwhile } from './upload-code';
 
 const FIRST_TOOL = /^@\w+\.tool\b[^]*?^(?:async )?def (\w+)/m;
@@ -30,9 +29,9 @@ export function NewUploadPage({ template }: { template?: string }): VNode {
     const here = address.value;
     const headers = { 'If-None-Match': '*' };
     const saved = await api<Saved>('PUT', path`tools/${name}`, { body: code, headers });
-    lastSave.set(saved);
+    lastSave.value = saved;
     if (latestCode.current !== code)
-      typedMeanwhile.set({ code: latestCode.current, etag: saved.etag });
+      typedMeanwhile.value = { code: latestCode.current, etag: saved.etag };
     toast(`Saved ${name}. Clients can call it now.`);
     if (address.value === here) go(href('tools', name));
   };

@@ -1,19 +1,113 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { path } from '../../../common/rest-client';
-import { api } from '../lib/api';
+import type { SecretSummary } from '../../../secrets/secret.dto';
+import { api, listAll } from '../lib/api';
 import { json } from '../lib/format';
-import { useAction, useLoad } from '../lib/hooks';
+import { type Binding, useAction, useGet, useLoad } from '../lib/hooks';
 import { href, useUnsaved } from '../router';
-import { Button, Form } from '../ui/controls';
+import { Button, Checks, Field, Form, Rows } from '../ui/controls';
 import { confirm } from '../ui/dialog';
 import { Await, Badge, Problem, toast } from '../ui/feedback';
-import { draftOf, type Policy, type PolicyDraft, policyOf } from './policy-draft';
-import { PolicyFields } from './policy-fields';
+import { draftOf, type Policy, type PolicyDraft, policyOf, type PolicyText } from './policy-draft';
+
+const NETWORKS = [
+  ['public', 'The public internet'],
+  ['list', 'Only the hosts listed'],
+  ['none', 'Nothing'],
+] as const;
+const ISOLATIONS = [
+  ['warm', 'Warm: a worker is reused'],
+  ['fresh', 'Fresh: only /data outlasts a call'],
+] as const;
+
+function Setting(props: { title: string; about: string; children: ComponentChildren }): VNode {
+  return (
+    <section class="setting">
+      <div>
+        <h2>{props.title}</h2>
+        <p class="hint">{props.about}</p>
+      </div>
+      <div class="stack">{props.children}</div>
+    </section>
+  );
+}
+
+type FieldsProps = { draft: PolicyDraft; onChange: (draft: PolicyDraft) => void };
+
+function PolicyFields({ draft, onChange }: FieldsProps): VNode {
+  const stored = useLoad((signal) => listAll<SecretSummary>('secrets', signal), []);
+  const set = (change: Partial<PolicyDraft>): void => onChange({ ...draft, ...change });
+  const text = (key: PolicyText): Binding => ({
+    value: draft[key],
+    onChange: (value) => set({ [key]: value }),
+  });
+  const secrets = new Set([...(stored.value ?? []).map(({ name }) => name), ...draft.secrets]);
+  return (
+    <>
+      <Setting title="Network" about="What the code may connect to.">
+        <Field label="Reaches" options={NETWORKS} {...text('network')} />
+        {draft.network === 'list' && (
+          <Field
+            label="Hosts"
+            note="one on each line"
+            mono
+            rows={3}
+            placeholder={'api.example.com\ndb.lan:5432'}
+            {...text('hosts')}
+          />
+        )}
+      </Setting>
+      <Setting title="Secrets" about="Each is given to the code as an environment variable.">
+        <Problem error={stored.error} />
+        {secrets.size > 0 ? (
+          <Checks
+            label="Secrets"
+            options={[...secrets].map((name) => [name])}
+            chosen={draft.secrets}
+            onChange={(secrets) => set({ secrets })}
+          />
+        ) : (
+          <p class="muted">
+            None is stored yet. <a href={href('access', 'secrets')}>Add one under Access.</a>
+          </p>
+        )}
+      </Setting>
+      <Setting title="Environment" about="Variables that need no hiding.">
+        <Rows
+          noun="variable"
+          columns={{ name: 'NAME', value: 'value' }}
+          rows={draft.env}
+          onChange={(env) => set({ env })}
+        />
+      </Setting>
+      <Setting
+        title="Grants"
+        about="Tools that the code may call, and on which SSH hosts. Separate patterns with commas."
+      >
+        <Rows
+          noun="grant"
+          columns={{ tools: 'tools: run', hosts: 'hosts: web-*', authors: 'authors' }}
+          rows={draft.grants}
+          onChange={(grants) => set({ grants })}
+        />
+      </Setting>
+      <Setting title="Limits" about="An empty field takes the server’s setting.">
+        <div class="pair">
+          <Field label="Time-out" note="seconds" {...text('timeout')} />
+          <Field label="Workers" {...text('workers')} />
+          <Field label="Memory" note="such as 512MiB" {...text('memory')} />
+          <Field label="Size of /data" note="such as 2GiB" {...text('disk')} />
+        </div>
+        <Field label="Isolation" options={ISOLATIONS} {...text('isolation')} />
+      </Setting>
+    </>
+  );
+}
 
 export function PolicyTab({ name, etag }: { name: string; etag: string }): VNode {
   const route = path`tools/${name}/policy`;
-  const loaded = useLoad((signal) => api<Policy>('GET', route, { signal }), []);
+  const loaded = useGet<Policy>(route);
   const [edited, setEdited] = useState<PolicyDraft>();
   const saving = useAction();
   const isUnsaved = Boolean(edited && loaded.value && json(edited) !== json(draftOf(loaded.value)));

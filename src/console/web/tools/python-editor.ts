@@ -22,14 +22,14 @@ import {
 } from '@codemirror/view';
 import { tags } from '@lezer/highlight';
 
-export interface Mistake {
+export interface LineError {
   readonly line: number;
   readonly message: string;
 }
 
 export interface PythonEditor {
   show(code: string): void;
-  mark(mistake: Mistake | undefined): void;
+  mark(error: LineError | undefined): void;
   destroy(): void;
 }
 
@@ -68,26 +68,26 @@ const theme = EditorView.theme({
   },
 });
 
-const setMistake = StateEffect.define<DecorationSet>();
-const mistakeMark = StateField.define<DecorationSet>({
+const setErrorMark = StateEffect.define<DecorationSet>();
+const errorMark = StateField.define<DecorationSet>({
   create: () => Decoration.none,
   update: (mark, { effects, changes }) =>
-    effects.find((effect) => effect.is(setMistake))?.value ?? mark.map(changes),
+    effects.find((effect) => effect.is(setErrorMark))?.value ?? mark.map(changes),
   provide: (field) => EditorView.decorations.from(field),
 });
 
-function mark(view: EditorView, mistake: Mistake | undefined): void {
-  if (!mistake) return view.dispatch({ effects: setMistake.of(Decoration.none) });
+function mark(view: EditorView, error: LineError | undefined): void {
+  if (!error) return view.dispatch({ effects: setErrorMark.of(Decoration.none) });
   const { doc } = view.state;
-  const { from, to } = doc.line(Math.max(1, Math.min(mistake.line, doc.lines)));
+  const { from, to } = doc.line(Math.max(1, Math.min(error.line, doc.lines)));
   const line = Decoration.line({
     class: 'cm-mistake',
-    attributes: { 'data-mistake': mistake.message },
+    attributes: { 'data-mistake': error.message },
   });
   view.dispatch({
     selection: { anchor: to },
     effects: [
-      setMistake.of(Decoration.set(line.range(from))),
+      setErrorMark.of(Decoration.set(line.range(from))),
       EditorView.scrollIntoView(from, { y: 'nearest', yMargin: 80 }),
     ],
   });
@@ -123,7 +123,7 @@ export function createEditor(
     extensions: [
       [lineNumbers(), highlightActiveLine(), highlightActiveLineGutter(), highlightSpecialChars()],
       [history(), search({ top: true }), bracketMatching(), closeBrackets(), indentOnInput()],
-      [python(), indentUnit.of('    '), syntaxHighlighting(colours), theme, mistakeMark],
+      [python(), indentUnit.of('    '), syntaxHighlighting(colours), theme, errorMark],
       keymap.of(
         [closeBracketsKeymap, defaultKeymap, historyKeymap, searchKeymap, indentWithTab].flat(),
       ),
@@ -142,7 +142,7 @@ export function createEditor(
       shown = code;
       view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: code } });
     },
-    mark: (mistake) => mark(view, mistake),
+    mark: (error) => mark(view, error),
     destroy: () => view.destroy(),
   };
 }

@@ -3,59 +3,44 @@ import { useState } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
 import type { UploadSummary } from '../../../tools/api/uploads.dto';
 import { firstLine } from '../lib/format';
-import { usePaged, useSettled } from '../lib/hooks';
+import { useDebounced, usePaged } from '../lib/hooks';
 import { href } from '../router';
 import type { Tool } from '../try/tool-form';
 import { Search } from '../ui/controls';
-import { Await, Empty, Notice } from '../ui/feedback';
+import { Empty, Notice } from '../ui/feedback';
 import { Icon } from '../ui/icon';
-import { type Column, PageHead, Pager, Table, Tabs } from '../ui/layout';
+import { PageHead, Tabs } from '../ui/layout';
+import { column, type Column, PagedTable } from '../ui/table';
 import { Chips, Time } from '../ui/text';
 import { StatusBadge } from './status-badge';
-import { TemplateCards } from './template-cards';
+import { TemplateCards } from './templates';
 
 function uploadColumns(words: string): Column<UploadSummary>[] {
   const fit = (name: string): number => Number(name.toLowerCase().includes(words.toLowerCase()));
   return [
-    {
-      title: 'Upload',
-      class: 'fill',
-      cell: ({ name, tools, error }) => (
-        <a class="row-link" href={href('tools', name)}>
-          <strong>{name}</strong>
-          <span class="muted">{firstLine(error ?? tools[0]?.description)}</span>
-        </a>
-      ),
-    },
-    {
-      title: 'Tools',
-      class: 'extra',
-      cell: ({ tools }) => (
-        <Chips names={tools.map(({ name }) => name).sort((a, b) => fit(b) - fit(a))} limit={2} />
-      ),
-    },
-    {
-      title: 'Policy',
-      class: 'extra muted',
-      cell: (upload) => (upload.default_policy ? 'Default' : 'Custom'),
-    },
-    { title: 'Status', cell: ({ status }) => <StatusBadge status={status} /> },
-    { title: 'Saved', class: 'extra end', cell: ({ updated_at }) => <Time at={updated_at} /> },
+    column('Upload', 'fill', ({ name, tools, error }) => (
+      <a class="row-link" href={href('tools', name)}>
+        <strong>{name}</strong>
+        <span class="muted">{firstLine(error ?? tools[0]?.description)}</span>
+      </a>
+    )),
+    column('Tools', 'extra', ({ tools }) => (
+      <Chips names={tools.map(({ name }) => name).sort((a, b) => fit(b) - fit(a))} limit={2} />
+    )),
+    column('Policy', 'extra muted', (upload) => (upload.default_policy ? 'Default' : 'Custom')),
+    column('Status', '', ({ status }) => <StatusBadge status={status} />),
+    column('Saved', 'extra end', ({ updated_at }) => <Time at={updated_at} />),
   ];
 }
 
 const TOOL_COLUMNS: Column<Tool>[] = [
-  {
-    title: 'Tool',
-    class: 'fill',
-    cell: ({ name, description }) => (
-      <a class="row-link" href={href('catalogue', name)}>
-        <strong class="mono">{name}</strong>
-        <span class="muted">{firstLine(description)}</span>
-      </a>
-    ),
-  },
-  { title: '', class: 'end muted', cell: () => <Icon name="chevron" /> },
+  column('Tool', 'fill', ({ name, description }) => (
+    <a class="row-link" href={href('catalogue', name)}>
+      <strong class="mono">{name}</strong>
+      <span class="muted">{firstLine(description)}</span>
+    </a>
+  )),
+  column('', 'end muted', () => <Icon name="chevron" />),
 ];
 
 function Nothing({ words }: { words: string }): VNode {
@@ -71,32 +56,17 @@ function Nothing({ words }: { words: string }): VNode {
   );
 }
 
-function Listing<Item extends { name: string }>(props: {
-  route: string;
-  words: string;
-  columns: Column<Item>[];
-}): VNode {
-  const { route, words, columns } = props;
-  const paged = usePaged<Item>(route, { q: words });
-  return (
-    <>
-      <Await loaded={paged}>
-        {({ items }) =>
-          items.length > 0 ? (
-            <Table items={items} keyOf={({ name }) => name} columns={columns} />
-          ) : (
-            !paged.loading && <Nothing words={words} />
-          )
-        }
-      </Await>
-      <Pager paged={paged} />
-    </>
-  );
+type ListingProps<Item> = { route: string; words: string; columns: Column<Item>[] };
+
+function Listing<Item extends { name: string }>(props: ListingProps<Item>): VNode {
+  const paged = usePaged<Item>(props.route, { q: props.words });
+  const empty = !paged.loading && <Nothing words={props.words} />;
+  return <PagedTable paged={paged} keyField="name" columns={props.columns} empty={empty} />;
 }
 
 export function ToolsPage({ catalogue, about }: { catalogue?: boolean; about: About }): VNode {
   const [typed, setTyped] = useState('');
-  const words = useSettled(typed.trim());
+  const words = useDebounced(typed.trim());
   const problem = about.server?.sandbox.problem;
   return (
     <>

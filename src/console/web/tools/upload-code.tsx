@@ -1,10 +1,10 @@
+import { signal } from '@preact/signals';
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { ApiError, path } from '../../../common/rest-client';
 import type { SavedUploadResponse, UploadDetail } from '../../../tools/api/uploads.dto';
 import { api } from '../lib/api';
 import { useAction } from '../lib/hooks';
-import { Shared, useShared } from '../lib/shared';
 import { href, useUnsaved } from '../router';
 import { Button } from '../ui/controls';
 import { confirm } from '../ui/dialog';
@@ -14,10 +14,10 @@ import { CodePanel } from './code-panel';
 export type Saved = UploadDetail & Pick<SavedUploadResponse, 'warnings'>;
 
 /** Its warnings come only with the answer to a save, which may have been on another page. */
-export const lastSave = new Shared<Saved | undefined>(undefined);
+export const lastSave = signal<Saved>();
 
 /** What was typed while a new upload was being saved, on its way to that upload's page. */
-export const typedMeanwhile = new Shared<Draft | undefined>(undefined);
+export const typedMeanwhile = signal<Draft>();
 
 /** It remembers the version that it began from. */
 interface Draft {
@@ -48,10 +48,10 @@ async function put(name: string, code: string, etag: string): Promise<Saved | un
 }
 
 export function UploadCode({ upload, onSaved }: Props): VNode {
-  const carried = useShared(typedMeanwhile);
+  const carried = typedMeanwhile.value;
   const [draft, setDraft] = useState(carried?.etag === upload.etag ? carried : undefined);
-  useEffect(() => typedMeanwhile.set(undefined), []);
-  const saved = useShared(lastSave);
+  useEffect(() => void (typedMeanwhile.value = undefined), []);
+  const saved = lastSave.value;
   const saving = useAction();
   const { code, etag } = draft ?? upload;
   useUnsaved(draft !== undefined, href('tools', upload.name));
@@ -61,7 +61,7 @@ export function UploadCode({ upload, onSaved }: Props): VNode {
   const save = async (): Promise<void> => {
     const result = await put(upload.name, code, etag);
     if (!result) return;
-    lastSave.set(result);
+    lastSave.value = result;
     onSaved(result);
     // Typing may have gone on during the save.
     setDraft((now) => (now && now.code !== code ? { ...now, etag: result.etag } : undefined));

@@ -3,7 +3,7 @@ import { path } from '../../../common/rest-client';
 import type { UploadDetail } from '../../../tools/api/uploads.dto';
 import { api } from '../lib/api';
 import { count } from '../lib/format';
-import { useAction, useInterval, useLoad } from '../lib/hooks';
+import { useAction, useGet, useInterval } from '../lib/hooks';
 import { go, href } from '../router';
 import { TryPanel } from '../try/try-panel';
 import { Button } from '../ui/controls';
@@ -17,6 +17,7 @@ import { UploadCode } from './upload-code';
 import { VersionsTab } from './versions-tab';
 
 const IMPORT_POLL_MS = 2000;
+const TABS = ['Code', 'Versions', 'Policy'];
 const TOOLS = [href('tools'), 'Tools'] as const;
 
 interface Props {
@@ -69,7 +70,7 @@ function UploadHead({ upload, onChange }: Props): VNode {
 }
 
 export function UploadPage({ name, tab }: { name: string; tab?: string }): VNode {
-  const loaded = useLoad((signal) => api<UploadDetail>('GET', path`tools/${name}`, { signal }), []);
+  const loaded = useGet<UploadDetail>(path`tools/${name}`);
   useInterval(loaded.reload, IMPORT_POLL_MS, loaded.value?.status === 'importing');
   const shown = tab === 'versions' || tab === 'policy' ? tab : 'code';
   const at = (part: string): string => href('tools', name, part);
@@ -82,11 +83,7 @@ export function UploadPage({ name, tab }: { name: string; tab?: string }): VNode
             <UploadHead upload={upload} onChange={loaded.set} />
             <Tabs
               current={at(shown)}
-              tabs={[
-                [at('code'), 'Code'],
-                [at('versions'), 'Versions'],
-                [at('policy'), 'Policy'],
-              ]}
+              tabs={TABS.map((label) => [at(label.toLowerCase()), label])}
             />
             {/* Hidden rather than removed, so that what was typed outlasts a look at another tab. */}
             <div class="split" hidden={shown !== 'code'}>

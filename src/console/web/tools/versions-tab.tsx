@@ -1,15 +1,58 @@
+import { structuredPatch } from 'diff';
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useMemo, useState } from 'preact/hooks';
 import { path } from '../../../common/rest-client';
 import type { UploadDetail, VersionDetail, VersionSummary } from '../../../tools/api/uploads.dto';
 import { api } from '../lib/api';
-import { useAction, useLoad, usePaged } from '../lib/hooks';
+import { useAction, useGet, usePaged } from '../lib/hooks';
 import { Button } from '../ui/controls';
 import { confirm } from '../ui/dialog';
 import { Await, Badge, Empty, Problem, toast } from '../ui/feedback';
-import { Pager, Panel } from '../ui/layout';
-import { Time } from '../ui/text';
-import { DiffView } from './diff-view';
+import { Panel } from '../ui/layout';
+import { Pager } from '../ui/table';
+import { TextBlock, Time } from '../ui/text';
+
+/** Beyond this many changed lines a diff is slow to find, and no help. */
+const MAX_CHANGED_LINES = 2000;
+const KINDS: Readonly<Record<string, string>> = { '+': 'added', '-': 'removed' };
+
+function DiffView({ before, after }: { before: string; after: string }): VNode {
+  const patch = useMemo(() => {
+    const options = { context: 4, maxEditLength: MAX_CHANGED_LINES, stripTrailingCr: true };
+    return structuredPatch('', '', before, after, '', '', options);
+  }, [before, after]);
+  if (!patch?.hunks.length) {
+    const label = patch
+      ? 'The code is the same'
+      : 'Too many changes to compare; this is the older code';
+    return (
+      <div class="panel-body">
+        <TextBlock label={label} text={before} />
+      </div>
+    );
+  }
+  return (
+    <div class="diff" tabIndex={0}>
+      {patch.hunks.map(({ oldStart, newStart, lines }) => {
+        let [oldLine, newLine] = [oldStart, newStart];
+        return (
+          <div class="hunk">
+            {lines
+              .filter((line) => !line.startsWith('\\'))
+              .map((line) => (
+                <div class={KINDS[line.charAt(0)]}>
+                  <span>{line.startsWith('+') ? '' : oldLine++}</span>
+                  <span>{line.startsWith('-') ? '' : newLine++}</span>
+                  <span>{line.charAt(0)}</span>
+                  <code>{line.slice(1)}</code>
+                </div>
+              ))}
+          </div>
+        );
+      })}
+    </div>
+  );
+}
 
 interface Props {
   upload: UploadDetail;
@@ -18,10 +61,7 @@ interface Props {
 
 function Comparison({ upload, onRolledBack, version }: Props & { version: number }): VNode {
   const { name, etag } = upload;
-  const older = useLoad(
-    (signal) => api<VersionDetail>('GET', path`tools/${name}/versions/${version}`, { signal }),
-    [],
-  );
+  const older = useGet<VersionDetail>(path`tools/${name}/versions/${version}`);
   const action = useAction();
   const rollBack = async (): Promise<void> => {
     const text = `Clients get its code at once, as a new version. Version ${upload.version} stays in the history.`;

@@ -4,12 +4,12 @@ import type { CallResponse } from '../../../calls/calls.dto';
 import { isObject } from '../../../common/is-object';
 import { path } from '../../../common/rest-client';
 import { api } from '../lib/api';
-import { useAction } from '../lib/hooks';
-import type { Binding } from '../lib/use-fields';
+import { duration, json } from '../lib/format';
+import { type Binding, useAction } from '../lib/hooks';
 import { Button, Field, Form } from '../ui/controls';
 import { confirm } from '../ui/dialog';
-import { Problem } from '../ui/feedback';
-import { CallResult } from './call-result';
+import { Badge, Problem } from '../ui/feedback';
+import { TextBlock } from '../ui/text';
 import { argumentsOf, fieldsOf, type SchemaField } from './schema-fields';
 
 export interface Tool {
@@ -18,6 +18,8 @@ export interface Tool {
   readonly inputSchema?: unknown;
   readonly annotations?: unknown;
 }
+
+const ROWS = { number: undefined, text: 1, choice: 1, any: 1, json: 3, lines: 3 };
 
 function ArgumentField({ field, ...control }: Binding & { field: SchemaField }): VNode {
   const { name, kind, type, required, description, fallback, choices } = field;
@@ -32,7 +34,7 @@ function ArgumentField({ field, ...control }: Binding & { field: SchemaField }):
       // An empty string and an empty list are values too.
       required={required && kind !== 'text' && kind !== 'lines'}
       options={choices && [['', unset], ...choices]}
-      rows={kind === 'number' ? undefined : kind === 'json' || kind === 'lines' ? 3 : 1}
+      rows={ROWS[kind]}
       mono={kind === 'json'}
     />
   );
@@ -45,6 +47,46 @@ function submitOnEnter(event: KeyboardEvent): void {
   if (shiftKey || (target.rows > 1 && !ctrlKey && !metaKey)) return;
   event.preventDefault();
   target.form?.requestSubmit();
+}
+
+/** Not SVG, which can hold a script. */
+const RASTER = /^image\/(png|jpeg|gif|webp|avif|bmp)$/;
+
+function Content({ block, label }: { block: Record<string, unknown>; label: string }): VNode {
+  const { type, text, data, mimeType, resource } = block;
+  if (type === 'text') return <TextBlock label={label} text={String(text)} />;
+  if (type === 'image' && typeof mimeType === 'string' && RASTER.test(mimeType)) {
+    const source = `data:${mimeType};base64,${String(data)}`;
+    return <img class="result-image" alt="The image that the tool returned" src={source} />;
+  }
+  if (isObject(resource) && typeof resource.text === 'string')
+    return <TextBlock label={String(resource.uri)} text={resource.text} />;
+  return <TextBlock label={`${label} (${type})`} text={json(block)} />;
+}
+
+function CallResult({ result }: { result: CallResponse }): VNode {
+  const { isError, duration_ms, content, structuredContent, output } = result;
+  return (
+    <section class="result stack" aria-label="Result">
+      <div class="row" role="status">
+        <Badge tone={isError ? 'bad' : 'good'}>{isError ? 'error' : 'ok'}</Badge>
+        <span class="muted">in {duration(duration_ms)}</span>
+      </div>
+      {content.map((block) => (
+        <Content block={block} label={isError ? 'Error' : 'Result'} />
+      ))}
+      {content.length === 0 && structuredContent === undefined && (
+        <p class="muted">The tool returned nothing.</p>
+      )}
+      {output && <TextBlock label="Printed" text={output.trimEnd()} />}
+      {structuredContent !== undefined && (
+        <details>
+          <summary>Structured result</summary>
+          <TextBlock label="JSON" text={json(structuredContent)} />
+        </details>
+      )}
+    </section>
+  );
 }
 
 export function ToolForm({ tool }: { tool: Tool }): VNode {
@@ -63,10 +105,8 @@ export function ToolForm({ tool }: { tool: Tool }): VNode {
       if (!(await confirm({ title: `Run ${name}?`, text, verb: 'Run' }))) return;
     }
     setResult(undefined);
-    stop.current = new AbortController();
-    setResult(
-      await api<CallResponse>('POST', path`call/${name}`, { body, signal: stop.current.signal }),
-    );
+    const { signal } = (stop.current = new AbortController());
+    setResult(await api<CallResponse>('POST', path`call/${name}`, { body, signal }));
   };
   return (
     <>

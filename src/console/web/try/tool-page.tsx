@@ -1,8 +1,7 @@
 import type { VNode } from 'preact';
 import { path } from '../../../common/rest-client';
-import { api } from '../lib/api';
 import { json } from '../lib/format';
-import { useLoad } from '../lib/hooks';
+import { useGet } from '../lib/hooks';
 import { href } from '../router';
 import { Await } from '../ui/feedback';
 import { PageHead, Panel } from '../ui/layout';
@@ -10,7 +9,7 @@ import { TextBlock } from '../ui/text';
 import { type Tool, ToolForm } from './tool-form';
 
 export function ToolPage({ name }: { name: string }): VNode {
-  const loaded = useLoad((signal) => api<Tool>('GET', path`catalogue/${name}`, { signal }), []);
+  const loaded = useGet<Tool>(path`catalogue/${name}`);
   return (
     <>
       <PageHead title={name} parent={[href('catalogue'), 'All tools']} />

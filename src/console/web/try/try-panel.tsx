@@ -28,17 +28,14 @@ export function TryPanel({ upload: { tools, status } }: { upload: UploadDetail }
       onChange={setPicked}
     />
   );
+  const searchLabel = `Find among ${count(tools.length, 'tool')}`;
   const whyNot =
     status === 'served' ? 'There is no tool to try.' : 'Only a served upload can be called.';
   return (
     <Panel title="Try it" actions={tools.length > 1 ? picker : <code>{tool?.name}</code>}>
       {isLong && (
         <div class="panel-body">
-          <Search
-            label={`Find among ${count(tools.length, 'tool')}`}
-            value={words}
-            onChange={setWords}
-          />
+          <Search label={searchLabel} value={words} onChange={setWords} />
         </div>
       )}
       {tool && status === 'served' ? (

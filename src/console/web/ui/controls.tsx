@@ -1,5 +1,6 @@
-import type { ComponentChildren, VNode } from 'preact';
+import type { ComponentChildren, RenderableProps, VNode } from 'preact';
 import { useId } from 'preact/hooks';
+import type { Binding } from '../lib/hooks';
 import { Icon, type IconName } from './icon';
 
 interface ButtonProps {
@@ -32,9 +33,7 @@ export function Button(props: ButtonProps): VNode {
   );
 }
 
-interface ControlProps {
-  value: string;
-  onChange: (value: string) => void;
+interface ControlProps extends Binding {
   placeholder?: string;
   required?: boolean;
   autofocus?: boolean;
@@ -48,6 +47,8 @@ interface ControlProps {
   'aria-label'?: string;
   'aria-describedby'?: string;
 }
+
+const NO_TYPING_AIDS = { spellcheck: false, autocomplete: 'off', autocapitalize: 'off' } as const;
 
 export function Control({ onChange, options, type, rows, mono, ...rest }: ControlProps): VNode {
   const common = {
@@ -64,12 +65,7 @@ export function Control({ onChange, options, type, rows, mono, ...rest }: Contro
       </select>
     );
   }
-  const typed = {
-    ...common,
-    spellcheck: false,
-    autocomplete: 'off',
-    autocapitalize: 'off',
-  } as const;
+  const typed = { ...common, ...NO_TYPING_AIDS };
   if (rows) return <textarea {...typed} rows={rows} />;
   // Preact types each kind of input apart.
   if (type === 'password') return <input {...typed} type="password" />;
@@ -101,8 +97,7 @@ export function Field({ label, note, hint, ...control }: FieldProps): VNode {
   );
 }
 
-export function Search(props: Pick<ControlProps, 'value' | 'onChange'> & { label: string }): VNode {
-  const { label, ...control } = props;
+export function Search({ label, ...control }: Binding & { label: string }): VNode {
   return (
     <div class="search">
       <Icon name="search" />
@@ -134,11 +129,47 @@ export function Checks({ label, options, chosen, onChange }: ChecksProps): VNode
   );
 }
 
-export function Form(props: {
-  class?: string;
-  onSubmit: () => void;
-  children: ComponentChildren;
-}): VNode {
+interface RowsProps<Key extends string> {
+  noun: string;
+  /** The placeholder of each column. */
+  columns: Record<Key, string>;
+  rows: readonly Record<Key, string>[];
+  onChange: (rows: Record<Key, string>[]) => void;
+}
+
+/** Edits a list of small records of texts. */
+export function Rows<Key extends string>({ noun, columns, rows, onChange }: RowsProps<Key>): VNode {
+  const keys = Object.keys(columns) as Key[];
+  const blank = Object.fromEntries(keys.map((key) => [key, ''])) as Record<Key, string>;
+  return (
+    <div class="rows">
+      {rows.map((row, index) => (
+        <div>
+          {keys.map((key) => (
+            <Control
+              mono
+              aria-label={`${key} of ${noun} ${index + 1}`}
+              placeholder={columns[key]}
+              value={row[key]}
+              onChange={(text) => onChange(rows.with(index, { ...row, [key]: text }))}
+            />
+          ))}
+          <Button
+            kind="quiet"
+            icon="close"
+            label={`Remove ${noun} ${index + 1}`}
+            onClick={() => onChange(rows.toSpliced(index, 1))}
+          />
+        </div>
+      ))}
+      <Button icon="plus" onClick={() => onChange([...rows, blank])}>
+        Add {noun}
+      </Button>
+    </div>
+  );
+}
+
+export function Form(props: RenderableProps<{ class?: string; onSubmit: () => void }>): VNode {
   const submit = (event: Event): void => {
     event.preventDefault();
     props.onSubmit();

@@ -1,7 +1,7 @@
+import { signal } from '@preact/signals';
 import type { ComponentChildren, VNode } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 import { useAction } from '../lib/hooks';
-import { Shared, useShared } from '../lib/shared';
 import { Button, Form } from './controls';
 import { Problem } from './feedback';
 
@@ -27,20 +27,20 @@ export function Dialog({ title, wide, onClose, children }: DialogProps): VNode {
         <h2 id={id}>{title}</h2>
         <Button kind="quiet" icon="close" label="Close" onClick={onClose} />
       </header>
-      {children}
+      <div class="stack">{children}</div>
     </dialog>
   );
 }
 
-/** Stays open, with what was typed, until `submit` succeeds. */
-export function FormDialog(
-  props: DialogProps & { verb: string; submit: () => Promise<unknown> },
-): VNode {
-  const { verb, submit, children, ...dialog } = props;
+export type FormEvents = { onDone?: () => void; onClose: () => void };
+type FormDialogProps = DialogProps & FormEvents & { verb: string; submit: () => Promise<unknown> };
+
+/** Stays open, with what was typed, until `submit` succeeds. Then it calls `onDone` and closes. */
+export function FormDialog({ verb, submit, onDone, children, ...dialog }: FormDialogProps): VNode {
   const action = useAction();
   return (
     <Dialog {...dialog}>
-      <Form onSubmit={() => action.run(() => submit().then(dialog.onClose))}>
+      <Form onSubmit={() => action.run(() => submit().then(onDone).then(dialog.onClose))}>
         {children}
         <Problem error={action.error} />
         <footer>
@@ -60,34 +60,32 @@ interface Question {
   readonly verb: string;
 }
 
-const asked = new Shared<(Question & { answer: (yes: boolean) => void }) | undefined>(undefined);
+const asked = signal<Question & { answer: (yes: boolean) => void }>();
 
 export function confirm(question: Question): Promise<boolean> {
   asked.value?.answer(false);
   return new Promise((resolve) => {
     const answer = (yes: boolean): void => {
-      asked.set(undefined);
+      asked.value = undefined;
       resolve(yes);
     };
-    asked.set({ ...question, answer });
+    asked.value = { ...question, answer };
   });
 }
 
 export function Confirmation(): VNode | null {
-  const question = useShared(asked);
+  const question = asked.value;
   if (!question) return null;
   const { title, text, verb, answer } = question;
   return (
     <Dialog title={title} onClose={() => answer(false)}>
-      <div class="stack">
-        <p class="muted">{text}</p>
-        <footer>
-          <Button onClick={() => answer(false)}>Cancel</Button>
-          <Button kind="danger" onClick={() => answer(true)}>
-            {verb}
-          </Button>
-        </footer>
-      </div>
+      <p class="muted">{text}</p>
+      <footer>
+        <Button onClick={() => answer(false)}>Cancel</Button>
+        <Button kind="danger" onClick={() => answer(true)}>
+          {verb}
+        </Button>
+      </footer>
     </Dialog>
   );
 }

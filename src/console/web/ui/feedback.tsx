@@ -1,6 +1,6 @@
-import type { ComponentChildren, VNode } from 'preact';
+import { signal } from '@preact/signals';
+import type { ComponentChildren, RenderableProps, VNode } from 'preact';
 import type { Loaded } from '../lib/hooks';
-import { Shared, useShared } from '../lib/shared';
 import { Button } from './controls';
 import { Icon, type IconName } from './icon';
 
@@ -49,12 +49,9 @@ export function Loading(): VNode {
   );
 }
 
-export function Empty(props: {
-  icon: IconName;
-  title: string;
-  children: ComponentChildren;
-  action?: ComponentChildren;
-}): VNode {
+type EmptyProps = RenderableProps<{ icon: IconName; title: string; action?: VNode }>;
+
+export function Empty(props: EmptyProps): VNode {
   return (
     <div class="empty">
       <span class="empty-icon">
@@ -67,16 +64,24 @@ export function Empty(props: {
   );
 }
 
+export function ToolsetOff({ toolset, icon }: { toolset: string; icon: IconName }): VNode {
+  return (
+    <Empty icon={icon} title="Switched off on this server">
+      Add <code>{toolset}</code> to <code>MCP_BOX_TOOLSETS</code>, and restart the server.
+    </Empty>
+  );
+}
+
 const TOAST_MS = 3500;
-const shown = new Shared<{ text: string } | undefined>(undefined);
+const shown = signal<{ text: string }>();
 
 export function toast(text: string): void {
   const message = { text };
-  shown.set(message);
-  setTimeout(() => shown.value === message && shown.set(undefined), TOAST_MS);
+  shown.value = message;
+  setTimeout(() => shown.value === message && (shown.value = undefined), TOAST_MS);
 }
 
 export function Toast(): VNode {
-  const message = useShared(shown);
+  const message = shown.value;
   return <div role="status">{message && <div class="toast">{message.text}</div>}</div>;
 }

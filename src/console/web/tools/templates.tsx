@@ -1,10 +1,6 @@
-interface Template {
-  readonly name: string;
-  readonly title: string;
-  readonly about: string;
-  readonly code: string;
-}
-
+import type { VNode } from 'preact';
+import { href } from '../router';
+import { Icon } from '../ui/icon';
 const greet = `from typing import Annotated, Literal
 
 from pydantic import Field
@@ -65,7 +61,7 @@ def read_notes() -> str:
     return NOTES.read_text() if NOTES.exists() else "No notes yet."
 `;
 
-export const TEMPLATES: readonly Template[] = [
+export const TEMPLATES = [
   { name: 'greet', title: 'Say hello', about: 'One function, typed arguments', code: greet },
   {
     name: 'qr_code',
@@ -81,3 +77,19 @@ def add(a: int, b: int) -> int:
     """Add two numbers."""
     return a + b
 `;
+
+export function TemplateCards(): VNode {
+  return (
+    <div class="cards">
+      {TEMPLATES.map(({ name, title, about }) => (
+        <a href={href('new', name)}>
+          <span>
+            <strong>{title}</strong>
+            <span class="hint">{about}</span>
+          </span>
+          <Icon name="chevron" />
+        </a>
+      ))}
+    </div>
+  );
+}

@@ -1,13 +1,19 @@
-import { useEffect, useState } from 'preact/hooks';
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import { ApiError, type Query } from '../../../common/rest-client';
 import type { Page } from '../../../http/page.dto';
 import { api, send, sessionKey } from '../lib/api';
-import { useShared } from '../lib/shared';
+import { useAction } from '../lib/hooks';
+import { Button } from '../ui/controls';
+import { Loading, Notice, Problem } from '../ui/feedback';
+import { type Column, Table } from '../ui/table';
 
 const PAGE = 100;
 const RETRY_MS = 2000;
 
-export interface Journal<Entry> {
+type Logged = { id: string };
+
+interface Log<Entry> {
   /** Newest first; undefined until the first arrive. */
   readonly entries?: readonly Entry[];
   readonly error?: Error;
@@ -15,36 +21,26 @@ export interface Journal<Entry> {
 }
 
 /** The data of server-sent events, a batch for each piece read. EventSource cannot send a key. */
-async function readEvents<Entry>(
-  response: Response,
-  onBatch: (batch: Entry[]) => void,
-): Promise<void> {
+async function* readEvents<Entry>(response: Response): AsyncGenerator<Entry[]> {
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   let rest = '';
   for (let piece = await reader?.read(); piece?.value; piece = await reader?.read()) {
     const lines = (rest + piece.value).split('\n');
     rest = lines.pop() ?? '';
-    onBatch(
-      lines
-        .filter((line) => line.startsWith('data:'))
-        .map((line) => JSON.parse(line.slice(5)) as Entry),
-    );
+    const data = lines.filter((line) => line.startsWith('data:'));
+    yield data.map((line) => JSON.parse(line.slice(5)) as Entry);
   }
 }
 
-function merged<Entry extends { id: string }>(old: readonly Entry[], more: Entry[]): Entry[] {
+function merged<Entry extends Logged>(old: readonly Entry[], more: Entry[]): Entry[] {
   const byId = new Map([...old, ...more].map((entry) => [entry.id, entry]));
   return [...byId.values()].sort((a, b) => (a.id < b.id ? 1 : -1));
 }
 
 /** The newest entries, followed while `live`. A lost connection is made again. */
-export function useJournal<Entry extends { id: string }>(
-  route: 'calls' | 'audit',
-  filter: Query,
-  live: boolean,
-): Journal<Entry> {
+function useLog<Entry extends Logged>(route: string, filter: Query, live: boolean): Log<Entry> {
   const [state, setState] = useState<{ entries?: Entry[]; error?: Error; atEnd?: boolean }>({});
-  const key = useShared(sessionKey);
+  const key = sessionKey.value;
   const query = { ...filter, limit: PAGE };
 
   useEffect(() => {
@@ -56,10 +52,11 @@ export function useJournal<Entry extends { id: string }>(
       let entries: Entry[] = [];
       let error = new Error('The connection was lost. Trying again.');
       try {
-        await readEvents<Entry>(await send('GET', `${route}/tail`, { query, signal }), (batch) => {
+        const response = await send('GET', `${route}/tail`, { query, signal });
+        for await (const batch of readEvents<Entry>(response)) {
           entries = merged(entries, batch).slice(0, PAGE);
           setState({ entries, atEnd: entries.length < PAGE });
-        });
+        }
       } catch (failure) {
         if (failure instanceof ApiError && failure.status > 0) error = failure;
       }
@@ -81,4 +78,48 @@ export function useJournal<Entry extends { id: string }>(
     setState({ entries: merged(entries ?? [], page.items), atEnd: page.next_cursor === null });
   };
   return { entries, error, loadOlder: entries && !atEnd ? loadOlder : undefined };
+}
+
+interface Props<Entry> {
+  route: 'calls' | 'audit';
+  filter: Query;
+  columns: readonly Column<Entry>[];
+  empty: VNode;
+  /** The controls of the filter. */
+  children: ComponentChildren;
+}
+
+export function LogView<Entry extends Logged>(props: Props<Entry>): VNode {
+  const { route, filter, columns, empty, children } = props;
+  const [live, setLive] = useState(true);
+  useLayoutEffect(() => setLive(true), [JSON.stringify(filter)]);
+  const { entries, error, loadOlder } = useLog<Entry>(route, filter, live);
+  const connection = error ? 'Offline' : 'Live';
+  const loading = useAction();
+  const showOlder = (): void => {
+    setLive(false);
+    if (loadOlder) loading.run(loadOlder);
+  };
+  return (
+    <>
+      <div class="filters">
+        {children}
+        <span class={live && !error ? 'live on' : 'live'}>{live ? connection : 'Paused'}</span>
+        <Button icon={live ? 'pause' : 'play'} onClick={() => setLive(!live)}>
+          {live ? 'Pause' : 'Resume'}
+        </Button>
+      </div>
+      {error && <Notice tone="warn">{error.message}</Notice>}
+      {!entries && !error && <Loading />}
+      {entries && <Table empty={empty} items={entries} keyField="id" columns={columns} />}
+      <Problem error={loading.error} />
+      {loadOlder && (
+        <div class="pager">
+          <Button busy={loading.busy} onClick={showOlder}>
+            Show older
+          </Button>
+        </div>
+      )}
+    </>
+  );
 }

@@ -1,0 +1,20 @@
+import { randomBytes } from 'node:crypto';
+
+const TIME_DIGITS = 9;
+const PROCESS_MARK = randomBytes(3).toString('hex');
+let lastTime = 0;
+let sequence = 0;
+
+/** Where the ids of this moment start. */
+export function idAt(time: number): string {
+  return Math.max(0, Math.floor(time)).toString(36).padStart(TIME_DIGITS, '0');
+}
+
+/** Unique across servers, and rising within one even where the clock is set back. */
+export function newEntryId(now = Date.now()): string {
+  if (now > lastTime) {
+    lastTime = now;
+    sequence = 0;
+  }
+  return idAt(lastTime) + PROCESS_MARK + (sequence++).toString(36).padStart(5, '0');
+}
