@@ -22,7 +22,7 @@ export class AdminValidationPipe extends ValidationPipe {
     // class-transformer would drop keys such as `constructor` from a policy's `env`, without a word.
     return metadata.type === 'body' && this.toValidate(metadata)
       ? validated(metadata.metatype as new () => object, value)
-      : super.transform(value, metadata);
+      : ((await super.transform(value, metadata)) as unknown);
   }
 }
 

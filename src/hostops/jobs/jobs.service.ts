@@ -5,7 +5,7 @@ import type { CallContext } from '../../catalogue/call-context';
 import { NotFoundError } from '../../common/refusals';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import { auditEvent, AuditRepository } from '../../storage/logs/audit.repository';
+import { AuditRepository, newAuditEntry } from '../../storage/logs/audit.repository';
 import { AttachedJobsService } from './attached-jobs.service';
 import { DetachedJobsService } from './detached/detached-jobs.service';
 import { isDetachedId } from './detached/job-record.store';
@@ -89,7 +89,7 @@ export class JobsService {
   async killAsAdmin(owner: string, id: string, caller: Caller): Promise<KillResult> {
     const killed = await kill(this.find(owner, id));
     if (!killed.result) return killed;
-    const event = auditEvent(caller, 'job.kill', id, { details: { owner } });
+    const event = newAuditEntry(caller, 'job.kill', id, { details: { owner } });
     await this.audit.append([event]).catch(({ message }: Error) => {
       this.logger.warn(`The kill of job ${id} is missing from the audit trail. ${message}`);
     });

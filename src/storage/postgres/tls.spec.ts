@@ -164,7 +164,7 @@ it('follows a reload of pg_hba.conf that starts to demand TLS', async () => {
     await sql(`${postgres.url}?sslmode=disable`, 'SELECT pg_reload_conf()');
     // More reads at once than the pool has connections, so that it must open new ones.
     await eventually(async () => {
-      await Promise.all(Array.from({ length: 5 }, () => store.read()));
+      await Promise.all(Array.from({ length: 5 }, () => store.uploads.list()));
       expect(await openConnections()).toContain('encrypted');
     });
   } finally {
@@ -202,7 +202,7 @@ describe('a server without TLS', () => {
       const reconnected = new Promise((resolve) => store.onChange(() => resolve(true)));
       await restart('on');
       await reconnected;
-      await eventually(() => store.read());
+      await eventually(() => store.uploads.list());
       expect(await openConnections()).toBe('encrypted');
     } finally {
       await store.close();

@@ -61,7 +61,7 @@ function Content({ block, label }: { block: Record<string, unknown>; label: stri
   }
   if (isObject(resource) && typeof resource.text === 'string')
     return <TextBlock label={String(resource.uri)} text={resource.text} />;
-  return <TextBlock label={`${label} (${type})`} text={json(block)} />;
+  return <TextBlock label={`${label} (${String(type)})`} text={json(block)} />;
 }
 
 function CallResult({ result }: { result: CallResponse }): VNode {
