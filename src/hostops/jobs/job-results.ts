@@ -36,7 +36,7 @@ export const readingSchema = jobSchema.extend({
 
 export const killSchema = z.object({ result: z.boolean(), end_confirmed: endConfirmed });
 
-type JobResult = z.output<typeof jobSchema>;
+export type JobResult = z.output<typeof jobSchema>;
 export type ReadingResult = z.output<typeof readingSchema>;
 export type KillResult = z.output<typeof killSchema>;
 

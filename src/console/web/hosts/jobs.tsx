@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { path } from '../../../common/rest-client';
-import type { KillResult, OwnedJob, ReadingResult } from '../../../hostops/jobs/job-results';
+import type { JobResult, KillResult, ReadingResult } from '../../../hostops/jobs/job-results';
 import { api } from '../lib/api';
 import { useAction, useGet, useInterval } from '../lib/hooks';
 import { Button } from '../ui/controls';
@@ -9,6 +9,8 @@ import { confirm, Dialog } from '../ui/dialog';
 import { Await, Badge, Empty, Notice, Problem } from '../ui/feedback';
 import { column, type Column, Table } from '../ui/table';
 import { TextBlock, Time } from '../ui/text';
+
+type OwnedJob = JobResult & { owner: string };
 
 const POLL_MS = 5000;
 const OUTPUT_POLL_MS = 2000;
