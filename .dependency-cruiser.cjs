@@ -1,29 +1,60 @@
-const TOOL_PROVIDERS = '^src/(tools|hostops|llms)/';
-// Bundled at build time.
-const CONSOLE_WEB = '^src/console/web/';
+// A folder imports only from the rows below its own.
+const LAYERS = [
+  ['cli'],
+  ['bootstrap'],
+  ['console'],
+  ['about', 'gateway'],
+  ['tools', 'hostops', 'llms'],
+  ['secrets'],
+  ['calls'],
+  ['catalogue'],
+  ['sandbox'],
+  ['access'],
+  ['observability'],
+  ['storage'],
+  ['http'],
+  ['config'],
+  ['common'],
+];
+
+const folders = (names) => `^src/(${names.join('|')})/`;
 
 module.exports = {
   forbidden: [
-    {
-      name: 'gateway-knows-no-provider',
-      comment: 'Providers hand their tools to the gateway; it never reaches for them.',
+    ...LAYERS.map((layer, index) => ({
+      name: 'imports-point-down',
       severity: 'error',
-      from: { path: '^src/gateway/' },
-      to: { path: TOOL_PROVIDERS, reachable: true },
+      from: { path: folders(layer) },
+      to: { path: folders(LAYERS.slice(0, index + 1).flat()), pathNot: '^src/$1/' },
+    })),
+    {
+      name: 'every-folder-has-a-layer',
+      comment: 'Add a new folder of src/ to LAYERS.',
+      severity: 'error',
+      from: {},
+      to: { path: '^src/[^/]+/', pathNot: folders(LAYERS.flat()) },
     },
     {
-      name: 'providers-know-no-other',
-      comment: 'One provider calls the tools of another through the gateway.',
+      name: 'gateway-knows-no-provider',
+      comment: 'Providers publish to the catalogue; the gateway never reaches for them.',
       severity: 'error',
-      from: { path: TOOL_PROVIDERS },
-      to: { path: TOOL_PROVIDERS, pathNot: '^src/$1/' },
+      from: { path: '^src/gateway/' },
+      to: { path: folders(['tools', 'hostops', 'llms']), reachable: true },
     },
     { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
     {
-      name: 'no-development-package',
-      comment: 'A production install has only `dependencies`.',
+      name: 'no-folder-cycles',
       severity: 'error',
-      from: { pathNot: CONSOLE_WEB },
+      scope: 'folder',
+      from: { path: '^src/' },
+      to: { circular: true },
+    },
+    {
+      name: 'no-development-package',
+      comment:
+        'A production install has only `dependencies`. The console is bundled at build time.',
+      severity: 'error',
+      from: { pathNot: '^src/console/web/' },
       to: { dependencyTypes: ['npm-dev', 'npm-no-pkg'], dependencyTypesNot: ['type-only'] },
     },
   ],
