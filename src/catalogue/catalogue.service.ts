@@ -72,8 +72,9 @@ export class CatalogueService {
     let closest = -1;
     for (const [shape, { source }] of this.entries.resourceTemplates) {
       const fit = fitOf(shape, uri) ?? -1;
-      if (fit > closest && this.offers(source, uri, caller, isUriNamedBy))
-        [reader, closest] = [source, fit];
+      // A template that is not listed serves nothing, or `*_report` would read `note://q3_report`.
+      if (fit <= closest || !this.offers(source, shape, caller, namesSomeOf)) continue;
+      if (this.offers(source, uri, caller, isUriNamedBy)) [reader, closest] = [source, fit];
     }
     return reader;
   }

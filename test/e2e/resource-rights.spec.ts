@@ -66,6 +66,11 @@ it.each([
   expect((await client.listResources()).resources).toEqual([]);
 });
 
+it('lets a pattern for tools read nothing through a template', async () => {
+  const client = await clientWith(['*_report'], 'http-session');
+  expect(await outcomeOf(client, 'sdk2://q3_report')).toBe('not found');
+});
+
 it('gives a key the one URI that it names, and the template that serves it', async () => {
   const client = await clientWith(['sdk2://lunch'], 'http-session');
   expect(await outcomeOf(client, 'sdk2://lunch')).toBe('note lunch');
