@@ -29,7 +29,7 @@ import { StatusTools } from './status/status.tools';
 
 @Module({
   imports: [StorageModule],
-  controllers: [StatusTools, EditingTools, RunTools, FilesTools, JobsTools, JobsController],
+  controllers: [StatusTools, RunTools, FilesTools, JobsTools, EditingTools, JobsController],
   providers: [
     Processes,
     HostDirectory,

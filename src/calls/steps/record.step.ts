@@ -29,7 +29,7 @@ export class RecordStep implements CallStep {
     }
     const finished = this.record(call, isToolError(result) ? errorTextOf(result) : undefined);
     if (finished.outcome === 'ok' && call.target?.entry.scope === 'admin') {
-      await this.callLog.audit(finished, call.hosts.join());
+      await this.callLog.audit(finished, call.target.entry.hostArgument?.name);
     }
     return result;
   }

@@ -55,11 +55,13 @@ export class CallLogService {
   }
 
   /** For a tool that changes what only an admin may. It has done so by now, so this never rejects. */
-  async audit(finished: FinishedCall, target: string): Promise<void> {
+  async audit(finished: FinishedCall, targetArgument = ''): Promise<void> {
     const { name, caller } = finished.call;
     const details = callEntryOf(finished, this.mask).arguments as Record<string, unknown>;
-    const masked = this.mask?.text(target) ?? target;
-    const entry = newAuditEntry(caller, `tool.${name}`, masked, { details });
+    const target = details[targetArgument];
+    const entry = newAuditEntry(caller, `tool.${name}`, typeof target === 'string' ? target : '', {
+      details,
+    });
     await within(FLUSH_WAIT_MS, this.auditTrail.append([entry])).catch((error: Error) =>
       this.logger.error(`The audit trail lacks ${name} by ${caller.id}: ${error.message}`),
     );
