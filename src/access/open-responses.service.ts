@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { KEY_ID_PREFIX } from '../common/caller-ids';
+import { removeItem } from '../common/remove-item';
 import type { Caller } from './caller';
 import { KeysService } from './keys/keys.service';
 
@@ -9,7 +10,7 @@ const EXPIRY_CHECK_MS = 1000;
 /** A key is checked as a request begins, so this ends the responses that outlast their key. */
 @Injectable()
 export class OpenResponses implements OnModuleDestroy {
-  private readonly open = new Map<ServerResponse, Caller>();
+  private readonly open: { response: ServerResponse; caller: Caller }[] = [];
   private readonly timer = setInterval(() => {
     const now = Date.now();
     this.end(({ expiresAt = Infinity }) => expiresAt <= now);
@@ -25,8 +26,9 @@ export class OpenResponses implements OnModuleDestroy {
       caller.id.startsWith(KEY_ID_PREFIX) ||
       (caller.expiresAt !== undefined && isStream(response.req));
     if (!mayEnd || response.destroyed) return;
-    this.open.set(response, caller);
-    response.on('close', () => this.open.delete(response));
+    const entry = { response, caller };
+    this.open.push(entry);
+    response.on('close', () => removeItem(this.open, entry));
   }
 
   onModuleDestroy(): void {
@@ -34,7 +36,7 @@ export class OpenResponses implements OnModuleDestroy {
   }
 
   private end(hasLapsed: (caller: Caller) => boolean): void {
-    for (const [response, caller] of this.open) {
+    for (const { response, caller } of [...this.open]) {
       // A key that revokes itself still gets its answer.
       if (hasLapsed(caller) && response.req.method !== 'DELETE') response.destroy();
     }

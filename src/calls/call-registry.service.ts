@@ -5,6 +5,7 @@ import { ProtocolError, ProtocolErrorCode, type Result } from '@modelcontextprot
 import { type BeforeApplicationShutdown, Injectable, type OnModuleDestroy } from '@nestjs/common';
 import type { Caller } from '../access/caller';
 import { KeysService } from '../access/keys/keys.service';
+import { removeItem } from '../common/remove-item';
 import { within } from '../common/within';
 import { quoteLimit } from '../config/limit';
 import { Settings } from '../config/settings';
@@ -27,7 +28,7 @@ interface ParkedCall {
 @Injectable()
 export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown {
   stopping = false;
-  private readonly calls = new Map<string, Call>();
+  private readonly calls: Call[] = [];
   /** By token. A call that ends while it is parked stays here, so that its result can be fetched. */
   private readonly parked = new Map<string, ParkedCall>();
 
@@ -38,25 +39,25 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
     metrics: MetricsService,
   ) {
     keys.onRevoked((id) => {
-      for (const call of this.calls.values()) if (call.caller.id === id) call.cancel();
+      for (const call of [...this.calls]) if (call.caller.id === id) call.cancel();
     });
-    metrics.gauge('calls_running', 'Calls under way.', () => this.calls.size);
+    metrics.gauge('calls_running', 'Calls under way.', () => this.calls.length);
   }
 
   /** Undefined once the call has ended. */
   get(id: string): Call | undefined {
-    return this.calls.get(id);
+    return this.calls.find((call) => call.id === id);
   }
 
   /** Keeps the call for as long as it runs. */
   async track(call: Call, run: () => Promise<Result>): Promise<Result> {
-    this.calls.set(call.id, call);
+    this.calls.push(call);
     call.parent?.children.add(call);
     try {
       return await run();
     } finally {
       call.state = 'ended';
-      this.calls.delete(call.id);
+      removeItem(this.calls, call);
       call.parent?.children.delete(call);
       call.cancelChildren();
     }
@@ -101,7 +102,7 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
   async beforeApplicationShutdown(): Promise<void> {
     this.stopping = true;
     await this.drain(this.settings.limits.shutdownSeconds * 1000);
-    for (const call of this.calls.values()) call.cancel();
+    for (const call of [...this.calls]) call.cancel();
     await this.drain(CLEAN_UP_MS);
     await this.callLog.flush();
   }
@@ -115,11 +116,8 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
   }
 
   private async drain(maxWaitMs: number): Promise<void> {
-    if (this.calls.size === 0) return;
-    await within(
-      maxWaitMs,
-      Promise.allSettled([...this.calls.values()].map((call) => call.result)),
-    );
+    if (this.calls.length === 0) return;
+    await within(maxWaitMs, Promise.allSettled(this.calls.map((call) => call.result)));
     // The transports write the last results a few turns later.
     await sleep(50);
   }

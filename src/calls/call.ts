@@ -1,12 +1,10 @@
-import { setMaxListeners } from 'node:events';
 import type { CompleteRequestParams, Result } from '@modelcontextprotocol/server';
 import type { Caller } from '../access/caller';
 import type { CallContext } from '../catalogue/call-context';
 import type { CatalogueEntry } from '../catalogue/catalogue-entry';
 import type { ClientLink } from '../common/client-link';
+import { CallOutput } from '../observability/activity/finished-call';
 import { newEntryId } from '../storage/logs/entry-id';
-
-const MAX_OUTPUT_CHARACTERS = 8192;
 
 export interface ToolRequest {
   readonly method: 'tools/call';
@@ -34,6 +32,7 @@ export class Call {
   readonly startedAt = performance.now();
   /** The calls that it has made, and that have not ended. */
   readonly children = new Set<Call>();
+  readonly output = new CallOutput();
   state: CallState = 'running';
   /** What is run. It differs from `received` where that was for `call_tool`. */
   request: CallRequest;
@@ -43,8 +42,6 @@ export class Call {
   target?: CallTarget;
   /** Set where a step kept the call from running. */
   refusal?: CallRefusedError;
-  /** What the tool printed. */
-  output = '';
   /** Rejects only with a `ProtocolError`. A tool's failure is a result with `isError`. */
   result!: Promise<Result>;
   private readonly abortController = new AbortController();
@@ -55,14 +52,13 @@ export class Call {
     { reportProgress, log, clientCapabilities, ask }: ClientLink,
     readonly parent?: Call,
   ) {
-    setMaxListeners(0, this.abortController.signal); // Each process that a tool starts listens.
     this.request = received;
     this.context = {
       id: this.id,
       caller,
       depth: parent ? parent.context.depth + 1 : 0,
       signal: this.abortController.signal,
-      captureOutput: (line) => this.captureOutput(line),
+      captureOutput: this.output.capture,
       reportProgress,
       log,
       clientCapabilities,
@@ -97,11 +93,6 @@ export class Call {
 
   cancelChildren(): void {
     for (const child of this.children) child.cancel();
-  }
-
-  private captureOutput(line: string): void {
-    const room = MAX_OUTPUT_CHARACTERS - this.output.length;
-    if (room > 0) this.output += line.length < room ? `${line}\n` : `${line.slice(0, room)}…\n`;
   }
 }
 

@@ -116,7 +116,7 @@ export class CallsController {
       isError: result.isError ?? false,
       call_id: call.id,
       duration_ms,
-      output: isAuthor ? call.output : undefined,
+      output: isAuthor ? call.output.text : undefined,
     };
   }
 }

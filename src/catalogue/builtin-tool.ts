@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { CallToolResult, Tool, ToolAnnotations } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { Refusal } from '../common/refusals';
@@ -38,6 +39,8 @@ export function handlerOf(
   return async (args, context) => {
     const { data, error } = strict.safeParse(args);
     if (error) return invalidArguments(error);
+    // Each process that the tool starts listens to it.
+    setMaxListeners(0, context.signal);
     try {
       const value = await method(data, context);
       if (typeof value === 'string') return { content: [{ type: 'text', text: value }] };

@@ -44,10 +44,17 @@ function loggerParams(settings: Settings): Params {
   };
 }
 
+let openRequests = 0;
+
 /** A worker or timer that a request started outlives it, and must not log under its id for ever. */
 function dropIdAfterResponse(_request: unknown, response: ServerResponse, next: () => void): void {
   const store = storage.getStore();
-  if (store) response.once('close', () => (store.logger = PinoLogger.root));
+  openRequests++;
+  response.once('close', () => {
+    if (store) store.logger = PinoLogger.root;
+    // Before Node 24, an enabled AsyncLocalStorage slows every promise, those of MCP calls too.
+    if (--openRequests === 0) storage.disable();
+  });
   next();
 }
 

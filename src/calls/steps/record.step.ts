@@ -35,17 +35,27 @@ export class RecordStep implements CallStep {
   }
 
   private record(call: Call, error?: string): FinishedCall {
-    const outcome = error === undefined ? 'ok' : failureOutcome(call);
-    const durationMs = performance.now() - call.startedAt;
-    const source = call.target?.entry;
-    const finished = { call, source, outcome, error, durationMs, endedAt: Date.now() } as const;
+    const { id, caller, name, args, output } = call;
+    const finished: FinishedCall = {
+      id,
+      parentId: call.parent?.id,
+      caller,
+      name,
+      args,
+      output,
+      source: call.target?.entry,
+      outcome: error === undefined ? 'ok' : failureOutcome(call),
+      error,
+      durationMs: performance.now() - call.startedAt,
+      endedAt: Date.now(),
+    };
     this.callLog.record(finished);
-    if (source) this.logEnding(call, finished);
+    if (finished.source) this.logEnding(finished);
     return finished;
   }
 
   // Arguments and results may hold secrets, so the server's own log gets neither.
-  private logEnding({ caller, name }: Call, { outcome, durationMs }: FinishedCall): void {
+  private logEnding({ caller, name, outcome, durationMs }: FinishedCall): void {
     const failed = outcome !== 'ok';
     if (!failed && this.settings.general.logLevel !== 'debug') return;
     const line = `${name}, called by ${actorId(caller)}, ${failed ? 'failed' : 'ended'} after ${durationMs.toFixed(1)} ms`;

@@ -80,7 +80,7 @@ export class FastPath {
 
   serve(
     caller: Caller,
-    { id, method, params: { _meta: meta, ...params }, modern }: PlainCall,
+    { id, method, params, modern }: PlainCall,
     response: ServerResponse,
     session?: { readonly server: McpServer; readonly logLevel: LoggingLevel },
   ): FastCall {
@@ -94,6 +94,7 @@ export class FastPath {
       stream(`event: message\ndata: ${JSON.stringify({ jsonrpc: '2.0', ...message })}\n\n`);
     const keepAlive = setInterval(stream, KEEP_ALIVE_MS, KEEP_ALIVE_COMMENT);
 
+    const { _meta: meta } = params;
     const { progressToken } = meta;
     const level = modern
       ? (meta[LOG_LEVEL_META_KEY] as LoggingLevel | undefined)
@@ -108,7 +109,7 @@ export class FastPath {
         send({ method: 'notifications/message', params: message });
       },
     };
-    const request = { method, params };
+    const request = { method, params: { name: params.name, arguments: params.arguments } };
     const clientCapabilities = meta[CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities;
     const call = modern
       ? this.input.inRounds(caller, request, { listener, clientCapabilities })
@@ -117,18 +118,18 @@ export class FastPath {
         : this.calls.start(caller, request, listener);
 
     let cancelled = false;
-    const answer = (outcome: object, status = 200): void => {
+    const answer = (result?: object, error?: object, status = 200): void => {
       clearInterval(keepAlive);
-      const message = { jsonrpc: '2.0', id, ...outcome };
+      const message = { jsonrpc: '2.0', id, result, error };
       if (cancelled) stream('');
       else if (response.headersSent) send(message);
       else response.setHeader('Content-Type', 'application/json').statusCode = status;
       response.end(response.headersSent ? undefined : JSON.stringify(message));
     };
     call.result.then(
-      (result) => answer({ result: modern ? inModernForm(result) : result }),
+      (result) => answer(modern ? inModernForm(result) : result),
       ({ code, message, data }: ProtocolError) =>
-        answer({ error: { code, message, data } }, code === MISSING_CAPABILITY ? 400 : 200),
+        answer(undefined, { code, message, data }, code === MISSING_CAPABILITY ? 400 : 200),
     );
     // Streams cannot be resumed, so once this one breaks the result could reach nobody.
     response.on('close', call.cancel);

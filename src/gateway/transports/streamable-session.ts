@@ -8,12 +8,13 @@ import {
   type RequestId,
 } from '@modelcontextprotocol/server';
 import type { Caller } from '../../access/caller';
+import { removeItem } from '../../common/remove-item';
 import type { FastCall, FastPath, PlainCall } from './fast-path.service';
 
 /** One session of the 2025 revisions. Plain calls take the fast path, and the rest the SDK. */
 export class StreamableSession {
   private readonly transport: NodeStreamableHTTPServerTransport;
-  private readonly running = new Set<{ id: RequestId; call: FastCall }>();
+  private readonly running: { id: RequestId; call: FastCall }[] = [];
   logLevel: LoggingLevel = 'debug';
 
   constructor(
@@ -42,8 +43,8 @@ export class StreamableSession {
 
   serveFast(caller: Caller, call: PlainCall, response: ServerResponse): void {
     const running = { id: call.id, call: this.fastPath.serve(caller, call, response, this) };
-    this.running.add(running);
-    response.on('close', () => this.running.delete(running));
+    this.running.push(running);
+    response.on('close', () => removeItem(this.running, running));
   }
 
   async handle(request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
@@ -52,7 +53,7 @@ export class StreamableSession {
   }
 
   private fastCall(id: RequestId): FastCall | undefined {
-    return [...this.running].find((each) => each.id === id)?.call;
+    return this.running.find((each) => each.id === id)?.call;
   }
 
   /** Notes what the fast path must know of the messages that go to the SDK. */

@@ -3,11 +3,12 @@ import { ADMIN } from '../../access/caller';
 import { parseExactJson } from '../../common/exact-json';
 import { SecretMask } from '../../common/secret-mask';
 import { callEntryOf } from './call-entry';
+import { CallOutput } from './finished-call';
 
 function entryOf(args: object, mask?: SecretMask) {
-  const call = { id: 'id', caller: ADMIN, name: 't', args, output: '' };
+  const call = { id: 'id', caller: ADMIN, name: 't', args, output: new CallOutput() };
   const source = { unlogged: ['stdin'] };
-  return callEntryOf({ call, source, outcome: 'ok', durationMs: 1, endedAt: 0 }, mask);
+  return callEntryOf({ ...call, source, outcome: 'ok', durationMs: 1, endedAt: 0 }, mask);
 }
 
 it.each([

@@ -81,15 +81,15 @@ class Redaction {
 }
 
 /** Results are never kept: they are the caller's data, and may be large. */
-export function callEntryOf(finished: FinishedCall, mask: SecretMask | undefined): CallEntry {
-  const { call, source, outcome, error, durationMs, endedAt } = finished;
+export function callEntryOf(call: FinishedCall, mask: SecretMask | undefined): CallEntry {
+  const { source, output, outcome, error, durationMs, endedAt } = call;
   const redaction = new Redaction(mask);
   const args = redaction.value(call.args, 0, source?.unlogged);
   return {
     id: newEntryId(),
     time: new Date(endedAt - durationMs).toISOString(),
     call_id: call.id,
-    parent_id: call.parent?.id,
+    parent_id: call.parentId,
     caller: actorId(call.caller),
     caller_name: call.caller.name,
     tool: source ? call.name : redaction.text(call.name, MAX_NAME),
@@ -99,6 +99,6 @@ export function callEntryOf(finished: FinishedCall, mask: SecretMask | undefined
     duration_ms: Math.round(durationMs * 100) / 100,
     arguments: args,
     error: error === undefined ? undefined : redaction.echo(error, MAX_TEXT),
-    output: call.output === '' ? undefined : redaction.echo(call.output, MAX_SCANNED),
+    output: output.text === '' ? undefined : redaction.echo(output.text, MAX_SCANNED),
   };
 }

@@ -56,7 +56,7 @@ export class CallLogService {
 
   /** For a tool that changes what only an admin may. It has done so by now, so this never rejects. */
   async audit(finished: FinishedCall, targetArgument = ''): Promise<void> {
-    const { name, caller } = finished.call;
+    const { name, caller } = finished;
     const details = callEntryOf(finished, this.mask).arguments as Record<string, unknown>;
     const target = details[targetArgument];
     const entry = newAuditEntry(caller, `tool.${name}`, typeof target === 'string' ? target : '', {
@@ -79,7 +79,7 @@ export class CallLogService {
     const calls = this.finished.splice(0);
     await outputRead();
     for (const call of calls) {
-      this.metrics.observe(call.source && call.call.name, call.outcome, call.durationMs);
+      this.metrics.observe(call.source && call.name, call.outcome, call.durationMs);
       this.unwritten.push(callEntryOf(call, this.mask));
     }
     const excess = this.unwritten.length - MAX_UNWRITTEN;

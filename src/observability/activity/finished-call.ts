@@ -1,18 +1,27 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Outcome } from '../../storage/logs/call-log.repository';
 
-/** All that is known of a call as it ends. Nothing is done with it on the call's own path. */
-export interface FinishedCall {
-  readonly call: {
-    readonly id: string;
-    readonly parent?: { readonly id: string };
-    readonly caller: { readonly id: string; readonly name?: string; readonly openedBy?: string };
-    /** A tool's name, or a method such as `resources/read`. */
-    readonly name: string;
-    readonly args: object;
-    /** What it printed. Read it after `outputRead`. */
-    readonly output: string;
+const MAX_OUTPUT_CHARACTERS = 8192;
+
+/** What a call printed. Read it after `outputRead`. */
+export class CallOutput {
+  text = '';
+
+  readonly capture = (line: string): void => {
+    const room = MAX_OUTPUT_CHARACTERS - this.text.length;
+    if (room > 0) this.text += line.length < room ? `${line}\n` : `${line.slice(0, room)}…\n`;
   };
+}
+
+/** A call as it ends. It waits for the next write, so it holds neither the result nor the connection. */
+export interface FinishedCall {
+  readonly id: string;
+  readonly parentId?: string;
+  readonly caller: { readonly id: string; readonly name?: string; readonly openedBy?: string };
+  /** A tool's name, or a method such as `resources/read`. */
+  readonly name: string;
+  readonly args: object;
+  readonly output: CallOutput;
   /** Absent where the caller named something that it cannot see. */
   readonly source?: {
     readonly origin?: { readonly upload: string; readonly version: number };

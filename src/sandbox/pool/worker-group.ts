@@ -36,7 +36,7 @@ export class WorkerGroup {
   /** The most recently used is last. */
   readonly idle: PooledWorker[] = [];
   /** In order of arrival. */
-  readonly waiters = new Set<Waiter>();
+  readonly waiters: Waiter[] = [];
   starting = 0;
   callsSinceRequeue = 0;
   private lastCallBegan = 0;
@@ -72,7 +72,7 @@ export class WorkerGroup {
     const count = this.limits.batches
       ? batchSize(this.typicalCallMs, this.callsSinceRequeue)
       : this.limits.callsAtOnce - pooled.unfinished;
-    const waiters = [...this.waiters].slice(0, count);
+    const waiters = this.waiters.slice(0, count);
     this.beginCalls(pooled, waiters.length);
     for (const waiter of waiters) waiter.resolve(pooled);
   }
@@ -94,7 +94,7 @@ export class WorkerGroup {
 
   workersToStart(): number {
     const wanted = workersToStart({
-      waiting: this.waiters.size,
+      waiting: this.waiters.length,
       busy: this.workers.size - this.idle.length,
       starting: this.starting,
       msSinceLastCallBegan: performance.now() - this.lastCallBegan,
@@ -130,7 +130,8 @@ export class WorkerGroups {
 
   dropIfEmpty(group: WorkerGroup): void {
     const byCaller = this.groups.get(group.program);
-    if (group.size > 0 || group.waiters.size > 0 || byCaller?.get(group.callerId) !== group) return;
+    if (group.size > 0 || group.waiters.length > 0 || byCaller?.get(group.callerId) !== group)
+      return;
     byCaller.delete(group.callerId);
     if (byCaller.size === 0) this.groups.delete(group.program);
   }

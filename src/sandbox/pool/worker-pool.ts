@@ -1,4 +1,5 @@
 import { Injectable } from '@nestjs/common';
+import { removeItem } from '../../common/remove-item';
 import { CANCELLED } from '../../common/tool-error';
 import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
@@ -99,7 +100,7 @@ export class WorkerPool {
 
   async close(): Promise<void> {
     this.closed = true;
-    const waiters = [...this.waitingGroups].flatMap((group) => [...group.waiters]);
+    const waiters = [...this.waitingGroups].flatMap((group) => group.waiters);
     for (const waiter of waiters) waiter.reject(new NoWorkerError(STOPPING));
     for (const worker of this.running) worker.stop(STOPPING);
     await Promise.all([...this.running].map((worker) => worker.ended));
@@ -123,7 +124,7 @@ export class WorkerPool {
 
   /** A concurrent worker with room for one more call. One that must yield its slot is drained. */
   private takeBusy(group: WorkerGroup): PooledWorker | undefined {
-    const pooled = group.limits.callsAtOnce > 1 && group.waiters.size === 0 && group.leastBusy();
+    const pooled = group.limits.callsAtOnce > 1 && group.waiters.length === 0 && group.leastBusy();
     if (!pooled || this.yieldsTo(pooled)) return undefined;
     const mayGrow = group.starting === 0 && group.size < group.limits.perCaller;
     if (mayGrow && this.groups.freeSlotFor(group) === 'shared') void this.start(group, 'shared');
@@ -137,16 +138,16 @@ export class WorkerPool {
         <T>(settle: (value: T) => void) =>
         (value: T): void => {
           signal?.removeEventListener('abort', cancel);
-          group.waiters.delete(waiter);
+          removeItem(group.waiters, waiter);
           this.waitingCalls--;
-          if (group.waiters.size === 0) this.waitingGroups.delete(group);
+          if (group.waiters.length === 0) this.waitingGroups.delete(group);
           this.groups.dropIfEmpty(group);
           settle(value);
         };
       const since = performance.now();
       const waiter: Waiter = { since, resolve: dequeueAnd(resolve), reject: dequeueAnd(reject) };
       signal?.addEventListener('abort', cancel);
-      group.waiters.add(waiter);
+      group.waiters.push(waiter);
       this.waitingGroups.add(group);
       this.waitingCalls++;
     });
@@ -155,7 +156,7 @@ export class WorkerPool {
   /** Gives a free worker to the calls that have waited longest, or lets it idle. */
   private makeAvailable(pooled: PooledWorker): void {
     const { group } = pooled;
-    if (group.waiters.size > 0) return group.serveWaiters(pooled);
+    if (group.waiters.length > 0) return group.serveWaiters(pooled);
     if (this.retired.has(group.program)) return this.remove(pooled);
     group.idle.push(pooled);
     this.idle.add(pooled);
@@ -164,7 +165,7 @@ export class WorkerPool {
   }
 
   private needsReplacement(group: WorkerGroup): boolean {
-    if (group.waiters.size > group.starting) return true;
+    if (group.waiters.length > group.starting) return true;
     return group.idle.length + group.starting === 0 && !this.retired.has(group.program);
   }
 
@@ -224,7 +225,7 @@ export class WorkerPool {
       this.groups.freeSlot(slot, group);
       group.starting--;
       // Each failed start fails at least one call, so that it is not retried without end.
-      const failed = [...group.waiters].slice(0, group.size === 0 ? undefined : 1);
+      const failed = group.waiters.slice(0, group.size === 0 ? undefined : 1);
       for (const waiter of failed) waiter.reject(error);
       this.groups.dropIfEmpty(group);
     }

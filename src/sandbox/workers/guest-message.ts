@@ -42,9 +42,11 @@ const MAX_NAME_LENGTH = 200;
 /** Messages that are sent in one tick are flushed in one write. Returns the length of the line. */
 export function writeMessage(channel: Writable, message: object, onWritten?: () => void): number {
   const line = `${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`;
-  channel.cork();
+  if (!channel.writableCorked) {
+    channel.cork();
+    process.nextTick(() => channel.uncork());
+  }
   channel.write(line, onWritten);
-  process.nextTick(() => channel.uncork());
   return line.length;
 }
 

@@ -100,7 +100,7 @@ export abstract class Worker {
   /** Rejects with `NotStartedError` where it never ran, and may go to another worker. */
   request(method: string, params: object, call: Call): Promise<Record<string, unknown>> {
     // A call's id is its progress token too.
-    return this.enqueue(method, { ...params, _meta: { progressToken: this.lastId + 1 } }, call);
+    return this.enqueue(method, { _meta: { progressToken: this.lastId + 1 }, ...params }, call);
   }
 
   /** Like `request`, and checks the result. */

@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 const TIME_DIGITS = 9;
 const PROCESS_MARK = randomBytes(3).toString('hex');
 let lastTime = 0;
+let prefix = '';
 let sequence = 0;
 
 /** Where the ids of this moment start. */
@@ -14,7 +15,8 @@ export function idAt(time: number): string {
 export function newEntryId(now = Date.now()): string {
   if (now > lastTime) {
     lastTime = now;
+    prefix = idAt(now) + PROCESS_MARK;
     sequence = 0;
   }
-  return idAt(lastTime) + PROCESS_MARK + (sequence++).toString(36).padStart(5, '0');
+  return prefix + (sequence++).toString(36).padStart(5, '0');
 }
