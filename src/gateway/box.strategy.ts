@@ -73,7 +73,7 @@ export class BoxStrategy extends McpStrategy {
     );
     if (!handler) throw new Error('A @Tool method has no handler. Is its name taken?');
     return async (args, context) =>
-      firstValueFrom(this.transformToObservable(await handler(args, context)));
+      firstValueFrom<unknown>(this.transformToObservable(await handler(args, context)));
   }
 
   override bindRequestHandlers(

@@ -38,8 +38,7 @@ function loggerParams(settings: Settings): Params {
       customErrorObject: () => ({ context: 'Admin' }),
       customSuccessMessage: requestLine,
       // pino-http passes the duration last, though its types leave it out.
-      customErrorMessage: (request, response, _error, ms = 0) =>
-        requestLine(request, response, ms as number),
+      customErrorMessage: (request, response, _error, ms = 0) => requestLine(request, response, ms),
     },
   };
 }

@@ -31,7 +31,7 @@ beforeAll(async () => {
 });
 afterAll(() => box.stop());
 
-/** A connection's first request goes through Node's parser, and later ones by the shortcut. */
+/** Nothing of one request may carry over to the next on a kept-alive connection. */
 async function onUsedConnection(request: ReturnType<typeof rpc>, headers = {}) {
   const agent = new Agent({ keepAlive: true, maxSockets: 1 });
   await send(box.mcpPort, '/mcp', { ...rpc('ping', {}, headers), agent });

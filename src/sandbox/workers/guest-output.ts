@@ -11,6 +11,16 @@ const RECENT_CALLS = 64;
 
 type StreamName = 'stdout' | 'stderr';
 
+/** All that is kept of a recent call. The call itself would keep its result in memory. */
+interface OutputTarget {
+  readonly label: string;
+  readonly capture: (line: string) => void;
+}
+
+function targetOf({ label, context }: Call): OutputTarget {
+  return { label, capture: context.captureOutput };
+}
+
 /**
  * Logs a guest's stdout and stderr, and gives each line to the call that printed it. The output limit
  * is reset only when a call starts, so it also bounds an idle worker.
@@ -20,8 +30,8 @@ export class GuestOutput {
   readonly drained: Promise<unknown>;
   private readonly unfinished = { stdout: '', stderr: '' };
   /** Output may be read before its call's turn, or after its answer. */
-  private readonly recent: { id: number; call?: Call }[] = [];
-  private latest?: Call;
+  private readonly recent: { id: number; call?: OutputTarget }[] = [];
+  private latest?: OutputTarget;
   private characters = 0;
   private lines = 0;
   private dropping = false;
@@ -50,13 +60,13 @@ export class GuestOutput {
   }
 
   expect({ id, call }: PendingRequest): void {
-    this.recent[id % RECENT_CALLS] = { id, call };
+    this.recent[id % RECENT_CALLS] = { id, call: call && targetOf(call) };
   }
 
   /** Untagged lines belong to this call from here on. */
   beginCall(call: Call): void {
     this.flush();
-    this.latest = call;
+    this.latest = targetOf(call);
     this.characters = this.lines = 0;
     this.dropping = false;
     this.tail = '';
@@ -116,17 +126,19 @@ export class GuestOutput {
     for (const { id, text } of splitAtTags(line)) {
       const call = id === undefined ? this.latest : this.callWith(id);
       const masked = this.mask?.text(text) ?? text;
-      call?.context.captureOutput(masked);
+      call?.capture(masked);
       this.log(printable(`${this.sourceOf(call ?? this.latest)} ${name}: ${masked}`));
     }
   }
 
-  private callWith(id: number): Call | undefined {
+  private callWith(id: number): OutputTarget | undefined {
     const recent = this.recent[id % RECENT_CALLS];
-    return recent?.id === id ? recent.call : this.running?.(id);
+    if (recent?.id === id) return recent.call;
+    const running = this.running?.(id);
+    return running && targetOf(running);
   }
 
-  private sourceOf(call?: Call): string {
+  private sourceOf(call?: OutputTarget): string {
     return `${this.upload}/${call?.label ?? 'import'}`;
   }
 }

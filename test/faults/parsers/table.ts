@@ -46,7 +46,6 @@ const { limits, oauth } = readSettings({});
 const SETTINGS = Object.values(definitions).flatMap((group) => Object.values<any>(group));
 const ONE_PER_PARSER = new Map(SETTINGS.map(({ parse, name }) => [String(parse), name]));
 const CALL = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","_meta":{}}}';
-const REQUEST_HEAD = 'POST /mcp HTTP/1.1\r\nHost: a\r\nContent-Length: 12\r\nB: c\r\n\r\n';
 const CODE = 'import mcp.server\n@mcp.tool()\ndef f(a="x"):\n    """Doc."""  # note\n';
 const PYTHON = ['"""', "'''", '(', '```', '~~~', '@a.tool', 'def ', 'import ', '\\\n', 'f"{'];
 const FORM = 'multipart/form-data; boundary=b';
