@@ -15,12 +15,14 @@ import {
   SUPPORTED_PROTOCOL_VERSIONS,
 } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import type { Caller } from '../../access/caller';
 import { CallService } from '../../calls/call.service';
 import type { ClientListener } from '../../common/client-link';
 import { nestsDeeperThan } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
+import { sha256 } from '../../common/sha256';
 import { SERVER_INFO } from '../../common/version';
 import { EVENT_STREAM_HEADERS, KEEP_ALIVE_COMMENT, KEEP_ALIVE_MS } from '../../http/event-stream';
 import { InputService } from '../input/input.service';
@@ -29,6 +31,9 @@ const MODERN_REVISION = '2026-07-28';
 const MAX_META_DEPTH = 16;
 const LEVELS = LoggingLevelSchema.options;
 const MISSING_CAPABILITY: number = ProtocolErrorCode.MissingRequiredClientCapability;
+
+/** A client repeats its `_meta` in every request, and the SDK's check of it costs as much as a quick call. */
+const validEnvelopes = new LRUCache<string, true>({ max: 256 });
 
 const id = z.union([z.string(), z.int()]);
 const plainCall = z.strictObject({
@@ -62,8 +67,12 @@ export function asPlainCall(headers: IncomingHttpHeaders, body: unknown): PlainC
     return Object.assign(call, { modern: false });
   }
   if (headers['mcp-method'] !== call.method || headers['mcp-name'] !== call.params.name) return;
-  const request = { httpMethod: 'POST', protocolVersionHeader: revision, body };
-  if (classifyInboundRequest(request).kind !== 'modern') return;
+  const envelope = sha256(JSON.stringify({ ...call.params._meta, progressToken: undefined }));
+  if (!validEnvelopes.get(envelope)) {
+    const request = { httpMethod: 'POST', protocolVersionHeader: revision, body };
+    if (classifyInboundRequest(request).kind !== 'modern') return;
+    validEnvelopes.set(envelope, true);
+  }
   return Object.assign(call, { modern: true });
 }
 
