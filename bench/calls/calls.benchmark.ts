@@ -17,6 +17,8 @@ const LIGHT: Work = { ...ALONE, pauseMs: 20 };
 
 /** A server that has rested while the others ran has cold caches, and has given back memory. */
 const WAKING_SECONDS = 0.4;
+/** V8 optimises a server's code during its first tens of thousands of calls. */
+const WARM_UP_SECONDS = 3;
 
 /** Sets the contenders against each other at one work. Returns the way to their figures. */
 async function contest(
@@ -69,6 +71,9 @@ export const calls: Benchmark = async (options) => {
     ...each.perCore,
   ]);
 
+  for (const { endpoint } of [...warm, ...single, ...libraries.flatMap(({ hosted }) => hosted)]) {
+    await measure(endpoint, { ...BUSY, seconds: WARM_UP_SECONDS });
+  }
   const busy = await contest(BUSY, [...warm, ...ofLibraries, ...fresh], options);
   const alone = await contest(ALONE, [...warm, ...single], options);
   const light = await contest(LIGHT, [...fresh, ...single], options);
