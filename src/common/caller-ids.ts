@@ -13,3 +13,13 @@ export function isIssuedId(id: string): boolean {
 export function actorId({ id, openedBy }: { id: string; openedBy?: string }): string {
   return openedBy ?? id;
 }
+
+/** Comes between a caller's id and that of the upload which makes a nested call for it. */
+export const NESTED_ID_MARK = '>upload_';
+
+/** Whoever made the outermost call. The server's capacity is shared out by this id. */
+export function rootCallerId(caller: { id: string; openedBy?: string }): string {
+  const id = actorId(caller);
+  const mark = id.indexOf(NESTED_ID_MARK);
+  return mark < 0 ? id : id.slice(0, mark);
+}

@@ -6,6 +6,7 @@ export type Limits = Settings['limits'];
 
 /** A limit as a refusal quotes it, such as `MCP_BOX_CALL_TIMEOUT=60`. */
 export function quoteLimit(limits: Limits, key: keyof Limits): string {
-  const value = key.endsWith('Bytes') ? formatBytes(limits[key]) : limits[key];
+  const limit = limits[key];
+  const value = limit !== undefined && key.endsWith('Bytes') ? formatBytes(limit) : limit;
   return `${definitions.limits[key].name}=${value}`;
 }

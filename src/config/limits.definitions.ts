@@ -1,5 +1,5 @@
 import * as parse from './parsers';
-import { setting } from './setting';
+import { optional, setting } from './setting';
 
 export const limits = {
   uploadBytes: setting('MCP_BOX_MAX_UPLOAD', parse.bytes, '1MiB', 'Size of an upload.'),
@@ -48,15 +48,23 @@ export const limits = {
     'MCP_BOX_WORKER_CONNECTIONS',
     parse.count,
     '128',
-    'Network connections that a worker has open at once.',
+    'Network connections that a worker has open at once, for each of up to 16 calls that it runs.',
   ),
-  workersPerUpload: setting(
+  poolMemoryBytes: optional(
+    'MCP_BOX_POOL_MEMORY',
+    parse.bytes,
+    'Memory of all workers together. By default, half of what the machine or its cgroup has.',
+  ),
+  workersPerUpload: optional(
     'MCP_BOX_MAX_WORKERS_PER_UPLOAD',
     parse.count,
-    '16',
-    'Workers for one upload.',
+    'Workers for one upload. By default only memory bounds them; on E2B, 16.',
   ),
-  workers: setting('MCP_BOX_MAX_WORKERS', parse.count, '64', 'Workers in all.'),
+  workers: optional(
+    'MCP_BOX_MAX_WORKERS',
+    parse.count,
+    'Workers in all. By default only memory bounds them; on E2B, 64.',
+  ),
   workerIdleSeconds: setting(
     'MCP_BOX_WORKER_IDLE_TIMEOUT',
     parse.seconds,
@@ -73,7 +81,13 @@ export const limits = {
     'MCP_BOX_MAX_WAITING_CALLS',
     parse.count,
     '1000',
-    'Calls waiting for a worker. Past it, a call is told "busy, retry".',
+    'Calls waiting for a worker. Past it, whoever has the most waiting is told "busy, retry".',
+  ),
+  queueSeconds: setting(
+    'MCP_BOX_QUEUE_TIMEOUT',
+    parse.seconds,
+    '120',
+    'Seconds that a call may wait for a worker, apart from the install and import of the first.',
   ),
   inputSeconds: setting(
     'MCP_BOX_INPUT_TIMEOUT',

@@ -9,6 +9,10 @@ import { formatBytes } from '../config/parsers';
 /** `public`: public addresses. `none`: nothing. A list: those hosts, such as `*.example.com` or `db:5432`. */
 export type NetworkPolicy = 'public' | 'none' | readonly string[];
 
+/** `warm`: each caller has workers of its own. `shared`: all use the same. `fresh`: no reuse. */
+export const ISOLATIONS = ['warm', 'shared', 'fresh'] as const;
+export type Isolation = (typeof ISOLATIONS)[number];
+
 /** What an admin allows one upload. Whatever is absent has the server's default. */
 export interface Policy {
   readonly network?: NetworkPolicy;
@@ -20,7 +24,7 @@ export interface Policy {
   /** Bytes for one worker. */
   readonly memory?: number;
   readonly workers?: number;
-  readonly isolation?: 'warm' | 'fresh';
+  readonly isolation?: Isolation;
   /** Bytes that `/data` may hold. */
   readonly disk?: number;
   /** What `box.call` may call. */
@@ -57,7 +61,7 @@ export interface ProgramOptions extends LaunchOptions {
 
 /** The first request to a new guest, which loads the code. */
 export interface Entrypoint {
-  /** A `serial` worker runs one call at a time. A `library` worker is an MCP server. */
+  /** A `serial` worker runs a Box-style file. A `library` worker is an MCP server. */
   readonly worker: 'serial' | 'library';
   readonly method: string;
   readonly params: object;
@@ -86,6 +90,25 @@ export interface GuestProcess {
   readonly ended: Promise<string>;
   /** Ends the guest and all its processes at once. Safe to repeat. */
   kill(): void;
+  /** Makes a guest that is stuck in a cancelled call raise an exception there. */
+  interrupt?(): void;
+  /** Raises the limits that are meant for one call, for a guest that runs this many at once. */
+  expectCalls?(count: number): void;
+  /** Of the guest's whole sandbox. Resolves to nothing once that has ended. */
+  measure?(): Promise<Usage | undefined>;
+}
+
+export interface Usage {
+  /** Proportional set size, so that what forks share counts once. */
+  readonly bytes: number;
+  /** Processes that want a processor at this moment. */
+  readonly running: number;
+}
+
+/** A guest that imports the code only to be forked. Its forks share its sandbox, and end with it. */
+export interface ForkServerProcess extends GuestProcess {
+  /** Rejects with `GuestError`. */
+  fork(): Promise<GuestProcess>;
 }
 
 /** `box.call`. */
@@ -97,8 +120,8 @@ export interface NestedCalls {
 
 /** What the sandbox needs to know of a call. */
 export interface SandboxCall extends ClientLink {
-  /** Workers belong to one caller. */
-  readonly caller: { readonly id: string };
+  /** Workers belong to one caller, unless the policy shares them. */
+  readonly caller: { readonly id: string; readonly openedBy?: string };
   /** How many calls it runs inside. */
   readonly depth: number;
   readonly signal: AbortSignal;

@@ -7,10 +7,12 @@ import {
 } from '@modelcontextprotocol/server';
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { z } from 'zod';
+import { rootCallerId } from '../common/caller-ids';
 import { toolError } from '../common/tool-error';
 import { type BackendStatus, SandboxBackend } from './backends/sandbox-backend';
 import { DisksService } from './limits/disks.service';
-import type { PooledWorker } from './pool/worker-group';
+import { PoolMetrics } from './pool/pool-metrics';
+import type { Lease } from './pool/worker-group';
 import { WorkerPool } from './pool/worker-pool';
 import type { Program, SandboxCall } from './program';
 import {
@@ -27,6 +29,9 @@ import type { Worker } from './workers/worker';
 
 /** A call is requeued when its guest says that it has not begun, which a guest could say for ever. */
 const MAX_ATTEMPTS = 32;
+/** After that, a call gets a worker to itself, where nothing can keep it from starting. */
+const CONCURRENT_ATTEMPTS = 2;
+const INSPECTION = { callerId: 'inspection', owner: 'inspection', depth: 0 };
 const HANDED_BACK = `The tool's workers handed the call back ${MAX_ATTEMPTS} times, saying that it had not begun.`;
 const URL_ELICITATION: number = ProtocolErrorCode.UrlElicitationRequired;
 
@@ -39,6 +44,7 @@ export class SandboxService implements OnApplicationShutdown {
     private readonly pool: WorkerPool,
     private readonly backend: SandboxBackend,
     private readonly disks: DisksService,
+    private readonly metrics: PoolMetrics,
   ) {}
 
   get status(): BackendStatus {
@@ -55,10 +61,12 @@ export class SandboxService implements OnApplicationShutdown {
    * Rejects with `LoadError` or `SandboxUnavailableError`.
    */
   async inspect(program: Program): Promise<Listings> {
-    let pooled: PooledWorker | undefined;
+    let lease: Lease | undefined;
+    // It is loaded once, so no worker is started to take the place of this one.
+    this.pool.retire(program);
     try {
-      pooled = await this.pool.acquire(program, 'inspection');
-      const listings = await readListings(pooled.worker);
+      lease = await this.pool.acquire(program, INSPECTION);
+      const listings = await readListings(lease.pooled.worker);
       // A default value or a description may have been made from a secret.
       return program.mask?.value(listings) ?? listings;
     } catch (error) {
@@ -66,7 +74,7 @@ export class SandboxService implements OnApplicationShutdown {
       if (!(error instanceof GuestError)) throw error;
       throw new LoadError(program.mask?.text(error.message) ?? error.message);
     } finally {
-      if (pooled) await this.pool.discard(pooled);
+      if (lease) await this.pool.discard(lease);
     }
   }
 
@@ -80,7 +88,8 @@ export class SandboxService implements OnApplicationShutdown {
     args: unknown,
     context: SandboxCall,
   ): Promise<CallToolResult> {
-    return this.run(program, context, (worker) => worker.call(toolName, args, context), toolError);
+    const work = (worker: Worker): Promise<CallToolResult> => worker.call(toolName, args, context);
+    return this.run(program, toolName, context, work, toolError);
   }
 
   /** Resolves to the checked result, or rejects with `ProtocolError`. */
@@ -93,6 +102,7 @@ export class SandboxService implements OnApplicationShutdown {
     const call = { label: method, context };
     return this.run(
       program,
+      undefined,
       context,
       async (worker) => toContentResult(method, await worker.request(method, params, call)),
       (message, cause) => {
@@ -105,6 +115,7 @@ export class SandboxService implements OnApplicationShutdown {
 
   private async run<Result>(
     program: Program,
+    tool: string | undefined,
     context: SandboxCall,
     work: (worker: Worker) => Promise<Result>,
     fail: (message: string, cause: unknown) => Result,
@@ -113,22 +124,42 @@ export class SandboxService implements OnApplicationShutdown {
     if (attempt > MAX_ATTEMPTS) return fail(HANDED_BACK, undefined);
     const refusal = await this.disks.refusal(program);
     if (refusal) return fail(refusal, undefined);
-    let pooled: PooledWorker | undefined;
+    let lease: Lease | undefined;
     try {
-      pooled = await this.pool.acquire(program, context.caller.id, context.signal, context.depth);
-      return await work(pooled.worker);
+      lease = await this.acquire(program, tool, context, attempt > CONCURRENT_ATTEMPTS);
+      return await work(lease.pooled.worker);
     } catch (error) {
       if (!(error instanceof NotStartedError)) {
-        const elicitation = pooled && urlElicitationIn(error);
+        const elicitation = lease && urlElicitationIn(error);
         if (elicitation) throw elicitation;
-        return fail(explain(error, program, pooled !== undefined), error);
+        return fail(explain(error, program, lease !== undefined), error);
       }
-      if (pooled) pooled.group.callsSinceRequeue = 0;
+      if (lease) lease.pooled.group.callsSinceRequeue = 0;
     } finally {
-      if (pooled) this.pool.release(pooled);
+      if (lease) this.pool.release(lease);
       this.disks.noteUse(program);
     }
-    return this.run(program, context, work, fail, attempt + 1);
+    return this.run(program, tool, context, work, fail, attempt + 1);
+  }
+
+  private async acquire(
+    program: Program,
+    tool: string | undefined,
+    { caller, depth, signal }: SandboxCall,
+    alone: boolean,
+  ): Promise<Lease> {
+    const began = performance.now();
+    const request = {
+      callerId: caller.id,
+      owner: rootCallerId(caller),
+      depth,
+      signal,
+      tool,
+      alone,
+    };
+    const lease = await this.pool.acquire(program, request);
+    this.metrics.observeWait((performance.now() - began) / 1000);
+    return lease;
   }
 
   /** Running and waiting calls finish, and then the program's workers end. */

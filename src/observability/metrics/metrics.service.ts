@@ -55,6 +55,13 @@ export class MetricsService {
     });
   }
 
+  /** Returns the function that records one duration, in seconds. */
+  histogram(name: string, help: string): (seconds: number) => void {
+    const options = { name: `mcp_box_${name}`, help, buckets: BUCKETS };
+    const histogram = new Histogram({ ...options, registers: [this.registry] });
+    return (seconds) => histogram.observe(seconds);
+  }
+
   text(): Promise<string> {
     // Watching the event loop wakes the process all the time, so it waits until somebody cares.
     if (!this.watchesProcess) collectDefaultMetrics({ register: this.registry });

@@ -3,7 +3,7 @@ import { Settings } from '../../config/settings';
 import { EgressDialer } from '../egress/egress-dialer.service';
 import { EnvironmentsService } from '../environments/environments.service';
 import { DisksService } from '../limits/disks.service';
-import type { GuestProcess, LaunchOptions } from '../program';
+import type { ForkServerProcess, GuestProcess, LaunchOptions } from '../program';
 import type { Guarantee, PolicyFeature } from './capabilities';
 
 export interface BackendStatus {
@@ -22,6 +22,10 @@ export abstract class SandboxBackend {
   abstract resolve(requirements: readonly string[]): Promise<readonly string[]>;
   /** Starts a guest in the environment with those versions, installing it first if need be. */
   abstract launch(pins: readonly string[], options: LaunchOptions): Promise<GuestProcess>;
+  /** The same for a guest whose forks are workers. Absent where the backend cannot contain them. */
+  launchForkServer?(pins: readonly string[], options: LaunchOptions): Promise<ForkServerProcess>;
+  /** How often one such guest can be forked. */
+  readonly forksPerServer?: number;
   /** Called at shutdown, after all workers have ended. */
   close?(): Promise<void>;
 }
@@ -52,6 +56,8 @@ export abstract class BackendDefinition {
    * all requests, or has sent one of its own.
    */
   abstract readonly duplex: boolean;
+  /** Its guests report their memory. Otherwise the pool is bounded by a count. */
+  abstract readonly measuresMemory: boolean;
 
   abstract readonly isSelected: (settings: Settings) => boolean;
   /** What `mcp-box doctor` reports. */

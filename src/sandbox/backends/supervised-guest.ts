@@ -2,8 +2,9 @@ import type { ChildProcess } from 'node:child_process';
 import { constants } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Duplex, Readable } from 'node:stream';
+import { definitions } from '../../config/definitions';
 import { killGroup, SYSTEM_PATH } from '../environments/processes';
-import type { GuestProcess, WorkerMemory } from '../program';
+import type { GuestProcess, Usage, WorkerMemory } from '../program';
 
 /** Where the guest finds things, as it sees them. */
 export interface GuestLayout {
@@ -67,7 +68,10 @@ export class SupervisedGuest implements GuestProcess {
   readonly channel: Duplex;
   readonly ended: Promise<string>;
   isReleased = false;
+  /** Hears how a fork of the guest ended. */
+  onForkEnded?: (pid: number, report: string) => void;
   private readonly control: Duplex;
+  private readonly measurements: ((usage?: Usage) => void)[] = [];
 
   constructor(
     private readonly child: ChildProcess,
@@ -78,12 +82,18 @@ export class SupervisedGuest implements GuestProcess {
     this.channel = pipeOf(child, 3);
     this.control = pipeOf(child, 4);
     const exit = exitOf(child);
+    // The supervisor's last report is what follows its last whole line.
     let report = '';
     this.control.on('data', (chunk: Buffer) => {
-      report = (report + chunk.toString()).slice(0, MAX_REPORT_LENGTH);
+      const lines = (report + chunk.toString()).split('\n');
+      report = (lines.pop() ?? '').slice(0, MAX_REPORT_LENGTH);
+      for (const line of lines) this.onLine(line);
     });
     const closed = new Promise((resolve) => this.control.once('close', resolve));
-    this.ended = closed.then(async () => describeExit({ ...(await exit), report }, memory));
+    this.ended = closed.then(async () => {
+      for (const resolve of this.measurements.splice(0)) resolve();
+      return describeExit({ ...(await exit), report }, memory);
+    });
   }
 
   /** Lets the supervisor start the worker, with the policy's variables. */
@@ -97,6 +107,30 @@ export class SupervisedGuest implements GuestProcess {
     this.control.end();
     const timer = setTimeout(() => killGroup(this.child), SUPERVISOR_GRACE_MS);
     void this.ended.then(() => clearTimeout(timer));
+  }
+
+  interrupt(): void {
+    this.command('interrupt');
+  }
+
+  measure(): Promise<Usage | undefined> {
+    return new Promise((resolve) => {
+      if (this.command('measure')) this.measurements.push(resolve);
+      else resolve(undefined);
+    });
+  }
+
+  /** Returns false where the supervisor is gone, or has been told to stop. */
+  command(line: string): boolean {
+    if (this.control.writable) this.control.write(`${line}\n`);
+    return this.control.writable;
+  }
+
+  private onLine(line: string): void {
+    const [kind, number, ...rest] = line.split(' ');
+    if (kind === 'ended') this.onForkEnded?.(Number(number), rest.join(' '));
+    if (kind !== 'usage') return;
+    this.measurements.shift()?.({ bytes: Number(number) || 0, running: Number(rest[0]) || 0 });
   }
 }
 
@@ -119,6 +153,10 @@ export function describeExit({ report, code, signal }: ExitStatus, memory: Worke
   if (report === 'stopped') return 'was stopped by the server';
   if (report === 'memory') {
     return `was ended for using more memory than a worker may (${memory.quoted})`;
+  }
+  if (report === 'processes') {
+    const setting = definitions.limits.workerProcesses.name;
+    return `was ended for starting more processes and threads than a worker may (${setting})`;
   }
   if (signal) return `was ended by ${signal}`;
   // The supervisor never exits above 128: that is bwrap's way to pass on a signal.

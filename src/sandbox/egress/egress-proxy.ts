@@ -16,6 +16,8 @@ import {
 
 /** A tool that closed a tunnel looks like one that only stopped sending, until data arrives. */
 const HALF_CLOSED_IDLE_MS = 30_000;
+/** Each connection costs the server two descriptors, so the limit grows only this far. */
+const MAX_SCALE = 16;
 
 const logger = new Logger('Egress');
 
@@ -26,6 +28,7 @@ export class EgressProxy {
   /** Clients that have made their request. Each gets one, so each costs one outgoing socket. */
   private readonly served = new WeakSet<Duplex>();
   private outgoing = 0;
+  private scale = 1;
   private isClosed = false;
 
   constructor(
@@ -65,6 +68,13 @@ export class EgressProxy {
     });
   }
 
+  /** The limit is for one call, and a sandbox may run many. It is never lowered again. */
+  expectCalls(count: number): void {
+    if (Math.min(count, MAX_SCALE) <= this.scale) return;
+    this.scale = Math.min(count, MAX_SCALE);
+    for (const listener of this.listeners) this.limitClients(listener);
+  }
+
   close(): void {
     this.isClosed = true;
     for (const listener of this.listeners) listener.close();
@@ -74,8 +84,7 @@ export class EgressProxy {
   private accept(listener: Server, onClient: (client: Socket) => void): void {
     if (this.isClosed) return void listener.close();
     this.listeners.push(listener);
-    // Up to the limit again, a client is told why it is refused; past that, it is dropped.
-    listener.maxConnections = 2 * this.maxConnections;
+    this.limitClients(listener);
     // A failed accept concerns one connection, and the listener carries on.
     listener.on('error', () => undefined);
     listener.on('connection', (client) => {
@@ -87,6 +96,11 @@ export class EgressProxy {
     });
   }
 
+  /** Up to the limit again, a client is told why it is refused; past that, it is dropped. */
+  private limitClients(listener: Server): void {
+    listener.maxConnections = 2 * this.scale * this.maxConnections;
+  }
+
   private serve(
     client: Duplex,
     refuse: (error: unknown) => void,
@@ -94,7 +108,7 @@ export class EgressProxy {
   ): void {
     if (this.served.has(client)) return void client.destroy();
     this.served.add(client);
-    if (this.outgoing >= this.maxConnections) {
+    if (this.outgoing >= this.scale * this.maxConnections) {
       const limit = `${definitions.limits.workerConnections.name}=${this.maxConnections}`;
       return refuse(new ProxyError(429, `This worker has too many open connections (${limit})`));
     }

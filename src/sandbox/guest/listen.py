@@ -32,7 +32,7 @@ def main() -> None:
         if family == socket.AF_INET6 and not os.path.exists("/proc/net/if_inet6"):
             continue
         _add_to_loopback(family, address)
-        hand_over(family, address, int(port), index)
+        hand_over(family, (address, int(port)), index)
 
 
 def _enter_network() -> None:

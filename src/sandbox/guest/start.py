@@ -11,37 +11,42 @@ import sys
 import time
 
 OPEN_FILES = 1024
+THREADS_WITHOUT_A_LIMIT = 64
 
 
 def main() -> None:
     sys.path.append(os.path.dirname(os.path.abspath(__file__)))
     from box_start import supervisor
+    from box_start.limits import limit_memory, lower
 
     options = dict(argument.split("=", 1) for argument in sys.argv[1:])
     del sys.argv[1:]
     memory = int(options["memory"])
+    processes = int(options.get("processes", THREADS_WITHOUT_A_LIMIT))
 
     # Only a guest in namespaces of its own is given a proxy port.
     if "proxy_port" in options:
-        from box_start.egress import hand_over_proxy_port
+        from box_start.egress import hand_over_listeners
+        from box_start.sandbox_watch import ForkWatch, SandboxWatch
 
-        hand_over_proxy_port(int(options["proxy_port"]))
+        forks = int(options["forks"])
+        hand_over_listeners(int(options["proxy_port"]), with_forks=forks > 0)
         variables = supervisor.await_start()
-        scratch = options["scratch"].split(":")
-        supervisor.fork_worker(supervisor.MemoryWatch(memory, scratch, int(options["tmp"])))
+        watch = SandboxWatch(memory, options["scratch"].split(":"), int(options["tmp"]))
+        supervisor.fork_worker(ForkWatch(watch, processes, forks) if forks else watch)
         # Only in a user namespace of our own: outside one, the kernel counts all of the user's.
-        _lower(resource.RLIMIT_NPROC, int(options["processes"]) + 1)  # One is the supervisor.
+        own = processes + 1  # One is the supervisor.
+        lower(resource.RLIMIT_NPROC, own, own + forks * processes)
         # Each pipe or socket holds kernel memory that no other limit sees.
-        _lower(resource.RLIMIT_NOFILE, OPEN_FILES)
+        lower(resource.RLIMIT_NOFILE, OPEN_FILES)
     else:
         from box_start.descendants import Descendants
 
         variables = supervisor.await_start()
         supervisor.fork_worker(Descendants())
-    _lower(resource.RLIMIT_CORE, 0)
-    # RLIMIT_AS would also count libraries and address space that is only reserved.
+    lower(resource.RLIMIT_CORE, 0)
     if sys.platform == "linux":
-        _lower(resource.RLIMIT_DATA, memory)
+        limit_memory(memory, threads=processes)
     _set_variables(variables)
 
     # A package's .pth file is the first untrusted code to run, so this comes last.
@@ -50,14 +55,6 @@ def main() -> None:
     from box_runner.main import main as serve
 
     serve(fresh=options.get("isolation") == "fresh")
-
-
-def _lower(kind: int, value: int) -> None:
-    """Every process of the worker inherits it. The hard limit too, so that none can raise it."""
-    _, hard = resource.getrlimit(kind)
-    if hard != resource.RLIM_INFINITY:
-        value = min(value, hard)
-    resource.setrlimit(kind, (value, value))
 
 
 def _set_variables(line: bytes) -> None:

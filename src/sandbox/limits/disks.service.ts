@@ -28,7 +28,7 @@ const DISK_ID = /^[\da-f]+$/;
 const UNUSED = '.unused';
 const KEEP_UNUSED_MS = 7 * DAY_MS;
 
-type Launch = (directory?: string) => Promise<GuestProcess>;
+type Launch<Guest> = (directory?: string) => Promise<Guest>;
 
 const WATCH_MS = 5000;
 const MIN_MEASURE_INTERVAL_MS = 1000;
@@ -49,7 +49,11 @@ export class DisksService {
   }
 
   /** Launches a guest with its `/data` directory, if it has one, which `owner` is made to own. */
-  attach(diskId: string | undefined, launch: Launch, owner?: number): Promise<GuestProcess> {
+  attach<Guest extends GuestProcess>(
+    diskId: string | undefined,
+    launch: Launch<Guest>,
+    owner?: number,
+  ): Promise<Guest> {
     return diskId === undefined ? launch() : this.disk(diskId).attach(launch, owner);
   }
 
@@ -171,7 +175,7 @@ class Disk {
     }, delay).unref();
   }
 
-  attach(launch: Launch, owner?: number): Promise<GuestProcess> {
+  attach<Guest extends GuestProcess>(launch: Launch<Guest>, owner?: number): Promise<Guest> {
     const guest = this.clearing.then(() => this.prepare(owner)).then(() => launch(this.directory));
     this.guests.add(guest);
     this.watch ??= setInterval(() => this.checkGrowth(), WATCH_MS).unref();

@@ -1,31 +1,31 @@
-import type { Limits } from '../../config/limit';
-import type { BackendDefinition } from '../backends/sandbox-backend';
-import type { Entrypoint, Policy } from '../program';
-
-/** A group that has started no call for this long is blocked by slow ones. */
-const STALLED_MS = 50;
+/** A call that takes this long, or a group that has begun none for this long, counts as slow. */
+export const SLOW_MS = 50;
 /** Calls quicker than this are served sooner by waiting than by another process. */
 const QUICK_CALL_MS = 5;
 
 export interface Demand {
-  readonly waiting: number;
+  /** The workers that it would take to run every waiting call. */
+  readonly needed: number;
   readonly busy: number;
   readonly starting: number;
   readonly msSinceLastCallBegan: number;
+  /** The shorter of the last two calls that had a worker to themselves. */
+  readonly recentCallMs: number;
   readonly typicalCallMs: number;
   /** This many workers are worth starting however quick the calls are. */
   readonly worthwhile: number;
 }
 
-/** How many workers to start now. Each costs as much CPU as some thousand quick calls. */
+/** How many workers to start now. Each costs as much CPU as many quick calls. */
 export function workersToStart(demand: Demand): number {
-  return Math.max(0, Math.min(demand.waiting, startsWanted(demand)) - demand.starting);
+  return Math.max(0, Math.min(demand.needed, startsWanted(demand)) - demand.starting);
 }
 
-function startsWanted({ busy, msSinceLastCallBegan, typicalCallMs, worthwhile }: Demand): number {
+function startsWanted(demand: Demand): number {
+  const { busy, msSinceLastCallBegan, recentCallMs, typicalCallMs, worthwhile } = demand;
   if (busy === 0) return 1;
   // Tripling reaches any bound in a few rounds, yet one slow call of a quick tool costs little.
-  if (msSinceLastCallBegan >= STALLED_MS) return 2 * busy;
+  if (Math.max(msSinceLastCallBegan, recentCallMs) >= SLOW_MS) return 2 * busy;
   return busy < worthwhile || typicalCallMs >= QUICK_CALL_MS ? 1 : 0;
 }
 
@@ -34,53 +34,36 @@ export function nextTypicalCallMs(typicalMs: number, callMs: number): number {
   return typicalMs + (Math.min(callMs, 4 * QUICK_CALL_MS) - typicalMs) / 16;
 }
 
-interface Share {
+/** Up to this many, a caller gets workers even for calls that only compute. */
+const COMPUTING_WORKERS = 16;
+
+/** How many more workers can help, given how many of the present ones want a processor. */
+export function usefulWorkers(size: number, running: number, cores: number): number {
+  return running <= 2 * cores ? Infinity : Math.max(0, Math.max(COMPUTING_WORKERS, cores) - size);
+}
+
+export interface Share {
+  readonly owner: string;
   readonly size: number;
+  /** The workers of all of the owner's groups. */
+  readonly ownerSize: number;
   /** When the group's oldest waiting call arrived; Infinity where none waits. */
   readonly waitingSince: number;
 }
 
 /**
- * Whether a group gives a free worker's slot to a group that has no room to grow. Shares even out,
- * and where there are fewer slots than groups, the call that has waited longest goes first.
+ * Whether a group gives up a free worker for one that has no room to grow. Shares even out, first
+ * among callers. Where there is not even one worker each, callers take turns, and one caller's
+ * calls go in order.
  */
 export function shouldYield(holder: Share, starved: Share): boolean {
+  if (holder.owner !== starved.owner) {
+    return (
+      starved.ownerSize === 0 ||
+      holder.ownerSize > starved.ownerSize + 1 ||
+      (starved.size === 0 && starved.waitingSince < holder.waitingSince)
+    );
+  }
   if (holder.size > starved.size + 1) return true;
   return starved.size === 0 && starved.waitingSince < holder.waitingSince;
-}
-
-/** Further calls wait in the pool's queue, which is bounded. */
-const LIBRARY_CALLS_AT_ONCE = 256;
-
-/** How a program's workers are used. */
-export interface PoolLimits {
-  /** Calls that one worker runs concurrently. */
-  readonly callsAtOnce: number;
-  /** Calls may be sent in batches, which needs a clock that host and guest share. */
-  readonly batches: boolean;
-  /** A worker is ended after one request. */
-  readonly singleUse: boolean;
-  readonly perCaller: number;
-  readonly perUpload: number;
-  readonly idleSeconds: number;
-}
-
-export function poolLimits(
-  worker: Entrypoint['worker'],
-  policy: Policy,
-  { duplex, sharesClock }: BackendDefinition,
-  limits: Limits,
-): PoolLimits {
-  const isLibrary = worker === 'library';
-  const singleUse = isLibrary && policy.isolation === 'fresh';
-  const isConcurrent = isLibrary && !singleUse;
-  const bound = policy.workers ?? limits.workersPerUpload;
-  return {
-    callsAtOnce: isConcurrent && duplex ? LIBRARY_CALLS_AT_ONCE : 1,
-    batches: !isLibrary && !policy.grants && sharesClock,
-    singleUse,
-    perCaller: isConcurrent ? (policy.workers ?? 1) : bound,
-    perUpload: isConcurrent ? Math.max(bound, limits.workersPerUpload) : bound,
-    idleSeconds: isLibrary ? limits.libraryIdleSeconds : limits.workerIdleSeconds,
-  };
 }

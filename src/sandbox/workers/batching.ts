@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { NotStartedError } from '../sandbox.errors';
 import { type PendingRequest, writeMessage } from './guest-message';
+import { monotonicMs } from './request-tracker';
 
 /** A request that is sent behind another is not started later than this after it was sent. */
 const START_WITHIN_MS = 20;
@@ -11,11 +12,6 @@ const MAX_BATCH_MS = 5;
 export function batchSize(typicalCallMs: number, callsSinceRequeue: number): number {
   if (callsSinceRequeue < MAX_BATCH_CALLS) return 1;
   return Math.max(1, Math.min(MAX_BATCH_CALLS, Math.floor(MAX_BATCH_MS / typicalCallMs)));
-}
-
-/** The clock of Python's `time.monotonic()`, on Linux. */
-function monotonicMs(): number {
-  return Number(process.hrtime.bigint()) / 1e6;
 }
 
 /**

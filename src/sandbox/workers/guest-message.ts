@@ -15,7 +15,13 @@ import { GuestError, type GuestRpcError } from '../sandbox.errors';
 import type { NotificationRelay } from './notification-relay';
 
 export type Answer =
-  | { readonly kind: 'result'; readonly id: unknown; readonly result: Record<string, unknown> }
+  | {
+      readonly kind: 'result';
+      readonly id: unknown;
+      readonly result: Record<string, unknown>;
+      /** How long an async tool's call kept its event loop from the others. */
+      readonly blockedMs?: number;
+    }
   | ({ readonly kind: 'error'; readonly id: unknown } & RpcError);
 
 type RpcError = Pick<GuestRpcError, 'message' | 'code' | 'data'>;
@@ -66,7 +72,8 @@ export function parseGuestMessage(line: string, maxDepth: number): GuestMessage 
   if (!isObject(message)) return { kind: 'garbage' };
 
   const { id, result, error, method, params, call } = message;
-  if (isObject(result)) return { kind: 'result', id, result };
+  const blockedMs = Number.isFinite(message.blockedMs) ? (message.blockedMs as number) : undefined;
+  if (isObject(result)) return { kind: 'result', id, result, blockedMs };
   if (isObject(error) && typeof error.message === 'string') {
     const code = Number.isSafeInteger(error.code) ? (error.code as number) : undefined;
     return { kind: 'error', id, message: error.message, code, data: error.data };

@@ -7,7 +7,7 @@ const MAX_CHARACTERS = 65_536;
 const MAX_LINES = 500;
 const TAIL_CHARACTERS = 2000;
 /** More than are sent to a worker at once. */
-const RECENT_CALLS = 64;
+const RECENT_CALLS = 512;
 
 type StreamName = 'stdout' | 'stderr';
 
@@ -23,7 +23,7 @@ function targetOf({ label, context }: Call): OutputTarget {
 
 /**
  * Logs a guest's stdout and stderr, and gives each line to the call that printed it. The output limit
- * is reset only when a call starts, so it also bounds an idle worker.
+ * is raised only when a call starts, so it also bounds an idle worker.
  */
 export class GuestOutput {
   /** Resolves once all the output has been read. */
@@ -32,8 +32,9 @@ export class GuestOutput {
   /** Output may be read before its call's turn, or after its answer. */
   private readonly recent: { id: number; call?: OutputTarget }[] = [];
   private latest?: OutputTarget;
-  private characters = 0;
-  private lines = 0;
+  private isLatestAlone = true;
+  private charactersLeft = MAX_CHARACTERS;
+  private linesLeft = MAX_LINES;
   private dropping = false;
   private tail = '';
 
@@ -63,13 +64,15 @@ export class GuestOutput {
     this.recent[id % RECENT_CALLS] = { id, call: call && targetOf(call) };
   }
 
-  /** Untagged lines belong to this call from here on. */
-  beginCall(call: Call): void {
+  /** Untagged lines belong to this call from here on, unless `others` run beside it. */
+  beginCall(call: Call, others = 0): void {
     this.flush();
     this.latest = targetOf(call);
-    this.characters = this.lines = 0;
+    this.isLatestAlone = others === 0;
+    this.charactersLeft = Math.min(this.charactersLeft, others * MAX_CHARACTERS) + MAX_CHARACTERS;
+    this.linesLeft = Math.min(this.linesLeft, others * MAX_LINES) + MAX_LINES;
     this.dropping = false;
-    this.tail = '';
+    if (others === 0) this.tail = '';
   }
 
   /** Logs lines that still lack their newline. */
@@ -95,13 +98,13 @@ export class GuestOutput {
   }
 
   private take(name: StreamName, text: string): void {
-    const allowed = text.slice(0, MAX_CHARACTERS - this.characters);
-    this.characters += allowed.length;
+    const allowed = text.slice(0, this.charactersLeft);
+    this.charactersLeft -= allowed.length;
     const lines = (this.unfinished[name] + allowed).split(/\r?\n/);
     const unfinished = lines.pop() ?? '';
     // The allowance may end inside a secret, which the mask would then miss.
     this.unfinished[name] = this.mask && allowed.length < text.length ? '' : unfinished;
-    const room = MAX_LINES - this.lines;
+    const room = this.linesLeft;
     for (const line of lines) this.write(name, line);
     // Its call has been answered, so nothing will finish the line.
     const id = splitAtTags(this.unfinished[name]).at(-1)?.id;
@@ -121,10 +124,11 @@ export class GuestOutput {
   }
 
   private write(name: StreamName, line: string): void {
-    if (this.lines === MAX_LINES) return;
-    this.lines++;
+    if (this.linesLeft === 0) return;
+    this.linesLeft--;
+    const lone = this.isLatestAlone ? this.latest : undefined;
     for (const { id, text } of splitAtTags(line)) {
-      const call = id === undefined ? this.latest : this.callWith(id);
+      const call = id === undefined ? lone : this.callWith(id);
       const masked = this.mask?.text(text) ?? text;
       call?.capture(masked);
       this.log(printable(`${this.sourceOf(call ?? this.latest)} ${name}: ${masked}`));

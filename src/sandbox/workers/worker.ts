@@ -6,8 +6,9 @@ import { within } from '../../common/within';
 import { type Limits, quoteLimit } from '../../config/limit';
 import type { Entrypoint, GuestProcess, Program, SandboxCall } from '../program';
 import { GuestError } from '../sandbox.errors';
+import type { AsyncTools } from './async-tools';
+import { ConcurrentRequests } from './concurrent-requests';
 import {
-  type Answer,
   type Call,
   type GuestRequest,
   parseGuestMessage,
@@ -18,24 +19,43 @@ import { GuestOutput, printable, Throttle } from './guest-output';
 import { boxCallLimit, GuestRequests } from './guest-requests';
 import { LineSplitter } from './line-splitter';
 import { NotificationRelay } from './notification-relay';
+import type { RequestTracker, TrackedWorker } from './request-tracker';
+import { SerialRequests } from './serial-requests';
 
 /** Room for the JSON-RPC members around a result. */
 const ENVELOPE_BYTES = 64;
 /** The channel, the output and the process end in any order. Each waits this long for the others. */
 const EXIT_GRACE_MS = 1000;
+/** For a cancelled call to end, and for a library's lifespan to end once its worker is stopped. */
+const GRACE_MS = { serial: 250, library: 2000 };
+/** As in asyncio's own default, at its largest. */
+const MAX_EXECUTOR_THREADS = 32;
 
 const logger = new Logger('Tool');
 
-/** One guest, of either kind. A guest that breaks a limit or the protocol is killed. */
-export abstract class Worker {
+export interface WorkerOptions {
+  readonly kind: Entrypoint['worker'];
+  readonly limits: Limits;
+  /** As `BackendDefinition.duplex`. */
+  readonly duplex: boolean;
+  /** Present where a Box-style file's async calls may run side by side. */
+  readonly asyncTools?: AsyncTools;
+}
+
+/** One guest. A guest that breaks a limit or the protocol is killed. */
+export class Worker implements TrackedWorker {
   /** Resolves once the guest's processes are gone. */
   readonly ended: Promise<unknown>;
   /** What the file's server says that it offers, once it is loaded. */
   capabilities: Record<string, unknown> = { tools: {} };
-  protected readonly output: GuestOutput;
-  protected readonly throttle: Throttle;
+  onChange = (): void => undefined;
+  readonly output: GuestOutput;
+  readonly throttle: Throttle;
+  private readonly limits: Limits;
+  private readonly serial: SerialRequests;
+  private readonly concurrent: ConcurrentRequests;
   private readonly resultLimit: { readonly bytes: number; readonly refusal: string };
-  protected failure?: string;
+  private failure?: string;
   private readonly guestRequests: GuestRequests;
   private lastId = 0;
   private importTimer?: NodeJS.Timeout;
@@ -43,10 +63,15 @@ export abstract class Worker {
   private channelOpen = true;
 
   constructor(
-    protected readonly program: Program,
-    protected readonly guest: GuestProcess,
-    private readonly limits: Limits,
+    readonly program: Program,
+    readonly guest: GuestProcess,
+    private readonly options: WorkerOptions,
   ) {
+    const { kind, limits, duplex, asyncTools } = options;
+    this.limits = limits;
+    this.serial = new SerialRequests(this);
+    const graceMs = duplex ? GRACE_MS[kind] : undefined;
+    this.concurrent = new ConcurrentRequests(this, { graceMs, asyncTools });
     const callOf = (tag: unknown): Call | undefined => this.running(tag)?.call;
     const { name, mask } = program;
     this.output = new GuestOutput(name, guest, (line) => logger.log(line), mask, callOf);
@@ -61,7 +86,7 @@ export abstract class Worker {
     const lines = new LineSplitter(
       this.resultLimit.bytes,
       (line) => this.onLine(line),
-      () => this.refuseResult(this.resultLimit.refusal),
+      () => this.serial.refuseResult(this.resultLimit.refusal),
     );
     guest.channel.on('data', (chunk: Buffer) => {
       if (this.failure === undefined) lines.push(chunk);
@@ -73,17 +98,44 @@ export abstract class Worker {
     return this.channelOpen && this.failure === undefined;
   }
 
-  /** Whether it may be given a call beside those that it runs. */
-  abstract get accepting(): boolean;
+  /** Whether it may be given a call now. */
+  get accepting(): boolean {
+    return this.usable && this.concurrent.isResponsive;
+  }
 
-  async load({ method, params }: Entrypoint): Promise<void> {
-    const { capabilities } = await this.importStep(method, {
+  /** It finishes its calls and takes no more, as one that was cancelled would not stop. */
+  get isDraining(): boolean {
+    return this.concurrent.isDraining;
+  }
+
+  /** The calls that are known to have started on its event loop, and still run. */
+  get concurrentCalls(): number {
+    return this.concurrent.runningCount;
+  }
+
+  get callSeconds(): number {
+    return this.program.policy.timeout ?? this.limits.callSeconds;
+  }
+
+  get timedOut(): string {
+    const limit = this.program.policy.timeout
+      ? "the policy's timeout"
+      : quoteLimit(this.limits, 'callSeconds');
+    return `The call timed out after ${this.callSeconds} s and was stopped (${limit}).`;
+  }
+
+  /** Resolves to what the guest says of the import, unchecked. */
+  async load({ method, params }: Entrypoint): Promise<Record<string, unknown>> {
+    const loaded = await this.importStep(method, {
       ...params,
       resultLimit: this.resultLimit,
+      threads: Math.min(MAX_EXECUTOR_THREADS, Math.ceil(this.limits.workerProcesses / 2)),
       // Its absence tells the guest that it has no grants.
       boxCallLimit: this.program.policy.grants && boxCallLimit(this.limits),
     });
-    if (isObject(capabilities)) this.capabilities = capabilities;
+    if (isObject(loaded.capabilities)) this.capabilities = loaded.capabilities;
+    this.options.asyncTools?.declare(loaded.asyncTools);
+    return loaded;
   }
 
   /** One step of an import. All of them share the time allowed for it. */
@@ -110,14 +162,22 @@ export abstract class Worker {
     try {
       return toCallToolResult(answer);
     } catch (error) {
-      this.onInvalidResult((error as GuestError).message);
+      // The runner did not write that result, so it may still be busy with the call. A library
+      // lets a tool return anything.
+      if (this.options.kind === 'serial') this.kill((error as GuestError).message);
       throw error;
     }
   }
 
-  /** Like `kill`, but a guest that has something to tidy up may do so first. */
+  /** Like `kill`, but an idle library may end its lifespan first. */
   stop(reason: string): void {
-    this.kill(reason);
+    if (this.failure !== undefined) return;
+    const { kind, duplex } = this.options;
+    const mayTidyUp = kind === 'library' && duplex && this.usable && this.concurrent.size === 0;
+    if (!mayTidyUp) return this.kill(reason);
+    this.failure = reason;
+    this.guest.channel.end();
+    this.killAfter(GRACE_MS.library, reason);
   }
 
   /** Every request that is under way fails with the reason. */
@@ -125,40 +185,30 @@ export abstract class Worker {
     this.failure ??= reason;
     this.guest.kill();
     clearTimeout(this.importTimer);
-    this.rejectAll(new GuestError(this.failure));
+    for (const tracker of [this.serial, this.concurrent]) {
+      tracker.rejectAll(new GuestError(this.failure));
+    }
+    this.onChange();
   }
 
-  protected abstract send(request: PendingRequest, method: string, params: object): void;
-
-  /** The running request that a guest's message says it belongs to. */
-  protected abstract running(tag: unknown): PendingRequest | undefined;
-
-  /** Returns false where no such answer was due. */
-  protected abstract onAnswer(answer: Answer, characters: number): boolean;
-
-  /** The id is absent where the answer could not be read. */
-  protected abstract refuseResult(reason: string, id?: unknown): void;
-
-  protected abstract onInvalidResult(reason: string): void;
-
-  protected abstract rejectAll(error: GuestError): void;
-
-  protected get callSeconds(): number {
-    return this.program.policy.timeout ?? this.limits.callSeconds;
+  private killAfter(ms: number, reason: string): void {
+    const timer = setTimeout(() => this.kill(reason), ms);
+    void this.guest.ended.then(() => clearTimeout(timer));
   }
 
-  protected get timedOut(): string {
-    const limit = this.program.policy.timeout
-      ? "the policy's timeout"
-      : quoteLimit(this.limits, 'callSeconds');
-    return `The call timed out after ${this.callSeconds} s and was stopped (${limit}).`;
+  private trackerOf(id: unknown): RequestTracker {
+    return this.concurrent.has(id) ? this.concurrent : this.serial;
   }
 
-  protected onChannelClosed(): void {
+  private running(tag: unknown): PendingRequest | undefined {
+    return this.trackerOf(tag).running(tag);
+  }
+
+  private onChannelClosed(): void {
     this.channelOpen = false;
     const reason = "The tool's process closed its connection to the server, and was stopped.";
-    const timer = setTimeout(() => this.kill(reason), EXIT_GRACE_MS);
-    void this.guest.ended.then(() => clearTimeout(timer));
+    this.killAfter(EXIT_GRACE_MS, reason);
+    for (const tracker of [this.serial, this.concurrent]) tracker.onChannelClosed();
   }
 
   private enqueue(method: string, params: object, call?: Call): Promise<Record<string, unknown>> {
@@ -167,7 +217,9 @@ export abstract class Worker {
       if (this.failure !== undefined) throw new GuestError(this.failure);
       const request = { id: ++this.lastId, resolve, reject, call };
       this.output.expect(request);
-      this.send(request, method, params);
+      const { kind, asyncTools } = this.options;
+      const isConcurrent = kind === 'library' || (call && asyncTools?.has(call.label));
+      (isConcurrent ? this.concurrent : this.serial).send(request, method, params);
     });
   }
 
@@ -181,18 +233,19 @@ export abstract class Worker {
         this.throttle.charge(text.length);
         return void this.guestRequests.answer(message);
       case 'too deep': {
-        const limit = quoteLimit(this.limits, 'depth');
-        return this.refuseResult(`The tool's result is nested deeper than ${limit}.`, message.id);
+        const reason = `The tool's result is nested deeper than ${quoteLimit(this.limits, 'depth')}.`;
+        return this.trackerOf(message.id).refuseResult(reason, message.id);
       }
       case 'result':
       case 'error':
-        if (this.onAnswer(message, text.length)) return;
+        if (this.trackerOf(message.id).onAnswer(message, text.length)) return;
     }
     const excerpt = printable((this.program.mask?.text(text) ?? text).slice(0, 200));
     this.kill(`The tool's process was stopped, as it sent this instead of an answer: ${excerpt}`);
   }
 
   private onNotification({ call, method, params }: GuestRequest, characters: number): void {
+    if (method === 'box/started' && this.concurrent.onStarted(call)) return;
     const request = this.running(call);
     // A thread may outlive its call, in which case its notifications are dropped.
     if (request?.call) request.relay ??= new NotificationRelay(request.call.context, request.id);

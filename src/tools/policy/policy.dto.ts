@@ -17,7 +17,7 @@ import { isObject } from '../../common/is-object';
 import * as parse from '../../config/parsers';
 import { Checked } from '../../http/validation';
 import { parseNetworkRule } from '../../sandbox/egress/network-rule';
-import type { NetworkPolicy, Policy } from '../../sandbox/program';
+import { type Isolation, ISOLATIONS, type NetworkPolicy, type Policy } from '../../sandbox/program';
 import { MAX_VARIABLE_LENGTH, VARIABLE_NAME, VARIABLE_NAME_RULE } from '../../secrets/secret.dto';
 
 const MAX_ITEMS = 256;
@@ -124,8 +124,9 @@ export class PolicyDto {
   readonly workers?: number;
 
   @IsOptional()
-  @IsIn(['warm', 'fresh'])
-  readonly isolation?: 'warm' | 'fresh';
+  @IsIn(ISOLATIONS)
+  @ApiProperty({ enum: ISOLATIONS })
+  readonly isolation?: Isolation;
 
   @IsOptional()
   @Checked(parseSize, SIZE)

@@ -5,6 +5,7 @@ import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
 import { policyRefusal } from '../../sandbox/backends/capabilities';
 import { BackendDefinition } from '../../sandbox/backends/sandbox-backend';
+import { workerCount } from '../../sandbox/pool/pool-limits';
 import type { Program } from '../../sandbox/program';
 import type { SecretValues } from '../../secrets/secrets.service';
 import { enforceable, type PolicyDto } from './policy.dto';
@@ -25,9 +26,10 @@ export class PolicyService {
     const refusal = policyRefusal(this.backend, policy);
     if (refusal) throw new InvalidError(refusal);
     const { limits } = this.settings;
-    if ((policy.workers ?? 0) > limits.workers) {
+    const workers = workerCount('workers', this.backend, limits);
+    if ((policy.workers ?? 0) > workers) {
       throw new InvalidError(
-        `workers is more than the server has in all (${quoteLimit(limits, 'workers')}).`,
+        `workers is more than the server has in all (${quoteLimit({ ...limits, workers }, 'workers')}).`,
       );
     }
 

@@ -11,6 +11,7 @@ import { CallService } from '../../calls/call.service';
 import type { CallContext } from '../../catalogue/call-context';
 import type { CatalogueEntry, Origin } from '../../catalogue/catalogue-entry';
 import { CatalogueService } from '../../catalogue/catalogue.service';
+import { NESTED_ID_MARK } from '../../common/caller-ids';
 import { toolError } from '../../common/tool-error';
 import { isUrlElicitation, urlElicitationResult } from '../../common/url-elicitation';
 import type { Program, SandboxCall } from '../../sandbox/program';
@@ -123,7 +124,7 @@ function providerName(upload: string): string {
 /** The id has the outer caller's in it, so that two keys share no worker and no job through a runbook. */
 function callerFor({ name, diskId, policy }: Program, outer: Caller): Caller {
   return {
-    id: `${outer.id}>upload_${diskId?.slice(0, 16)}`,
+    id: `${outer.id}${NESTED_ID_MARK}${diskId?.slice(0, 16)}`,
     name: `${outer.name ?? outer.id} > ${name}`,
     scopes: GRANTABLE_SCOPES,
     permissions: policy.grants ?? [],

@@ -17,7 +17,8 @@ const NETWORKS = [
   ['none', 'Nothing'],
 ] as const;
 const ISOLATIONS = [
-  ['warm', 'Warm: a worker is reused'],
+  ['warm', 'Warm: each key reuses its own workers'],
+  ['shared', 'Shared: all keys use the same workers'],
   ['fresh', 'Fresh: only /data outlasts a call'],
 ] as const;
 

@@ -1,15 +1,20 @@
-import type { ChildProcess } from 'node:child_process';
-import { Server } from 'node:net';
 import type { Settings } from '../../../config/settings';
 import { EgressProxy } from '../../egress/egress-proxy';
 import { hostsLines, planForwards, proxyPortBeside } from '../../egress/network-rule';
 import type { WorkerEnvironment } from '../../environments/environments.service';
 import { StartGuard } from '../../environments/processes';
-import { type GuestProcess, type LaunchOptions, type Policy, workerMemory } from '../../program';
+import {
+  type ForkServerProcess,
+  type GuestProcess,
+  type LaunchOptions,
+  type Policy,
+  workerMemory,
+} from '../../program';
 import { SandboxUnavailableError } from '../../sandbox.errors';
 import { GUARANTEES } from '../capabilities';
 import type { BackendDefinition, BackendServices, SandboxBackend } from '../sandbox-backend';
-import { guestCommand, guestVariables, SupervisedGuest } from '../supervised-guest';
+import { guestCommand, guestVariables } from '../supervised-guest';
+import { BwrapGuest } from './bwrap-guest';
 import { type Probe, probeBubblewrap } from './bwrap-probe';
 import {
   type Bubblewrap,
@@ -20,6 +25,7 @@ import {
   spawnBwrap,
   stderrOf,
 } from './bwrap-process';
+import { BwrapForkServer, FORKS_PER_SANDBOX } from './forks';
 import { certificateVariables, clearOfData, INSIDE, workerMounts } from './mounts';
 
 /** Runs each guest in namespaces of its own, made by bubblewrap. */
@@ -30,12 +36,14 @@ export const bwrap: BackendDefinition = {
   protectsServer: true,
   sharesClock: true,
   duplex: true,
+  measuresMemory: true,
   isSelected: ({ sandbox }) => sandbox.mode === 'bwrap',
   diagnose: probeBubblewrap,
   create: async (services) => new BwrapBackend(await probeBubblewrap(), services),
 };
 
 class BwrapBackend implements SandboxBackend {
+  readonly forksPerServer = FORKS_PER_SANDBOX;
   private guard?: StartGuard;
 
   constructor(
@@ -49,26 +57,43 @@ class BwrapBackend implements SandboxBackend {
   }
 
   async launch(pins: readonly string[], options: LaunchOptions): Promise<GuestProcess> {
-    const binary = this.workingBubblewrap();
+    return this.launchSandbox(pins, options, 0);
+  }
+
+  async launchForkServer(
+    pins: readonly string[],
+    options: LaunchOptions,
+  ): Promise<ForkServerProcess> {
+    const guest = await this.launchSandbox(pins, options, FORKS_PER_SANDBOX);
+    const memory = workerMemory(options.policy, this.services.settings.limits);
+    return new BwrapForkServer(guest, memory);
+  }
+
+  private async launchSandbox(
+    pins: readonly string[],
+    options: LaunchOptions,
+    forks: number,
+  ): Promise<BwrapGuest> {
+    const owner = this.workingBubblewrap().setpriv ? GUEST_ID : undefined;
     const environment = await this.services.environments.forWorker(pins);
-    const start = (data?: string): Promise<GuestProcess> => this.start(environment, options, data);
-    return this.services.disks.attach(options.diskId, start, binary.setpriv ? GUEST_ID : undefined);
+    const start = (data?: string): Promise<BwrapGuest> =>
+      this.start(environment, options, { data, forks });
+    return this.services.disks.attach(options.diskId, start, owner);
   }
 
   private async start(
     environment: WorkerEnvironment,
-    options: LaunchOptions,
-    data?: string,
-  ): Promise<GuestProcess> {
+    { policy, variables }: LaunchOptions,
+    options: SandboxOptions,
+  ): Promise<BwrapGuest> {
     const { limits } = this.services.settings;
-    const { policy, variables } = options;
     const binary = this.workingBubblewrap();
-    const sandbox = sandboxFor(environment, policy, this.services.settings, data);
+    const sandbox = sandboxFor(environment, policy, this.services.settings, options);
     const guard = (this.guard ??= new StartGuard());
     const child = await spawnBwrap(binary, sandbox);
     const group = child.pid as number;
     guard.add(group);
-    const guest = new SupervisedGuest(child, workerMemory(policy, limits));
+    const guest = new BwrapGuest(child, workerMemory(policy, limits));
     // Node discards a child's unread output as soon as it has exited.
     const stderr = new Promise<string>((resolve) =>
       child.prependOnceListener('exit', () => resolve(guest.isReleased ? '' : stderrOf(child))),
@@ -76,13 +101,13 @@ class BwrapBackend implements SandboxBackend {
     const timer = setTimeout(() => guest.kill(), limits.importSeconds * 1000);
     try {
       const [listener, pid] = await Promise.all([
-        listenerOf(child),
+        guest.proxyListener,
         configureBwrap(binary, sandbox, child),
       ]);
       if (!listener || !pid) throw new Error((await stderr) || `it ${await guest.ended}`);
       const dial = this.services.dialer.forPolicy(policy.network);
       const proxy = new EgressProxy(listener, dial, limits.workerConnections);
-      void guest.ended.then(() => proxy.close());
+      guest.useProxy(proxy);
       await listenInside(pid, planForwards(policy.network), environment, proxy);
       guest.release(variables);
       return guest;
@@ -102,22 +127,23 @@ class BwrapBackend implements SandboxBackend {
   }
 }
 
-/** The socket that start.py opens inside the sandbox, or nothing if it ends before that. */
-function listenerOf(child: ChildProcess): Promise<Server | undefined> {
-  return new Promise((resolve) => {
-    child.once('message', (_, handle) => resolve(handle instanceof Server ? handle : undefined));
-    child.once('exit', () => resolve(undefined));
-  });
-}
-
 const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'HTTP_PROXY', 'HTTPS_PROXY'];
 
-/** One worker's sandbox. `data` is the host's directory for `/data`, absent where that is scratch. */
+/** Forks share their scratch space, which is this many times a worker's. */
+const FORKS_SCRATCH_FACTOR = 16;
+
+interface SandboxOptions {
+  /** The host's directory for `/data`, absent where that is scratch. */
+  readonly data?: string;
+  /** How many forks it may come to hold. With none, it is one worker. */
+  readonly forks: number;
+}
+
 function sandboxFor(
   environment: WorkerEnvironment,
   policy: Policy,
   { limits, paths }: Settings,
-  data?: string,
+  { data, forks }: SandboxOptions,
 ): Sandbox {
   const { python, pythonRoots } = environment;
   const forwards = planForwards(policy.network);
@@ -127,7 +153,7 @@ function sandboxFor(
   const proxy = PROXY_VARIABLES.map((name) => [name, `http://127.0.0.1:${proxyPort}`] as const);
   return {
     mounts: workerMounts(environment, paths),
-    tmpBytes: limits.workerTmpBytes,
+    tmpBytes: limits.workerTmpBytes * (forks > 0 ? FORKS_SCRATCH_FACTOR : 1),
     data: data ? { directory: data } : { bytes: policy.disk || limits.diskBytes },
     hosts: hostsLines(forwards),
     variables: {
@@ -144,6 +170,7 @@ function sandboxFor(
       scratch: ['/tmp', '/dev/shm', ...(data ? [] : ['/data'])].join(':'),
       isolation: policy.isolation ?? 'warm',
       proxy_port: proxyPort,
+      forks,
     }),
   };
 }

@@ -15,6 +15,7 @@ export const e2bCloud: BackendDefinition = {
   remotePython: 'E2B brings its own',
   sharesClock: false,
   duplex: false,
+  measuresMemory: false,
   isSelected: (settings) => selectedDeployment(settings) === 'cloud',
   diagnose(settings) {
     const status = statusOf(settings);

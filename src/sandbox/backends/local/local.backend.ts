@@ -24,6 +24,7 @@ export const local: BackendDefinition = {
   protectsServer: false,
   sharesClock: IS_LINUX,
   duplex: true,
+  measuresMemory: IS_LINUX,
   isSelected: ({ sandbox }) => sandbox.mode === 'local',
   diagnose: () => ({ name: 'none', warnings: [DOCTOR_WARNING] }),
   create: (services) => ({

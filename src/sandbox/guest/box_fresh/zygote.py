@@ -5,16 +5,14 @@ import os
 import shutil
 import signal
 import socket
-import stat
 import sys
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import NoReturn
 
+from box_forks.inheritance import CHANNEL, SCRATCH, Generators, read_bytes, shared_by_forks
 from box_fresh.prctl import PR_SET_CHILD_SUBREAPER, prctl
 
-SCRATCH = ("/tmp", "/dev/shm")
 WAIT_ALL_KINDS = 0x40000000
-CHANNEL = 3
 GATE = os.path.join(os.path.dirname(__file__), "gate.py")
 
 
@@ -108,46 +106,10 @@ def _end_like(status: int) -> NoReturn:
     os._exit(code)
 
 
-class Generators:
-    """The random generators that exist after the import. Forks must not draw the same numbers."""
-
-    def __init__(self) -> None:
-        self._standard = _instances("random", "Random")
-        self._numpy = _instances("numpy.random", "BitGenerator")
-
-    def reseed(self) -> None:
-        for generator in self._standard:
-            generator.seed()
-        for generator in self._numpy:
-            generator.state = type(generator)().state
-        if numpy_random := sys.modules.get("numpy.random"):
-            # This also drops a normal deviate that the global generator may have in store.
-            numpy_random.seed()
-
-
-def _instances(module: str, name: str) -> list[Any]:
-    kind = getattr(sys.modules.get(module), name, None)
-    # isinstance() would ask each object for its class, which wakes lazy proxies.
-    return [one for one in gc.get_objects() if issubclass(type(one), kind)] if kind else []
-
-
-def shared_by_forks() -> str | None:
-    """Names something of the import's that a fork would share or lose, rather than copy."""
-    findings = {
-        "a thread": len(os.listdir("/proc/self/task")) > 1,
-        "a process": sum(map(str.isdigit, os.listdir("/proc"))) > 2,
-        "an open file or connection": any(map(_holds_state, os.listdir("/proc/self/fd"))),
-        "shared memory": b" rw-s " in _read("/proc/self/maps"),
-        "a file outside /data": any(map(os.listdir, SCRATCH)),
-        "SIGCHLD ignored": signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN,
-    }
-    return next((name for name, is_found in findings.items() if is_found), None)
-
-
 def inherited_state() -> object:
     """What a call can change from outside this process, and the next would inherit."""
     return (
-        _read("/proc/self/limits"),
+        read_bytes("/proc/self/limits"),
         os.getpriority(os.PRIO_PROCESS, 0),
         os.sched_getscheduler(0),
         os.sched_getaffinity(0),
@@ -182,21 +144,5 @@ def _has_children() -> bool:
     return False
 
 
-def _holds_state(descriptor: str) -> bool:
-    if int(descriptor) <= CHANNEL:
-        return False
-    try:
-        # Such as /dev/urandom.
-        return not stat.S_ISCHR(os.fstat(int(descriptor)).st_mode) or os.isatty(int(descriptor))
-    except OSError:
-        # The listing's own descriptor is closed by now.
-        return False
-
-
 def _attributes(path: str) -> dict[str, bytes]:
     return {name: os.getxattr(path, name) for name in os.listxattr(path)}
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.read()

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from box_runner.channel import Channel, flush_log
 from box_runner.errors import ReportableError, describe_exception
+from box_runner.interrupts import allow_interrupts
 from box_runner.loader import filename_of, new_module, parse_upload
 
 SERVER_ERROR = -32000
@@ -31,6 +32,7 @@ def serve(channel: Channel, load: dict[str, Any]) -> NoReturn:
         from box_library.transport import Transport
 
         transport = Transport(channel, load)
+        allow_interrupts(channel, filename)
         patches = ServerPatches(transport, script.choose_server)
         server_class = patches.install(with_fastmcp=params["fastmcp"])
         # The library's own objects last as long as the process, so no collection need visit them.

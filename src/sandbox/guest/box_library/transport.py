@@ -2,26 +2,15 @@
 
 import asyncio
 import itertools
-import json
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
 from box_library import sdk
-from box_library.calls import (
-    HANDSHAKE,
-    INTERNAL_ERROR,
-    Call,
-    Calls,
-    call_of_this_thread,
-    carry_calls_into_threads,
-    current_call,
-)
+from box_library.calls import HANDSHAKE, INTERNAL_ERROR, Calls
 from box_runner.box_calls import BoxCalls
-from box_runner.channel import Channel, flush_log
-
-READ_BYTES = 1 << 16
+from box_runner.channel import CANCEL, Channel, flush_log
+from box_runner.running_calls import Call, current_call
 
 
 class Transport:
@@ -35,14 +24,11 @@ class Transport:
         self._load_id = load["id"]
         self._result_limit = load["params"]["resultLimit"]
         self._inbox: asyncio.Queue[Any] = asyncio.Queue()
-        self._partial = bytearray()
         self._asked: dict[object, asyncio.Future[dict[str, Any]]] = {}
         self._numbers = itertools.count(1)
         limit = load["params"].get("boxCallLimit")
         self._box_calls = BoxCalls(channel, limit) if limit else None
-        channel.call_id = lambda: self.calls.id_for(call_of_this_thread())
-        if self._box_calls:
-            carry_calls_into_threads()
+        channel.call_id = self.calls.current_id
 
     @asynccontextmanager
     async def open(self, *_: object, **__: object) -> AsyncIterator[tuple[Any, Any]]:
@@ -120,23 +106,15 @@ class Transport:
             self._channel.send({"id": request_id, "error": error})
 
     def _read(self) -> None:
-        try:
-            data = os.read(self._channel.descriptor, READ_BYTES)
-        except ConnectionError:
-            data = b""
-        if not data:
-            asyncio.get_running_loop().remove_reader(self._channel.descriptor)
-            self._inbox.put_nowait(None)
-        self._partial += data
-        if b"\n" in data:
-            *lines, self._partial = self._partial.split(b"\n")
-            for line in lines:
-                self._take(json.loads(line))
+        for message in self._channel.read():
+            if message is None:
+                asyncio.get_running_loop().remove_reader(self._channel.descriptor)
+            self._take(message)
 
     def _take(self, message: dict[str, Any] | None) -> None:
         if message is None:
             self._inbox.put_nowait(None)
-        elif message.get("method") == "notifications/cancelled":
+        elif message.get("method") == CANCEL:
             self.calls.cancel(message["params"]["requestId"])
         elif "method" in message:
             self.calls.open[message["id"]] = Call(message["id"], message.pop("capabilities", None))

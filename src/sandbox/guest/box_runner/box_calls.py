@@ -4,14 +4,11 @@ import itertools
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import Any
 
-from box_runner.channel import Channel
+from box_runner.channel import Channel, Message
 from box_runner.json_values import encode_json, to_json_value
 from mcp_box import ToolCallError, box
-
-Message = dict[str, Any]
 
 ID_PREFIX = "call-"
 OUTSIDE_A_CALL = (
@@ -32,13 +29,15 @@ class BoxCalls:
         """Reads in a thread, as a tool may block any other. `None` marks the channel's end."""
 
         def route() -> None:
-            with suppress(OSError):
-                for message in self._channel.incoming:
+            while True:
+                for message in self._channel.read():
+                    if message is None:
+                        on_other(None)
+                        return
                     if "method" in message or not str(message["id"]).startswith(ID_PREFIX):
                         on_other(message)
                     elif reply := self._awaited.pop(message["id"], None):
                         reply.set_result(message)
-            on_other(None)
 
         threading.Thread(target=route, name="box.call", daemon=True).start()
 

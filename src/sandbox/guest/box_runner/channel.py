@@ -1,14 +1,23 @@
 """JSON-RPC messages, one to a line, on the descriptor that leads to the host."""
 
+import _socket
 import json
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from box_runner.json_values import encode_json
+
+Message = dict[str, Any]
+
+READ_BYTES = 1 << 16
+PEEK_BYTES = 1 << 20
+CANCEL = "notifications/cancelled"
+NOT_STARTED = {"code": -32001, "message": "Too late to start."}
 
 
 class Channel:
@@ -18,38 +27,58 @@ class Channel:
         self.descriptor = descriptor
         self._owner = os.getpid()
         self._writing = threading.Lock()
+        self._partial = bytearray()
+        self._latest_cancelled: deque[object] = deque(maxlen=256)
         # Which of the host's calls the running code is part of. Set by whatever serves the calls.
         self.call_id: Callable[[], object] = lambda: None
-        self.incoming = self._read()
-        self._diverted: Callable[[], dict[str, Any] | None] | None = None
 
     @property
     def in_forked_child(self) -> bool:
         """Whether this is a copy of the runner that a tool made with fork(). It stays silent."""
         return os.getpid() != self._owner
 
+    @property
+    def is_writing(self) -> bool:
+        return self._writing.locked()
+
     def take_ownership(self) -> None:
         """Makes this process, a fork of the runner's own, the one that speaks."""
         self._owner = os.getpid()
+        self._partial.clear()
 
-    def divert(self, receive: Callable[[], dict[str, Any] | None]) -> None:
-        """Leaves `incoming` to another reader. Iteration goes on with what `receive` returns."""
-        self._diverted = receive
+    def read(self) -> list[Message | None]:
+        """Reads once, and returns the messages that are now whole. `None` marks the end."""
+        try:
+            data = os.read(self.descriptor, READ_BYTES)
+        except OSError:
+            data = b""
+        if not data:
+            return [None]
+        self._partial += data
+        if b"\n" not in data:
+            return []
+        *lines, self._partial = self._partial.split(b"\n")
+        messages = [json.loads(line) for line in lines]
+        for message in messages:
+            if message.get("method") == CANCEL:
+                self._latest_cancelled.append(message["params"]["requestId"])
+        return messages
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        for message in self.incoming:
-            yield message
-            if self._diverted:
-                break
-        while self._diverted and not self.in_forked_child and (passed_on := self._diverted()):
-            yield passed_on
+    def has_cancellation(self, call_id: object) -> bool:
+        """Also sees a message that nobody has read yet, and leaves it unread."""
+        connection = _socket.socket(fileno=self.descriptor)
+        try:
+            # A default time-out for sockets would otherwise leave the descriptor non-blocking.
+            connection.setblocking(True)
+            unread = connection.recv(PEEK_BYTES, _socket.MSG_PEEK | _socket.MSG_DONTWAIT)
+        except OSError:
+            unread = b""
+        finally:
+            connection.detach()
+        line_end = f'"{CANCEL}","params":{{"requestId":{call_id}}}}}\n'.encode()
+        return call_id in self._latest_cancelled or line_end in unread
 
-    def _read(self) -> Iterator[dict[str, Any]]:
-        with open(self.descriptor, "rb", buffering=1 << 16, closefd=False) as lines:
-            while not self.in_forked_child and (line := lines.readline()):
-                yield json.loads(line)
-
-    def send(self, message: dict[str, Any]) -> None:
+    def send(self, message: Message) -> None:
         self.send_line(encode_json({"jsonrpc": "2.0", **message}))
 
     def send_line(self, line: bytes) -> None:
@@ -60,6 +89,41 @@ class Channel:
             sent = os.write(self.descriptor, line)
             while sent < len(line):
                 sent += os.write(self.descriptor, memoryview(line)[sent:])
+
+
+class Inbox:
+    """The messages that have arrived and are not handled yet. `None` marks the channel's end."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.messages: deque[Message | None] = deque()
+        # Present where a thread reads the channel, and passes its messages to `put`.
+        self.arrived: threading.Event | None = None
+        self.on_put: Callable[[], object] | None = None
+        self._channel = channel
+
+    def __iter__(self) -> Iterator[Message]:
+        while not self._channel.in_forked_child:
+            while not self.messages:
+                self._wait()
+            if (message := self.messages.popleft()) is None:
+                return
+            yield message
+
+    def read(self) -> None:
+        self.messages += self._channel.read()
+
+    def put(self, message: Message | None) -> None:
+        self.messages.append(message)
+        for notify in (self.arrived and self.arrived.set, self.on_put):
+            if notify:
+                notify()
+
+    def _wait(self) -> None:
+        if self.arrived is None:
+            self.read()
+        else:
+            self.arrived.wait()
+            self.arrived.clear()
 
 
 def flush_log() -> None:

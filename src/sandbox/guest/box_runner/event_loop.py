@@ -9,7 +9,7 @@ from functools import cache
 
 def run_to_completion(awaitable: Awaitable[object]) -> object:
     """The loop runs only during this, which leaves sync tools free to call asyncio.run()."""
-    loop = _lasting_loop()
+    loop = lasting_loop()
     asyncio.set_event_loop(loop)
     task = asyncio.ensure_future(awaitable, loop=loop)
     try:
@@ -20,7 +20,7 @@ def run_to_completion(awaitable: Awaitable[object]) -> object:
 
 
 @cache
-def _lasting_loop() -> asyncio.AbstractEventLoop:
+def lasting_loop() -> asyncio.AbstractEventLoop:
     # The file may have tied clients to the current loop while it was imported.
     with warnings.catch_warnings(), suppress(RuntimeError):
         warnings.simplefilter("ignore", DeprecationWarning)

@@ -1,34 +1,52 @@
-"""The runner's entry: answers the host's requests, one at a time, until the host hangs up."""
+"""The runner's entry: answers the host's requests until the host hangs up."""
 
 import faulthandler
 import io
 import os
 import sys
+from contextlib import suppress
+from functools import partial
 from time import monotonic
 from typing import Any, NoReturn
 
-from box_runner.channel import Channel, flush_log
+from box_runner.channel import NOT_STARTED, Channel, Inbox, flush_log
 from box_runner.errors import ReportableError
 from box_runner.server import Server
 
 HOST_DESCRIPTOR = 3
 SERVER_ERROR = -32000
-NOT_STARTED = -32001
 
 
 def main(*, fresh: bool = False) -> NoReturn:
     channel = Channel(HOST_DESCRIPTOR)
-    _prepare_interpreter(channel)
-    server = Server(channel)
-    for request in channel:
-        if request.get("method") == "box/serve":
+    _prepare_interpreter()
+    _tag_output(channel)
+    inbox = Inbox(channel)
+    server = Server(channel, inbox)
+    async_calls = None
+    for request in inbox:
+        method = request.get("method")
+        if method == "box/serve":
             from box_library.script import serve
 
             serve(channel, request)
-        if "id" in request:
+        elif method == "box/fork":
+            from box_forks.fork_server import fork_worker
+
+            if fork_worker(has_async_tools=server.has_async_tools):
+                inbox.messages.clear()
+                channel.take_ownership()
+                _tag_output(channel)
+        elif request.get("concurrent"):
+            from box_runner.async_calls import AsyncCalls
+
+            server.listen()
+            async_calls = async_calls or AsyncCalls(channel, inbox, server)
+            async_calls.serve(request)
+        elif method and "id" in request:
             reply = _answer(server, request)
             channel.send(reply)
-            if fresh and request["method"] == "box/load" and "result" in reply:
+            if fresh and method == "box/load" and "result" in reply:
                 from box_fresh.zygote import fork_for_each_call
 
                 fork_for_each_call(request["params"]["code"])
@@ -42,7 +60,7 @@ def _answer(server: Server, request: dict[str, Any]) -> dict[str, Any]:
     reply = {"id": request["id"]}
     # Past this time the host counts on the call not being run here, and sends it elsewhere.
     if "startBy" in request and monotonic() * 1000 > request["startBy"]:
-        reply["error"] = {"code": NOT_STARTED, "message": "Too late to start."}
+        reply["error"] = NOT_STARTED
         return reply
     try:
         reply["result"] = server.handle(request["method"], request.get("params") or {})
@@ -51,25 +69,32 @@ def _answer(server: Server, request: dict[str, Any]) -> dict[str, Any]:
     return reply
 
 
-def _prepare_interpreter(channel: Channel) -> None:
+def _prepare_interpreter() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # By line, so that what was printed before a crash or a time-out is not lost.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
-            tag_lines(stream, channel)
     faulthandler.enable()
     # Integers stay exact at any length; the call's time limit bounds what that may cost.
     if hasattr(sys, "set_int_max_str_digits"):
         sys.set_int_max_str_digits(0)
 
 
-def tag_lines(stream: io.TextIOWrapper, channel: Channel) -> None:
+def _tag_output(channel: Channel) -> None:
+    for stream in (sys.__stdout__, sys.__stderr__):
+        # The import may have closed the stream, or taken its buffer away.
+        with suppress(ValueError):
+            if stream:
+                _tag_lines(stream, channel)
+
+
+def _tag_lines(stream: io.TextIOWrapper, channel: Channel) -> None:
     """Starts each printed line with its call's id, which workers/guest-output.ts removes.
 
     Output and answers travel apart, so the time at which a line arrives does not tell whose it is.
     """
     raw: Any = getattr(stream.buffer, "raw", stream.buffer)
-    write, descriptor = raw.write, raw.fileno()
+    write, descriptor = partial(type(raw).write, raw), raw.fileno()
     log = os.fstat(descriptor)
 
     def write_tagged(data: bytes) -> object:

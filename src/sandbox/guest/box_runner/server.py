@@ -1,13 +1,17 @@
 """The methods that the host may call."""
 
 import inspect
-from collections.abc import Iterator
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from traceback import format_exception
 from types import GeneratorType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from box_runner.arguments import Arguments
-from box_runner.channel import Channel, flush_log
+from box_runner.channel import Channel, Inbox, flush_log
 from box_runner.errors import ReportableError, advice_for, describe_exception
 from box_runner.hints import resolved_signature
 from box_runner.json_values import to_json_value
@@ -20,13 +24,20 @@ if TYPE_CHECKING:
 
 
 class Server:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, inbox: Inbox) -> None:
+        self.result_limit: dict[str, Any] = {}
+        self.threads = 1
         self._channel = channel
-        self._filename = ""
+        self._inbox = inbox
+        self.filename = ""
         self._tools: dict[str, Tool] = {}
         self._running_call: object = None
         self._not_yet_listening: BoxCalls | None = None
         channel.call_id = lambda: self._running_call
+
+    @property
+    def has_async_tools(self) -> bool:
+        return any(tool.is_async for tool in self._tools.values())
 
     def handle(self, method: str, params: dict[str, Any]) -> Result:
         if method == "tools/call":
@@ -45,34 +56,35 @@ class Server:
             from box_runner.box_calls import BoxCalls
 
             self._not_yet_listening = BoxCalls(self._channel, limit)
-        self._filename = filename_of(params["name"])
+        self.filename = filename_of(params["name"])
         try:
-            tools = [Tool(each) for each in import_upload(params["code"], self._filename)]
+            tools = [Tool(each) for each in import_upload(params["code"], self.filename)]
         except BaseException as error:
             raise ReportableError(self._describe(error)) from None
         self._tools = {tool.name: tool for tool in tools}
-        return {}
+        self.result_limit, self.threads = params["resultLimit"], params["threads"]
+        loaded: Result = {
+            "asyncTools": {tool.name: tool.may_block() for tool in tools if tool.is_async}
+        }
+        if params.get("forks"):
+            from box_forks.fork_server import obstacle_to_forks
+
+            loaded["obstacleToForks"] = obstacle_to_forks(params["code"])
+        return loaded
 
     def _call(self, params: dict[str, Any]) -> Result:
-        tool = self._tools.get(params["name"])
-        if tool is None:
-            return error_result(f"The file did not declare {params['name']!r} when it was loaded.")
-
-        if self._not_yet_listening:
-            self._listen(self._not_yet_listening)
-        # The host makes a call's id its progress token.
-        call_id = (params.get("_meta") or {}).get("progressToken")
-
-        def notify(method: str, payload: dict[str, Any]) -> None:
-            # A thread may outlive its call, and must not talk to the next caller.
-            if self._running_call == call_id:
-                message = {"call": call_id, "method": method, "params": to_json_value(payload)}
-                self._channel.send(message)
-
-        context = Context(notify, call_id)
+        self.listen()
+        call_id = _call_id(params)
+        context = self._context(call_id, lambda: self._running_call == call_id)
         self._running_call = call_id
         try:
-            return tool.call(params.get("arguments") or {}, context)
+            tool = self._tool(params)
+            value = tool.begin(params.get("arguments") or {}, context)
+            if inspect.isawaitable(value):
+                from box_runner.event_loop import run_to_completion
+
+                value = run_to_completion(value)
+            return tool.result(value)
         except BaseException as error:
             return error_result(self._describe(error))
         finally:
@@ -80,20 +92,56 @@ class Server:
             flush_log()
             self._running_call = None
 
-    def _listen(self, box_calls: "BoxCalls") -> None:
-        """Put off until a call, since a fresh worker forks after the import, and loses threads."""
-        from queue import SimpleQueue
+    async def call_async(self, params: dict[str, Any], is_running: Callable[[], bool]) -> Result:
+        context = self._context(_call_id(params), is_running)
+        try:
+            tool = self._tool(params)
+            value = tool.begin(params.get("arguments") or {}, context)
+            return tool.result(await value if inspect.isawaitable(value) else value)
+        except BaseException as error:
+            return error_result(self._describe(error))
 
-        requests: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
-        self._not_yet_listening = None
-        self._channel.divert(requests.get)
-        box_calls.listen(requests.put)
+    def listen(self) -> None:
+        """Put off until a call, since a worker may be forked after the import, and lose threads."""
+        if box_calls := self._not_yet_listening:
+            self._not_yet_listening = None
+            self._inbox.arrived = threading.Event()
+            box_calls.listen(self._inbox.put)
+
+    def _tool(self, params: dict[str, Any]) -> "Tool":
+        if tool := self._tools.get(params["name"]):
+            return tool
+        raise ReportableError(f"The file did not declare {params['name']!r} when it was loaded.")
+
+    def _context(self, call_id: int | None, is_running: Callable[[], bool]) -> Context:
+        def notify(method: str, payload: dict[str, Any]) -> None:
+            # A thread may outlive its call, and must not talk to the next caller.
+            if is_running():
+                message = {"call": call_id, "method": method, "params": to_json_value(payload)}
+                self._channel.send(message)
+
+        return Context(notify, call_id)
 
     def _describe(self, error: BaseException) -> str:
         if self._channel.in_forked_child:
-            # The child ends as it would in a script, with the status that its parent waits for.
-            raise error
-        return describe_exception(error, self._filename)
+            _exit_like_a_script(error)
+        return describe_exception(error, self.filename)
+
+
+def _call_id(params: dict[str, Any]) -> int | None:
+    """The host makes a call's id its progress token."""
+    token: int | None = (params.get("_meta") or {}).get("progressToken")
+    return token
+
+
+def _exit_like_a_script(error: BaseException) -> NoReturn:
+    """Ends a process that a tool has forked, with the status that its parent waits for."""
+    code = error.code if isinstance(error, SystemExit) else "".join(format_exception(error))
+    if code is not None and not isinstance(code, int):
+        print(code, file=sys.stderr)
+        code = 1
+    flush_log()
+    os._exit(code or 0)
 
 
 class Tool:
@@ -102,6 +150,7 @@ class Tool:
     def __init__(self, declaration: Declaration) -> None:
         self._function, self._listing = declaration
         self.name: str = self._listing["name"]
+        self.is_async = inspect.iscoroutinefunction(self._function)
         with self._building_schema():
             if inspect.isasyncgenfunction(self._function):
                 raise TypeError("An async tool cannot yield. Return a list instead.")
@@ -118,13 +167,17 @@ class Tool:
                 listing["outputSchema"] = output_schema(returns.schema, wrapped=returns.wrapped)
         return listing
 
-    def call(self, arguments: dict[str, Any], context: Context) -> Result:
-        positional, named = self._arguments.bind(arguments, context)
-        value = self._function(*positional, **named)
-        if inspect.isawaitable(value):
-            from box_runner.event_loop import run_to_completion
+    def may_block(self) -> bool:
+        from box_runner.blocking import may_block
 
-            value = run_to_completion(value)
+        return may_block(self._function)
+
+    def begin(self, arguments: dict[str, Any], context: Context) -> Any:
+        """Returns what the function does, which may have yet to be awaited."""
+        positional, named = self._arguments.bind(arguments, context)
+        return self._function(*positional, **named)
+
+    def result(self, value: Any) -> Result:
         if type(value) is GeneratorType:
             # Run here, or pydantic would hide the generator's exception behind its own.
             value = list(value)

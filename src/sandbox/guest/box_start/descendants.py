@@ -5,6 +5,7 @@ import signal
 import sys
 from contextlib import suppress
 
+from box_start.processes import list_processes, usage_of, with_descendants
 from box_start.supervisor import Watch
 
 PR_SET_CHILD_SUBREAPER = 36
@@ -19,6 +20,11 @@ class Descendants(Watch):
 
                 ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
+    def usage(self) -> tuple[int, int]:
+        processes = list_processes()
+        supervisor = [each for each in processes if each.pid == os.getpid()]
+        return usage_of(with_descendants(supervisor, processes))
+
     def clean_up(self, worker: int) -> None:
         with suppress(OSError):
             os.killpg(worker, signal.SIGKILL)
@@ -30,13 +36,4 @@ class Descendants(Watch):
 
 
 def _children() -> list[int]:
-    pids = (int(name) for name in os.listdir("/proc") if name.isdigit())
-    return [pid for pid in pids if _parent(pid) == os.getpid()]
-
-
-def _parent(pid: int) -> int | None:
-    try:
-        with open(f"/proc/{pid}/stat", "rb") as stat:
-            return int(stat.read().rpartition(b")")[2].split()[1])
-    except (OSError, IndexError):
-        return None
+    return [each.pid for each in list_processes() if each.parent == os.getpid()]

@@ -6,19 +6,23 @@ import os
 import sys
 
 NODE_IPC = 5
+# An abstract socket belongs to the sandbox's network, and needs no file.
+FORKS_ADDRESS = "\0mcp-box-forks"
 # How Node frames a listening socket on a child's IPC channel.
 MESSAGE = b'{"cmd":"NODE_HANDLE","type":"net.Server","msg":%d}\n'
 
 
-def hand_over_proxy_port(port: int) -> None:
-    hand_over(_socket.AF_INET, "127.0.0.1", port, 0)
+def hand_over_listeners(proxy_port: int, *, with_forks: bool) -> None:
+    hand_over(_socket.AF_INET, ("127.0.0.1", proxy_port), 0)
+    if with_forks:
+        hand_over(_socket.AF_UNIX, FORKS_ADDRESS, 1)
     # Node trusts what it reads from this channel, so it is closed before untrusted code runs.
     os.close(NODE_IPC)
 
 
-def hand_over(family: int, address: str, port: int, label: int) -> None:
+def hand_over(family: int, address: tuple[str, int] | str, label: int) -> None:
     listener = _socket.socket(family)
-    listener.bind((address, port))
+    listener.bind(address)
     listener.listen()
     descriptor = listener.fileno().to_bytes(4, sys.byteorder)
 

@@ -10,13 +10,9 @@ import select
 import signal
 import time
 
-KERNEL_BYTES_PER_FILE = 1024
-# A lone process is held by its rlimit, so an idle worker is looked at less often.
-ALONE_SECONDS = 0.25
-SEVERAL_SECONDS = 0.05
-CONFIRM_SECONDS = 0.02
 CHANNEL = 3
-# The server writes one line to say "go", and closes its end, or dies, to say "stop".
+# The server writes one line to say "go", and closes its end, or dies, to say "stop". In between,
+# commands and their answers are lines. The last report has no line break.
 CONTROL = 4
 
 
@@ -30,8 +26,22 @@ class Watch:
         """Returns the reason why the worker must end, if there is one."""
         return None
 
+    def usage(self) -> tuple[int, int]:
+        """The memory of all that is supervised, and how many of its processes want a processor."""
+        raise NotImplementedError
+
+    def obey(self, command: str, pid: int) -> None:
+        """Carries out a command about a forked worker."""
+
+    def on_exit(self, pid: int, outcome: str) -> None:
+        """A child other than the worker has ended."""
+
     def clean_up(self, worker: int) -> None:
         """Ends whatever would survive the supervisor."""
+
+
+def report(*words: object) -> None:
+    os.write(CONTROL, f"{' '.join(map(str, words))}\n".encode())
 
 
 def await_start() -> bytes:
@@ -68,78 +78,44 @@ def _supervise(worker: int, watch: Watch) -> str:
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-    while not (outcome := _reap(worker) or watch.check()):
-        ready, _, _ = select.select([CONTROL, child_ended], [], [], watch.interval)
-        if CONTROL in ready:
-            return "stopped"
-        if ready:
+    unfinished = b""
+    due = 0.0
+    while not (outcome := _reap(worker, watch)):
+        if watch.interval is not None and time.monotonic() >= due:
+            if outcome := watch.check():
+                break
+            due = time.monotonic() + watch.interval
+        seconds = None if watch.interval is None else max(0, due - time.monotonic())
+        ready, _, _ = select.select([CONTROL, child_ended], [], [], seconds)
+        if child_ended in ready:
             os.read(child_ended, 4096)
+        if CONTROL in ready:
+            if not (chunk := os.read(CONTROL, 4096)):
+                return "stopped"
+            *lines, unfinished = (unfinished + chunk).split(b"\n")
+            for line in lines:
+                _obey(watch, worker, *line.decode().split())
     return outcome
 
 
-def _reap(worker: int) -> str | None:
+def _obey(watch: Watch, worker: int, command: str, pid: str = "") -> None:
+    """A command with a process id is about that fork."""
+    if command == "measure":
+        report("usage", *watch.usage())
+    elif command == "interrupt" and not pid:
+        os.kill(worker, signal.SIGURG)
+    else:
+        watch.obey(command, int(pid))
+
+
+def _reap(worker: int, watch: Watch) -> str | None:
     """Collects orphans too, which would otherwise count against the process limit."""
     while True:
         pid, status = os.waitpid(-1, os.WNOHANG)
         if pid == 0:
             return None
+        code = os.waitstatus_to_exitcode(status)
+        outcome = f"signal {-code}" if code < 0 else f"exit {code}"
         if pid == worker:
-            code = os.waitstatus_to_exitcode(status)
-            return f"signal {-code}" if code < 0 else f"exit {code}"
-
-
-class MemoryWatch(Watch):
-    """Holds a sandbox as a whole to its memory limit; an rlimit sees only one process."""
-
-    def __init__(self, limit: int, scratch: list[str], scratch_limit: int) -> None:
-        self._limit = limit
-        self._scratch = scratch
-        self._scratch_limit = scratch_limit
-
-    def check(self) -> str | None:
-        pids = [name for name in os.listdir("/proc") if name.isdigit() and name != "1"]
-        self.interval = SEVERAL_SECONDS if len(pids) > 1 else ALONE_SECONDS
-        room = self._limit - sum(map(self._scratch_overhead, self._scratch))
-        if sum(map(_resident, pids)) <= room:
-            return None
-        # Between vfork and exec, a child shows all of its parent's memory as its own.
-        time.sleep(CONFIRM_SECONDS)
-        return "memory" if sum(map(_proportional, pids)) > room else None
-
-    def _scratch_overhead(self, path: str) -> int:
-        """What the size of a tmpfs does not bound: its inodes, and all of it on an old bwrap."""
-        usage = os.statvfs(path)
-        content = (usage.f_blocks - usage.f_bfree) * usage.f_frsize
-        files = usage.f_files - usage.f_ffree
-        return max(0, content - self._scratch_limit) + files * KERNEL_BYTES_PER_FILE
-
-
-def _resident(pid: str) -> int:
-    """Cheap, but counts pages that forks share once for each."""
-    return _total(pid, "status", (b"RssAnon:", b"RssShmem:", b"VmSwap:", b"VmPTE:"))
-
-
-def _proportional(pid: str) -> int:
-    shares = _total(pid, "smaps_rollup", (b"Pss_Anon:", b"Pss_Shmem:", b"SwapPss:"))
-    # A process can make its smaps unreadable, but not its status.
-    return shares + _total(pid, "status", (b"VmPTE:",)) if shares else _resident(pid)
-
-
-def _total(pid: str, file: str, fields: tuple[bytes, ...]) -> int:
-    if size := _sum_fields(f"/proc/{pid}/{file}", fields):
-        return size
-    # Once a main thread has exited, only the other threads show the process's memory.
-    try:
-        threads = os.listdir(f"/proc/{pid}/task")
-    except (FileNotFoundError, ProcessLookupError):
-        return 0
-    sizes = (_sum_fields(f"/proc/{pid}/task/{thread}/{file}", fields) for thread in threads)
-    return next(filter(None, sizes), 0)
-
-
-def _sum_fields(path: str, fields: tuple[bytes, ...]) -> int:
-    try:
-        with open(path, "rb") as lines:
-            return 1024 * sum(int(line.split()[1]) for line in lines if line.startswith(fields))
-    except (FileNotFoundError, ProcessLookupError, PermissionError):
-        return 0
+            return outcome
+        watch.on_exit(pid, outcome)

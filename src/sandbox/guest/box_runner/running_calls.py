@@ -1,0 +1,89 @@
+"""Which call a piece of code belongs to, in a worker that runs several at once."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakKeyDictionary
+
+
+@dataclass
+class Call:
+    id: object
+    # What the client of this call can be asked, if it has said. One worker serves many clients.
+    capabilities: dict[str, Any] | None = None
+    cancelled: bool = False
+    # A task or a cancel scope, once the call has begun.
+    scope: Any = None
+    blocked_seconds: float = 0
+    # The threads of pools that are doing its work at this moment.
+    pool_threads: set[int] = field(default_factory=set)
+
+    @property
+    def has_threads(self) -> bool:
+        started = [thread for thread, call in list(_started_by.items()) if call is self]
+        return bool(self.pool_threads) or any(thread.is_alive() for thread in started)
+
+
+current_call: ContextVar[Call | None] = ContextVar("current_call", default=None)
+_started_by: WeakKeyDictionary[threading.Thread, Call] = WeakKeyDictionary()
+_starting_pool_thread = threading.local()
+
+
+class RunningCalls:
+    def __init__(self) -> None:
+        self.open: dict[object, Call] = {}
+        _carry_calls_into_threads()
+
+    def current_id(self) -> object:
+        """Code that belongs to no running call, such as a lasting thread, serves a lone one."""
+        call = _call_of_this_thread()
+        if call and call.id in self.open:
+            return call.id
+        running = list(self.open)
+        return running[0] if len(running) == 1 else None
+
+    def cancel(self, request_id: object) -> None:
+        if call := self.open.get(request_id):
+            call.cancelled = True
+            if call.scope is not None:
+                call.scope.cancel()
+
+
+def _call_of_this_thread() -> Call | None:
+    return current_call.get() or _started_by.get(threading.current_thread())
+
+
+def _carry_calls_into_threads() -> None:
+    """Lets work that a tool hands to a thread stay part of its call."""
+    original_start, original_submit = threading.Thread.start, ThreadPoolExecutor.submit
+
+    def start(thread: threading.Thread) -> None:
+        # A pool's thread goes on to serve other calls.
+        if (call := _call_of_this_thread()) and not vars(_starting_pool_thread):
+            _started_by[thread] = call
+        original_start(thread)
+
+    def submit(pool: ThreadPoolExecutor, work: Any, /, *args: Any, **options: Any) -> Any:
+        _starting_pool_thread.now = True
+        try:
+            call = _call_of_this_thread()
+            return original_submit(pool, _as_part_of, call, work, *args, **options)
+        finally:
+            vars(_starting_pool_thread).clear()
+
+    setattr(threading.Thread, "start", start)  # noqa: B010 - mypy refuses the assignment.
+    setattr(ThreadPoolExecutor, "submit", submit)  # noqa: B010
+
+
+def _as_part_of(call: Call | None, work: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+    token = current_call.set(call)
+    threads = call.pool_threads if call else set()
+    threads.add(threading.get_ident())
+    try:
+        return work(*args, **options)
+    finally:
+        threads.discard(threading.get_ident())
+        current_call.reset(token)
