@@ -3,15 +3,14 @@ import { BOX_VERSIONS } from '../support/box';
 import { Peer } from '../support/peers';
 import { report } from '../support/targets';
 import { measureCatalogue } from './catalogue';
-import { measureBurst, measureFirstCall, measureMemory } from './workers';
+import { measureFirstCall, measureMemory } from './workers';
 
-/** Many tools, idle tools, many calls at once, and memory. */
+/** Many tools, idle tools, and memory. */
 export const scale: Benchmark = async (options) => {
   const peers = await Peer.installAll();
   const comparisons = [
     ...(await measureCatalogue(peers, options)),
     ...(await measureFirstCall(peers, options)),
-    ...(await measureBurst(options)),
     ...(await measureMemory(peers, options)),
   ];
   console.log([BOX_VERSIONS, ...peers.map(({ versions }) => versions)].join('\n'));

@@ -1,9 +1,11 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { definitions } from '../../src/config/definitions';
 import type { SettingGroup } from '../../src/config/setting';
 import { freePortPair } from '../../test/support/ports';
 import type { Endpoint, Form } from './mcp-client';
+import { descendantsOf } from './process-tree';
 import { type Server, startServer } from './processes';
 
 export const MAIN = resolve('dist/main.js');
@@ -16,6 +18,10 @@ export const BOX_VERSIONS = `mcp-box ${version}, Node ${process.versions.node}`;
 export interface Box extends Server {
   /** With a key that has been issued for calling alone. */
   endpoint(form: Form): Endpoint;
+  /** Issues another such key. */
+  addKey(name: string): Promise<string>;
+  /** The value of the gauge `mcp_box_<name>`. */
+  metric(name: string): Promise<number>;
   upload(name: string, code: string, policy?: object): Promise<void>;
   admin<Body>(method: string, path: string, body?: string): Promise<Body>;
 }
@@ -60,16 +66,27 @@ export async function startBox(home: string, settings: NodeJS.ProcessEnv = {}): 
     JSON.parse((await request(method, `/api/v1${path}`, body)) || 'null') as Body;
 
   await request('GET', '/metrics');
-  const { key } = await admin<{ key: string }>(
-    'POST',
-    '/keys',
-    '{"name": "bench", "tools": ["*", "!llms_*"]}',
-  );
+  const addKey = async (name: string): Promise<string> => {
+    const body = JSON.stringify({ name, tools: ['*', '!llms_*'] });
+    return (await admin<{ key: string }>('POST', '/keys', body)).key;
+  };
+  const key = await addKey('bench');
   return {
     ...server,
     admin,
+    addKey,
+    metric: async (name) =>
+      Number(new RegExp(`^mcp_box_${name} (.+)`, 'm').exec(await request('GET', '/metrics'))?.[1]),
     endpoint: (form) => ({ ports: [port], form, key }),
     upload: (name, code, policy = {}) =>
-      admin('PUT', `/tools/${name}?policy=${JSON.stringify(policy)}`, code),
+      admin('PUT', `/tools/${name}?policy=${encodeURIComponent(JSON.stringify(policy))}`, code),
   };
+}
+
+/** Disabling an upload ends its workers. */
+export async function endWorkers(box: Box, upload: string): Promise<void> {
+  await box.admin('POST', `/tools/${upload}/disable`);
+  await box.admin('POST', `/tools/${upload}/enable`);
+  while (descendantsOf(box.pid).some(({ command }) => command.startsWith('python')))
+    await sleep(50);
 }

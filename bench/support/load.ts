@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Endpoint, McpClient } from './mcp-client';
 import { median } from './statistics';
+import { timeMs } from './timing';
 
 export interface Load {
   /** Each of the tools takes `a` and `b`, and returns their sum. */
@@ -37,6 +38,13 @@ export async function withClients<T>(
   const outcome = await work(clients);
   await Promise.all(clients.map((client) => client.close()));
   return outcome;
+}
+
+/** From the first of `count` calls at once, each on an open connection, to the last answer. */
+export function burstMs(endpoint: Endpoint, tool: string, count: number): Promise<number> {
+  return withClients(endpoint, count, (clients) =>
+    timeMs(() => Promise.all(clients.map((client, index) => checkedCall(client, tool, index, 1)))),
+  );
 }
 
 /** Calls back to back on each connection, with new numbers each time, and checks each sum. */

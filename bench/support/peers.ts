@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { freePortPair } from '../../test/support/ports';
@@ -10,6 +10,13 @@ const run = promisify(execFile);
 
 const NAMES = ['mcp', 'fastmcp'] as const;
 const HTTP_STACK = ['uvicorn', 'uvloop', 'httptools'];
+/** What the tools of bench/waiting import. */
+const TOOL_PACKAGES = ['httpx', 'psycopg[binary]'];
+/** How each library's own guide makes a server, and runs it over HTTP. */
+const DEFAULT_SERVERS = {
+  mcp: ['from mcp.server.mcpserver import MCPServer as Server', 'streamable-http'],
+  fastmcp: ['from fastmcp import FastMCP as Server', 'http'],
+} as const;
 const UVICORN_OPTIONS = [
   ...['--app-dir', 'bench/peers', '--host', '127.0.0.1', '--factory'],
   ...['--loop', 'uvloop', '--http', 'httptools', '--log-level', 'critical'],
@@ -26,7 +33,7 @@ interface Serving {
 /** The newest release of a Python library, and `bench/peers/<name>_server.py` on it. */
 export class Peer {
   private constructor(
-    readonly name: string,
+    readonly name: (typeof NAMES)[number],
     readonly versions: string,
     private readonly python: string,
   ) {}
@@ -40,7 +47,7 @@ export class Peer {
       const python = `${directory}/bin/python`;
       if (!existsSync(`${directory}/bin/pip`)) await run('python3', ['-m', 'venv', directory]);
       const upgrade = ['install', '--quiet', '--upgrade', '--upgrade-strategy', 'eager'];
-      await run(python, ['-m', 'pip', ...upgrade, name, ...HTTP_STACK]);
+      await run(python, ['-m', 'pip', ...upgrade, name, ...HTTP_STACK, ...TOOL_PACKAGES]);
       const { stdout } = await run(python, [
         'bench/peers/versions.py',
         ...new Set([name, 'mcp', ...HTTP_STACK]),
@@ -52,6 +59,24 @@ export class Peer {
 
   get code(): string {
     return readFileSync(`bench/peers/${this.name}_server.py`, 'utf8');
+  }
+
+  /** A whole file that serves the tools, which are declared on `mcp`, with default settings. */
+  withDefaults(tools: string): string {
+    const [imports, transport] = DEFAULT_SERVERS[this.name];
+    const serve = `mcp.run(transport="${transport}", port=int(os.environ.get("PORT", 8000)))`;
+    const main = `if __name__ == "__main__":\n    ${serve}\n`;
+    return `import os\n${imports}\nmcp = Server("bench")\n${tools}\n${main}`;
+  }
+
+  /** Writes that file to `path` and runs it. Returns its port. */
+  async runWithDefaults(tools: string, path: string, env: NodeJS.ProcessEnv): Promise<number> {
+    const port = await freePortPair();
+    writeFileSync(path, this.withDefaults(tools));
+    // The check for a newer version would go to the internet.
+    const variables = { ...env, PORT: `${port}`, FASTMCP_CHECK_FOR_UPDATES: 'off' };
+    await startServer(this.python, [path], `http://127.0.0.1:${port}/`, { env: variables });
+    return port;
   }
 
   async start(

@@ -6,6 +6,10 @@ export interface Series {
   readonly values: number[];
 }
 
+export function measuredOnce(value: number, label = ''): Series {
+  return { label, values: [value] };
+}
+
 export type Bound = { readonly atLeast: number } | { readonly atMost: number };
 
 export interface Comparison {
