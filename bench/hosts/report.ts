@@ -1,6 +1,7 @@
 import { median } from '../support/statistics';
 
 export const FLEET_SIZE = 200;
+export const MAX_RUN_TO_BARE = 1.3;
 
 /** Milliseconds, one figure from each round. */
 export type RunTimes = Record<'bare' | 'stdio' | 'http' | 'peer', number[]>;
@@ -41,7 +42,10 @@ export function verdicts(run: RunTimes, listing: Listing): Verdict[] {
   const budget = 3 * median(listing.one) + median(listing.sshG);
   const started = listing.cacheStartedProcess;
   return [
-    verdict(`run: ${toBare.toFixed(2)}x bare ssh. At most 1.3x`, toBare <= 1.3),
+    verdict(
+      `run: ${toBare.toFixed(2)}x bare ssh. At most ${MAX_RUN_TO_BARE}x`,
+      toBare <= MAX_RUN_TO_BARE,
+    ),
     verdict(`run: ${toPeer.toFixed(2)}x ssh-mcp. At most a third`, toPeer <= 1 / 3),
     verdict(`list_hosts: ${fleet.toFixed(0)} ms. Under ${budget.toFixed(0)} ms`, fleet < budget),
     verdict('list_hosts from the cache starts no process', !started),

@@ -4,12 +4,15 @@ import { promisify } from 'node:util';
 import type { Client } from '@modelcontextprotocol/client';
 import { type Box, textOf } from '../../test/support/box';
 import { call } from '../../test/support/call';
-import type { Hosts } from '../../test/support/ssh-hosts/hosts';
+import { type Hosts, startHosts } from '../../test/support/ssh-hosts/hosts';
+import { whyNoMachine } from '../../test/support/ssh-hosts/machine';
 import type { Options } from '../support/benchmark';
 import { median } from '../support/statistics';
+import { best, type Comparison } from '../support/targets';
 import { timeMs } from '../support/timing';
-import type { RunTimes } from './report';
+import { MAX_RUN_TO_BARE, type RunTimes } from './report';
 import { connectSshMcp } from './ssh-mcp';
+import { withBox } from './with-box';
 
 /** An alias of the test hosts, and its user. */
 const HOST = 'direct';
@@ -19,28 +22,64 @@ const WARM_UP_CALLS = 20;
 /** Runs the command once, and resolves to what it printed. */
 type Runner = () => Promise<string>;
 
+/**
+ * A warm `run` beside bare ssh, or no row where the test hosts cannot start. This process starts the
+ * bare ssh, which takes longer the more memory it holds, so call this before any work that needs much.
+ */
+export async function compareWarmRun(options: Options): Promise<Comparison[]> {
+  const reason = whyNoMachine();
+  if (reason) {
+    console.log(`A warm SSH run is not measured: ${reason}.`);
+    return [];
+  }
+  const hosts = await startHosts();
+  const { bare, stdio, http } = await withBox(hosts, options.scratch, async (box) =>
+    race(await sshRunners(hosts, box, options.scratch), options),
+  ).finally(hosts.stop);
+  const transports = [
+    { label: 'over stdio', values: stdio },
+    { label: 'over HTTP', values: http },
+  ];
+  return [
+    {
+      work: 'A warm SSH `run`',
+      unit: 'ms',
+      ours: best(transports, 'highest'),
+      theirs: { label: 'bare `ssh`', values: bare },
+      bound: { atMost: MAX_RUN_TO_BARE },
+    },
+  ];
+}
+
 export async function measureRun(hosts: Hosts, box: Box, options: Options): Promise<RunTimes> {
   const peer = await connectSshMcp(hosts, HOST, options.scratch);
   try {
-    const runners = {
-      bare: bareSsh(hosts, join(options.scratch, 'master')),
-      stdio: boxRun(await box.connect('stdio')),
-      http: boxRun(await box.connect('http-session', { key: box.adminKey })),
-      peer: peerRun(peer),
-    };
-    return await race(runners, options);
+    const runners = await sshRunners(hosts, box, options.scratch);
+    return await race({ ...runners, peer: peerRun(peer) }, options);
   } finally {
     await peer.close();
   }
 }
 
-async function race(
-  runners: Record<keyof RunTimes, Runner>,
+async function sshRunners(
+  hosts: Hosts,
+  box: Box,
+  scratch: string,
+): Promise<Record<'bare' | 'stdio' | 'http', Runner>> {
+  return {
+    bare: bareSsh(hosts, join(scratch, 'master')),
+    stdio: boxRun(await box.connect('stdio')),
+    http: boxRun(await box.connect('http-session', { key: box.adminKey })),
+  };
+}
+
+async function race<Name extends string>(
+  runners: Record<Name, Runner>,
   { rounds, seconds }: Options,
-): Promise<RunTimes> {
-  const times: RunTimes = { bare: [], stdio: [], http: [], peer: [] };
-  const names = Object.keys(runners) as (keyof RunTimes)[];
-  const timeOnce = (name: keyof RunTimes): Promise<number> =>
+): Promise<Record<Name, number[]>> {
+  const times = {} as Record<Name, number[]>;
+  const names = Object.keys(runners) as Name[];
+  const timeOnce = (name: Name): Promise<number> =>
     timeMs(async () => {
       const output = await runners[name]();
       if (output !== 'hi\n') throw new Error(`${name} answered ${JSON.stringify(output)}`);
@@ -57,7 +96,7 @@ async function race(
       const deadline = performance.now() + seconds * 1000;
       do latencies.push(await timeOnce(name));
       while (performance.now() < deadline);
-      times[name].push(median(latencies));
+      (times[name] ??= []).push(median(latencies));
     }
   }
   return times;

@@ -41,7 +41,6 @@ export class RemoteShell implements OnApplicationShutdown {
         `The command is longer than ${MAX_COMMAND_BYTES} bytes. Pass the text as stdin, or use write_file.`,
       );
     }
-    await this.directory.require(command.host);
     const abort = new AbortController();
     const launch = await this.launchFor(command);
     const latest: Attempt = {};
@@ -96,7 +95,7 @@ export class RemoteShell implements OnApplicationShutdown {
     const usesSudo = runsSudo(command.command, command.sudo);
     return {
       ...command,
-      route: await this.directory.route(host),
+      route: await this.directory.requireRoute(host),
       tty: command.tty === true || ptyHosts.includes(host),
       // It starts with a byte that text lacks, so that no output is held back as its possible start.
       mark: `\x1e${randomBytes(8).toString('hex')}`,

@@ -18,7 +18,8 @@ function quoteForAnyShell(line: string): string {
 /** Every restricted shell refuses a path, though not every one refuses `exec`. */
 export const EXEC_SH = 'exec /bin/sh -c';
 
-const JOIN_AND_RUN = 'box_s=; for box_l do box_s=$box_s$box_l${IFS#??}; done; eval "$box_s"';
+/** `$*` joins with the first character of IFS. A loop would copy the whole script for each line. */
+const JOIN_AND_RUN = 'box_i=$IFS; IFS=${IFS#??}; box_s="$*"; IFS=$box_i; eval "$box_s"';
 
 /** A command that makes any unrestricted login shell become `sh` running the script, one argument a line. */
 export function shCommand(script: string): string {

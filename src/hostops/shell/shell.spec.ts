@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { tempDirectory } from '../../../test/support/box';
 import { simpleCommands } from './lexer';
-import { quote, quotePath } from './quote';
+import { quote, quotePath, shCommand } from './quote';
 import { runsSudo } from './runs-sudo';
 
 const bin = tempDirectory();
@@ -27,6 +27,14 @@ it('quotes any text so that sh reads it back', () => {
     expect(wordsOf(words.map(quote).join(' '))).toEqual(words);
   });
   fc.assert(property, { seed: 1, numRuns: 60 });
+});
+
+it('passes a script to sh with its lines whole and its word splitting unchanged', () => {
+  const property = fc.property(awkward, (text) => {
+    const script = `words='a b'\n\nprintf '%s|' $words ${quote(text)} # comment\necho "$IFS"`;
+    expect(sh(shCommand(script))).toBe(`a|b|${text}| \t\n\n`);
+  });
+  fc.assert(property, { seed: 4, numRuns: 30 });
 });
 
 it('expands only a leading ~ or ~/ in a path', () => {

@@ -50,14 +50,11 @@ export class HostDirectory {
   }
 
   async require(alias: string): Promise<ResolvedHost> {
-    const snapshot = this.snapshot();
-    if (!snapshot.tree.aliases.some((declared) => declared.alias === alias)) {
-      throw new ToolFailure(
-        `Unknown host ${JSON.stringify(alias)}: it is not an alias in ${this.paths.configFile}. ` +
-          'list_hosts shows the aliases, and add_host adds one.',
-      );
-    }
-    return this.lookUp({ name: alias }, snapshot);
+    return this.lookUp({ name: alias }, this.snapshotWith(alias));
+  }
+
+  async requireRoute(alias: string): Promise<Route> {
+    return this.routeTo({ name: alias }, this.snapshotWith(alias));
   }
 
   /** The name need not be an alias. */
@@ -103,6 +100,15 @@ export class HostDirectory {
       resolved: new Map(),
     };
     return this.last;
+  }
+
+  private snapshotWith(alias: string): ConfigSnapshot {
+    const snapshot = this.snapshot();
+    if (snapshot.tree.aliases.some((declared) => declared.alias === alias)) return snapshot;
+    throw new ToolFailure(
+      `Unknown host ${JSON.stringify(alias)}: it is not an alias in ${this.paths.configFile}. ` +
+        'list_hosts shows the aliases, and add_host adds one.',
+    );
   }
 
   private async routeTo(to: Destination, config: ConfigSnapshot, depth = 0): Promise<Route> {
