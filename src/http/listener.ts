@@ -3,6 +3,8 @@ import type { Server as HttpServer } from 'node:http';
 import { createServer, type Server } from 'node:net';
 
 const NO_IPV6 = ['EADDRNOTAVAIL', 'EAFNOSUPPORT'];
+/** Linux's own limit. With Node's 511, a burst of connections gets some of them reset. */
+const BACKLOG = 4096;
 
 const REMEDIES: Record<string, string> = {
   EADDRINUSE: 'the port is in use. Stop what uses it, or choose another with --port',
@@ -13,7 +15,7 @@ const REMEDIES: Record<string, string> = {
 
 async function bind(server: Server, host: string, port: number, ignore: string[]): Promise<void> {
   try {
-    await once(server.listen({ host, port }), 'listening');
+    await once(server.listen({ host, port, backlog: BACKLOG }), 'listening');
   } catch (cause) {
     const { code = '', message } = cause as NodeJS.ErrnoException;
     if (ignore.includes(code)) return;
