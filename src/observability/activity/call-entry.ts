@@ -31,7 +31,8 @@ class Redaction {
     const scanned = text.slice(0, MAX_SCANNED);
     const masked = (this.mask?.text(scanned) ?? scanned).replace(SECRET_TEXT, MASK);
     const isCut = masked.length > limit || text.length > MAX_SCANNED;
-    return isCut ? `${masked.slice(0, limit)}…` : masked;
+    // A slice would keep the whole text in memory for as long as the entry waits for the store.
+    return isCut ? structuredClone(`${masked.slice(0, limit)}…`) : masked;
   }
 
   /** For what the tool said, which may repeat a secret argument. */
