@@ -14,9 +14,13 @@ import type { Caller } from './caller';
 
 type IdentifiedRequest = FastifyRequest & { caller?: Caller };
 
-export const CurrentCaller = createParamDecorator(
-  (_data: unknown, context: ExecutionContext) =>
-    context.switchToHttp().getRequest<IdentifiedRequest>().caller,
+/** Only for a route whose access rule is a scope. */
+export function callerIn(context: ExecutionContext): Caller {
+  return context.switchToHttp().getRequest<IdentifiedRequest>().caller as Caller;
+}
+
+export const CurrentCaller = createParamDecorator((_data: unknown, context: ExecutionContext) =>
+  callerIn(context),
 );
 
 @Injectable()

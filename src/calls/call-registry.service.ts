@@ -12,6 +12,7 @@ import { Settings } from '../config/settings';
 import { CallLogService } from '../observability/activity/call-log.service';
 import { MetricsService } from '../observability/metrics/metrics.service';
 import type { Call, CallRequest } from './call';
+import { QueueSize } from './queue-size.service';
 
 /** How long cancelled calls get to clean up when the server stops. */
 const CLEAN_UP_MS = 5_000;
@@ -35,6 +36,7 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
   constructor(
     private readonly settings: Settings,
     private readonly callLog: CallLogService,
+    private readonly queue: QueueSize,
     keys: KeysService,
     metrics: MetricsService,
   ) {
@@ -52,12 +54,14 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
   /** Keeps the call for as long as it runs. */
   async track(call: Call, run: () => Promise<Result>): Promise<Result> {
     this.calls.push(call);
+    call.reservation?.hold();
     call.parent?.children.add(call);
     try {
       return await run();
     } finally {
       call.state = 'ended';
       removeItem(this.calls, call);
+      call.reservation?.release();
       call.parent?.children.delete(call);
       call.cancelChildren();
     }
@@ -67,15 +71,23 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
   park(call: Call): string {
     const { limits } = this.settings;
     const own = [...this.parked.values()].filter((each) => each.call.caller.id === call.caller.id);
-    if (own.length >= limits.parkedCalls) {
+    const bytes = [{ call }, ...own].reduce(
+      (sum, each) => sum + (each.call.reservation?.bytes ?? 0),
+      0,
+    );
+    const isFull = own.length >= limits.parkedCalls;
+    // A retry repeats the arguments, so parked calls must leave room for it in the caller's share.
+    if (isFull || bytes > this.queue.maxRequestBytes) {
+      const limit = quoteLimit(limits, isFull ? 'parkedCalls' : 'queueBytes');
       throw new ProtocolError(
         ProtocolErrorCode.InternalError,
-        `The call needed input and was cancelled, as too many of yours wait for it (${quoteLimit(limits, 'parkedCalls')}). Answer those, or retry later.`,
+        `The call needed input and was cancelled, as too many of yours wait for it (${limit}). Answer those, or retry later.`,
       );
     }
     const token = randomBytes(32).toString('base64url');
     const expiry = setTimeout(() => this.unpark(token)?.cancel(), limits.inputSeconds * 1000);
     this.parked.set(token, { call, expiry: expiry.unref() });
+    call.reservation?.hold();
     if (call.state === 'running') call.state = 'parked';
     return token;
   }
@@ -111,6 +123,7 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
     const { call, expiry } = this.parked.get(token) ?? {};
     clearTimeout(expiry);
     this.parked.delete(token);
+    call?.reservation?.release();
     if (call?.state === 'parked') call.state = 'running';
     return call;
   }

@@ -3,8 +3,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import type { Caller } from '../access/caller';
 import type { Definitions, Kind } from '../catalogue/catalogue-key';
 import { CatalogueService } from '../catalogue/catalogue.service';
-import type { ClientLink } from '../common/client-link';
-import { Call, type CallRequest, type CallStep } from './call';
+import { Call, type CallClient, type CallRequest, type CallStep } from './call';
 import { failureResult } from './call-failure';
 import { CallRegistry } from './call-registry.service';
 import { CALL_TOOL } from './discovery/call-tool.step';
@@ -33,7 +32,7 @@ export class CallService {
     return this.compactList.find((each) => each.name === name) ?? tool;
   }
 
-  start(caller: Caller, request: CallRequest, client: ClientLink, parent?: Call): Call {
+  start(caller: Caller, request: CallRequest, client: CallClient, parent?: Call): Call {
     const call = new Call(caller, request, client, parent);
     call.result = this.registry.track(call, () => this.run(call, 0));
     return call;

@@ -5,6 +5,7 @@ import type { CatalogueEntry } from '../catalogue/catalogue-entry';
 import type { ClientLink } from '../common/client-link';
 import { CallOutput } from '../observability/activity/finished-call';
 import { newEntryId } from '../storage/logs/entry-id';
+import type { Reservation } from './reservation';
 
 export interface ToolRequest {
   readonly method: 'tools/call';
@@ -16,6 +17,11 @@ export type CallRequest =
   | { method: 'resources/read'; params: { uri: string } }
   | { method: 'prompts/get'; params: { name: string; arguments: Record<string, string> } }
   | { method: 'completion/complete'; params: Omit<CompleteRequestParams, '_meta'> };
+
+/** The client's side of a call. One that came by HTTP has the reservation of its request's body. */
+export interface CallClient extends ClientLink {
+  readonly reservation?: Reservation;
+}
 
 /** `parked`: the request that began it has been answered, and it waits for its caller to come back. */
 export type CallState = 'running' | 'parked' | 'ended';
@@ -38,6 +44,8 @@ export class Call {
   request: CallRequest;
   /** What the handler will get. A step may replace it. */
   context: CallContext;
+  /** What its request takes of the queue. `LimitStep` sets it where the client had none. */
+  reservation?: Reservation;
   /** Set by `AuthoriseStep`. */
   target?: CallTarget;
   /** Set where a step kept the call from running. */
@@ -49,10 +57,11 @@ export class Call {
   constructor(
     readonly caller: Caller,
     readonly received: CallRequest,
-    { reportProgress, log, clientCapabilities, ask }: ClientLink,
+    { reportProgress, log, clientCapabilities, ask, reservation }: CallClient,
     readonly parent?: Call,
   ) {
     this.request = received;
+    this.reservation = reservation;
     this.context = {
       id: this.id,
       caller,

@@ -1,8 +1,8 @@
-import type { IncomingMessage } from 'node:http';
 import { type CallToolResult, ProtocolError, type Tool } from '@modelcontextprotocol/server';
 import {
   Body,
   Controller,
+  type ExecutionContext,
   Get,
   HttpCode,
   HttpException,
@@ -15,39 +15,42 @@ import {
 } from '@nestjs/common';
 import { ApiBody, ApiOkResponse } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
-import { CurrentCaller } from '../access/access.guard';
+import { callerIn, CurrentCaller } from '../access/access.guard';
 import { type Caller, may } from '../access/caller';
 import { CatalogueService } from '../catalogue/catalogue.service';
 import { isObject } from '../common/is-object';
 import { InvalidError, NotFoundError } from '../common/refusals';
+import { decodeBytes } from '../common/text';
 import { isUrlElicitation, urlElicitationResult } from '../common/url-elicitation';
-import { quoteLimit } from '../config/limit';
-import { Settings } from '../config/settings';
 import { Access } from '../http/access.decorator';
-import { BodyInterceptor, parseJsonBody, readBody } from '../http/body';
+import { BodyInterceptor, parseJsonText } from '../http/body';
 import { type Page, pageOf, pageSchema } from '../http/page.dto';
 import { outputRead } from '../observability/activity/finished-call';
+import { CallBodyReader } from './call-body.service';
 import { CallService } from './call.service';
 import { type CallResponse, callSchema, CatalogueQuery, toolSchema } from './calls.dto';
 import { rankTools } from './discovery/tool-ranking';
+import type { Reservation } from './reservation';
 
 const NOBODY_LISTENS = { reportProgress: () => undefined, log: () => undefined };
+
+interface ArgumentsBody {
+  readonly args: Record<string, unknown>;
+  readonly reservation: Reservation;
+}
 
 /** A call's arguments have the limits that they have over MCP. */
 @Injectable()
 class ArgumentsInterceptor extends BodyInterceptor {
-  constructor(private readonly settings: Settings) {
+  constructor(private readonly bodies: CallBodyReader) {
     super();
   }
 
-  protected async parse(request: IncomingMessage): Promise<Record<string, unknown>> {
-    const { limits } = this.settings;
-    const tooLarge = `The arguments are too large (${quoteLimit(limits, 'argumentBytes')}).`;
-    const args = parseJsonBody(
-      await readBody(request, limits.argumentBytes, tooLarge),
-      limits.depth,
-    );
-    if (isObject(args)) return args;
+  protected async parse(_request: unknown, context: ExecutionContext): Promise<ArgumentsBody> {
+    const { raw } = context.switchToHttp().getResponse<FastifyReply>();
+    const { json, reservation } = await this.bodies.read(callerIn(context), raw, decodeBytes);
+    const args = parseJsonText(json, 'The body');
+    if (isObject(args)) return { args, reservation };
     throw new InvalidError('The body must be a JSON object of the arguments.');
   }
 }
@@ -92,11 +95,12 @@ export class CallsController {
   async call(
     @CurrentCaller() caller: Caller,
     @Param('tool') name: string,
-    @Body() args: Record<string, unknown>,
+    @Body() { args, reservation }: ArgumentsBody,
     @Res({ passthrough: true }) reply: FastifyReply,
   ): Promise<CallResponse> {
     const params = { name, arguments: args };
-    const call = this.calls.start(caller, { method: 'tools/call', params }, NOBODY_LISTENS);
+    const client = { ...NOBODY_LISTENS, reservation };
+    const call = this.calls.start(caller, { method: 'tools/call', params }, client);
     reply.raw.once('close', call.cancel);
     const result = (await call.result.catch((error: unknown) => {
       if (isUrlElicitation(error)) return urlElicitationResult(error);

@@ -3,11 +3,13 @@ import { AccessModule } from '../access/access.module';
 import { CatalogueModule } from '../catalogue/catalogue.module';
 import { ActivityModule } from '../observability/activity.module';
 import type { CallStep } from './call';
+import { CallBodyReader } from './call-body.service';
 import { CallRegistry } from './call-registry.service';
 import { CallService, STEPS } from './call.service';
 import { CallsController } from './calls.controller';
 import { CallToolStep } from './discovery/call-tool.step';
 import { DiscoveryTools } from './discovery/discovery.tools';
+import { QueueSize } from './queue-size.service';
 import { RateLimiter } from './rate-limiter';
 import { AuthoriseStep } from './steps/authorise.step';
 import { HostsStep } from './steps/hosts.step';
@@ -31,10 +33,12 @@ const CALL_STEPS: Type<CallStep>[] = [
   providers: [
     CallService,
     CallRegistry,
+    CallBodyReader,
+    QueueSize,
     RateLimiter,
     ...CALL_STEPS,
     { provide: STEPS, inject: CALL_STEPS, useFactory: (...steps: CallStep[]) => steps },
   ],
-  exports: [CallService, CallRegistry],
+  exports: [CallService, CallRegistry, CallBodyReader],
 })
 export class CallsModule {}

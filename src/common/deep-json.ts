@@ -1,6 +1,9 @@
 /** Room for what lies around a limited value, and far less than the stack allows. */
 const SPARE_DEPTH = 500;
 const [QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\[]{}');
+const [COMMA, COLON] = Buffer.from(',:');
+/** What V8 takes for an empty object, and for a member that is a number or a short string. */
+const [CONTAINER_BYTES, MEMBER_BYTES] = [56, 24];
 
 /**
  * JSON text with `0` in place of whatever nests far deeper than the limit. The rest is still too
@@ -21,6 +24,18 @@ export function withoutFarDepths(text: string, limit: number): string {
     }
   }
   return depth > deepest ? kept : kept + text.slice(from);
+}
+
+/** Estimates the memory that JSON takes once parsed, which for `[{},{},…]` is over 20 times its length. */
+export function parsedSize(text: string): number {
+  let size = text.length;
+  for (let at = 0; at < text.length; at++) {
+    const char = text.charCodeAt(at);
+    if (char === QUOTE) at = endOfString(text, at);
+    else if (char === OPEN_LIST || char === OPEN_OBJECT) size += CONTAINER_BYTES;
+    else if (char === COMMA || char === COLON) size += MEMBER_BYTES;
+  }
+  return size;
 }
 
 function endOfString(text: string, start: number): number {

@@ -125,4 +125,10 @@ export const limits = {
     '8',
     'Seconds that running calls get to finish when the server stops.',
   ),
+  queueBytes: setting(
+    'MCP_BOX_MAX_QUEUE_SIZE',
+    parse.bytes,
+    '256MiB',
+    'Size of the requests of all calls that wait or run. One caller may hold half of what the others leave.',
+  ),
 };

@@ -8,16 +8,15 @@ import { Inject, Injectable } from '@nestjs/common';
 import { type McpSessionSeed, McpStrategy, type McpTransport } from '@rekog/mcp-nest';
 import { firstValueFrom } from 'rxjs';
 import { ADMIN, type Caller, type CatalogueFilter } from '../access/caller';
-import type { CallRequest } from '../calls/call';
+import type { CallClient, CallRequest } from '../calls/call';
 import { CallService } from '../calls/call.service';
 import type { CallContext } from '../catalogue/call-context';
 import { CatalogueService } from '../catalogue/catalogue.service';
-import type { ClientListener } from '../common/client-link';
 import { SERVER_INFO } from '../common/version';
 import type { PendingResult } from './input/input-rounds';
 import { InputService } from './input/input.service';
 import { SubscriptionsService } from './subscriptions.service';
-import { callerOf } from './transports/mcp-port';
+import { callerOf, reservationIn } from './transports/mcp-port';
 import { ParamHeaders } from './transports/param-headers.service';
 
 export const TRANSPORTS = Symbol('MCP transports');
@@ -142,21 +141,23 @@ export class BoxStrategy extends McpStrategy {
 
   private run<Outcome>(
     binding: Binding,
-    { mcpReq }: ServerContext,
+    context: ServerContext,
     request: CallRequest,
   ): Promise<Outcome> {
-    const call = this.start(binding, mcpReq, request);
-    if (mcpReq.signal.aborted) call.cancel();
-    else mcpReq.signal.addEventListener('abort', call.cancel);
+    const call = this.start(binding, context, request);
+    const { signal } = context.mcpReq;
+    if (signal.aborted) call.cancel();
+    else signal.addEventListener('abort', call.cancel);
     return call.result as Promise<Outcome>;
   }
 
   private start(
     { mcp, session, caller }: Binding,
-    mcpReq: ServerContext['mcpReq'],
+    context: ServerContext,
     request: CallRequest,
   ): PendingResult {
-    const listener = listenerOf(mcpReq);
+    const { mcpReq } = context;
+    const listener = listenerOf(context);
     if (session.era !== 'modern') {
       // With no session, an answer would come in a request that nothing ties to this one.
       if (session.stateless) return this.calls.start(caller, request, listener);
@@ -174,9 +175,10 @@ export class BoxStrategy extends McpStrategy {
   }
 }
 
-function listenerOf(request: ServerContext['mcpReq']): ClientListener {
+function listenerOf({ mcpReq: request, http }: ServerContext): CallClient {
   const progressToken = request._meta?.progressToken;
   return {
+    reservation: reservationIn(http?.authInfo),
     log: ({ level, data, logger }) => void request.log(level, data, logger).catch(ignore),
     reportProgress: (progress) => {
       if (progressToken === undefined) return;

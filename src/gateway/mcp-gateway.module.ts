@@ -5,6 +5,7 @@ import type { FastifyInstance } from 'fastify';
 import { AccessModule } from '../access/access.module';
 import { AccessService } from '../access/access.service';
 import { TokensService } from '../access/oauth/tokens.service';
+import { CallBodyReader } from '../calls/call-body.service';
 import { CallsModule } from '../calls/calls.module';
 import { CatalogueModule } from '../catalogue/catalogue.module';
 import { Settings } from '../config/settings';
@@ -46,7 +47,7 @@ function createTransports(
     BoxStrategy,
     {
       provide: MCP_PORT,
-      inject: [AccessService, TokensService, Settings],
+      inject: [AccessService, TokensService, CallBodyReader],
       useFactory: createMcpPort,
     },
     {

@@ -5,12 +5,13 @@ import {
   type ExecutionContext,
   type NestInterceptor,
   PayloadTooLargeException,
+  RequestTimeoutException,
 } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import type { Observable } from 'rxjs';
-import { withoutFarDepths } from '../common/deep-json';
 import { parseExactJson } from '../common/exact-json';
 import { decodeBytes } from '../common/text';
+import { discardBody } from './discard-body';
 
 const MAX_BYTES = 1024 * 1024;
 
@@ -19,11 +20,11 @@ const MAX_BYTES = 1024 * 1024;
  * after it, so nothing is buffered for a caller who will be refused.
  */
 export abstract class BodyInterceptor implements NestInterceptor {
-  protected abstract parse(request: IncomingMessage): Promise<unknown>;
+  protected abstract parse(request: IncomingMessage, context: ExecutionContext): Promise<unknown>;
 
   async intercept(context: ExecutionContext, next: CallHandler): Promise<Observable<unknown>> {
     const request = context.switchToHttp().getRequest<FastifyRequest>();
-    request.body = await this.parse(request.raw);
+    request.body = await this.parse(request.raw, context);
     return next.handle();
   }
 }
@@ -35,21 +36,63 @@ export class JsonInterceptor extends BodyInterceptor {
   }
 }
 
+interface ReadOptions {
+  /** Told the declared size before anything is read, and the size so far after that. It may throw. */
+  readonly admit?: (size: number) => void;
+  /** For how long the sender may send nothing. */
+  readonly stall?: { readonly seconds: number; readonly refusal: string };
+}
+
 /** Reads a request's body, and refuses it with `refusal` as soon as it is known to be too large. */
-export function readBody(request: IncomingMessage, max: number, refusal: string): Promise<Buffer> {
+export function readBody(
+  request: IncomingMessage,
+  max: number,
+  refusal: string,
+  { admit, stall }: ReadOptions = {},
+): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    if (Number(request.headers['content-length']) > max) {
-      return reject(new PayloadTooLargeException(refusal));
-    }
     const chunks: Buffer[] = [];
     let size = 0;
-    request.on('data', (chunk: Buffer) => {
+    let timer: NodeJS.Timeout | undefined;
+    const isAdmitted = (bytes: number): boolean => {
+      try {
+        if (bytes > max) throw new PayloadTooLargeException(refusal);
+        admit?.(bytes);
+        return true;
+      } catch (error) {
+        fail(error as Error);
+        return false;
+      }
+    };
+    // Through its listeners, the request would keep the chunks and the body for as long as its call.
+    const detach = (): void => {
+      clearTimeout(timer);
+      request.off('data', onData).off('end', onEnd).off('error', onError);
+    };
+    const fail = (error: Error): void => {
+      detach();
+      discardBody(request);
+      reject(error);
+    };
+    const onData = (chunk: Buffer): void => {
+      timer?.refresh();
       size += chunk.length;
-      if (size <= max) chunks.push(chunk);
-      else if (size - chunk.length <= max) reject(new PayloadTooLargeException(refusal));
-    });
-    request.on('end', () => resolve(Buffer.concat(chunks)));
-    request.on('error', () => reject(new BadRequestException('The request was cut off.')));
+      if (isAdmitted(size)) chunks.push(chunk);
+    };
+    const onEnd = (): void => {
+      detach();
+      resolve(Buffer.concat(chunks));
+    };
+    const onError = (): void => fail(new BadRequestException('The request was cut off.'));
+
+    // The client may have left while its key was checked, and then no event would come.
+    if (request.destroyed) return onError();
+    if (!isAdmitted(Number(request.headers['content-length'] ?? 0))) return;
+    if (stall && !request.complete) {
+      const onStall = (): void => fail(new RequestTimeoutException(stall.refusal));
+      timer = setTimeout(onStall, stall.seconds * 1000).unref();
+    }
+    request.on('data', onData).on('end', onEnd).on('error', onError);
   });
 }
 
@@ -67,6 +110,6 @@ export function parseJsonText(text: string, what: string): unknown {
   }
 }
 
-export function parseJsonBody(body: Buffer, maxDepth = Infinity): unknown {
-  return parseJsonText(withoutFarDepths(decodeBytes(body), maxDepth), 'The body');
+export function parseJsonBody(body: Buffer): unknown {
+  return parseJsonText(decodeBytes(body), 'The body');
 }

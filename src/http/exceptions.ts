@@ -24,6 +24,16 @@ export class ChallengeException extends HttpException {
   }
 }
 
+export class RetryLaterException extends HttpException {
+  constructor(
+    status: number,
+    message: string,
+    readonly seconds: number,
+  ) {
+    super(message, status);
+  }
+}
+
 /** What to tell the client about an error. One that nobody expected is logged and kept from it. */
 export function toHttpException(error: unknown): HttpException {
   if (error instanceof HttpException) return error;
@@ -41,6 +51,7 @@ export function sendException(reply: FastifyReply, exception: HttpException, bod
     );
     reply.header('WWW-Authenticate', `Bearer ${parameters.join(', ')}`);
   }
+  if (exception instanceof RetryLaterException) reply.header('Retry-After', exception.seconds);
   void reply.status(exception.getStatus()).type('application/json; charset=utf-8').send(body);
 }
 

@@ -1,11 +1,13 @@
 import type { Result } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
+import { parsedSize } from '../../common/deep-json';
 import { nestsDeeperThan } from '../../common/exact-json';
 import { isToolError } from '../../common/tool-error';
 import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
 import { type Call, CallRefusedError, type CallStep } from '../call';
 import { CallRegistry } from '../call-registry.service';
+import { QueueSize } from '../queue-size.service';
 import { RateLimiter } from '../rate-limiter';
 
 const STOPPING = 'The server is stopping.';
@@ -16,14 +18,25 @@ export class LimitStep implements CallStep {
   constructor(
     private readonly registry: CallRegistry,
     private readonly rates: RateLimiter,
+    private readonly queue: QueueSize,
     private readonly settings: Settings,
   ) {}
 
   async handle(call: Call, next: () => Promise<Result>): Promise<Result> {
     this.assertWithinLimits(call);
+    if (!call.reservation) this.reserve(call);
     const result = await next();
     if (!this.registry.stopping || !isToolError(result)) return result;
     return { ...result, content: [...result.content, { type: 'text', text: STOPPING }] };
+  }
+
+  /** For stdio and `box.call`, whose requests are read already. A runbook spends its caller's share. */
+  private reserve(call: Call): void {
+    let first = call;
+    while (first.parent) first = first.parent;
+    // The registry releases it when the call ends.
+    call.reservation = this.queue.reserve(first.caller);
+    call.reservation.growTo(parsedSize(JSON.stringify(call.args)));
   }
 
   private assertWithinLimits({ caller, args, parent, context }: Call): void {

@@ -5,8 +5,8 @@ import {
   ProtocolErrorCode,
   type Result,
 } from '@modelcontextprotocol/server';
-import type { Call } from '../../calls/call';
-import type { ClientLink, ClientListener, InputRequest } from '../../common/client-link';
+import type { Call, CallClient } from '../../calls/call';
+import type { InputRequest } from '../../common/client-link';
 import { CANCELLED, toolError } from '../../common/tool-error';
 import { isUrlElicitation } from '../../common/url-elicitation';
 import {
@@ -21,7 +21,7 @@ const DECLINED = 'The user did not agree to open the URL that this needs.';
 
 /** One of the requests that carry a call on 2026-07-28: the first, or a retry. */
 export interface Round {
-  readonly listener: ClientListener;
+  readonly listener: CallClient;
   readonly clientCapabilities?: ClientCapabilities;
   readonly inputResponses?: Record<string, unknown>;
   readonly requestState?: string;
@@ -55,7 +55,7 @@ export class InputRounds {
 
   /** `park` keeps the call for a retry and returns its `requestState`, or throws. */
   constructor(
-    private readonly start: (client: ClientLink) => Call,
+    private readonly start: (client: CallClient) => Call,
     private readonly park: (call: Call) => string,
   ) {}
 
@@ -71,9 +71,10 @@ export class InputRounds {
     return { result, cancel };
   }
 
-  private begin({ clientCapabilities }: Round): void {
+  private begin({ clientCapabilities, listener: { reservation } }: Round): void {
     const result = this.run({
       clientCapabilities,
+      reservation,
       reportProgress: (progress) => this.open?.round.listener.reportProgress(progress),
       log: (message) => this.open?.round.listener.log(message),
       ask: (requests) => this.ask(requests, clientCapabilities),
@@ -92,7 +93,7 @@ export class InputRounds {
    * 2026-07-28 has no URL-elicitation error. So its URLs are put to the client as questions, and the
    * call starts again once the user has agreed, as an older client would start it again itself.
    */
-  private async run(client: ClientLink): Promise<Result> {
+  private async run(client: CallClient): Promise<Result> {
     const call = (this.call = this.start(client));
     try {
       return await call.result;

@@ -8,10 +8,9 @@ import {
 } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
-import type { Call, CallRequest } from '../../calls/call';
+import type { Call, CallClient, CallRequest } from '../../calls/call';
 import { CallRegistry } from '../../calls/call-registry.service';
 import { CallService } from '../../calls/call.service';
-import type { ClientListener } from '../../common/client-link';
 import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
 import {
@@ -37,7 +36,7 @@ export class InputService {
   inSession(
     caller: Caller,
     request: CallRequest,
-    { reportProgress, log }: ClientListener,
+    { reportProgress, log, reservation }: CallClient,
     session: McpServer,
     id: RequestId,
   ): Call {
@@ -45,6 +44,7 @@ export class InputService {
     const call = this.calls.start(caller, request, {
       reportProgress,
       log,
+      reservation,
       clientCapabilities: session.server.getClientCapabilities(),
       ask: (requests) => this.send(session, id, requests, (asking ??= new AbortController())),
     });

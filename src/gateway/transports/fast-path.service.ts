@@ -18,14 +18,15 @@ import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import type { Caller } from '../../access/caller';
+import type { CallClient } from '../../calls/call';
 import { CallService } from '../../calls/call.service';
-import type { ClientListener } from '../../common/client-link';
 import { nestsDeeperThan } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import { sha256 } from '../../common/sha256';
 import { SERVER_INFO } from '../../common/version';
 import { EVENT_STREAM_HEADERS, KEEP_ALIVE_COMMENT, KEEP_ALIVE_MS } from '../../http/event-stream';
 import { InputService } from '../input/input.service';
+import { authInfoOf, reservationIn } from './mcp-port';
 
 const MODERN_REVISION = '2026-07-28';
 const MAX_META_DEPTH = 16;
@@ -108,7 +109,8 @@ export class FastPath {
     const level = modern
       ? (meta[LOG_LEVEL_META_KEY] as LoggingLevel | undefined)
       : (session?.logLevel ?? 'debug');
-    const listener: ClientListener = {
+    const listener: CallClient = {
+      reservation: reservationIn(authInfoOf(response.req)),
       reportProgress: (progress) => {
         if (progressToken === undefined) return;
         send({ method: 'notifications/progress', params: { ...progress, progressToken } });

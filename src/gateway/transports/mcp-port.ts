@@ -1,5 +1,5 @@
-import type { IncomingMessage } from 'node:http';
-import { ProtocolErrorCode } from '@modelcontextprotocol/server';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { type AuthInfo, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import {
   BadRequestException,
   NotFoundException,
@@ -9,25 +9,30 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { AccessService } from '../../access/access.service';
 import type { Caller } from '../../access/caller';
 import { METADATA_PATH, type TokensService } from '../../access/oauth/tokens.service';
+import type { CallBodyReader } from '../../calls/call-body.service';
+import type { Reservation } from '../../calls/reservation';
 import { filterOf, type FilterOptions } from '../../catalogue/catalogue-filter';
-import { withoutFarDepths } from '../../common/deep-json';
 import { parseExactJson } from '../../common/exact-json';
-import { quoteLimit } from '../../config/limit';
-import type { Settings } from '../../config/settings';
-import { readBody } from '../../http/body';
 import { setCorsHeaders } from '../../http/cors';
-import { sendException, toHttpException } from '../../http/exceptions';
+import { RetryLaterException, sendException, toHttpException } from '../../http/exceptions';
 import { createHttpAdapter } from '../../http/fastify-adapter';
 
 const SERVER_ERROR = -32000;
 
 class ParseException extends BadRequestException {}
 
-/** mcp-nest hands on only Node's own request, so the caller travels there. */
-type IdentifiedRequest = IncomingMessage & { user?: Caller };
+/**
+ * mcp-nest hands on only Node's own request, so the caller travels there. The body's reservation
+ * travels in `auth`, which is all that the SDK passes from each request to its handlers.
+ */
+type IdentifiedRequest = IncomingMessage & { user?: Caller; res?: ServerResponse; auth?: AuthInfo };
 
-function setCaller(request: IdentifiedRequest, caller: Caller): void {
-  request.user = caller;
+export function authInfoOf(request: IdentifiedRequest): AuthInfo | undefined {
+  return request.auth;
+}
+
+export function reservationIn(authInfo: AuthInfo | undefined): Reservation | undefined {
+  return authInfo?.extra?.reservation as Reservation | undefined;
 }
 
 export function callerOf(request: unknown): Caller {
@@ -36,9 +41,9 @@ export function callerOf(request: unknown): Caller {
   return caller;
 }
 
-function parseMessage(body: Buffer, maxDepth: number): unknown {
+function parseMessage(json: string): unknown {
   try {
-    return parseExactJson(withoutFarDepths(body.toString(), maxDepth));
+    return parseExactJson(json);
   } catch (error) {
     throw new ParseException(`Parse error: ${(error as Error).message}`);
   }
@@ -57,7 +62,7 @@ function withFilter(caller: Caller, { query }: FastifyRequest): Caller {
 export function createMcpPort(
   access: AccessService,
   tokens: TokensService,
-  { limits }: Settings,
+  bodies: CallBodyReader,
 ): FastifyInstance {
   const fastify = createHttpAdapter().getInstance<FastifyInstance>();
 
@@ -67,17 +72,21 @@ export function createMcpPort(
     if (isPreflight) return reply.status(204).send();
     // Clients look there before they have a token. Where no issuer is set, it has no route.
     if (request.raw.url?.startsWith(`/${METADATA_PATH}`)) return;
-    setCaller(request.raw, withFilter(await access.authorize(reply.raw, 'call'), request));
+    const raw: IdentifiedRequest = request.raw;
+    raw.user = withFilter(await access.authorize(reply.raw, 'call'), request);
+    raw.res = reply.raw;
   });
   if (tokens.issuer !== undefined) {
     fastify.get(`/${METADATA_PATH}*`, ({ raw }) => tokens.metadata(raw));
   }
 
-  const tooLarge = `The request is too large (${quoteLimit(limits, 'argumentBytes')}).`;
   fastify.removeAllContentTypeParsers();
-  fastify.addContentTypeParser('application/json', async ({ raw }: FastifyRequest) => {
-    const body = await readBody(raw, limits.argumentBytes, tooLarge);
-    return raw.method === 'POST' ? parseMessage(body, limits.depth) : undefined;
+  fastify.addContentTypeParser('application/json', async (request: FastifyRequest) => {
+    const raw: IdentifiedRequest = request.raw;
+    if (!raw.user || !raw.res) return undefined;
+    const { json, reservation } = await bodies.read(raw.user, raw.res, String);
+    raw.auth = { token: '', clientId: raw.user.id, scopes: [], extra: { reservation } };
+    return raw.method === 'POST' ? parseMessage(json) : undefined;
   });
 
   fastify.addContentTypeParser('*', (request, _body, done) => {
@@ -96,6 +105,8 @@ export function createMcpPort(
     // Fastify would hang up, and a client that is still sending would never read why.
     reply.removeHeader('connection');
     const exception = toHttpException(error);
+    // Some Python clients show an HTTP error's status line, and never its body.
+    if (exception instanceof RetryLaterException) reply.raw.statusMessage = exception.message;
     const code = error instanceof ParseException ? ProtocolErrorCode.ParseError : SERVER_ERROR;
     sendException(reply, exception, {
       jsonrpc: '2.0',

@@ -5,7 +5,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { List } from '../../catalogue/catalogue.service';
 import type { Settings } from '../../config/settings';
 import { KEEP_ALIVE_COMMENT, KEEP_ALIVE_MS } from '../../http/event-stream';
-import { callerOf } from './mcp-port';
+import { authInfoOf, callerOf } from './mcp-port';
 import { SessionRegistry } from './session-registry';
 
 /** HTTP+SSE, the transport of 2024-11-05: a stream from `/sse`, and posts to `/messages`. */
@@ -60,7 +60,7 @@ export class SseTransport implements McpTransport {
   private async receive({ raw, query, body }: FastifyRequest, reply: FastifyReply): Promise<void> {
     const { sessionId } = query as { sessionId?: unknown };
     const { transport } = this.sessions.use(String(sessionId), callerOf(raw), reply.raw);
-    await transport.handleMessage(body).catch(() => {
+    await transport.handleMessage(body, { authInfo: authInfoOf(raw) }).catch(() => {
       throw new BadRequestException('The body is not a JSON-RPC message.');
     });
     await reply.status(202).send('Accepted');
