@@ -10,7 +10,7 @@ import type { UploadsRepository } from './uploads/uploads.repository';
  */
 export abstract class Store {
   private readonly listeners: (() => unknown)[] = [];
-  private notified?: Promise<unknown>;
+  protected notified?: Promise<unknown>;
 
   /** For the start-up summary, such as `file /srv/box/config/mcp-tool.json`. Holds no secret. */
   abstract readonly description: string;
@@ -21,9 +21,14 @@ export abstract class Store {
   abstract readonly audit: AuditRepository;
   abstract readonly records: RecordsFactory;
 
-  /** True where no notification of another server's change comes, so a copy in memory may be stale. */
+  /** True where no notifications come and the last poll is too old, so a copy in memory may be stale. */
   get needsCatchUp(): boolean {
     return false;
+  }
+
+  /** Resolves once every server has dealt with what is committed by now, or `needsCatchUp`. */
+  waitForReplicas(): Promise<void> {
+    return Promise.resolve();
   }
 
   /** What the operator should know about this store at the start. */

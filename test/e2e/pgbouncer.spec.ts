@@ -50,6 +50,19 @@ it('accepts a new key, and refuses a revoked one, at once on the other replica',
   }
 });
 
+it('refuses a revoked key on a replica that was frozen, and so missed its polls', async () => {
+  const { id, key } = await one.must('POST', '/keys', { name: 'frozen', scopes: ['admin'] });
+  const list = () => two.api('GET', '/keys', undefined, { key });
+  expect((await list()).status).toBe(200);
+  process.kill(two.pid, 'SIGSTOP');
+  try {
+    await one.must('DELETE', `/keys/${id}`);
+  } finally {
+    process.kill(two.pid, 'SIGCONT');
+  }
+  expect((await list()).status).toBe(401);
+});
+
 it('serves a new tool, and drops a removed one, at once on the other replica', async () => {
   const client = await two.connect();
   await one.mustAdd('a', code('a'));

@@ -63,8 +63,9 @@ export class KeysService implements OnApplicationBootstrap {
     return this.issue(options, maker.id, maker);
   }
 
-  /** Also ends the console sessions that the key opened. */
+  /** Also ends the console sessions that the key opened. Resolves once every replica refuses them. */
   async revoke(id: string, caller: Caller): Promise<void> {
+    const expiresAt = [...this.byHash.values()].find((holder) => holder.id === id)?.expiresAt;
     const ended = await this.store.transaction(async (tx) => {
       if (!(await this.keys.ids(tx)).includes(id)) {
         throw new NotFoundError('There is no key with that id.');
@@ -80,6 +81,8 @@ export class KeysService implements OnApplicationBootstrap {
     await this.reloads.run();
     // The reload may have failed.
     this.replaceKeys(new Map([...this.byHash].filter(([, holder]) => !ended.includes(holder.id))));
+    // All refuse an expired key already, and a sign-in may remove many.
+    if ((expiresAt ?? Infinity) > Date.now()) await this.store.waitForReplicas();
   }
 
   private async issue(options: KeyOptions, by: string, caller: Caller): Promise<NewKeyResponse> {

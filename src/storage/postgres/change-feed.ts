@@ -16,6 +16,8 @@ const POLL_MS = 200;
 
 export interface FeedEvents {
   changed(): void;
+  /** `changed` has been called for all that was committed before this `performance.now()`. */
+  polled(startedAt: number): void;
   /** Comes before a `changed`. Anything may have happened meanwhile, even a restore. */
   reconnected(): void;
 }
@@ -118,9 +120,10 @@ export class ChangeFeed {
   }
 
   private async poll(client: Client): Promise<void> {
-    const before = this.revision;
+    const [before, startedAt] = [this.revision, performance.now()];
     this.revision = await this.readRevision(client);
     if (this.revision !== before) this.events.changed();
+    this.events.polled(startedAt);
   }
 
   /** Differs after any write, since xmin is the transaction that last wrote a row. */

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { EntityManager } from 'typeorm';
 import { errorCode } from '../../common/disk';
 import { within } from '../../common/within';
@@ -18,6 +19,11 @@ import { PostgresUploadsRepository } from './postgres-uploads.repository';
 
 const UNIQUE_VIOLATION = '23505';
 const CLOSE_WAIT_MS = 2000;
+/**
+ * For how long a server that polls trusts its keys after a poll began, and so how long a revocation
+ * waits. It is longer than the time between polls, so that requests need no query of their own.
+ */
+const LEASE_MS = 300;
 
 /**
  * A commit is on disk before it is acknowledged, whatever the server's default. A replica that
@@ -38,6 +44,7 @@ export class PostgresStore extends Store {
   readonly callLog: CallLogRepository;
   readonly audit: PostgresLogRepository<AuditEntry>;
   private readonly feed: ChangeFeed;
+  private leaseEndsAt = -Infinity;
 
   static async open(settings: Settings['storage']): Promise<PostgresStore> {
     const connector = new Connector(settings);
@@ -62,12 +69,18 @@ export class PostgresStore extends Store {
     this.audit = new PostgresLogRepository(database, 'audit');
     this.feed = new ChangeFeed(connector, database.source, {
       changed: () => this.notifyListeners(),
+      polled: (startedAt) => void this.renewLease(startedAt),
       reconnected: () => this.uploads.clearCache(),
     });
   }
 
   override get needsCatchUp(): boolean {
-    return this.feed.polls;
+    return this.feed.polls && performance.now() >= this.leaseEndsAt;
+  }
+
+  /** Whether or not this server polls, another may. */
+  override async waitForReplicas(): Promise<void> {
+    await sleep(LEASE_MS);
   }
 
   override warnings(): string[] {
@@ -81,7 +94,7 @@ export class PostgresStore extends Store {
     if (this.feed.polls) {
       warnings.push(
         'Notifications from PostgreSQL do not arrive, as behind PgBouncer in transaction mode. ' +
-          'The server polls for changes instead, and asks the database before it accepts an issued key.',
+          'The server polls for changes instead.',
       );
     }
     return warnings;
@@ -106,6 +119,11 @@ export class PostgresStore extends Store {
 
   protected lookForChanges(): Promise<void> {
     return this.feed.catchUp();
+  }
+
+  private async renewLease(polledAt: number): Promise<void> {
+    await this.notified;
+    this.leaseEndsAt = Math.max(this.leaseEndsAt, polledAt + LEASE_MS);
   }
 
   private async run<Result>(work: Work<Result>, manager: EntityManager): Promise<Result> {
