@@ -2,7 +2,8 @@ import { Module } from '@nestjs/common';
 import { StorageModule } from '../storage/storage.module';
 import { LlmsTools } from './llms.tools';
 import { ReadingService } from './reading.service';
-import { SearchService } from './search/search.service';
+import { SearchService } from './search.service';
+import { IndexStore } from './search/index-store.service';
 import { Indexes } from './sources/indexes.service';
 import { SourcesService } from './sources/sources.service';
 import { Downloads } from './web/downloads.service';
@@ -16,6 +17,7 @@ import { Pages } from './web/pages.service';
     HttpsClient,
     Downloads,
     Pages,
+    IndexStore,
     Indexes,
     SourcesService,
     SearchService,

@@ -3,7 +3,7 @@ import { McpController, Tool, ToolScopes } from '@rekog/mcp-nest';
 import { z } from 'zod';
 import { hints, Toolset } from '../catalogue/tool.decorators';
 import { ReadingService } from './reading.service';
-import { SearchService } from './search/search.service';
+import { SearchService } from './search.service';
 import { SIBLINGS, type Source, sourceSchema, sourceStatusSchema } from './sources/source';
 import { type CheckedSource, SourcesService } from './sources/sources.service';
 

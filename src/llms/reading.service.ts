@@ -2,10 +2,11 @@ import { unescape } from 'node:querystring';
 import { Injectable } from '@nestjs/common';
 import { ToolFailure } from '../common/tool-error';
 import { Settings } from '../config/settings';
-import { SearchService } from './search/search.service';
+import { retryIfChanged } from './search/index-store.service';
+import { SearchService } from './search.service';
 import { Indexes, type Sibling } from './sources/indexes.service';
-import { isFullText } from './sources/source';
 import { SourcesService } from './sources/sources.service';
+import { isFullText } from './text/full-text-url';
 import { paginate, withNote } from './text/paging';
 import { askOnce } from './thread';
 import { type Page, Pages } from './web/pages.service';
@@ -33,9 +34,13 @@ export class ReadingService {
   ) {}
 
   async index(name: string, offset: number): Promise<string> {
-    const index = await this.indexes.load((await this.sources.addressOf(name)).index);
+    const source = await this.sources.addressOf(name);
+    const { index, markdown } = await retryIfChanged(async () => {
+      const loaded = await this.indexes.load(source.index);
+      return { index: loaded, markdown: await this.indexes.markdown(loaded) };
+    });
     const siblings = (await this.indexes.siblings(index)).map(siblingLine).join('\n');
-    const text = index.markdown + (siblings && `\n\n## Other files of this source\n\n${siblings}`);
+    const text = markdown + (siblings && `\n\n## Other files of this source\n\n${siblings}`);
     return this.reply({ ...index, text }, index.url, offset);
   }
 

@@ -1,14 +1,12 @@
 import { constants, getPriority, setPriority } from 'node:os';
 import { join } from 'node:path';
 import { parentPort, Worker } from 'node:worker_threads';
-import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { MINUTE_MS } from '../common/durations';
 import { ToolFailure } from '../common/tool-error';
 
 const HEAP_MB = 512;
 /** Far longer than the largest document takes, so that only a hostile one is cut off. */
-const ANSWER_WITHIN_MS = 120_000;
+export const ANSWER_WITHIN_MS = 120_000;
 
 /** A worker thread with time and memory limits, for work on untrusted text. */
 export class Thread<Request, Answer> {
@@ -18,15 +16,20 @@ export class Thread<Request, Answer> {
   private closing = false;
 
   /** `name` is the path of a `.thread.ts` file, from this folder and without that ending. */
-  constructor(name: string, workerData?: unknown) {
+  constructor(name: string) {
     const resourceLimits = { maxOldGenerationSizeMb: HEAP_MB, maxYoungGenerationSizeMb: 8 };
-    this.worker = new Worker(join(__dirname, `${name}.thread.js`), { workerData, resourceLimits });
+    this.worker = new Worker(join(__dirname, `${name}.thread.js`), { resourceLimits });
     this.worker.on('message', (answer: Answer) => {
       this.waiting.shift()?.resolve(answer);
       if (this.closing) this.close();
     });
     this.worker.on('error', (error) => this.fail(error.message));
     this.worker.unref();
+  }
+
+  /** How many requests are not answered yet. */
+  get load(): number {
+    return this.waiting.length;
   }
 
   ask(request: Request): Promise<Answer> {
@@ -51,23 +54,17 @@ export class Thread<Request, Answer> {
   }
 }
 
-/** Keeps a few threads that are in use, and ends one that is evicted or idle for half an hour. */
-export function threadCache<Value extends object>(
-  threadOf: (value: Value) => { close(): void },
-  maxSize?: number,
-): LRUCache<string, Value> {
-  const lifetime = { ttl: 30 * MINUTE_MS, ttlAutopurge: true, updateAgeOnGet: true };
-  return new LRUCache({ max: 4, maxSize, ...lifetime, dispose: (old) => threadOf(old).close() });
+/** One answer, from a thread that then ends. */
+export function askInNewThread<Answer>(name: string, request: unknown): Promise<Answer> {
+  const thread = new Thread<unknown, Answer>(name);
+  return thread.ask(request).finally(() => thread.close());
 }
 
 const limits: Record<string, LimitFunction> = {};
 
-/** One answer, from a thread that then ends. Two threads of one name run at a time. */
+/** The same, but two threads of one name run at a time. */
 export function askOnce<Answer>(name: string, request: unknown): Promise<Answer> {
-  return (limits[name] ??= pLimit(2))(() => {
-    const thread = new Thread<unknown, Answer>(name);
-    return thread.ask(request).finally(() => thread.close());
-  });
+  return (limits[name] ??= pLimit(2))(() => askInNewThread<Answer>(name, request));
 }
 
 /** The thread's side. */

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { excerpt } from './full-text';
+import { excerpt } from './excerpt';
 import { queryTerms } from './terms';
 
 it('holds the match, fits its size and closes its fences, wherever the match is', () => {

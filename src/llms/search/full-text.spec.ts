@@ -1,4 +1,6 @@
-import { FullText } from './full-text';
+import { Database } from 'node-sqlite3-wasm';
+import { Entries, writeEntries } from './entries';
+import { FullText, writeFullText } from './full-text';
 
 const SITE = 'https://d.example';
 const FILE = `${SITE}/llms-full.txt`;
@@ -9,11 +11,17 @@ const PAGES = [
 ];
 const INDEX = PAGES.map(({ title, path }) => ({ title, url: SITE + path }));
 
+function fullTextOf(text: string, links: typeof INDEX = []) {
+  const [sections, entries] = [new Database(), new Database()];
+  writeFullText(sections, text, FILE);
+  const read = () => links.map(({ title, url }) => `- [${title}](${url})`).join('\n');
+  writeEntries(entries, [{ url: `${SITE}/llms.txt`, read }]);
+  return new FullText(sections, new Entries(entries));
+}
+
 /** The heading path and the page of the only hit. */
 function hit(text: string, query: string, links = []) {
-  const fullText = new FullText(text, FILE);
-  fullText.useIndex(links);
-  const { hits } = fullText.search({
+  const { hits } = fullTextOf(text, links).search({
     query,
     maxHits: 5,
     hitChars: 500,
@@ -124,8 +132,13 @@ it('gives the URL of an empty page to no other', () => {
 });
 
 it("reads a section by the site's own fragment", () => {
-  const fullText = new FullText('# Site\n\nIntro.\n\n## Rate limits\n\nTen a second.', FILE);
+  const fullText = fullTextOf('# Site\n\nIntro.\n\n## Rate limits\n\nTen a second.');
   expect(fullText.section('rate-limits', FILE)).toBe('# Site > Rate limits\n\nTen a second.');
+});
+
+it('keeps every character of a section', () => {
+  const body = 'A NUL \0, a "quote", a \\ and 😀.';
+  expect(fullTextOf(`# Odd\n\n${body}`).section('odd', FILE)).toBe(`# Odd\n\n${body}`);
 });
 
 it.each(['Sphinx', 'Docusaurus'])('is not misled by spaces at the ends of lines: %s', (name) => {

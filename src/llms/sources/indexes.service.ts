@@ -2,52 +2,58 @@ import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import { askOnce } from '../thread';
+import type { EntriesSummary } from '../search/entries';
+import { IndexStore, retryIfChanged } from '../search/index-store.service';
+import { FULL_TEXT, isFullText } from '../text/full-text-url';
 import { type Download, isHtml, missingFileBeside, stubMessage } from '../web/download-cache';
 import { Downloads } from '../web/downloads.service';
-import type { IndexWithProse } from './index.thread';
-import { FULL_TEXT, fullTextUrl, isFullText, SIBLINGS, type SourceStatus } from './source';
+import { SIBLINGS, type SourceStatus } from './source';
 
-type ParsedIndex = IndexWithProse & { readonly fullTextUrl: string };
-export type LoadedIndex = ParsedIndex & Pick<Download, 'url' | 'version' | 'staleNote'>;
+export type LoadedIndex = Download & EntriesSummary;
 
 export interface Sibling {
   readonly url: string;
   readonly size?: number;
 }
 
-/** A parsed index stays in the server's memory. The largest real ones are a tenth of this. */
+/** The largest real ones are a tenth of this. */
 const MAX_INDEX_BYTES = 8_000_000;
 
 /** Loads llms.txt files, and tells a real one from a site's fallback page. */
 @Injectable()
 export class Indexes {
-  private readonly parsed = new LRUCache<string, Promise<ParsedIndex>>({
-    maxSize: 2 * MAX_INDEX_BYTES,
-  });
+  private readonly summaries = new LRUCache<string, EntriesSummary>({ max: 1000 });
   private readonly siblingsByVersion: LRUCache<string, Sibling[]>;
 
   constructor(
     private readonly downloads: Downloads,
+    private readonly store: IndexStore,
     settings: Settings,
   ) {
     const ttl = Math.ceil(settings.llms.freshSeconds * 1000) + 1;
     this.siblingsByVersion = new LRUCache({ max: 100, ttl });
   }
 
-  async load(url: string, options?: { revalidate: boolean }): Promise<LoadedIndex> {
-    const download = isFullText(url) ? undefined : await this.downloads.get(url, options);
-    if (!download || isFullText(download.url) || download.size > MAX_INDEX_BYTES) {
-      throw new ToolFailure(
-        `${url} is a full text, not an index. Name the site's llms.txt, and search with scope=full.`,
-      );
-    }
-    if (isHtml(download)) {
-      await this.downloads.forget(url);
-      throw new ToolFailure((await this.statusOfHtml(url)).detail);
-    }
-    const { version, staleNote } = download;
-    return { ...(await this.parse(download)), url: download.url, version, staleNote };
+  load(url: string, options?: { revalidate: boolean }): Promise<LoadedIndex> {
+    return retryIfChanged(async () => {
+      const download = await this.download(url, options);
+      return { ...download, ...(await this.summaryOf(download)) };
+    });
+  }
+
+  /** The whole file, with each entry in the standard form. */
+  markdown(index: LoadedIndex): Promise<string> {
+    return this.store.query('markdown', { entries: [index] }, undefined);
+  }
+
+  /** Frees the disk space of a site's llms.txt, its full text and their search indexes. */
+  async forget(url: string): Promise<void> {
+    const { cache } = this.downloads;
+    const copy = cache.find(url);
+    const summary = copy && (await this.summaryOf(copy).catch(() => undefined));
+    if (summary) await cache.forget(summary.fullTextUrl);
+    await cache.forget(url);
+    await this.store.collect({ keepCombined: false });
   }
 
   /** Asks the site now. Never rejects. */
@@ -86,17 +92,26 @@ export class Indexes {
     return (await this.siblings(index)).find(({ url }) => url.endsWith(FULL_TEXT))?.size ?? null;
   }
 
-  private parse(download: Download): Promise<ParsedIndex> {
-    let index = this.parsed.get(download.version);
-    if (!index) {
-      index = askOnce<IndexWithProse>('sources/index', download).then((parsed) => ({
-        ...parsed,
-        fullTextUrl: fullTextUrl(download.url, parsed.entries),
-      }));
-      this.parsed.set(download.version, index, { size: download.size + 1 });
-      index.catch(() => this.parsed.delete(download.version));
+  private async download(url: string, options?: { revalidate: boolean }): Promise<Download> {
+    const download = isFullText(url) ? undefined : await this.downloads.get(url, options);
+    if (!download || isFullText(download.url) || download.size > MAX_INDEX_BYTES) {
+      throw new ToolFailure(
+        `${url} is a full text, not an index. Name the site's llms.txt, and search with scope=full.`,
+      );
     }
-    return index;
+    if (isHtml(download)) {
+      await this.downloads.forget(url);
+      throw new ToolFailure((await this.statusOfHtml(url)).detail);
+    }
+    return download;
+  }
+
+  private async summaryOf(download: Download): Promise<EntriesSummary> {
+    const summary =
+      this.summaries.get(download.version) ??
+      (await this.store.query('summary', { entries: [download] }, undefined));
+    this.summaries.set(download.version, summary);
+    return summary;
   }
 
   private async statusOfHtml(url: string): Promise<SourceStatus> {

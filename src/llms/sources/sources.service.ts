@@ -112,8 +112,7 @@ export class SourcesService {
 
     const loaded = await this.indexes.load(index, { revalidate: true });
     // Some sites answer a missing file with a line of text and HTTP 200.
-    const isDocument = loaded.prose.length > 0 && /^(#{1,6} |={3,}$)/m.test(loaded.markdown);
-    if (loaded.entries.length === 0 && !isDocument) {
+    if (!loaded.hasLinks && !(loaded.hasProse && loaded.hasHeading)) {
       throw new ToolFailure(
         `${index} has no links and no text under a heading, so it is not an index.`,
       );
@@ -138,6 +137,9 @@ export class SourcesService {
       );
     }
     await this.updateAdded((added) => added.filter(({ domain }) => domain !== source.domain));
+    await this.indexes
+      .forget(source.index)
+      .catch((error: Error) => this.logger.warn(`A removed source stays cached: ${error.message}`));
     return source;
   }
 

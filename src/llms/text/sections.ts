@@ -41,13 +41,12 @@ function bodyOf(lines: readonly string[], from: number, to: number): string {
  * Cuts a full text at its pages, and at the headings of levels 1 to 3. Those with no text of their
  * own are left out. `base` is the file's URL.
  */
-export function splitSections(text: string, base?: string): Section[] {
+export function* sectionsOf(text: string, base?: string): Iterable<Section> {
   // llms_txt2ctx writes its tags on the lines of the text.
   const spread = text.startsWith('<project') ? text.replace(/<\/?doc\b[^<>]*>/g, '\n$&\n') : text;
   const lines = spread.split('\n');
   const outline = outlineOf(lines).filter(({ heading }) => (heading?.level ?? 1) <= DEEPEST_LEVEL);
   const { pages } = new PageSplitter(lines, outline);
-  const sections: Section[] = [];
   const anchors = new Map<string, number>();
 
   for (const { url, title, description, follows, parts } of pages) {
@@ -68,10 +67,13 @@ export function splitSections(text: string, base?: string): Section[] {
       const earlier = anchors.get(name) ?? 0;
       anchors.set(name, earlier + 1);
       const anchor = earlier ? `${name}~${earlier}` : name;
-      sections.push({ path, page, unmarkedPage, body, anchor });
+      yield { path, page, unmarkedPage, body, anchor };
     }
   }
-  return sections;
+}
+
+export function splitSections(text: string, base?: string): Section[] {
+  return [...sectionsOf(text, base)];
 }
 
 export function headingPath({ path, page }: Section): string {

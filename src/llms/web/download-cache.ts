@@ -1,9 +1,12 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, type Hash, randomUUID } from 'node:crypto';
 import { closeSync, createWriteStream, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
-import { mkdir, readdir, rename, rm, stat, utimes } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, readdir, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { ignoreMissing } from '../../common/disk';
+import { LRUCache } from 'lru-cache';
+import { errorCode, ignoreMissing } from '../../common/disk';
+import { MINUTE_MS } from '../../common/durations';
 import { sha256 } from '../../common/sha256';
 import { decodeBytes } from '../../common/text';
 
@@ -14,12 +17,14 @@ interface DownloadHeader {
   readonly contentType: string;
   readonly etag?: string;
   readonly lastModified?: string;
-  /** New with each body, so that what is derived from one can be kept under it. */
+  /** A hash of the content, so that what is derived from it can be kept under it. */
   readonly version: string;
 }
 
 export interface Download extends DownloadHeader {
   readonly file: string;
+  /** Only where the file could not be written. In shared memory, so threads get it with no copy. */
+  readonly body?: Uint8Array;
   readonly size: number;
   /** The first bytes of the body. */
   readonly start: string;
@@ -35,12 +40,44 @@ export function isHtml({ contentType, start }: Pick<Download, 'contentType' | 's
   return /html/i.test(contentType) && (start === '' || /^\s*</.test(start));
 }
 
-/** The body as text, with no byte-order mark and with LF line ends. */
-export function readText(download: Download): string {
-  const file = readFileSync(download.file);
+type Unversioned = Omit<DownloadHeader, 'version'>;
+
+const VERSION_LENGTH = 64;
+
+/** Links resolve against the URL, and the type names the charset, so both count as content. */
+function startVersion({ url, contentType }: Unversioned): Hash {
+  return createHash('sha256').update(JSON.stringify([url, contentType]));
+}
+
+function textOf(download: Download, body: Uint8Array): string {
   const meta = isHtml(download) ? download.start : '';
   const charset = /charset=["']?([\w-]+)/i.exec(`${download.contentType} ${meta}`)?.[1];
-  return decodeBytes(file.subarray(file.indexOf('\n') + 1), charset).replace(/\r\n?/g, '\n');
+  return decodeBytes(body, charset).replace(/\r\n?/g, '\n');
+}
+
+const bodyOf = (file: Buffer): Buffer => file.subarray(file.indexOf('\n') + 1);
+
+/** The body as text, with no byte-order mark and with LF line ends. */
+export function readText(download: Download): string {
+  return textOf(download, download.body ?? bodyOf(readFileSync(download.file)));
+}
+
+/** The same, but undefined if the file has since been replaced, removed or damaged. */
+export function readVerifiedText(download: Download): string | undefined {
+  if (download.body) return readText(download);
+  let file: Buffer;
+  try {
+    file = readFileSync(download.file);
+  } catch {
+    return undefined;
+  }
+  const { version } = download;
+  // Release 4a0ec65 wrote a random id as the version.
+  const isSame =
+    version.length === VERSION_LENGTH
+      ? startVersion(download).update(bodyOf(file)).digest('hex') === version
+      : file.subarray(0, HEADER_BYTES).includes(version);
+  return isSame ? textOf(download, bodyOf(file)) : undefined;
 }
 
 /** A path that no site has. One that answers it answers everything. */
@@ -57,25 +94,45 @@ const START_BYTES = 2048;
 /** Longer than any download, so a draft this old was left by a process that died. */
 const ABANDONED_MS = 3_600_000;
 
+export function isUnwritable(error: unknown): boolean {
+  return ['ENOSPC', 'EDQUOT', 'EROFS', 'EACCES', 'EPERM'].includes(errorCode(error) ?? '');
+}
+
 /** One file for each URL, whose modification time is when it was last revalidated. */
 export class DownloadCache {
+  private readonly unsaved: LRUCache<string, Download>;
+
   constructor(
     private readonly directory: string,
     private readonly maxBytes: number,
-  ) {}
+    maxMemoryBytes: number,
+  ) {
+    this.unsaved = new LRUCache({
+      maxSize: maxMemoryBytes,
+      sizeCalculation: ({ size }) => size + START_BYTES,
+      ttl: 30 * MINUTE_MS,
+      ttlAutopurge: true,
+    });
+  }
 
   /** A damaged file counts as missing. */
   find(url: string): Download | undefined {
-    const file = this.fileFor(url);
+    return this.findByName(sha256(url));
+  }
+
+  findByName(name: string): Download | undefined {
+    const file = join(this.directory, name);
+    const unsaved = this.unsaved.get(file);
+    if (unsaved) return unsaved;
     let descriptor: number | undefined;
     try {
       descriptor = openSync(file, 'r');
-      const buffer = Buffer.allocUnsafe(HEADER_BYTES + START_BYTES);
-      const bytesRead = readSync(descriptor, buffer);
+      const head = Buffer.allocUnsafe(HEADER_BYTES + START_BYTES);
+      const bytesRead = readSync(descriptor, head);
       const { size, mtimeMs } = fstatSync(descriptor);
-      const bodyAt = buffer.subarray(0, bytesRead).indexOf('\n') + 1;
-      const header = JSON.parse(buffer.toString('utf8', 0, bodyAt)) as DownloadHeader;
-      const first = buffer.subarray(bodyAt, Math.min(bytesRead, bodyAt + START_BYTES));
+      const bodyAt = head.subarray(0, bytesRead).indexOf('\n') + 1;
+      const header = JSON.parse(head.toString('utf8', 0, bodyAt)) as DownloadHeader;
+      const first = head.subarray(bodyAt, Math.min(bytesRead, bodyAt + START_BYTES));
       const start = decodeBytes(first);
       const found = { ...header, file, size: size - bodyAt, start, checkedAt: mtimeMs };
       return typeof header.version === 'string' ? found : undefined;
@@ -86,32 +143,68 @@ export class DownloadCache {
     }
   }
 
-  async save(
-    url: string,
-    header: Omit<DownloadHeader, 'version'>,
-    body: AsyncIterable<Buffer>,
-  ): Promise<void> {
-    const version = randomUUID();
+  async save(url: string, header: Unversioned, body: AsyncIterable<Buffer>): Promise<void> {
     const file = this.fileFor(url);
-    const draft = `${file}.${version}`;
+    const draft = `${file}.${randomUUID()}`;
+    const hash = startVersion(header);
+    const headerLine = (version: string): string => `${JSON.stringify({ ...header, version })}\n`;
+    async function* contents(): AsyncIterable<string | Buffer> {
+      // The version is known only at the end, and then written over this.
+      yield headerLine('0'.repeat(VERSION_LENGTH));
+      for await (const chunk of body) {
+        hash.update(chunk);
+        yield chunk;
+      }
+    }
     await mkdir(this.directory, { recursive: true, mode: 0o700 });
     try {
-      const output = createWriteStream(draft);
-      output.write(`${JSON.stringify({ ...header, version })}\n`);
-      await pipeline(body, output);
+      await pipeline(contents, createWriteStream(draft));
+      await writeFile(draft, headerLine(hash.digest('hex')), { flag: 'r+' });
       await rename(draft, file);
     } finally {
       await rm(draft, { force: true });
     }
+    this.unsaved.delete(file);
     await this.evictAllBut(file);
   }
 
-  async confirm({ file }: Download): Promise<void> {
-    await utimes(file, new Date(), new Date());
+  /** For when the disk is full or read-only. */
+  async keepInMemory(
+    url: string,
+    header: Unversioned,
+    chunks: AsyncIterable<Buffer>,
+  ): Promise<void> {
+    const bytes = await buffer(chunks);
+    const body = new Uint8Array(new SharedArrayBuffer(bytes.length));
+    body.set(bytes);
+    const file = this.fileFor(url);
+    const version = startVersion(header).update(bytes).digest('hex');
+    const start = decodeBytes(bytes.subarray(0, START_BYTES));
+    const size = bytes.length;
+    this.unsaved.set(file, { ...header, version, file, body, size, start, checkedAt: Date.now() });
+  }
+
+  /** On a read-only disk the site is just asked again next time. */
+  async confirm(download: Download): Promise<void> {
+    const { file, body } = download;
+    if (body) this.unsaved.set(file, { ...download, checkedAt: Date.now() });
+    else await utimes(file, new Date(), new Date()).catch(() => undefined);
   }
 
   async forget(url: string): Promise<void> {
-    await rm(this.fileFor(url), { force: true });
+    await this.remove(this.fileFor(url));
+  }
+
+  /** Leaves alone a newer download of the same URL. */
+  async discard({ file, version }: Download): Promise<void> {
+    if (this.findByName(basename(file))?.version === version) await this.remove(file);
+  }
+
+  private async remove(file: string): Promise<void> {
+    this.unsaved.delete(file);
+    await rm(file, { force: true }).catch((error: unknown) => {
+      if (!isUnwritable(error)) throw error;
+    });
   }
 
   private async evictAllBut(kept: string): Promise<void> {

@@ -2,10 +2,10 @@ import type { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { pipeline, type Readable } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
-import { Injectable } from '@nestjs/common';
+import { Injectable, Logger } from '@nestjs/common';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import { type Download, DownloadCache } from './download-cache';
+import { type Download, DownloadCache, isUnwritable } from './download-cache';
 import { HttpsClient, type Reply, SiteDownError } from './https-client.service';
 
 /** What a site says of a URL, without its body. */
@@ -14,6 +14,9 @@ export interface Probe {
   readonly contentType: string;
   readonly size?: number;
 }
+
+/** Memory holds the largest download and this much more, for the site's llms.txt. */
+const SPARE_MEMORY_BYTES = 10_000_000;
 
 function decompressed(response: IncomingMessage): Readable {
   const encoding = response.headers['content-encoding']?.toLowerCase() ?? '';
@@ -31,7 +34,8 @@ function probeOf({ status, response: { headers } }: Reply): Probe {
 /** Downloads through the cache. Only successes are kept, so a page that appears is seen at once. */
 @Injectable()
 export class Downloads {
-  private readonly cache: DownloadCache;
+  readonly cache: DownloadCache;
+  private readonly logger = new Logger(Downloads.name);
   private readonly pending = new Map<string, Promise<Download>>();
 
   constructor(
@@ -39,7 +43,8 @@ export class Downloads {
     private readonly settings: Settings,
   ) {
     const directory = join(settings.paths.cache, 'llms', 'downloads');
-    this.cache = new DownloadCache(directory, settings.llms.cacheBytes);
+    const { cacheBytes, maxBytes } = settings.llms;
+    this.cache = new DownloadCache(directory, cacheBytes, maxBytes + SPARE_MEMORY_BYTES);
   }
 
   async get(address: string, { revalidate = false } = {}): Promise<Download> {
@@ -64,10 +69,6 @@ export class Downloads {
     return refusesHead ? this.client.fetch(url, 'GET', headers, probeOf) : head;
   }
 
-  hasCopy(url: string): boolean {
-    return this.cache.find(url) !== undefined;
-  }
-
   forget(url: string): Promise<void> {
     return this.cache.forget(this.client.check(url).href);
   }
@@ -78,7 +79,10 @@ export class Downloads {
       ...(cached?.lastModified && { 'If-Modified-Since': cached.lastModified }),
     };
     try {
-      await this.client.fetch(url, 'GET', headers, (reply) => this.store(url, reply, cached));
+      const fetchTo = (place: 'save' | 'keepInMemory'): Promise<boolean> =>
+        this.client.fetch(url, 'GET', headers, (reply) => this.store(url, reply, place, cached));
+      // A body is streamed to the disk, so what was read before the disk failed is gone.
+      if (!(await fetchTo('save'))) await fetchTo('keepInMemory');
     } catch (error) {
       if (!(cached && error instanceof SiteDownError)) throw error;
       const date = new Date(cached.checkedAt).toISOString().slice(0, 16).replace('T', ' ');
@@ -89,9 +93,15 @@ export class Downloads {
     throw new ToolFailure(`${url} did not stay in the cache. Raise HOSTOPS_MCP_LLMS_CACHE_SIZE.`);
   }
 
-  private async store(url: string, reply: Reply, cached?: Download): Promise<void> {
+  /** False if the disk is full or read-only. */
+  private async store(
+    url: string,
+    reply: Reply,
+    place: 'save' | 'keepInMemory',
+    cached?: Download,
+  ): Promise<boolean> {
     const { status, response } = reply;
-    if (status === 304 && cached) return this.cache.confirm(cached);
+    if (status === 304 && cached) return this.cache.confirm(cached).then(() => true);
     const answer = `${url} answered with HTTP ${status}.`;
     if (status >= 500 || status === 429) throw new SiteDownError(answer);
     if (status >= 300) {
@@ -101,7 +111,14 @@ export class Downloads {
     const { etag, 'last-modified': lastModified } = response.headers;
     const contentType = response.headers['content-type'] ?? '';
     const header = { url: reply.url, contentType, etag, lastModified };
-    await this.cache.save(url, header, this.capped(url, decompressed(response)));
+    try {
+      await this.cache[place](url, header, this.capped(url, decompressed(response)));
+      return true;
+    } catch (error) {
+      if (!isUnwritable(error)) throw error;
+      this.logger.warn(`A download is kept in memory only: ${(error as Error).message}`);
+      return false;
+    }
   }
 
   private async *capped(url: string, body: AsyncIterable<Buffer>): AsyncIterable<Buffer> {

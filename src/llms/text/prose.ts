@@ -1,7 +1,5 @@
-import { type Entry, type Index, parseIndex } from '../text/index-parser';
-import { headingPath, splitSections } from '../text/sections';
-import { answerRequests } from '../thread';
-import { type Download, readText } from '../web/download-cache';
+import type { Entry } from './index-parser';
+import { headingPath, splitSections } from './sections';
 
 /** An index's introduction is rarely longer than this. */
 const INTRODUCTION_CHARS = 1000;
@@ -16,7 +14,7 @@ const lengthOf = (entries: readonly Entry[]): number =>
  * The text of an llms.txt that is itself the documentation, as entries that link to its sections.
  * An ordinary index has none.
  */
-function proseEntries(text: string, base: string, links: readonly Entry[]): Entry[] {
+export function proseEntries(text: string, base: string, links: readonly Entry[]): Entry[] {
   const passages = splitSections(text, base).flatMap((section) => {
     const prose = section.body.replace(LINK_ITEM, '').replace(/\s+/g, ' ').trim();
     return (prose.match(PASSAGE) ?? []).map((description) => ({
@@ -32,11 +30,3 @@ function proseEntries(text: string, base: string, links: readonly Entry[]): Entr
     lengthOf(passages) > INTRODUCTION_CHARS + 2 * (lengthOf(outward) + urlChars);
   return outward.length === 0 || isMostlyProse ? passages : [];
 }
-
-export type IndexWithProse = Index & { readonly prose: readonly Entry[] };
-
-answerRequests((download: Download): IndexWithProse => {
-  const text = readText(download);
-  const index = parseIndex(text, download.url);
-  return { ...index, prose: proseEntries(text, download.url, index.entries) };
-});

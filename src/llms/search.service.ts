@@ -1,0 +1,140 @@
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import { ToolFailure } from '../common/tool-error';
+import { Settings } from '../config/settings';
+import { DownloadChangedError, IndexStore, retryIfChanged } from './search/index-store.service';
+import { Indexes, type LoadedIndex } from './sources/indexes.service';
+import type { SourceAddress } from './sources/source';
+import { SourcesService } from './sources/sources.service';
+import { isFullText } from './text/full-text-url';
+import { entryLine } from './text/index-parser';
+import { withNote } from './text/paging';
+import { type Download, isHtml } from './web/download-cache';
+import { Downloads } from './web/downloads.service';
+
+type Searched = LoadedIndex & SourceAddress;
+
+/** Room in a reply for the lines above the hits. */
+const SUMMARY_CHARS = 500;
+
+@Injectable()
+export class SearchService {
+  /** By a full text's URL, the llms.txt of its last search, so a section names its page as the hit did. */
+  private readonly indexUrls = new LRUCache<string, string>({ max: 1000 });
+
+  constructor(
+    private readonly sources: SourcesService,
+    private readonly indexes: Indexes,
+    private readonly downloads: Downloads,
+    private readonly store: IndexStore,
+    private readonly settings: Settings,
+  ) {}
+
+  async searchFullText(query: string, name: string | null): Promise<string> {
+    if (name === null)
+      throw new ToolFailure('scope=full needs a source. llms_list_sources shows them.');
+    const { index: url } = await this.sources.addressOf(name);
+    return retryIfChanged(() =>
+      isFullText(url) ? this.searchFile(url, query) : this.searchSite(url, query),
+    );
+  }
+
+  private async searchSite(url: string, query: string): Promise<string> {
+    const index = await this.indexes.load(url);
+    this.indexUrls.set(index.fullTextUrl, url);
+    try {
+      return await this.searchFile(index.fullTextUrl, query, index);
+    } catch (error) {
+      const isUnreadable = error instanceof ToolFailure && !(error instanceof DownloadChangedError);
+      if (!isUnreadable || !index.hasProse) throw error;
+      const note = `The text of the index was searched, as the full text cannot be: ${error.message}`;
+      return withNote(note, await this.searchFile(index.url, query));
+    }
+  }
+
+  private async searchFile(url: string, query: string, index?: LoadedIndex): Promise<string> {
+    const { maxHits, hitChars, pageChars } = this.settings.llms;
+    const download = await this.fullText(url);
+    const request = { url, query, maxHits, hitChars, totalChars: pageChars - SUMMARY_CHARS };
+    const inputs = { fullText: download, entries: index && [index] };
+    const { total, hits } = await this.store.query('searchFullText', inputs, request);
+    const advice =
+      total > 0 ? 'To read on, give a Page or Section URL to llms_fetch.' : 'Try other words.';
+    const summary = `Sections of ${url} that match (scope: full): ${total}. Shown: ${hits.length}. ${advice}`;
+    return withNote(download.staleNote, [summary, ...hits].join('\n\n'));
+  }
+
+  section(url: string, anchor: string): Promise<{ text: string; staleNote?: string }> {
+    return retryIfChanged(async () => {
+      const download = await this.fullText(url);
+      const indexUrl = this.indexUrls.get(url);
+      const index = indexUrl === undefined ? undefined : this.downloads.cache.find(indexUrl);
+      const inputs = { fullText: download, entries: index && [index] };
+      const text = await this.store.query('section', inputs, { url, anchor });
+      if (text !== undefined) return { text, staleNote: download.staleNote };
+      throw new ToolFailure(
+        `${url} has no section "${anchor}". Find one with llms_search and scope=full.`,
+      );
+    });
+  }
+
+  async searchIndexes(query: string, name: string | null): Promise<string> {
+    const { maxHits, hitChars, pageChars } = this.settings.llms;
+    const { searched, notes, totals, best } = await retryIfChanged(async () => {
+      const loaded = await this.load(name);
+      const inputs = { entries: loaded.searched };
+      return {
+        ...loaded,
+        ...(await this.store.query('searchEntries', inputs, { query, maxHits })),
+      };
+    });
+
+    const total = totals.reduce((sum, count) => sum + count, 0);
+    const counts = searched.map(({ domain }, at) => `${domain} (${totals[at]})`);
+    const advice =
+      total > 0
+        ? 'Best first; read one with llms_fetch.'
+        : 'Try other words, or scope=full with a source.';
+    const stale = searched.flatMap(({ domain, staleNote }) =>
+      staleNote ? `${domain}: ${staleNote}` : [],
+    );
+    const searchedLine = `Sources searched: ${counts.join(', ') || 'none; llms_add_source adds one'}.`;
+    const summary = `Entries that match (scope: index): ${total}. ${advice}`;
+    let reply = [summary, searchedLine, ...notes, ...stale, ''].join('\n');
+    for (const [place, { source, section, ...entry }] of best.entries()) {
+      const line = entryLine({ ...entry, description: entry.description.slice(0, hitChars) });
+      const hit = `\n${line}\n  In: ${[searched[source]?.domain, section].filter(Boolean).join(' > ')}`;
+      if (place > 0 && reply.length + hit.length > pageChars) break;
+      reply += hit;
+    }
+    return reply;
+  }
+
+  /** A source that is down is still searched where a copy of its index is at hand. */
+  private async load(name: string | null): Promise<{ searched: Searched[]; notes: string[] }> {
+    if (name !== null) {
+      const source = await this.sources.addressOf(name);
+      return { searched: [{ ...(await this.indexes.load(source.index)), ...source }], notes: [] };
+    }
+    const { sources } = await this.sources.list(false);
+    const outcomes = await Promise.all(
+      sources.map(async ({ domain, index, state, detail }): Promise<Searched | string> => {
+        if (state !== 'ok' && !this.downloads.cache.find(index))
+          return `Skipped ${domain}: ${detail}`;
+        return this.indexes.load(index).then(
+          (loaded) => ({ ...loaded, domain, index }),
+          (error: Error) => `Skipped ${domain}: ${error.message}`,
+        );
+      }),
+    );
+    const searched = outcomes.filter((outcome) => typeof outcome !== 'string');
+    return { searched, notes: outcomes.filter((outcome) => typeof outcome === 'string') };
+  }
+
+  private async fullText(url: string): Promise<Download> {
+    const download = await this.downloads.get(url);
+    if (!isHtml(download)) return download;
+    await this.downloads.forget(url);
+    throw new ToolFailure(`${url} is an HTML page, not a full text. Search with scope=index.`);
+  }
+}

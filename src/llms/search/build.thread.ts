@@ -1,0 +1,4 @@
+import { answerRequests } from '../thread';
+import { buildIndexFile } from './build';
+
+answerRequests(buildIndexFile);
