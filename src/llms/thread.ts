@@ -14,6 +14,7 @@ export class Thread<Request, Answer> {
   private readonly worker: Worker;
   private readonly waiting: { resolve(answer: Answer): void; reject(error: Error): void }[] = [];
   private closing = false;
+  private deadline?: NodeJS.Timeout;
 
   /** `name` is the path of a `.thread.ts` file, from this folder and without that ending. */
   constructor(name: string) {
@@ -21,6 +22,7 @@ export class Thread<Request, Answer> {
     this.worker = new Worker(join(__dirname, `${name}.thread.js`), { resourceLimits });
     this.worker.on('message', (answer: Answer) => {
       this.waiting.shift()?.resolve(answer);
+      this.restartDeadline();
       if (this.closing) this.close();
     });
     this.worker.on('error', (error) => this.fail(error.message));
@@ -34,11 +36,10 @@ export class Thread<Request, Answer> {
 
   ask(request: Request): Promise<Answer> {
     if (this.failure) return Promise.reject(this.failure);
-    const timer = setTimeout(() => this.fail('it took too long'), ANSWER_WITHIN_MS);
-    this.worker.postMessage(request);
-    return new Promise<Answer>((resolve, reject) => this.waiting.push({ resolve, reject })).finally(
-      () => clearTimeout(timer),
-    );
+    return new Promise<Answer>((resolve, reject) => {
+      this.worker.postMessage(request);
+      if (this.waiting.push({ resolve, reject }) === 1) this.restartDeadline();
+    });
   }
 
   /** What has been asked is answered first. */
@@ -47,7 +48,15 @@ export class Thread<Request, Answer> {
     if (this.waiting.length === 0) void this.worker.terminate();
   }
 
+  /** A request's time starts with its turn, so that a long queue does not fail. */
+  private restartDeadline(): void {
+    clearTimeout(this.deadline);
+    if (this.waiting.length === 0) return;
+    this.deadline = setTimeout(() => this.fail('it took too long'), ANSWER_WITHIN_MS);
+  }
+
   private fail(reason: string): void {
+    clearTimeout(this.deadline);
     this.failure = new ToolFailure(`The document could not be processed: ${reason}.`);
     for (const request of this.waiting.splice(0)) request.reject(this.failure);
     this.close();

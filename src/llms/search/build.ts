@@ -1,7 +1,7 @@
 import { renameSync } from 'node:fs';
 import { Database, SQLite3Error } from 'node-sqlite3-wasm';
 import { errorCode } from '../../common/disk';
-import { type Download, readVerifiedText } from '../web/download-cache';
+import { type Download, readVerifiedUtf8 } from '../web/download-cache';
 import { writeEntries } from './entries';
 import { writeFullText } from './full-text';
 import { appendChecksum, isIntact } from './index-file';
@@ -29,10 +29,10 @@ const PAGE_BYTES = 4096;
 /** An index is under twice its text, unless the text was made to fill the disk. */
 const maxIndexBytes = (textBytes: number): number => 32_000_000 + 8 * textBytes;
 
-function read(download: Download): string {
-  const text = readVerifiedText(download);
-  if (text === undefined) throw new ChangedDownload(download);
-  return text;
+function read(download: Download): Buffer {
+  const utf8 = readVerifiedUtf8(download);
+  if (!utf8) throw new ChangedDownload(download);
+  return utf8;
 }
 
 /** With no `file`, in memory. */
@@ -51,7 +51,7 @@ export function buildIndex({ kind, downloads }: IndexSpec, file?: string): Datab
     else
       writeEntries(
         database,
-        downloads.map((each) => ({ url: each.url, read: () => read(each) })),
+        downloads.map((each) => ({ url: each.url, read: () => read(each).toString() })),
       );
     database.exec('COMMIT');
     return database;

@@ -13,7 +13,7 @@ const INDEX = PAGES.map(({ title, path }) => ({ title, url: SITE + path }));
 
 function fullTextOf(text: string, links: typeof INDEX = []) {
   const [sections, entries] = [new Database(), new Database()];
-  writeFullText(sections, text, FILE);
+  writeFullText(sections, Buffer.from(text), FILE);
   const read = () => links.map(({ title, url }) => `- [${title}](${url})`).join('\n');
   writeEntries(entries, [{ url: `${SITE}/llms.txt`, read }]);
   return new FullText(sections, new Entries(entries));

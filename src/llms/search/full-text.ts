@@ -30,12 +30,12 @@ const CANDIDATES_PER_HIT = 3;
 const SHORTEST_EXCERPT = 200;
 
 /** `base` is the file's URL after redirects. */
-export function writeFullText(database: Database, text: string, base: string): void {
+export function writeFullText(database: Database, utf8: Buffer, base: string): void {
   const records = Records.create(database);
   const pagesByTitle = new Map<string, Set<unknown>>();
 
   function* passages(): Iterable<Passage> {
-    for (const section of sectionsOf(text, base)) {
+    for (const section of sectionsOf(utf8, base)) {
       const { path, page, unmarkedPage, anchor, body } = section;
       const id = records.append(section);
       records.setIfAbsent('anchor', anchor, id);

@@ -1,3 +1,4 @@
+import { Lines } from './lines';
 import { outlineOf } from './outline';
 import { sectionText, splitSections } from './sections';
 
@@ -22,7 +23,7 @@ function githubSlug(heading: string): string {
 
 /** From the heading that a link names to the next of its level, so with its subsections. */
 function underHeading(text: string, fragment: string): string | undefined {
-  const lines = text.split('\n');
+  const lines = new Lines(Buffer.from(text));
   const headings = outlineOf(lines).flatMap(({ at, heading }) =>
     heading ? { at, ...heading } : [],
   );
@@ -34,18 +35,18 @@ function underHeading(text: string, fragment: string): string | undefined {
   };
   const hasId = (line = ''): boolean => EXPLICIT_ID.exec(line)?.includes(fragment) ?? false;
   const hasIdAbove = (at: number): boolean => {
-    const above = lines[at - 1] || lines[at - 2];
+    const above = lines.get(at - 1) || lines.get(at - 2);
     return above?.startsWith('<a ') === true && hasId(above);
   };
   // The second heading with the same text is `name-1`, or `name_1` in MkDocs.
   const [, name = '', repeat] = /^(.*)[-_](\d+)$/.exec(fragment) ?? [];
   const start =
-    headings.find(({ at }) => hasId(lines[at]) || hasIdAbove(at)) ??
+    headings.find(({ at }) => hasId(lines.get(at)) || hasIdAbove(at)) ??
     named(fragment)[0] ??
     named(name)[Number(repeat)];
   if (!start) return undefined;
   const next = headings.find(({ at, level }) => at > start.at && level <= start.level);
-  return lines.slice(start.at, next?.at).join('\n').trim();
+  return lines.text(start.at, next?.at ?? lines.length).trim();
 }
 
 /** The part of a document that a link's fragment, or the anchor of a search hit, names. */

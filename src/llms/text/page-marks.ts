@@ -1,4 +1,5 @@
 import { headingOf } from './fences';
+import type { Lines } from './lines';
 
 /** Lines with which a generator of llms-full.txt starts a page. */
 export interface PageMark {
@@ -32,14 +33,14 @@ const MARKDOWN_LINK_LINES = 30;
 const MAX_LINE_LENGTH = 2000;
 
 /** The nearest line with text, looking from `at` in the direction of `step`. */
-function nearestText(lines: readonly string[], at: number, step: 1 | -1): number {
+function nearestText(lines: Lines, at: number, step: 1 | -1): number {
   let next = at + step;
-  while (lines[next]?.trim() === '') next += step;
+  while (lines.get(next)?.trim() === '') next += step;
   return next;
 }
 
-export function followsRule(lines: readonly string[], at: number): boolean {
-  return RULE.test(lines[nearestText(lines, at, -1)] ?? '');
+export function followsRule(lines: Lines, at: number): boolean {
+  return RULE.test(lines.get(nearestText(lines, at, -1)) ?? '');
 }
 
 function urlIn(line: string): string | undefined {
@@ -56,15 +57,15 @@ function tagMark(line: string, at: number): PageMark | undefined {
 }
 
 /** Cloudflare names a page's URL only in a link near its top. */
-function markdownLink(lines: readonly string[], from: number): string | undefined {
+function markdownLink(lines: Lines, from: number): string | undefined {
   const top = lines.slice(from, from + MARKDOWN_LINK_LINES);
   const line = top.find((line) => RULE.test(line) || line.includes('[View as Markdown]'));
   return MARKDOWN_LINK.exec(line?.slice(0, MAX_LINE_LENGTH) ?? '')?.[1];
 }
 
 /** Read by pattern: many sites fill it from a template with no quoting, so it is not valid YAML. */
-function frontMatterMark(lines: readonly string[], at: number): PageMark | undefined {
-  if (!YAML_KEY.test(lines[at + 1] ?? '')) return undefined;
+function frontMatterMark(lines: Lines, at: number): PageMark | undefined {
+  if (!YAML_KEY.test(lines.get(at + 1) ?? '')) return undefined;
   const rest = lines.slice(at + 1, at + FRONT_MATTER_LINES);
   const length = rest.findIndex((line) => !YAML_KEY.test(line) && !/^(?:\s|- |$)/.test(line));
   if (rest[length]?.trimEnd() !== '---') return undefined;
@@ -85,20 +86,20 @@ function frontMatterMark(lines: readonly string[], at: number): PageMark | undef
   return { kind: 'front matter', end, title, description, url: url ?? markdownLink(lines, end) };
 }
 
-function headingMark(lines: readonly string[], at: number): PageMark | undefined {
-  const heading = headingOf(lines[at] ?? '');
+function headingMark(lines: Lines, at: number): PageMark | undefined {
+  const heading = headingOf(lines.get(at) ?? '');
   if (!heading || heading.level > 3) return undefined;
   const { level, text } = heading;
   const mark = { kind: 'heading', level, title: text, end: at + 1 } as const;
   const first = nearestText(lines, at, 1);
   const last = level === 1 ? at + URL_LINES : first;
   for (let next = first; next <= last; next++) {
-    const line = lines[next] ?? '';
+    const line = lines.get(next) ?? '';
     if (headingOf(line) || RULE.test(line) || /^\s*(?:```|~~~)/.test(line)) break;
     const url = urlIn(line);
     if (url && next === first) return { ...mark, url, end: next + 1 };
     // Directly above a title, the URL may be that of the next page.
-    if (url && !lines[next + 1]?.startsWith('# ')) return { ...mark, url };
+    if (url && !lines.get(next + 1)?.startsWith('# ')) return { ...mark, url };
   }
   if (level > 1) return undefined;
   const [, linked, plain, url] = TITLE_WITH_URL.exec(text) ?? [];
@@ -108,18 +109,18 @@ function headingMark(lines: readonly string[], at: number): PageMark | undefined
 }
 
 /** With no rule or comment to set it apart, such a line may as well end the page before. */
-function urlAboveTitleMark(lines: readonly string[], at: number): PageMark | undefined {
-  const line = lines[at] ?? '';
+function urlAboveTitleMark(lines: Lines, at: number): PageMark | undefined {
+  const line = lines.get(at) ?? '';
   const url = urlIn(line);
   if (!url || !(at === 0 || line.startsWith('<!--') || followsRule(lines, at))) return undefined;
   const next = nearestText(lines, at, 1);
-  const heading = headingOf(lines[next] ?? '');
+  const heading = headingOf(lines.get(next) ?? '');
   if (heading?.level !== 1) return undefined;
   return { kind: 'heading', level: 1, title: heading.text, url, end: next + 1 };
 }
 
-export function pageMarkAt(lines: readonly string[], at: number): PageMark | undefined {
-  const line = lines[at];
+export function pageMarkAt(lines: Lines, at: number): PageMark | undefined {
+  const line = lines.get(at);
   if (!line || line.length > MAX_LINE_LENGTH) return undefined;
   if (line.startsWith('#')) return headingMark(lines, at);
   if (line.trimEnd() === '---') return frontMatterMark(lines, at);

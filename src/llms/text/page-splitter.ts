@@ -1,3 +1,4 @@
+import type { Lines } from './lines';
 import type { OutlineItem } from './outline';
 import { followsRule, type PageMark } from './page-marks';
 
@@ -24,7 +25,7 @@ function markedLevel(outline: readonly OutlineItem[]): number {
 }
 
 /** Docusaurus has one heading of level 1, and starts each page with a rule and one of level 2. */
-function hasRuledPages(lines: readonly string[], outline: readonly OutlineItem[]): boolean {
+function hasRuledPages(lines: Lines, outline: readonly OutlineItem[]): boolean {
   if (outline.filter(({ mark }) => mark).length > 1) return false;
   const titles = outline.filter(({ heading }) => heading?.level === 1);
   const ruled = outline.filter(({ heading, at }) => heading?.level === 2 && followsRule(lines, at));
@@ -49,7 +50,7 @@ export class PageSplitter {
   private readonly hasRuledMarks: boolean;
 
   constructor(
-    private readonly lines: readonly string[],
+    private readonly lines: Lines,
     outline: readonly OutlineItem[],
   ) {
     this.markedLevel = markedLevel(outline);
@@ -130,7 +131,7 @@ export class PageSplitter {
   private isEmpty(): boolean {
     const { from = 0, to = 0 } = this.page.parts.at(-1) ?? {};
     if (this.page.parts.length > 2 || this.page.parts.at(-1)?.heading) return false;
-    return this.lines.slice(from, to).every((line) => !line.trim());
+    return !this.lines.text(from, to).trim();
   }
 
   private start(page: Omit<TextPage, 'parts'>, from: number): void {

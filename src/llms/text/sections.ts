@@ -1,3 +1,4 @@
+import { Lines } from './lines';
 import { outlineOf } from './outline';
 import { PageSplitter, type TextPage } from './page-splitter';
 
@@ -31,20 +32,24 @@ function absolute(link: string | undefined, base: string | undefined): string | 
 }
 
 /** Without the rules between pages. */
-function bodyOf(lines: readonly string[], from: number, to: number): string {
+function bodyOf(lines: Lines, from: number, to: number): string {
   let end = to;
-  while (end > from && /^(?:-{3,}|={3,})?\s*$/.test(lines[end - 1] ?? '')) end--;
-  return lines.slice(from, end).join('\n').trim();
+  while (end > from && /^(?:-{3,}|={3,})?\s*$/.test(lines.get(end - 1) ?? '')) end--;
+  return lines.text(from, end).trim();
+}
+
+/** llms_txt2ctx writes its tags on the lines of the text. */
+function withTagsOnOwnLines(utf8: Buffer): Buffer {
+  if (utf8.toString('utf8', 0, '<project'.length) !== '<project') return utf8;
+  return Buffer.from(utf8.toString().replace(/<\/?doc\b[^<>]*>/g, '\n$&\n'));
 }
 
 /**
  * Cuts a full text at its pages, and at the headings of levels 1 to 3. Those with no text of their
  * own are left out. `base` is the file's URL.
  */
-export function* sectionsOf(text: string, base?: string): Iterable<Section> {
-  // llms_txt2ctx writes its tags on the lines of the text.
-  const spread = text.startsWith('<project') ? text.replace(/<\/?doc\b[^<>]*>/g, '\n$&\n') : text;
-  const lines = spread.split('\n');
+export function* sectionsOf(utf8: Buffer, base?: string): Iterable<Section> {
+  const lines = new Lines(withTagsOnOwnLines(utf8));
   const outline = outlineOf(lines).filter(({ heading }) => (heading?.level ?? 1) <= DEEPEST_LEVEL);
   const { pages } = new PageSplitter(lines, outline);
   const anchors = new Map<string, number>();
@@ -73,7 +78,7 @@ export function* sectionsOf(text: string, base?: string): Iterable<Section> {
 }
 
 export function splitSections(text: string, base?: string): Section[] {
-  return [...sectionsOf(text, base)];
+  return [...sectionsOf(Buffer.from(text), base)];
 }
 
 export function headingPath({ path, page }: Section): string {

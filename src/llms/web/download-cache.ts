@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { createHash, type Hash, randomUUID } from 'node:crypto';
 import { closeSync, createWriteStream, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
 import { mkdir, readdir, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
@@ -5,6 +6,7 @@ import { basename, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { LRUCache } from 'lru-cache';
+import { attempt } from '../../common/attempt';
 import { errorCode, ignoreMissing } from '../../common/disk';
 import { MINUTE_MS } from '../../common/durations';
 import { sha256 } from '../../common/sha256';
@@ -49,35 +51,45 @@ function startVersion({ url, contentType }: Unversioned): Hash {
   return createHash('sha256').update(JSON.stringify([url, contentType]));
 }
 
-function textOf(download: Download, body: Uint8Array): string {
+function charsetOf(download: Download): string | undefined {
   const meta = isHtml(download) ? download.start : '';
-  const charset = /charset=["']?([\w-]+)/i.exec(`${download.contentType} ${meta}`)?.[1];
-  return decodeBytes(body, charset).replace(/\r\n?/g, '\n');
+  return /charset=["']?([\w-]+)/i.exec(`${download.contentType} ${meta}`)?.[1];
 }
 
-const bodyOf = (file: Buffer): Buffer => file.subarray(file.indexOf('\n') + 1);
+function textOf(download: Download, body: Buffer): string {
+  return decodeBytes(body, charsetOf(download)).replace(/\r\n?/g, '\n');
+}
+
+/** Most bodies need no conversion, which would hold a large one in memory three times. */
+function utf8Of(download: Download, body: Buffer): Buffer {
+  const isDeclaredOther = !/^utf-?8$/i.test(charsetOf(download) ?? 'utf-8');
+  const hasBomOrIsUtf16 = /^(\uFEFF|[^]?\0)/.test(body.toString('utf8', 0, 4));
+  const isReady = !isDeclaredOther && !hasBomOrIsUtf16 && !body.includes('\r') && isUtf8(body);
+  return isReady ? body : Buffer.from(textOf(download, body));
+}
+
+function bodyOf({ file, body }: Download): Buffer {
+  if (body) return Buffer.from(body.buffer);
+  const contents = readFileSync(file);
+  return contents.subarray(contents.indexOf('\n') + 1);
+}
 
 /** The body as text, with no byte-order mark and with LF line ends. */
 export function readText(download: Download): string {
-  return textOf(download, download.body ?? bodyOf(readFileSync(download.file)));
+  return textOf(download, bodyOf(download));
 }
 
-/** The same, but undefined if the file has since been replaced, removed or damaged. */
-export function readVerifiedText(download: Download): string | undefined {
-  if (download.body) return readText(download);
-  let file: Buffer;
-  try {
-    file = readFileSync(download.file);
-  } catch {
-    return undefined;
-  }
-  const { version } = download;
+/** That text in UTF-8, or undefined if the file has since been replaced, removed or damaged. */
+export function readVerifiedUtf8(download: Download): Buffer | undefined {
+  const body = attempt(() => bodyOf(download));
+  if (!body) return undefined;
+  const { version, size } = download;
   // Release 4a0ec65 wrote a random id as the version.
   const isSame =
     version.length === VERSION_LENGTH
-      ? startVersion(download).update(bodyOf(file)).digest('hex') === version
-      : file.subarray(0, HEADER_BYTES).includes(version);
-  return isSame ? textOf(download, bodyOf(file)) : undefined;
+      ? startVersion(download).update(body).digest('hex') === version
+      : body.length === size;
+  return isSame ? utf8Of(download, body) : undefined;
 }
 
 /** A path that no site has. One that answers it answers everything. */
@@ -94,8 +106,11 @@ const START_BYTES = 2048;
 /** Longer than any download, so a draft this old was left by a process that died. */
 const ABANDONED_MS = 3_600_000;
 
+/** A recursive `mkdir` reports a full or read-only disk as ENOENT. */
 export function isUnwritable(error: unknown): boolean {
-  return ['ENOSPC', 'EDQUOT', 'EROFS', 'EACCES', 'EPERM'].includes(errorCode(error) ?? '');
+  return ['ENOSPC', 'EDQUOT', 'EROFS', 'EACCES', 'EPERM', 'ENOENT'].includes(
+    errorCode(error) ?? '',
+  );
 }
 
 /** One file for each URL, whose modification time is when it was last revalidated. */
@@ -117,7 +132,7 @@ export class DownloadCache {
 
   /** A damaged file counts as missing. */
   find(url: string): Download | undefined {
-    return this.findByName(sha256(url));
+    return this.findByName(basename(this.fileFor(url)));
   }
 
   findByName(name: string): Download | undefined {
@@ -223,6 +238,8 @@ export class DownloadCache {
   }
 
   private fileFor(url: string): string {
-    return join(this.directory, sha256(url));
+    // The URL of an added source is stored as it was typed.
+    const normal = URL.canParse(url) ? new URL(url).href.replace(/#.*/, '') : url;
+    return join(this.directory, sha256(normal));
   }
 }
