@@ -7,15 +7,20 @@ import { startDocsSite } from '../../test/support/docs-site';
 import type { Benchmark } from '../support/benchmark';
 import { McpClient } from '../support/mcp-client';
 import { median } from '../support/statistics';
+import { report } from '../support/targets';
 import { timeMs } from '../support/timing';
 import { generateCorpus } from './corpus';
 import { linearScan } from './linear-scan';
+import { manySites } from './many-sites';
+import { firstSearch, memoryBytes } from './support';
 
 const FILE_BYTES = 40_000_000;
 const QUERIES = 100;
 
 interface Session {
   readonly pid: number;
+  /** The first search, which builds the index. */
+  readonly build: () => Promise<unknown>;
   readonly search: (query: string) => Promise<string>;
   /** A call that has nothing to do with the search, on a connection of its own. */
   readonly otherCall: () => Promise<unknown>;
@@ -30,14 +35,6 @@ function p99(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length * 0.99)] ?? NaN;
 }
 
-function memoryBytes(pid: number, field: 'VmRSS' | 'VmHWM'): number {
-  return (
-    Number(
-      new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1],
-    ) * 1024
-  );
-}
-
 async function withFullText<T>(
   home: string,
   text: string,
@@ -48,12 +45,19 @@ async function withFullText<T>(
   const site = await startDocsSite(home, routes);
   const box = await startBox({ home, env: site.env });
   try {
-    const searcher = await McpClient.connect({ ports: [box.mcpPort], form: '2025 session' });
-    const other = await McpClient.connect({ ports: [box.mcpPort], form: '2025 session' });
+    const connect = (): Promise<McpClient> =>
+      McpClient.connect({ ports: [box.mcpPort], form: '2025 session' });
+    const [builder, other] = [await box.connect(), await connect()];
+    let searcher: McpClient | undefined;
     return await work({
       pid: box.pid,
-      search: (query) =>
-        searcher.callTool('llms_search', { query, source: site.name, scope: 'full' }),
+      build: () => firstSearch(builder, site.name),
+      search: async (query) =>
+        (searcher ??= await connect()).callTool('llms_search', {
+          query,
+          source: site.name,
+          scope: 'full',
+        }),
       otherCall: () => other.callTool('llms_list_sources', {}),
     });
   } finally {
@@ -108,7 +112,7 @@ function scale(home: string): Promise<boolean> {
     await latenciesDuring(sleep(3000), session);
     const idle = p99(await latenciesDuring(sleep(5000), session));
     const before = memoryBytes(pid, 'VmRSS');
-    const build = timeMs(() => search('warm'));
+    const build = timeMs(session.build);
     const building = p99(await latenciesDuring(build, session));
 
     for (const query of queries) await search(query.split(' ').reverse().slice(1).join(' '));
@@ -145,8 +149,9 @@ function scale(home: string): Promise<boolean> {
   });
 }
 
-export const docs: Benchmark = async ({ scratch, corpus, questions }) => {
+export const docs: Benchmark = async ({ scratch, rounds, corpus, questions }) => {
   if (!corpus) console.log('Quality is not measured: it needs --corpus.');
   const good = corpus ? await quality(join(scratch, 'quality'), corpus, questions) : true;
-  return (await scale(join(scratch, 'scale'))) && good;
+  const scales = await scale(join(scratch, 'scale'));
+  return report(await manySites({ scratch, rounds })) && scales && good;
 };
