@@ -88,8 +88,8 @@ describe('a policy', () => {
     [{ env: { 'A=B': '' } }, "env: a variable's name"],
     [{ timeout: 3601 }, 'timeout must not be greater than 3600'],
     [{ memory: 512 }, 'a bare number is bytes'],
-    [{ workers: 65 }, 'MCP_BOX_MAX_WORKERS=64'],
-    [{ isolation: 'cold' }, 'warm, fresh'],
+    [{ workers: 0 }, 'workers must not be less than 1'],
+    [{ isolation: 'cold' }, 'warm, shared, fresh'],
     [{ grants: [{ tool: 'run' }] }, 'grants: expected a list such as'],
     [[], 'Expected a JSON object'],
   ])('is refused whole where it is %j', async (policy, message) => {

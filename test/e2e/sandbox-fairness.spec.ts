@@ -72,6 +72,11 @@ describe('a flood', () => {
 describe('a pool of one worker', () => {
   serve({ MCP_BOX_MAX_WORKERS: '1' });
 
+  it('refuses a policy that asks for more', async () => {
+    const { status, body } = await box.api('PUT', '/tools/job/policy', { workers: 2 });
+    expect([status, body.error]).toEqual([422, expect.stringContaining('MCP_BOX_MAX_WORKERS=1')]);
+  });
+
   it.each(['warm', 'shared'])('serves callers in turn: %s', async (isolation) => {
     await box.setPolicy('job', { isolation });
     const [flooder, other, gate] = [await newCaller(box), await newCaller(box), unique()];

@@ -1,11 +1,12 @@
 import { batchSize } from '../workers/batching';
-import { nextTypicalCallMs, poolLimits, shouldYield, workersToStart } from './scaling';
+import { nextTypicalCallMs, shouldYield, usefulWorkers, workersToStart } from './scaling';
 
 const burst = {
-  waiting: 100,
+  needed: 100,
   busy: 1,
   starting: 0,
   msSinceLastCallBegan: 1,
+  recentCallMs: 0.2,
   typicalCallMs: 0.2,
   worthwhile: 1,
 };
@@ -17,10 +18,11 @@ it.each([
   ['a burst of quick calls', burst, 0],
   ['quick calls that are worth a worker on each core', { ...burst, worthwhile: 2 }, 1],
   ['a steady flow of slower calls', { ...burst, typicalCallMs: 10 }, 1],
-  ['one call behind a long one', { ...stalled, waiting: 1 }, 1],
-  ['that call once its worker is starting', { ...stalled, waiting: 1, starting: 1 }, 0],
+  ['one call behind a long one', { ...stalled, needed: 1 }, 1],
+  ['that call once its worker is starting', { ...stalled, needed: 1, starting: 1 }, 0],
   ['many calls behind three long ones', { ...stalled, busy: 3 }, 6],
-  ['no calls', { ...stalled, waiting: 0, starting: 1 }, 0],
+  ['calls like the last two, which were long', { ...burst, busy: 3, recentCallMs: 200 }, 6],
+  ['no calls', { ...stalled, needed: 0, starting: 1 }, 0],
 ])('workers to start for %s', (_, demand, expected) => {
   expect(workersToStart(demand)).toBe(expected);
 });
@@ -40,7 +42,7 @@ it.each([
   ['to a much smaller group', [5, 10], [3, 20], true],
   ['where that would only swap the shares', [4, 20], [3, 10], false],
 ])('yields %s', (_, holder, starved, expected) => {
-  const share = ([size, waitingSince]: any) => ({ size, waitingSince });
+  const share = ([size, waitingSince]: any) => ({ owner: 'a', size, ownerSize: 9, waitingSince });
   expect(shouldYield(share(holder), share(starved))).toBe(expected);
 });
 
@@ -54,17 +56,19 @@ it.each([
   expect(batchSize(typicalMs, calls)).toBe(expected);
 });
 
-const limits = { workersPerUpload: 8, workerIdleSeconds: 1, libraryIdleSeconds: 2 };
+it.each([
+  ['to a caller that has none, however new its call', 1, 0, true],
+  ['to a caller with far fewer', 5, 3, true],
+  ['where that would only swap their shares', 4, 3, false],
+])("yields another's worker %s", (_, held, starved, expected) => {
+  const share = (owner, size, waitingSince) => ({ owner, size, ownerSize: size, waitingSince });
+  expect(shouldYield(share('a', held, 10), share('b', starved, 20))).toBe(expected);
+});
 
 it.each([
-  ['serial', {}, true, { callsAtOnce: 1, batches: true, perCaller: 8, idleSeconds: 1 }],
-  ['serial', { workers: 2 }, true, { perUpload: 2 }],
-  ['serial', { grants: [{ tools: ['run'] }] }, true, { batches: false }],
-  ['library', {}, true, { callsAtOnce: 256, batches: false, perCaller: 1, idleSeconds: 2 }],
-  ['library', {}, false, { callsAtOnce: 1, perCaller: 1 }],
-  ['library', { workers: 2 }, true, { perCaller: 2, perUpload: 8 }],
-  ['library', { workers: 20 }, true, { perCaller: 20, perUpload: 20 }],
-  ['library', { isolation: 'fresh' }, true, { callsAtOnce: 1, singleUse: true, perCaller: 8 }],
-] as const)('limits a %s worker under %j, duplex: %s', (worker, policy, duplex, expected) => {
-  expect(poolLimits(worker, policy, { duplex, sharesClock: true }, limits)).toMatchObject(expected);
+  ['wait', 100, 1, Infinity],
+  ['compute', 10, 10, 6],
+  ['compute, and are many', 40, 40, 0],
+])('where workers %s, says how many more can help', (_, size, running, expected) => {
+  expect(usefulWorkers(size, running, 2)).toBe(expected);
 });

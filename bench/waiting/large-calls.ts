@@ -9,7 +9,7 @@ import type { Options } from '../support/benchmark';
 import { ADD_TOOL, type Box, startBox } from '../support/box';
 import { checkedCall, withClients } from '../support/load';
 import type { Endpoint } from '../support/mcp-client';
-import type { Comparison, Series } from '../support/targets';
+import { type Comparison, measuredOnce } from '../support/targets';
 import { timeMs } from '../support/timing';
 
 const CALLS = 1000;
@@ -23,8 +23,6 @@ interface Flood {
   readonly keys: number;
   readonly value: unknown;
 }
-
-const single = (value: number): Series => ({ label: '', values: [value] });
 
 async function withNewKey(box: Box, name: string): Promise<Endpoint> {
   const body = JSON.stringify({ name, tools: ['add', 'slow'] });
@@ -93,19 +91,19 @@ async function flood(home: string, { what, keys, value }: Flood): Promise<Compar
     {
       work: `1,000 calls at once with 7 MB of ${what}: the server's peak RSS`,
       unit: 'MB',
-      ours: single(peak),
+      ours: measuredOnce(peak),
       bound: { atMost: 1500 },
     },
     {
       work: 'Of those, run; the rest are told to retry',
       unit: 'calls',
-      ours: single(ran.filter(Boolean).length),
+      ours: measuredOnce(ran.filter(Boolean).length),
       bound: { atLeast: 1 },
     },
     {
       work: "Another key's slowest quick call meanwhile",
       unit: 'ms',
-      ours: single(Math.max(...times)),
+      ours: measuredOnce(Math.max(...times)),
     },
   ];
 }
