@@ -8,7 +8,7 @@ import { readSurface } from './surface';
 it('offers all that 4a0ec65 offered', async () => {
   const released = JSON.parse(readFileSync(join(__dirname, '4a0ec65.json'), 'utf8'));
   // These limits apply only where they are set, which refuses nothing that was allowed.
-  released.settings.MCP_BOX_MAX_WORKERS = released.settings.MCP_BOX_MAX_WORKERS_PER_UPLOAD = null;
+  released.settings.MCP_BOX_MAX_WORKERS = released.settings.MCP_BOX_MAX_WORKERS_PER_UPLOAD = '';
   expect(breaks(released, await readSurface(MAIN))).toEqual([]);
 });
 
