@@ -110,7 +110,9 @@ describe('async calls', () => {
     await box.setPolicy('single', { workers: 1 });
     const { run } = await newCaller(box);
     const code = 'result = len(state); state[1] = 1; await asyncio.sleep(0.05); state.clear()';
-    expect(await Promise.all(times(5, () => run('single_async', code)))).toEqual(times(5, () => '0'));
+    expect(await Promise.all(times(5, () => run('single_async', code)))).toEqual(
+      times(5, () => '0'),
+    );
   });
 });
 
