@@ -49,7 +49,7 @@ describe('async calls', () => {
     expect(results).toEqual(times(12, (n) => expect.stringContaining(`inner ${n}`)));
     expect(heard).toEqual(times(12, (n) => [n]));
     await eventually(async () => {
-      const { calls } = await box.must('GET', '/calls?tool=outer_async');
+      const { items: calls } = await box.must('GET', '/calls?tool=outer_async');
       const outputs = calls.map(({ output }) => [output].flat().join('\n').trim());
       expect(outputs.sort()).toEqual(times(12, (n) => `line ${n}\nthread ${n}`).sort());
     });
@@ -58,7 +58,7 @@ describe('async calls', () => {
   it.each([
     ['waits', 'await asyncio.sleep(600)'],
     ['blocks the loop', 'getattr(time, "sleep")(600)'],
-    ['spins', 'while True: pass'],
+    ['spins', 'n = 0\n  while True: n += 1'],
   ])('end alone when one that %s is cancelled, and the worker lives on', async (_, code) => {
     const { run, begin } = await newCaller(box);
     const gate = unique();
@@ -164,7 +164,7 @@ describe('sync calls', () => {
   });
 
   it('leave no worker behind once their upload is removed', async () => {
-    for (const { name } of (await box.must('GET', '/tools')).tools) await box.remove(name);
+    for (const { name } of (await box.must('GET', '/tools')).items) await box.remove(name);
     await eventually(async () => {
       expect(await metric(box, 'workers')).toBe(0);
       expect(await metric(box, 'workers_memory_bytes')).toBe(0);

@@ -43,7 +43,7 @@ os.write(3, "".join(json.dumps(ask) + "\\n" for ask in asks).encode())
 answers = open(3, closefd=False)
 print([json.loads(answers.readline())["result"] for _ in asks])
 `;
-  send({ id: 1, method: 'box/load', params: { name: 'asks', code } });
+  send({ id: 1, method: 'box/load', params: { name: 'asks', code, resultLimit: {}, threads: 1 } });
   expect(await next()).toEqual({ id: 1, method: 'ask', params: secret });
   send({ id: 1, result: 'one' });
   expect(await next()).toMatchObject({ id: 2, method: 'ask' });
