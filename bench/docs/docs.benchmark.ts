@@ -6,13 +6,14 @@ import { startBox } from '../../test/support/box';
 import { startDocsSite } from '../../test/support/docs-site';
 import type { Benchmark } from '../support/benchmark';
 import { McpClient } from '../support/mcp-client';
+import { memoryMb, peakMemoryMb } from '../support/process-tree';
 import { median } from '../support/statistics';
 import { report } from '../support/targets';
 import { timeMs } from '../support/timing';
 import { generateCorpus } from './corpus';
 import { linearScan } from './linear-scan';
 import { manySites } from './many-sites';
-import { firstSearch, memoryBytes } from './support';
+import { firstSearch } from './support';
 
 const FILE_BYTES = 40_000_000;
 const QUERIES = 100;
@@ -111,7 +112,7 @@ function scale(home: string): Promise<boolean> {
     const { pid, search } = session;
     await latenciesDuring(sleep(3000), session);
     const idle = p99(await latenciesDuring(sleep(5000), session));
-    const before = memoryBytes(pid, 'VmRSS');
+    const before = memoryMb(pid, 'Rss') * 1e6;
     const build = timeMs(session.build);
     const building = p99(await latenciesDuring(build, session));
 
@@ -127,7 +128,7 @@ function scale(home: string): Promise<boolean> {
     for (const query of queries)
       scans.push(await timeMs(() => Promise.resolve(linearScan(sections, query))));
 
-    const [warm, scan, peak] = [median(searches), median(scans), memoryBytes(pid, 'VmHWM')];
+    const [warm, scan, peak] = [median(searches), median(scans), peakMemoryMb(pid) * 1e6];
     const mb = (bytes: number): string => `${Math.round(bytes / 1e6)} MB`;
     console.log(
       `${mb(text.length)}, ${sections.length} sections; first search ${((await build) / 1000).toFixed(1)} s`,

@@ -5,11 +5,12 @@ import { type Box, startBox } from '../../test/support/box';
 import { type Route, startDocsSite } from '../../test/support/docs-site';
 import type { Options } from '../support/benchmark';
 import { McpClient } from '../support/mcp-client';
+import { peakMemoryMb } from '../support/process-tree';
 import { Rounds } from '../support/rounds';
 import type { Comparison } from '../support/targets';
 import { timeMs } from '../support/timing';
 import { generateCorpus } from './corpus';
-import { firstSearch, memoryBytes } from './support';
+import { firstSearch } from './support';
 
 const SITES = 20;
 const SITE_BYTES = 10_000_000;
@@ -118,7 +119,7 @@ export function manySites({
   return withIndexedSites(scratch, async (sites) => {
     const { box, queries, unindexedMs, connect } = sites;
     const searches = [await inTurn(sites, 'full', rounds), await inTurn(sites, 'index', rounds)];
-    const peak = memoryBytes(box.pid, 'VmHWM') / 1e6;
+    const peak = peakMemoryMb(box.pid);
 
     const restarted = [];
     for (const [site, query] of queries.full.slice(0, Math.min(rounds, 3)).entries()) {

@@ -1,13 +1,7 @@
-import { readFileSync } from 'node:fs';
 import type { Client } from '@modelcontextprotocol/client';
 import { textOf } from '../../test/support/box';
 
 const BUILD_TIMEOUT_MS = 1_800_000;
-
-export function memoryBytes(pid: number, field: 'VmRSS' | 'VmHWM'): number {
-  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
-  return Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)?.[1]) * 1024;
-}
 
 /** Through the SDK, since the benchmarks' own client gives up before a slow build ends. */
 export async function firstSearch(client: Client, source: string): Promise<void> {

@@ -25,6 +25,12 @@ export function memoryMb(pid: number, kind: 'Rss' | 'Pss'): number {
   return (Number(new RegExp(`^${kind}: +(\\d+)`, 'm').exec(rollup)?.[1]) * 1024) / 1e6;
 }
 
+/** The most resident memory that the process has had. */
+export function peakMemoryMb(pid: number): number {
+  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
+  return (Number(/^VmHWM:\s+(\d+)/m.exec(status)?.[1]) * 1024) / 1e6;
+}
+
 function tree(root: number, all: ProcessStat[]): ProcessStat[] {
   const children = all.filter(({ parent }) => parent === root);
   return [

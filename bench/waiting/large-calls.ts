@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { Agent, type IncomingMessage, request } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -9,6 +8,7 @@ import type { Options } from '../support/benchmark';
 import { ADD_TOOL, type Box, startBox } from '../support/box';
 import { checkedCall, withClients } from '../support/load';
 import type { Endpoint } from '../support/mcp-client';
+import { peakMemoryMb } from '../support/process-tree';
 import { type Comparison, measuredOnce } from '../support/targets';
 import { timeMs } from '../support/timing';
 
@@ -64,11 +64,6 @@ function quickCallsMs(endpoint: Endpoint, work: () => Promise<unknown>): Promise
   });
 }
 
-function peakMb(pid: number): number {
-  const [, kib] = /^VmHWM:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8')) ?? [];
-  return (Number(kib) * 1024) / 1e6;
-}
-
 async function flood(home: string, { what, keys, value }: Flood): Promise<Comparison[]> {
   const box = await startBox(home);
   await box.upload('slow', SLOW_TOOL);
@@ -85,7 +80,7 @@ async function flood(home: string, { what, keys, value }: Flood): Promise<Compar
     ran = await Promise.all(inTurn.map((sender) => callSlowTool(sender, agent, body)));
   });
   agent.destroy();
-  const peak = peakMb(box.pid);
+  const peak = peakMemoryMb(box.pid);
   await box.stop();
   return [
     {
