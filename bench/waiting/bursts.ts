@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { startPostgres } from '../../test/support/postgres';
 import type { Options } from '../support/benchmark';
-import { endWorkers, startBox } from '../support/box';
+import { type Box, endWorkers, startBox } from '../support/box';
 import { burstMs } from '../support/load';
 import type { Endpoint } from '../support/mcp-client';
 import type { Peer } from '../support/peers';
@@ -58,12 +58,14 @@ function onPeers(rounds: Rounds, direct: Direct, tool: string, count: number): S
   );
 }
 
+type Naps = Record<'warm' | 'hosted' | 'cold', Series> & { theirs: Series[] };
+
 export async function measureNaps(
   peers: readonly Peer[],
   { rounds: count, scratch }: Options,
 ): Promise<Comparison[]> {
   const direct = await startPeers(peers, 'naps', scratch);
-  const boxWith = async (name: string, code: string) => {
+  const boxWith = async (name: string, code: string): Promise<Box> => {
     const box = await startBox(join(scratch, name));
     await box.upload('naps', code);
     return box;
@@ -74,7 +76,7 @@ export async function measureNaps(
   const hosted = await boxWith('hosted', fastmcp.withDefaults(codeOf('naps')));
 
   const rounds = new Rounds();
-  const measure = (tool: string) => ({
+  const measure = (tool: string): Naps => ({
     theirs: onPeers(rounds, direct, tool, NAPS),
     warm: rounds.add('', () => burstMs(warm.endpoint(FORM), tool, NAPS)),
     hosted: rounds.add('', () => burstMs(hosted.endpoint(FORM), tool, NAPS)),
@@ -89,12 +91,7 @@ export async function measureNaps(
   await rounds.run(count);
   await stopServers();
 
-  const row = (
-    work: string,
-    ours: Series,
-    { theirs }: typeof sync,
-    atMost?: number,
-  ): Comparison => ({
+  const row = (work: string, ours: Series, { theirs }: Naps, atMost?: number): Comparison => ({
     work,
     unit: 'ms',
     ours,

@@ -38,6 +38,12 @@ async function queriesPerThousandCalls(
   return { label: '', values: [(1000 * queries) / (callsPerSecond * seconds)] };
 }
 
+interface Contender {
+  readonly endpoint: Endpoint;
+  readonly rate: Series;
+  readonly p50: Series;
+}
+
 async function compare(
   postgres: Postgres,
   pooled: (url: string) => string,
@@ -45,9 +51,10 @@ async function compare(
 ): Promise<Comparison[]> {
   const seconds = Math.min(options.seconds, MAX_SECONDS);
   const rounds = new Rounds();
-  const start = async (home: string, label: string, url?: string) => {
+  const start = async (home: string, label: string, url?: string): Promise<Contender> => {
     const endpoint = await serveAdd(join(options.scratch, home), url);
-    const run = (connections: number) => measure(endpoint, { tool: 'add', connections, seconds });
+    const run = (connections: number): ReturnType<typeof measure> =>
+      measure(endpoint, { tool: 'add', connections, seconds });
     return {
       endpoint,
       rate: rounds.add(label, async () => (await run(CONNECTIONS)).callsPerSecond),

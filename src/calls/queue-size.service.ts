@@ -12,7 +12,7 @@ const RETRY_SECONDS = 1;
 /** Keeps the requests of all calls that wait or run within `MCP_BOX_MAX_QUEUE_SIZE`. */
 @Injectable()
 export class QueueSize implements Ledger {
-  /** A quarter of the limit, so that a request of any allowed size fits beside a caller's full share. */
+  /** A third of the limit, so that a request of any allowed size fits beside a caller's full share. */
   readonly maxRequestBytes: number;
   private readonly byOwner = new Map<string, number>();
   private total = 0;
@@ -21,7 +21,7 @@ export class QueueSize implements Ledger {
     private readonly settings: Settings,
     metrics: MetricsService,
   ) {
-    this.maxRequestBytes = Math.floor(settings.limits.queueBytes / 4);
+    this.maxRequestBytes = Math.floor(settings.limits.queueBytes / 3);
     metrics.gauge(
       'queue_bytes',
       'Size of the requests held for calls that wait or run.',

@@ -125,6 +125,13 @@ describe('sync calls', () => {
     expect(distinct(processes.map(importOf))).toBe(3);
   });
 
+  it('return to the first worker after a burst', async () => {
+    const { run } = await newCaller(box);
+    const first = await run('job');
+    await meet(run, 'job', 4);
+    expect(await run('job')).toBe(first);
+  });
+
   it('draw different random numbers in each fork', async () => {
     await box.mustAdd('dice', runner('dice', 'import random; own = random.Random()'));
     const { run } = await newCaller(box);

@@ -16,8 +16,8 @@ interface Opened {
 }
 
 const QUERIES = {
-  summary: ({ entries }: Opened, _: undefined) => entries.summary(),
-  markdown: ({ entries }: Opened, _: undefined) => entries.markdown(),
+  summary: ({ entries }: Opened) => entries.summary(),
+  markdown: ({ entries }: Opened) => entries.markdown(),
   searchEntries: ({ entries }: Opened, { query, maxHits }: { query: string; maxHits: number }) =>
     entries.search(query, maxHits),
   searchFullText: ({ fullText }: Opened, query: FullTextQuery) => fullText.search(query),

@@ -16,6 +16,7 @@ export interface PooledWorker {
   readonly worker: Worker;
   readonly group: WorkerGroup;
   readonly slot: Slot;
+  readonly isFork: boolean;
   /** Forks have one between them. */
   readonly memory: SandboxMemory;
   /** The mode of the calls that it has. */
@@ -126,7 +127,10 @@ export class WorkerGroup {
 
   /** A worker that can take the call now. */
   workerFor(lane: Lane, call: CallKind): PooledWorker | undefined {
-    const idle = this.idle.findLast((pooled) => pooled.worker.usable && mayServe(pooled, lane));
+    const fits = (pooled: PooledWorker): boolean => pooled.worker.usable && mayServe(pooled, lane);
+    // After a burst, calls return to the first worker and its state, and the forks can end.
+    const idle =
+      this.idle.findLast((each) => !each.isFork && fits(each)) ?? this.idle.findLast(fits);
     if (this.parent.modeOf(call) !== 'concurrent') return idle;
     const [leastBusy] = this.concurrent
       .filter((pooled) => this.hasRoom(pooled) && mayServe(pooled, lane))

@@ -22,6 +22,7 @@ export interface Launched<Guest = GuestProcess> {
   readonly worker: Worker;
   readonly guest: Guest;
   readonly memory: SandboxMemory;
+  readonly isFork?: boolean;
 }
 
 interface ForkServer {
@@ -143,7 +144,7 @@ export class WorkerLauncher {
         memory.isStale = true;
         leave();
       });
-      return { worker, guest, memory };
+      return { worker, guest, memory, isFork: true };
     } catch (error) {
       stopAsking();
       leave();

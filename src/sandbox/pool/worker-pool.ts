@@ -106,8 +106,8 @@ export class WorkerPool implements ScaledPool {
     const launched = this.launcher.launch(group);
     group.starting++;
     launched.then(
-      ({ worker, memory }) => {
-        const pooled = { worker, group, slot, memory, since: 0, given: 0, unfinished: 0 };
+      ({ worker, memory, isFork = false }) => {
+        const pooled = { worker, group, slot, isFork, memory, since: 0, given: 0, unfinished: 0 };
         group.grewAt = performance.now();
         if (group.size === group.starting--) group.readyAt = group.grewAt;
         group.workers.add(pooled);

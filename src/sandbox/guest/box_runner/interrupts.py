@@ -8,7 +8,7 @@ from box_runner.running_calls import current_call
 
 
 class Interrupted(BaseException):
-    """Like KeyboardInterrupt, it passes `except Exception`. Unlike it, it leaves the loop running."""
+    """It passes `except Exception`, but unlike KeyboardInterrupt it leaves the loop running."""
 
 
 def allow_interrupts(channel: Channel, filename: str) -> None:
