@@ -1,6 +1,6 @@
 import { verdicts } from './report';
 
-const run = { bare: [10], stdio: [11], http: [13], peer: [39] };
+const run = { stdio: [11], http: [13], peer: [39] };
 const listing = {
   one: [1000],
   fleet: [3499],
@@ -11,8 +11,8 @@ const listing = {
 
 it.each([
   ['figures at their limits', {}, {}, []],
-  ['the slower transport, HTTP', { http: [13.1], peer: [90] }, {}, ['1.31x bare ssh']],
-  ['the slower transport, stdio', { stdio: [14], peer: [90] }, {}, ['1.40x bare ssh']],
+  ['the slower transport, HTTP', { http: [13.5] }, {}, ['0.35x ssh-mcp']],
+  ['the slower transport, stdio', { stdio: [14] }, {}, ['0.36x ssh-mcp']],
   ['a faster peer', { peer: [26] }, {}, ['0.50x ssh-mcp']],
   ['one slow round', { stdio: [11, 11, 500] }, {}, []],
   ['a listing that uses its whole budget', {}, { fleet: [3500] }, ['Under 3500 ms']],

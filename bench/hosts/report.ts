@@ -1,10 +1,9 @@
 import { median } from '../support/statistics';
 
 export const FLEET_SIZE = 200;
-export const MAX_RUN_TO_BARE = 1.3;
 
 /** Milliseconds, one figure from each round. */
-export type RunTimes = Record<'bare' | 'stdio' | 'http' | 'peer', number[]>;
+export type RunTimes = Record<'stdio' | 'http' | 'peer', number[]>;
 export interface Listing extends Record<'one' | 'fleet' | 'cached' | 'sshG', number[]> {
   cacheStartedProcess: boolean;
 }
@@ -17,7 +16,6 @@ export interface Verdict {
 /** A Markdown table of medians, each with the range of its rounds. */
 export function table(run: RunTimes, listing: Listing): string {
   const rows = Object.entries({
-    'echo hi: bare ssh': run.bare,
     'echo hi: MCP Box, stdio': run.stdio,
     'echo hi: MCP Box, HTTP': run.http,
     'echo hi: ssh-mcp': run.peer,
@@ -36,16 +34,11 @@ export function table(run: RunTimes, listing: Listing): string {
 
 export function verdicts(run: RunTimes, listing: Listing): Verdict[] {
   const box = Math.max(median(run.stdio), median(run.http));
-  const toBare = box / median(run.bare);
   const toPeer = box / median(run.peer);
   const fleet = median(listing.fleet);
   const budget = 3 * median(listing.one) + median(listing.sshG);
   const started = listing.cacheStartedProcess;
   return [
-    verdict(
-      `run: ${toBare.toFixed(2)}x bare ssh. At most ${MAX_RUN_TO_BARE}x`,
-      toBare <= MAX_RUN_TO_BARE,
-    ),
     verdict(`run: ${toPeer.toFixed(2)}x ssh-mcp. At most a third`, toPeer <= 1 / 3),
     verdict(`list_hosts: ${fleet.toFixed(0)} ms. Under ${budget.toFixed(0)} ms`, fleet < budget),
     verdict('list_hosts from the cache starts no process', !started),

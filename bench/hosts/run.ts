@@ -10,7 +10,7 @@ import type { Options } from '../support/benchmark';
 import { median } from '../support/statistics';
 import { best, type Comparison } from '../support/targets';
 import { timeMs } from '../support/timing';
-import { MAX_RUN_TO_BARE, type RunTimes } from './report';
+import type { RunTimes } from './report';
 import { connectSshMcp } from './ssh-mcp';
 import { withBox } from './with-box';
 
@@ -18,6 +18,7 @@ import { withBox } from './with-box';
 const HOST = 'direct';
 const COMMAND = 'echo hi';
 const WARM_UP_CALLS = 20;
+const MAX_RUN_TO_BARE = 1.3;
 
 /** Runs the command once, and resolves to what it printed. */
 type Runner = () => Promise<string>;
@@ -34,7 +35,10 @@ export async function compareWarmRun(options: Options): Promise<Comparison[]> {
   }
   const hosts = await startHosts();
   const { bare, stdio, http } = await withBox(hosts, options.scratch, async (box) =>
-    race(await sshRunners(hosts, box, options.scratch), options),
+    race(
+      { bare: bareSsh(hosts, join(options.scratch, 'master')), ...(await boxRunners(box)) },
+      options,
+    ),
   ).finally(hosts.stop);
   const transports = [
     { label: 'over stdio', values: stdio },
@@ -54,20 +58,14 @@ export async function compareWarmRun(options: Options): Promise<Comparison[]> {
 export async function measureRun(hosts: Hosts, box: Box, options: Options): Promise<RunTimes> {
   const peer = await connectSshMcp(hosts, HOST, options.scratch);
   try {
-    const runners = await sshRunners(hosts, box, options.scratch);
-    return await race({ ...runners, peer: peerRun(peer) }, options);
+    return await race({ ...(await boxRunners(box)), peer: peerRun(peer) }, options);
   } finally {
     await peer.close();
   }
 }
 
-async function sshRunners(
-  hosts: Hosts,
-  box: Box,
-  scratch: string,
-): Promise<Record<'bare' | 'stdio' | 'http', Runner>> {
+async function boxRunners(box: Box): Promise<Record<'stdio' | 'http', Runner>> {
   return {
-    bare: bareSsh(hosts, join(scratch, 'master')),
     stdio: boxRun(await box.connect('stdio')),
     http: boxRun(await box.connect('http-session', { key: box.adminKey })),
   };
