@@ -167,11 +167,19 @@ export class ConcurrentRequests implements RequestTracker {
 
   /** Returns whether there were any. */
   private requeueUnstarted(now: number): boolean {
+    if (this.mayHaveLostMessages) return false;
     const late = [...this.open.values()].filter(
       ({ state, startBy = Infinity }) => state === 'unstarted' && startBy < now,
     );
     for (const open of late) this.giveUp(open, 'requeued', new NotStartedError());
     return late.length > 0;
+  }
+
+  /** A write to a guest that has crashed destroys the channel, with all that was still unread. */
+  private get mayHaveLostMessages(): boolean {
+    const { channel } = this.worker.guest;
+    const error: NodeJS.ErrnoException | null = channel.errored;
+    return error !== null && (error.syscall !== 'read' || channel.readableLength > 0);
   }
 
   /** The guest answers a cancelled call once its work has ended. */
