@@ -88,6 +88,19 @@ describe('async calls', () => {
     expect(await run('job_async')).toBe(next);
   });
 
+  it('are told how their worker crashed, and none runs twice', async () => {
+    const { run } = await newCaller(box);
+    const gate = unique();
+    const code = (n: number) =>
+      `open("${gate}", "a").write("${n} "); ${n % 5 === 4 ? 'os._exit(3)' : 'await asyncio.sleep(0.2)'}`;
+    const outcomes = await Promise.all(times(40, (n) => run('job_async', code(n))));
+    for (const outcome of outcomes.filter((each) => !PROCESS.test(each))) {
+      expect(outcome).toMatch(/exited with status 3/);
+    }
+    const ran = (await run('job', `result = open("${gate}").read().strip()`)).split(' ');
+    expect(distinct(ran)).toBe(ran.length);
+  });
+
   it('time out one by one', async () => {
     await box.mustAdd('timed', runner('timed'));
     await box.setPolicy('timed', { timeout: 2 });

@@ -125,7 +125,9 @@ export class WorkerPool implements ScaledPool {
     this.wake(pooled);
     removeItem(pooled.group.concurrent, pooled);
     this.capacity.markEnding(pooled.slot);
-    pooled.worker.stop('The worker was let go.');
+    // One that has crashed ends by itself, and can then tell its calls how.
+    if (pooled.worker.usable || pooled.unfinished === 0)
+      pooled.worker.stop('The worker was let go.');
   }
 
   private groupFor(program: Program, { callerId, owner, depth }: WorkerRequest): WorkerGroup {
