@@ -128,6 +128,16 @@ describe('a small pool of memory', () => {
     expect(await one.run('job')).not.toBe(workers[0]);
   });
 
+  it('refuses a waiting call in time though its worker keeps being replaced', async () => {
+    await box.mustAdd('crash', runner('crash'));
+    await box.setPolicy('crash', { workers: 1 });
+    const { run } = await newCaller(box);
+    const outcomes = await Promise.all(
+      times(8, () => run('crash', 'time.sleep(0.4); os._exit(1)')),
+    );
+    expect(outcomes).toContainEqual(expect.stringContaining('MCP_BOX_QUEUE_TIMEOUT'));
+  });
+
   it("does not count a first worker's import as waiting", async () => {
     await box.mustAdd('slow', runner('slow', 'time.sleep(1.5)'));
     expect(await (await newCaller(box)).run('slow')).toMatch(PROCESS);

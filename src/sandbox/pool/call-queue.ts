@@ -44,11 +44,13 @@ export class CallQueue {
           if (--group.waiting === 0) this.groups.delete(group);
           settle(value);
         };
+      const since = performance.now();
       const waiter: Waiter = {
         tool: call.tool,
         alone: call.alone,
         lane,
-        since: performance.now(),
+        since,
+        timedFrom: group.size > group.starting ? since : undefined,
         resolve: dequeueAnd(resolve),
         reject: dequeueAnd(reject),
       };
@@ -61,16 +63,17 @@ export class CallQueue {
     });
   }
 
-  /** Installing and importing have time limits of their own, so that wait does not count. */
+  /** Installing and importing have time limits of their own, so a call's first such wait is free. */
   refuseOverdue(): void {
     const { limits } = this.settings;
     const cutOff = performance.now() - limits.queueSeconds * 1000;
     for (const group of this.groups) {
       const isLoading = group.starting > 0 && group.starting === group.size;
-      if (isLoading || group.readyAt > cutOff || group.waitingSince > cutOff) continue;
+      if (group.waitingSince > cutOff) continue;
       const reason = `the call waited too long for a worker (${quoteLimit(limits, 'queueSeconds')})`;
       for (const waiter of group.waiters) {
-        if (waiter.since <= cutOff) waiter.reject(busy(group, `${reason}, and has not run`));
+        const from = waiter.timedFrom ?? (isLoading ? Infinity : waiter.since);
+        if (from <= cutOff) waiter.reject(busy(group, `${reason}, and has not run`));
       }
     }
   }

@@ -43,6 +43,8 @@ export interface Lane {
 export interface Waiter extends CallKind {
   readonly lane: Lane;
   readonly since: number;
+  /** When it first had a loaded worker to wait for. */
+  timedFrom?: number;
   /** Either one also takes the call off the queue. */
   resolve(lease: Lease): void;
   reject(error: unknown): void;
@@ -67,9 +69,8 @@ export class WorkerGroup {
   /** Workers whose processes may exist, from their start until they are gone. */
   slots = 0;
   callsSinceRequeue = 0;
-  /** When the latest worker was ready, and when the group last went from none to one. */
+  /** When the latest worker was ready. */
   grewAt = 0;
-  readyAt = 0;
   /** No worker is started before this time, after one has failed to. */
   retryAt = 0;
   lastCallEnded = 0;

@@ -109,7 +109,9 @@ export class WorkerPool implements ScaledPool {
       ({ worker, memory, isFork = false }) => {
         const pooled = { worker, group, slot, isFork, memory, since: 0, given: 0, unfinished: 0 };
         group.grewAt = performance.now();
-        if (group.size === group.starting--) group.readyAt = group.grewAt;
+        if (group.size === group.starting--) {
+          for (const waiter of group.waiters) waiter.timedFrom ??= group.grewAt;
+        }
         group.workers.add(pooled);
         worker.onChange = () => this.update(pooled);
         void worker.ended.then(() => this.onEnded(pooled));
