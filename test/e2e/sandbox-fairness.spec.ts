@@ -67,6 +67,21 @@ describe('a flood', () => {
     expect(outcomes.filter((outcome) => busy.test(outcome))).toHaveLength(1);
     expect(outcomes.filter((outcome) => PROCESS.test(outcome))).toHaveLength(11);
   });
+
+  it('does not get the room that is kept for others by calling a second upload', async () => {
+    await box.setPolicy('job', {});
+    await box.mustAdd('second', runner('second'));
+    await expectMetric('workers', 0);
+    const [flooder, other, gate] = [await newCaller(box), await newCaller(box), unique()];
+    const flood = [];
+    while (flood.length < 7) flood.push((await flooder.begin('job', `wait("${gate}")`)).outcome);
+    const controller = new AbortController();
+    flooder.run('second', 'time.sleep(600)', { signal: controller.signal }).catch(() => undefined);
+    await expectMetric('calls_running', 8);
+    expect(await other.run('job', `arrive("${gate}")`)).toMatch(PROCESS);
+    for (const outcome of await Promise.all(flood)) expect(outcome).toMatch(PROCESS);
+    controller.abort();
+  });
 });
 
 describe('a pool of one worker', () => {

@@ -7,6 +7,7 @@ import { PoolMemory } from './pool-memory';
 /** What the capacity needs to know of a group of workers. */
 export interface SlotHolder {
   readonly owner: string;
+  readonly isShared: boolean;
   readonly depth: number;
   readonly parent: { readonly limits: { perUpload: number; keptPerUpload: number } };
   slots: number;
@@ -60,10 +61,14 @@ export class Capacity {
     return this.perOwner.get(owner) ?? 0;
   }
 
-  /** `isFirst` lets it use what is kept for callers that have no worker. */
-  shortage({ parent }: SlotHolder, bytes: number, isFirst: boolean): Shortage | undefined {
+  /** `isFirst` lets it use the part that is kept from floods, unless its owner has most workers. */
+  shortage(group: SlotHolder, bytes: number, isFirst: boolean): Shortage | undefined {
+    const { parent, owner } = group;
+    // Shared workers have one owner, though they serve many callers.
+    const isFlooding = !group.isShared && this.workersOf(owner) > Math.max(1, this.counted / 2);
+    const mayUseKept = isFirst && !isFlooding;
     const usable = (limit: number, kept = keptForOthers(limit)): number =>
-      isFirst ? limit : limit - kept;
+      mayUseKept ? limit : limit - kept;
     const { perUpload, keptPerUpload } = parent.limits;
     if ((this.perProgram.get(parent) ?? 0) >= usable(perUpload, keptPerUpload)) return 'upload';
     if (this.counted >= usable(this.maxWorkers)) return 'pool';

@@ -88,6 +88,10 @@ export class WorkerGroup {
     readonly depth: number,
   ) {}
 
+  get isShared(): boolean {
+    return this.parent.program.policy.isolation === 'shared';
+  }
+
   /** Without the workers that are finishing their last calls. */
   get size(): number {
     const draining = this.concurrent.filter(({ worker }) => worker.isDraining).length;
