@@ -143,6 +143,18 @@ describe('a small pool of memory', () => {
     expect(await one.run('job')).not.toBe(workers[0]);
   });
 
+  it('serves another caller while running calls have outgrown it', async () => {
+    await box.setPolicy('job', { timeout: 59 });
+    await expectMetric('workers', 0);
+    const [hog, other] = [await newCaller(box), await newCaller(box)];
+    const running = await hog.begin('job', 'held = b"x" * (200 << 20); time.sleep(600)');
+    await eventually(async () =>
+      expect(await metric(box, 'workers_memory_bytes')).toBeGreaterThan(200 << 20),
+    );
+    expect(await other.run('job')).toMatch(PROCESS);
+    running.cancel();
+  });
+
   it('refuses a waiting call in time though its worker keeps being replaced', async () => {
     await box.mustAdd('crash', runner('crash'));
     await box.setPolicy('crash', { workers: 1 });

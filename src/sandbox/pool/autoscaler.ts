@@ -88,7 +88,9 @@ export class Autoscaler {
   trimMemory(): void {
     if (!this.capacity.isOverMemory) return;
     const idle = [...this.pool.idle];
-    const evicted = idle.find(({ group }) => group.size > 1) ?? idle[0];
+    const evicted =
+      idle.find(({ group }) => group.size > 1) ??
+      idle.find(({ group }) => !this.capacity.isCrowdedOut(group.owner));
     if (evicted) this.pool.remove(evicted);
   }
 

@@ -74,7 +74,18 @@ export class Capacity {
     if (this.counted >= usable(this.maxWorkers)) return 'pool';
     const { memory } = this;
     const fits = memory.bytes + memory.reservedBytes + bytes <= usable(memory.limit);
-    return fits || this.counted === 0 ? undefined : 'pool';
+    if (fits || this.counted === 0) return undefined;
+    return mayUseKept && this.isCrowdedOut(owner) ? undefined : 'pool';
+  }
+
+  /**
+   * Running calls can grow into the part that is kept from them, and are never ended for it. So the
+   * other callers have that part whatever the largest one's calls use.
+   */
+  isCrowdedOut(owner: string): boolean {
+    const { memory } = this;
+    const others = memory.bytes + memory.reservedBytes - memory.largestAtWork(owner);
+    return others < keptForOthers(memory.limit);
   }
 
   hasNestedSlot({ depth }: SlotHolder): boolean {

@@ -24,6 +24,7 @@ export class SandboxMemory {
 
   constructor(
     private readonly guest: GuestProcess,
+    readonly owner: string,
     public bytes: number,
   ) {}
 
@@ -64,9 +65,18 @@ export class PoolMemory {
     return bytes;
   }
 
+  /** The most that any other owner has in sandboxes with calls under way. */
+  largestAtWork(except: string): number {
+    const byOwner = new Map<string, number>();
+    for (const { owner, calls, bytes } of this.sandboxes) {
+      if (calls > 0 && owner !== except) byOwner.set(owner, (byOwner.get(owner) ?? 0) + bytes);
+    }
+    return Math.max(0, ...byOwner.values());
+  }
+
   /** Counts the guest's sandbox until it has ended. */
-  add(guest: GuestProcess, estimate: number): SandboxMemory {
-    const sandbox = new SandboxMemory(guest, estimate);
+  add(guest: GuestProcess, owner: string, estimate: number): SandboxMemory {
+    const sandbox = new SandboxMemory(guest, owner, estimate);
     this.sandboxes.add(sandbox);
     this.timer ??= setInterval(() => void this.measureDue(), BUSY_INTERVAL_MS).unref();
     void guest.ended.then(() => {

@@ -186,7 +186,7 @@ export class WorkerLauncher {
       if (this.closed) throw new NoWorkerError(STOPPING);
       const loaded = await worker.load({ ...entrypoint, params: { ...entrypoint.params, forks } });
       if (forks) this.noteObstacle(parent, loaded.obstacleToForks);
-      const memory = this.memory.add(guest, this.bytesOfImport(group));
+      const memory = this.memory.add(guest, group.owner, this.bytesOfImport(group));
       if (parent.loadedBytes === undefined && (await memory.measure())) {
         parent.loadedBytes = memory.bytes;
       }
