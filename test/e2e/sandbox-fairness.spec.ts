@@ -40,6 +40,29 @@ describe('with default settings', () => {
     expect(await two.run('common_async', 'state["e"].set()')).toBe(await waiting.outcome);
     expect(await two.run('common')).toBe(await one.run('common'));
   });
+
+  it("one key cannot fill a shared FastMCP file's worker", async () => {
+    await box.mustAdd(
+      'crowd',
+      `import asyncio
+from fastmcp import FastMCP
+mcp = FastMCP("crowd")
+released = asyncio.Event()
+
+@mcp.tool
+async def crowd(code: str) -> str:
+    await released.wait() if code else released.set()
+    return "done"
+`,
+    );
+    await box.setPolicy('crowd', { isolation: 'shared' });
+    const [flooder, other] = [await newCaller(box), await newCaller(box)];
+    const flood = times(260, () => flooder.run('crowd', 'wait'));
+    await expectMetric('calls_running', 260);
+    await expectMetric('queue_depth', 4);
+    expect(await other.run('crowd')).toBe('done');
+    expect(await Promise.all(flood)).toEqual(times(260, () => 'done'));
+  });
 });
 
 describe('a flood', () => {

@@ -9,6 +9,8 @@ import { nextTypicalCallMs, workersToStart } from './scaling';
 export const CORES = availableParallelism();
 /** Calls that are sent to an event loop before it says that it has started them. */
 const UNSTARTED_CALLS = 8;
+/** Places on a full event loop that only callers with no call under way may take. */
+const KEPT_CALLS = 32;
 /** Callers without a call are forgotten only past this many, since most come back at once. */
 const KEPT_LANES = 32;
 
@@ -211,7 +213,7 @@ export class WorkerGroup {
   private hasRoom({ mode, unfinished, worker, isHeldBack }: PooledWorker): boolean {
     if (mode !== 'concurrent' || isHeldBack || !worker.accepting) return false;
     const unstarted = this.parent.asyncTools ? unfinished - worker.concurrentCalls : 0;
-    return unfinished < this.parent.limits.callsAtOnce && unstarted < UNSTARTED_CALLS;
+    return unfinished < this.parent.limits.callsAtOnce + KEPT_CALLS && unstarted < UNSTARTED_CALLS;
   }
 
   /** The caller with the fewest calls under way goes first, then the one served longest ago. */
@@ -229,6 +231,7 @@ export class WorkerGroup {
   }
 }
 
-function mayServe({ slot }: PooledWorker, lane: Lane): boolean {
-  return slot.kind !== 'first call' || lane.running === 0;
+function mayServe({ slot, group, mode, unfinished }: PooledWorker, lane: Lane): boolean {
+  const isFull = mode === 'concurrent' && unfinished >= group.parent.limits.callsAtOnce;
+  return (slot.kind !== 'first call' && !isFull) || lane.running === 0;
 }
