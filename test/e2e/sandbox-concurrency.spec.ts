@@ -118,6 +118,32 @@ describe('async calls', () => {
     expect(await run('blocker', 'result = count("block")')).toBe('6');
   });
 
+  // Calls that have started on one loop cannot move, so these must be known to block beforehand.
+  it.each([
+    ['a method', 'class Api:\n  def get(self, code): wait(code, 4)\napi = Api()', 'api.get(code)'],
+    ['a local import', '', 'import time as t\n    while count(code) < 4: t.sleep(0.05)'],
+    [
+      'a library',
+      'library = {"__name__": "library", "wait": wait}\n' +
+        'exec("def get(code): wait(code, 4)", library)\nget = library["get"]',
+      'get(code)',
+    ],
+  ])('get a worker each when they await, and then block through %s', async (_, helper, block) => {
+    const name = unique();
+    const tool = `@mcp.tool
+async def ${name}_late(code: str) -> int:
+    await asyncio.sleep(0.2)
+    arrive(code)
+    ${block}
+    return os.getpid()
+`;
+    await box.mustAdd(name, [runner(name), helper, tool].join('\n'));
+    await box.setPolicy(name, { timeout: 20 });
+    const { run } = await newCaller(box);
+    const outcomes = await Promise.all(times(4, () => run(`${name}_late`, 'gate')));
+    expect(outcomes).toEqual(times(4, () => expect.stringMatching(/^\d+$/)));
+  });
+
   it('run one at a time under a policy of one worker', async () => {
     await box.mustAdd('single', runner('single'));
     await box.setPolicy('single', { workers: 1 });
