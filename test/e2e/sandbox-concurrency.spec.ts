@@ -144,6 +144,27 @@ async def ${name}_late(code: str) -> int:
     expect(outcomes).toEqual(times(4, () => expect.stringMatching(/^\d+$/)));
   });
 
+  it.each([
+    ['imports a module', 'import colorsys'],
+    ['fails early', 'raise ValueError'],
+  ])('still count as blocking after a call that %s', async (_, first) => {
+    const name = unique();
+    const tool = `@mcp.tool
+async def ${name}_late(code: str) -> int:
+    await asyncio.sleep(0.2)
+    exec(code)
+    time.sleep(0)
+    return os.getpid()
+`;
+    await box.mustAdd(name, runner(name) + tool);
+    await box.setPolicy(name, { timeout: 20 });
+    const { run } = await newCaller(box);
+    await run(`${name}_late`, first);
+    expect(await meet(run, `${name}_late`, 4)).toEqual(
+      times(4, () => expect.stringMatching(/^\d+$/)),
+    );
+  });
+
   it('run one at a time under a policy of one worker', async () => {
     await box.mustAdd('single', runner('single'));
     await box.setPolicy('single', { workers: 1 });

@@ -122,7 +122,9 @@ export class ConcurrentRequests implements RequestTracker {
     if (stopReason !== undefined) {
       request.reject(new GuestError(stopReason));
     } else if (answer.kind === 'result') {
-      if (request.call) asyncTools?.observe(request.call.label, answer.blockedMs ?? 0);
+      const { blockedMs } = answer;
+      if (request.call && blockedMs !== undefined)
+        asyncTools?.observe(request.call.label, blockedMs);
       request.resolve(answer.result);
     } else if (answer.data === UNDELIVERED || (asyncTools && answer.code === NOT_STARTED)) {
       request.reject(new NotStartedError());

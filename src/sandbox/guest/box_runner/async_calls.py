@@ -19,6 +19,7 @@ from box_runner.running_calls import Call, RunningCalls, current_call
 from box_runner.server import Server
 
 POLL_SECONDS = 0.01
+CLEARLY_BLOCKED_SECONDS = 0.01
 
 
 class AsyncCalls:
@@ -118,12 +119,16 @@ class AsyncCalls:
         if self._channel.in_forked_child:
             # Going on would change the parent's loop too, as they share its selector.
             os._exit(0)
-        blocked_ms = 1000 * (call.blocked_seconds + self._timer.seconds_of_this_step())
+        self._timer.charge(call)
+        reply = {"jsonrpc": "2.0", "id": call.id}
+        # A call that failed early, or had a step left out, does not show that its tool is quick.
+        is_partial = call.has_imported or result.get("isError")
+        if not is_partial or call.blocked_seconds > CLEARLY_BLOCKED_SECONDS:
+            reply["blockedMs"] = 1000 * call.blocked_seconds
         # The host replaces a worker in which a cancelled call does not end.
         while call.cancelled and (call.has_threads or _has_child_process()):
             with suppress(asyncio.CancelledError):
                 await asyncio.sleep(POLL_SECONDS)
-        reply = {"jsonrpc": "2.0", "id": call.id, "blockedMs": blocked_ms}
         line = encode_json({**reply, "result": result})
         limit = self._server.result_limit
         # The host could not tell whose answer it was, and would have to end every call.
@@ -147,17 +152,20 @@ class StepTimer:
             self._began, self._modules = monotonic(), len(sys.modules)
             original(handle)
             if call := handle._context.get(current_call):
-                call.blocked_seconds += self.seconds_of_this_step()
+                self.charge(call)
                 # An unfinished line gets its tag as it is written.
                 handle._context.run(flush_log)
 
         setattr(asyncio.Handle, "_run", run)  # noqa: B010 - mypy refuses the assignment.
 
-    def seconds_of_this_step(self) -> float:
-        # An import is slow only once.
-        if self._began is None or len(sys.modules) != self._modules:
-            return 0
-        return monotonic() - self._began
+    def charge(self, call: Call) -> None:
+        """Adds the present step to the call's time, unless it imports, which is slow only once."""
+        if self._began is None:
+            return
+        if len(sys.modules) == self._modules:
+            call.blocked_seconds += monotonic() - self._began
+        else:
+            call.has_imported = True
 
 
 def _has_child_process() -> bool:

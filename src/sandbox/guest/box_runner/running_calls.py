@@ -18,6 +18,7 @@ class Call:
     # A task or a cancel scope, once the call has begun.
     scope: Any = None
     blocked_seconds: float = 0
+    has_imported: bool = False
     # The threads of pools that are doing its work at this moment.
     pool_threads: set[int] = field(default_factory=set)
 
