@@ -206,6 +206,13 @@ describe('sync calls', () => {
     expect(box.output()).toContain('"opener" has an import that leaves an open file');
   });
 
+  it('get a home directory each where the file names it', async () => {
+    await box.mustAdd('homely', runner('homely', 'NOTE = os.path.expanduser("~/note")'));
+    const { run } = await newCaller(box);
+    const outcomes = await meet(run, 'homely', 4, 'open(NOTE, "x").close()');
+    expect(outcomes).toEqual(times(4, () => expect.stringMatching(PROCESS)));
+  });
+
   it.each([
     ['exits', 'os._exit(7)', /exited with status 7/],
     ['uses too much memory', 'held = bytearray(300 << 20)', /MemoryError/],

@@ -12,8 +12,11 @@ from importlib import import_module
 from box_forks.inheritance import CHANNEL, Generators, shared_by_forks
 from box_start.egress import FORKS_ADDRESS
 
-# A file with a fixed name is safe only while each worker has scratch space of its own.
-NAMES_SCRATCH_SPACE = re.compile(r"/tmp\b|/dev/shm\b|\bgettempdir\b")
+# A file with a fixed name is safe only while each worker has scratch space of its own. The home
+# directory is in there too.
+NAMES_SCRATCH_SPACE = re.compile(
+    r"/tmp\b|/dev/shm\b|\b(gettempdir|expanduser|Path\.home|HOME|TMPDIR)\b"
+)
 
 
 def obstacle_to_forks(code: str) -> str | None:
