@@ -165,6 +165,22 @@ async def ${name}_late(code: str) -> int:
     );
   });
 
+  it('never share a worker where they change the whole process', async () => {
+    const tool = `@mcp.tool
+async def capture_async(code: str) -> str:
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        await asyncio.sleep(0.1)
+        print(code, end="")
+    return printed.getvalue()
+`;
+    await box.mustAdd('capture', `import asyncio, contextlib, io\n${tool}`);
+    const { run } = await newCaller(box);
+    await run('capture_async');
+    expect(await Promise.all(times(4, (n) => run('capture_async', `${n}`)))).toEqual(
+      times(4, String),
+    );
+  });
+
   it('run one at a time under a policy of one worker', async () => {
     await box.mustAdd('single', runner('single'));
     await box.setPolicy('single', { workers: 1 });

@@ -50,6 +50,10 @@ def may_block(tool: Callable[..., Any]) -> bool:
     return any(_blocks(*name) or _is_process_wide(*name) for name in _names_used_by(tool))
 
 
+def needs_own_process(tool: Callable[..., Any]) -> bool:
+    return any(_is_process_wide(*name) for name in _names_used_by(tool))
+
+
 def _blocks(module: str, name: str) -> bool:
     package = module.partition(".")[0]
     if package in BLOCKING or package in sys.stdlib_module_names:

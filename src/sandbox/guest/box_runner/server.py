@@ -63,9 +63,9 @@ class Server:
             raise ReportableError(self._describe(error)) from None
         self._tools = {tool.name: tool for tool in tools}
         self.result_limit, self.threads = params["resultLimit"], params["threads"]
-        loaded: Result = {
-            "asyncTools": {tool.name: tool.may_block() for tool in tools if tool.is_async}
-        }
+        # The host runs any other async tool as it does a sync one.
+        sharing = [tool for tool in tools if tool.is_async and not tool.needs_own_process()]
+        loaded: Result = {"asyncTools": {tool.name: tool.may_block() for tool in sharing}}
         if params.get("forks"):
             from box_forks.fork_server import obstacle_to_forks
 
@@ -171,6 +171,11 @@ class Tool:
         from box_runner.blocking import may_block
 
         return may_block(self._function)
+
+    def needs_own_process(self) -> bool:
+        from box_runner.blocking import needs_own_process
+
+        return needs_own_process(self._function)
 
     def begin(self, arguments: dict[str, Any], context: Context) -> Any:
         """Returns what the function does, which may have yet to be awaited."""
