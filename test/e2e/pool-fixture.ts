@@ -50,7 +50,7 @@ export const times = (count: number, call: (index: number) => any) =>
   Array.from({ length: count }, (_, index) => call(index));
 
 export async function newCaller(box: Box, name = unique()) {
-  const { key } = await box.must('POST', '/keys', { name, tools: ['*'] });
+  const { id, key } = await box.must('POST', '/keys', { name, tools: ['*'] });
   const client = await box.connect('http-session', { key });
   const run = async (tool: string, code = '', options = {}) => {
     const result = await client.callTool({ name: tool, arguments: { code } }, options);
@@ -65,7 +65,7 @@ export async function newCaller(box: Box, name = unique()) {
     await eventually(() => expect(box.output()).toContain(`stdout: ${marker}`));
     return { outcome, cancel: () => controller.abort() };
   };
-  return { run, begin };
+  return { id, run, begin };
 }
 
 export async function metric(box: Box, name: string) {

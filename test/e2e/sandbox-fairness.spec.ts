@@ -29,6 +29,15 @@ describe('with default settings', () => {
     expect(await metric(box, 'queue_wait_seconds_count')).toBe(40);
   });
 
+  it("a revoked key's workers end, idle or not", async () => {
+    const before = await metric(box, 'workers');
+    const { id, run, begin } = await newCaller(box);
+    await begin('job_async', 'await asyncio.sleep(600)');
+    await run('job');
+    await box.must('DELETE', `/keys/${id}`);
+    await expectMetric('workers', before);
+  });
+
   it('keys use the same worker where the policy shares it', async () => {
     await box.mustAdd('common', runner('common'));
     await box.setPolicy('common', { isolation: 'shared' });

@@ -1,4 +1,5 @@
 import { Injectable } from '@nestjs/common';
+import { KeysService } from '../../access/keys/keys.service';
 import { removeItem } from '../../common/remove-item';
 import { Settings } from '../../config/settings';
 import { BackendDefinition } from '../backends/sandbox-backend';
@@ -33,6 +34,7 @@ export class WorkerPool implements ScaledPool {
   private readonly programs = new WeakMap<Program, PooledProgram>();
   private readonly groups = new WeakMap<Program, Map<string, WorkerGroup>>();
   private readonly retired = new WeakSet<Program>();
+  private readonly revoked = new Set<string>();
   private readonly autoscaler: Autoscaler;
   private rebalanceScheduled = false;
   private closed = false;
@@ -44,14 +46,21 @@ export class WorkerPool implements ScaledPool {
     private readonly backend: BackendDefinition,
     private readonly settings: Settings,
     memory: PoolMemory,
+    keys: KeysService,
   ) {
     this.autoscaler = new Autoscaler(this, capacity, launcher, backend.measuresMemory);
     memory.onMeasured = () => this.autoscaler.trimMemory();
+    keys.onRevoked((id) => {
+      this.revoked.add(id);
+      for (const pooled of [...this.idle]) if (pooled.group.owner === id) this.remove(pooled);
+    });
   }
 
   /** Rejects with `NoWorkerError`, or with whatever kept a worker from starting. */
   async acquire(program: Program, request: WorkerRequest): Promise<Lease> {
     if (this.closed) throw new NoWorkerError(STOPPING);
+    // A restored backup can bring a key back.
+    if (!request.signal?.aborted) this.revoked.delete(request.owner);
     const group = this.groupFor(program, request);
     const lane = group.laneOf(request.owner);
     const available = group.workerFor(lane, request);
@@ -164,7 +173,8 @@ export class WorkerPool implements ScaledPool {
     if (yields && pooled.mode) return this.remove(pooled);
     group.serveWaiters(pooled);
     if (pooled.unfinished > 0) return;
-    if (this.retired.has(group.parent.program)) return this.remove(pooled);
+    const isUnwanted = this.retired.has(group.parent.program) || this.revoked.has(group.owner);
+    if (isUnwanted) return this.remove(pooled);
     group.idle.push(pooled);
     this.idle.add(pooled);
     pooled.since = performance.now();
