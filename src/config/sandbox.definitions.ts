@@ -1,5 +1,15 @@
+import { attempt } from '../common/attempt';
 import * as parse from './parsers';
 import { optional, type Parser, secret, setting } from './setting';
+
+const proxyUrl: Parser<string> = (value) => {
+  const url = attempt(() => new URL(value.includes('://') ? value : `http://${value}`));
+  const isDecodable = attempt(() => decodeURIComponent(`${url?.username}:${url?.password}`));
+  if (url && /^https?:$/.test(url.protocol) && url.pathname === '/' && isDecodable) return url.href;
+  throw new Error(
+    'expected an http or https URL such as http://proxy:3128, with any password percent-encoded',
+  );
+};
 
 export const sandbox = {
   mode: setting(
@@ -18,6 +28,13 @@ export const sandbox = {
     parse.commaSeparated(parse.hostAndPort),
     '',
     'Private destinations that tools may reach, as comma-separated `host:port`.',
+  ),
+  egressProxy: secret(
+    optional(
+      'MCP_BOX_EGRESS_PROXY',
+      proxyUrl,
+      "A company's HTTP proxy for all that tools connect to on `bwrap`, such as `http://user:password@proxy:3128`. `NO_PROXY` names the exceptions.",
+    ),
   ),
 };
 

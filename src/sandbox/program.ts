@@ -5,6 +5,7 @@ import type { ClientLink } from '../common/client-link';
 import type { SecretMask } from '../common/secret-mask';
 import { type Limits, quoteLimit } from '../config/limit';
 import { formatBytes } from '../config/parsers';
+import type { NetworkFailures } from './egress/network-failures';
 
 /** `public`: public addresses. `none`: nothing. A list: those hosts, such as `*.example.com` or `db:5432`. */
 export type NetworkPolicy = 'public' | 'none' | readonly string[];
@@ -88,6 +89,8 @@ export interface GuestProcess {
    * "The tool's process …", such as "exited with status 3" or "was ended by SIGSEGV".
    */
   readonly ended: Promise<string>;
+  /** Of the guest's whole sandbox, where the server makes its connections. */
+  readonly networkFailures?: NetworkFailures;
   /** Ends the guest and all its processes at once. Safe to repeat. */
   kill(): void;
   /** Makes a guest that is stuck in a cancelled call raise an exception there. */

@@ -1,27 +1,47 @@
+import type { LookupAddress } from 'node:dns';
+import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
-import { connect, type Socket } from 'node:net';
+import { connect, isIP, type Socket } from 'node:net';
 import { Injectable } from '@nestjs/common';
 import * as ipaddr from 'ipaddr.js';
 import {
-  AddressRefusedError,
   canonicalHost,
   isPublicAddress,
   ownAddresses,
   pinnedLookup,
-  resolveChecked,
 } from '../../common/public-address';
 import { definitions } from '../../config/definitions';
 import type { HostAndPort } from '../../config/parsers';
 import { Settings } from '../../config/settings';
 import type { NetworkPolicy } from '../program';
-import { isExact, matches, parseNetworkRule } from './network-rule';
+import { isExact, isLoopback, matches, matchesHost, parseNetworkRule } from './network-rule';
 import { formatTarget, ProxyError } from './proxy-request';
+import { UpstreamProxy } from './upstream-proxy';
 
 const ALLOW_SETTING = definitions.sandbox.egressAllow.name;
 const POLICY_LIST = `the "network" list of this upload's policy`;
 
+export interface Destination extends HostAndPort {
+  /** What the host resolved to when the tool looked it up. */
+  readonly address?: string;
+  /** One HTTP request will follow, which a company's proxy takes without a tunnel. */
+  readonly isPlainHttp?: boolean;
+}
+
+/** With `proxyHeaders` it leads to a proxy, which wants those headers and an absolute URL. */
+export type Upstream = Socket & { proxyHeaders?: readonly string[] };
+
 /** Rejects with `ProxyError`. The signal destroys the socket, even once it is connected. */
-export type Dial = (target: HostAndPort, signal: AbortSignal) => Promise<Socket>;
+export type Dial = (target: Destination, signal: AbortSignal) => Promise<Upstream>;
+
+/** What a tool may learn from the name server. */
+export interface NamePolicy {
+  mayLookUp(name: string): boolean;
+  /** Whether the address is one that the tool could connect to, on some port. */
+  mayShow(name: string, address: string): boolean;
+  /** A company's proxy may know names that this machine does not. */
+  readonly hasProxy: boolean;
+}
 
 /** Where private destinations are allowed, and the name of that list. */
 interface PrivateList {
@@ -32,12 +52,17 @@ interface PrivateList {
 /** Opens connections on behalf of tools, to addresses that the policy permits. */
 @Injectable()
 export class EgressDialer {
-  constructor(private readonly settings: Settings) {}
+  private readonly proxy?: UpstreamProxy;
 
-  /** A policy's list is all that its upload reaches: the server's own list does not add to it. */
+  constructor(private readonly settings: Settings) {
+    const { egressProxy } = settings.sandbox;
+    const { NO_PROXY, no_proxy } = process.env;
+    if (egressProxy) this.proxy = new UpstreamProxy(egressProxy, no_proxy || NO_PROXY);
+  }
+
   forPolicy(network: NetworkPolicy = 'public'): Dial {
     if (network === 'public') {
-      const list = { allow: this.settings.sandbox.egressAllow, name: ALLOW_SETTING };
+      const list = { allow: this.listed(network), name: ALLOW_SETTING };
       return (target, signal) => this.dial(target, list, signal);
     }
     const rules = network === 'none' ? [] : network.map(parseNetworkRule);
@@ -52,36 +77,90 @@ export class EgressDialer {
     };
   }
 
-  private async dial(target: HostAndPort, list: PrivateList, signal: AbortSignal): Promise<Socket> {
+  namesFor(network: NetworkPolicy = 'public'): NamePolicy {
+    const rules = typeof network === 'string' ? [] : network.map(parseNetworkRule);
+    const listed = this.listed(network).map(({ host }) => canonicalHost(host));
+    return {
+      mayLookUp: (name) => network === 'public' || rules.some((rule) => matchesHost(rule, name)),
+      mayShow: (name, address) =>
+        isPublicAddress(address) ||
+        (['private', 'uniqueLocal', 'carrierGradeNat'].includes(ipaddr.process(address).range()) &&
+          [name, canonicalHost(address)].some((host) => listed.includes(host))),
+      hasProxy: this.proxy !== undefined,
+    };
+  }
+
+  /**
+   * The destinations that may be private. A policy's list is all that its upload reaches: the
+   * server's own list does not add to it.
+   */
+  listed(network: NetworkPolicy = 'public'): readonly HostAndPort[] {
+    if (network === 'public') return this.settings.sandbox.egressAllow;
+    return network === 'none' ? [] : network.map(parseNetworkRule).filter(isExact);
+  }
+
+  private async dial(target: Destination, list: PrivateList, signal: AbortSignal): Promise<Socket> {
+    const proxy = this.proxy?.serves(target) ? this.proxy : undefined;
+    try {
+      const found = await addressesOf(target).catch((error: unknown) => {
+        // Behind a proxy, this machine may have no DNS for the outside.
+        if (proxy) return [];
+        throw error;
+      });
+      const allowed = this.check(target, found, list, proxy !== undefined);
+      signal.throwIfAborted();
+      return await (proxy ? proxy.connect(target, signal) : connectTo(target, allowed, signal));
+    } catch (error) {
+      if (error instanceof ProxyError) throw error;
+      const { code, message } = error as NodeJS.ErrnoException;
+      const through = proxy ? ` through ${definitions.sandbox.egressProxy.name}` : '';
+      const reason = code ?? message;
+      throw new ProxyError(502, `Could not reach ${formatTarget(target)}${through}: ${reason}`);
+    }
+  }
+
+  /** Returns the addresses that are allowed. A proxy picks its own, so there all must be. */
+  private check(
+    target: HostAndPort,
+    found: LookupAddress[],
+    list: PrivateList,
+    needsAll: boolean,
+  ): LookupAddress[] {
     const { listen } = this.settings;
     const boxPorts = listen ? [listen.mcpPort, listen.adminPort] : [];
     const policy = { allow: list.allow, boxPorts, ownAddresses: ownAddresses() };
-    const check = (address: string): AddressCheck => checkAddress(target, address, policy);
-    try {
-      const addresses = await resolveChecked(target.host, (each) => check(each) === 'allowed');
-      signal.throwIfAborted();
-      const socket = connect({
-        ...target,
-        lookup: pinnedLookup(addresses),
-        autoSelectFamily: true,
-        allowHalfOpen: true,
-        noDelay: true,
-        signal,
-      });
-      socket.on('error', () => socket.destroy());
-      await once(socket, 'connect');
-      return socket;
-    } catch (error) {
-      if (error instanceof AddressRefusedError) {
-        const why = error.addresses.map(check).includes('box')
-          ? `is a port of MCP Box itself, which tools never reach, even through ${list.name}`
-          : `is not a public address; to let tools reach it, add it to ${list.name}`;
-        throw new ProxyError(403, `${formatTarget(target)} ${why}`);
-      }
-      const { code, message } = error as NodeJS.ErrnoException;
-      throw new ProxyError(502, `Could not reach ${formatTarget(target)}: ${code ?? message}`);
-    }
+    const checks = found.map(({ address }) => checkAddress(target, address, policy));
+    const allowed = found.filter((_, index) => checks[index] === 'allowed');
+    if (needsAll ? allowed.length === found.length : allowed.length > 0) return allowed;
+    const why = checks.includes('box')
+      ? `is a port of MCP Box itself, which tools never reach, even through ${list.name}`
+      : `is not a public address; to let tools reach it, add it to ${list.name}`;
+    throw new ProxyError(403, `${formatTarget(target)} ${why}`);
   }
+}
+
+function addressesOf({ host, address }: Destination): Promise<LookupAddress[]> {
+  if (address) return Promise.resolve([{ address, family: isIP(address) }]);
+  return lookup(host, { all: true });
+}
+
+async function connectTo(
+  { host, port }: HostAndPort,
+  addresses: LookupAddress[],
+  signal: AbortSignal,
+): Promise<Socket> {
+  const socket = connect({
+    host,
+    port,
+    lookup: pinnedLookup(addresses),
+    autoSelectFamily: true,
+    allowHalfOpen: true,
+    noDelay: true,
+    signal,
+  });
+  socket.on('error', () => socket.destroy());
+  await once(socket, 'connect');
+  return socket;
 }
 
 interface EgressPolicy {
@@ -102,7 +181,8 @@ export function checkAddress(
   const resolved = canonicalHost(address);
   const isThisMachine =
     policy.ownAddresses.includes(resolved) ||
-    ['loopback', 'unspecified'].includes(ipaddr.parse(resolved).range());
+    isLoopback(resolved) ||
+    ipaddr.parse(resolved).range() === 'unspecified';
   if (isThisMachine && policy.boxPorts.includes(target.port)) return 'box';
 
   const names = [canonicalHost(target.host), resolved];

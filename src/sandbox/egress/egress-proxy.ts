@@ -2,7 +2,6 @@ import { createServer, type IncomingMessage, request, type ServerResponse } from
 import type { Server, Socket } from 'node:net';
 import { type Duplex, finished } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { Logger } from '@nestjs/common';
 import { definitions } from '../../config/definitions';
 import type { HostAndPort } from '../../config/parsers';
 import type { Dial } from './egress-dialer.service';
@@ -19,10 +18,10 @@ const HALF_CLOSED_IDLE_MS = 30_000;
 /** Each connection costs the server two descriptors, so the limit grows only this far. */
 const MAX_SCALE = 16;
 
-const logger = new Logger('Egress');
-
-/** One worker's outgoing network: an HTTP proxy and plain ports, on sockets that listen inside its sandbox. */
+/** Carries one sandbox's connections, within its limit: by HTTP proxy, forwarded port or plain TCP. */
 export class EgressProxy {
+  /** Hears why a connection was not made. */
+  onFailure?: (message: string) => void;
   private readonly listeners: Server[] = [];
   private readonly clients = new Set<Socket>();
   /** Clients that have made their request. Each gets one, so each costs one outgoing socket. */
@@ -55,17 +54,41 @@ export class EgressProxy {
 
   /** Joins each of the listener's connections to the target. */
   forward(listener: Server, target: HostAndPort): void {
-    let lastWarning: string | undefined;
     this.accept(listener, (client) => {
-      // Plain TCP cannot tell its client why, so the log does.
-      const refuse = (error: unknown): void => {
-        if (client.destroyed) return;
-        client.resetAndDestroy();
-        const { message } = error as Error;
-        if (message !== lastWarning) logger.warn((lastWarning = message));
-      };
+      const refuse = (): unknown => client.destroyed || client.resetAndDestroy();
       this.serve(client, refuse, async (signal) => splice(client, await this.dial(target, signal)));
     });
+  }
+
+  /** Dials for a tool whose handshake waits, and only then accepts it. Resolves to whether both worked. */
+  async join(
+    dial: () => Promise<Socket>,
+    accept: () => Promise<Socket>,
+    abandoned: AbortSignal,
+  ): Promise<boolean> {
+    let upstream: Socket | undefined;
+    try {
+      this.assertRoom();
+      this.outgoing++;
+      upstream = await dial().finally(() => this.outgoing--);
+      this.outgoing++;
+      const client = await accept().catch((error: unknown) => {
+        this.outgoing--;
+        throw error;
+      });
+      this.adopt(client);
+      client.once('close', () => {
+        this.outgoing--;
+        upstream?.destroy();
+      });
+      splice(client, upstream);
+      if (this.isClosed || upstream.errored) client.destroy();
+      return true;
+    } catch (error) {
+      upstream?.destroy();
+      if (!abandoned.aborted) this.report(error);
+      return false;
+    }
   }
 
   /** The limit is for one call, and a sandbox may run many. It is never lowered again. */
@@ -88,12 +111,26 @@ export class EgressProxy {
     // A failed accept concerns one connection, and the listener carries on.
     listener.on('error', () => undefined);
     listener.on('connection', (client) => {
-      this.clients.add(client);
-      client.allowHalfOpen = true;
-      client.setNoDelay();
-      client.on('error', () => client.destroy()).on('close', () => this.clients.delete(client));
+      this.adopt(client);
       onClient(client);
     });
+  }
+
+  private adopt(client: Socket): void {
+    this.clients.add(client);
+    client.allowHalfOpen = true;
+    client.setNoDelay();
+    client.on('error', () => client.destroy()).on('close', () => this.clients.delete(client));
+  }
+
+  private assertRoom(): void {
+    if (this.outgoing < this.scale * this.maxConnections) return;
+    const limit = `${definitions.limits.workerConnections.name}=${this.maxConnections}`;
+    throw new ProxyError(429, `This worker has too many open connections (${limit})`);
+  }
+
+  private report(error: unknown): void {
+    if (error instanceof ProxyError) this.onFailure?.(error.message);
   }
 
   /** Up to the limit again, a client is told why it is refused; past that, it is dropped. */
@@ -108,14 +145,19 @@ export class EgressProxy {
   ): void {
     if (this.served.has(client)) return void client.destroy();
     this.served.add(client);
-    if (this.outgoing >= this.scale * this.maxConnections) {
-      const limit = `${definitions.limits.workerConnections.name}=${this.maxConnections}`;
-      return refuse(new ProxyError(429, `This worker has too many open connections (${limit})`));
+    const fail = (error: unknown): void => {
+      if (!client.destroyed) this.report(error);
+      refuse(error);
+    };
+    try {
+      this.assertRoom();
+    } catch (error) {
+      return fail(error);
     }
 
     const gone = new AbortController();
     const closed = new Promise((resolve) => client.once('close', resolve)).then(() => gone.abort());
-    const relayed = relay(gone.signal).catch(refuse);
+    const relayed = relay(gone.signal).catch(fail);
     // A look-up cannot be cancelled, so it still counts after its client has left.
     this.outgoing++;
     void Promise.all([closed, relayed]).then(() => this.outgoing--);
@@ -126,9 +168,12 @@ export class EgressProxy {
     response: ServerResponse,
     signal: AbortSignal,
   ): Promise<void> {
-    const { target, host, path } = forwardTarget(message.url ?? '');
-    const upstream = await this.dial(target, signal);
-    const headers = [...endToEndHeaders(message.rawHeaders), 'Connection', 'close'];
+    const { target, host, path: ownPath } = forwardTarget(message.url ?? '');
+    const upstream = await this.dial({ ...target, isPlainHttp: true }, signal);
+    const { proxyHeaders } = upstream;
+    const path = proxyHeaders ? `http://${host}${ownPath}` : ownPath;
+    const headers = [...endToEndHeaders(message.rawHeaders), ...(proxyHeaders ?? [])];
+    headers.push('Connection', 'close');
     if (message.headers.host === undefined) headers.push('Host', host);
 
     const answer = await new Promise<IncomingMessage>((resolve, reject) => {

@@ -1,8 +1,8 @@
 import { isIP, isIPv4, isIPv6 } from 'node:net';
 import { domainToASCII } from 'node:url';
+import * as ipaddr from 'ipaddr.js';
 import { canonicalHost, isPublicAddress } from '../../common/public-address';
 import type { HostAndPort } from '../../config/parsers';
-import type { NetworkPolicy } from '../program';
 
 /** One entry of a policy's `network` list. */
 export interface NetworkRule {
@@ -51,12 +51,26 @@ export function isExact(rule: NetworkRule): rule is HostAndPort {
 
 /** Goes by what the tool asked for, so that a name outside the list is never even looked up. */
 export function matches(rule: NetworkRule, target: HostAndPort): boolean {
-  if (rule.port !== undefined && rule.port !== target.port) return false;
-  const host = canonicalHost(target.host);
+  return (rule.port === undefined || rule.port === target.port) && matchesHost(rule, target.host);
+}
+
+export function matchesHost(rule: NetworkRule, written: string): boolean {
+  const host = canonicalHost(written);
   return rule.host.startsWith('*') ? host.endsWith(rule.host.slice(1)) : host === rule.host;
 }
 
-/** An address in the sandbox's own network that is forwarded to a listed host and port. */
+export function isLoopback(address: string): boolean {
+  return isIP(address) !== 0 && ipaddr.process(address).range() === 'loopback';
+}
+
+/** Where a tool finds that host in its own network, if the host is on loopback. */
+export function loopbackAddress(written: string): string | undefined {
+  const host = canonicalHost(written);
+  if (host === 'localhost') return '127.0.0.1';
+  return isLoopback(host) ? host : undefined;
+}
+
+/** A port on the sandbox's loopback that is forwarded to the same port on the server's. */
 export interface Forward {
   readonly address: string;
   readonly target: HostAndPort;
@@ -64,23 +78,12 @@ export interface Forward {
 
 const USUAL_PROXY_PORT = 3128;
 
-/** An address stands for itself. A name gets a loopback address, by way of /etc/hosts. */
-export function planForwards(network: NetworkPolicy = 'public'): Forward[] {
-  const targets = typeof network === 'string' ? [] : network.map(parseNetworkRule).filter(isExact);
-  const hosts = targets.map(({ host }) => host);
-  const addressOf = (host: string): string => {
-    if (isIP(host)) return host;
-    if (host === 'localhost') return '127.0.0.1';
-    const index = hosts.indexOf(host);
-    return `127.77.${Math.floor(index / 250)}.${(index % 250) + 1}`;
-  };
-  const forwards = targets.map((target) => ({ address: addressOf(target.host), target }));
+export function planForwards(listed: readonly HostAndPort[]): Forward[] {
+  const forwards = listed.flatMap((target) => {
+    const address = loopbackAddress(target.host);
+    return address ? [{ address, target }] : [];
+  });
   return [...new Map(forwards.map((one) => [`${one.address} ${one.target.port}`, one])).values()];
-}
-
-export function hostsLines(forwards: readonly Forward[]): string {
-  const named = forwards.filter(({ target }) => !isIP(target.host) && target.host !== 'localhost');
-  return [...new Set(named.map(({ address, target }) => `${address} ${target.host}\n`))].join('');
 }
 
 export function proxyPortBeside(forwards: readonly Forward[]): number {

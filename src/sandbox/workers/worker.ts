@@ -18,6 +18,7 @@ import {
 import { GuestOutput, printable, Throttle } from './guest-output';
 import { boxCallLimit, GuestRequests } from './guest-requests';
 import { LineSplitter } from './line-splitter';
+import { NetworkNotes } from './network-notes';
 import { NotificationRelay } from './notification-relay';
 import type { RequestTracker, TrackedWorker } from './request-tracker';
 import { SerialRequests } from './serial-requests';
@@ -143,7 +144,8 @@ export class Worker implements TrackedWorker {
     this.importTimer ??= setTimeout(this.onImportTimeout, this.limits.importSeconds * 1000);
     this.importSteps++;
     try {
-      return await this.enqueue(method, params);
+      const notes = new NetworkNotes(this.program, this.guest);
+      return await this.enqueue(method, params).catch(notes.addToError);
     } finally {
       this.importSteps--;
     }
@@ -158,9 +160,11 @@ export class Worker implements TrackedWorker {
   /** Like `request`, and checks the result. */
   async call(tool: string, args: unknown, context: SandboxCall): Promise<CallToolResult> {
     const params = { name: tool, arguments: args };
-    const answer = await this.request('tools/call', params, { label: tool, context });
+    const call = { label: tool, context };
+    const notes = new NetworkNotes(this.program, this.guest, call);
+    const answer = await this.request('tools/call', params, call).catch(notes.addToError);
     try {
-      return toCallToolResult(answer);
+      return notes.addToResult(toCallToolResult(answer));
     } catch (error) {
       // The runner did not write that result, so it may still be busy with the call. A library
       // lets a tool return anything.

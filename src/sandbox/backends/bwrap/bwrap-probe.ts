@@ -73,7 +73,6 @@ async function runEmptySandbox(bwrap: Bubblewrap): Promise<void> {
     mounts: planMounts(systemMounts(), []),
     tmpBytes: 4096,
     data: { bytes: 4096 },
-    hosts: '',
     variables: { PATH: SYSTEM_PATH },
     command: ['true'],
   };

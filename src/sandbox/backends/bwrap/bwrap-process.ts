@@ -1,12 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
-import { once } from 'node:events';
-import { open, writeFile } from 'node:fs/promises';
-import { Server } from 'node:net';
-import { join } from 'node:path';
+import { writeFile } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
-import type { EgressProxy } from '../../egress/egress-proxy';
-import type { Forward } from '../../egress/network-rule';
-import { killGroup, spawnDetached } from '../../environments/processes';
+import { spawnDetached } from '../../environments/processes';
 import { GUEST_STDIO, pipeOf } from '../supervised-guest';
 import { isWithin, type Mount, mountArguments } from './mounts';
 
@@ -25,8 +20,8 @@ export interface Sandbox {
   readonly tmpBytes: number;
   /** The host's directory for `/data`, or the size of a scratch one. */
   readonly data: { readonly directory: string } | { readonly bytes: number };
-  /** Lines for /etc/hosts. */
-  readonly hosts: string;
+  /** Further files, by path. */
+  readonly files?: Readonly<Record<string, string>>;
   readonly variables: Readonly<Record<string, string>>;
   readonly command: readonly string[];
 }
@@ -38,11 +33,11 @@ export const GUEST_ID = 65534;
 const FD = { ipc: 5, info: 6, seccomp: 7, idsMapped: 8, options: 9, firstFile: 10 } as const;
 
 /** Stand-ins for the host's files, which would give away its users and its network. */
-function generatedFiles({ hosts }: Sandbox): [path: string, content: string][] {
+function generatedFiles({ files }: Sandbox): [path: string, content: string][] {
   return Object.entries({
     '/etc/passwd': `tool:x:${GUEST_ID}:${GUEST_ID}::/tmp:/bin/sh\n`,
     '/etc/group': `tool:x:${GUEST_ID}:\n`,
-    '/etc/hosts': `${hosts}127.0.0.1 localhost sandbox\n::1 localhost\n`,
+    ...files,
   });
 }
 
@@ -151,40 +146,4 @@ export async function configureBwrap(
 /** What a sandbox that did not start wrote to stderr. */
 export async function stderrOf(child: ChildProcess): Promise<string> {
   return (await text(pipeOf(child, 2)).catch(() => '')).trim();
-}
-
-const TIMEOUT_MS = 20_000;
-
-/**
- * Listens at each forward's address in the network of a sandbox that has yet to run untrusted code.
- * guest/listen.py does it from outside, so that nothing in the sandbox ever holds a capability.
- */
-export async function listenInside(
-  pid: number,
-  forwards: readonly Forward[],
-  host: { readonly python: string; readonly guest: string },
-  proxy: EgressProxy,
-): Promise<void> {
-  if (forwards.length === 0) return;
-  const network = await open(`/proc/${pid}/ns/net`);
-  try {
-    const addresses = forwards.map(({ address, target }) => `${address}/${target.port}`);
-    const child = await spawnDetached(
-      [host.python, '-I', '-S', '-B', join(host.guest, 'listen.py'), ...addresses],
-      { cwd: '/', env: {}, stdio: ['ignore', 'ignore', 'pipe', network.fd, 'ignore', 'ipc'] },
-    );
-    child.on('message', (index, handle) => {
-      if (handle instanceof Server)
-        proxy.forward(handle, (forwards[Number(index)] as Forward).target);
-    });
-    const timer = setTimeout(() => killGroup(child), TIMEOUT_MS);
-    const [stderr] = await Promise.all([stderrOf(child), once(child, 'exit')]);
-    clearTimeout(timer);
-    if (child.exitCode !== 0) {
-      const reason = stderr.split('\n').at(-1) || 'it took too long';
-      throw new Error(`the ports in the policy's network list could not be opened: ${reason}`);
-    }
-  } finally {
-    await network.close();
-  }
 }

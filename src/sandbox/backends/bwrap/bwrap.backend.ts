@@ -1,6 +1,7 @@
+import type { Server } from 'node:net';
+import { Logger } from '@nestjs/common';
 import type { Settings } from '../../../config/settings';
-import { EgressProxy } from '../../egress/egress-proxy';
-import { hostsLines, planForwards, proxyPortBeside } from '../../egress/network-rule';
+import { type TrustedCertificates, trustedCertificates } from '../../egress/trusted-certificates';
 import type { WorkerEnvironment } from '../../environments/environments.service';
 import { StartGuard } from '../../environments/processes';
 import {
@@ -20,13 +21,16 @@ import {
   type Bubblewrap,
   configureBwrap,
   GUEST_ID,
-  listenInside,
   type Sandbox,
   spawnBwrap,
   stderrOf,
 } from './bwrap-process';
 import { BwrapForkServer, FORKS_PER_SANDBOX } from './forks';
-import { certificateVariables, clearOfData, INSIDE, workerMounts } from './mounts';
+import { clearOfData, INSIDE, workerMounts } from './mounts';
+import { NetworkAgent } from './network-agent';
+import { RESOLVER_FILES, SandboxNetwork } from './sandbox-network';
+
+const logger = new Logger('Egress');
 
 /** Runs each guest in namespaces of its own, made by bubblewrap. */
 export const bwrap: BackendDefinition = {
@@ -44,7 +48,9 @@ export const bwrap: BackendDefinition = {
 
 class BwrapBackend implements SandboxBackend {
   readonly forksPerServer = FORKS_PER_SANDBOX;
+  private readonly certificates = trustedCertificates(process.env);
   private guard?: StartGuard;
+  private hasWarned = false;
 
   constructor(
     readonly status: Probe,
@@ -84,31 +90,37 @@ class BwrapBackend implements SandboxBackend {
   private async start(
     environment: WorkerEnvironment,
     { policy, variables }: LaunchOptions,
-    options: SandboxOptions,
+    options: Pick<SandboxOptions, 'data' | 'forks'>,
   ): Promise<BwrapGuest> {
     const { limits } = this.services.settings;
     const binary = this.workingBubblewrap();
-    const sandbox = sandboxFor(environment, policy, this.services.settings, options);
+    const { dialer, settings } = this.services;
+    const network = new SandboxNetwork(dialer, settings, policy.network);
+    const { certificates } = this;
+    const sandbox = sandboxFor(environment, policy, settings, {
+      ...options,
+      network,
+      certificates,
+    });
     const guard = (this.guard ??= new StartGuard());
     const child = await spawnBwrap(binary, sandbox);
     const group = child.pid as number;
     guard.add(group);
-    const guest = new BwrapGuest(child, workerMemory(policy, limits));
+    const guest = new BwrapGuest(child, workerMemory(policy, limits), network);
     // Node discards a child's unread output as soon as it has exited.
     const stderr = new Promise<string>((resolve) =>
       child.prependOnceListener('exit', () => resolve(guest.isReleased ? '' : stderrOf(child))),
     );
     const timer = setTimeout(() => guest.kill(), limits.importSeconds * 1000);
     try {
-      const [listener, pid] = await Promise.all([
-        guest.proxyListener,
-        configureBwrap(binary, sandbox, child),
-      ]);
-      if (!listener || !pid) throw new Error((await stderr) || `it ${await guest.ended}`);
-      const dial = this.services.dialer.forPolicy(policy.network);
-      const proxy = new EgressProxy(listener, dial, limits.workerConnections);
-      guest.useProxy(proxy);
-      await listenInside(pid, planForwards(policy.network), environment, proxy);
+      const pid = await configureBwrap(binary, sandbox, child);
+      // The agent starts while the guest does. Where the guest has failed, its stderr says more.
+      const agent = pid && (await NetworkAgent.start(pid, environment).catch(() => undefined));
+      if (agent) void guest.ended.then(() => agent.stop());
+      const listener = await guest.proxyListener;
+      if (!listener) throw new Error((await stderr) || `it ${await guest.ended}`);
+      if (!agent) throw new Error('no process could be started for its network');
+      await this.openNetwork(network, listener, agent, policy);
       guest.release(variables);
       return guest;
     } catch (error) {
@@ -121,13 +133,31 @@ class BwrapBackend implements SandboxBackend {
     }
   }
 
+  /** On a kernel that allows no more, tools still have the proxy. A list may count on plain TCP. */
+  private async openNetwork(
+    network: SandboxNetwork,
+    listener: Server,
+    agent: NetworkAgent,
+    policy: Policy,
+  ): Promise<void> {
+    try {
+      await network.open(listener, agent);
+    } catch (error) {
+      const problem = `its network could not be set up for plain TCP: ${(error as Error).message}`;
+      const needsTcp =
+        typeof policy.network === 'object' &&
+        this.services.dialer.listed(policy.network).length > 0;
+      if (needsTcp) throw new Error(problem, { cause: error });
+      if (!this.hasWarned) logger.warn(`A sandbox has only the HTTP proxy, as ${problem}`);
+      this.hasWarned = true;
+    }
+  }
+
   private workingBubblewrap(): Bubblewrap {
     if (this.status.bwrap) return this.status.bwrap;
     throw new SandboxUnavailableError(this.status.problem);
   }
 }
-
-const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'HTTP_PROXY', 'HTTPS_PROXY'];
 
 /** Forks share their scratch space, which is this many times a worker's. */
 const FORKS_SCRATCH_FACTOR = 16;
@@ -137,31 +167,30 @@ interface SandboxOptions {
   readonly data?: string;
   /** How many forks it may come to hold. With none, it is one worker. */
   readonly forks: number;
+  readonly network: SandboxNetwork;
+  readonly certificates: TrustedCertificates;
 }
 
 function sandboxFor(
   environment: WorkerEnvironment,
   policy: Policy,
   { limits, paths }: Settings,
-  { data, forks }: SandboxOptions,
+  { data, forks, network, certificates }: SandboxOptions,
 ): Sandbox {
   const { python, pythonRoots } = environment;
-  const forwards = planForwards(policy.network);
   const layout = { ...INSIDE, python: clearOfData(python) };
   const moved = pythonRoots.map(clearOfData).filter((root) => !pythonRoots.includes(root));
-  const proxyPort = proxyPortBeside(forwards);
-  const proxy = PROXY_VARIABLES.map((name) => [name, `http://127.0.0.1:${proxyPort}`] as const);
   return {
     mounts: workerMounts(environment, paths),
     tmpBytes: limits.workerTmpBytes * (forks > 0 ? FORKS_SCRATCH_FACTOR : 1),
     data: data ? { directory: data } : { bytes: policy.disk || limits.diskBytes },
-    hosts: hostsLines(forwards),
+    files: { ...RESOLVER_FILES, ...certificates.files },
     variables: {
       ...guestVariables(layout),
-      ...certificateVariables(),
+      ...certificates.variables,
       // A Python that was built in place looks for its shared library by the old path.
       ...(moved.length > 0 && { LD_LIBRARY_PATH: moved.map((root) => `${root}/lib`).join(':') }),
-      ...Object.fromEntries(proxy),
+      ...network.variables,
     },
     command: guestCommand(layout, {
       memory: workerMemory(policy, limits).bytes,
@@ -169,7 +198,7 @@ function sandboxFor(
       tmp: limits.workerTmpBytes,
       scratch: ['/tmp', '/dev/shm', ...(data ? [] : ['/data'])].join(':'),
       isolation: policy.isolation ?? 'warm',
-      proxy_port: proxyPort,
+      proxy_port: network.proxyPort,
       forks,
     }),
   };

@@ -121,6 +121,7 @@ export class BwrapForkServer implements ForkServerProcess {
     guest.expectCalls(this.alive.size);
     return {
       ended,
+      networkFailures: guest.networkFailures,
       kill: () => {
         if (killTimer || !this.alive.has(pid)) return;
         guest.command(`end ${pid}`);

@@ -66,11 +66,6 @@ const SYSTEM_DATA = [
   '/etc/ssl/certs',
   '/etc/ssl/openssl.cnf',
 ];
-const CA_BUNDLES = [
-  '/etc/ssl/certs/ca-certificates.crt',
-  '/etc/pki/tls/certs/ca-bundle.crt',
-  '/etc/ssl/cert.pem',
-];
 
 const programDirectories = (prefix: string): string[] =>
   PROGRAM_DIRECTORIES.map((name) => join(prefix, name));
@@ -124,10 +119,4 @@ function serverDirectories(paths: Paths): string[] {
   return [checkout, ...settingsDirectory, dirname(config), config, logs, data, cache]
     .filter((path) => existsSync(path))
     .map((path) => realpathSync(path));
-}
-
-/** Points httpx and requests, which bring their own roots, at those that the machine trusts. */
-export function certificateVariables(): Record<string, string> {
-  const bundle = CA_BUNDLES.find((path) => existsSync(path));
-  return bundle ? { SSL_CERT_FILE: bundle, REQUESTS_CA_BUNDLE: bundle } : {};
 }

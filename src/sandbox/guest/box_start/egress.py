@@ -2,33 +2,33 @@
 
 # The socket module would leave enum, selectors and collections in the supervisor's memory.
 import _socket
-import os
 import sys
 
 NODE_IPC = 5
 # An abstract socket belongs to the sandbox's network, and needs no file.
 FORKS_ADDRESS = "\0mcp-box-forks"
-# How Node frames a listening socket on a child's IPC channel.
-MESSAGE = b'{"cmd":"NODE_HANDLE","type":"net.Server","msg":%d}\n'
 
 
 def hand_over_listeners(proxy_port: int, *, with_forks: bool) -> None:
-    hand_over(_socket.AF_INET, ("127.0.0.1", proxy_port), 0)
-    if with_forks:
-        hand_over(_socket.AF_UNIX, FORKS_ADDRESS, 1)
+    server = _socket.socket(fileno=NODE_IPC)
+    server.setblocking(True)
+    places: list[tuple[int, tuple[str, int] | str]] = [
+        (_socket.AF_INET, ("127.0.0.1", proxy_port)),
+        (_socket.AF_UNIX, FORKS_ADDRESS),
+    ]
+    for label, (family, address) in enumerate(places[: 1 + with_forks]):
+        listener = _socket.socket(family)
+        listener.bind(address)
+        listener.listen()
+        send_socket(server, listener, "net.Server", str(label))
+        server.recv(1024)  # Node's acknowledgement.
+        listener.close()
     # Node trusts what it reads from this channel, so it is closed before untrusted code runs.
-    os.close(NODE_IPC)
+    server.close()
 
 
-def hand_over(family: int, address: tuple[str, int] | str, label: int) -> None:
-    listener = _socket.socket(family)
-    listener.bind(address)
-    listener.listen()
-    descriptor = listener.fileno().to_bytes(4, sys.byteorder)
-
-    ipc = _socket.socket(fileno=NODE_IPC)
-    ipc.setblocking(True)
-    ipc.sendmsg([MESSAGE % label], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptor)])
-    ipc.recv(1024)  # Node's acknowledgement.
-    ipc.detach()
-    listener.close()
+def send_socket(server: _socket.socket, sent: _socket.socket, kind: str, message: str) -> None:
+    """Frames it as Node does on a child's IPC channel. The message is JSON."""
+    line = f'{{"cmd":"NODE_HANDLE","type":"{kind}","dgramType":"udp4","msg":{message}}}\n'
+    descriptor = sent.fileno().to_bytes(4, sys.byteorder)
+    server.sendmsg([line.encode()], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptor)])
