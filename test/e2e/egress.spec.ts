@@ -112,9 +112,14 @@ it('tunnels, with bytes sent early and a half-closed connection', async () => {
   expect(reply).toBe('HTTP/1.1 200 Connection established\n\nHTTP/1.1 001 No\n\n');
 });
 
-it('has no way out but the proxy', async () => {
-  const direct = `import socket; socket.create_connection(("127.0.0.1", ${allowed}))`;
-  await expect(run(direct)).rejects.toThrow('ConnectionRefusedError');
+it('reaches only the listed ports of loopback by plain TCP', async () => {
+  const direct = (port) =>
+    `import socket; socket.create_connection(("localhost", ${port})).close()`;
+  await run(direct(allowed));
+  await expect(run(direct(unlisted))).rejects.toThrow(
+    new RegExp(`ConnectionRefusedError[^]*127.0.0.1:${unlisted} .* add it to MCP_BOX_EGRESS_ALLOW`),
+  );
+  expect(unlistedConnections).toBe(0);
 });
 
 it("never reaches the Box's own ports, though they are listed", async () => {

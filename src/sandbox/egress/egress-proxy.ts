@@ -67,25 +67,20 @@ export class EgressProxy {
     abandoned: AbortSignal,
   ): Promise<boolean> {
     let upstream: Socket | undefined;
+    const release = (): void => {
+      this.outgoing--;
+      upstream?.destroy();
+    };
     try {
-      this.assertRoom();
-      this.outgoing++;
-      upstream = await dial().finally(() => this.outgoing--);
-      this.outgoing++;
-      const client = await accept().catch((error: unknown) => {
-        this.outgoing--;
-        throw error;
-      });
-      this.adopt(client);
-      client.once('close', () => {
-        this.outgoing--;
-        upstream?.destroy();
-      });
+      this.assertRoom(this.outgoing++);
+      upstream = await dial();
+      const client = await accept();
+      this.adopt(client.once('close', release));
       splice(client, upstream);
       if (this.isClosed || upstream.errored) client.destroy();
       return true;
     } catch (error) {
-      upstream?.destroy();
+      release();
       if (!abandoned.aborted) this.report(error);
       return false;
     }
@@ -123,8 +118,8 @@ export class EgressProxy {
     client.on('error', () => client.destroy()).on('close', () => this.clients.delete(client));
   }
 
-  private assertRoom(): void {
-    if (this.outgoing < this.scale * this.maxConnections) return;
+  private assertRoom(others: number): void {
+    if (others < this.scale * this.maxConnections) return;
     const limit = `${definitions.limits.workerConnections.name}=${this.maxConnections}`;
     throw new ProxyError(429, `This worker has too many open connections (${limit})`);
   }
@@ -150,7 +145,7 @@ export class EgressProxy {
       refuse(error);
     };
     try {
-      this.assertRoom();
+      this.assertRoom(this.outgoing);
     } catch (error) {
       return fail(error);
     }
