@@ -8,7 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Debian packages, by what needs them.
 SERVER_PACKAGES=(bubblewrap ca-certificates openssh-client python3 python3-venv)
 TEST_PACKAGES=(busybox chromium git nginx-light openssl pgbouncer postgresql)
-TEST_HOST_PACKAGES=(fish git less libpam0g-dev mksh opendoas openssh-server openssl procps sudo tcsh zsh)
+TEST_HOST_PACKAGES=(fish git iproute2 less libpam0g-dev mksh opendoas openssh-server openssl procps sudo tcsh zsh)
 LINT_PACKAGES=(python3-venv shellcheck)
 
 set_up() {

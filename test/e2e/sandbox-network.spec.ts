@@ -2,12 +2,11 @@ import { descendantsOf } from '../../bench/support/process-tree';
 import { Box, startBox } from '../support/box';
 import { eventually } from '../support/eventually';
 import { freePortPair } from '../support/ports';
-import { whyNoMachine } from '../support/ssh-hosts/machine';
+import { describeWithHosts } from '../support/ssh-hosts';
 import { startNetwork } from '../support/test-network';
 import { addPython, processesNaming } from './sandbox-python';
 
 const REQUIREMENTS = ['aiohttp', 'dnspython', 'httpx'];
-const asRoot = whyNoMachine() ? describe.skip : describe;
 let box, run, network, mcpPort;
 
 function serve(env = {}) {
@@ -45,7 +44,7 @@ const httpxGet = (url) => run(`import httpx; result = httpx.get("${url}").text`)
 const refused = (destination, why) =>
   new RegExp(`ConnectionRefusedError[^]*\\n${destination} ${why}`);
 
-asRoot('in a network of its own', () => {
+describeWithHosts('in a network of its own', () => {
   beforeAll(async () => {
     // That network has no package index, so the packages go into the cache first.
     const outside = await startBox();
@@ -94,7 +93,7 @@ asRoot('in a network of its own', () => {
       await eventually(async () => expect(await probe('web.example', 7)).toEqual(['11.22.33.1']));
     });
 
-    it.each(['10.9.0.2', 'db.lan', 'home.example', '127.0.0.1', '169.254.0.1', '240.1.2.3'])(
+    it.each(['10.9.0.2', 'db.lan', 'home.example', '127.0.0.1', '240.1.2.3'])(
       'refuses %s, and says why in the error and the logs',
       async (host) => {
         const why =

@@ -16,7 +16,7 @@ mount --bind "$2/resolv.conf" /etc/resolv.conf
 exec "${process.execPath}" "$@"`;
 
 /**
- * A network namespace with the hosts of test-network.mjs. `executable` runs the Box in there, and the
+ * A network namespace with the hosts of network-hosts.mjs. `executable` runs the Box in there, and the
  * Box's two ports are relayed to ours.
  */
 export async function startNetwork(mcpPort: number) {
@@ -27,7 +27,7 @@ export async function startNetwork(mcpPort: number) {
   writeFileSync(pemFile, key + cert);
   writeFileSync(join(directory, 'resolv.conf'), 'nameserver 127.0.0.1\n');
 
-  const args = [join(__dirname, 'test-network.mjs'), directory, ...ports.map(String)];
+  const args = [join(__dirname, 'network-hosts.mjs'), directory, ...ports.map(String)];
   const hosts = spawn('unshare', ['--net', '--mount', 'sh', '-ec', SET_UP, 'sh', ...args], {
     stdio: ['pipe', 'pipe', 'inherit'],
   });
