@@ -5,6 +5,7 @@ import { readFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { connect, createServer as createTcpServer } from 'node:net';
+import { URL } from 'node:url';
 import dnsPacket from 'dns-packet';
 
 const [directory, ...boxPorts] = process.argv.slice(2);
@@ -47,9 +48,9 @@ const greeter = createTcpServer({ allowHalfOpen: true }, (socket) => {
   socket.pipe(socket);
 });
 
-// It alone knows outside.example, and like Squid it opens no tunnel to port 80.
+// Its user is me:p@ss. It alone knows outside.example, and like Squid it opens no tunnel to port 80.
 const proxied = (host) => (host === 'outside.example' ? '11.22.33.1' : host);
-const isKnown = ({ headers }) => headers['proxy-authorization'] === `Basic ${btoa('me:p@ss')}`;
+const isKnown = ({ headers }) => headers['proxy-authorization'] === 'Basic bWU6cEBzcw==';
 const proxy = createServer((message, response) => {
   console.log(`proxy ${message.method} ${message.url}`);
   if (!isKnown(message)) return response.writeHead(407).end();

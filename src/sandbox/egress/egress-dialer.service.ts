@@ -102,7 +102,7 @@ export class EgressDialer {
   private async dial(target: Destination, list: PrivateList, signal: AbortSignal): Promise<Socket> {
     const proxy = this.proxy?.serves(target) ? this.proxy : undefined;
     try {
-      const found = await addressesOf(target).catch((error: unknown) => {
+      const found = await addressesOf(target, proxy !== undefined).catch((error: unknown) => {
         // Behind a proxy, this machine may have no DNS for the outside.
         if (proxy) return [];
         throw error;
@@ -139,8 +139,9 @@ export class EgressDialer {
   }
 }
 
-function addressesOf({ host, address }: Destination): Promise<LookupAddress[]> {
-  if (address) return Promise.resolve([{ address, family: isIP(address) }]);
+/** A proxy is given the name, so the address that the tool chose means nothing there. */
+function addressesOf({ host, address }: Destination, isProxied: boolean): Promise<LookupAddress[]> {
+  if (address && !isProxied) return Promise.resolve([{ address, family: isIP(address) }]);
   return lookup(host, { all: true });
 }
 
