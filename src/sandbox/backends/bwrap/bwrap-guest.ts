@@ -8,7 +8,7 @@ import type { SandboxNetwork } from './sandbox-network';
 /** The labels with which box_start/egress.py hands over its sockets. */
 const LISTENERS = { proxy: 0, forks: 1 };
 /** The network's agent runs outside the sandbox, where the supervisor does not see it. */
-const AGENT_BYTES = 4 * 1024 * 1024;
+const AGENT_BYTES = 5 * 1024 * 1024;
 
 /** A guest in a sandbox, with the sockets that listen in there for the server. */
 export class BwrapGuest extends SupervisedGuest {
