@@ -22,7 +22,7 @@ const LEFT_LYING_AROUND = [
   'examples/__pycache__/qr_code.pyc',
 ];
 const SHIPPED =
-  /^(package\.json|README\.md|\.env\.example|(dist|docs|examples|migrations)\/[^.].*)$/;
+  /^(package\.json|README\.md|\.env\.example|(dist|docs|examples|migrations|python)\/[^.].*)$/;
 const FOR_DEVELOPMENT = /\.(map|ts|pyc|spec\.js)$/;
 const WHO_AM_I = `
 import os

@@ -177,11 +177,18 @@ async function byteCompile(python: string, build: Build, signal: AbortSignal): P
   return (await runCommand(command, { cwd: build.scratch, env, signal })).ok;
 }
 
-const GUEST_SOURCE = join(__dirname, '..', 'guest');
+/** The guest's own modules and the `mcp_box` package, by their place in the guest's directory. */
+const GUEST_SOURCES = {
+  '.': join(__dirname, '..', 'guest'),
+  mcp_box: join(__dirname, '..', '..', '..', 'python', 'mcp_box'),
+};
+
 export async function readGuestFiles(): Promise<{ name: string; text: string }[]> {
-  const names = (await readdir(GUEST_SOURCE, { recursive: true })).filter((name) =>
-    name.endsWith('.py'),
-  );
-  const read = (name: string): Promise<string> => readFile(join(GUEST_SOURCE, name), 'utf8');
-  return Promise.all(names.sort().map(async (name) => ({ name, text: await read(name) })));
+  const files = [];
+  for (const [place, source] of Object.entries(GUEST_SOURCES)) {
+    const names = (await readdir(source, { recursive: true })).sort();
+    for (const name of names.filter((each) => each.endsWith('.py')))
+      files.push({ name: join(place, name), text: await readFile(join(source, name), 'utf8') });
+  }
+  return files;
 }

@@ -10,8 +10,8 @@ from typing import Any
 
 from box_library import sdk
 from box_runner.channel import flush_log
-from box_runner.errors import advice_for
 from box_runner.running_calls import RunningCalls, current_call
+from mcp_box._core.errors import advice_for
 
 CLIENT_NAME = "mcp-box"
 INTERNAL_ERROR = -32603

@@ -10,9 +10,9 @@ from importlib.machinery import ModuleSpec
 from typing import Any, NoReturn
 
 from box_runner.channel import Channel, flush_log
-from box_runner.errors import ReportableError, describe_exception
 from box_runner.interrupts import allow_interrupts
-from box_runner.loader import filename_of, new_module, parse_upload
+from mcp_box._core.errors import ReportableError, describe_exception
+from mcp_box._core.loader import filename_of, new_module, parse_upload
 
 SERVER_ERROR = -32000
 USUAL_NAMES = ("mcp", "server", "app")

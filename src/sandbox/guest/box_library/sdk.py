@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from box_runner.json_values import encode_json, null_non_finite
+from mcp_box._core.json_values import encode_json, null_non_finite
 
 Handler = Callable[..., Awaitable[Any]]
 # Runs a handler, given the id of its request.

@@ -13,10 +13,10 @@ from typing import Any
 from box_runner.channel import CANCEL, NOT_STARTED, Channel, Inbox, Message, flush_log
 from box_runner.event_loop import lasting_loop
 from box_runner.interrupts import allow_interrupts
-from box_runner.json_values import encode_json
-from box_runner.results import Result, error_result
 from box_runner.running_calls import Call, RunningCalls, current_call
 from box_runner.server import Server
+from mcp_box._core.json_values import encode_json
+from mcp_box._core.results import Result, error_result
 
 POLL_SECONDS = 0.01
 

@@ -7,8 +7,8 @@ from concurrent.futures import Future
 from typing import Any
 
 from box_runner.channel import Channel, Message
-from box_runner.json_values import encode_json, to_json_value
 from mcp_box import ToolCallError, box
+from mcp_box._core.json_values import encode_json, to_json_value
 
 ID_PREFIX = "call-"
 OUTSIDE_A_CALL = (

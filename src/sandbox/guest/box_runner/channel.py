@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from box_runner.json_values import encode_json
+from mcp_box._core.json_values import encode_json
 
 Message = dict[str, Any]
 

@@ -10,8 +10,8 @@ from time import monotonic
 from typing import Any, NoReturn
 
 from box_runner.channel import NOT_STARTED, Channel, Inbox, flush_log
-from box_runner.errors import ReportableError
 from box_runner.server import Server
+from mcp_box._core.errors import ReportableError
 
 HOST_DESCRIPTOR = 3
 SERVER_ERROR = -32000

@@ -4,20 +4,17 @@ import inspect
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from traceback import format_exception
-from types import GeneratorType
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from box_runner.arguments import Arguments
 from box_runner.channel import Channel, Inbox, flush_log
-from box_runner.errors import ReportableError, advice_for, describe_exception
-from box_runner.hints import resolved_signature
-from box_runner.json_values import to_json_value
-from box_runner.loader import Declaration, filename_of, import_upload
-from box_runner.results import Result, ReturnType, error_result, untyped_result
 from mcp_box import Context
+from mcp_box._core.errors import ReportableError, describe_exception
+from mcp_box._core.json_values import to_json_value
+from mcp_box._core.loader import filename_of, import_upload
+from mcp_box._core.results import Result, error_result
+from mcp_box._core.tool import Tool
 
 if TYPE_CHECKING:
     from box_runner.box_calls import BoxCalls
@@ -64,7 +61,7 @@ class Server:
         self._tools = {tool.name: tool for tool in tools}
         self.result_limit, self.threads = params["resultLimit"], params["threads"]
         loaded: Result = {
-            "asyncTools": {tool.name: tool.may_block() for tool in tools if tool.is_async}
+            "asyncTools": {tool.name: _may_block(tool) for tool in tools if tool.is_async}
         }
         if params.get("forks"):
             from box_forks.fork_server import obstacle_to_forks
@@ -108,7 +105,7 @@ class Server:
             self._inbox.arrived = threading.Event()
             box_calls.listen(self._inbox.put)
 
-    def _tool(self, params: dict[str, Any]) -> "Tool":
+    def _tool(self, params: dict[str, Any]) -> Tool:
         if tool := self._tools.get(params["name"]):
             return tool
         raise ReportableError(f"The file did not declare {params['name']!r} when it was loaded.")
@@ -128,6 +125,12 @@ class Server:
         return describe_exception(error, self.filename)
 
 
+def _may_block(tool: Tool) -> bool:
+    from box_runner.blocking import may_block
+
+    return may_block(tool.function)
+
+
 def _call_id(params: dict[str, Any]) -> int | None:
     """The host makes a call's id its progress token."""
     token: int | None = (params.get("_meta") or {}).get("progressToken")
@@ -142,61 +145,3 @@ def _exit_like_a_script(error: BaseException) -> NoReturn:
         code = 1
     flush_log()
     os._exit(code or 0)
-
-
-class Tool:
-    """One declared function, ready to be listed and called."""
-
-    def __init__(self, declaration: Declaration) -> None:
-        self._function, self._listing = declaration
-        self.name: str = self._listing["name"]
-        self.is_async = inspect.iscoroutinefunction(self._function)
-        with self._building_schema():
-            if inspect.isasyncgenfunction(self._function):
-                raise TypeError("An async tool cannot yield. Return a list instead.")
-            signature = resolved_signature(self._function)
-            self._arguments = Arguments(signature)
-            self._returns = ReturnType.of(signature.return_annotation)
-
-    def describe(self) -> dict[str, Any]:
-        from box_runner.pydantic_schemas import input_schema, output_schema
-
-        with self._building_schema():
-            listing = {**self._listing, "inputSchema": input_schema(self._arguments.schema)}
-            if returns := self._returns:
-                listing["outputSchema"] = output_schema(returns.schema, wrapped=returns.wrapped)
-        return listing
-
-    def may_block(self) -> bool:
-        from box_runner.blocking import may_block
-
-        return may_block(self._function)
-
-    def begin(self, arguments: dict[str, Any], context: Context) -> Any:
-        """Returns what the function does, which may have yet to be awaited."""
-        positional, named = self._arguments.bind(arguments, context)
-        return self._function(*positional, **named)
-
-    def result(self, value: Any) -> Result:
-        if type(value) is GeneratorType:
-            # Run here, or pydantic would hide the generator's exception behind its own.
-            value = list(value)
-        try:
-            return self._returns.result(value) if self._returns else untyped_result(value)
-        except UnicodeDecodeError as error:
-            raise ReportableError(
-                f"A model or dataclass in the result holds bytes that are not text ({error}). "
-                'Return a dict, or a model with `model_config = {"ser_json_bytes": "base64"}`.'
-            ) from None
-        except RecursionError:
-            raise ReportableError("The result contains itself, or is nested too deeply.") from None
-
-    @contextmanager
-    def _building_schema(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            # pydantic's later paragraphs advise settings that a tool file cannot reach.
-            reason = str(error).partition("\n\n")[0].partition(" Set `arbitrary_types_allowed")[0]
-            message = f"Cannot build the schema of tool {self.name!r}: {reason}"
-            raise ReportableError(f"{message}\n{advice_for(error)}".strip()) from None

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any, NamedTuple, NoReturn
 
-from box_runner.json_values import to_json_value
+from mcp_box._core.json_values import to_json_value
 
 Function = Callable[..., Any]
 # Not the upload's name, which could hide a real module such as `json`.

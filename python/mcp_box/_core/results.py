@@ -11,16 +11,16 @@ from pydantic_core import (
     ValidationError,
 )
 
-from box_runner.errors import ReportableError, describe_problems
-from box_runner.hints import NotPlainError, mentions, plain_schema, split_annotated
-from box_runner.json_values import (
+from mcp_box import Image
+from mcp_box._core.errors import ReportableError, describe_problems
+from mcp_box._core.hints import NotPlainError, mentions, plain_schema, split_annotated
+from mcp_box._core.json_values import (
     encode_bytes,
     null_non_finite,
     represent_unknown,
     to_json_value,
     write_json,
 )
-from mcp_box import Image
 
 Result = dict[str, Any]
 
@@ -57,7 +57,7 @@ class ReturnType:
         try:
             return cls(plain_schema(hint))
         except NotPlainError:
-            from box_runner.pydantic_schemas import result_schema
+            from mcp_box._core.pydantic_schemas import result_schema
 
             schema = result_schema(hint)
             return None if schema is None else cls(schema)

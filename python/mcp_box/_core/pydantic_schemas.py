@@ -12,8 +12,8 @@ from pydantic_core import CoreSchema, SchemaError, core_schema
 from pydantic_core.core_schema import ExtraBehavior
 from typing_extensions import TypedDict
 
-from box_runner.hints import annotate, split_annotated
-from box_runner.json_values import to_json_value
+from mcp_box._core.hints import annotate, split_annotated
+from mcp_box._core.json_values import to_json_value
 
 
 def arguments_schema(parameters: list[Parameter], extra: ExtraBehavior) -> CoreSchema:

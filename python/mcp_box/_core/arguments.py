@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationError, core_schema
 
-from box_runner.errors import ReportableError, describe_problems
-from box_runner.hints import NotPlainError, annotate, mentions, plain_schema, split_annotated
-from box_runner.json_values import encode_json
 from mcp_box import Context
+from mcp_box._core.errors import ReportableError, describe_problems
+from mcp_box._core.hints import NotPlainError, annotate, mentions, plain_schema, split_annotated
+from mcp_box._core.json_values import encode_json
 
 
 class Arguments:
@@ -84,7 +84,7 @@ def _schema(parameters: list[Parameter], extra: core_schema.ExtraBehavior) -> Co
         with suppress(NotPlainError):
             fields = {parameter.name: _plain_field(parameter) for parameter in parameters}
             return core_schema.typed_dict_schema(fields, extra_behavior=extra)
-    from box_runner.pydantic_schemas import arguments_schema
+    from mcp_box._core.pydantic_schemas import arguments_schema
 
     return arguments_schema(parameters, extra)
 

@@ -1,0 +1,1 @@
+"""How tools are loaded, validated and called. Internal: the Box and `mcp_box.testing` share it."""
