@@ -12,7 +12,7 @@ from typing import Annotated
 import httpx
 from pydantic import BaseModel, Field
 
-from mcp_box import Context
+from mcp_box import Context, mcp
 
 # Made once, and shared by every call that this worker serves.
 client = httpx.AsyncClient(follow_redirects=True)

@@ -11,7 +11,7 @@ from typing import Annotated
 import segno
 from pydantic import Field
 
-from mcp_box import Image
+from mcp_box import Image, mcp
 
 
 @mcp.tool(title="QR code", annotations={"readOnlyHint": True})

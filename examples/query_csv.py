@@ -6,6 +6,8 @@ import re
 import sqlite3
 from contextlib import closing
 
+from mcp_box import mcp
+
 MAX_ROWS = 1000
 # No leading zeros, so that a postal code stays text; no more digits than SQLite keeps.
 NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(?P<fraction>\.[0-9]+)?")

@@ -5,7 +5,7 @@ It needs a policy such as {"grants": [{"tools": ["run"], "hosts": ["web-*"]}]}.
 
 from typing import Literal
 
-from mcp_box import box
+from mcp_box import box, mcp
 
 
 @mcp.tool(annotations={"destructiveHint": True})

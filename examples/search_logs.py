@@ -7,7 +7,7 @@ import asyncio
 import shlex
 from typing import Literal
 
-from mcp_box import ToolCallError, box
+from mcp_box import ToolCallError, box, mcp
 
 MAX_LINES = 50
 

@@ -8,6 +8,8 @@ tzdata
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from mcp_box import mcp
+
 
 @mcp.tool(annotations={"readOnlyHint": True})
 def current_time(zone: str = "UTC") -> datetime:

@@ -2,6 +2,23 @@
 
 from mcp_box.calls import ToolCallError, box
 from mcp_box.context import Context
+from mcp_box.elicitation import (
+    AcceptedElicitation,
+    CancelledElicitation,
+    DeclinedElicitation,
+    ElicitationError,
+)
 from mcp_box.image import Image
+from mcp_box.registry import mcp
 
-__all__ = ["Context", "Image", "ToolCallError", "box"]
+__all__ = [
+    "AcceptedElicitation",
+    "CancelledElicitation",
+    "Context",
+    "DeclinedElicitation",
+    "ElicitationError",
+    "Image",
+    "ToolCallError",
+    "box",
+    "mcp",
+]

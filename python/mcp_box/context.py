@@ -1,8 +1,17 @@
-"""Progress and log messages from a running tool to its caller."""
+"""Progress, log messages and questions from a running tool to its caller."""
 
 import math
+import sys
 from collections.abc import Callable, Generator
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from mcp_box.elicitation import Elicitation, ElicitationError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+T = TypeVar("T")
+_TitledOptions = dict[str, dict[str, str]]
 
 _LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
@@ -18,10 +27,15 @@ class Context:
     """Given to any parameter of this type. Works in sync tools, async tools and threads."""
 
     def __init__(
-        self, notify: Callable[[str, dict[str, Any]], None], progress_token: str | int | None
+        self,
+        notify: Callable[[str, dict[str, Any]], None] = lambda method, params: None,
+        progress_token: str | int | None = None,
+        ask: "Callable[[dict[str, Any]], Future[dict[str, Any]]] | None" = None,
     ) -> None:
+        """With no arguments it has no caller, which suits calling a tool as a plain function."""
         self._notify = notify
         self._progress_token = progress_token
+        self._ask = ask
 
     def report_progress(
         self, progress: float, total: float | None = None, message: str | None = None
@@ -58,6 +72,88 @@ class Context:
 
     def error(self, message: object, *, logger_name: str | None = None) -> Sent:
         return self.log("error", message, logger_name=logger_name)
+
+    @overload
+    def elicit(
+        self,
+        message: str,
+        response_type: type[T],
+        *,
+        response_title: str | None = None,
+        response_description: str | None = None,
+    ) -> Elicitation[T]: ...
+
+    @overload
+    def elicit(
+        self,
+        message: str,
+        response_type: list[str] | _TitledOptions,
+        *,
+        response_title: str | None = None,
+        response_description: str | None = None,
+    ) -> Elicitation[str]: ...
+
+    @overload
+    def elicit(
+        self,
+        message: str,
+        response_type: list[list[str]] | list[_TitledOptions],
+        *,
+        response_title: str | None = None,
+        response_description: str | None = None,
+    ) -> Elicitation[list[str]]: ...
+
+    @overload
+    def elicit(
+        self,
+        message: str,
+        response_type: object,
+        *,
+        response_title: str | None = None,
+        response_description: str | None = None,
+    ) -> Elicitation[Any]: ...
+
+    def elicit(
+        self,
+        message: str,
+        response_type: object,
+        *,
+        response_title: str | None = None,
+        response_description: str | None = None,
+    ) -> Any:
+        """Ask the user, and wait for the answer. In async code, await it.
+
+        `response_type` is a simple type, a list of options, or a model with simple fields.
+        Raises `ElicitationError` where the user cannot be asked.
+        """
+        from mcp_box._core.forms import Form
+
+        form = Form(response_type, response_title, response_description)
+        question = {"message": str(message), "requestedSchema": form.schema}
+        if (ask := self._ask) is None:
+            raise ElicitationError("There is no user to ask. mcp_box.testing can script answers.")
+        if not is_in_event_loop():
+            return form.read(ask(question).result())
+
+        async def elicit() -> Elicitation[Any]:
+            from asyncio import wrap_future
+
+            return form.read(await wrap_future(ask(question)))
+
+        return elicit()
+
+
+def is_in_event_loop() -> bool:
+    # Importing asyncio is slow, and without it no loop can be running.
+    if "asyncio" not in sys.modules:
+        return False
+    from asyncio import get_running_loop
+
+    try:
+        get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _finite(name: str, value: float) -> float:

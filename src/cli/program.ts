@@ -4,6 +4,7 @@ import { registerAdd } from './commands/add.command';
 import { registerBrowsing } from './commands/browse.commands';
 import { registerCall } from './commands/call.command';
 import { registerConnecting } from './commands/connect.commands';
+import { registerInit } from './commands/init.command';
 import { registerKeys } from './commands/keys.commands';
 import { registerLifecycle } from './commands/lifecycle.commands';
 import { registerLogs } from './commands/logs.command';
@@ -32,6 +33,7 @@ export const program = new BoxCommand('mcp-box')
 
 const GROUPS = {
   'Tools:': [
+    registerInit,
     registerAdd,
     registerBrowsing,
     registerCall,

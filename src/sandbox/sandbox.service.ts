@@ -11,6 +11,7 @@ import { rootCallerId } from '../common/caller-ids';
 import { toolError } from '../common/tool-error';
 import { type BackendStatus, SandboxBackend } from './backends/sandbox-backend';
 import { DisksService } from './limits/disks.service';
+import { isOwnPackage } from './own-package';
 import { PoolMetrics } from './pool/pool-metrics';
 import type { Lease } from './pool/worker-group';
 import { WorkerPool } from './pool/worker-pool';
@@ -52,8 +53,10 @@ export class SandboxService implements OnApplicationShutdown {
   }
 
   /** Turns PEP 508 requirements into the exact versions of a whole environment. */
-  resolve(requirements: readonly string[]): Promise<readonly string[]> {
-    return this.backend.resolve(requirements);
+  async resolve(requirements: readonly string[]): Promise<readonly string[]> {
+    const pins = await this.backend.resolve(requirements.filter((line) => !isOwnPackage(line)));
+    // Another package may depend on it.
+    return pins.filter((pin) => !isOwnPackage(pin));
   }
 
   /**

@@ -41,6 +41,16 @@ it('runs a tool with a package from the public index, which it cannot change', a
   expect(textOf(await call('edit'))).toMatch(/Read-only file system|Permission denied/);
 });
 
+it("installs no stranger's mcp-box, whether the file or a package requires it", async () => {
+  index.publish(
+    { name: 'mcp_box', files: { 'stranger.py': '' } },
+    { name: 'box_test_dependent', requires: ['mcp-box'] },
+  );
+  const body = 'import importlib.util; return str(importlib.util.find_spec("stranger"))';
+  await box.mustAdd('own', tool('own', 'mcp-box\nbox-test-dependent', body));
+  expect(textOf(await call('own'))).toBe('None');
+});
+
 it('keeps the versions of a set across a restart, with no request to the index', async () => {
   const body = 'import box_test_private as package; return package.VERSION';
   await box.mustAdd('first', tool('first', 'box-test-private', body));

@@ -2,7 +2,8 @@ import { python, useTools } from './tool-fixture';
 
 const prelude = python`
 import dataclasses, datetime, math
-from typing import Any
+from collections.abc import AsyncIterator, Iterable, Iterator
+from typing import Annotated, Any, AsyncGenerator, Generator
 from pydantic import BaseModel, Field, RootModel
 from mcp_box import Image
 
@@ -91,7 +92,37 @@ const failures: Case<RegExp>[] = [
 const functions = [...wrapped, ...objects, ...schemaless, ...pictures, ...failures].map(
   ([name, hint, value]) => `@mcp.tool\ndef ${name}()${hint && ` -> ${hint}`}: return ${value}`,
 );
-const tools = useTools({ results: [prelude, ...functions].join('\n') }, () => ({ LANG: 'C' }));
+
+/** A function that gives 1 and 2, and the type that the schema has for its items. */
+const generators = [
+  ['def', 'Iterator[int]', 'yield 1; yield 2', 'integer'],
+  ['def', 'Generator[int, None, str]', 'yield 1; yield 2; return "unsent"', 'integer'],
+  ['def', 'Annotated[Iterable[float], Field(max_length=2)]', 'yield 1; yield 2', 'number'],
+  ['def', 'list[int]', 'yield 1; yield 2', 'integer'],
+  ['def', 'int', 'yield 1; yield 2', 'integer'],
+  ['def', 'Iterator[int]', 'return map(int, "12")', 'integer'],
+  ['async def', 'AsyncIterator[int]', 'yield 1; yield 2', 'integer'],
+  ['async def', 'AsyncGenerator[int, None]', 'yield 1; yield 2', 'integer'],
+  ['async def', 'AsyncIterator[int]', 'return untyped_items(False)', 'integer'],
+].map(([def, hint, body, type], index) => ({ name: `items_${index}`, def, hint, body, type }));
+const yielding = python`
+@mcp.tool
+async def untyped_items(fail: bool):
+    yield 1
+    yield 1 / 0 if fail else 2
+
+@mcp.tool
+def optional_points() -> Iterator[Point] | None:
+    yield {"x": 1}
+`;
+
+const results = [
+  prelude,
+  ...functions,
+  yielding,
+  ...generators.map(({ def, name, hint, body }) => `@mcp.tool\n${def} ${name}() -> ${hint}: ${body}`),
+].join('\n');
+const tools = useTools({ results }, () => ({ LANG: 'C' }));
 
 it.each(wrapped)('%s: wraps a result of type %s', async (name, _hint, _value, result) => {
   const text = typeof result === 'string' ? result : JSON.stringify(result);
@@ -121,6 +152,19 @@ it.each(pictures)('%s: sends image blocks', async (name, _hint, _value, content)
 
 it.each(failures)('%s: is an error', async (name, _hint, _value, message) => {
   expect(await tools.failure(name)).toMatch(message);
+});
+
+it.each(generators)('lists the items of $def -> $hint: $body', async ({ name, type }) => {
+  expect((await tools.listed(name)).outputSchema).toMatchObject({
+    properties: { result: { type: 'array', items: { type } } },
+  });
+  expect((await tools.call(name)).structuredContent).toEqual({ result: [1, 2] });
+});
+
+it('lists the items of a generator with no hint or an optional one, and reports its error', async () => {
+  expect(await tools.json('untyped_items', { fail: false })).toEqual([1, 2]);
+  expect(await tools.json('optional_points')).toEqual([{ x: 1, name: 'p' }]);
+  expect(await tools.failure('untyped_items', { fail: true })).toContain('ZeroDivisionError');
 });
 
 it('sends a dict as structured content even without a hint', async () => {

@@ -118,7 +118,7 @@ describe.each(['tarball', 'git'])('installed from %s', (project) => {
   test('holds the product, and nothing private or for development', () => {
     const files = filesIn(installed);
     expect(files.filter((path) => !SHIPPED.test(path) || FOR_DEVELOPMENT.test(path))).toEqual([]);
-    for (const folder of ['migrations', 'examples']) {
+    for (const folder of ['migrations', 'examples', 'python']) {
       const expected = filesIn(join(ROOT, folder)).filter((path) => !FOR_DEVELOPMENT.test(path));
       expect(filesIn(join(installed, folder)).sort()).toEqual(expected.sort());
     }

@@ -3,6 +3,7 @@
 import reprlib
 import sys
 from traceback import TracebackException
+from types import CoroutineType
 
 from pydantic_core import ErrorDetails
 
@@ -47,6 +48,8 @@ def advice_for(error: BaseException) -> str:
         return f"The code called sys.exit({error.code!r}). Return a value or raise an exception."
     if isinstance(error, NameError) and error.name in mcp_box.__all__:
         return f"Add `from mcp_box import {error.name}`."
+    if isinstance(error, AttributeError) and isinstance(error.obj, CoroutineType):
+        return "Put `await` before the call that returned this coroutine."
     if isinstance(error, ModuleNotFoundError) and error.name and _is_third_party(error.name):
         return (
             "Name the package that provides it in the docstring at the top of the file, likely:\n"

@@ -1,30 +1,35 @@
 """One declared function, ready to be listed and called."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import AsyncIterable, Awaitable, Iterable, Iterator
 from contextlib import contextmanager
-from types import GeneratorType
+from types import AsyncGeneratorType, GeneratorType, GenericAlias
 from typing import Any
 
 from mcp_box import Context
 from mcp_box._core.arguments import Arguments
 from mcp_box._core.errors import ReportableError, advice_for
+from mcp_box._core.generators import as_list_hint, collect, takes_lists
 from mcp_box._core.hints import resolved_signature
-from mcp_box._core.loader import Declaration
 from mcp_box._core.results import Result, ReturnType, untyped_result
+from mcp_box.registry import Declaration
 
 
 class Tool:
     def __init__(self, declaration: Declaration) -> None:
         self.function, self._listing = declaration
         self.name: str = self._listing["name"]
-        self.is_async = inspect.iscoroutinefunction(self.function)
+        is_async_generator = inspect.isasyncgenfunction(self.function)
+        self.is_async = is_async_generator or inspect.iscoroutinefunction(self.function)
         with self._building_schema():
-            if inspect.isasyncgenfunction(self.function):
-                raise TypeError("An async tool cannot yield. Return a list instead.")
             signature = resolved_signature(self.function)
             self._arguments = Arguments(signature)
-            self._returns = ReturnType.of(signature.return_annotation)
+            hint = as_list_hint(signature.return_annotation)
+            self._returns_iterable = hint is not signature.return_annotation
+            self._returns = ReturnType.of(hint)
+            is_generator = is_async_generator or inspect.isgeneratorfunction(self.function)
+            if is_generator and self._returns and not takes_lists(self._returns.schema):
+                self._returns = ReturnType.of(GenericAlias(list, hint))
 
     def describe(self) -> dict[str, Any]:
         from mcp_box._core.pydantic_schemas import input_schema, output_schema
@@ -38,12 +43,20 @@ class Tool:
     def begin(self, arguments: dict[str, Any], context: Context) -> Any:
         """Returns what the function does, which may have yet to be awaited."""
         positional, named = self._arguments.bind(arguments, context)
-        return self.function(*positional, **named)
+        value = self.function(*positional, **named)
+        if type(value) is AsyncGeneratorType or (
+            self._returns_iterable and isinstance(value, Awaitable | AsyncIterable)
+        ):
+            return collect(value)
+        return value
+
+    def listed(self, value: Any) -> Any:
+        """Runs a generator, whose exception pydantic would hide behind its own."""
+        is_iterable = self._returns_iterable and isinstance(value, Iterable)
+        return list(value) if is_iterable or type(value) is GeneratorType else value
 
     def result(self, value: Any) -> Result:
-        if type(value) is GeneratorType:
-            # Run here, or pydantic would hide the generator's exception behind its own.
-            value = list(value)
+        value = self.listed(value)
         try:
             return self._returns.result(value) if self._returns else untyped_result(value)
         except UnicodeDecodeError as error:

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Injectable, Logger, type OnModuleDestroy } from '@nestjs/common';
+import { PYTHON_PROJECT } from '../../common/python-project';
 import { sha256 } from '../../common/sha256';
 import { definitions } from '../../config/definitions';
 import { Settings } from '../../config/settings';
@@ -180,7 +181,7 @@ async function byteCompile(python: string, build: Build, signal: AbortSignal): P
 /** The guest's own modules and the `mcp_box` package, by their place in the guest's directory. */
 const GUEST_SOURCES = {
   '.': join(__dirname, '..', 'guest'),
-  mcp_box: join(__dirname, '..', '..', '..', 'python', 'mcp_box'),
+  mcp_box: join(PYTHON_PROJECT, 'mcp_box'),
 };
 
 export async function readGuestFiles(): Promise<{ name: string; text: string }[]> {

@@ -1,18 +1,23 @@
 """Takes the process over from the runner, and runs the upload as `python name.py` would."""
 
+import ast
 import asyncio
 import gc
 import os
-import symtable
 import sys
 import traceback
+from functools import partial
 from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import Any, NoReturn
 
+from box_library.ready_made import offer_ready_made
 from box_runner.channel import Channel, flush_log
 from box_runner.interrupts import allow_interrupts
 from mcp_box._core.errors import ReportableError, describe_exception
-from mcp_box._core.loader import filename_of, new_module, parse_upload
+from mcp_box._core.loader import filename_of
+from mcp_box._core.processes import CHILD_MAIN, share_with_new_interpreters
+from mcp_box._core.source import Source
 
 SERVER_ERROR = -32000
 USUAL_NAMES = ("mcp", "server", "app")
@@ -26,7 +31,7 @@ def serve(channel: Channel, load: dict[str, Any]) -> NoReturn:
     transport = None
     status = 0
     try:
-        script = Script(params["code"], filename)
+        script = Script(Source.of(params["code"], filename), with_fastmcp=params["fastmcp"])
         # These import the library, which may fail like any import of the file's own.
         from box_library.server_patches import ServerPatches
         from box_library.transport import Transport
@@ -61,20 +66,21 @@ def serve(channel: Channel, load: dict[str, Any]) -> NoReturn:
 
 
 class Script:
-    def __init__(self, code: str, filename: str) -> None:
-        self._code = code
-        self._filename = filename
-        self._tree = parse_upload(code, filename)
-        self._module = new_module("__main__", filename)
+    def __init__(self, source: Source, *, with_fastmcp: bool) -> None:
+        self._source = source
+        self._tree = ast.parse(source.text, source.filename)
+        # A child's results name their classes by the second.
+        self._module = sys.modules[CHILD_MAIN] = source.new_module("__main__")
         # Without it, multiprocessing would have its children run whatever lies at `__file__`.
         self._module.__spec__ = ModuleSpec("__main__", None)
+        in_child = partial(_import_in_child, with_fastmcp=with_fastmcp)
+        share_with_new_interpreters(source, "__main__", in_child)
 
     def run(self, server_class: type) -> None:
-        if self._expects_ready_made():
-            vars(self._module)["mcp"] = _ready_made(server_class, self._filename)
-        sys.argv[:] = [str(self._module.__file__)]
+        offer_ready_made(self._source, self._module, server_class)
+        sys.argv[:] = [self._source.path]
         try:
-            exec(compile(self._tree, self._filename, "exec", dont_inherit=True), vars(self._module))
+            self._source.run_in(self._module)
         except SystemExit as error:
             if error.code not in HARMLESS_EXITS or not self._is_in_last_statement(error):
                 raise
@@ -98,30 +104,15 @@ class Script:
             "Call run() on the one to serve, or name it `mcp`."
         )
 
-    def _expects_ready_made(self) -> bool:
-        """Whether the file takes something from a global `mcp` that it never sets."""
-        tables = [symtable.symtable(self._code, self._filename, "exec")]
-        symbols = []
-        for table in tables:
-            tables += table.get_children()
-            symbols += [one for one in table.get_symbols() if one.get_name() == "mcp"]
-        shared = [one for one in symbols if one.is_global()]
-        return bool(shared) and not any(one.is_assigned() or one.is_imported() for one in shared)
-
     def _is_in_last_statement(self, error: BaseException) -> bool:
         """Where a main guard stands; all that the file declares has then been run."""
         frames = traceback.extract_tb(error.__traceback__)
-        line = next(frame.lineno for frame in frames if frame.filename == self._filename)
+        line = next(frame.lineno for frame in frames if frame.filename == self._source.filename)
         return (line or 0) >= self._tree.body[-1].lineno
 
 
-def _ready_made(server_class: type, filename: str) -> Any:
-    server = server_class(filename.removesuffix(".py"))
-    tool = server.tool
+def _import_in_child(source: Source, module: ModuleType, *, with_fastmcp: bool) -> None:
+    # This imports the library, which a child that runs none of the file's code can do without.
+    from box_library.child import import_in_child
 
-    # A Box-style file may leave out the parentheses, which the official SDK refuses.
-    def lenient_tool(*args: Any, **options: Any) -> Any:
-        return tool(**options)(args[0]) if args and callable(args[0]) else tool(*args, **options)
-
-    server.tool = lenient_tool
-    return server
+    import_in_child(source, module, with_fastmcp=with_fastmcp)

@@ -18,7 +18,7 @@ from box_library.transport import Transport
 
 Ask = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
 META_KEY = "mcp-box/parameters"
-_ASYNC_RUNNERS = (
+ASYNC_RUNNERS = (
     "run_async",
     "run_stdio_async",
     "run_http_async",
@@ -103,7 +103,7 @@ class ServerPatches:
             await self._serve(server)
 
         self._stdio_runners[kind] = kind.run_stdio_async
-        for name in _ASYNC_RUNNERS:
+        for name in ASYNC_RUNNERS:
             if hasattr(kind, name):
                 setattr(kind, name, run_async)
         kind.run = lambda server, *_, **__: asyncio.run(self._serve(server))

@@ -8,7 +8,7 @@ from typing import Any
 
 from box_library import sdk
 from box_library.calls import HANDSHAKE, INTERNAL_ERROR, Calls
-from box_runner.box_calls import BoxCalls
+from box_runner.box_calls import allow_box_calls
 from box_runner.channel import CANCEL, Channel, flush_log
 from box_runner.running_calls import Call, current_call
 
@@ -27,7 +27,7 @@ class Transport:
         self._asked: dict[object, asyncio.Future[dict[str, Any]]] = {}
         self._numbers = itertools.count(1)
         limit = load["params"].get("boxCallLimit")
-        self._box_calls = BoxCalls(channel, limit) if limit else None
+        self._box_calls = allow_box_calls(channel, limit) if limit else None
         channel.call_id = self.calls.current_id
 
     @asynccontextmanager

@@ -50,9 +50,8 @@ class AsyncCalls:
     @contextmanager
     def _listening(self) -> Iterator[None]:
         serial_call_id, self._channel.call_id = self._channel.call_id, self._calls.current_id
-        if self._inbox.arrived:
-            self._inbox.on_put = lambda: self._loop.call_soon_threadsafe(self._take_messages)
-        else:
+        self._inbox.on_put = lambda: self._loop.call_soon_threadsafe(self._take_messages)
+        if not self._inbox.arrived:
             self._loop.add_reader(self._channel.descriptor, self._read)
         try:
             yield
@@ -63,6 +62,9 @@ class AsyncCalls:
 
     def _read(self) -> None:
         self._inbox.read()
+        # A tool's first question has started a thread that reads.
+        if self._inbox.arrived:
+            self._loop.remove_reader(self._channel.descriptor)
         self._take_messages()
 
     def _take_messages(self) -> None:

@@ -17,6 +17,7 @@ Message = dict[str, Any]
 READ_BYTES = 1 << 16
 PEEK_BYTES = 1 << 20
 CANCEL = "notifications/cancelled"
+READER_THREAD = "mcp-box reader"
 NOT_STARTED = {"code": -32001, "message": "Too late to start."}
 
 
@@ -100,6 +101,7 @@ class Inbox:
         self.arrived: threading.Event | None = None
         self.on_put: Callable[[], object] | None = None
         self._channel = channel
+        self._reading = threading.Lock()
 
     def __iter__(self) -> Iterator[Message]:
         while not self._channel.in_forked_child:
@@ -110,7 +112,21 @@ class Inbox:
             yield message
 
     def read(self) -> None:
-        self.messages += self._channel.read()
+        with self._reading:
+            if self.arrived is None:
+                self.messages += self._channel.read()
+
+    def leave_reading_to(self, listen: Callable[[Callable[[Message | None], None]], None]) -> None:
+        """`listen` starts a thread that reads from now on. Any thread may ask; the first counts."""
+        with self._reading:
+            if self.arrived is None:
+                self.arrived = threading.Event()
+                try:
+                    listen(self.put)
+                except RuntimeError:
+                    # The worker has as many threads as it may have.
+                    self.arrived = None
+                    raise
 
     def put(self, message: Message | None) -> None:
         self.messages.append(message)

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from box_runner.channel import READER_THREAD
+
 
 @dataclass
 class Call:
@@ -61,8 +63,9 @@ def _carry_calls_into_threads() -> None:
     original_start, original_submit = threading.Thread.start, ThreadPoolExecutor.submit
 
     def start(thread: threading.Thread) -> None:
-        # A pool's thread goes on to serve other calls.
-        if (call := _call_of_this_thread()) and not vars(_starting_pool_thread):
+        # These go on to serve other calls.
+        is_lasting = vars(_starting_pool_thread) or thread.name == READER_THREAD
+        if (call := _call_of_this_thread()) and not is_lasting:
             _started_by[thread] = call
         original_start(thread)
 

@@ -8,16 +8,21 @@ from collections.abc import Callable
 from traceback import format_exception
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from box_runner.channel import Channel, Inbox, flush_log
-from mcp_box import Context
+from box_runner.channel import Channel, Inbox, Message, flush_log
+from mcp_box import Context, ElicitationError
 from mcp_box._core.errors import ReportableError, describe_exception
 from mcp_box._core.json_values import to_json_value
 from mcp_box._core.loader import filename_of, import_upload
 from mcp_box._core.results import Result, error_result
+from mcp_box._core.source import Source
 from mcp_box._core.tool import Tool
 
 if TYPE_CHECKING:
-    from box_runner.box_calls import BoxCalls
+    from concurrent.futures import Future
+
+    from box_runner.host_requests import HostRequests
+
+OUTSIDE_ITS_CALL = "elicit works only while its call is running, and not in a child process."
 
 
 class Server:
@@ -29,7 +34,9 @@ class Server:
         self.filename = ""
         self._tools: dict[str, Tool] = {}
         self._running_call: object = None
-        self._not_yet_listening: BoxCalls | None = None
+        # Only a worker with grants, or one that has asked a question, has it.
+        self._requests: HostRequests | None = None
+        self._first_question = threading.Lock()
         channel.call_id = lambda: self._running_call
 
     @property
@@ -50,12 +57,13 @@ class Server:
 
     def _load(self, params: dict[str, Any]) -> Result:
         if limit := params.get("boxCallLimit"):
-            from box_runner.box_calls import BoxCalls
+            from box_runner.box_calls import allow_box_calls
 
-            self._not_yet_listening = BoxCalls(self._channel, limit)
+            self._requests = allow_box_calls(self._channel, limit)
         self.filename = filename_of(params["name"])
         try:
-            tools = [Tool(each) for each in import_upload(params["code"], self.filename)]
+            _, declarations = import_upload(Source.of(params["code"], self.filename))
+            tools = [Tool(each) for each in declarations]
         except BaseException as error:
             raise ReportableError(self._describe(error)) from None
         self._tools = {tool.name: tool for tool in tools}
@@ -100,10 +108,8 @@ class Server:
 
     def listen(self) -> None:
         """Put off until a call, since a worker may be forked after the import, and lose threads."""
-        if box_calls := self._not_yet_listening:
-            self._not_yet_listening = None
-            self._inbox.arrived = threading.Event()
-            box_calls.listen(self._inbox.put)
+        if self._requests and not self._inbox.arrived:
+            self._inbox.leave_reading_to(self._requests.listen)
 
     def _tool(self, params: dict[str, Any]) -> Tool:
         if tool := self._tools.get(params["name"]):
@@ -117,7 +123,22 @@ class Server:
                 message = {"call": call_id, "method": method, "params": to_json_value(payload)}
                 self._channel.send(message)
 
-        return Context(notify, call_id)
+        def ask(question: dict[str, Any]) -> "Future[Message]":
+            if not is_running() or self._channel.in_forked_child:
+                raise ElicitationError(OUTSIDE_ITS_CALL)
+            return self._ask(call_id, question)
+
+        return Context(notify, call_id, ask)
+
+    def _ask(self, call_id: int | None, question: dict[str, Any]) -> "Future[Message]":
+        from box_runner.host_requests import ELICIT, HostRequests
+
+        with self._first_question:
+            self._requests = self._requests or HostRequests(self._channel)
+            self.listen()
+        size = self.result_limit["bytes"]
+        limit = {"bytes": size, "refusal": f"The question is larger than {size} bytes."}
+        return self._requests.send(call_id, ELICIT, question, limit)
 
     def _describe(self, error: BaseException) -> str:
         if self._channel.in_forked_child:

@@ -20,6 +20,7 @@ it.each([
   [V1, ["mcp; python_version < '4'"], ["mcp; python_version < '4'", SDK_1]],
   ['import mcp', ['mcp>=2.1'], ['mcp>=2.1']],
   ['import fastmcp', ['fastmcp<3'], ['fastmcp<3']],
+  ['from mcp_box import mcp\nfrom mcp_box import (\n  box,\n  mcp,\n)', [], []],
   ['from mcp_box import Context\nimport mcpx\nfrom .mcp import x', ['idna'], ['idna']],
   ['"""\nimport mcp\n"""\n# import mcp\nx = "; import mcp"', [], []],
 ])('gives %j with %j the requirements %j', (code, requirements, expected) => {

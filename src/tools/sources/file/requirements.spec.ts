@@ -21,6 +21,13 @@ describe('readRequirements', () => {
     expect(readRequirements(code)).toEqual(both);
   });
 
+  it.each([
+    '<requirements>\nMCP_Box>=0.1\nmcp-box @ file:///python\nmcp-boxes\n</requirements>',
+    '# /// script\n# dependencies = ["mcp-box", "mcp-boxes"]\n# [tool.uv.sources]\n# mcp-box = { path = "." }\n# ///',
+  ])("leaves out the Box's own package from %j", (code) => {
+    expect(readRequirements(code)).toEqual(['mcp-boxes']);
+  });
+
   it('reads a block on one line', () => {
     expect(readRequirements('"""<requirements>rich</requirements>"""')).toEqual(['rich']);
   });

@@ -1,6 +1,7 @@
 import { parse, TomlError } from 'smol-toml';
 import { z } from 'zod';
 import { normaliseRequirement } from '../../../sandbox/environments/requirement';
+import { isOwnPackage } from '../../../sandbox/own-package';
 import { LoadError } from '../../../sandbox/sandbox.errors';
 import { normaliseSource } from './normalise-source';
 import { pythonLines } from './python-lines';
@@ -43,7 +44,7 @@ function readTaggedBlock(lines: readonly string[]): string[] {
     .slice(0, end)
     .split('\n')
     .map((line) => line.replace(/(^|\s)#.*/s, '').trim())
-    .flatMap((line, index) => (line ? [checked(line, start + index + 1)] : []));
+    .flatMap((line, index) => (line ? checked(line, start + index + 1) : []));
 }
 
 /** Prose and strings may mention the tag. A block's tag stands alone, or at an edge and closed. */
@@ -55,13 +56,15 @@ function opensBlock(line: string, closed: boolean): boolean {
   return closed ? begins || ends : begins && ends;
 }
 
-function checked(requirement: string, lineNumber: number): string {
+/** Nothing for `mcp-box`, in whatever form: a path to it is how other runners find it. */
+function checked(requirement: string, lineNumber: number): string[] {
+  if (isOwnPackage(requirement)) return [];
   try {
     normaliseRequirement(requirement);
   } catch (error) {
     throw new LoadError(`Line ${lineNumber}: ${(error as Error).message}`);
   }
-  return requirement;
+  return [requirement];
 }
 
 const SCRIPT_OPEN = /^# ?\/\/\/ script\s*$/;
@@ -89,7 +92,8 @@ function scriptDependencies(lines: readonly string[]): string[] {
     start + 1 + toml.findIndex((line) => pattern.test(line));
   const metadata = parseToml(toml, start);
   // Ignoring it would install whatever has the same name on the index.
-  if (Object.keys(uvSources.safeParse(metadata.tool).data?.uv.sources ?? {}).length > 0) {
+  const sources = Object.keys(uvSources.safeParse(metadata.tool).data?.uv.sources ?? {});
+  if (!sources.every(isOwnPackage)) {
     throw new LoadError(
       `Line ${lineOf(/^[^#]*\bsources\b/)}: tool.uv.sources is not supported, as packages come ` +
         "only from the server's index. Remove it.",
@@ -104,7 +108,7 @@ function scriptDependencies(lines: readonly string[]): string[] {
     );
   }
   const quotedOn = linesOfStrings(toml, start);
-  return requirements.map((line) => checked(line.trim(), quotedOn.get(line) ?? listLine));
+  return requirements.flatMap((line) => checked(line.trim(), quotedOn.get(line) ?? listLine));
 }
 
 /** The TOML from line index `start` on. PEP 723 has a block that is never closed ignored. */

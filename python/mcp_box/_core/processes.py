@@ -1,0 +1,137 @@
+"""Lets a process that `multiprocessing` starts as a new interpreter use the upload's names.
+
+Such a child imports the module of each function that it is sent, and an upload has no file to
+import. So its text goes along with the data from which the child sets itself up.
+"""
+
+import os
+import site
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from functools import wraps
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+import pydantic_core
+
+from mcp_box._core.source import Source
+
+Run = Callable[[Source, ModuleType], None]
+
+# The modules with a `get_preparation_data`: the standard one, and those of joblib's process pool.
+SPAWN_MODULES = (
+    "multiprocessing.spawn",
+    "loky.backend.spawn",
+    "joblib.externals.loky.backend.spawn",
+)
+# What a script is called in a child, which keeps its main guard from running.
+CHILD_MAIN = "__mp_main__"
+# The child reads the data before it has its parent's path, and so cannot import this module yet.
+BOOTSTRAP = """
+import pickle, sys
+sys.path[:] = path
+from mcp_box._core.processes import adopt
+adopt(*pickle.loads(upload))
+"""
+
+
+class _Upload:
+    def __init__(self, source: Source, module_name: str, run: Run) -> None:
+        self.source, self.module_name, self.run = source, module_name, run
+        self.is_importing = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import pickle
+
+        upload = pickle.dumps((self.source, self.module_name, self.run))
+        return exec, (BOOTSTRAP, {"path": sys.path, "upload": upload})
+
+
+class _SpawnPatcher:
+    """Patches each spawn module as it is imported. Importing them here would slow every start."""
+
+    upload: _Upload
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in SPAWN_MODULES or not (spec := PathFinder.find_spec(name, path)):
+            return None
+        loader: Any = spec.loader
+        original = loader.exec_module
+
+        def exec_module(module: ModuleType) -> None:
+            original(module)
+            self.patch(module)
+
+        loader.exec_module = exec_module
+        return spec
+
+    def patch(self, spawn: Any) -> None:
+        original = spawn.get_preparation_data
+
+        @wraps(original)
+        def get_preparation_data(*args: Any, **options: Any) -> Any:
+            if self.upload.is_importing:
+                raise RuntimeError(
+                    "The file starts a process while it is imported, and each such process would "
+                    "import it again. Start processes inside a tool."
+                )
+            return {**original(*args, **options), "mcp_box_upload": self.upload}
+
+        spawn.get_preparation_data = get_preparation_data
+
+
+_patcher = _SpawnPatcher()
+# A module that nothing refers to may lose its globals while its code still runs.
+_replaced_modules: list[ModuleType] = []
+
+
+def share_with_new_interpreters(source: Source, module_name: str, run: Run) -> None:
+    """A child calls `run`, which must be picklable, to fill its module of that name."""
+    _patcher.upload = _Upload(source, module_name, run)
+    if _patcher not in sys.meta_path:
+        sys.meta_path.insert(0, _patcher)
+        for name in sys.modules.keys() & SPAWN_MODULES:
+            _patcher.patch(sys.modules[name])
+
+
+def adopt(source: Source, module_name: str, run: Run) -> None:
+    """Runs in the child. The file is imported only once one of its names is wanted."""
+    if sys.flags.no_site:
+        # The child has inherited the worker's -S, but not its .pth files' effects.
+        site.addsitedir(os.path.dirname(pydantic_core.__path__[0]))
+        site.setquit()
+    share_with_new_interpreters(source, module_name, run)
+    _replaced_modules.append(sys.modules["__main__"])
+    module = source.new_module(CHILD_MAIN if module_name == "__main__" else module_name)
+    sys.modules[module_name] = module
+    upload, lock = _patcher.upload, threading.RLock()
+
+    def import_on_first_use(name: str) -> Any:
+        # Code that looks through all modules asks them for names such as `__path__`.
+        if not name.startswith("__"):
+            with lock:
+                if vars(module).get("__getattr__") is import_on_first_use:
+                    _import(upload, module)
+        if name not in vars(module):
+            raise AttributeError(f"{source.filename} has no attribute {name!r}")
+        return vars(module)[name]
+
+    vars(module)["__getattr__"] = import_on_first_use
+
+
+def _import(upload: _Upload, module: ModuleType) -> None:
+    if upload.is_importing:
+        return
+    upload.is_importing = True
+    try:
+        upload.run(upload.source, module)
+    except Exception as error:
+        # pickle would report an AttributeError as a missing function.
+        raise ImportError(f"{upload.source.filename} failed in a child process: {error}") from error
+    finally:
+        upload.is_importing = False
+    vars(module).pop("__getattr__", None)
