@@ -45,7 +45,10 @@ it.each([
     'from mcp.server.fastmcp import Context\n@mcp.tool\ndef ready_made(ctx: Context): ...',
   ],
   ['imported', 'import mcp.types\nfrom mcp_box import mcp\n@mcp.tool\ndef imported(): ...'],
-  ['beside_a_star', `${HEAD}mcp = x = FastMCP("x")\nfrom mcp_box import *\nassert mcp is x\n${tool('x', 'beside_a_star')}`],
+  [
+    'beside_a_star',
+    `${HEAD}mcp = x = FastMCP("x")\nfrom mcp_box import *\nassert mcp is x\n${tool('x', 'beside_a_star')}`,
+  ],
   [
     'by_a_parameter',
     `${HEAD}def register(mcp):\n    mcp.tool('by_a_parameter')(lambda: 1)\nserver = FastMCP("x")\nregister(server)`,

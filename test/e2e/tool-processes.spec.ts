@@ -1,3 +1,4 @@
+import { eventually } from '../support/eventually';
 import { VARIANT } from '../support/variant';
 import { python, useTools } from './tool-fixture';
 
@@ -52,6 +53,7 @@ const OWN_SOURCE = ['def fill(name):', '@dataclasses.dataclass', SHARED.split('\
 const pickle = `${SHARED}
 """<requirements>joblib</requirements>"""
 import time
+IMPORT = os.urandom(8).hex()
 
 mcp.tool(use_processes)
 mcp.tool(read_own_source)
@@ -73,7 +75,7 @@ def meets(count: int):
     Path(f"/data/met-{os.urandom(8).hex()}").touch()
     while len(list(Path("/data").glob("met-*"))) < count:
         time.sleep(0.01)
-    return in_a_pool("forkserver").side
+    return [in_a_pool("forkserver").side, IMPORT]
 
 @mcp.tool
 def plants_code():
@@ -119,21 +121,29 @@ it("runs a library file's functions, but neither its main guard nor its server a
   await tools.box().mustAdd('library', library);
   expect(await tools.json('library_pool', { method: 'spawn' })).toBe(true);
   expect((await tools.text('library_source')).split('\n')).toEqual(OWN_SOURCE.map(String));
-  expect(new Set(tools.box().output().match(/the main guard ran in \w+/g))).toEqual(
-    new Set(['the main guard ran in MainProcess']),
-  );
+  expect(
+    new Set(
+      tools
+        .box()
+        .output()
+        .match(/the main guard ran in \w+/g),
+    ),
+  ).toEqual(new Set(['the main guard ran in MainProcess']));
 });
 
 it('stops a file that starts processes as it is imported from doing so for ever', async () => {
   const { error } = await tools.box().add('eager', `${SHARED}\nin_a_pool("spawn")`);
-  expect(error).toContain('Start processes inside a tool');
+  expect(error).toContain('BrokenProcessPool');
+  await eventually(() => expect(tools.box().output()).toContain('Start processes inside a tool'));
 });
 
 if (VARIANT === undefined) {
   it('starts processes in forked workers', async () => {
-    const calls = [1, 2, 3].map(() => tools.text('meets', { count: 3 }));
-    expect(await Promise.all(calls)).toEqual(['2', '2', '2']);
-    expect(tools.box().output()).not.toMatch(/pickle.*fork/);
+    const calls = [1, 2, 3].map(() => tools.json('meets', { count: 3 }));
+    const results = (await Promise.all(calls)) as [number, string][];
+    expect(results.map(([side]) => side)).toEqual([2, 2, 2]);
+    // Forks share their import.
+    expect(new Set(results.map(([, imported]) => imported)).size).toBeLessThan(3);
   });
 
   it('starts them under fresh isolation, and loads no code from /data', async () => {

@@ -1,5 +1,5 @@
 import type { ElicitResult } from '@modelcontextprotocol/client';
-import { textOf, TRANSPORTS } from '../support/box';
+import { textOf } from '../support/box';
 import type { TransportName } from '../support/client';
 import { eventually } from '../support/eventually';
 import { VARIANT } from '../support/variant';
@@ -89,8 +89,8 @@ function together(count: number) {
     });
 }
 
-// stdio starts a server for each client, and has the rounds of http-2026.
-it.each(TRANSPORTS.filter((name) => name !== 'http-sessionless' && name !== 'stdio-2026'))(
+// One for each way of asking. input-requests.spec.ts has the same requests on every transport.
+it.each(['http-2026', 'http-session', 'sse'] as const)(
   'asks from sync tools, async tools and their threads, on %s',
   async (transport) => {
     const call = await answering(echo, transport);

@@ -120,7 +120,9 @@ const results = [
   prelude,
   ...functions,
   yielding,
-  ...generators.map(({ def, name, hint, body }) => `@mcp.tool\n${def} ${name}() -> ${hint}: ${body}`),
+  ...generators.map(
+    ({ def, name, hint, body }) => `@mcp.tool\n${def} ${name}() -> ${hint}: ${body}`,
+  ),
 ].join('\n');
 const tools = useTools({ results }, () => ({ LANG: 'C' }));
 

@@ -43,7 +43,9 @@ class Source(NamedTuple):
         return module
 
     def run_in(self, module: ModuleType) -> None:
-        may_read_itself = "__file__" in self.text and "__file__" in re.sub(_NAMES_ONLY, "", self.text)
+        may_read_itself = "__file__" in self.text and "__file__" in re.sub(
+            _NAMES_ONLY, "", self.text
+        )
         if may_read_itself and not os.path.exists(self.path):
             vars(builtins)["open"] = vars(io)["open"] = _OpenWithSource(self)
         exec(self.compile(), vars(module))

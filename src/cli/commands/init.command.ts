@@ -75,7 +75,9 @@ function create(file: string, text: string): void {
   } catch (cause) {
     const { code, message } = cause as NodeJS.ErrnoException;
     const problem =
-      code === 'EEXIST' ? `${path} already exists. Choose another name` : `Cannot write: ${message}`;
+      code === 'EEXIST'
+        ? `${path} already exists. Choose another name`
+        : `Cannot write: ${message}`;
     throw new Error(`${problem}. Nothing was written.`, { cause });
   }
 }
