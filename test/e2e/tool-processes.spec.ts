@@ -34,9 +34,9 @@ def use_processes(method):
         pooled = pool.map(Square.doubled, [Square(2)])
     with Shapes(ctx=context) as shapes:
         managed = shapes.Square(3).doubled()
+    memory = SharedMemory(create=True, size=1)
     with ProcessPoolExecutor(1, context) as pool:
         nested = pool.submit(in_a_pool, "spawn").result()
-        memory = SharedMemory(create=True, size=1)
         pool.submit(fill, memory.name).result()
     filled = memory.buf[0]
     memory.close()

@@ -4,8 +4,6 @@ Such a child imports the module of each function that it is sent, and an upload 
 import. So its text goes along with the data from which the child sets itself up.
 """
 
-import os
-import site
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -14,18 +12,10 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-import pydantic_core
-
 from mcp_box._core.source import Source
 
 Run = Callable[[Source, ModuleType], None]
 
-# The modules with a `get_preparation_data`: the standard one, and those of joblib's process pool.
-SPAWN_MODULES = (
-    "multiprocessing.spawn",
-    "loky.backend.spawn",
-    "joblib.externals.loky.backend.spawn",
-)
 # What a script is called in a child, which keeps its main guard from running.
 CHILD_MAIN = "__mp_main__"
 # The child reads the data before it has its parent's path, and so cannot import this module yet.
@@ -49,42 +39,58 @@ class _Upload:
         return exec, (BOOTSTRAP, {"path": sys.path, "upload": upload})
 
 
-class _SpawnPatcher:
-    """Patches each spawn module as it is imported. Importing them here would slow every start."""
+class _Patcher:
+    """Patches each module as it is imported. Importing them here would slow every start."""
 
     upload: _Upload
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in SPAWN_MODULES or not (spec := PathFinder.find_spec(name, path)):
+        if name not in _PATCHES or not (spec := PathFinder.find_spec(name, path)):
             return None
         loader: Any = spec.loader
         original = loader.exec_module
 
         def exec_module(module: ModuleType) -> None:
             original(module)
-            self.patch(module)
+            _PATCHES[name](module)
 
         loader.exec_module = exec_module
         return spec
 
-    def patch(self, spawn: Any) -> None:
-        original = spawn.get_preparation_data
 
-        @wraps(original)
-        def get_preparation_data(*args: Any, **options: Any) -> Any:
-            if self.upload.is_importing:
-                raise RuntimeError(
-                    "The file starts a process while it is imported, and each such process would "
-                    "import it again. Start processes inside a tool."
-                )
-            return {**original(*args, **options), "mcp_box_upload": self.upload}
+def _send_upload(spawn: Any) -> None:
+    original = spawn.get_preparation_data
 
-        spawn.get_preparation_data = get_preparation_data
+    @wraps(original)
+    def get_preparation_data(*args: Any, **options: Any) -> Any:
+        if _patcher.upload.is_importing:
+            raise RuntimeError(
+                "The file starts a process while it is imported, and each such process would "
+                "import it again. Start processes inside a tool."
+            )
+        return {**original(*args, **options), "mcp_box_upload": _patcher.upload}
+
+    spawn.get_preparation_data = get_preparation_data
 
 
-_patcher = _SpawnPatcher()
+def _allow_site_packages(util: Any) -> None:
+    """A child gets its parent's flags. With a worker's -S, it could not import its own library."""
+    flags = util._args_from_interpreter_flags
+    util._args_from_interpreter_flags = lambda: [flag for flag in flags() if flag != "-S"]
+
+
+# The standard package, the copy of it that pickles with dill, and joblib's process pool.
+_PATCHES = {
+    "multiprocessing.spawn": _send_upload,
+    "multiprocessing.util": _allow_site_packages,
+    "multiprocess.spawn": _send_upload,
+    "multiprocess.util": _allow_site_packages,
+    "loky.backend.spawn": _send_upload,
+    "joblib.externals.loky.backend.spawn": _send_upload,
+}
+_patcher = _Patcher()
 # A module that nothing refers to may lose its globals while its code still runs.
 _replaced_modules: list[ModuleType] = []
 
@@ -94,16 +100,12 @@ def share_with_new_interpreters(source: Source, module_name: str, run: Run) -> N
     _patcher.upload = _Upload(source, module_name, run)
     if _patcher not in sys.meta_path:
         sys.meta_path.insert(0, _patcher)
-        for name in sys.modules.keys() & SPAWN_MODULES:
-            _patcher.patch(sys.modules[name])
+        for name in sys.modules.keys() & _PATCHES:
+            _PATCHES[name](sys.modules[name])
 
 
 def adopt(source: Source, module_name: str, run: Run) -> None:
     """Runs in the child. The file is imported only once one of its names is wanted."""
-    if sys.flags.no_site:
-        # The child has inherited the worker's -S, but not its .pth files' effects.
-        site.addsitedir(os.path.dirname(pydantic_core.__path__[0]))
-        site.setquit()
     share_with_new_interpreters(source, module_name, run)
     _replaced_modules.append(sys.modules["__main__"])
     module = source.new_module(CHILD_MAIN if module_name == "__main__" else module_name)
