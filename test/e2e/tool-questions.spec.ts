@@ -114,7 +114,7 @@ it.each([
   ['[{"a": {"title": "A"}}]', { type: 'array', items: { anyOf: TITLED } }, ['a'], "['a']"],
   ['list[Size]', { type: 'array', items: { enum: ['s', 'l'] } }, ['s'], "[<Size.SMALL: 's'>]"],
 ])('asks for %s', async (kind, field, value, data) => {
-  const answer = jest.fn((_params) => accept(value));
+  const answer = jest.fn().mockImplementation(() => accept(value));
   expect(await (await answering(answer))('typed', { kind })).toBe(data);
   expect(answer.mock.calls[0]![0].requestedSchema).toMatchObject({
     properties: { value: field },
@@ -123,7 +123,7 @@ it.each([
 });
 
 it('asks for a model as a flat form', async () => {
-  const answer = jest.fn((_params) => ({
+  const answer = jest.fn().mockImplementation(() => ({
     action: 'accept',
     content: { day: '2030-01-31', size: 's' },
   }));
