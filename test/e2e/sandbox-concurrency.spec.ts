@@ -88,6 +88,19 @@ describe('async calls', () => {
     expect(await run('job_async')).toBe(next);
   });
 
+  it('are told how their worker crashed, and none runs twice', async () => {
+    const { run } = await newCaller(box);
+    const gate = unique();
+    const code = (n: number) =>
+      `open("${gate}", "a").write("${n} "); ${n % 5 === 4 ? 'os._exit(3)' : 'await asyncio.sleep(0.2)'}`;
+    const outcomes = await Promise.all(times(40, (n) => run('job_async', code(n))));
+    for (const outcome of outcomes.filter((each) => !PROCESS.test(each))) {
+      expect(outcome).toMatch(/exited with status 3/);
+    }
+    const ran = (await run('job', `result = open("${gate}").read().strip()`)).split(' ');
+    expect(distinct(ran)).toBe(ran.length);
+  });
+
   it('time out one by one', async () => {
     await box.mustAdd('timed', runner('timed'));
     await box.setPolicy('timed', { timeout: 2 });
@@ -103,6 +116,69 @@ describe('async calls', () => {
     const code = 'arrive("block"); wait("block", 6)';
     expect(distinct(await Promise.all(times(6, () => run('blocker_async', code))))).toBe(6);
     expect(await run('blocker', 'result = count("block")')).toBe('6');
+  });
+
+  // Calls that have started on one loop cannot move, so these must be known to block beforehand.
+  it.each([
+    ['a method', 'class Api:\n  def get(self, code): wait(code, 4)\napi = Api()', 'api.get(code)'],
+    ['a local import', '', 'import time as t\n    while count(code) < 4: t.sleep(0.05)'],
+    [
+      'a library',
+      'library = {"__name__": "library", "wait": wait}\n' +
+        'exec("def get(code): wait(code, 4)", library)\nget = library["get"]',
+      'get(code)',
+    ],
+  ])('get a worker each when they await, and then block through %s', async (_, helper, block) => {
+    const name = unique();
+    const tool = `@mcp.tool
+async def ${name}_late(code: str) -> int:
+    await asyncio.sleep(0.2)
+    arrive(code)
+    ${block}
+    return os.getpid()
+`;
+    await box.mustAdd(name, [runner(name), helper, tool].join('\n'));
+    await box.setPolicy(name, { timeout: 20 });
+    const { run } = await newCaller(box);
+    const outcomes = await Promise.all(times(4, () => run(`${name}_late`, 'gate')));
+    expect(outcomes).toEqual(times(4, () => expect.stringMatching(/^\d+$/)));
+  });
+
+  it.each([
+    ['imports a module', 'import colorsys'],
+    ['fails early', 'raise ValueError'],
+  ])('still count as blocking after a call that %s', async (_, first) => {
+    const name = unique();
+    const tool = `@mcp.tool
+async def ${name}_late(code: str) -> int:
+    await asyncio.sleep(0.2)
+    exec(code)
+    time.sleep(0)
+    return os.getpid()
+`;
+    await box.mustAdd(name, runner(name) + tool);
+    await box.setPolicy(name, { timeout: 20 });
+    const { run } = await newCaller(box);
+    await run(`${name}_late`, first);
+    expect(await meet(run, `${name}_late`, 4)).toEqual(
+      times(4, () => expect.stringMatching(/^\d+$/)),
+    );
+  });
+
+  it('never share a worker where they change the whole process', async () => {
+    const tool = `@mcp.tool
+async def capture_async(code: str) -> str:
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        await asyncio.sleep(0.1)
+        print(code, end="")
+    return printed.getvalue()
+`;
+    await box.mustAdd('capture', `import asyncio, contextlib, io\n${tool}`);
+    const { run } = await newCaller(box);
+    await run('capture_async');
+    expect(await Promise.all(times(4, (n) => run('capture_async', `${n}`)))).toEqual(
+      times(4, String),
+    );
   });
 
   it('run one at a time under a policy of one worker', async () => {
@@ -144,6 +220,13 @@ describe('sync calls', () => {
     const { run } = await newCaller(box);
     expect(distinct((await meet(run, 'opener', 3)).map(importOf))).toBe(3);
     expect(box.output()).toContain('"opener" has an import that leaves an open file');
+  });
+
+  it('get a home directory each where the file names it', async () => {
+    await box.mustAdd('homely', runner('homely', 'NOTE = os.path.expanduser("~/note")'));
+    const { run } = await newCaller(box);
+    const outcomes = await meet(run, 'homely', 4, 'open(NOTE, "x").close()');
+    expect(outcomes).toEqual(times(4, () => expect.stringMatching(PROCESS)));
   });
 
   it.each([

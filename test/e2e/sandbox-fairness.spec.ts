@@ -29,6 +29,15 @@ describe('with default settings', () => {
     expect(await metric(box, 'queue_wait_seconds_count')).toBe(40);
   });
 
+  it("a revoked key's workers end, idle or not", async () => {
+    const before = await metric(box, 'workers');
+    const { id, run, begin } = await newCaller(box);
+    await begin('job_async', 'await asyncio.sleep(600)');
+    await run('job');
+    await box.must('DELETE', `/keys/${id}`);
+    await expectMetric('workers', before);
+  });
+
   it('keys use the same worker where the policy shares it', async () => {
     await box.mustAdd('common', runner('common'));
     await box.setPolicy('common', { isolation: 'shared' });
@@ -39,6 +48,29 @@ describe('with default settings', () => {
     );
     expect(await two.run('common_async', 'state["e"].set()')).toBe(await waiting.outcome);
     expect(await two.run('common')).toBe(await one.run('common'));
+  });
+
+  it("one key cannot fill a shared FastMCP file's worker", async () => {
+    await box.mustAdd(
+      'crowd',
+      `import asyncio
+from fastmcp import FastMCP
+mcp = FastMCP("crowd")
+released = asyncio.Event()
+
+@mcp.tool
+async def crowd(code: str) -> str:
+    await released.wait() if code else released.set()
+    return "done"
+`,
+    );
+    await box.setPolicy('crowd', { isolation: 'shared' });
+    const [flooder, other] = [await newCaller(box), await newCaller(box)];
+    const flood = times(260, () => flooder.run('crowd', 'wait'));
+    await expectMetric('calls_running', 260);
+    await expectMetric('queue_depth', 4);
+    expect(await other.run('crowd')).toBe('done');
+    expect(await Promise.all(flood)).toEqual(times(260, () => 'done'));
   });
 });
 
@@ -66,6 +98,21 @@ describe('a flood', () => {
     // Its newest call gave its place in the queue to the other caller.
     expect(outcomes.filter((outcome) => busy.test(outcome))).toHaveLength(1);
     expect(outcomes.filter((outcome) => PROCESS.test(outcome))).toHaveLength(11);
+  });
+
+  it('does not get the room that is kept for others by calling a second upload', async () => {
+    await box.setPolicy('job', {});
+    await box.mustAdd('second', runner('second'));
+    await expectMetric('workers', 0);
+    const [flooder, other, gate] = [await newCaller(box), await newCaller(box), unique()];
+    const flood = [];
+    while (flood.length < 7) flood.push((await flooder.begin('job', `wait("${gate}")`)).outcome);
+    const controller = new AbortController();
+    flooder.run('second', 'time.sleep(600)', { signal: controller.signal }).catch(() => undefined);
+    await expectMetric('calls_running', 8);
+    expect(await other.run('job', `arrive("${gate}")`)).toMatch(PROCESS);
+    for (const outcome of await Promise.all(flood)) expect(outcome).toMatch(PROCESS);
+    controller.abort();
   });
 });
 
@@ -126,6 +173,28 @@ describe('a small pool of memory', () => {
     await expectMetric('workers', 1);
     expect(await two.run('job')).toBe(workers[1]);
     expect(await one.run('job')).not.toBe(workers[0]);
+  });
+
+  it('serves another caller while running calls have outgrown it', async () => {
+    await box.setPolicy('job', { timeout: 59 });
+    await expectMetric('workers', 0);
+    const [hog, other] = [await newCaller(box), await newCaller(box)];
+    const running = await hog.begin('job', 'held = b"x" * (200 << 20); time.sleep(600)');
+    await eventually(async () =>
+      expect(await metric(box, 'workers_memory_bytes')).toBeGreaterThan(200 << 20),
+    );
+    expect(await other.run('job')).toMatch(PROCESS);
+    running.cancel();
+  });
+
+  it('refuses a waiting call in time though its worker keeps being replaced', async () => {
+    await box.mustAdd('crash', runner('crash'));
+    await box.setPolicy('crash', { workers: 1 });
+    const { run } = await newCaller(box);
+    const outcomes = await Promise.all(
+      times(8, () => run('crash', 'time.sleep(0.4); os._exit(1)')),
+    );
+    expect(outcomes).toContainEqual(expect.stringContaining('MCP_BOX_QUEUE_TIMEOUT'));
   });
 
   it("does not count a first worker's import as waiting", async () => {

@@ -7,6 +7,7 @@ import { PoolMemory } from './pool-memory';
 /** What the capacity needs to know of a group of workers. */
 export interface SlotHolder {
   readonly owner: string;
+  readonly isShared: boolean;
   readonly depth: number;
   readonly parent: { readonly limits: { perUpload: number; keptPerUpload: number } };
   slots: number;
@@ -60,16 +61,31 @@ export class Capacity {
     return this.perOwner.get(owner) ?? 0;
   }
 
-  /** `isFirst` lets it use what is kept for callers that have no worker. */
-  shortage({ parent }: SlotHolder, bytes: number, isFirst: boolean): Shortage | undefined {
+  /** `isFirst` lets it use the part that is kept from floods, unless its owner has most workers. */
+  shortage(group: SlotHolder, bytes: number, isFirst: boolean): Shortage | undefined {
+    const { parent, owner } = group;
+    // Shared workers have one owner, though they serve many callers.
+    const isFlooding = !group.isShared && this.workersOf(owner) > Math.max(1, this.counted / 2);
+    const mayUseKept = isFirst && !isFlooding;
     const usable = (limit: number, kept = keptForOthers(limit)): number =>
-      isFirst ? limit : limit - kept;
+      mayUseKept ? limit : limit - kept;
     const { perUpload, keptPerUpload } = parent.limits;
     if ((this.perProgram.get(parent) ?? 0) >= usable(perUpload, keptPerUpload)) return 'upload';
     if (this.counted >= usable(this.maxWorkers)) return 'pool';
     const { memory } = this;
     const fits = memory.bytes + memory.reservedBytes + bytes <= usable(memory.limit);
-    return fits || this.counted === 0 ? undefined : 'pool';
+    if (fits || this.counted === 0) return undefined;
+    return mayUseKept && this.isCrowdedOut(owner) ? undefined : 'pool';
+  }
+
+  /**
+   * Running calls can grow into the part that is kept from them, and are never ended for it. So the
+   * other callers have that part whatever the largest one's calls use.
+   */
+  isCrowdedOut(owner: string): boolean {
+    const { memory } = this;
+    const others = memory.bytes + memory.reservedBytes - memory.largestAtWork(owner);
+    return others < keptForOthers(memory.limit);
   }
 
   hasNestedSlot({ depth }: SlotHolder): boolean {

@@ -9,6 +9,8 @@ import { nextTypicalCallMs, workersToStart } from './scaling';
 export const CORES = availableParallelism();
 /** Calls that are sent to an event loop before it says that it has started them. */
 const UNSTARTED_CALLS = 8;
+/** Places on a full event loop that only callers with no call under way may take. */
+const KEPT_CALLS = 32;
 /** Callers without a call are forgotten only past this many, since most come back at once. */
 const KEPT_LANES = 32;
 
@@ -43,6 +45,8 @@ export interface Lane {
 export interface Waiter extends CallKind {
   readonly lane: Lane;
   readonly since: number;
+  /** When it first had a loaded worker to wait for. */
+  timedFrom?: number;
   /** Either one also takes the call off the queue. */
   resolve(lease: Lease): void;
   reject(error: unknown): void;
@@ -67,9 +71,8 @@ export class WorkerGroup {
   /** Workers whose processes may exist, from their start until they are gone. */
   slots = 0;
   callsSinceRequeue = 0;
-  /** When the latest worker was ready, and when the group last went from none to one. */
+  /** When the latest worker was ready. */
   grewAt = 0;
-  readyAt = 0;
   /** No worker is started before this time, after one has failed to. */
   retryAt = 0;
   lastCallEnded = 0;
@@ -86,6 +89,10 @@ export class WorkerGroup {
     /** The nesting level of its calls. Each level has groups of its own. */
     readonly depth: number,
   ) {}
+
+  get isShared(): boolean {
+    return this.parent.program.policy.isolation === 'shared';
+  }
 
   /** Without the workers that are finishing their last calls. */
   get size(): number {
@@ -206,7 +213,7 @@ export class WorkerGroup {
   private hasRoom({ mode, unfinished, worker, isHeldBack }: PooledWorker): boolean {
     if (mode !== 'concurrent' || isHeldBack || !worker.accepting) return false;
     const unstarted = this.parent.asyncTools ? unfinished - worker.concurrentCalls : 0;
-    return unfinished < this.parent.limits.callsAtOnce && unstarted < UNSTARTED_CALLS;
+    return unfinished < this.parent.limits.callsAtOnce + KEPT_CALLS && unstarted < UNSTARTED_CALLS;
   }
 
   /** The caller with the fewest calls under way goes first, then the one served longest ago. */
@@ -224,6 +231,7 @@ export class WorkerGroup {
   }
 }
 
-function mayServe({ slot }: PooledWorker, lane: Lane): boolean {
-  return slot.kind !== 'first call' || lane.running === 0;
+function mayServe({ slot, group, mode, unfinished }: PooledWorker, lane: Lane): boolean {
+  const isFull = mode === 'concurrent' && unfinished >= group.parent.limits.callsAtOnce;
+  return (slot.kind !== 'first call' && !isFull) || lane.running === 0;
 }

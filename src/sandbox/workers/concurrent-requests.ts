@@ -122,7 +122,9 @@ export class ConcurrentRequests implements RequestTracker {
     if (stopReason !== undefined) {
       request.reject(new GuestError(stopReason));
     } else if (answer.kind === 'result') {
-      if (request.call) asyncTools?.observe(request.call.label, answer.blockedMs ?? 0);
+      const { blockedMs } = answer;
+      if (request.call && blockedMs !== undefined)
+        asyncTools?.observe(request.call.label, blockedMs);
       request.resolve(answer.result);
     } else if (answer.data === UNDELIVERED || (asyncTools && answer.code === NOT_STARTED)) {
       request.reject(new NotStartedError());
@@ -167,11 +169,19 @@ export class ConcurrentRequests implements RequestTracker {
 
   /** Returns whether there were any. */
   private requeueUnstarted(now: number): boolean {
+    if (this.mayHaveLostMessages) return false;
     const late = [...this.open.values()].filter(
       ({ state, startBy = Infinity }) => state === 'unstarted' && startBy < now,
     );
     for (const open of late) this.giveUp(open, 'requeued', new NotStartedError());
     return late.length > 0;
+  }
+
+  /** A write to a guest that has crashed destroys the channel, with all that was still unread. */
+  private get mayHaveLostMessages(): boolean {
+    const { channel } = this.worker.guest;
+    const error: NodeJS.ErrnoException | null = channel.errored;
+    return error !== null && (error.syscall !== 'read' || channel.readableLength > 0);
   }
 
   /** The guest answers a cancelled call once its work has ended. */

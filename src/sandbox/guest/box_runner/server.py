@@ -68,9 +68,7 @@ class Server:
             raise ReportableError(self._describe(error)) from None
         self._tools = {tool.name: tool for tool in tools}
         self.result_limit, self.threads = params["resultLimit"], params["threads"]
-        loaded: Result = {
-            "asyncTools": {tool.name: _may_block(tool) for tool in tools if tool.is_async}
-        }
+        loaded: Result = {"asyncTools": _tools_sharing_a_loop(tools)}
         if params.get("forks"):
             from box_forks.fork_server import obstacle_to_forks
 
@@ -146,10 +144,18 @@ class Server:
         return describe_exception(error, self.filename)
 
 
-def _may_block(tool: Tool) -> bool:
-    from box_runner.blocking import may_block
+def _tools_sharing_a_loop(tools: list[Tool]) -> dict[str, bool]:
+    """Whether each may block it. The host runs any other async tool as it does a sync one."""
+    functions = {tool.name: tool.function for tool in tools if tool.is_async}
+    if not functions:
+        return {}
+    from box_runner.blocking import may_block, needs_own_process
 
-    return may_block(tool.function)
+    return {
+        name: may_block(function)
+        for name, function in functions.items()
+        if not needs_own_process(function)
+    }
 
 
 def _call_id(params: dict[str, Any]) -> int | None:
