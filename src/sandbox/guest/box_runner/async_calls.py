@@ -13,10 +13,10 @@ from typing import Any
 from box_runner.channel import CANCEL, NOT_STARTED, Channel, Inbox, Message, flush_log
 from box_runner.event_loop import lasting_loop
 from box_runner.interrupts import allow_interrupts
-from box_runner.json_values import encode_json
-from box_runner.results import Result, error_result
 from box_runner.running_calls import Call, RunningCalls, current_call
 from box_runner.server import Server
+from mcp_box._core.json_values import encode_json
+from mcp_box._core.results import Result, error_result
 
 POLL_SECONDS = 0.01
 CLEARLY_BLOCKED_SECONDS = 0.01
@@ -51,9 +51,8 @@ class AsyncCalls:
     @contextmanager
     def _listening(self) -> Iterator[None]:
         serial_call_id, self._channel.call_id = self._channel.call_id, self._calls.current_id
-        if self._inbox.arrived:
-            self._inbox.on_put = lambda: self._loop.call_soon_threadsafe(self._take_messages)
-        else:
+        self._inbox.on_put = lambda: self._loop.call_soon_threadsafe(self._take_messages)
+        if not self._inbox.arrived:
             self._loop.add_reader(self._channel.descriptor, self._read)
         try:
             yield
@@ -64,6 +63,9 @@ class AsyncCalls:
 
     def _read(self) -> None:
         self._inbox.read()
+        # A tool's first question has started a thread that reads.
+        if self._inbox.arrived:
+            self._loop.remove_reader(self._channel.descriptor)
         self._take_messages()
 
     def _take_messages(self) -> None:

@@ -4,23 +4,25 @@ import inspect
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from traceback import format_exception
-from types import GeneratorType
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from box_runner.arguments import Arguments
-from box_runner.channel import Channel, Inbox, flush_log
-from box_runner.errors import ReportableError, advice_for, describe_exception
-from box_runner.hints import resolved_signature
-from box_runner.json_values import to_json_value
-from box_runner.loader import Declaration, filename_of, import_upload
-from box_runner.results import Result, ReturnType, error_result, untyped_result
-from mcp_box import Context
+from box_runner.channel import Channel, Inbox, Message, flush_log
+from mcp_box import Context, ElicitationError
+from mcp_box._core.errors import ReportableError, describe_exception
+from mcp_box._core.json_values import to_json_value
+from mcp_box._core.loader import filename_of, import_upload
+from mcp_box._core.results import Result, error_result
+from mcp_box._core.source import Source
+from mcp_box._core.tool import Tool
 
 if TYPE_CHECKING:
-    from box_runner.box_calls import BoxCalls
+    from concurrent.futures import Future
+
+    from box_runner.host_requests import HostRequests
+
+OUTSIDE_ITS_CALL = "elicit works only while its call is running, and not in a child process."
 
 
 class Server:
@@ -32,7 +34,9 @@ class Server:
         self.filename = ""
         self._tools: dict[str, Tool] = {}
         self._running_call: object = None
-        self._not_yet_listening: BoxCalls | None = None
+        # Only a worker with grants, or one that has asked a question, has it.
+        self._requests: HostRequests | None = None
+        self._first_question = threading.Lock()
         channel.call_id = lambda: self._running_call
 
     @property
@@ -53,19 +57,18 @@ class Server:
 
     def _load(self, params: dict[str, Any]) -> Result:
         if limit := params.get("boxCallLimit"):
-            from box_runner.box_calls import BoxCalls
+            from box_runner.box_calls import allow_box_calls
 
-            self._not_yet_listening = BoxCalls(self._channel, limit)
+            self._requests = allow_box_calls(self._channel, limit)
         self.filename = filename_of(params["name"])
         try:
-            tools = [Tool(each) for each in import_upload(params["code"], self.filename)]
+            _, declarations = import_upload(Source.of(params["code"], self.filename))
+            tools = [Tool(each) for each in declarations]
         except BaseException as error:
             raise ReportableError(self._describe(error)) from None
         self._tools = {tool.name: tool for tool in tools}
         self.result_limit, self.threads = params["resultLimit"], params["threads"]
-        # The host runs any other async tool as it does a sync one.
-        sharing = [tool for tool in tools if tool.is_async and not tool.needs_own_process()]
-        loaded: Result = {"asyncTools": {tool.name: tool.may_block() for tool in sharing}}
+        loaded: Result = {"asyncTools": _tools_sharing_a_loop(tools)}
         if params.get("forks"):
             from box_forks.fork_server import obstacle_to_forks
 
@@ -103,12 +106,10 @@ class Server:
 
     def listen(self) -> None:
         """Put off until a call, since a worker may be forked after the import, and lose threads."""
-        if box_calls := self._not_yet_listening:
-            self._not_yet_listening = None
-            self._inbox.arrived = threading.Event()
-            box_calls.listen(self._inbox.put)
+        if self._requests and not self._inbox.arrived:
+            self._inbox.leave_reading_to(self._requests.listen)
 
-    def _tool(self, params: dict[str, Any]) -> "Tool":
+    def _tool(self, params: dict[str, Any]) -> Tool:
         if tool := self._tools.get(params["name"]):
             return tool
         raise ReportableError(f"The file did not declare {params['name']!r} when it was loaded.")
@@ -120,12 +121,41 @@ class Server:
                 message = {"call": call_id, "method": method, "params": to_json_value(payload)}
                 self._channel.send(message)
 
-        return Context(notify, call_id)
+        def ask(question: dict[str, Any]) -> "Future[Message]":
+            if not is_running() or self._channel.in_forked_child:
+                raise ElicitationError(OUTSIDE_ITS_CALL)
+            return self._ask(call_id, question)
+
+        return Context(notify, call_id, ask)
+
+    def _ask(self, call_id: int | None, question: dict[str, Any]) -> "Future[Message]":
+        from box_runner.host_requests import ELICIT, HostRequests
+
+        with self._first_question:
+            self._requests = self._requests or HostRequests(self._channel)
+            self.listen()
+        size = self.result_limit["bytes"]
+        limit = {"bytes": size, "refusal": f"The question is larger than {size} bytes."}
+        return self._requests.send(call_id, ELICIT, question, limit)
 
     def _describe(self, error: BaseException) -> str:
         if self._channel.in_forked_child:
             _exit_like_a_script(error)
         return describe_exception(error, self.filename)
+
+
+def _tools_sharing_a_loop(tools: list[Tool]) -> dict[str, bool]:
+    """Whether each may block it. The host runs any other async tool as it does a sync one."""
+    functions = {tool.name: tool.function for tool in tools if tool.is_async}
+    if not functions:
+        return {}
+    from box_runner.blocking import may_block, needs_own_process
+
+    return {
+        name: may_block(function)
+        for name, function in functions.items()
+        if not needs_own_process(function)
+    }
 
 
 def _call_id(params: dict[str, Any]) -> int | None:
@@ -142,66 +172,3 @@ def _exit_like_a_script(error: BaseException) -> NoReturn:
         code = 1
     flush_log()
     os._exit(code or 0)
-
-
-class Tool:
-    """One declared function, ready to be listed and called."""
-
-    def __init__(self, declaration: Declaration) -> None:
-        self._function, self._listing = declaration
-        self.name: str = self._listing["name"]
-        self.is_async = inspect.iscoroutinefunction(self._function)
-        with self._building_schema():
-            if inspect.isasyncgenfunction(self._function):
-                raise TypeError("An async tool cannot yield. Return a list instead.")
-            signature = resolved_signature(self._function)
-            self._arguments = Arguments(signature)
-            self._returns = ReturnType.of(signature.return_annotation)
-
-    def describe(self) -> dict[str, Any]:
-        from box_runner.pydantic_schemas import input_schema, output_schema
-
-        with self._building_schema():
-            listing = {**self._listing, "inputSchema": input_schema(self._arguments.schema)}
-            if returns := self._returns:
-                listing["outputSchema"] = output_schema(returns.schema, wrapped=returns.wrapped)
-        return listing
-
-    def may_block(self) -> bool:
-        from box_runner.blocking import may_block
-
-        return may_block(self._function)
-
-    def needs_own_process(self) -> bool:
-        from box_runner.blocking import needs_own_process
-
-        return needs_own_process(self._function)
-
-    def begin(self, arguments: dict[str, Any], context: Context) -> Any:
-        """Returns what the function does, which may have yet to be awaited."""
-        positional, named = self._arguments.bind(arguments, context)
-        return self._function(*positional, **named)
-
-    def result(self, value: Any) -> Result:
-        if type(value) is GeneratorType:
-            # Run here, or pydantic would hide the generator's exception behind its own.
-            value = list(value)
-        try:
-            return self._returns.result(value) if self._returns else untyped_result(value)
-        except UnicodeDecodeError as error:
-            raise ReportableError(
-                f"A model or dataclass in the result holds bytes that are not text ({error}). "
-                'Return a dict, or a model with `model_config = {"ser_json_bytes": "base64"}`.'
-            ) from None
-        except RecursionError:
-            raise ReportableError("The result contains itself, or is nested too deeply.") from None
-
-    @contextmanager
-    def _building_schema(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            # pydantic's later paragraphs advise settings that a tool file cannot reach.
-            reason = str(error).partition("\n\n")[0].partition(" Set `arbitrary_types_allowed")[0]
-            message = f"Cannot build the schema of tool {self.name!r}: {reason}"
-            raise ReportableError(f"{message}\n{advice_for(error)}".strip()) from None
