@@ -4,7 +4,7 @@ ARG BASE_IMAGE=node:24-trixie-slim
 FROM ${BASE_IMAGE} AS system
 RUN apt-get update \
   && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-    bubblewrap ca-certificates openssh-client python3 python3-pip-whl tini \
+    bubblewrap ca-certificates git netbase openssh-client python3 python3-pip-whl tini \
   && rm -rf /var/lib/apt/lists/*
 
 FROM system AS uv

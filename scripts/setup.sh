@@ -6,8 +6,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # Debian packages, by what needs them.
-SERVER_PACKAGES=(bubblewrap ca-certificates openssh-client python3 python3-venv)
-TEST_PACKAGES=(busybox chromium git nginx-light openssl pgbouncer postgresql)
+SERVER_PACKAGES=(bubblewrap ca-certificates git netbase openssh-client python3 python3-venv)
+TEST_PACKAGES=(busybox chromium nginx-light openssl pgbouncer postgresql)
 TEST_HOST_PACKAGES=(fish git less libpam0g-dev mksh opendoas openssh-server openssl procps sudo tcsh zsh)
 LINT_PACKAGES=(python3-venv shellcheck)
 

@@ -25,6 +25,12 @@ export const limits = {
     '600',
     "Seconds to install an upload's requirements.",
   ),
+  buildMemoryBytes: setting(
+    'MCP_BOX_BUILD_MEMORY',
+    parse.bytes,
+    '2GiB',
+    'Memory for building a package from source, its files included. Also the most that its source or its wheel may hold.',
+  ),
   workerMemoryBytes: setting('MCP_BOX_WORKER_MEMORY', parse.bytes, '1GiB', 'Memory of a worker.'),
   workerProcesses: setting(
     'MCP_BOX_WORKER_PROCESSES',

@@ -29,6 +29,14 @@ export interface Policy {
   readonly disk?: number;
   /** What `box.call` may call. */
   readonly grants?: readonly Permissions[];
+  readonly mounts?: readonly HostMount[];
+}
+
+/** A directory of the host that an upload sees. */
+export interface HostMount {
+  readonly source: string;
+  readonly target: string;
+  readonly writable?: boolean;
 }
 
 export interface WorkerMemory {
@@ -50,6 +58,8 @@ export interface LaunchOptions {
   readonly variables: Readonly<Record<string, string>>;
   /** Names the upload's durable `/data`, in hex. Absent for a trial import, whose `/data` is scratch. */
   readonly diskId?: string;
+  /** For a build: runs in place of the worker, with the channel as its descriptor 3. */
+  readonly command?: readonly string[];
 }
 
 export interface ProgramOptions extends LaunchOptions {

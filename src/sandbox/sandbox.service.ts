@@ -14,7 +14,7 @@ import { DisksService } from './limits/disks.service';
 import { PoolMetrics } from './pool/pool-metrics';
 import type { Lease } from './pool/worker-group';
 import { WorkerPool } from './pool/worker-pool';
-import type { Program, SandboxCall } from './program';
+import type { Policy, Program, SandboxCall } from './program';
 import {
   GuestError,
   GuestRpcError,
@@ -54,6 +54,11 @@ export class SandboxService implements OnApplicationShutdown {
   /** Turns PEP 508 requirements into the exact versions of a whole environment. */
   resolve(requirements: readonly string[]): Promise<readonly string[]> {
     return this.backend.resolve(requirements);
+  }
+
+  /** Rejects with `LoadError` where a worker could not start under the policy. Runs no code. */
+  async checkPolicy(policy: Policy): Promise<void> {
+    await this.backend.checkPolicy?.(policy);
   }
 
   /**

@@ -38,6 +38,10 @@ it.each([
   },
   {
     isolation: 'fresh',
+    mounts: [
+      { source: '/a', target: '/mnt/a', writable: false },
+      { source: '/b', target: '/mnt/b', writable: true },
+    ],
     grants: [
       { tools: ['run', 'get_*'], hosts: ['web-*'] },
       { tools: ['a'], authors: ['key_1'] },

@@ -9,7 +9,7 @@ afterAll(() => box.stop());
 it("hides the server's files", async () => {
   const marker = join(box.home, 'marker.txt');
   writeFileSync(marker, 'private', { mode: 0o644 });
-  const paths = [marker, box.home, __filename, '/usr/bin'];
+  const paths = [marker, box.home, __filename, '/etc/machine-id', '/etc/shadow', '/usr/bin'];
   const visible = await run(`result = list(filter(os.path.exists, ${JSON.stringify(paths)}))`);
   expect(visible).toEqual(['/usr/bin']);
 });
@@ -61,7 +61,7 @@ it('holds no descriptor but its standard streams and its channel', async () => {
 it("imports neither from the host's packages nor from the working directory", async () => {
   const path = await run('result = sys.path');
   expect(path.filter((entry) => /-packages|^(\/tmp|\/data|\.|)$/.test(entry))).toEqual([
-    '/box/site-packages',
+    expect.stringMatching(/^\/box\/venv\/lib\/python3[^/]+\/site-packages$/),
   ]);
 });
 

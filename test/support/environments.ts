@@ -9,6 +9,17 @@ import { type PackageIndex, startPackageIndex } from './package-index';
 
 const SHARED_CACHE = join(__dirname, '..', '..', 'node_modules', '.cache', 'mcp-box-tests');
 
+/** The Python and the uv that a Box would use here. */
+export async function realTools() {
+  Logger.overrideLogger(false);
+  const service = new EnvironmentsService(readSettings({ MCP_BOX_CACHE_DIR: SHARED_CACHE }));
+  const { python } = await service.ensure(await service.resolve([]));
+  const uv =
+    (await findUv(process.env, new AbortController().signal)) ??
+    uvIn(join(SHARED_CACHE, 'uv', readdirSync(join(SHARED_CACHE, 'uv'))[0]!));
+  return { python, uv };
+}
+
 /** Gives each test a machine of its own: an empty home and cache, Python, uv and a local index. */
 export function useMachine() {
   const realEnv = process.env;
@@ -41,12 +52,7 @@ export function useMachine() {
   };
 
   beforeAll(async () => {
-    Logger.overrideLogger(false);
-    const service = new EnvironmentsService(readSettings({ MCP_BOX_CACHE_DIR: SHARED_CACHE }));
-    machine.python = (await service.ensure(await service.resolve([]))).python;
-    machine.uv =
-      (await findUv(realEnv, new AbortController().signal)) ??
-      uvIn(join(SHARED_CACHE, 'uv', readdirSync(join(SHARED_CACHE, 'uv'))[0]!));
+    Object.assign(machine, await realTools());
     mkdirSync(join(root, 'bin'));
     symlinkSync(machine.python, join(root, 'bin', 'python3'));
     symlinkSync(machine.uv, join(root, 'bin', 'uv'));

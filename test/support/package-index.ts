@@ -33,15 +33,22 @@ for path, files in json.load(sys.stdin):
             archive.writestr(entry, text)
 `;
 
-function archiveOf({ name, version = '1.0', requires = [], files, source }: Package) {
+function sourceOf({ name, version = '1.0', files = {} }: Package) {
   const stem = `${name}-${version}`;
-  if (source) return [`${stem}.zip`, { [`${stem}/setup.py`]: files?.['setup.py'] }] as const;
+  const entries = Object.entries(files).map(([path, text]) => [`${stem}/${path}`, text]);
+  return [`${stem}.zip`, Object.fromEntries(entries)] as const;
+}
+
+/** A wheel's name and files. */
+export function wheelOf({ name, version = '1.0', requires = [], files }: Package) {
+  const stem = `${name}-${version}`;
   const metadata = ['Metadata-Version: 2.1', `Name: ${name}`, `Version: ${version}`];
   const content = {
     ...(files ?? { [`${name}.py`]: `VERSION = "${version}"\n` }),
     [`${stem}.dist-info/METADATA`]: [
       ...metadata,
       ...requires.map((r) => `Requires-Dist: ${r}`),
+      ...requires.flatMap((r) => /extra == "(\w+)"/.exec(r)?.[1] ?? []).map((extra) => `Provides-Extra: ${extra}`),
       '',
     ].join('\n'),
     [`${stem}.dist-info/WHEEL`]: 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n',
@@ -97,7 +104,7 @@ export async function startPackageIndex(options: { login?: string; tls?: boolean
       return release;
     },
     publish(...packages: Package[]) {
-      const archives = packages.map(archiveOf);
+      const archives = packages.map((each) => (each.source ? sourceOf(each) : wheelOf(each)));
       execFileSync(python, ['-IS', '-c', BUILD], {
         cwd: directory,
         input: JSON.stringify(archives),

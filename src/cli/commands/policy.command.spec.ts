@@ -6,6 +6,7 @@ test.each([
   ['network=none', { ...before, network: 'none' }],
   ['network=a.test, db:5432', { ...before, network: ['a.test', 'db:5432'] }],
   ['secrets=["A"]', { ...before, secrets: ['A'] }],
+  ['mounts=/a:/b:rw', { ...before, mounts: [{ source: '/a', target: '/b', writable: true }] }],
   ['memory=2GiB', { ...before, memory: '2GiB' }],
   ['timeout=0.5', { ...before, timeout: 0.5 }],
   ['timeout=', { env: before.env }],

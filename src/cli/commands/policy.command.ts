@@ -18,6 +18,7 @@ export function registerPolicy(program: BoxCommand): void {
       'mcp-box policy report',
       'mcp-box policy report network=api.example.com,db:5432 secrets=API_TOKEN',
       'mcp-box policy report env.REGION=eu memory=2GiB timeout=',
+      'mcp-box policy report mounts=/srv/sales:/mnt/sales,/srv/reports:/mnt/reports:rw',
       `mcp-box policy restart grants='[{"tools": ["run"], "hosts": ["web-*"]}]'`,
     )
     .clientAction(policy);
@@ -52,6 +53,15 @@ export type PolicyFields = Record<string, unknown>;
 const scalar = (text: string): unknown => jsonIn(text) ?? text;
 const list = (text: string): unknown => (text.startsWith('[') ? scalar(text) : parseList(text));
 
+/** `SOURCE:TARGET`, with `:rw` for a writable one. */
+function mountOf(text: string): object {
+  const [, source, target, mode] = /^([^:]+):([^:]+)(?::(ro|rw))?$/.exec(text) ?? [];
+  if (target !== undefined) return { source, target, writable: mode === 'rw' };
+  throw new UsageError(
+    `Write a mount as SOURCE:TARGET or SOURCE:TARGET:rw, not ${JSON.stringify(text)}.`,
+  );
+}
+
 /** How each field is written. The server judges the values. */
 const FIELDS = {
   network: (text) => (text === 'public' || text === 'none' ? text : list(text)),
@@ -63,6 +73,7 @@ const FIELDS = {
   isolation: scalar,
   disk: scalar,
   grants: scalar,
+  mounts: (text) => (text.startsWith('[') ? scalar(text) : parseList(text).map(mountOf)),
 } satisfies Record<keyof PolicyDto, (text: string) => unknown>;
 
 function withEntry(object: unknown, name: string, value: unknown): PolicyFields {

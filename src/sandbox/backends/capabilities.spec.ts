@@ -28,6 +28,7 @@ it.each([
   [{ grants: [{}] }, ['bwrap', 'e2b-cloud']],
   [{ network: 'none' }, ['bwrap']],
   [{ network: [] }, ['bwrap']],
+  [{ mounts: [{ source: '/a', target: '/b' }] }, ['bwrap']],
   [{ disk: 1000 }, ['bwrap', 'local']],
   [{ isolation: 'fresh' }, ['bwrap']],
 ])('%j is honoured by %j', (policy, names) => {

@@ -27,6 +27,7 @@ export const POLICY_FEATURES = {
   disk: { label: '"disk"', isUsed: ({ disk }) => disk !== undefined },
   memory: { label: '"memory"', isUsed: ({ memory }) => memory !== undefined },
   fresh: { label: '"isolation": "fresh"', isUsed: ({ isolation }) => isolation === 'fresh' },
+  mounts: { label: '"mounts"', isUsed: ({ mounts }) => Boolean(mounts?.length) },
 } satisfies Record<string, { label: string; isUsed: (policy: Policy) => boolean }>;
 export type PolicyFeature = keyof typeof POLICY_FEATURES;
 

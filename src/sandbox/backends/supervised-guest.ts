@@ -10,15 +10,18 @@ import type { GuestProcess, Usage, WorkerMemory } from '../program';
 export interface GuestLayout {
   readonly python: string;
   readonly guest: string;
-  readonly sitePackages: string;
+  readonly venv: string;
   readonly scratch: string;
+  /** What a build runs in place of the worker. */
+  readonly command?: readonly string[];
 }
 
 export function guestCommand(
   layout: GuestLayout,
   options: Record<string, string | number>,
 ): [string, ...string[]] {
-  const named = Object.entries({ ...options, site_packages: layout.sitePackages });
+  const named = Object.entries({ ...options, venv: layout.venv });
+  if (layout.command) named.push(['command', JSON.stringify(layout.command)]);
   return [
     layout.python,
     ...['-I', '-S', '-B', '-X', 'utf8'],
@@ -30,12 +33,11 @@ export function guestCommand(
 /** The variables that a guest starts with: none comes from the server's own. */
 export function guestVariables(layout: GuestLayout): Record<string, string> {
   return {
-    PATH: `${dirname(layout.python)}:${SYSTEM_PATH}`,
+    PATH: `${join(layout.venv, 'bin')}:${dirname(layout.python)}:${SYSTEM_PATH}`,
     HOME: layout.scratch,
     TMPDIR: layout.scratch,
     LANG: 'C.UTF-8',
-    // For interpreters that a tool starts; the guest itself ignores it.
-    PYTHONPATH: layout.sitePackages,
+    VIRTUAL_ENV: layout.venv,
     // These libraries start a thread for each core, which on a large machine is past the limits.
     OMP_NUM_THREADS: '1',
     OPENBLAS_NUM_THREADS: '1',

@@ -7,6 +7,7 @@ import { Settings } from '../../config/settings';
 import { LoadError } from '../sandbox.errors';
 import { markUsed, unusedMs } from './directory-cache';
 import { EnvironmentsService, PINS_FILE } from './environments.service';
+import { splitPython } from './python-version';
 
 /** A digest, or an earlier release's draft of one. Whatever else is there is somebody else's. */
 const ENTRY = /^([\da-f]{16}){1,2}(\.\w{6})?$/;
@@ -34,25 +35,26 @@ export class CacheCollector {
   /** `needed` has the packages of each stored upload. Never rejects. */
   async collect(needed: readonly Pins[]): Promise<void> {
     try {
-      await this.renew(new Map(needed.map((pins) => [pins.join('\n'), pins])));
+      await this.renew(needed);
       await this.removeUnused();
     } catch (error) {
       this.logger.warn(`Could not clear up ${this.root}: ${(error as Error).message}`);
     }
   }
 
-  private async renew(needed: ReadonlyMap<string, Pins>): Promise<void> {
+  private async renew(needed: readonly Pins[]): Promise<void> {
+    const resolutions = new Set(needed.map((pins) => splitPython(pins).packages.join('\n')));
     const ageing = async (kind: string): Promise<string[]> =>
       (await this.entries(kind)).filter((path) => unusedMs(path) > this.keptMs / 2);
 
-    if (this.environments.guest) markUsed(this.environments.guest);
+    for (const guest of this.environments.guests.values()) markUsed(guest);
     for (const path of await ageing('resolutions')) {
       const pins = await readFile(join(path, PINS_FILE), 'utf8').catch(ignoreMissing);
-      if (pins !== undefined && needed.has(pins)) markUsed(path);
+      if (pins !== undefined && resolutions.has(pins)) markUsed(path);
     }
     // Only Python can tell which environments are ours, so it is not asked without a reason.
     if ((await ageing('environments')).length === 0) return;
-    for (const pins of needed.values()) {
+    for (const pins of new Map(needed.map((each) => [each.join('\n'), each])).values()) {
       await this.environments.pathOf(pins).then(markUsed, (error: unknown) => {
         // Damaged pins have no environment.
         if (!(error instanceof LoadError)) throw error;
@@ -65,7 +67,7 @@ export class CacheCollector {
     // Nothing is awaited between the look and the rename, as another process may want the entry.
     const discard = (path: string): boolean => unusedMs(path) > this.keptMs && cache.discard(path);
     const removed = (await this.entries('environments')).filter(discard).length;
-    for (const kind of ['resolutions', 'guest', 'uv']) (await this.entries(kind)).forEach(discard);
+    for (const kind of ['resolutions', 'wheels', 'guest', 'uv']) (await this.entries(kind)).forEach(discard);
     const isInstalling = await cache.tidy();
     if (removed > 0) this.logger.log(`Deleted unused Python environments: ${removed}`);
     if (isInstalling) return;

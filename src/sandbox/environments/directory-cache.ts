@@ -45,6 +45,14 @@ export class DirectoryCache {
     return entry;
   }
 
+  /** The same for a part of another build. It waits for no other, which might be waiting for it. */
+  async obtainAlone(name: string, fill: (build: Build) => Promise<void>): Promise<string> {
+    const entry = join(this.root, name);
+    markUsed(entry);
+    if (!existsSync(entry)) await this.build(entry, fill);
+    return entry;
+  }
+
   /** Resolves once the builds now running have ended and cleaned up. */
   async settled(): Promise<void> {
     await Promise.allSettled(this.building.values());

@@ -77,6 +77,25 @@ describe('installing', () => {
     expect(existsSync(join((await service.ensure(pins)).sitePackages, 'alpha.py'))).toBe(true);
   });
 
+  it("installs from uv's cache where the index is gone", async () => {
+    const service = machine.start();
+    await service.ensure(pins);
+    rmSync(join(machine.cache, 'environments'), { recursive: true });
+    await machine.index.stop();
+    expect(existsSync(join((await service.ensure(pins)).sitePackages, 'alpha.py'))).toBe(true);
+  });
+
+  it('gives scripts that run from a path with a space, and spares their originals', async () => {
+    const files = { 'tool-1.0.data/scripts/tool': '#!python\nimport beta; print(beta.VERSION)' };
+    machine.index.publish({ name: 'tool', files: { ...files, 'tool-1.0.data/data/pyvenv.cfg': 'own' } });
+    const cache = join(machine.home, "it's a cache");
+    const { venv } = await machine.start({ MCP_BOX_CACHE_DIR: cache }).ensure(['tool==1.0', 'beta==1.0']);
+    expect(execFileSync(join(venv, 'bin', 'tool'), { env: {} }).toString()).toBe('1.0\n');
+    const cached = readdirSync(join(cache, 'downloads'), { recursive: true }) as string[];
+    const original = cached.find((path) => path.endsWith('pyvenv.cfg'))!;
+    expect(readFileSync(join(cache, 'downloads', original), 'utf8')).toBe('own');
+  });
+
   it('ends at the time limit, leaves nothing, and can be tried again', async () => {
     const release = machine.index.hold('beta');
     const install = machine.start({ MCP_BOX_INSTALL_TIMEOUT: '2' }).ensure(pins);
@@ -131,15 +150,15 @@ describe("packages' code", () => {
   it.each([
     '[pip]\nno-binary = ["source"]',
     'no-build = false\n[pip]\nonly-binary = [":none:"]\nno-build-isolation = true',
-  ])('is never built, with the uv.toml %j', async (config) => {
+  ])('is never built outside a sandbox, with the uv.toml %j', async (config) => {
     machine.write('.config/uv/uv.toml', config);
     machine.index.publish(
       { name: 'source', source: true, files: { 'setup.py': leaveMarker() } },
       { name: 'wrapper', requires: ['source'] },
     );
     const service = machine.start();
-    await expectFailure(service.resolve(['wrapper']), LoadError, /source.* no usable wheels/);
-    await expectFailure(service.ensure(['source==1.0']), LoadError, /no usable wheels/);
+    await expectFailure(service.resolve(['wrapper']), LoadError, /source 1.0.* no sandbox/);
+    await expectFailure(service.ensure(['source==1.0']), LoadError, /no sandbox/);
     expect(existsSync(marker())).toBe(false);
   });
 
@@ -173,6 +192,27 @@ describe('Python and uv', () => {
     [{ MCP_BOX_PYTHON: '/no/python' }, /MCP_BOX_PYTHON=\/no\/python cannot be run/],
   ])('gives the remedy for %j', async (env, remedy) => {
     await expectFailure(machine.start(env).resolve([]), SandboxUnavailableError, remedy);
+  });
+
+  it('picks the oldest installed Python that is asked for, and does without it later', async () => {
+    // Each says that it is another version, and is otherwise this machine's.
+    const install = (version: string) =>
+      machine.write(
+        `.pyenv/versions/${version}/bin/python3`,
+        `#!/bin/sh\n${machine.python} "$@" | /bin/sed 's/"version": "[^"]*"/"version": "${version}"/; s/"minor": [0-9]*/"minor": ${version.split('.')[1]}/; s/"abi": "/&${version}/'`,
+      );
+    ['3.9.0', '3.97.1', '3.98.1', '3.98.10', '3.99.0'].forEach(install);
+    const service = machine.start();
+    const chosen = await service.resolve(['python>=3.98']);
+    expect(chosen).toEqual(['pydantic==2.8', 'python==3.98.10']);
+    expect(await service.resolve(['python>=3.9'])).toEqual(['pydantic==2.8']);
+    const versionOf = async (pins: readonly string[]) =>
+      readFileSync(join((await machine.start().ensure(pins)).venv, 'pyvenv.cfg'), 'utf8');
+    expect(await versionOf(chosen)).toContain('3.98.10');
+    rmSync(join(machine.home, '.pyenv/versions/3.98.10'), { recursive: true });
+    expect(await versionOf(chosen)).toContain('3.98.1\n');
+    rmSync(join(machine.home, '.pyenv'), { recursive: true });
+    expect(await versionOf(chosen)).not.toContain('3.98');
   });
 
   it('fetches uv from the index where the one on PATH is too old', async () => {

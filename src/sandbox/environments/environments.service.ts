@@ -2,17 +2,31 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Injectable, Logger, type OnModuleDestroy } from '@nestjs/common';
+import pLimit from 'p-limit';
 import { sha256 } from '../../common/sha256';
 import { definitions } from '../../config/definitions';
 import { Settings } from '../../config/settings';
+import type { GuestProcess, LaunchOptions } from '../program';
 import { LoadError, SandboxUnavailableError } from '../sandbox.errors';
 import { BoundedTasks, type ErrorClass } from './bounded-tasks';
+import { runBuildStep } from './builds/build-sandbox';
+import { Installer } from './builds/installer';
+import { WheelBuilder } from './builds/wheel-builder';
 import { type Build, DirectoryCache, markUsed } from './directory-cache';
 import { readInstallerSettings } from './installer-settings';
-import { findInterpreter, type Interpreter } from './interpreter';
+import type { Interpreter } from './interpreter';
+import { Interpreters } from './interpreters';
 import { runCommand } from './processes';
-import { normalisePins, normaliseRequirements } from './requirement';
-import { fetchUv, findUv, type Uv, UV_REQUIREMENT, uvIn, uvInstall, uvResolve } from './uv';
+import { pinnedPython, pythonPin, splitPython } from './python-version';
+import {
+  formatGitRequirement,
+  normalisePins,
+  normaliseRequirements,
+  parseGitRequirement,
+  RUNNER_REQUIREMENT,
+} from './requirement';
+import { fetchUv, findUv, UV_REQUIREMENT, uvIn } from './uv';
+import { makeVenv } from './venv';
 
 /** An installed set of packages, and the interpreter that it was installed for. */
 export interface PythonEnvironment {
@@ -20,55 +34,69 @@ export interface PythonEnvironment {
   readonly python: string;
   /** The directories that the interpreter needs, such as `/usr` or a pyenv version. */
   readonly pythonRoots: readonly string[];
-  /** The packages, byte-compiled and world-readable, for `site.addsitedir`. */
+  /** A virtual environment, byte-compiled and world-readable. */
+  readonly venv: string;
+  /** Its packages. */
   readonly sitePackages: string;
 }
 
 export type WorkerEnvironment = PythonEnvironment & { readonly guest: string };
 
-export const RUNNER_REQUIREMENT = 'pydantic>=2.8,<3';
-export const PINS_FILE = 'pins.txt';
+/** The backend that runs the environments. */
+export interface EnvironmentRunner {
+  /** Starts a guest with a scratch `/data`, for a build. */
+  start(environment: WorkerEnvironment, options: LaunchOptions): Promise<GuestProcess>;
+  /** Where a guest sees things, if not at the host's paths. */
+  readonly inside?: { venv: string; guest: string; pathOf(hostPath: string): string };
+}
 
-/** Resolves and installs requirements, once for each set, without running any package's code. */
+/** Work that is part of another task, and ends with it. */
+interface Parent {
+  readonly signal: AbortSignal;
+  /** The sources whose builds are waiting for it. */
+  readonly building: readonly string[];
+}
+
+type Fill = (build: Build, signal: AbortSignal) => Promise<void>;
+
+export const PINS_FILE = 'pins.txt';
+const BUILD_SANDBOXES_AT_ONCE = 2;
+const MAX_BUILD_DEPTH = 5;
+
+/** Resolves and installs requirements, once for each set. Packages' code runs only in a sandbox. */
 @Injectable()
 export class EnvironmentsService implements OnModuleDestroy {
   private readonly logger = new Logger(EnvironmentsService.name);
   readonly cache: DirectoryCache;
   private readonly tasks: BoundedTasks;
-  /** The copy of the guest's code that this server's workers run from. */
-  guest?: string;
-  private interpreter?: Promise<Interpreter>;
+  private readonly interpreters: Interpreters;
+  private readonly inTurn = pLimit(BUILD_SANDBOXES_AT_ONCE);
+  /** For each interpreter, the copy of the guest's code that this server's workers run from. */
+  readonly guests = new Map<string, string>();
+  /** The backend sets this as it is created. */
+  runner?: EnvironmentRunner;
 
   constructor(private readonly settings: Settings) {
     this.cache = new DirectoryCache(settings.paths.cache, settings.limits.installSeconds * 1000);
     this.tasks = new BoundedTasks(settings.limits.installSeconds);
+    this.interpreters = new Interpreters(settings.sandbox.python, this.tasks);
   }
 
-  /** The exact versions of a whole environment. The first answer for a set is the lasting one. */
+  /**
+   * The exact versions of a whole environment. The first answer for a set is the lasting one, but a
+   * git branch or tag is looked up each time.
+   */
   async resolve(requirements: readonly string[]): Promise<readonly string[]> {
-    const wanted = normaliseRequirements([...requirements, RUNNER_REQUIREMENT]);
-    const python = await this.python();
-    const entry = `resolutions/${digest(python.abi, ...wanted)}`;
-    const title = `Resolving ${wanted.join(', ')}`;
-    const record = await this.obtain(entry, title, LoadError, async (build, signal) => {
-      const pins = await uvResolve(await this.uv(python, build, signal), wanted);
-      await writeFile(join(build.output, PINS_FILE), pins.join('\n'), { flush: true });
-    });
-    return (await readFile(join(record, PINS_FILE), 'utf8')).split('\n');
+    const wanted = splitPython(normaliseRequirements([...requirements, RUNNER_REQUIREMENT]));
+    const python = await this.interpreters.choose(wanted.specifier);
+    const isDefault = python === (await this.interpreters.default());
+    const pins = await this.resolveFor(python, await this.lockRefs(python, wanted.packages));
+    return [...pins, ...pythonPin(wanted.specifier, python.version, isDefault)];
   }
 
   /** The environment with those versions, installed first if need be. */
   async ensure(pins: readonly string[]): Promise<PythonEnvironment> {
-    const wanted = normalisePins(pins);
-    const python = await this.python();
-    const entry = environmentEntry(python, wanted);
-    const title = `Installing ${wanted.join(', ')}`;
-    const sitePackages = await this.obtain(entry, title, LoadError, async (build, signal) => {
-      await uvInstall(await this.uv(python, build, signal), wanted, build.output);
-      // As pip does, this ignores failures: wheels ship templates and Python 2 files.
-      await byteCompile(python.path, build, signal);
-    });
-    return { python: python.path, pythonRoots: python.roots, sitePackages };
+    return this.ensureFor(...(await this.readPins(pins)));
   }
 
   /**
@@ -77,15 +105,109 @@ export class EnvironmentsService implements OnModuleDestroy {
    */
   async forWorker(pins: readonly string[]): Promise<WorkerEnvironment> {
     const environment = await this.ensure(pins);
-    if (!this.guest || !existsSync(this.guest))
-      this.guest = await this.copyGuest(environment.python);
-    return { ...environment, guest: this.guest };
+    return { ...environment, guest: await this.guestFor(environment.python) };
   }
 
   /** Where the environment with those versions is, or would be. */
   async pathOf(pins: readonly string[]): Promise<string> {
-    const wanted = normalisePins(pins);
-    return join(this.settings.paths.cache, environmentEntry(await this.python(), wanted));
+    return join(this.settings.paths.cache, this.environmentEntry(...(await this.readPins(pins))));
+  }
+
+  private async readPins(pins: readonly string[]): Promise<[Interpreter, string[]]> {
+    const checked = normalisePins(pins);
+    return [await this.interpreters.forPin(pinnedPython(checked)), splitPython(checked).packages];
+  }
+
+  /** Puts commits in the place of branches and tags. The installer sees to those behind a marker. */
+  private async lockRefs(python: Interpreter, lines: readonly string[]): Promise<string[]> {
+    return this.tasks.run('Looking up git refs', LoadError, async (signal) => {
+      const builder = this.builder(python, { signal, building: [] });
+      const locked = [];
+      for (const line of lines) {
+        const git = parseGitRequirement(line);
+        if (!git || git.marker) locked.push(line);
+        else locked.push(formatGitRequirement({ ...git, source: await builder.lock(git.source) }));
+      }
+      return locked;
+    });
+  }
+
+  private async resolveFor(
+    python: Interpreter,
+    wanted: readonly string[],
+    parent?: Parent,
+  ): Promise<string[]> {
+    if (wanted.length === 0) return [];
+    const entry = `resolutions/${digest(python.abi, ...wanted)}`;
+    const fill: Fill = async (build, signal) => {
+      const pins = await (await this.installer(python, build, signal, parent)).resolve(wanted);
+      await writeFile(join(build.output, PINS_FILE), pins.join('\n'), { flush: true });
+    };
+    const title = `Resolving ${wanted.join(', ')}`;
+    const record = await this.obtain(entry, title, LoadError, fill, parent);
+    return (await readFile(join(record, PINS_FILE), 'utf8')).split('\n').filter(Boolean);
+  }
+
+  private async ensureFor(
+    python: Interpreter,
+    pins: readonly string[],
+    parent?: Parent,
+  ): Promise<PythonEnvironment> {
+    const entry = this.environmentEntry(python, pins);
+    const fill: Fill = async (build, signal) => {
+      await (await this.installer(python, build, signal, parent)).install(pins, build.output);
+      // As pip does, this ignores failures: wheels ship templates and Python 2 files.
+      await byteCompile(python.path, { ...build, output: join(build.output, 'lib') }, signal);
+      const { inside } = this.runner ?? {};
+      await makeVenv(build.output, python, {
+        venv: inside?.venv ?? join(this.settings.paths.cache, entry),
+        python: inside?.pathOf(python.path) ?? python.path,
+      });
+    };
+    const title = `Installing ${pins.join(', ') || 'an empty environment'}`;
+    const venv = await this.obtain(entry, title, LoadError, fill, parent);
+    const sitePackages = join(venv, python.sitePackages);
+    return { python: python.path, pythonRoots: python.roots, venv, sitePackages };
+  }
+
+  /** An environment's scripts hold the path at which it is seen. */
+  private environmentEntry({ path, abi }: Interpreter, pins: readonly string[]): string {
+    const seenAt = this.runner?.inside?.venv ?? this.settings.paths.cache;
+    return `environments/${digest(path, abi, seenAt, ...pins)}`;
+  }
+
+  private builder(python: Interpreter, parent: Parent): WheelBuilder {
+    const { limits } = this.settings;
+    const guest = (): Promise<string> => this.guestFor(python.path);
+    return new WheelBuilder({
+      guest,
+      maxBytes: limits.buildMemoryBytes,
+      cached: (source, title, fill) => {
+        if (parent.building.includes(source) || parent.building.length >= MAX_BUILD_DEPTH)
+          throw new LoadError(`${title} failed: its build requirements never come to an end.`);
+        const entry = `wheels/${digest(python.path, python.abi, source)}`;
+        return this.obtain(entry, title, LoadError, fill, parent);
+      },
+      run: async (request, files, needs) => {
+        const { runner } = this;
+        if (!runner) throw new LoadError('There is no sandbox to build it in.');
+        const inner = { ...parent, building: parent.building.concat(needs?.source ?? []) };
+        const wanted = normaliseRequirements(needs?.requirements ?? []);
+        const pins = await this.resolveFor(python, wanted, inner);
+        const environment = { ...(await this.ensureFor(python, pins, inner)), guest: await guest() };
+        const script = join(runner.inside?.guest ?? environment.guest, 'box_build', 'main.py');
+        const step = { ...files, command: ['python', '-I', script, JSON.stringify(request)] };
+        const start = (options: LaunchOptions): Promise<GuestProcess> =>
+          runner.start(environment, options);
+        return this.inTurn(() => runBuildStep(start, step, limits, parent.signal));
+      },
+    });
+  }
+
+  private async guestFor(python: string): Promise<string> {
+    let guest = this.guests.get(python);
+    if (!guest || !existsSync(guest)) this.guests.set(python, (guest = await this.copyGuest(python)));
+    return guest;
   }
 
   private async copyGuest(python: string): Promise<string> {
@@ -109,13 +231,16 @@ export class EnvironmentsService implements OnModuleDestroy {
     entry: string,
     title: string,
     TimeoutError: ErrorClass,
-    fill: (build: Build, signal: AbortSignal) => Promise<void>,
+    fill: Fill,
+    parent?: Parent,
   ): Promise<string> {
+    const timed = (build: Build): Promise<void> => {
+      this.logger.log(title);
+      if (parent) return fill(build, parent.signal);
+      return this.tasks.run(title, TimeoutError, (signal) => fill(build, signal));
+    };
     try {
-      return await this.cache.obtain(entry, (build) => {
-        this.logger.log(title);
-        return this.tasks.run(title, TimeoutError, (signal) => fill(build, signal));
-      });
+      return await (parent ? this.cache.obtainAlone(entry, timed) : this.cache.obtain(entry, timed));
     } catch (error) {
       if (!(error as NodeJS.ErrnoException).syscall) throw error;
       throw new SandboxUnavailableError(
@@ -130,37 +255,29 @@ export class EnvironmentsService implements OnModuleDestroy {
     await this.cache.settled();
   }
 
-  /** A failure is not remembered: Python may be installed while the server runs. */
-  private python(): Promise<Interpreter> {
-    this.interpreter ??= this.tasks
-      .run('Looking for Python', SandboxUnavailableError, (signal) =>
-        findInterpreter(this.settings.sandbox.python, process.env, signal),
-      )
-      .catch((error: unknown) => {
-        this.interpreter = undefined;
-        throw error;
-      });
-    return this.interpreter;
-  }
-
-  private async uv(python: Interpreter, { scratch }: Build, signal: AbortSignal): Promise<Uv> {
-    const settings = await readInstallerSettings(process.env, python.roots);
-    const entry = `uv/${digest(UV_REQUIREMENT, python.abi)}`;
+  private async installer(
+    python: Interpreter,
+    { scratch }: Build,
+    signal: AbortSignal,
+    parent?: Parent,
+  ): Promise<Installer> {
+    const own = await this.interpreters.default();
+    const settings = await readInstallerSettings(process.env, own.roots);
+    const entry = `uv/${digest(UV_REQUIREMENT, own.abi)}`;
     const executable =
       (await findUv(process.env, signal)) ??
       uvIn(
         await this.obtain(entry, 'Fetching uv', SandboxUnavailableError, (build, fetching) =>
-          fetchUv(python.path, settings, build, fetching),
+          fetchUv(own.path, settings, build, fetching),
         ),
       );
     const cache = join(this.settings.paths.cache, 'downloads');
     markUsed(cache);
-    return { executable, python: python.path, cache, scratch, settings, signal };
+    return new Installer(
+      { executable, python: python.path, cache, scratch, settings, signal },
+      this.builder(python, { signal, building: parent?.building ?? [] }),
+    );
   }
-}
-
-function environmentEntry({ path, abi }: Interpreter, pins: readonly string[]): string {
-  return `environments/${digest(path, abi, ...pins)}`;
 }
 
 function digest(...parts: string[]): string {

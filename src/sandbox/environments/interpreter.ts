@@ -14,6 +14,10 @@ const description = z.object({
   path: z.string(),
   roots: z.array(z.string()),
   minor: z.number(),
+  /** Such as `3.12.1`. */
+  version: z.string(),
+  /** Where a virtual environment keeps its packages, relative to it. */
+  sitePackages: z.string(),
   /** What decides which wheels fit: version, ABI, machine and C library. */
   abi: z.string(),
 });
@@ -32,8 +36,28 @@ if not any(path.startswith(os.path.join(root, "")) for root in roots):
     roots.append(os.path.dirname(path))
 abi = [platform.python_version(), sysconfig.get_config_var("SOABI"), platform.machine()]
 abi = " ".join(map(str, abi + list(platform.libc_ver())))
-print(json.dumps({"path": path, "roots": roots, "minor": sys.version_info[1], "abi": abi}))
+print(json.dumps({
+    "path": path, "roots": roots, "minor": sys.version_info[1], "abi": abi,
+    "version": "%d.%d.%d" % sys.version_info[:3],
+    "sitePackages": sysconfig.get_path("purelib", "posix_prefix", {"base": "."}),
+}))
 `;
+
+/** Resolves to nothing where the program is not Python 3. */
+export async function probeInterpreter(
+  program: string,
+  env: Environment,
+  signal: AbortSignal,
+): Promise<Interpreter | undefined> {
+  // Run from the root, so that a project's .python-version does not steer a shim.
+  const { stdout } = await runCommand([program, '-I', '-c', PROBE], { cwd: '/', env, signal });
+  const lastLine = stdout.trim().split('\n').at(-1) ?? '';
+  return attempt(() => description.parse(JSON.parse(lastLine)));
+}
+
+export function isSupported({ minor }: Interpreter): boolean {
+  return minor >= MIN_MINOR;
+}
 
 /** The configured Python, else the first suitable one on `PATH`, behind any shim or venv. */
 export async function findInterpreter(
@@ -47,12 +71,9 @@ export async function findInterpreter(
 
   let problem = 'cannot be run as Python 3';
   for (const candidate of candidates) {
-    // Run from the root, so that a project's .python-version does not steer a shim.
-    const { stdout } = await runCommand([candidate, '-I', '-c', PROBE], { cwd: '/', env, signal });
-    const lastLine = stdout.trim().split('\n').at(-1) ?? '';
-    const interpreter = attempt(() => description.parse(JSON.parse(lastLine)));
+    const interpreter = await probeInterpreter(candidate, env, signal);
     if (!interpreter) continue;
-    if (interpreter.minor >= MIN_MINOR) return interpreter;
+    if (isSupported(interpreter)) return interpreter;
     problem = `is Python 3.${interpreter.minor}`;
   }
   throw new SandboxUnavailableError(

@@ -9,6 +9,9 @@ describe('normaliseRequirement', () => {
     ['a[] (==1.*)', 'a==1.*'],
     ['torch==2.1.0+cpu', 'torch==2.1.0+cpu'],
     ['a~=1!2.0RC1,', 'a~=1!2.0rc1'],
+    ['A_b[Y,x]@git+HTTPS://Host/Repo.git@Fix/1', 'a-b[x,y] @ git+https://host/Repo.git@Fix/1'],
+    ['git+https://host/r;os_name=="nt"', "git+https://host/r ; os_name == 'nt'"],
+    ['git+http://h:8/r#egg=A&subdirectory=b/c', 'a @ git+http://h:8/r#subdirectory=b/c'],
     ['a;python_version<"3.12"', "a ; python_version < '3.12'"],
     [
       `a; ("Linux" not in platform_system or os_name=='nt')and extra!=''`,
@@ -30,6 +33,15 @@ describe('normaliseRequirement', () => {
     ...['a;', 'a; b', "a; os_name == 'x' or", "a; (os_name == 'x'", "a; os_name == '${HOME}'"]
       .concat("a; os_name == 'x --pre'", "a; os_name == 'x' --pre")
       .map((line) => [line, /bad marker/]),
+    ['git+file:///a', /URL, a path or a repository/],
+    ['git+https://me:secret@host/r', /"git\+https:\/\/host\/…" has a login/],
+    ...['host', 'host/r?a', 'host/r@--upload-pack=a', 'host/${HOME}', 'host/r@'].map((rest) => [
+      `git+https://${rest}`,
+      /not a valid git URL/,
+    ]),
+    ['git+https://host/r#subdirectory=a/../..', /inside the repository/],
+    ['git+https://host/r#a=b', /only "subdirectory" and "egg"/],
+    ['a==1 @ git+https://host/r', /only a name and extras/],
     ['a\n--pre', /printable ASCII/],
     ['a＞=1', /printable ASCII/],
     ['a'.repeat(1001), /longer than 1000/],
@@ -74,4 +86,5 @@ it('gives a set one form, whatever its order, case, spacing and repeats', () => 
 it('takes only exact versions as pins', () => {
   expect(normalisePins(['b==1.0', 'A==2'])).toEqual(['a==2', 'b==1.0']);
   expect(() => normalisePins(['a>=1'])).toThrow('"a>=1" is not exact');
+  expect(() => normalisePins(['a @ git+https://host/a@main'])).toThrow('is not exact');
 });

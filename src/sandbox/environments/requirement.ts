@@ -1,7 +1,11 @@
 import { LoadError } from '../sandbox.errors';
+import { formatGitUrl, type GitSource, isCommit, parseGitUrl } from './git-source';
 import { redact } from './redact';
 
+export const RUNNER_REQUIREMENT = 'pydantic>=2.8,<3';
+
 const MAX_LENGTH = 1000;
+const BAD_MARKER = `has a bad marker after ";". Write one such as: python_version < '3.12'`;
 const NAME = '[a-z0-9](?:[a-z0-9._-]*[a-z0-9])?';
 const WHOLE_NAME = new RegExp(`^${NAME}$`);
 const PARTS = new RegExp(`^(${NAME}) ?(?:\\[([^\\]]*)\\])? ?(?:\\((.*)\\)|(.*))$`);
@@ -9,24 +13,37 @@ const SPECIFIER = /^(===|==|~=|!=|<=|>=|<|>) ?(v?\d[a-z0-9.*+!_-]*)$/;
 const PIN = new RegExp(`^${NAME}==\\d[a-z0-9.+!]*$`);
 /** A valid name by the grammar, which installers nonetheless take for a file. */
 const ARCHIVE = /\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.(gz|bz2|xz|zst|lz|lzma))$/;
+const GIT = /^(?:([^@:]*)@ ?)?(git\+https?:\/\/[^ ;]*) ?(?:;(.*))?$/i;
+
+export interface GitRequirement {
+  /** Absent where the line is a bare URL. */
+  readonly name?: string;
+  /** Such as `[a,b]`, or empty. */
+  readonly extras: string;
+  readonly source: GitSource;
+  readonly marker?: string;
+}
 
 /**
  * Checks a PEP 508 line and rebuilds it from its parts, so that equal requirements are equal text
  * and an installer sees nothing that was not understood here.
  */
 export function normaliseRequirement(line: string): string {
-  const refuse = (reason: string): never => {
-    throw new LoadError(`The requirement ${quote(line)} ${reason}.`);
-  };
+  const refuse = refusing(line);
   if (line.length > MAX_LENGTH) refuse(`is longer than ${MAX_LENGTH} characters`);
   const text = line.trim().replace(/[ \t]+/g, ' ');
   if (text.startsWith('-')) refuse('is an installer option. Give only packages, one to a line');
   if (/[^ -~]/.test(text)) refuse('has a character that is not printable ASCII');
+  const git = parseGitRequirement(text);
+  if (git) return formatGitRequirement(git);
 
   const [head = '', ...tail] = text.split(';');
   const [, name = '', extras, enclosed, bare] = PARTS.exec(head.trim().toLowerCase()) ?? [];
   if (/^[.~]|[@/\\:]/.test(head) || ARCHIVE.test(name)) {
-    refuse('is a URL, a path or a repository. Name a package on the index, such as "httpx>=0.27"');
+    refuse(
+      'is a URL, a path or a repository that the Box does not fetch. Name a package on the index, ' +
+        'such as "httpx>=0.27", or write "name @ git+https://host/repo.git"',
+    );
   }
 
   const extraNames = items(extras);
@@ -37,10 +54,7 @@ export function normaliseRequirement(line: string): string {
     specifiers.every((specifier) => SPECIFIER.test(specifier));
   if (!valid) refuse('is not valid PEP 508. Write one package to a line, such as "httpx>=0.27"');
 
-  const marker = tail.length > 0 ? normaliseMarker(tail.join(';')) : '';
-  if (marker === undefined) {
-    refuse(`has a bad marker after ";". Write one such as: python_version < '3.12'`);
-  }
+  const marker = tail.length > 0 ? (normaliseMarker(tail.join(';')) ?? refuse(BAD_MARKER)) : '';
 
   return [
     normaliseName(name),
@@ -48,6 +62,25 @@ export function normaliseRequirement(line: string): string {
     sortedSet(specifiers.map((specifier) => specifier.replace(' ', ''))).join(','),
     marker ? ` ; ${marker}` : '',
   ].join('');
+}
+
+/** Returns nothing for a line that is not a `git+https` or `git+http` one. */
+export function parseGitRequirement(line: string): GitRequirement | undefined {
+  const [, before, url, after] = GIT.exec(line.trim().replace(/[ \t]+/g, ' ')) ?? [];
+  if (url === undefined) return undefined;
+  const refuse = refusing(line);
+  const { egg, ...source } = parseGitUrl(url, refuse);
+  const marker = after === undefined ? undefined : (normaliseMarker(after) ?? refuse(BAD_MARKER));
+  const named = before ?? egg;
+  if (named === undefined) return { extras: '', source, marker };
+  const [, name, extras = ''] = /^([\w-]+)(\[.*\])?$/.exec(normaliseRequirement(named)) ?? [];
+  if (name === undefined) refuse('may have only a name and extras before "@"');
+  return { name, extras, source, marker };
+}
+
+export function formatGitRequirement({ name, extras, source, marker }: GitRequirement): string {
+  const url = formatGitUrl(source) + (marker ? ` ; ${marker}` : '');
+  return name === undefined ? url : `${name}${extras} @ ${url}`;
 }
 
 /** The same list for the same requirements, whatever their order, case and spacing. */
@@ -62,12 +95,12 @@ export function isPin(line: string): boolean {
 /** Pins come back from a store that people edit, so they are checked like any other line. */
 export function normalisePins(lines: readonly string[]): string[] {
   const pins = normaliseRequirements(lines);
-  const loose = pins.find((pin) => !isPin(pin));
+  const loose = pins.find((pin) => !isPin(pin) && !isCommit(parseGitRequirement(pin)?.source.ref));
   if (loose === undefined) return pins;
   throw new LoadError(`The recorded version "${loose}" is not exact. Add the upload again.`);
 }
 
-function normaliseName(name: string): string {
+export function normaliseName(name: string): string {
   return name.replace(/[._-]+/g, '-');
 }
 
@@ -78,6 +111,12 @@ function items(list = ''): string[] {
 
 function sortedSet(values: readonly string[]): string[] {
   return [...new Set(values)].sort();
+}
+
+function refusing(line: string): (reason: string) => never {
+  return (reason) => {
+    throw new LoadError(`The requirement ${quote(line)} ${reason}.`);
+  };
 }
 
 /** A refused URL may hold a password, and the message may be logged. */

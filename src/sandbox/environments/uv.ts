@@ -1,5 +1,8 @@
 import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { parse, stringify } from 'smol-toml';
+import { z } from 'zod';
 import type { Environment } from '../../config/settings';
 import { LoadError, SandboxUnavailableError } from '../sandbox.errors';
 import type { Build } from './directory-cache';
@@ -73,33 +76,141 @@ export interface Uv {
   readonly scratch: string;
   readonly settings: InstallerSettings;
   readonly signal: AbortSignal;
+  /** Offered beside what the index has. */
+  readonly built?: readonly BuiltWheel[];
 }
 
-export async function uvResolve(uv: Uv, requirements: string[]): Promise<string[]> {
-  const command = ['compile', '-', '--no-header', '--no-annotate'];
+/** A wheel that a sandbox has built, with what its metadata says. */
+export interface BuiltWheel {
+  /** Holds no other wheel. */
+  readonly directory: string;
+  readonly name: string;
+  readonly version: string;
+  readonly requires: readonly string[];
+  readonly extras: readonly string[];
+  readonly python?: string | null;
+}
+
+export interface Sdist {
+  readonly name: string;
+  readonly version: string;
+  readonly url: string;
+  readonly sha256?: string;
+}
+
+/** uv failed, and passed over versions of these packages because they have only an sdist. */
+export class NoWheelError extends LoadError {
+  constructor(
+    message: string,
+    readonly names: readonly string[],
+  ) {
+    super(message);
+  }
+}
+
+const COMPILE = ['compile', '-', '--no-header', '--no-annotate'];
+const NO_WHEEL = /Wheels are required for `([a-z0-9][a-z0-9-]*)`/g;
+
+const lockFile = z.object({
+  packages: z
+    .object({
+      name: z.string(),
+      version: z.string(),
+      sdist: z
+        .object({ url: z.string(), path: z.string(), hashes: z.record(z.string(), z.string()) })
+        .partial()
+        .optional(),
+    })
+    .array()
+    .default([]),
+});
+
+export async function uvResolve(
+  uv: Uv,
+  requirements: readonly string[],
+  withDependencies = true,
+): Promise<string[]> {
+  const command = withDependencies ? COMPILE : [...COMPILE, '--no-deps'];
   return (await run(uv, 'resolve', command, requirements)).split('\n').filter(isPin);
 }
 
-export async function uvInstall(uv: Uv, pins: string[], target: string): Promise<void> {
-  const command = ['install', '-r', '-', '--no-deps', '--link-mode=hardlink', '--target', target];
-  await run(uv, 'install', command, pins);
+/** The sdists that a resolution would take of those packages. None is downloaded or built. */
+export async function uvFindSdists(
+  uv: Uv,
+  requirements: readonly string[],
+  search: { names: readonly string[]; excluded: readonly Sdist[]; withDependencies: boolean },
+): Promise<Sdist[]> {
+  const constraints = join(uv.scratch, 'constraints.txt');
+  const excluded = search.excluded.map(({ name, version }) => `${name}!=${version}\n`);
+  await writeFile(constraints, excluded.join(''));
+  const command = [...COMPILE, '--format=pylock.toml', '--constraints', constraints];
+  if (!search.withDependencies) command.push('--no-deps');
+  const lock = lockFile.parse(parse(await run(uv, 'resolve', command, requirements, search.names)));
+  return lock.packages.flatMap(({ name, version, sdist }) => {
+    if (!sdist || !search.names.includes(name)) return [];
+    const url = sdist.url ?? pathToFileURL(resolve(uv.scratch, sdist.path ?? '')).href;
+    return [{ name, version, url, sha256: sdist.hashes?.sha256 }];
+  });
 }
 
-/** uv is held to wheels from the index, so that no package's code runs. */
-async function run(uv: Uv, verb: string, command: string[], lines: string[]): Promise<string> {
-  const { executable, python, cache, scratch, settings, signal } = uv;
+export async function uvInstall(uv: Uv, pins: readonly string[], prefix: string): Promise<void> {
+  const command = ['install', '-r', '-', '--no-deps', '--link-mode=hardlink', '--prefix', prefix];
+  try {
+    await run(uv, 'install', command, pins);
+  } catch (error) {
+    if (!(error instanceof SandboxUnavailableError)) throw error;
+    // With the index out of reach, uv's cache may still have them all.
+    await run(uv, 'install', [...command, '--offline'], pins).catch(() => Promise.reject(error));
+  }
+}
+
+/** With no index, which may have another package of the same name and version. */
+export async function uvInstallBuilt(uv: Uv, wheel: BuiltWheel, prefix: string): Promise<void> {
+  const { PATH, HOME, LD_LIBRARY_PATH } = uv.settings.uvEnv;
+  const uvEnv = { PATH, HOME, LD_LIBRARY_PATH };
+  const settings = { ...uv.settings, uvEnv, uvToml: '', uvOptions: ['--no-index'] };
+  await uvInstall({ ...uv, settings, built: [wheel] }, [`${wheel.name}==${wheel.version}`], prefix);
+}
+
+/**
+ * uv is held to wheels, so that no package's code runs. It may choose an sdist of the `sources`,
+ * and is told that they have no dependencies: else it would build them to find out.
+ */
+async function run(
+  uv: Uv,
+  verb: string,
+  command: string[],
+  lines: readonly string[],
+  sources: readonly string[] = [],
+): Promise<string> {
+  const { executable, python, cache, scratch, settings, signal, built = [] } = uv;
+  const metadata = built.map((wheel) => ({
+    name: wheel.name,
+    version: wheel.version,
+    'requires-dist': wheel.requires,
+    'requires-python': wheel.python ?? undefined,
+    'provides-extras': wheel.extras,
+  }));
   // A uv.toml can override --only-binary, so uv reads only one of ours, which lists the indexes.
   const config = join(scratch, 'uv.toml');
-  await writeFile(config, settings.uvToml, { mode: 0o600 });
+  const toml = stringify({
+    ...parse(settings.uvToml),
+    'dependency-metadata': [...metadata, ...sources.map((name) => ({ name }))],
+  });
+  await writeFile(config, toml, { mode: 0o600 });
+  // Not by their paths: uv would follow the URLs among the dependencies of such a requirement.
+  const links = built.map(({ directory }) => pathToFileURL(directory).href.replaceAll(',', '%2C'));
+  const findLinks = [...links, settings.uvEnv.UV_FIND_LINKS].filter(Boolean).join(',');
   const options = [
     ...['--python', python, '--no-python-downloads', '--cache-dir', cache],
     ...['--config-file', config, '--no-config'],
     ...['--only-binary=:all:', '--no-sources', '--color=never', '--no-progress'],
+    ...sources.map((name) => `--no-binary=${name}`),
     ...settings.uvOptions,
   ];
   const { ok, stdout, stderr } = await runCommand([executable, 'pip', ...command, ...options], {
     cwd: scratch,
-    env: { ...settings.uvEnv, UV_NO_WRAP: '1' },
+    env: { ...settings.uvEnv, UV_FIND_LINKS: findLinks || undefined, UV_NO_WRAP: '1' },
     input: lines.join('\n'),
     signal,
   });
@@ -112,6 +223,8 @@ async function run(uv: Uv, verb: string, command: string[], lines: string[]): Pr
       `${failure}: the disk is full. Free some disk space.\n${reason}`,
     );
   }
+  const names = [...reason.matchAll(NO_WHEEL)].map(([, name]) => name as string);
+  if (names.length > 0) throw new NoWheelError(`${failure}:\n${reason}`, names);
   if (!INDEX_FAILURE.test(reason)) throw new LoadError(`${failure}:\n${reason}`);
   throw new SandboxUnavailableError(
     `${failure}: the package index cannot be read. Check the network, and pip's or uv's ` +

@@ -6,7 +6,6 @@ interpreter's own site-packages is on the path.
 
 import os
 import resource
-import site
 import sys
 import time
 
@@ -16,7 +15,7 @@ THREADS_WITHOUT_A_LIMIT = 64
 
 def main() -> None:
     sys.path.append(os.path.dirname(os.path.abspath(__file__)))
-    from box_start import supervisor
+    from box_start import environment, supervisor
     from box_start.limits import limit_memory, lower
 
     options = dict(argument.split("=", 1) for argument in sys.argv[1:])
@@ -47,11 +46,13 @@ def main() -> None:
     lower(resource.RLIMIT_CORE, 0)
     if sys.platform == "linux":
         limit_memory(memory, threads=processes)
+    environment.name_user()
     _set_variables(variables)
 
+    if "command" in options:
+        environment.run_build(options["command"])
     # A package's .pth file is the first untrusted code to run, so this comes last.
-    site.addsitedir(options["site_packages"])
-    site.setquit()
+    environment.enter_venv(options["venv"])
     from box_runner.main import main as serve
 
     serve(fresh=options.get("isolation") == "fresh")

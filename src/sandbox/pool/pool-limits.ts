@@ -47,7 +47,8 @@ export function poolLimits(
     callsAtOnce: sharesLoop && backend.duplex ? CALLS_AT_ONCE : 1,
     batches: !isLibrary && !policy.grants && backend.sharesClock,
     singleUse: isLibrary && isFresh,
-    forks: !isLibrary && !isFresh,
+    // A fork reaches the server by a Unix socket, which a sandbox with mounts cannot open.
+    forks: !isLibrary && !isFresh && !policy.mounts,
     perCaller,
     perGroup: isOpenEnded ? Infinity : perCaller,
     perUpload,

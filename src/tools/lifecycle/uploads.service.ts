@@ -125,7 +125,7 @@ export class UploadsService {
   /** Runs no code, so an upload cannot stand in the way of a stricter policy. */
   async setPolicy(caller: Caller, name: string, given: PolicyDto, ifMatch?: string): Promise<void> {
     const policy = withoutDefaults(given);
-    this.policies.launchOptions(policy, await this.secrets.valuesFor(policy?.secrets));
+    await this.policies.check(policy, await this.secrets.valuesFor(policy?.secrets));
     await this.change(caller, name, manages, (upload, tx) => {
       assertUnchanged(upload, ifMatch);
       this.saveMetadata(upload, { policy }, tx);
@@ -199,7 +199,11 @@ export class UploadsService {
     await this.store.catchUp();
     assertFree(caller, this.provider.conflict(upload.name, declaration));
     assertFree(caller, storedConflict(upload, await this.uploads.list()));
-    return { upload, created: !previous, warnings: upload.declaration.tools.flatMap(toolWarnings) };
+    const warnings = [
+      ...this.sources.warnings(sourceOf(upload), declaration.pins),
+      ...declaration.tools.flatMap(toolWarnings),
+    ];
+    return { upload, created: !previous, warnings };
   }
 
   private async import({ name, code, metadata: { policy } }: Upload): Promise<Declaration> {

@@ -12,15 +12,18 @@ import {
   Max,
   Min,
 } from 'class-validator';
+import { z } from 'zod';
 import type { Permissions } from '../../access/permissions';
 import { isObject } from '../../common/is-object';
 import * as parse from '../../config/parsers';
 import { Checked } from '../../http/validation';
+import { checkMountPaths } from '../../sandbox/backends/bwrap/mount-targets';
 import { parseNetworkRule } from '../../sandbox/egress/network-rule';
-import { type Isolation, ISOLATIONS, type NetworkPolicy, type Policy } from '../../sandbox/program';
+import { type HostMount, type Isolation, ISOLATIONS, type NetworkPolicy, type Policy } from '../../sandbox/program';
 import { MAX_VARIABLE_LENGTH, VARIABLE_NAME, VARIABLE_NAME_RULE } from '../../secrets/secret.dto';
 
 const MAX_ITEMS = 256;
+const MAX_MOUNTS = 32;
 const MAX_CALL_SECONDS = 3600;
 const MIN_MEMORY = 32 * 1024 * 1024;
 
@@ -32,6 +35,16 @@ const GRANT = {
   required: ['tools'],
   additionalProperties: false,
 };
+const MOUNT = {
+  type: 'object',
+  properties: { source: { type: 'string' }, target: { type: 'string' }, writable: { type: 'boolean' } },
+  required: ['source', 'target'],
+  additionalProperties: false,
+};
+const mountList = z
+  .strictObject({ source: z.string(), target: z.string(), writable: z.boolean().optional() })
+  .array()
+  .max(MAX_MOUNTS);
 
 function isTexts(value: unknown): value is string[] {
   return (
@@ -87,6 +100,14 @@ function checkGrants(value: unknown): void {
   }
 }
 
+function checkMounts(value: unknown): void {
+  const { data } = mountList.safeParse(value);
+  if (data) return checkMountPaths(data);
+  throw new Error(
+    `expected a list of at most ${MAX_MOUNTS}, such as [{"source": "/srv/files", "target": "/mnt/files", "writable": false}]`,
+  );
+}
+
 /** A policy as an admin writes it, and as it is stored. */
 @ApiSchema({ additionalProperties: false })
 export class PolicyDto {
@@ -135,6 +156,10 @@ export class PolicyDto {
   @IsOptional()
   @Checked(checkGrants, { oneOf: [{ type: 'array', items: GRANT }, GRANT] })
   readonly grants?: Permissions | readonly Permissions[];
+
+  @IsOptional()
+  @Checked(checkMounts, { type: 'array', items: MOUNT })
+  readonly mounts?: readonly HostMount[];
 }
 
 /** A null is the server's own setting. */
@@ -148,6 +173,7 @@ const DEFAULTS = {
   isolation: 'warm',
   disk: null,
   grants: [],
+  mounts: [],
 } satisfies Record<keyof PolicyDto, unknown>;
 
 /** As it is stored: only what differs from the default, and undefined where nothing does. */
@@ -176,6 +202,6 @@ export function enforceable({ memory, disk, grants, ...rest }: PolicyDto = {}): 
 }
 
 /** Whether it opens anything that the default policy keeps shut. */
-export function isPrivileged({ grants, secrets, network }: PolicyDto = {}): boolean {
-  return grants !== undefined || secrets !== undefined || Array.isArray(network);
+export function isPrivileged({ grants, secrets, mounts, network }: PolicyDto = {}): boolean {
+  return [grants, secrets, mounts].some((each) => each !== undefined) || Array.isArray(network);
 }

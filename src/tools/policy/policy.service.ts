@@ -7,6 +7,7 @@ import { policyRefusal } from '../../sandbox/backends/capabilities';
 import { BackendDefinition } from '../../sandbox/backends/sandbox-backend';
 import { workerCount } from '../../sandbox/pool/pool-limits';
 import type { Program } from '../../sandbox/program';
+import { SandboxService } from '../../sandbox/sandbox.service';
 import type { SecretValues } from '../../secrets/secrets.service';
 import { enforceable, type PolicyDto } from './policy.dto';
 
@@ -17,8 +18,14 @@ type PolicyOptions = Pick<Program, 'policy' | 'variables' | 'mask'>;
 export class PolicyService {
   constructor(
     private readonly backend: BackendDefinition,
+    private readonly sandbox: SandboxService,
     private readonly settings: Settings,
   ) {}
+
+  /** For a policy that is being set. What it names on the host is checked again for each worker. */
+  async check(given: PolicyDto | undefined, secrets: SecretValues): Promise<void> {
+    await this.sandbox.checkPolicy(this.launchOptions(given, secrets).policy);
+  }
 
   /** Throws `InvalidError` where the policy cannot be honoured here: no part of one is dropped. */
   launchOptions(given: PolicyDto | undefined, secrets: SecretValues): PolicyOptions {

@@ -20,6 +20,8 @@ export interface SourceKind<Source> {
     options: ProgramOptions,
     locks: AsyncIterable<Pins>,
   ): Promise<Description>;
+  /** What its author should know about running it with that lock. */
+  warnings(source: Source, pins: Pins): string[];
   /** What the sandbox runs. It needs no Python and no network. */
   launch(source: Source, options: ProgramOptions, pins: Pins): Program;
 }

@@ -29,6 +29,10 @@ export class SourcesService {
     return { tools: toolDefinitions(listings.tools), ...contentDefinitions(listings), pins };
   }
 
+  warnings(source: Source, pins: Pins): string[] {
+    return this.kindOf(source).warnings(source, pins);
+  }
+
   launch(source: Source, options: ProgramOptions, pins: Pins): Program {
     return this.kindOf(source).launch(source, options, pins);
   }

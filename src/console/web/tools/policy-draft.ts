@@ -10,6 +10,7 @@ export interface Policy extends Readonly<Record<Limit, number | string | null>> 
   readonly env: Readonly<Record<string, string>>;
   readonly isolation: string;
   readonly grants: readonly Permissions[];
+  readonly mounts: readonly { source: string; target: string; writable?: boolean }[];
 }
 
 export type PolicyText = 'network' | 'hosts' | 'isolation' | Limit;
@@ -19,10 +20,18 @@ export interface PolicyDraft extends Readonly<Record<PolicyText, string>> {
   readonly secrets: readonly string[];
   readonly env: readonly Record<'name' | 'value', string>[];
   readonly grants: readonly Record<keyof Permissions, string>[];
+  readonly readOnlyMounts: readonly MountRow[];
+  readonly writableMounts: readonly MountRow[];
 }
 
+type MountRow = Record<'source' | 'target', string>;
+
 export function draftOf(policy: Policy): PolicyDraft {
-  const { network, secrets, env, isolation, grants } = policy;
+  const { network, secrets, env, isolation, grants, mounts } = policy;
+  const mountRows = (wanted: boolean): MountRow[] =>
+    mounts
+      .filter(({ writable = false }) => writable === wanted)
+      .map(({ source, target }) => ({ source, target }));
   return {
     network: typeof network === 'string' ? network : 'list',
     hosts: typeof network === 'string' ? '' : network.join('\n'),
@@ -38,6 +47,8 @@ export function draftOf(policy: Policy): PolicyDraft {
       hosts: hosts.join(', '),
       authors: authors.join(', '),
     })),
+    readOnlyMounts: mountRows(false),
+    writableMounts: mountRows(true),
   };
 }
 
@@ -49,6 +60,12 @@ function limitIn(text: string): number | string | null {
 
 function isFilled(row: Readonly<Record<string, string>>): boolean {
   return Object.values(row).some((text) => text.trim() !== '');
+}
+
+function mountsIn(rows: readonly MountRow[], writable: boolean): Policy['mounts'] {
+  return rows
+    .filter(isFilled)
+    .map(({ source, target }) => ({ source: source.trim(), target: target.trim(), writable }));
 }
 
 export function policyOf(draft: PolicyDraft): Policy {
@@ -68,5 +85,6 @@ export function policyOf(draft: PolicyDraft): Policy {
       ...(hosts.trim() && { hosts: listIn(hosts) }),
       ...(authors.trim() && { authors: listIn(authors) }),
     })),
+    mounts: [...mountsIn(draft.readOnlyMounts, false), ...mountsIn(draft.writableMounts, true)],
   };
 }

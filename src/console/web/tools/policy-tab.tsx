@@ -21,6 +21,7 @@ const ISOLATIONS = [
   ['shared', 'Shared: all keys use the same workers'],
   ['fresh', 'Fresh: only /data outlasts a call'],
 ] as const;
+const MOUNT_COLUMNS = { source: 'source: /srv/files', target: 'target: /mnt/files' };
 
 function Setting(props: { title: string; about: string; children: ComponentChildren }): VNode {
   return (
@@ -91,6 +92,22 @@ function PolicyFields({ draft, onChange }: FieldsProps): VNode {
           columns={{ tools: 'tools: run', hosts: 'hosts: web-*', authors: 'authors' }}
           rows={draft.grants}
           onChange={(grants) => set({ grants })}
+        />
+      </Setting>
+      <Setting title="Mounts" about="Directories of the server’s machine that the code may read.">
+        <Rows
+          noun="read-only mount"
+          columns={MOUNT_COLUMNS}
+          rows={draft.readOnlyMounts}
+          onChange={(readOnlyMounts) => set({ readOnlyMounts })}
+        />
+      </Setting>
+      <Setting title="Writable mounts" about="Directories that the code may also change.">
+        <Rows
+          noun="writable mount"
+          columns={MOUNT_COLUMNS}
+          rows={draft.writableMounts}
+          onChange={(writableMounts) => set({ writableMounts })}
         />
       </Setting>
       <Setting title="Limits" about="An empty field takes the server’s setting.">

@@ -49,7 +49,8 @@ function warningsFor({ canSizeTmpfs }: Bubblewrap, kernel: string): string[] {
 async function findBubblewrap(): Promise<Bubblewrap> {
   const { platform, arch, env } = process;
   const seccomp = platform === 'linux' ? seccompFilter(arch) : undefined;
-  if (!seccomp) {
+  const seccompWithMounts = seccompFilter(arch, { unixSockets: false });
+  if (!seccomp || !seccompWithMounts) {
     const cause = `the sandbox needs Linux on x64 or arm64, and this is ${platform} on ${arch}`;
     throw new SandboxUnavailableError(unavailable(cause, 'Run MCP Box in a Linux container.'));
   }
@@ -57,8 +58,15 @@ async function findBubblewrap(): Promise<Bubblewrap> {
   const { stdout: help } = await promisify(execFile)(path, ['--help'], { timeout: TIMEOUT_MS });
   const isRoot = process.getuid?.() === 0;
   const setpriv = isRoot ? await findProgram('setpriv', 'util-linux', SYSTEM_PATH) : undefined;
-  const canDisableUserns = help.includes('--disable-userns');
-  return { path, seccomp, setpriv, canDisableUserns, canSizeTmpfs: help.includes('--size') };
+  return {
+    path,
+    seccomp,
+    seccompWithMounts,
+    setpriv,
+    canDisableUserns: help.includes('--disable-userns'),
+    canSizeTmpfs: help.includes('--size'),
+    canBindDescriptors: help.includes('--bind-fd'),
+  };
 }
 
 async function findProgram(name: string, debianPackage: string, PATH: string): Promise<string> {

@@ -14,14 +14,26 @@ import { isWithin, type Mount, mountArguments } from './mounts';
 export interface Bubblewrap {
   readonly path: string;
   readonly seccomp: Buffer;
+  /** For a sandbox with a policy's mounts. */
+  readonly seccompWithMounts: Buffer;
   readonly canSizeTmpfs: boolean;
   readonly canDisableUserns: boolean;
+  readonly canBindDescriptors: boolean;
   /** Present where the server is root, and the guest must be made someone else. */
   readonly setpriv?: string;
 }
 
+/** One of a policy's mounts, as an open directory of the server's. */
+export interface OpenMount {
+  readonly descriptor: number;
+  /** In the sandbox. */
+  readonly path: string;
+  readonly writable: boolean;
+}
+
 export interface Sandbox {
   readonly mounts: readonly Mount[];
+  readonly hostMounts?: readonly OpenMount[];
   readonly tmpBytes: number;
   /** The host's directory for `/data`, or the size of a scratch one. */
   readonly data: { readonly directory: string } | { readonly bytes: number };
@@ -40,14 +52,14 @@ const FD = { ipc: 5, info: 6, seccomp: 7, idsMapped: 8, options: 9, firstFile: 1
 /** Stand-ins for the host's files, which would give away its users and its network. */
 function generatedFiles({ hosts }: Sandbox): [path: string, content: string][] {
   return Object.entries({
-    '/etc/passwd': `tool:x:${GUEST_ID}:${GUEST_ID}::/tmp:/bin/sh\n`,
-    '/etc/group': `tool:x:${GUEST_ID}:\n`,
+    '/etc/passwd': `tool:x:${GUEST_ID}:${GUEST_ID}::/tmp:/bin/sh\nroot:x:0:0::/root:/bin/sh\n`,
+    '/etc/group': `tool:x:${GUEST_ID}:\nroot:x:0:\n`,
     '/etc/hosts': `${hosts}127.0.0.1 localhost sandbox\n::1 localhost\n`,
   });
 }
 
 function bwrapOptions(bwrap: Bubblewrap, sandbox: Sandbox): string[] {
-  const { data } = sandbox;
+  const { data, hostMounts = [] } = sandbox;
   const size = (bytes: number): string[] => (bwrap.canSizeTmpfs ? ['--size', `${bytes}`] : []);
   const scratch = (path: string, bytes = sandbox.tmpBytes): string[] =>
     ['--perms', '1777'].concat(size(bytes), '--tmpfs', path);
@@ -60,8 +72,13 @@ function bwrapOptions(bwrap: Bubblewrap, sandbox: Sandbox): string[] {
     ['--proc', '/proc', '--dev', '/dev', ...scratch('/dev/shm'), ...scratch('/tmp')],
     'directory' in data ? ['--bind', data.directory, '/data'] : scratch('/data', data.bytes),
     // Left to itself, bwrap may make a mount point's parents private to root.
-    parentsOf(sandbox.mounts).flatMap((path) => ['--perms', '0755', '--dir', path]),
+    parentsOf([...sandbox.mounts, ...hostMounts]).flatMap((path) => ['--perms', '0755', '--dir', path]),
     mountArguments(sandbox.mounts),
+    hostMounts.flatMap(({ path, writable }, index) => [
+      writable ? '--bind-fd' : '--ro-bind-fd',
+      FD.firstFile + files.length + index,
+      path,
+    ]),
     files.flatMap((file) => ['--perms', '0644', '--file', ...file]),
     // A writable /proc would let the worker rewrite its supervisor through /proc/1/mem.
     ['/proc', '/dev', '/'].flatMap((path) => ['--remount-ro', path]),
@@ -93,7 +110,7 @@ function dropRootCommand({ setpriv }: Bubblewrap): string[] {
   return [setpriv, ...identity, '--inh-caps=-all', '--bounding-set=-all', '--pdeathsig=keep', '--'];
 }
 
-function parentsOf(mounts: readonly Mount[]): string[] {
+function parentsOf(mounts: readonly { path: string }[]): string[] {
   const parents = mounts.flatMap(({ path }) =>
     [...path.matchAll(/(?<=.)\//g)].map(({ index }) => path.slice(0, index)),
   );
@@ -113,7 +130,7 @@ export function spawnBwrap(bwrap: Bubblewrap, sandbox: Sandbox): Promise<ChildPr
   return spawnDetached([bwrap.path, '--args', String(FD.options), '--', ...command], {
     cwd: '/',
     env: {},
-    stdio: [...GUEST_STDIO, 'ipc', ...pipes],
+    stdio: [...GUEST_STDIO, 'ipc', ...pipes, ...(sandbox.hostMounts ?? []).map((each) => each.descriptor)],
   });
 }
 
@@ -131,7 +148,7 @@ export async function configureBwrap(
     pipe.end(content, () => pipe.destroy());
   };
   send(FD.options, `${bwrapOptions(bwrap, sandbox).join('\0')}\0`);
-  send(FD.seccomp, bwrap.seccomp);
+  send(FD.seccomp, sandbox.hostMounts?.length ? bwrap.seccompWithMounts : bwrap.seccomp);
   generatedFiles(sandbox).forEach(([, content], index) => send(FD.firstFile + index, content));
   try {
     const [, pid] = /"child-pid": *(\d+)/.exec(await text(pipeOf(child, FD.info))) ?? [];

@@ -26,13 +26,14 @@ import {
   stderrOf,
 } from './bwrap-process';
 import { BwrapForkServer, FORKS_PER_SANDBOX } from './forks';
+import { withHostMounts } from './host-mounts';
 import { certificateVariables, clearOfData, INSIDE, workerMounts } from './mounts';
 
 /** Runs each guest in namespaces of its own, made by bubblewrap. */
 export const bwrap: BackendDefinition = {
   name: 'bwrap',
   enforces: GUARANTEES,
-  honours: ['secrets', 'grants', 'networkList', 'noNetwork', 'disk', 'memory', 'fresh'],
+  honours: ['secrets', 'grants', 'networkList', 'noNetwork', 'disk', 'memory', 'fresh', 'mounts'],
   protectsServer: true,
   sharesClock: true,
   duplex: true,
@@ -49,11 +50,23 @@ class BwrapBackend implements SandboxBackend {
   constructor(
     readonly status: Probe,
     private readonly services: BackendServices,
-  ) {}
+  ) {
+    services.environments.runner = {
+      start: (environment, options) =>
+        this.start(environment, options, { forks: 0, command: options.command }),
+      inside: { ...INSIDE, pathOf: clearOfData },
+    };
+  }
 
   async resolve(requirements: readonly string[]): Promise<readonly string[]> {
     this.workingBubblewrap();
     return this.services.environments.resolve(requirements);
+  }
+
+  async checkPolicy({ mounts }: Policy): Promise<void> {
+    if (!mounts) return;
+    const host = { bwrap: this.workingBubblewrap(), settings: this.services.settings };
+    await withHostMounts(mounts, host, () => Promise.resolve());
   }
 
   async launch(pins: readonly string[], options: LaunchOptions): Promise<GuestProcess> {
@@ -76,8 +89,11 @@ class BwrapBackend implements SandboxBackend {
   ): Promise<BwrapGuest> {
     const owner = this.workingBubblewrap().setpriv ? GUEST_ID : undefined;
     const environment = await this.services.environments.forWorker(pins);
+    const host = { bwrap: this.workingBubblewrap(), settings: this.services.settings, environment };
     const start = (data?: string): Promise<BwrapGuest> =>
-      this.start(environment, options, { data, forks });
+      withHostMounts(options.policy.mounts, host, (hostMounts) =>
+        this.start(environment, options, { data, forks, hostMounts }),
+      );
     return this.services.disks.attach(options.diskId, start, owner);
   }
 
@@ -137,22 +153,25 @@ interface SandboxOptions {
   readonly data?: string;
   /** How many forks it may come to hold. With none, it is one worker. */
   readonly forks: number;
+  readonly command?: readonly string[];
+  readonly hostMounts?: Sandbox['hostMounts'];
 }
 
 function sandboxFor(
   environment: WorkerEnvironment,
   policy: Policy,
   { limits, paths }: Settings,
-  { data, forks }: SandboxOptions,
+  { data, forks, command, hostMounts }: SandboxOptions,
 ): Sandbox {
   const { python, pythonRoots } = environment;
   const forwards = planForwards(policy.network);
-  const layout = { ...INSIDE, python: clearOfData(python) };
+  const layout = { ...INSIDE, python: clearOfData(python), command };
   const moved = pythonRoots.map(clearOfData).filter((root) => !pythonRoots.includes(root));
   const proxyPort = proxyPortBeside(forwards);
   const proxy = PROXY_VARIABLES.map((name) => [name, `http://127.0.0.1:${proxyPort}`] as const);
   return {
     mounts: workerMounts(environment, paths),
+    hostMounts,
     tmpBytes: limits.workerTmpBytes * (forks > 0 ? FORKS_SCRATCH_FACTOR : 1),
     data: data ? { directory: data } : { bytes: policy.disk || limits.diskBytes },
     hosts: hostsLines(forwards),

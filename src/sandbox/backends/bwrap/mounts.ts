@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { Paths } from '../../../config/settings';
 import type { WorkerEnvironment } from '../../environments/environments.service';
+import { SYSTEM_FILES } from './system-files';
 
 /** One thing in the sandbox's read-only view of the host. */
 export type Mount =
@@ -77,15 +78,16 @@ const programDirectories = (prefix: string): string[] =>
 
 const bind = (path: string): Mount => ({ kind: 'bind', path, source: realpathSync(path) });
 
-export const INSIDE = { guest: '/box/guest', sitePackages: '/box/site-packages', scratch: '/tmp' };
+export const INSIDE = { guest: '/box/guest', venv: '/box/venv', scratch: '/tmp' };
 
 export function workerMounts(environment: WorkerEnvironment, paths: Paths): Mount[] {
-  const { pythonRoots, guest, sitePackages } = environment;
+  const { pythonRoots, guest, venv, sitePackages } = environment;
   const visible: Mount[] = [
     ...systemMounts(),
     ...pythonMounts(pythonRoots).map((mount) => ({ ...mount, path: clearOfData(mount.path) })),
     { kind: 'bind', path: INSIDE.guest, source: guest },
-    { kind: 'bind', path: INSIDE.sitePackages, source: sitePackages },
+    { kind: 'bind', path: INSIDE.venv, source: venv },
+    { kind: 'link', path: '/box/site-packages', target: INSIDE.venv + sitePackages.slice(venv.length) },
   ];
   return planMounts(visible, serverDirectories(paths));
 }
@@ -97,13 +99,19 @@ export function clearOfData(path: string): string {
 
 /** The system's programs, libraries and certificates. */
 export function systemMounts(): Mount[] {
-  return [...SYSTEM_PREFIXES.flatMap(programDirectories), ...SYSTEM_DATA]
+  return [...SYSTEM_PREFIXES.flatMap(programDirectories), ...SYSTEM_DATA, ...SYSTEM_FILES]
     .filter((path) => existsSync(path))
     .map((path) =>
-      dirname(path) === '/' && lstatSync(path).isSymbolicLink()
+      staysLink(path)
         ? { kind: 'link', path, target: readlinkSync(path) }
         : bind(path),
     );
+}
+
+/** A link into /usr costs no mount, and /etc/localtime's is how programs learn the zone's name. */
+function staysLink(path: string): boolean {
+  if (!lstatSync(path).isSymbolicLink()) return false;
+  return dirname(path) === '/' || /^(\.\.)?\/usr\/(share|lib)\//.test(readlinkSync(path));
 }
 
 /** An interpreter's directories. Of a prefix that holds more than Python, only its programs. */
@@ -117,7 +125,7 @@ function pythonMounts(roots: readonly string[]): Mount[] {
 }
 
 /** Where the server keeps its code, settings and data, as real paths. */
-function serverDirectories(paths: Paths): string[] {
+export function serverDirectories(paths: Paths): string[] {
   const checkout = resolve(__dirname, '../../../..');
   const settingsDirectory = existsSync('.env') ? [process.cwd()] : [];
   const { config, logs, data, cache } = paths;

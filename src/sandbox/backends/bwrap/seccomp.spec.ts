@@ -44,6 +44,17 @@ describe.each([
     expect(run(filter, audit, SYSCALLS[name][column], args)).toBe(verdict);
   });
 
+  it.each([
+    ['socket', [1], EPERM],
+    ['socket', [2], ALLOW],
+    ['socket', [40], EPERM],
+    ...[1, 5, 0x80801].map((type) => ['socketpair', [1, type], ALLOW]),
+    ...[2, 3, 0x80002].map((type) => ['socketpair', [1, type], EPERM]),
+  ])('without Unix sockets, decides %s%j', (name, args, verdict) => {
+    const strict = seccompFilter(arch, { unixSockets: false });
+    expect(run(strict, audit, SYSCALLS[name][column], args)).toBe(verdict);
+  });
+
   it('allows every call that it does not list', () => {
     const listed = Object.values(SYSCALLS).map((numbers) => numbers[column]);
     const others = [...Array(500).keys()].filter((number) => !listed.includes(number));

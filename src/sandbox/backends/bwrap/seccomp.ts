@@ -4,6 +4,9 @@ const { EPERM, ENOSYS } = constants.errno;
 const CLONE_NEW_ANY = 0x7e020000;
 const AF_NETLINK = 16;
 const AF_INET6 = 10;
+const AF_UNIX = 1;
+/** Set in SOCK_DGRAM and SOCK_RAW, and in neither SOCK_STREAM nor SOCK_SEQPACKET. */
+const DATAGRAM_BIT = 2;
 const SUPERVISOR_PID = 1;
 
 /** A call's number on x86_64 and on aarch64. */
@@ -26,6 +29,7 @@ export const SYSCALLS = {
   shmget: [29, 194], msgget: [68, 186], semget: [64, 190], mq_open: [240, 180],
   socket: [41, 198], prlimit64: [302, 261], setpriority: [141, 140], ioprio_set: [251, 30],
   sched_setscheduler: [144, 119], sched_setattr: [314, 274], sched_setaffinity: [203, 122],
+  socketpair: [53, 199],
 } as const satisfies Record<string, Numbers>;
 
 type Syscall = keyof typeof SYSCALLS;
@@ -59,6 +63,7 @@ const SPECIAL: Partial<Record<Syscall, Instruction[]>> = {
   io_uring_setup: [fail(ENOSYS)],
   // Some families, such as AF_VSOCK, are not confined by a network namespace.
   socket: [loadArgument(0), [EQUALS, 2, 0, AF_NETLINK], ...failIf(ABOVE, AF_INET6), allow],
+  socketpair: [allow],
   // The supervisor keeps the memory limit, so it must not be starved.
   prlimit64: notOnSupervisor,
   sched_setscheduler: notOnSupervisor,
@@ -75,12 +80,22 @@ const SPECIAL: Partial<Record<Syscall, Instruction[]>> = {
   ],
 };
 
+/**
+ * A Unix socket's file leads to its server from any namespace, even through a read-only mount, and
+ * a filter cannot read the address. A pair of datagram sockets could still send to one.
+ */
+const WITHOUT_UNIX_SOCKETS: typeof SPECIAL = {
+  ...SPECIAL,
+  socket: [loadArgument(0), ...failIf(EQUALS, AF_UNIX), ...(SPECIAL.socket ?? [])],
+  socketpair: [loadArgument(1), ...failIf(HAS_BITS, DATAGRAM_BIT), allow],
+};
+
 /** The filter for bwrap's `--seccomp`, or nothing for a processor that we have no table for. */
-export function seccompFilter(arch: string): Buffer | undefined {
+export function seccompFilter(arch: string, { unixSockets = true } = {}): Buffer | undefined {
   const target = ARCHITECTURES[arch];
   if (!target) return undefined;
   const rules = Object.entries(SYSCALLS).flatMap(([name, numbers]): Instruction[] => {
-    const body = SPECIAL[name as Syscall] ?? [fail(EPERM)];
+    const body = (unixSockets ? SPECIAL : WITHOUT_UNIX_SOCKETS)[name as Syscall] ?? [fail(EPERM)];
     return [[EQUALS, 0, body.length, numbers[target.column]], ...body];
   });
   const program: Instruction[] = [

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import type { Settings } from '../../../config/settings';
 import { BoundedTasks } from '../../environments/bounded-tasks';
-import { readGuestFiles, RUNNER_REQUIREMENT } from '../../environments/environments.service';
+import { readGuestFiles } from '../../environments/environments.service';
+import { pythonPin, splitPython } from '../../environments/python-version';
 import { redact } from '../../environments/redact';
-import { normalisePins, normaliseRequirements } from '../../environments/requirement';
+import { normalisePins, normaliseRequirements, parseGitRequirement, RUNNER_REQUIREMENT } from '../../environments/requirement';
 import { type GuestProcess, type LaunchOptions, workerMemory } from '../../program';
 import { LoadError, SandboxUnavailableError } from '../../sandbox.errors';
 import type { BackendStatus, SandboxBackend } from '../sandbox-backend';
@@ -18,11 +19,11 @@ const INDEX_FAILURE = /Retrying \(Retry\(|Could not fetch URL|No module named pi
 const UNTIMED = { timeoutMs: 0 };
 
 const pipFailure = z.object({ pipError: z.string() });
-const pinList = z.array(z.string());
+const resolution = z.object({ pins: z.array(z.string()), python: z.string().regex(/^[\d.]+$/) });
 const guestLayout = z.object({
   python: z.string(),
   guest: z.string(),
-  sitePackages: z.string(),
+  venv: z.string(),
   scratch: z.string(),
 });
 
@@ -47,15 +48,19 @@ export class E2bBackend implements SandboxBackend {
     const known = this.resolutions.get(key);
     if (known) return known;
     return this.inNewKernel(`Resolving ${key}`, async (kernel) => {
-      const pins = normalisePins(pinList.parse(await runPip(kernel, 'resolve', wanted)));
+      const { specifier, packages } = splitPython(wanted);
+      const found = resolution.parse(await runPip(kernel, 'resolve', packages));
+      const pins = [...normalisePins(found.pins), ...pythonPin(specifier, found.python, true)];
       await kernel.close();
-      this.resolutions.set(key, pins);
+      // A branch may move.
+      if (!packages.some(parseGitRequirement)) this.resolutions.set(key, pins);
       return pins;
     });
   }
 
   async launch(pins: readonly string[], options: LaunchOptions): Promise<GuestProcess> {
-    const wanted = normalisePins(pins);
+    // The sandbox has one Python.
+    const wanted = splitPython(normalisePins(pins)).packages;
     const memory = workerMemory(options.policy, this.settings.limits);
     return this.inNewKernel(`Installing ${wanted.join(', ')}`, async (kernel) => {
       const layout = guestLayout.parse(await runPip(kernel, 'install', wanted));

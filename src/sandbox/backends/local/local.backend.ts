@@ -2,6 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Logger } from '@nestjs/common';
+import type { WorkerEnvironment } from '../../environments/environments.service';
 import { spawnDetached } from '../../environments/processes';
 import { type GuestProcess, type LaunchOptions, workerMemory } from '../../program';
 import { BASIC_GUARANTEES, notEnforced } from '../capabilities';
@@ -27,23 +28,26 @@ export const local: BackendDefinition = {
   measuresMemory: IS_LINUX,
   isSelected: ({ sandbox }) => sandbox.mode === 'local',
   diagnose: () => ({ name: 'none', warnings: [DOCTOR_WARNING] }),
-  create: (services) => ({
-    status: { name: local.name, warnings: [`${START_WARNING} ${notEnforced(local.enforces)}`] },
-    resolve: (requirements) => services.environments.resolve(requirements),
-    launch: (pins, options) => launch(services, pins, options),
-  }),
+  create(services) {
+    const { environments } = services;
+    environments.runner = { start: (environment, options) => start(services, environment, options) };
+    return {
+      status: { name: local.name, warnings: [`${START_WARNING} ${notEnforced(local.enforces)}`] },
+      resolve: (requirements) => environments.resolve(requirements),
+      launch: async (pins, options) => start(services, await environments.forWorker(pins), options),
+    };
+  },
 };
 
-async function launch(
-  { settings, environments, disks }: BackendServices,
-  pins: readonly string[],
-  { policy, variables, diskId }: LaunchOptions,
+async function start(
+  { settings, disks }: BackendServices,
+  environment: WorkerEnvironment,
+  { policy, variables, diskId, command }: LaunchOptions,
 ): Promise<GuestProcess> {
-  const environment = await environments.forWorker(pins);
   const memory = workerMemory(policy, settings.limits);
   return disks.attach(diskId, async (data) => {
     const scratch = await mkdtemp(join(tmpdir(), 'mcp-box-worker-'));
-    const layout = { ...environment, scratch };
+    const layout = { ...environment, scratch, command };
     try {
       const child = await spawnDetached(guestCommand(layout, { memory: memory.bytes }), {
         cwd: data ?? scratch,

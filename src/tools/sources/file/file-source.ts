@@ -1,11 +1,12 @@
 import { Injectable } from '@nestjs/common';
+import { isSpecifier, pinnedPython, satisfies } from '../../../sandbox/environments/python-version';
 import { normaliseRequirement } from '../../../sandbox/environments/requirement';
 import type { Entrypoint, Program, ProgramOptions } from '../../../sandbox/program';
 import { LoadError } from '../../../sandbox/sandbox.errors';
 import { SandboxService } from '../../../sandbox/sandbox.service';
 import type { Description, Pins, SourceKind } from '../source-kind';
 import { normaliseSource } from './normalise-source';
-import { readRequirements } from './requirements';
+import { readRequiredPython, readRequirements } from './requirements';
 
 /** One Python file, in Box style or on an MCP library. */
 export interface FileSource {
@@ -18,9 +19,25 @@ export class FileSourceKind implements SourceKind<FileSource> {
   constructor(private readonly sandbox: SandboxService) {}
 
   async *resolve({ code }: FileSource): AsyncIterable<Pins> {
+    const specifier = readRequiredPython(code);
+    const python = specifier && isSpecifier(specifier) ? [`python${specifier}`] : [];
     for (const choice of requirementChoices(code, readRequirements(code))) {
-      yield await this.sandbox.resolve(choice);
+      yield await this.sandbox.resolve([...choice, ...python]);
     }
+  }
+
+  warnings({ code }: FileSource, pins: Pins): string[] {
+    const specifier = readRequiredPython(code);
+    if (specifier === undefined) return [];
+    const written = `requires-python = ${JSON.stringify(specifier.slice(0, 100))}`;
+    if (!isSpecifier(specifier))
+      return [`${written} is not valid, and is ignored. Write one such as ">=3.12".`];
+    const version = pinnedPython(pins);
+    if (version === undefined || satisfies(version, specifier)) return [];
+    return [
+      `No installed Python matches ${written}, so the file runs on Python ${version}. ` +
+        'Install one that matches, and add the file again.',
+    ];
   }
 
   /** Goes on to another version of the file's library for as long as the version is to blame. */

@@ -1,5 +1,6 @@
 import { parse, TomlError } from 'smol-toml';
 import { z } from 'zod';
+import { attempt } from '../../../common/attempt';
 import { normaliseRequirement } from '../../../sandbox/environments/requirement';
 import { LoadError } from '../../../sandbox/sandbox.errors';
 import { normaliseSource } from './normalise-source';
@@ -71,13 +72,26 @@ const SCRIPT_CLOSE = /^# ?\/\/\/\s*$/;
 const dependencyList = z.array(z.string()).default([]);
 const uvSources = z.object({ uv: z.object({ sources: z.record(z.string(), z.unknown()) }) });
 
-/** The `dependencies` of a file's PEP 723 block, each checked. */
-function scriptDependencies(lines: readonly string[]): string[] {
+/** The `requires-python` of a file's PEP 723 block, unchecked. */
+export function readRequiredPython(code: string): string | undefined {
+  const block = attempt(() => scriptBlock(normaliseSource(code).split('\n')));
+  const value = block?.metadata['requires-python'];
+  return typeof value === 'string' ? value.trim() || undefined : JSON.stringify(value);
+}
+
+interface ScriptBlock {
+  /** The number of its opening line. */
+  readonly start: number;
+  readonly toml: readonly string[];
+  readonly metadata: Record<string, unknown>;
+}
+
+function scriptBlock(lines: readonly string[]): ScriptBlock | undefined {
   const [start, second] = [...pythonLines(lines)]
     .filter(({ text, begins }) => begins !== 'string' && SCRIPT_OPEN.test(text))
     .map(({ index }) => index + 1)
     .filter((index) => blockAt(lines, index) !== undefined);
-  if (start === undefined) return [];
+  if (start === undefined) return undefined;
   if (second !== undefined) {
     throw new LoadError(
       `Line ${second}: a second "# /// script" block. Merge it with the one on line ${start}.`,
@@ -85,14 +99,21 @@ function scriptDependencies(lines: readonly string[]): string[] {
   }
 
   const toml = blockAt(lines, start) ?? [];
+  return { start, toml, metadata: parseToml(toml, start) };
+}
+
+/** The `dependencies` of a file's PEP 723 block, each checked. */
+function scriptDependencies(lines: readonly string[]): string[] {
+  const block = scriptBlock(lines);
+  if (!block) return [];
+  const { start, toml, metadata } = block;
   const lineOf = (pattern: RegExp): number =>
     start + 1 + toml.findIndex((line) => pattern.test(line));
-  const metadata = parseToml(toml, start);
   // Ignoring it would install whatever has the same name on the index.
   if (Object.keys(uvSources.safeParse(metadata.tool).data?.uv.sources ?? {}).length > 0) {
     throw new LoadError(
-      `Line ${lineOf(/^[^#]*\bsources\b/)}: tool.uv.sources is not supported, as packages come ` +
-        "only from the server's index. Remove it.",
+      `Line ${lineOf(/^[^#]*\bsources\b/)}: tool.uv.sources is not supported. Remove it, and ` +
+        'write a repository among the dependencies, as "name @ git+https://host/repo.git".',
     );
   }
 

@@ -1,0 +1,67 @@
+import { mkdir, open, readdir, readFile, rm, stat, symlink, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { Interpreter } from './interpreter';
+
+/** Where a worker finds the environment and its base interpreter. */
+export interface VenvPaths {
+  readonly venv: string;
+  readonly python: string;
+}
+
+/** Linux before 5.1 cuts a longer line short. */
+const MAX_SHEBANG_LENGTH = 127;
+const HEAD_BYTES = 4096;
+/** The two ways in which uv starts a script with the interpreter that it installed for. */
+const SHEBANG = /^#!(?:\/bin\/sh\n'''exec' '(.+)' "\$0" "\$@"\n' '''|(\S+)( .*)?)\n/;
+
+/**
+ * Makes a virtual environment of a prefix that packages were installed in. This comes last, as an
+ * installer that found one there would run its Python, and with it the packages' `.pth` files.
+ */
+export async function makeVenv(prefix: string, base: Interpreter, seen: VenvPaths): Promise<void> {
+  const bin = join(prefix, 'bin');
+  await mkdir(bin, { recursive: true });
+  await mkdir(join(prefix, base.sitePackages), { recursive: true });
+  for (const entry of await readdir(bin, { withFileTypes: true })) {
+    if (entry.isFile()) await repoint(join(bin, entry.name), base.path, seen.venv);
+  }
+  for (const name of ['python', 'python3', `python3.${base.minor}`]) {
+    await rm(join(bin, name), { recursive: true, force: true });
+    await symlink(seen.python, join(bin, name));
+  }
+  const config = [
+    `home = ${dirname(seen.python)}`,
+    'include-system-site-packages = false',
+    `version = ${base.version}`,
+  ];
+  await replace(join(prefix, 'pyvenv.cfg'), `${config.join('\n')}\n`, 0o644);
+}
+
+/** Has a script that names the base interpreter run on the environment's. */
+async function repoint(script: string, base: string, venv: string): Promise<void> {
+  const [line = '', quoted, bare, options = ''] = SHEBANG.exec(await headOf(script)) ?? [];
+  if ((quoted ?? bare) !== base) return;
+  const python = join(venv, 'bin', 'python');
+  const shebang =
+    /\s/.test(python) || python.length + options.length + 2 > MAX_SHEBANG_LENGTH
+      ? `#!/bin/sh\n'''exec' '${python.replaceAll("'", `'"'"'`)}'${options} "$0" "$@"\n' '''\n`
+      : `#!${python}${options}\n`;
+  const body = (await readFile(script)).subarray(Buffer.byteLength(line));
+  await replace(script, Buffer.concat([Buffer.from(shebang), body]), (await stat(script)).mode);
+}
+
+async function headOf(path: string): Promise<string> {
+  const file = await open(path);
+  try {
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(HEAD_BYTES));
+    return buffer.toString('utf8', 0, bytesRead);
+  } finally {
+    await file.close();
+  }
+}
+
+/** What a package put there may be a hard link into uv's cache, which must not change. */
+async function replace(path: string, content: string | Buffer, mode: number): Promise<void> {
+  await rm(path, { recursive: true, force: true });
+  await writeFile(path, content, { mode });
+}
