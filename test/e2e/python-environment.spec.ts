@@ -81,15 +81,22 @@ result = [
     ctypes.util.find_library("c"), getpass.getuser() == os.environ.get("USER", getpass.getuser()),
     bool(pathlib.Path("/usr").owner()),
 ]`;
-  const outside = execFileSync('python3', ['-c', `${code}\nimport json; print(json.dumps(result))`], {
-    env: { PATH: process.env.PATH, HOME: process.env.HOME, LANG: 'C.UTF-8' },
-  });
+  const outside = execFileSync(
+    'python3',
+    ['-c', `${code}\nimport json; print(json.dumps(result))`],
+    {
+      env: { PATH: process.env.PATH, HOME: process.env.HOME, LANG: 'C.UTF-8' },
+    },
+  );
   expect(await run(code)).toEqual(JSON.parse(outside.toString()));
 });
 
 it.each([
   ['>=3.8', []],
-  ['>=3.99', [expect.stringMatching(/^No installed Python matches .*">=3.99".* runs on Python 3\./)]],
+  [
+    '>=3.99',
+    [expect.stringMatching(/^No installed Python matches .*">=3.99".* runs on Python 3\./)],
+  ],
   ['^3.10', [expect.stringContaining('"^3.10" is not valid')]],
 ])('takes requires-python %j, with the warnings %j', async (specifier, warnings) => {
   const code = `# /// script\n# requires-python = "${specifier}"\n# ///\n@mcp.tool\ndef one(): return 1\n`;

@@ -42,7 +42,9 @@ describe('with a read-only and a writable mount', () => {
     const url = `http://127.0.0.1:${box.adminPort}`;
     const args = [MAIN, 'policy', 'python', mounts, '--url', url];
     const env = { ...box.env, MCP_BOX_KEY: box.adminKey };
-    expect(spawnSync(process.execPath, args, { env, encoding: 'utf8' })).toMatchObject({ status: 0 });
+    expect(spawnSync(process.execPath, args, { env, encoding: 'utf8' })).toMatchObject({
+      status: 0,
+    });
   });
 
   it('reads the one and writes the other', async () => {
@@ -66,9 +68,15 @@ describe('with a read-only and a writable mount', () => {
     await once(server.listen({ path: at('in/socket'), writableAll: true }), 'listening');
     const attempt = (code: string) => run(`import socket; ${code}`);
     try {
-      await expect(attempt('socket.socket(socket.AF_UNIX).connect("/mnt/in/socket")')).rejects.toThrow('PermissionError');
-      await expect(attempt('socket.socketpair(type=socket.SOCK_DGRAM)')).rejects.toThrow('PermissionError');
-      await expect(attempt('a, b = socket.socketpair(); b.close(); a.connect("/mnt/in/socket")')).rejects.toThrow('already connected');
+      await expect(
+        attempt('socket.socket(socket.AF_UNIX).connect("/mnt/in/socket")'),
+      ).rejects.toThrow('PermissionError');
+      await expect(attempt('socket.socketpair(type=socket.SOCK_DGRAM)')).rejects.toThrow(
+        'PermissionError',
+      );
+      await expect(
+        attempt('a, b = socket.socketpair(); b.close(); a.connect("/mnt/in/socket")'),
+      ).rejects.toThrow('already connected');
       expect(connections).toBe(0);
     } finally {
       server.close();
@@ -91,7 +99,9 @@ describe('with a read-only and a writable mount', () => {
 
   it('keeps them in a backup', () => {
     const { stdout } = spawnSync(process.execPath, [MAIN, 'export', '-'], { env: box.env });
-    expect(stdout.toString()).toContain(JSON.stringify(mount(at('in'), { target: '/mnt/in', writable: false })));
+    expect(stdout.toString()).toContain(
+      JSON.stringify(mount(at('in'), { target: '/mnt/in', writable: false })),
+    );
   });
 });
 

@@ -48,7 +48,9 @@ export function wheelOf({ name, version = '1.0', requires = [], files }: Package
     [`${stem}.dist-info/METADATA`]: [
       ...metadata,
       ...requires.map((r) => `Requires-Dist: ${r}`),
-      ...requires.flatMap((r) => /extra == "(\w+)"/.exec(r)?.[1] ?? []).map((extra) => `Provides-Extra: ${extra}`),
+      ...requires
+        .flatMap((r) => /extra == "(\w+)"/.exec(r)?.[1] ?? [])
+        .map((extra) => `Provides-Extra: ${extra}`),
       '',
     ].join('\n'),
     [`${stem}.dist-info/WHEEL`]: 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n',

@@ -39,5 +39,10 @@ def build_wheel(directory, config_settings=None, metadata_directory=None):
 
 /** The project as a package index takes it. */
 export function sdist(project: Project): Package {
-  return { name: project.name, version: project.version, source: true, files: projectFiles(project) };
+  return {
+    name: project.name,
+    version: project.version,
+    source: true,
+    files: projectFiles(project),
+  };
 }

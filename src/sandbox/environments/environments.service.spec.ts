@@ -87,9 +87,14 @@ describe('installing', () => {
 
   it('gives scripts that run from a path with a space, and spares their originals', async () => {
     const files = { 'tool-1.0.data/scripts/tool': '#!python\nimport beta; print(beta.VERSION)' };
-    machine.index.publish({ name: 'tool', files: { ...files, 'tool-1.0.data/data/pyvenv.cfg': 'own' } });
+    machine.index.publish({
+      name: 'tool',
+      files: { ...files, 'tool-1.0.data/data/pyvenv.cfg': 'own' },
+    });
     const cache = join(machine.home, "it's a cache");
-    const { venv } = await machine.start({ MCP_BOX_CACHE_DIR: cache }).ensure(['tool==1.0', 'beta==1.0']);
+    const { venv } = await machine
+      .start({ MCP_BOX_CACHE_DIR: cache })
+      .ensure(['tool==1.0', 'beta==1.0']);
     expect(execFileSync(join(venv, 'bin', 'tool'), { env: {} }).toString()).toBe('1.0\n');
     const cached = readdirSync(join(cache, 'downloads'), { recursive: true }) as string[];
     const original = cached.find((path) => path.endsWith('pyvenv.cfg'))!;

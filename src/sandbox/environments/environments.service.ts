@@ -194,7 +194,10 @@ export class EnvironmentsService implements OnModuleDestroy {
         const inner = { ...parent, building: parent.building.concat(needs?.source ?? []) };
         const wanted = normaliseRequirements(needs?.requirements ?? []);
         const pins = await this.resolveFor(python, wanted, inner);
-        const environment = { ...(await this.ensureFor(python, pins, inner)), guest: await guest() };
+        const environment = {
+          ...(await this.ensureFor(python, pins, inner)),
+          guest: await guest(),
+        };
         const script = join(runner.inside?.guest ?? environment.guest, 'box_build', 'main.py');
         const step = { ...files, command: ['python', '-I', script, JSON.stringify(request)] };
         const start = (options: LaunchOptions): Promise<GuestProcess> =>
@@ -206,7 +209,8 @@ export class EnvironmentsService implements OnModuleDestroy {
 
   private async guestFor(python: string): Promise<string> {
     let guest = this.guests.get(python);
-    if (!guest || !existsSync(guest)) this.guests.set(python, (guest = await this.copyGuest(python)));
+    if (!guest || !existsSync(guest))
+      this.guests.set(python, (guest = await this.copyGuest(python)));
     return guest;
   }
 
@@ -240,7 +244,9 @@ export class EnvironmentsService implements OnModuleDestroy {
       return this.tasks.run(title, TimeoutError, (signal) => fill(build, signal));
     };
     try {
-      return await (parent ? this.cache.obtainAlone(entry, timed) : this.cache.obtain(entry, timed));
+      return await (parent
+        ? this.cache.obtainAlone(entry, timed)
+        : this.cache.obtain(entry, timed));
     } catch (error) {
       if (!(error as NodeJS.ErrnoException).syscall) throw error;
       throw new SandboxUnavailableError(

@@ -19,7 +19,13 @@ import * as parse from '../../config/parsers';
 import { Checked } from '../../http/validation';
 import { checkMountPaths } from '../../sandbox/backends/bwrap/mount-targets';
 import { parseNetworkRule } from '../../sandbox/egress/network-rule';
-import { type HostMount, type Isolation, ISOLATIONS, type NetworkPolicy, type Policy } from '../../sandbox/program';
+import {
+  type HostMount,
+  type Isolation,
+  ISOLATIONS,
+  type NetworkPolicy,
+  type Policy,
+} from '../../sandbox/program';
 import { MAX_VARIABLE_LENGTH, VARIABLE_NAME, VARIABLE_NAME_RULE } from '../../secrets/secret.dto';
 
 const MAX_ITEMS = 256;
@@ -37,7 +43,11 @@ const GRANT = {
 };
 const MOUNT = {
   type: 'object',
-  properties: { source: { type: 'string' }, target: { type: 'string' }, writable: { type: 'boolean' } },
+  properties: {
+    source: { type: 'string' },
+    target: { type: 'string' },
+    writable: { type: 'boolean' },
+  },
   required: ['source', 'target'],
   additionalProperties: false,
 };

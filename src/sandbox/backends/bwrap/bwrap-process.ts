@@ -72,7 +72,12 @@ function bwrapOptions(bwrap: Bubblewrap, sandbox: Sandbox): string[] {
     ['--proc', '/proc', '--dev', '/dev', ...scratch('/dev/shm'), ...scratch('/tmp')],
     'directory' in data ? ['--bind', data.directory, '/data'] : scratch('/data', data.bytes),
     // Left to itself, bwrap may make a mount point's parents private to root.
-    parentsOf([...sandbox.mounts, ...hostMounts]).flatMap((path) => ['--perms', '0755', '--dir', path]),
+    parentsOf([...sandbox.mounts, ...hostMounts]).flatMap((path) => [
+      '--perms',
+      '0755',
+      '--dir',
+      path,
+    ]),
     mountArguments(sandbox.mounts),
     hostMounts.flatMap(({ path, writable }, index) => [
       writable ? '--bind-fd' : '--ro-bind-fd',
@@ -130,7 +135,12 @@ export function spawnBwrap(bwrap: Bubblewrap, sandbox: Sandbox): Promise<ChildPr
   return spawnDetached([bwrap.path, '--args', String(FD.options), '--', ...command], {
     cwd: '/',
     env: {},
-    stdio: [...GUEST_STDIO, 'ipc', ...pipes, ...(sandbox.hostMounts ?? []).map((each) => each.descriptor)],
+    stdio: [
+      ...GUEST_STDIO,
+      'ipc',
+      ...pipes,
+      ...(sandbox.hostMounts ?? []).map((each) => each.descriptor),
+    ],
   });
 }
 

@@ -64,7 +64,8 @@ export async function withHostMounts<T>(
       handles.push(handle);
       const real = await readlink(`/proc/self/fd/${handle.fd}`);
       const reason = refusalOf(real, writable, forbidden, table);
-      if (reason) refuse(real === plain(source) ? `it ${reason}` : `it leads to ${real}, which ${reason}`);
+      if (reason)
+        refuse(real === plain(source) ? `it ${reason}` : `it leads to ${real}, which ${reason}`);
       opened.push({ descriptor: handle.fd, path: plain(target), writable });
     }
     return await work(opened);
@@ -85,7 +86,9 @@ export function refusalOf(
     overlaps(path, real) ||
     table
       .locationsOf(path)
-      .some((one) => shown.some((each) => each.device === one.device && overlaps(each.path, one.path)));
+      .some((one) =>
+        shown.some((each) => each.device === one.device && overlaps(each.path, one.path)),
+      );
   const found = forbidden.find(({ path, mayBeRead }) => (writable || !mayBeRead) && isShown(path));
   if (found) {
     const remedy = found.mayBeRead ? '. Mount it read-only, or choose another directory' : '';
@@ -113,7 +116,7 @@ async function forbiddenPaths(
     dirname(process.execPath),
   ];
   const groups: [(string | undefined)[], Omit<Forbidden, 'path'>][] = [
-    [own, { what: "where the Box keeps its own files" }],
+    [own, { what: 'where the Box keeps its own files' }],
     [[...ssh, ...(await linksIn(sshDirectories))], { what: "where the server's SSH files are" }],
     [['/proc', '/sys', '/dev'], { what: "which is the kernel's" }],
     [programs, { what: "where the server's programs or their settings are", mayBeRead: true }],

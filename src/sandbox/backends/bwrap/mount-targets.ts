@@ -25,7 +25,9 @@ export function checkMountPaths(mounts: readonly HostMount[]): void {
       );
     }
     // The mount point would be made inside the outer mount, where a tool may have put a link.
-    const other = mounts.slice(0, index).find((each) => overlaps(plain(each.target), plain(target)));
+    const other = mounts
+      .slice(0, index)
+      .find((each) => overlaps(plain(each.target), plain(target)));
     if (other) throw new Error(`the targets ${other.target} and ${target} overlap`);
   }
 }

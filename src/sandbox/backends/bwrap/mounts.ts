@@ -87,7 +87,11 @@ export function workerMounts(environment: WorkerEnvironment, paths: Paths): Moun
     ...pythonMounts(pythonRoots).map((mount) => ({ ...mount, path: clearOfData(mount.path) })),
     { kind: 'bind', path: INSIDE.guest, source: guest },
     { kind: 'bind', path: INSIDE.venv, source: venv },
-    { kind: 'link', path: '/box/site-packages', target: INSIDE.venv + sitePackages.slice(venv.length) },
+    {
+      kind: 'link',
+      path: '/box/site-packages',
+      target: INSIDE.venv + sitePackages.slice(venv.length),
+    },
   ];
   return planMounts(visible, serverDirectories(paths));
 }
@@ -102,9 +106,7 @@ export function systemMounts(): Mount[] {
   return [...SYSTEM_PREFIXES.flatMap(programDirectories), ...SYSTEM_DATA, ...SYSTEM_FILES]
     .filter((path) => existsSync(path))
     .map((path) =>
-      staysLink(path)
-        ? { kind: 'link', path, target: readlinkSync(path) }
-        : bind(path),
+      staysLink(path) ? { kind: 'link', path, target: readlinkSync(path) } : bind(path),
     );
 }
 

@@ -4,7 +4,12 @@ import { BoundedTasks } from '../../environments/bounded-tasks';
 import { readGuestFiles } from '../../environments/environments.service';
 import { pythonPin, splitPython } from '../../environments/python-version';
 import { redact } from '../../environments/redact';
-import { normalisePins, normaliseRequirements, parseGitRequirement, RUNNER_REQUIREMENT } from '../../environments/requirement';
+import {
+  normalisePins,
+  normaliseRequirements,
+  parseGitRequirement,
+  RUNNER_REQUIREMENT,
+} from '../../environments/requirement';
 import { type GuestProcess, type LaunchOptions, workerMemory } from '../../program';
 import { LoadError, SandboxUnavailableError } from '../../sandbox.errors';
 import type { BackendStatus, SandboxBackend } from '../sandbox-backend';

@@ -30,7 +30,9 @@ export const local: BackendDefinition = {
   diagnose: () => ({ name: 'none', warnings: [DOCTOR_WARNING] }),
   create(services) {
     const { environments } = services;
-    environments.runner = { start: (environment, options) => start(services, environment, options) };
+    environments.runner = {
+      start: (environment, options) => start(services, environment, options),
+    };
     return {
       status: { name: local.name, warnings: [`${START_WARNING} ${notEnforced(local.enforces)}`] },
       resolve: (requirements) => environments.resolve(requirements),

@@ -43,7 +43,8 @@ const resolve = async (...lines: string[]) =>
   (await service.resolve(lines)).filter((pin) => pin !== 'pydantic==2.8');
 const installed = async (pins: readonly string[], file: string) =>
   readFileSync(join((await service.ensure(pins)).sitePackages, file), 'utf8');
-const downloads = (name: string) => index.requests.filter((url) => url.startsWith(`/files/${name}`));
+const downloads = (name: string) =>
+  index.requests.filter((url) => url.startsWith(`/files/${name}`));
 
 async function refusal(...lines: string[]) {
   const error = await service.resolve(lines).catch((error: Error) => error);
@@ -88,18 +89,21 @@ describe('an sdist', () => {
   });
 
   it('is not built for a package that uv blames without need', async () => {
-    index.publish(
-      sdist({ name: 'blamed', version: '0.9' }),
-      sdist({ name: 'blamed' }),
-      { name: 'blamed', requires: ['inner'] },
-    );
+    index.publish(sdist({ name: 'blamed', version: '0.9' }), sdist({ name: 'blamed' }), {
+      name: 'blamed',
+      requires: ['inner'],
+    });
     expect(await resolve('blamed')).toEqual(['blamed==1.0', 'inner==1.0']);
     expect(downloads('blamed-0.9').concat(downloads('blamed-1.0.zip'))).toEqual([]);
   });
 
   it('is found through find-links', async () => {
     index.publish(sdist({ name: 'linked' }));
-    const other = await start({ PIP_FIND_LINKS: index.directory, UV_DEFAULT_INDEX: undefined, PIP_NO_INDEX: '1' });
+    const other = await start({
+      PIP_FIND_LINKS: index.directory,
+      UV_DEFAULT_INDEX: undefined,
+      PIP_NO_INDEX: '1',
+    });
     expect(await other.resolve(['linked']).finally(start)).toContain('linked==1.0');
   });
 
@@ -151,39 +155,43 @@ describe('a build', () => {
     expect(existsSync(marker)).toBe(false);
   });
 
-  it.each([
-    ['another package', { onBuild: 'name = "beta-9.0-py3-none-any.whl"' }, /not a wheel of that/],
-    ['a path', { onBuild: 'name = "../bad1-1.0-py3-none-any.whl"' }, /not a wheel of that/],
+  it.each(
     [
-      'a link',
-      { onWheel: 'link = zipfile.ZipInfo("a"); link.external_attr = 0o120777 << 16; wheel.writestr(link, "/")' },
-      /'a' is a link/,
-    ],
-    ['a file outside', { onWheel: 'wheel.writestr("../a", "")' }, /lies outside/],
-    [
-      'a file that unpacks to too much',
-      { onWheel: 'for n in range(101): wheel.writestr(str(n), bytes(1 << 20), compresslevel=1)' },
-      /Unpacked, it is larger/,
-    ],
-    [
-      'a file that hides its size',
-      { onWheel: 'wheel.writestr("a", "a" * 99); a = wheel.getinfo("a"); a.file_size = a.CRC = 0' },
-      /wheel is refused.*'a'/,
-    ],
-    [
-      'bytes without end',
-      { onWheel: 'os.remove(path); os.symlink("/dev/zero", path)' },
-      /sent more than it may \(MCP_BOX_BUILD_MEMORY=100MiB\)/,
-    ],
-  ].map((row, at) => [...row, `bad${at}`] as [string, object, RegExp, string]))(
-    'cannot hand back %s',
-    async (_, project, reason, name) => {
-      index.publish(sdist({ name, ...project }));
-      const before = readdirSync(join(cache, 'wheels'));
-      expect(await refusal(name)).toMatch(reason);
-      expect(readdirSync(join(cache, 'wheels'))).toEqual(before);
-    },
-  );
+      ['another package', { onBuild: 'name = "beta-9.0-py3-none-any.whl"' }, /not a wheel of that/],
+      ['a path', { onBuild: 'name = "../bad1-1.0-py3-none-any.whl"' }, /not a wheel of that/],
+      [
+        'a link',
+        {
+          onWheel:
+            'link = zipfile.ZipInfo("a"); link.external_attr = 0o120777 << 16; wheel.writestr(link, "/")',
+        },
+        /'a' is a link/,
+      ],
+      ['a file outside', { onWheel: 'wheel.writestr("../a", "")' }, /lies outside/],
+      [
+        'a file that unpacks to too much',
+        { onWheel: 'for n in range(101): wheel.writestr(str(n), bytes(1 << 20), compresslevel=1)' },
+        /Unpacked, it is larger/,
+      ],
+      [
+        'a file that hides its size',
+        {
+          onWheel: 'wheel.writestr("a", "a" * 99); a = wheel.getinfo("a"); a.file_size = a.CRC = 0',
+        },
+        /wheel is refused.*'a'/,
+      ],
+      [
+        'bytes without end',
+        { onWheel: 'os.remove(path); os.symlink("/dev/zero", path)' },
+        /sent more than it may \(MCP_BOX_BUILD_MEMORY=100MiB\)/,
+      ],
+    ].map((row, at) => [...row, `bad${at}`] as [string, object, RegExp, string]),
+  )('cannot hand back %s', async (_, project, reason, name) => {
+    index.publish(sdist({ name, ...project }));
+    const before = readdirSync(join(cache, 'wheels'));
+    expect(await refusal(name)).toMatch(reason);
+    expect(readdirSync(join(cache, 'wheels'))).toEqual(before);
+  });
 });
 
 describe('a git URL', () => {
@@ -205,11 +213,21 @@ describe('a git URL', () => {
   });
 
   it('takes a subdirectory, extras and markers, and may depend on another', async () => {
-    const requires = ['gamma; extra == "more"', `lib @ ${git.url('lib')}@v1`, `no @ ${git.url('no')} ; extra == "dev"`];
+    const requires = [
+      'gamma; extra == "more"',
+      `lib @ ${git.url('lib')}@v1`,
+      `no @ ${git.url('no')} ; extra == "dev"`,
+    ];
     const files = Object.entries(projectFiles({ name: 'part', requires }));
-    const commit = git.commit('mono', Object.fromEntries(files.map(([n, text]) => [`a/b/${n}`, text])));
+    const commit = git.commit(
+      'mono',
+      Object.fromEntries(files.map(([n, text]) => [`a/b/${n}`, text])),
+    );
     expect(
-      await resolve(`part[more] @ ${git.url('mono')}#subdirectory=a/b`, `${git.url('no')} ; os_name == "nt"`),
+      await resolve(
+        `part[more] @ ${git.url('mono')}#subdirectory=a/b`,
+        `${git.url('no')} ; os_name == "nt"`,
+      ),
     ).toEqual([
       'gamma==1.0',
       `lib @ ${git.url('lib')}@${git.git('lib', 'rev-parse', 'v1^{}')}`,

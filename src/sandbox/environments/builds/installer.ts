@@ -21,7 +21,8 @@ import type { WheelBuilder } from './wheel-builder';
 /** Bounds the search among the versions that have no wheel. */
 const MAX_SEARCHES = 12;
 const MAX_BUILDS = 50;
-const URL_DEPENDENCY = /Package `([\w.-]+)` (?:was included as|attempted to resolve via) (?:a )?URL/;
+const URL_DEPENDENCY =
+  /Package `([\w.-]+)` (?:was included as|attempted to resolve via) (?:a )?URL/;
 
 interface GitPackage {
   readonly requirement: GitRequirement;
@@ -64,7 +65,8 @@ export class Installer {
 
   async install(pins: readonly string[], prefix: string): Promise<void> {
     const { repositories, others } = splitGit(pins);
-    if (others.length > 0) await this.building(others, false, (uv) => uvInstall(uv, others, prefix));
+    if (others.length > 0)
+      await this.building(others, false, (uv) => uvInstall(uv, others, prefix));
     for (const each of repositories) await uvInstallBuilt(this.uv, await this.addGit(each), prefix);
   }
 
@@ -100,7 +102,8 @@ export class Installer {
   /** uv follows no URL in a package's dependencies, but names the first that is needed. */
   private gitDependencyIn(error: unknown): GitRequirement | undefined {
     const [, name] = (error instanceof LoadError && URL_DEPENDENCY.exec(error.message)) || [];
-    if (name === undefined || this.fromGit.some(({ wheel }) => wheel.name === name)) return undefined;
+    if (name === undefined || this.fromGit.some(({ wheel }) => wheel.name === name))
+      return undefined;
     return this.wheels()
       .flatMap(({ requires }) => requires.map(gitDependency))
       .find((each) => each?.name === name);

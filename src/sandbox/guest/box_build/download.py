@@ -24,7 +24,9 @@ def download(wanted: dict[str, Any]) -> None:
     request = Request(url.geturl(), headers={"User-Agent": "mcp-box"})
     if login := wanted.get("login") or _netrc_login(url.hostname or ""):
         # A redirect may lead to another host.
-        request.add_unredirected_header("Authorization", f"Basic {b64encode(login.encode()).decode()}")
+        request.add_unredirected_header(
+            "Authorization", f"Basic {b64encode(login.encode()).decode()}"
+        )
     proxies = getproxies()
     if "all" in proxies:
         proxies = {"http": proxies["all"], "https": proxies["all"], **proxies}

@@ -24,11 +24,15 @@ def inspect(path: str, max_bytes: int) -> dict[str, object]:
             raise ValueError("Unpacked, it is larger than MCP_BOX_BUILD_MEMORY.")
         for member in members:
             _check(wheel, member)
-        names = [name for name in wheel.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)]
+        names = [
+            name for name in wheel.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)
+        ]
         if len(names) != 1:
             raise ValueError("It must have exactly one METADATA file.")
         with wheel.open(names[0]) as file:
-            metadata = HeaderParser().parsestr(file.read(MAX_METADATA_BYTES).decode(errors="replace"))
+            metadata = HeaderParser().parsestr(
+                file.read(MAX_METADATA_BYTES).decode(errors="replace")
+            )
     return {
         "requires": metadata.get_all("Requires-Dist", []),
         "extras": metadata.get_all("Provides-Extra", []),
