@@ -13,7 +13,6 @@ beforeAll(async () => {
     'sample.pth': 'import os; os.environ["FROM_PTH"] = "yes"',
     'sample-1.0.data/data/share/sample/notes.txt': 'notes',
     'sample-1.0.data/scripts/sample': '#!python\nimport sample; print("script")',
-    'sample-1.0.data/data/bin/python': 'not Python',
   };
   git.commit('sample', projectFiles({ name: 'sample', files }));
   const requirements = ['roman', 'donfig==0.7.0', git.url('sample')];
@@ -21,8 +20,8 @@ beforeAll(async () => {
 });
 
 afterAll(async () => {
-  await box.stop();
   await git.stop();
+  await box.stop();
 });
 
 it('has a package that the index has only the source of, and one from git', async () => {

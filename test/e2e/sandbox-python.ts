@@ -3,7 +3,11 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { startBox, textOf } from '../support/box';
 
 export async function startPython(env = {}, requirements = []) {
-  return addPython(await startBox({ env }), requirements);
+  const box = await startBox({ env });
+  return addPython(box, requirements).catch(async (error) => {
+    await box.stop();
+    throw error;
+  });
 }
 
 /** Adds a tool that runs Python statements and returns the variable `result`. */

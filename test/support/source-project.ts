@@ -30,6 +30,7 @@ def build_wheel(directory, config_settings=None, metadata_directory=None):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as wheel:
         for name, text in scope["files"].items():
             wheel.writestr(name, text)
+            wheel.getinfo(name).external_attr = (0o100755 if "/scripts/" in name else 0o100644) << 16
         exec(textwrap.dedent(${JSON.stringify(onWheel)}), dict(scope, path=path, wheel=wheel))
     os.rename(path, os.path.join(directory, scope["name"]))
     return scope["name"]

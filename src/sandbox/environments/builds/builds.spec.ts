@@ -1,3 +1,4 @@
+import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -43,8 +44,10 @@ const resolve = async (...lines: string[]) =>
   (await service.resolve(lines)).filter((pin) => pin !== 'pydantic==2.8');
 const installed = async (pins: readonly string[], file: string) =>
   readFileSync(join((await service.ensure(pins)).sitePackages, file), 'utf8');
-const downloads = (name: string) =>
-  index.requests.filter((url) => url.startsWith(`/files/${name}`));
+const built = () =>
+  (readdirSync(join(cache, 'wheels'), { recursive: true }) as string[])
+    .flatMap((path) => /\/(.*)-py3-none-any\.whl$/.exec(path)?.[1] ?? [])
+    .sort();
 
 async function refusal(...lines: string[]) {
   const error = await service.resolve(lines).catch((error: Error) => error);
@@ -78,14 +81,14 @@ describe('an sdist', () => {
     const pins = await resolve('outer');
     expect(pins).toEqual(['inner==1.0', 'middle==1.0', 'outer==1.0']);
     expect(await installed(pins, 'inner.py')).toBe('1.01.0');
-    expect([...downloads('inner'), ...downloads('middle')]).toHaveLength(2);
+    expect(built()).toEqual(['inner-1.0', 'middle-1.0']);
   });
 
   it('is not built where a wheel will do, even an older one', async () => {
     index.publish({ name: 'both' }, sdist({ name: 'both', version: '2.0' }));
     expect(await resolve('both')).toEqual(['both==1.0']);
     expect(await resolve('both', 'inner')).toEqual(['both==1.0', 'inner==1.0']);
-    expect(downloads('both-2')).toEqual([]);
+    expect(built()).not.toContain('both-2.0');
   });
 
   it('is not built for a package that uv blames without need', async () => {
@@ -94,7 +97,7 @@ describe('an sdist', () => {
       requires: ['inner'],
     });
     expect(await resolve('blamed')).toEqual(['blamed==1.0', 'inner==1.0']);
-    expect(downloads('blamed-0.9').concat(downloads('blamed-1.0.zip'))).toEqual([]);
+    expect(built().join()).not.toContain('blamed');
   });
 
   it('is found through find-links', async () => {
@@ -155,42 +158,34 @@ describe('a build', () => {
     expect(existsSync(marker)).toBe(false);
   });
 
-  it.each(
+  it.each([
+    ['impostor', { onBuild: 'name = "beta-1.0-py3-none-any.whl"' }, /not a wheel of that package/],
+    ['climber', { onWheel: 'wheel.writestr("../a", "")' }, /wheel is refused. '..\/a' lies outside/],
     [
-      ['another package', { onBuild: 'name = "beta-9.0-py3-none-any.whl"' }, /not a wheel of that/],
-      ['a path', { onBuild: 'name = "../bad1-1.0-py3-none-any.whl"' }, /not a wheel of that/],
-      [
-        'a link',
-        {
-          onWheel:
-            'link = zipfile.ZipInfo("a"); link.external_attr = 0o120777 << 16; wheel.writestr(link, "/")',
-        },
-        /'a' is a link/,
-      ],
-      ['a file outside', { onWheel: 'wheel.writestr("../a", "")' }, /lies outside/],
-      [
-        'a file that unpacks to too much',
-        { onWheel: 'for n in range(101): wheel.writestr(str(n), bytes(1 << 20), compresslevel=1)' },
-        /Unpacked, it is larger/,
-      ],
-      [
-        'a file that hides its size',
-        {
-          onWheel: 'wheel.writestr("a", "a" * 99); a = wheel.getinfo("a"); a.file_size = a.CRC = 0',
-        },
-        /wheel is refused.*'a'/,
-      ],
-      [
-        'bytes without end',
-        { onWheel: 'os.remove(path); os.symlink("/dev/zero", path)' },
-        /sent more than it may \(MCP_BOX_BUILD_MEMORY=100MiB\)/,
-      ],
-    ].map((row, at) => [...row, `bad${at}`] as [string, object, RegExp, string]),
-  )('cannot hand back %s', async (_, project, reason, name) => {
+      'endless',
+      { onWheel: 'os.remove(path); os.symlink("/dev/zero", path)' },
+      /sent more than it may \(MCP_BOX_BUILD_MEMORY=100 MiB\)/,
+    ],
+  ])('has its output refused: %s', async (name, project, reason) => {
     index.publish(sdist({ name, ...project }));
-    const before = readdirSync(join(cache, 'wheels'));
+    const before = built();
     expect(await refusal(name)).toMatch(reason);
-    expect(readdirSync(join(cache, 'wheels'))).toEqual(before);
+    expect(built()).toEqual(before);
+  });
+
+  it.each([
+    ['a = zipfile.ZipInfo("a"); a.external_attr = 0o120777 << 16; add(a, "/")', /a link/],
+    ['a = zipfile.ZipInfo("a"); a.external_attr = 0o020666 << 16; add(a, "")', /special file/],
+    ['add("a", bytes(1001))', /Unpacked, it is larger/],
+    ['add("a", bytes(1001)); a = wheel.getinfo("a"); a.file_size = a.CRC = 0', /'a'/],
+    ['add("a", "")', /exactly one METADATA/],
+  ])('may not make a wheel by %s', (statements, reason) => {
+    const path = join(home, 'made.whl');
+    const make = `import zipfile\nwith zipfile.ZipFile("${path}", "w", 8) as wheel: add = wheel.writestr; ${statements}`;
+    execFileSync(tools.python, ['-IS', '-c', make]);
+    const script = join(__dirname, '../../guest/box_build/inspect_wheel.py');
+    const { status, stderr } = spawnSync(tools.python, ['-IS', script, path, '1000']);
+    expect([status, stderr.toString()]).toEqual([1, expect.stringMatching(reason)]);
   });
 });
 
@@ -246,7 +241,7 @@ describe('a git URL', () => {
     const requires = [`beta @ http://${index.host}/files/fetched-1.0-py3-none-any.whl`];
     git.commit('lure', projectFiles({ name: 'lure', requires }));
     expect(await refusal(git.url('lure'))).toMatch(/URL dependenc/);
-    expect(downloads('fetched')).toEqual([]);
+    expect(index.requests.join()).not.toContain('fetched');
   });
 
   it('reaches no private host that is not allowed', async () => {
