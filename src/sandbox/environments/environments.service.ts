@@ -157,7 +157,7 @@ export class EnvironmentsService implements OnModuleDestroy {
     const fill: Fill = async (build, signal) => {
       await (await this.installer(python, build, signal, parent)).install(pins, build.output);
       // As pip does, this ignores failures: wheels ship templates and Python 2 files.
-      await byteCompile(python.path, { ...build, output: join(build.output, 'lib') }, signal);
+      await byteCompile(python.path, build, signal);
       const { inside } = this.runner ?? {};
       await makeVenv(build.output, python, {
         venv: inside?.venv ?? join(this.settings.paths.cache, entry),

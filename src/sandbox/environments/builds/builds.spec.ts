@@ -160,7 +160,11 @@ describe('a build', () => {
 
   it.each([
     ['impostor', { onBuild: 'name = "beta-1.0-py3-none-any.whl"' }, /not a wheel of that package/],
-    ['climber', { onWheel: 'wheel.writestr("../a", "")' }, /wheel is refused. '..\/a' lies outside/],
+    [
+      'climber',
+      { onWheel: 'wheel.writestr("../a", "")' },
+      /wheel is refused. '..\/a' lies outside/,
+    ],
     [
       'endless',
       { onWheel: 'os.remove(path); os.symlink("/dev/zero", path)' },
@@ -178,6 +182,7 @@ describe('a build', () => {
     ['a = zipfile.ZipInfo("a"); a.external_attr = 0o020666 << 16; add(a, "")', /special file/],
     ['add("a", bytes(1001))', /Unpacked, it is larger/],
     ['add("a", bytes(1001)); a = wheel.getinfo("a"); a.file_size = a.CRC = 0', /'a'/],
+    ['add("a.dist-info/METADATA", "Requires-Dist: b @ file:///${UV_INDEX}")', /has a "\$"/],
     ['add("a", "")', /exactly one METADATA/],
   ])('may not make a wheel by %s', (statements, reason) => {
     const path = join(home, 'made.whl');

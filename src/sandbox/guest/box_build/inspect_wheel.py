@@ -33,8 +33,12 @@ def inspect(path: str, max_bytes: int) -> dict[str, object]:
             metadata = HeaderParser().parsestr(
                 file.read(MAX_METADATA_BYTES).decode(errors="replace")
             )
+    requires = metadata.get_all("Requires-Dist", [])
+    # uv would put its variables, which hold credentials, in the place of `${NAME}`.
+    if any("$" in line for line in requires):
+        raise ValueError('One of its dependencies has a "$".')
     return {
-        "requires": metadata.get_all("Requires-Dist", []),
+        "requires": requires,
         "extras": metadata.get_all("Provides-Extra", []),
         "python": metadata.get("Requires-Python"),
     }
