@@ -14,7 +14,7 @@ const mount = (source: string, more = {}) => ({ source, target: '/mnt/files', ..
 const setMounts = (...mounts: unknown[]) => box.api('PUT', '/tools/python/policy', { mounts });
 
 beforeAll(async () => {
-  for (const name of ['in', 'out', 'user/.ssh/keys', 'dotfiles', 'programs'])
+  for (const name of ['in', 'out', 'user/.ssh/keys', 'dotfiles', 'programs', 'run'])
     fs.mkdirSync(at(name), { recursive: true });
   for (const name of ['in', 'out']) fs.chmodSync(at(name), 0o777);
   fs.writeFileSync(at('in/a.txt'), 'hello');
@@ -26,6 +26,7 @@ beforeAll(async () => {
   const python = spawnSync('python3', ['-c', 'import sys; print(sys.executable, end="")']).stdout;
   ({ box, run } = await startPython({
     HOME: at('user'),
+    XDG_RUNTIME_DIR: at('run'),
     MCP_BOX_PYTHON: python.toString(),
     PATH: `${process.env.PATH}:${at('programs')}`,
   }));
@@ -110,6 +111,7 @@ it.each<[string, () => string, RegExp]>([
   ['a directory in it', () => join(box.home, 'config'), /its own files/],
   ['a directory above it', () => dirname(box.home), /its own files/],
   ['the cache', () => box.env.MCP_BOX_CACHE_DIR, /its own files/],
+  ['the place of its SSH connections', () => at('run'), /its own files/],
   ['the checkout', () => __dirname, /its own files/],
   ['~/.ssh', () => at('user/.ssh'), /SSH files/],
   ['a directory in ~/.ssh', () => at('user/.ssh/keys'), /SSH files/],

@@ -5,7 +5,7 @@ import { CANCELLED, ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import type { HostKey, ResolvedHost, Route } from '../ssh/host';
 import { HostDirectory } from '../ssh/host-directory.service';
-import { inScratchDirectory } from '../ssh/runtime-directory';
+import { inScratchDirectory } from '../../common/runtime-directory';
 import { SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
 import { asArguments } from '../ssh/ssh-options';

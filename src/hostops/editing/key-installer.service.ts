@@ -10,7 +10,7 @@ import { quote, shCommand } from '../shell/quote';
 import { expandTokens, type ResolvedHost } from '../ssh/host';
 import { HostDirectory } from '../ssh/host-directory.service';
 import type { RunOptions, RunResult } from '../ssh/processes.service';
-import { inScratchDirectory } from '../ssh/runtime-directory';
+import { inScratchDirectory } from '../../common/runtime-directory';
 import { Secrets } from '../ssh/secrets.service';
 import { SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';

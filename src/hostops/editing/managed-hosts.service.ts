@@ -8,7 +8,7 @@ import { Settings } from '../../config/settings';
 import { expandGlob } from '../ssh/config-tree';
 import { hostSchema, parseResolvedHost, publicHost, type ResolvedHost } from '../ssh/host';
 import { HostDirectory } from '../ssh/host-directory.service';
-import { inScratchDirectory } from '../ssh/runtime-directory';
+import { inScratchDirectory } from '../../common/runtime-directory';
 import { Secrets } from '../ssh/secrets.service';
 import { SshClient } from '../ssh/ssh-client.service';
 import { withHost, withInclude, withoutHost } from './config-text';

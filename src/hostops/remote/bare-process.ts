@@ -4,7 +4,7 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { ToolFailure } from '../../common/tool-error';
 import { whenClosed } from '../ssh/processes.service';
-import { runtimeDirectory } from '../ssh/runtime-directory';
+import { runtimeDirectory } from '../../common/runtime-directory';
 import { type SshClient, wasDropped } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
 import { LOGGED_IN, REPORT_LOGIN, SESSION_ENDED } from '../ssh/ssh-options';

@@ -10,7 +10,7 @@ import { quote } from '../shell/quote';
 import { destinationArguments, type Route } from './host';
 import { HostDirectory } from './host-directory.service';
 import { Processes, type RunOptions, type RunResult } from './processes.service';
-import { runtimeDirectory, SOCKET_NAME_BYTES } from './runtime-directory';
+import { runtimeDirectory, SOCKET_NAME_BYTES } from '../../common/runtime-directory';
 import { failureKind } from './ssh-failure';
 import { asArguments, forwardArguments, loginArguments, NO_MASTER } from './ssh-options';
 

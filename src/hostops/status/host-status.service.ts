@@ -10,7 +10,7 @@ import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { type Host, hostSchema, publicHost } from '../ssh/host';
 import { HostDirectory } from '../ssh/host-directory.service';
-import { runtimeDirectory } from '../ssh/runtime-directory';
+import { runtimeDirectory } from '../../common/runtime-directory';
 import { type ProbeResult, statusSchema, unknown } from './probe-result';
 import { Prober, routeKey, type Target } from './prober.service';
 

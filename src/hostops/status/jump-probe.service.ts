@@ -6,7 +6,7 @@ import { Settings } from '../../config/settings';
 import { quote, shCommand } from '../shell/quote';
 import { endpointOf, type Host, type Route } from '../ssh/host';
 import type { RunResult } from '../ssh/processes.service';
-import { runtimeDirectory, SOCKET_NAME_BYTES } from '../ssh/runtime-directory';
+import { runtimeDirectory, SOCKET_NAME_BYTES } from '../../common/runtime-directory';
 import { SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure } from '../ssh/ssh-failure';
 import { asArguments, forwardArguments } from '../ssh/ssh-options';

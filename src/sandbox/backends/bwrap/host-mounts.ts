@@ -4,6 +4,7 @@ import { homedir, userInfo } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { attempt } from '../../../common/attempt';
 import { errorCode } from '../../../common/disk';
+import { runtimeDirectoryPath } from '../../../common/runtime-directory';
 import type { Settings } from '../../../config/settings';
 import type { WorkerEnvironment } from '../../environments/environments.service';
 import type { HostMount } from '../../program';
@@ -107,7 +108,12 @@ async function forbiddenPaths(
   const sshDirectories = homes.map((home) => join(home, '.ssh'));
   const { configFile, managedConfigFile, knownHostsFile, secretDir } = hostops;
   const ssh = [...sshDirectories, configFile, managedConfigFile, knownHostsFile, secretDir];
-  const own = [...serverDirectories(paths), dirname(paths.config), paths.cache];
+  const own = [
+    ...serverDirectories(paths),
+    dirname(paths.config),
+    paths.cache,
+    runtimeDirectoryPath(),
+  ];
   const programs = [
     ...SYSTEM_DIRECTORIES,
     ...pythonRoots,

@@ -2,7 +2,7 @@ import { lstatSync, mkdirSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ToolFailure } from '../../common/tool-error';
+import { ToolFailure } from './tool-error';
 
 export const SOCKET_NAME_BYTES = 16;
 /** macOS's limit, the tightest. */
@@ -18,10 +18,14 @@ export function chooseRuntimeDirectory(xdg: string | undefined, tmp: string, uid
   return candidates.find(usable) ?? `/tmp/mcp-box-${uid}`;
 }
 
+export function runtimeDirectoryPath(): string {
+  return chooseRuntimeDirectory(process.env.XDG_RUNTIME_DIR, tmpdir(), process.getuid?.() ?? 0);
+}
+
 /** The directory of sockets and statuses. It is checked at each use: the system may clear it. */
 export function runtimeDirectory(): string {
   const uid = process.getuid?.() ?? 0;
-  const path = chooseRuntimeDirectory(process.env.XDG_RUNTIME_DIR, tmpdir(), uid);
+  const path = runtimeDirectoryPath();
   const remedy = 'or set XDG_RUNTIME_DIR to a directory of your own.';
   let stats;
   try {
