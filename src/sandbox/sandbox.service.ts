@@ -15,7 +15,7 @@ import { isOwnPackage } from './own-package';
 import { PoolMetrics } from './pool/pool-metrics';
 import type { Lease } from './pool/worker-group';
 import { WorkerPool } from './pool/worker-pool';
-import type { Program, SandboxCall } from './program';
+import type { Policy, Program, SandboxCall } from './program';
 import {
   GuestError,
   GuestRpcError,
@@ -57,6 +57,11 @@ export class SandboxService implements OnApplicationShutdown {
     const pins = await this.backend.resolve(requirements.filter((line) => !isOwnPackage(line)));
     // Another package may depend on it.
     return pins.filter((pin) => !isOwnPackage(pin));
+  }
+
+  /** Rejects with `LoadError` where a worker could not start under the policy. Runs no code. */
+  async checkPolicy(policy: Policy): Promise<void> {
+    await this.backend.checkPolicy?.(policy);
   }
 
   /**

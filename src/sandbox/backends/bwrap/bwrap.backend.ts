@@ -26,6 +26,7 @@ import {
   stderrOf,
 } from './bwrap-process';
 import { BwrapForkServer, FORKS_PER_SANDBOX } from './forks';
+import { withHostMounts } from './host-mounts';
 import { clearOfData, INSIDE, workerMounts } from './mounts';
 import { NetworkAgent } from './network-agent';
 import { RESOLVER_FILES, SandboxNetwork } from './sandbox-network';
@@ -36,7 +37,7 @@ const logger = new Logger('Egress');
 export const bwrap: BackendDefinition = {
   name: 'bwrap',
   enforces: GUARANTEES,
-  honours: ['secrets', 'grants', 'networkList', 'noNetwork', 'disk', 'memory', 'fresh'],
+  honours: ['secrets', 'grants', 'networkList', 'noNetwork', 'disk', 'memory', 'fresh', 'mounts'],
   protectsServer: true,
   sharesClock: true,
   duplex: true,
@@ -55,11 +56,23 @@ class BwrapBackend implements SandboxBackend {
   constructor(
     readonly status: Probe,
     private readonly services: BackendServices,
-  ) {}
+  ) {
+    services.environments.runner = {
+      start: (environment, options) =>
+        this.start(environment, options, { forks: 0, command: options.command }),
+      inside: { ...INSIDE, pathOf: clearOfData },
+    };
+  }
 
   async resolve(requirements: readonly string[]): Promise<readonly string[]> {
     this.workingBubblewrap();
     return this.services.environments.resolve(requirements);
+  }
+
+  async checkPolicy({ mounts }: Policy): Promise<void> {
+    if (!mounts) return;
+    const host = { bwrap: this.workingBubblewrap(), settings: this.services.settings };
+    await withHostMounts(mounts, host, () => Promise.resolve());
   }
 
   async launch(pins: readonly string[], options: LaunchOptions): Promise<GuestProcess> {
@@ -82,15 +95,18 @@ class BwrapBackend implements SandboxBackend {
   ): Promise<BwrapGuest> {
     const owner = this.workingBubblewrap().setpriv ? GUEST_ID : undefined;
     const environment = await this.services.environments.forWorker(pins);
+    const host = { bwrap: this.workingBubblewrap(), settings: this.services.settings, environment };
     const start = (data?: string): Promise<BwrapGuest> =>
-      this.start(environment, options, { data, forks });
+      withHostMounts(options.policy.mounts, host, (hostMounts) =>
+        this.start(environment, options, { data, forks, hostMounts }),
+      );
     return this.services.disks.attach(options.diskId, start, owner);
   }
 
   private async start(
     environment: WorkerEnvironment,
     { policy, variables }: LaunchOptions,
-    options: Pick<SandboxOptions, 'data' | 'forks'>,
+    options: Omit<SandboxOptions, 'network' | 'certificates'>,
   ): Promise<BwrapGuest> {
     const { limits } = this.services.settings;
     const binary = this.workingBubblewrap();
@@ -169,19 +185,22 @@ interface SandboxOptions {
   readonly forks: number;
   readonly network: SandboxNetwork;
   readonly certificates: TrustedCertificates;
+  readonly command?: readonly string[];
+  readonly hostMounts?: Sandbox['hostMounts'];
 }
 
 function sandboxFor(
   environment: WorkerEnvironment,
   policy: Policy,
   { limits, paths }: Settings,
-  { data, forks, network, certificates }: SandboxOptions,
+  { data, forks, network, certificates, command, hostMounts }: SandboxOptions,
 ): Sandbox {
   const { python, pythonRoots } = environment;
-  const layout = { ...INSIDE, python: clearOfData(python) };
+  const layout = { ...INSIDE, python: clearOfData(python), command };
   const moved = pythonRoots.map(clearOfData).filter((root) => !pythonRoots.includes(root));
   return {
     mounts: workerMounts(environment, paths),
+    hostMounts,
     tmpBytes: limits.workerTmpBytes * (forks > 0 ? FORKS_SCRATCH_FACTOR : 1),
     data: data ? { directory: data } : { bytes: policy.disk || limits.diskBytes },
     files: { ...RESOLVER_FILES, ...certificates.files },
