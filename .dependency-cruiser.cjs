@@ -9,6 +9,7 @@ const LAYERS = [
   ['calls'],
   ['catalogue'],
   ['sandbox'],
+  ['files'],
   ['access'],
   ['observability'],
   ['storage'],

@@ -23,6 +23,8 @@ export interface Caller {
   /** In milliseconds since 1970. */
   readonly expiresAt?: number;
   readonly filter?: CatalogueFilter;
+  /** What its links to files begin with. Absent where it did not come by HTTP. */
+  readonly filesUrl?: string;
 }
 
 /** Whoever holds the admin key, or started the Box over stdio. */

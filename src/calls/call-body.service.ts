@@ -69,7 +69,7 @@ export class CallBodyReader {
 }
 
 /** A response that waits behind another on its connection does not say when that closes. */
-function onceClosed(response: ServerResponse, listener: () => void): void {
+export function onceClosed(response: ServerResponse, listener: () => void): void {
   const { socket } = response.req;
   if (socket.destroyed) return listener();
   let isOpen = true;

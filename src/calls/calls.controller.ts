@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import { type CallToolResult, ProtocolError, type Tool } from '@modelcontextprotocol/server';
 import {
   Body,
@@ -13,8 +14,8 @@ import {
   Res,
   UseInterceptors,
 } from '@nestjs/common';
-import { ApiBody, ApiOkResponse } from '@nestjs/swagger';
-import type { FastifyReply } from 'fastify';
+import { ApiBody, ApiConsumes, ApiOkResponse } from '@nestjs/swagger';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import { callerIn, CurrentCaller } from '../access/access.guard';
 import { type Caller, may } from '../access/caller';
 import { CatalogueService } from '../catalogue/catalogue.service';
@@ -22,6 +23,8 @@ import { isObject } from '../common/is-object';
 import { InvalidError, NotFoundError } from '../common/refusals';
 import { decodeBytes } from '../common/text';
 import { isUrlElicitation, urlElicitationResult } from '../common/url-elicitation';
+import { Settings } from '../config/settings';
+import { filesUrlFor } from '../files/download';
 import { Access } from '../http/access.decorator';
 import { BodyInterceptor, parseJsonText } from '../http/body';
 import { type Page, pageOf, pageSchema } from '../http/page.dto';
@@ -30,24 +33,23 @@ import { CallBodyReader } from './call-body.service';
 import { CallService } from './call.service';
 import { type CallResponse, callSchema, CatalogueQuery, toolSchema } from './calls.dto';
 import { rankTools } from './discovery/tool-ranking';
-import type { Reservation } from './reservation';
+import { type ArgumentsBody, CallFormReader } from './files/call-form.service';
 
 const NOBODY_LISTENS = { reportProgress: () => undefined, log: () => undefined };
-
-interface ArgumentsBody {
-  readonly args: Record<string, unknown>;
-  readonly reservation: Reservation;
-}
 
 /** A call's arguments have the limits that they have over MCP. */
 @Injectable()
 class ArgumentsInterceptor extends BodyInterceptor {
-  constructor(private readonly bodies: CallBodyReader) {
+  constructor(private readonly bodies: CallBodyReader, private readonly forms: CallFormReader) {
     super();
   }
 
-  protected async parse(_request: unknown, context: ExecutionContext): Promise<ArgumentsBody> {
+  protected async parse(request: IncomingMessage, context: ExecutionContext): Promise<ArgumentsBody> {
     const { raw } = context.switchToHttp().getResponse<FastifyReply>();
+    if (await this.forms.isForm(request)) {
+      const { params } = context.switchToHttp().getRequest<FastifyRequest<{ Params: { tool: string } }>>();
+      return this.forms.read(callerIn(context), params.tool, raw);
+    }
     const { json, reservation } = await this.bodies.read(callerIn(context), raw, decodeBytes);
     const args = parseJsonText(json, 'The body');
     if (isObject(args)) return { args, reservation };
@@ -61,6 +63,7 @@ export class CallsController {
   constructor(
     private readonly calls: CallService,
     private readonly catalogue: CatalogueService,
+    private readonly settings: Settings,
   ) {}
 
   /** List the tools that the caller may call. */
@@ -85,11 +88,12 @@ export class CallsController {
     throw new NotFoundError(`Unknown tool: ${tool}`);
   }
 
-  /** Call a tool; the body is its arguments. The tool's own failure is a 200 with isError. */
+  /** Call a tool; the body is its arguments, as JSON or as a form with files. The tool's own failure is a 200 with isError. */
   @Post('call/:tool')
   @Access('call')
   @HttpCode(200)
   @UseInterceptors(ArgumentsInterceptor)
+  @ApiConsumes('application/json', 'multipart/form-data')
   @ApiBody({ required: false, schema: { type: 'object' } })
   @ApiOkResponse({ standardSchema: callSchema })
   async call(
@@ -100,7 +104,8 @@ export class CallsController {
   ): Promise<CallResponse> {
     const params = { name, arguments: args };
     const client = { ...NOBODY_LISTENS, reservation };
-    const call = this.calls.start(caller, { method: 'tools/call', params }, client);
+    const filesUrl = filesUrlFor(this.settings, reply.raw.req, '/api/v1');
+    const call = this.calls.start({ ...caller, filesUrl }, { method: 'tools/call', params }, client);
     reply.raw.once('close', call.cancel);
     const result = (await call.result.catch((error: unknown) => {
       if (isUrlElicitation(error)) return urlElicitationResult(error);

@@ -1,5 +1,6 @@
 import type { Caller } from '../access/caller';
 import type { ClientLink } from '../common/client-link';
+import type { CallFiles } from '../files/call-files';
 
 /** What a tool's handler knows of its call. A built-in tool takes it with `@Ctx()`. */
 export interface CallContext extends ClientLink {
@@ -12,6 +13,8 @@ export interface CallContext extends ClientLink {
   readonly signal: AbortSignal;
   /** Keeps a line that the tool printed, for the call log. It must be masked already. */
   readonly captureOutput: (line: string) => void;
+  /** Present in a call of an upload's tool. */
+  readonly files?: CallFiles;
   /** Absent where every SSH host may be used. */
   readonly mayUseHost?: (alias: string) => boolean;
 }

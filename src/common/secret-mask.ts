@@ -55,6 +55,15 @@ export class SecretMask {
     return this.forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
   }
 
+  /** The same for UTF-8, or text in any encoding that has ASCII. All other bytes stay as they are. */
+  bytes(bytes: Buffer): Buffer {
+    const masked = this.forms.reduce(
+      (text, form) => text.replaceAll(Buffer.from(form).toString('latin1'), MASK),
+      bytes.toString('latin1'),
+    );
+    return Buffer.from(masked, 'latin1');
+  }
+
   /** A copy of any JSON value. */
   value<T>(value: T): T {
     return this.walk(value, false) as T;

@@ -5,6 +5,30 @@ export const limits = {
   uploadBytes: setting('MCP_BOX_MAX_UPLOAD', parse.bytes, '1MiB', 'Size of an upload.'),
   argumentBytes: setting('MCP_BOX_MAX_ARGUMENTS', parse.bytes, '8MiB', "Size of a call's request."),
   resultBytes: setting('MCP_BOX_MAX_RESULT', parse.bytes, '8MiB', "Size of a call's result."),
+  fileBytes: setting(
+    'MCP_BOX_MAX_FILE',
+    parse.bytes,
+    '512MiB',
+    'Size of a file that a tool returns, and of all the files in one request.',
+  ),
+  embeddedFileBytes: setting(
+    'MCP_BOX_MAX_EMBEDDED_FILE',
+    parse.bytes,
+    '64KiB',
+    'Size up to which a returned file is embedded in the result. A larger one becomes a link.',
+  ),
+  fileStorageBytes: setting(
+    'MCP_BOX_MAX_FILE_STORAGE',
+    parse.bytes,
+    '8GiB',
+    'Disk space for the files of all calls and links. One caller may hold half of what the others leave.',
+  ),
+  fileSeconds: setting(
+    'MCP_BOX_FILE_EXPIRY',
+    parse.seconds,
+    '3600',
+    "Seconds for which a returned file's link works.",
+  ),
   depth: setting('MCP_BOX_MAX_DEPTH', parse.count, '100', 'Nesting of arguments and results.'),
   callSeconds: setting('MCP_BOX_CALL_TIMEOUT', parse.seconds, '60', 'Seconds for one call.'),
   callDepth: setting(

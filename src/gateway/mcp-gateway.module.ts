@@ -9,6 +9,8 @@ import { CallBodyReader } from '../calls/call-body.service';
 import { CallsModule } from '../calls/calls.module';
 import { CatalogueModule } from '../catalogue/catalogue.module';
 import { Settings } from '../config/settings';
+import { FileStore } from '../files/file-store.service';
+import { FilesModule } from '../files/files.module';
 import { BoxStrategy, TRANSPORTS } from './box.strategy';
 import { BuiltinTools } from './builtin-tools.service';
 import { InputService } from './input/input.service';
@@ -37,7 +39,7 @@ function createTransports(
 }
 
 @Module({
-  imports: [AccessModule, CallsModule, CatalogueModule, DiscoveryModule],
+  imports: [AccessModule, CallsModule, CatalogueModule, DiscoveryModule, FilesModule],
   providers: [
     BuiltinTools,
     InputService,
@@ -47,7 +49,7 @@ function createTransports(
     BoxStrategy,
     {
       provide: MCP_PORT,
-      inject: [AccessService, TokensService, CallBodyReader],
+      inject: [AccessService, TokensService, CallBodyReader, FileStore, Settings],
       useFactory: createMcpPort,
     },
     {

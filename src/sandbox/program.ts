@@ -5,6 +5,7 @@ import type { ClientLink } from '../common/client-link';
 import type { SecretMask } from '../common/secret-mask';
 import { type Limits, quoteLimit } from '../config/limit';
 import { formatBytes } from '../config/parsers';
+import type { CallFiles } from '../files/call-files';
 
 /** `public`: public addresses. `none`: nothing. A list: those hosts, such as `*.example.com` or `db:5432`. */
 export type NetworkPolicy = 'public' | 'none' | readonly string[];
@@ -50,6 +51,8 @@ export interface LaunchOptions {
   readonly variables: Readonly<Record<string, string>>;
   /** Names the upload's durable `/data`, in hex. Absent for a trial import, whose `/data` is scratch. */
   readonly diskId?: string;
+  /** A directory of the server's for the guest to read, at the backend's `inboxPath`. */
+  readonly inbox?: string;
 }
 
 export interface ProgramOptions extends LaunchOptions {
@@ -128,4 +131,6 @@ export interface SandboxCall extends ClientLink {
   readonly captureOutput: (line: string) => void;
   /** Absent where the upload's policy grants nothing. */
   readonly nested?: NestedCalls;
+  /** Absent where the call is not a tool's. */
+  readonly files?: CallFiles;
 }

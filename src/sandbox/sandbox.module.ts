@@ -2,6 +2,7 @@ import { Module } from '@nestjs/common';
 import { AccessModule } from '../access/access.module';
 import { AccessService } from '../access/access.service';
 import { Settings } from '../config/settings';
+import { FilesModule } from '../files/files.module';
 import { ActivityModule } from '../observability/activity.module';
 import { selectBackend } from './backends/backends';
 import { BackendDefinition, BackendServices, SandboxBackend } from './backends/sandbox-backend';
@@ -18,7 +19,7 @@ import { WorkerPool } from './pool/worker-pool';
 import { SandboxService } from './sandbox.service';
 
 @Module({
-  imports: [AccessModule, ActivityModule],
+  imports: [AccessModule, ActivityModule, FilesModule],
   providers: [
     BackendServices,
     CacheCollector,

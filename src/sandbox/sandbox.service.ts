@@ -129,7 +129,8 @@ export class SandboxService implements OnApplicationShutdown {
     if (refusal) return fail(refusal, undefined);
     let lease: Lease | undefined;
     try {
-      lease = await this.acquire(program, tool, context, attempt > CONCURRENT_ATTEMPTS);
+      const alone = attempt > CONCURRENT_ATTEMPTS || needsOwnInbox(program, context);
+      lease = await this.acquire(program, tool, context, alone);
       return await work(lease.pooled.worker);
     } catch (error) {
       if (!(error instanceof NotStartedError)) {
@@ -174,6 +175,11 @@ export class SandboxService implements OnApplicationShutdown {
     await this.pool.close();
     await this.backend.close?.();
   }
+}
+
+/** With fresh isolation, a call in the same batch would otherwise see this one's files. */
+function needsOwnInbox({ policy }: Program, { files, nested }: SandboxCall): boolean {
+  return policy.isolation === 'fresh' && Boolean(files?.arguments ?? nested);
 }
 
 function urlElicitationIn(error: unknown): Error | undefined {

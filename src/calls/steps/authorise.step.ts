@@ -13,6 +13,7 @@ import { readableCompletions } from '../../catalogue/template-permissions';
 import { shapeOf } from '../../catalogue/uri-template';
 import type { Call, CallRequest, CallStep, CallTarget, ToolRequest } from '../call';
 import { meansDiscoveryTool } from '../discovery/call-tool.step';
+import { FileResources } from '../files/file-resources.service';
 import { RateLimiter } from '../rate-limiter';
 
 /** Finds what a request names. What the caller may not use answers as a name that does not exist. */
@@ -21,6 +22,7 @@ export class AuthoriseStep implements CallStep {
   constructor(
     private readonly catalogue: CatalogueService,
     private readonly rates: RateLimiter,
+    private readonly files: FileResources,
   ) {}
 
   async handle(call: Call, next: () => Promise<Result>): Promise<Result> {
@@ -42,6 +44,9 @@ export class AuthoriseStep implements CallStep {
           : catalogue.findFor(caller, 'tools', name);
       return tool && { entry: tool, run: (context) => tool.call(args, context) };
     }
+    const file =
+      request.method === 'resources/read' && this.files.targetFor(caller, request.params.uri);
+    if (file) return file;
     const entry = this.findContent(caller, request);
     if (!entry) return undefined;
     return {

@@ -8,6 +8,7 @@ import type { FinishedCall } from '../../observability/activity/finished-call';
 import type { Outcome } from '../../storage/logs/call-log.repository';
 import { type Call, CallRefusedError, type CallStep } from '../call';
 import { failureResult } from '../call-failure';
+import { argumentsWithoutFiles } from '../files/file-arguments';
 
 /** Writes down how a call ends: in the call log, the audit trail and the server's own log. */
 @Injectable()
@@ -35,13 +36,13 @@ export class RecordStep implements CallStep {
   }
 
   private record(call: Call, error?: string): FinishedCall {
-    const { id, caller, name, args, output } = call;
+    const { id, caller, name, output } = call;
     const finished: FinishedCall = {
       id,
       parentId: call.parent?.id,
       caller,
       name,
-      args,
+      args: argumentsWithoutFiles(call),
       output,
       source: call.target?.entry,
       outcome: error === undefined ? 'ok' : failureOutcome(call),

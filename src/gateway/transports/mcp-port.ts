@@ -13,6 +13,9 @@ import type { CallBodyReader } from '../../calls/call-body.service';
 import type { Reservation } from '../../calls/reservation';
 import { filterOf, type FilterOptions } from '../../catalogue/catalogue-filter';
 import { parseExactJson } from '../../common/exact-json';
+import type { Settings } from '../../config/settings';
+import { filesUrlFor, startDownload } from '../../files/download';
+import type { FileStore } from '../../files/file-store.service';
 import { setCorsHeaders } from '../../http/cors';
 import { RetryLaterException, sendException, toHttpException } from '../../http/exceptions';
 import { createHttpAdapter } from '../../http/fastify-adapter';
@@ -63,6 +66,8 @@ export function createMcpPort(
   access: AccessService,
   tokens: TokensService,
   bodies: CallBodyReader,
+  files: FileStore,
+  settings: Settings,
 ): FastifyInstance {
   const fastify = createHttpAdapter().getInstance<FastifyInstance>();
 
@@ -73,12 +78,24 @@ export function createMcpPort(
     // Clients look there before they have a token. Where no issuer is set, it has no route.
     if (request.raw.url?.startsWith(`/${METADATA_PATH}`)) return;
     const raw: IdentifiedRequest = request.raw;
-    raw.user = withFilter(await access.authorize(reply.raw, 'call'), request);
+    const caller = await access.authorize(reply.raw, 'call');
+    raw.user = withFilter({ ...caller, filesUrl: filesUrlFor(settings, raw) }, request);
     raw.res = reply.raw;
   });
   if (tokens.issuer !== undefined) {
     fastify.get(`/${METADATA_PATH}*`, ({ raw }) => tokens.metadata(raw));
   }
+  // As on the admin port, which a reverse proxy may not publish.
+  fastify.route<{ Params: { id: string } }>({
+    method: ['GET', 'DELETE'],
+    url: '/files/:id/:name',
+    handler: ({ raw, method, params }, reply) => {
+      const file = files.get(callerOf(raw), params.id);
+      if (method !== 'DELETE') return reply.send(startDownload(file, reply));
+      files.unlist(file.id);
+      return reply.status(204).send();
+    },
+  });
 
   fastify.removeAllContentTypeParsers();
   fastify.addContentTypeParser('application/json', async (request: FastifyRequest) => {

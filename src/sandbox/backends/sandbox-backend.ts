@@ -58,6 +58,8 @@ export abstract class BackendDefinition {
   abstract readonly duplex: boolean;
   /** Its guests report their memory. Otherwise the pool is bounded by a count. */
   abstract readonly measuresMemory: boolean;
+  /** Where a guest sees `LaunchOptions.inbox`. Absent where it cannot read the server's disk. */
+  abstract readonly inboxPath?: (inbox: string) => string;
 
   abstract readonly isSelected: (settings: Settings) => boolean;
   /** What `mcp-box doctor` reports. */

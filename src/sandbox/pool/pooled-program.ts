@@ -7,7 +7,7 @@ export type CallMode = 'concurrent' | 'batch' | 'alone';
 
 export interface CallKind {
   readonly tool?: string;
-  /** It must not share a worker's event loop. */
+  /** It must have a worker to itself. */
   readonly alone?: boolean;
 }
 
@@ -35,6 +35,6 @@ export class PooledProgram {
     const { asyncTools, limits } = this;
     if (asyncTools?.has(tool)) return alone || asyncTools.blocks(tool) ? 'alone' : 'concurrent';
     if (!asyncTools && limits.callsAtOnce > 1) return 'concurrent';
-    return limits.batches ? 'batch' : 'alone';
+    return limits.batches && !alone ? 'batch' : 'alone';
   }
 }

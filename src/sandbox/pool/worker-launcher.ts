@@ -1,9 +1,12 @@
+import { join } from 'node:path';
 import { Injectable, Logger } from '@nestjs/common';
 import { Settings } from '../../config/settings';
+import { FilesDirectory } from '../../files/files-directory.service';
 import { BackendDefinition, SandboxBackend } from '../backends/sandbox-backend';
-import type { ForkServerProcess, GuestProcess } from '../program';
+import type { ForkServerProcess, GuestProcess, LaunchOptions } from '../program';
 import { NoWorkerError, STOPPING } from '../sandbox.errors';
 import { printable } from '../workers/guest-output';
+import { type Inbox, makeReadableDirectory, removeDirectory } from '../workers/inbox';
 import { Worker } from '../workers/worker';
 import { PoolMemory, type SandboxMemory } from './pool-memory';
 import type { PooledProgram } from './pooled-program';
@@ -51,6 +54,7 @@ export class WorkerLauncher {
     private readonly definition: BackendDefinition,
     private readonly memory: PoolMemory,
     private readonly settings: Settings,
+    private readonly files: FilesDirectory,
   ) {}
 
   /** False while the group's next worker would be one sandbox too many to start at once. */
@@ -112,8 +116,8 @@ export class WorkerLauncher {
       const effect = 'So each further worker imports it anew, which takes more time and memory.';
       logger.log(printable(`The upload "${parent.program.name}" ${obstacle}. ${effect}`));
     }
-    const launched = await this.load(group, () =>
-      this.backend.launch(parent.program.pins, parent.program),
+    const launched = await this.load(group, (options) =>
+      this.backend.launch(parent.program.pins, options),
     );
     launched.memory.bytes += this.bytesOfCalls(group);
     return launched;
@@ -136,7 +140,7 @@ export class WorkerLauncher {
       const ready = await server.ready;
       if (!ready) return void leave();
       const guest = await ready.guest.fork();
-      const worker = this.workerFor(group, guest);
+      const worker = this.workerFor(group, guest, ready.worker.inbox);
       const { memory } = ready;
       memory.bytes += this.bytesOfCalls(group);
       void worker.ended.then(() => {
@@ -157,7 +161,7 @@ export class WorkerLauncher {
     const launch = async (): Promise<Launched<ForkServerProcess> | undefined> => {
       const start = this.backend.launchForkServer?.bind(this.backend);
       if (!start) return undefined;
-      const ready = await this.load(group, () => start(parent.program.pins, parent.program));
+      const ready = await this.load(group, (options) => start(parent.program.pins, options));
       void ready.guest.ended.then(() => {
         if (this.forkServers.get(group) === server) this.forkServers.delete(group);
       });
@@ -172,17 +176,18 @@ export class WorkerLauncher {
 
   private async load<Guest extends GuestProcess>(
     group: WorkerGroup,
-    start: () => Promise<Guest>,
+    start: (options: LaunchOptions) => Promise<Guest>,
   ): Promise<Launched<Guest>> {
     const { parent } = group;
     const { entrypoint, limits } = parent;
     const forks = limits.forks && this.backend.launchForkServer !== undefined;
     let worker: Worker | undefined;
     parent.startingSandboxes++;
+    const inbox = await this.makeInbox();
     try {
       if (this.closed) throw new NoWorkerError(STOPPING);
-      const guest = await start();
-      worker = this.workerFor(group, guest);
+      const guest = await start({ ...parent.program, inbox: inbox?.directory });
+      worker = this.workerFor(group, guest, inbox);
       if (this.closed) throw new NoWorkerError(STOPPING);
       const loaded = await worker.load({ ...entrypoint, params: { ...entrypoint.params, forks } });
       if (forks) this.noteObstacle(parent, loaded.obstacleToForks);
@@ -197,7 +202,17 @@ export class WorkerLauncher {
       throw this.closed ? new NoWorkerError(STOPPING) : error;
     } finally {
       parent.startingSandboxes--;
+      if (inbox) void Promise.resolve(worker?.ended).then(() => removeDirectory(inbox.directory));
     }
+  }
+
+  /** On a full disk a sandbox goes without one, so that calls with no files still run. */
+  private async makeInbox(): Promise<Inbox | undefined> {
+    const { inboxPath } = this.definition;
+    if (!inboxPath) return undefined;
+    const name = await makeReadableDirectory(this.files.path, 'inbox-').catch(() => undefined);
+    const directory = name && join(this.files.path, name);
+    return directory ? { directory, guestPath: inboxPath(directory) } : undefined;
   }
 
   /** One import that does not allow forks settles it for the program. */
@@ -209,12 +224,13 @@ export class WorkerLauncher {
     parent.canFork = !this.obstacles.has(parent);
   }
 
-  private workerFor({ parent }: WorkerGroup, guest: GuestProcess): Worker {
+  private workerFor({ parent }: WorkerGroup, guest: GuestProcess, inbox?: Inbox): Worker {
     const worker = new Worker(parent.program, guest, {
       kind: parent.entrypoint.worker,
       limits: this.settings.limits,
       duplex: this.definition.duplex,
       asyncTools: parent.asyncTools,
+      inbox,
     });
     this.running.add(worker);
     void worker.ended.then(() => this.running.delete(worker));

@@ -17,6 +17,7 @@ import {
 } from './guest-message';
 import { GuestOutput, printable, Throttle } from './guest-output';
 import { boxCallLimit, GuestRequests } from './guest-requests';
+import { FileDelivery, type Inbox } from './inbox';
 import { LineSplitter } from './line-splitter';
 import { NotificationRelay } from './notification-relay';
 import type { RequestTracker, TrackedWorker } from './request-tracker';
@@ -40,6 +41,7 @@ export interface WorkerOptions {
   readonly duplex: boolean;
   /** Present where a Box-style file's async calls may run side by side. */
   readonly asyncTools?: AsyncTools;
+  readonly inbox?: Inbox;
 }
 
 /** One guest. A guest that breaks a limit or the protocol is killed. */
@@ -61,6 +63,7 @@ export class Worker implements TrackedWorker {
   private importTimer?: NodeJS.Timeout;
   private importSteps = 0;
   private channelOpen = true;
+  private unwrittenPieces = 0;
 
   constructor(
     readonly program: Program,
@@ -113,6 +116,10 @@ export class Worker implements TrackedWorker {
     return this.concurrent.runningCount;
   }
 
+  get inbox(): Inbox | undefined {
+    return this.options.inbox;
+  }
+
   get callSeconds(): number {
     return this.program.policy.timeout ?? this.limits.callSeconds;
   }
@@ -129,6 +136,7 @@ export class Worker implements TrackedWorker {
     const loaded = await this.importStep(method, {
       ...params,
       resultLimit: this.resultLimit,
+      fileLimit: { bytes: this.limits.fileBytes, quoted: quoteLimit(this.limits, 'fileBytes') },
       threads: Math.min(MAX_EXECUTOR_THREADS, Math.ceil(this.limits.workerProcesses / 2)),
       // Its absence tells the guest that it has no grants.
       boxCallLimit: this.program.policy.grants && boxCallLimit(this.limits),
@@ -155,8 +163,16 @@ export class Worker implements TrackedWorker {
     return this.enqueue(method, { _meta: { progressToken: this.lastId + 1 }, ...params }, call);
   }
 
-  /** Like `request`, and checks the result. */
-  async call(tool: string, args: unknown, context: SandboxCall): Promise<CallToolResult> {
+  /** Like `request`, but hands the guest the call's files, and checks the result. */
+  call(tool: string, args: unknown, context: SandboxCall): Promise<CallToolResult> {
+    const { files, nested } = context;
+    if (!files?.arguments && !nested) return this.callTool(tool, args, context);
+    return new FileDelivery(this.inbox, this.limits).during(args, context, (...call) =>
+      this.callTool(tool, ...call),
+    );
+  }
+
+  private async callTool(tool: string, args: unknown, context: SandboxCall): Promise<CallToolResult> {
     const params = { name: tool, arguments: args };
     const answer = await this.request('tools/call', params, { label: tool, context });
     try {
@@ -247,9 +263,18 @@ export class Worker implements TrackedWorker {
   private onNotification({ call, method, params }: GuestRequest, characters: number): void {
     if (method === 'box/started' && this.concurrent.onStarted(call)) return;
     const request = this.running(call);
+    const files = request?.call?.context.files;
+    if (method === 'box/file' && files) return this.pauseFor(files.receive(params));
     // A thread may outlive its call, in which case its notifications are dropped.
     if (request?.call) request.relay ??= new NotificationRelay(request.call.context, request.id);
     if (!request?.relay?.relay(method, params, characters)) this.throttle.charge(characters);
+  }
+
+  /** A guest can send a file faster than the disk takes it. */
+  private pauseFor(write: Promise<void>): void {
+    this.unwrittenPieces++;
+    this.guest.channel.pause();
+    void write.then(() => --this.unwrittenPieces === 0 && this.guest.channel.resume());
   }
 
   private readonly onImportTimeout = (): void => {

@@ -28,6 +28,8 @@ import {
 import { BwrapForkServer, FORKS_PER_SANDBOX } from './forks';
 import { certificateVariables, clearOfData, INSIDE, workerMounts } from './mounts';
 
+const INBOX = '/box/files';
+
 /** Runs each guest in namespaces of its own, made by bubblewrap. */
 export const bwrap: BackendDefinition = {
   name: 'bwrap',
@@ -37,6 +39,7 @@ export const bwrap: BackendDefinition = {
   sharesClock: true,
   duplex: true,
   measuresMemory: true,
+  inboxPath: () => INBOX,
   isSelected: ({ sandbox }) => sandbox.mode === 'bwrap',
   diagnose: probeBubblewrap,
   create: async (services) => new BwrapBackend(await probeBubblewrap(), services),
@@ -77,7 +80,7 @@ class BwrapBackend implements SandboxBackend {
     const owner = this.workingBubblewrap().setpriv ? GUEST_ID : undefined;
     const environment = await this.services.environments.forWorker(pins);
     const start = (data?: string): Promise<BwrapGuest> =>
-      this.start(environment, options, { data, forks });
+      this.start(environment, options, { data, forks, inbox: options.inbox });
     return this.services.disks.attach(options.diskId, start, owner);
   }
 
@@ -137,13 +140,14 @@ interface SandboxOptions {
   readonly data?: string;
   /** How many forks it may come to hold. With none, it is one worker. */
   readonly forks: number;
+  readonly inbox?: string;
 }
 
 function sandboxFor(
   environment: WorkerEnvironment,
   policy: Policy,
   { limits, paths }: Settings,
-  { data, forks }: SandboxOptions,
+  { data, forks, inbox }: SandboxOptions,
 ): Sandbox {
   const { python, pythonRoots } = environment;
   const forwards = planForwards(policy.network);
@@ -152,7 +156,9 @@ function sandboxFor(
   const proxyPort = proxyPortBeside(forwards);
   const proxy = PROXY_VARIABLES.map((name) => [name, `http://127.0.0.1:${proxyPort}`] as const);
   return {
-    mounts: workerMounts(environment, paths),
+    mounts: workerMounts(environment, paths).concat(
+      inbox ? { kind: 'bind', path: INBOX, source: inbox } : [],
+    ),
     tmpBytes: limits.workerTmpBytes * (forks > 0 ? FORKS_SCRATCH_FACTOR : 1),
     data: data ? { directory: data } : { bytes: policy.disk || limits.diskBytes },
     hosts: hostsLines(forwards),

@@ -25,6 +25,7 @@ export const local: BackendDefinition = {
   sharesClock: IS_LINUX,
   duplex: true,
   measuresMemory: IS_LINUX,
+  inboxPath: (inbox) => inbox,
   isSelected: ({ sandbox }) => sandbox.mode === 'local',
   diagnose: () => ({ name: 'none', warnings: [DOCTOR_WARNING] }),
   create: (services) => ({
