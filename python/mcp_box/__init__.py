@@ -8,6 +8,7 @@ from mcp_box.elicitation import (
     DeclinedElicitation,
     ElicitationError,
 )
+from mcp_box.file import File
 from mcp_box.image import Image
 from mcp_box.registry import mcp
 
@@ -17,6 +18,7 @@ __all__ = [
     "Context",
     "DeclinedElicitation",
     "ElicitationError",
+    "File",
     "Image",
     "ToolCallError",
     "box",

@@ -32,7 +32,7 @@ class Box:
         self._send: Callable[[str, dict[str, Any]], Future[Reply]] = _refuse
 
     def call(self, tool: str, /, **arguments: Any) -> Any:
-        """Returns the tool's structured result, or else its text. Raises `ToolCallError`."""
+        """Returns the tool's structured result, or else its files or text. Raises `ToolCallError`."""
         return _value_of(self._send(tool, arguments).result())
 
     async def acall(self, tool: str, /, **arguments: Any) -> Any:
@@ -50,6 +50,10 @@ def _value_of(reply: Reply) -> Any:
     if result.get("isError"):
         raise ToolCallError(text)
     value = result.get("structuredContent", text)
+    if any("mcp-box/file" in (block.get("_meta") or {}) for block in result["content"]):
+        from mcp_box._core.file_values import value_with_files
+
+        value = value_with_files(result)
     return value["result"] if isinstance(value, dict) and list(value) == ["result"] else value
 
 

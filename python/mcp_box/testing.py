@@ -21,6 +21,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from mcp_box._core.errors import ReportableError, describe_exception
+from mcp_box._core.file_values import DESCRIBED_BY, collecting_files, restore_files
 from mcp_box._core.json_values import encode_json, to_json_value
 from mcp_box._core.loader import import_upload, publish_module
 from mcp_box._core.source import Source
@@ -28,6 +29,7 @@ from mcp_box._core.tool import Tool
 from mcp_box.calls import Reply, ToolCallError, box
 from mcp_box.context import Context, is_in_event_loop
 from mcp_box.elicitation import AcceptedElicitation, CancelledElicitation, DeclinedElicitation
+from mcp_box.file import File
 
 __all__ = ["BoxCall", "Log", "Progress", "Question", "Result", "Tools", "load"]
 
@@ -58,9 +60,11 @@ class Result:
     """What a client gets from a call that succeeds."""
 
     data: Any
-    """The returned value, as JSON data."""
+    """The returned value, as JSON data in which a `File` stays one."""
     content: list[dict[str, Any]]
     structured_content: dict[str, Any] | None
+    files: list[File]
+    """The returned files. In `content`, each is a `resource_link` whatever its size."""
 
     @property
     def text(self) -> str:
@@ -149,15 +153,20 @@ class Tools:
 
     def _result(self, tool: Tool, value: object) -> Result:
         value = tool.listed(value)
-        result = json.loads(encode_json(tool.result(value)))
+        result = tool.result(value)
+        files: dict[str, File] = result.pop("files", {})
+        result = json.loads(encode_json(result))
         structured = result.get("structuredContent")
         if structured is None:
-            data = to_json_value(value)
+            data = _with_files_kept(value)
         elif self.definitions[tool.name].get("outputSchema", {}).get("x-fastmcp-wrap-result"):
             data = structured["result"]
         else:
             data = structured
-        return Result(data, result["content"], structured)
+        blocks = [block for block in result["content"] if block.get("uri") in files]
+        described = {files[each["uri"]]: {key: each[key] for key in DESCRIBED_BY} for each in blocks}
+        data = restore_files(data, described)
+        return Result(data, result["content"], structured, list(files.values()))
 
     @contextmanager
     def _running(self) -> Iterator[Context]:
@@ -182,7 +191,7 @@ class Tools:
             self.logs.append(Log(sent["level"], sent["data"]))
 
     def _send(self, tool: str, arguments: dict[str, Any]) -> Future[Reply]:
-        sent = to_json_value(arguments)
+        sent = _with_files_kept(arguments)
         self.box_calls.append(BoxCall(tool, sent))
         if not (results := self._fakes.get(tool)):
             return self._lacking(f"box.call({tool!r}) has no result. Give it one with fake().")
@@ -191,7 +200,7 @@ class Tools:
             result = result(**sent)
         if isinstance(result, Exception):
             return _failure(str(result))
-        return _success({"content": [], "structuredContent": {"result": to_json_value(result)}})
+        return _success({"content": [], "structuredContent": {"result": _with_files_kept(result)}})
 
     def _ask(self, question: dict[str, Any]) -> Future[Reply]:
         self.questions.append(Question(question["message"], question["requestedSchema"]))
@@ -233,6 +242,11 @@ def _route_box_call(tool: str, arguments: dict[str, Any]) -> Future[Reply]:
         return _real_send(tool, arguments)
     # A thread that a tool has started has no context, and belongs to the latest call.
     return _current.get(_active[-1])._send(tool, arguments)
+
+
+def _with_files_kept(value: object) -> Any:
+    with collecting_files() as files:
+        return restore_files(to_json_value(value), files)
 
 
 def _success(result: dict[str, Any]) -> Future[Reply]:

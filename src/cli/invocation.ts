@@ -30,7 +30,11 @@ export async function readInput(file: string): Promise<Buffer> {
   try {
     return readFileSync(userPath(file));
   } catch (cause) {
-    const { code = '', message } = cause as NodeJS.ErrnoException;
-    throw new Error(`Cannot read ${userPath(file)}: ${READ_PROBLEMS[code] ?? message}.`, { cause });
+    throw cannotRead(file, cause);
   }
+}
+
+export function cannotRead(file: string, cause: unknown): Error {
+  const { code = '', message } = cause as NodeJS.ErrnoException;
+  return new Error(`Cannot read ${userPath(file)}: ${READ_PROBLEMS[code] ?? message}.`, { cause });
 }

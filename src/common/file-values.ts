@@ -1,32 +1,20 @@
 // How `mcp_box.File` shows in schemas and results. The guest's half is mcp_box/_core/file_values.py.
 import { isObject } from './is-object';
-import { referredTo } from './schema-reference';
+import { alternatives, type Schema } from './schema-reference';
 
-type Schema = Readonly<Record<string, unknown>>;
-
+/** Marks the schema of a parameter that takes a file. */
+export const FILE_KEYWORD = 'x-mcp-box-file';
 /** The member of a content block's `_meta` that marks it as a returned file, and describes it. */
 export const FILE_META = 'mcp-box/file';
 /** The field of a call's form that holds arguments as JSON. No Python parameter can have this name. */
 export const JSON_FIELD = 'arguments.json';
 export const UNKNOWN_TYPE = 'application/octet-stream';
 
-const MAX_INDIRECTIONS = 8;
 /** File systems allow 255 bytes, and a copy may need a number. */
 const MAX_NAME_BYTES = 200;
 const MAX_EXTENSION_LENGTH = 16;
 const LINK = /^(?:https?|file|mcp-box):\/\/(?:\S*\/)?files\/([\da-f]{32})(?:[/?]\S*)?$/;
 const MAX_LINK_LENGTH = 8192;
-
-/** The plain schemas that a value may fit, through references and unions. */
-export function alternatives(schema: unknown, root: Schema, depth = 0): Schema[] {
-  if (!isObject(schema) || depth > MAX_INDIRECTIONS) return [];
-  const { $ref, anyOf, oneOf, allOf } = schema;
-  const inner = typeof $ref === 'string' ? [referredTo($ref, root)] : (anyOf ?? oneOf ?? allOf);
-  if (schema.type !== undefined || !Array.isArray(inner)) return [schema];
-  return inner.flatMap((each) => alternatives(each, root, depth + 1));
-}
-
-export const FILE_KEYWORD = 'x-mcp-box-file';
 
 /** Whether a parameter takes one file, a list of them, or neither. */
 export function filesTakenBy(schema: unknown, root: Schema): 'one' | 'list' | undefined {

@@ -63,7 +63,9 @@ def describe_problems(problems: list[ErrorDetails], *root: str) -> str:
     lines = []
     for problem in problems[:MAX_PROBLEMS]:
         place = ".".join(map(str, (*root, *problem["loc"]))) or "arguments"
-        found = "" if problem["type"] == "missing" else f" (got {reprlib.repr(problem['input'])})"
+        # The call log keeps this text, and must have nothing of a file's content.
+        is_unquoted = problem["type"] in ("missing", "file")
+        found = "" if is_unquoted else f" (got {reprlib.repr(problem['input'])})"
         lines.append(f"- {place}: {problem['msg']}{found}")
     if len(problems) > MAX_PROBLEMS:
         lines.append(f"- and {len(problems) - MAX_PROBLEMS} more")

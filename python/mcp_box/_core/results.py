@@ -11,8 +11,9 @@ from pydantic_core import (
     ValidationError,
 )
 
-from mcp_box import Image
+from mcp_box import File, Image
 from mcp_box._core.errors import ReportableError, describe_problems
+from mcp_box._core.file_values import ITEM_META, Described, new_uri
 from mcp_box._core.hints import NotPlainError, mentions, plain_schema, split_annotated
 from mcp_box._core.json_values import (
     encode_bytes,
@@ -36,8 +37,20 @@ def untyped_result(value: object) -> Result:
         return {"content": []}
     data = to_json_value(value)
     result: Result = {"content": _content(value, data)}
-    if isinstance(data, dict) and not isinstance(value, Image):
+    if isinstance(data, dict) and not isinstance(value, Image | File):
         result["structuredContent"] = data
+    return result
+
+
+def attach_files(result: Result, found: Described) -> Result:
+    """Gives each file in the value a block, and lists them by URI under "files", to be sent."""
+    placed = {block["file"] for block in result["content"] if "file" in block}
+    result["content"] += [{"file": file} for file in found if file not in placed]
+    result["files"] = {}
+    for block in result["content"]:
+        if file := block.pop("file", None):
+            block |= {"type": "resource_link", "uri": new_uri(), **found[file]}
+            result["files"][block["uri"]] = file
     return result
 
 
@@ -52,7 +65,7 @@ class ReturnType:
 
     @classmethod
     def of(cls, hint: Any) -> "ReturnType | None":
-        if split_annotated(hint)[0] in (Any, NoneType) or mentions(hint, Image):
+        if split_annotated(hint)[0] in (Any, NoneType) or mentions(hint, Image) or mentions(hint, File):
             return None
         try:
             return cls(plain_schema(hint))
@@ -111,14 +124,16 @@ def _is_object(schema: Any, definitions: dict[str, Any]) -> bool:
     return kind in ("dict", "typed-dict", "model", "dataclass")
 
 
-def _content(value: object, data: Any) -> list[dict[str, Any]]:
+def _content(value: object, data: Any, *, is_item: bool = False) -> list[dict[str, Any]]:
+    if isinstance(value, File):
+        return [{"file": value, "_meta": {ITEM_META: True} if is_item else {}}]
     if isinstance(value, Image):
         return [data]
-    if isinstance(value, list | tuple) and any(isinstance(item, Image) for item in value):
+    if isinstance(value, list | tuple) and any(isinstance(item, Image | File) for item in value):
         return [
             block
             for item, item_data in zip(value, data, strict=True)
-            for block in _content(item, item_data)
+            for block in _content(item, item_data, is_item=True)
         ]
     return [_block(data)]
 

@@ -9,9 +9,10 @@ from typing import Any
 from mcp_box import Context
 from mcp_box._core.arguments import Arguments
 from mcp_box._core.errors import ReportableError, advice_for
+from mcp_box._core.file_values import collecting_files
 from mcp_box._core.generators import as_list_hint, collect, takes_lists
 from mcp_box._core.hints import resolved_signature
-from mcp_box._core.results import Result, ReturnType, untyped_result
+from mcp_box._core.results import Result, ReturnType, attach_files, untyped_result
 from mcp_box.registry import Declaration
 
 
@@ -56,9 +57,12 @@ class Tool:
         return list(value) if is_iterable or type(value) is GeneratorType else value
 
     def result(self, value: Any) -> Result:
+        """Where the value holds files, the caller must take "files" out of it."""
         value = self.listed(value)
         try:
-            return self._returns.result(value) if self._returns else untyped_result(value)
+            with collecting_files() as files:
+                result = self._returns.result(value) if self._returns else untyped_result(value)
+            return attach_files(result, files) if files else result
         except UnicodeDecodeError as error:
             raise ReportableError(
                 f"A model or dataclass in the result holds bytes that are not text ({error}). "

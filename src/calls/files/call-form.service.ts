@@ -12,9 +12,10 @@ import type { Caller } from '../../access/caller';
 import { CatalogueService } from '../../catalogue/catalogue.service';
 import { attempt } from '../../common/attempt';
 import { parsedSize, withoutFarDepths } from '../../common/deep-json';
-import { alternatives, filesTakenBy, JSON_FIELD, UNKNOWN_TYPE } from '../../common/file-values';
+import { filesTakenBy, JSON_FIELD, UNKNOWN_TYPE } from '../../common/file-values';
 import { isObject } from '../../common/is-object';
 import { InvalidError, NotFoundError } from '../../common/refusals';
+import { alternatives, type Schema } from '../../common/schema-reference';
 import { decodeBytes } from '../../common/text';
 import { within } from '../../common/within';
 import { quoteLimit } from '../../config/limit';
@@ -31,8 +32,6 @@ import { onceClosed } from '../call-body.service';
 import { CallService } from '../call.service';
 import { QueueSize } from '../queue-size.service';
 import type { Reservation } from '../reservation';
-
-type Schema = Readonly<Record<string, unknown>>;
 
 /** Room for a form's own lines, so that a file of exactly the limit passes the early check. */
 const FRAMING_BYTES = 64 * 1024;

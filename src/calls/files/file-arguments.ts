@@ -1,11 +1,10 @@
 import type { CatalogueTool } from '../../catalogue/catalogue-entry';
 import { isExactNumber, tryExactJson } from '../../common/exact-json';
-import { alternatives, FILE_KEYWORD, fileIdIn } from '../../common/file-values';
+import { FILE_KEYWORD, fileIdIn } from '../../common/file-values';
 import { isObject } from '../../common/is-object';
+import { alternatives, type Schema } from '../../common/schema-reference';
 import { isSentFile } from '../../files/call-files';
 import type { Call } from '../call';
-
-type Schema = Readonly<Record<string, unknown>>;
 
 /** As `MCP_BOX_MAX_DEPTH` has by default. The call log also gets arguments that are deeper. */
 const MAX_DEPTH = 100;

@@ -2,6 +2,7 @@ import type { CallToolResult, ContentBlock, Result } from '@modelcontextprotocol
 import { Injectable } from '@nestjs/common';
 import { FILE_META, fileIdIn } from '../../common/file-values';
 import { Refusal } from '../../common/refusals';
+import type { Schema } from '../../common/schema-reference';
 import { CANCELLED, toolError } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { CallFiles, isSentFile } from '../../files/call-files';
@@ -10,8 +11,6 @@ import { FileStore } from '../../files/file-store.service';
 import type { StoredFile } from '../../files/stored-file';
 import { type Call, CallRefusedError, type CallStep } from '../call';
 import { replaceFiles, schemaWithFiles, uriIn } from './file-arguments';
-
-type Schema = Readonly<Record<string, unknown>>;
 
 /** Finds the stored files that an upload's arguments name, and turns those that it returns into content. */
 @Injectable()
@@ -76,7 +75,7 @@ export class FilesStep implements CallStep {
       const file = await files.take(block.uri, outer ?? files);
       if (outer) {
         // The outer call's worker is handed the file in place of this.
-        items.push({ ...block, _meta: { [FILE_META]: file } });
+        items.push({ ...block, _meta: { ...block._meta, [FILE_META]: file } });
       } else if (file.size <= Math.min(embeddedFileBytes, room)) {
         room -= file.size;
         items.push(await embedded(file));

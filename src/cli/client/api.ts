@@ -1,10 +1,12 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import type { Socket } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
 import { parseExactJson, tryExactJson } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import { allItems, ApiError, MAX_PAGE, path, type Query } from '../../common/rest-client';
 import { UnreachableError, UsageError } from '../errors';
-import { type Connection, sendRequest, unreachable } from './connection';
+import { type Connection, type Message, sendRequest, unreachable } from './connection';
+import { FormBody } from './form-body';
 import { findLocalServer, likelyHomes } from './local-server';
 
 const SILENCE_SECONDS = 45;
@@ -13,7 +15,7 @@ const NO_KEY_HINT = 'This command found no key to send. Set MCP_BOX_KEY to one.'
 export interface RequestOptions {
   readonly query?: Query;
   readonly headers?: OutgoingHttpHeaders;
-  /** Bytes are sent as they are, and anything else as JSON. */
+  /** Bytes and forms are sent as they are, and anything else as JSON. */
   readonly body?: object;
   /** For work that the server's own time limits end: a call, or an install. */
   readonly noTimeout?: boolean;
@@ -38,11 +40,25 @@ export class Api {
 
   async send<T = void>(method: string, route: string, options: RequestOptions = {}): Promise<T> {
     const connection = await this.connect();
+    let socket: Socket | undefined;
     try {
-      return (await this.bodyOf(
-        connection,
-        await this.open(connection, method, route, options),
-      )) as T;
+      const response = await this.open(connection, method, route, options);
+      socket = response.socket;
+      return (await this.bodyOf(connection, response)) as T;
+    } finally {
+      // A form that was refused early has not ended, and would keep the command from exiting.
+      socket?.destroy();
+      connection.agent?.destroy();
+    }
+  }
+
+  /** The bytes of a file, as they arrive. */
+  async *download(route: string): AsyncGenerator<Buffer> {
+    const connection = await this.connect();
+    try {
+      const response = await this.open(connection, 'GET', route, {});
+      if (response.statusCode !== 200) await this.bodyOf(connection, response);
+      yield* response as AsyncIterable<Buffer>;
     } finally {
       connection.agent?.destroy();
     }
@@ -100,16 +116,13 @@ export class Api {
     const { query = {}, headers, body, noTimeout } = options;
     const given = Object.entries(query).filter(([, value]) => value !== undefined);
     const search = given.map(([name, value]) => path`${name}=${String(value)}`).join('&');
-    const isBytes = Buffer.isBuffer(body);
+    const encoded = body && encodeBody(body);
     this.url = connection.url;
     return sendRequest(connection, {
       method,
       path: `/api/v1${route}${search && `?${search}`}`,
-      headers: {
-        ...headers,
-        ...(body && { 'Content-Type': isBytes ? 'text/plain' : 'application/json' }),
-      },
-      body: isBytes ? body : body && JSON.stringify(body),
+      headers: { ...headers, ...encoded?.headers },
+      body: encoded?.body,
       silenceSeconds: noTimeout ? 0 : SILENCE_SECONDS,
     });
   }
@@ -123,6 +136,12 @@ export class Api {
     if (status === 204 || (status < 300 && body !== undefined)) return body;
     throw errorOf(connection, response, body);
   }
+}
+
+function encodeBody(body: object): Pick<Message, 'headers' | 'body'> {
+  if (body instanceof FormBody) return { headers: body.headers, body: body.stream() };
+  if (Buffer.isBuffer(body)) return { headers: { 'Content-Type': 'text/plain' }, body };
+  return { headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(body) };
 }
 
 /** The admin port's address, as a person would type or paste it. */

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { type Agent, type IncomingMessage, type OutgoingHttpHeaders, request } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import type { Socket } from 'node:net';
+import { Readable } from 'node:stream';
 import { UnreachableError } from '../errors';
 
 /** How to reach one server, for one request. */
@@ -20,7 +21,7 @@ export interface Message {
   /** Sent as it is: a URL would resolve a name such as `..`. */
   readonly path: string;
   readonly headers?: OutgoingHttpHeaders;
-  readonly body?: string | Buffer;
+  readonly body?: string | Buffer | Readable;
   /** How long the server may stay silent; 0 is for ever. */
   readonly silenceSeconds: number;
 }
@@ -44,6 +45,7 @@ export async function sendRequest(
   { url, address, key, agent, socket }: Connection,
   message: Message,
 ): Promise<IncomingMessage> {
+  const { body } = message;
   const send = url.protocol === 'https:' ? httpsRequest : request;
   const outgoing = send(url, {
     ...(address && { hostname: address }),
@@ -58,8 +60,11 @@ export async function sendRequest(
   );
   outgoing.once('socket', (given) => {
     if (socket && given !== socket) outgoing.destroy(new Error('the connection was closed.'));
-    else outgoing.end(message.body);
+    else if (!(body instanceof Readable)) outgoing.end(body);
+    else body.on('error', (error) => outgoing.destroy(error)).pipe(outgoing);
   });
+  // The server may answer before it has been sent everything.
+  if (body instanceof Readable) outgoing.once('response', () => body.destroy());
   // An error after the response has begun reaches whoever reads the body.
   outgoing.on('error', () => undefined);
   try {

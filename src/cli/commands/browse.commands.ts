@@ -1,3 +1,4 @@
+import { filesTakenBy } from '../../common/file-values';
 import { isObject } from '../../common/is-object';
 import { localTime } from '../../common/local-time';
 import { ApiError, path } from '../../common/rest-client';
@@ -10,6 +11,9 @@ import { indented, oneLine } from '../terminal/plain-text';
 import { paint } from '../terminal/style';
 import { type Cell, table } from '../terminal/table';
 import { parametersOf, type Schema, type Tool, typesOf } from './tool-arguments';
+
+/** For a parameter that takes one file or a list of them, the word for its JSON type. */
+const FILE_TYPES: Record<string, string> = { 'one object': '@file', 'list array': '@file...' };
 
 export function registerBrowsing(program: BoxCommand): void {
   program
@@ -128,7 +132,7 @@ function describeTool({ name, description, inputSchema = {} }: Tool): string {
       parameter,
       (Array.isArray(choices)
         ? choices.map((choice) => JSON.stringify(choice))
-        : typesOf(schema, inputSchema)
+        : typesOf(schema, inputSchema).map((type) => FILE_TYPES[`${filesTakenBy(schema, inputSchema)} ${type}`] ?? type)
       ).join(' | ') || 'any',
       required.includes(parameter) ? 'required' : optional,
       typeof about === 'string' ? about : '',

@@ -1,5 +1,7 @@
+import { fileIdIn, filesTakenBy } from '../../common/file-values';
 import { isObject } from '../../common/is-object';
-import { referredTo } from '../../common/schema-reference';
+import { alternatives } from '../../common/schema-reference';
+import { LocalFile } from '../client/form-body';
 import { UsageError } from '../errors';
 import { type Assignment, jsonIn, parseAssignment, requireJson } from './assignments';
 
@@ -11,8 +13,6 @@ export interface Tool {
   /** Unknown while its upload is not served. */
   readonly inputSchema?: Schema;
 }
-
-const MAX_DEPTH = 8;
 
 /** Each gives undefined for a text that is not of its type. Text comes last, as it takes anything. */
 const READERS: Record<string, (text: string) => unknown> = {
@@ -29,15 +29,6 @@ const READERS: Record<string, (text: string) => unknown> = {
   string: (text) => text,
   null: (text) => (text === 'null' ? null : undefined),
 };
-
-/** The plain schemas that a value may fit, through references and unions. */
-function alternatives(schema: unknown, root: Schema, depth = 0): Schema[] {
-  if (!isObject(schema) || depth > MAX_DEPTH) return [];
-  const { $ref, anyOf, oneOf, allOf } = schema;
-  const inner = typeof $ref === 'string' ? [referredTo($ref, root)] : (anyOf ?? oneOf ?? allOf);
-  if (schema.type !== undefined || !Array.isArray(inner)) return [schema];
-  return inner.flatMap((each) => alternatives(each, root, depth + 1));
-}
 
 /** The JSON types that a schema allows; none where it allows any. */
 export function typesOf(schema: unknown, root: Schema): string[] {
@@ -67,6 +58,15 @@ function valueOf(assignment: Assignment, types: readonly string[]): unknown {
   );
 }
 
+/** Undefined where the word is to be read as for any other parameter. */
+function fileOf({ name, text, isJson }: Assignment, types: readonly string[]): unknown {
+  if (isJson) return undefined;
+  if (/^@./s.test(text)) return new LocalFile(text.slice(1));
+  if (fileIdIn(text) || text.startsWith('data:')) return text;
+  if (read(text, types) !== undefined || /^\s*[[{]/.test(text)) return undefined;
+  throw new UsageError(`${name} takes a file. To send one of yours, write ${name}=@${text || 'FILE'}`);
+}
+
 function parameterValue(
   given: [Assignment, ...Assignment[]],
   schema: unknown,
@@ -75,6 +75,9 @@ function parameterValue(
   const [first] = given;
   const types = typesOf(schema, root);
   const list = alternatives(schema, root).find(({ type }) => [type].flat().includes('array'));
+  const files = filesTakenBy(schema, root);
+  const file = files && given.length === 1 ? fileOf(first, types) : undefined;
+  if (file !== undefined) return files === 'list' ? [file] : file;
   if (given.length === 1) {
     const isItem =
       list && !first.isJson && read(first.text, types) === undefined && !/^\s*\[/.test(first.text);
@@ -82,7 +85,8 @@ function parameterValue(
   }
   if (!list)
     throw new UsageError(`${first.name} is given ${given.length} times, but is not a list.`);
-  return given.map((item) => valueOf(item, typesOf(list.items, root)));
+  const itemTypes = typesOf(list.items, root);
+  return given.map((item) => (files && fileOf(item, itemTypes)) ?? valueOf(item, itemTypes));
 }
 
 export function parametersOf({ properties }: Schema): Schema {

@@ -14,7 +14,7 @@ effect(() => {
 
 interface Options {
   readonly query?: Query;
-  /** A string is sent as it is, and anything else as JSON. */
+  /** A string or a form is sent as it is, and anything else as JSON. */
   readonly body?: string | object;
   readonly headers?: Readonly<Record<string, string>>;
   readonly signal?: AbortSignal;
@@ -28,7 +28,7 @@ export async function send(method: string, route: string, options: Options): Pro
   for (const [name, value] of Object.entries(query)) {
     if (value !== undefined && value !== '') url.searchParams.set(name, String(value));
   }
-  const isJson = typeof body === 'object';
+  const isJson = typeof body === 'object' && !(body instanceof FormData);
   const response = await fetch(url, {
     method,
     signal,

@@ -1,13 +1,12 @@
 import { attempt } from '../../../common/attempt';
+import { filesTakenBy, JSON_FIELD } from '../../../common/file-values';
 import { isObject } from '../../../common/is-object';
-import { referredTo } from '../../../common/schema-reference';
-
-type Schema = Readonly<Record<string, unknown>>;
+import { referredTo, type Schema } from '../../../common/schema-reference';
 
 export interface SchemaField {
   readonly name: string;
   /** How its text becomes JSON: `lines` is a list of strings, and `any` is JSON or else a string. */
-  readonly kind: 'text' | 'number' | 'choice' | 'lines' | 'json' | 'any';
+  readonly kind: 'text' | 'number' | 'choice' | 'lines' | 'json' | 'any' | 'file' | 'files';
   /** For people. */
   readonly type: string;
   readonly required: boolean;
@@ -37,6 +36,9 @@ function typed(value: unknown): string {
 }
 
 function shapeOf(schema: Schema, root: Schema): Pick<SchemaField, 'kind' | 'type' | 'choices'> {
+  const files = filesTakenBy(schema, root);
+  if (files === 'one') return { kind: 'file', type: 'file' };
+  if (files === 'list') return { kind: 'files', type: 'files' };
   const types = [schema.type].flat().filter((each) => each !== 'null');
   const type = types.length === 1 && typeof types[0] === 'string' ? types[0] : '';
   const values =
@@ -84,6 +86,10 @@ function jsonOf({ name, kind }: SchemaField, text: string): string {
   throw new Error(`${name} must be ${expected}, not ${JSON.stringify(text)}.`);
 }
 
+export function takesFiles({ kind }: SchemaField): boolean {
+  return kind === 'file' || kind === 'files';
+}
+
 /** The arguments as JSON, joined from what was typed so that a long integer keeps its digits. */
 export function argumentsOf(
   fields: readonly SchemaField[],
@@ -91,8 +97,17 @@ export function argumentsOf(
 ): string {
   const members = fields.flatMap((field) => {
     const text = texts.get(field.name) ?? '';
-    if (text === '' && !field.required) return [];
+    if ((text === '' && !field.required) || takesFiles(field)) return [];
     return `${JSON.stringify(field.name)}:${jsonOf(field, text)}`;
   });
   return `{${members.join(',')}}`;
+}
+
+/** The body of a call: the JSON alone, or a form with that and the chosen files. */
+export function bodyOf(json: string, chosen: ReadonlyMap<string, readonly File[]>): string | FormData {
+  if (chosen.size === 0) return json;
+  const form = new FormData();
+  form.append(JSON_FIELD, json);
+  for (const [name, files] of chosen) for (const file of files) form.append(name, file);
+  return form;
 }

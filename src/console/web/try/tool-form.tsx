@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { CallResponse } from '../../../calls/calls.dto';
+import { returnedFileIn } from '../../../common/file-values';
 import { isObject } from '../../../common/is-object';
 import { path } from '../../../common/rest-client';
 import { api } from '../lib/api';
@@ -10,7 +11,8 @@ import { Button, Field, Form } from '../ui/controls';
 import { confirm } from '../ui/dialog';
 import { Badge, Problem } from '../ui/feedback';
 import { TextBlock } from '../ui/text';
-import { argumentsOf, fieldsOf, type SchemaField } from './schema-fields';
+import { Download, FileField } from './files';
+import { argumentsOf, bodyOf, fieldsOf, type SchemaField, takesFiles } from './schema-fields';
 
 export interface Tool {
   readonly name: string;
@@ -19,7 +21,7 @@ export interface Tool {
   readonly annotations?: unknown;
 }
 
-const ROWS = { number: undefined, text: 1, choice: 1, any: 1, json: 3, lines: 3 };
+const ROWS: Partial<Record<SchemaField['kind'], number>> = { text: 1, choice: 1, any: 1, json: 3, lines: 3 };
 
 function ArgumentField({ field, ...control }: Binding & { field: SchemaField }): VNode {
   const { name, kind, type, required, description, fallback, choices } = field;
@@ -54,6 +56,8 @@ const RASTER = /^image\/(png|jpeg|gif|webp|avif|bmp)$/;
 
 function Content({ block, label }: { block: Record<string, unknown>; label: string }): VNode {
   const { type, text, data, mimeType, resource } = block;
+  const file = returnedFileIn(block);
+  if (file) return <Download file={file} resource={resource} />;
   if (type === 'text') return <TextBlock label={label} text={String(text)} />;
   if (type === 'image' && typeof mimeType === 'string' && RASTER.test(mimeType)) {
     const source = `data:${mimeType};base64,${String(data)}`;
@@ -93,13 +97,14 @@ export function ToolForm({ tool }: { tool: Tool }): VNode {
   const { name, description, inputSchema, annotations } = tool;
   const fields = fieldsOf(isObject(inputSchema) ? inputSchema : {});
   const [texts, setTexts] = useState<ReadonlyMap<string, string>>(new Map());
+  const [files, setFiles] = useState<ReadonlyMap<string, File[]>>(new Map());
   const [result, setResult] = useState<CallResponse>();
   const running = useAction();
   const stop = useRef<AbortController>(null);
   useEffect(() => () => stop.current?.abort(), []);
 
   const run = async (): Promise<void> => {
-    const body = argumentsOf(fields, texts);
+    const body = bodyOf(argumentsOf(fields, texts), files);
     if (isObject(annotations) && annotations.destructiveHint === true) {
       const text = 'This is a real call, and the tool says that it may change or delete things.';
       if (!(await confirm({ title: `Run ${name}?`, text, verb: 'Run' }))) return;
@@ -113,7 +118,9 @@ export function ToolForm({ tool }: { tool: Tool }): VNode {
       <div class="panel-body" onKeyDown={submitOnEnter}>
         <Form onSubmit={() => running.run(run)}>
           {description && <p class="description">{description}</p>}
-          {fields.map((field) => (
+          {fields.map((field) => takesFiles(field) ? (
+            <FileField key={field.name} field={field} onChange={(chosen) => setFiles((last) => new Map(last).set(field.name, chosen))} />
+          ) : (
             <ArgumentField
               key={field.name}
               field={field}

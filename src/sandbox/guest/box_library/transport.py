@@ -26,8 +26,8 @@ class Transport:
         self._inbox: asyncio.Queue[Any] = asyncio.Queue()
         self._asked: dict[object, asyncio.Future[dict[str, Any]]] = {}
         self._numbers = itertools.count(1)
-        limit = load["params"].get("boxCallLimit")
-        self._box_calls = allow_box_calls(channel, limit) if limit else None
+        has_grants = load["params"].get("boxCallLimit")
+        self._box_calls = allow_box_calls(channel, load["params"]) if has_grants else None
         channel.call_id = self.calls.current_id
 
     @asynccontextmanager

@@ -9,6 +9,7 @@ from traceback import format_exception
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from box_runner.channel import Channel, Inbox, Message, flush_log
+from box_runner.file_sender import FileSender
 from mcp_box import Context, ElicitationError
 from mcp_box._core.errors import ReportableError, describe_exception
 from mcp_box._core.json_values import to_json_value
@@ -56,10 +57,11 @@ class Server:
             flush_log()
 
     def _load(self, params: dict[str, Any]) -> Result:
-        if limit := params.get("boxCallLimit"):
+        self._files = FileSender(self._channel, params)
+        if params.get("boxCallLimit"):
             from box_runner.box_calls import allow_box_calls
 
-            self._requests = allow_box_calls(self._channel, limit)
+            self._requests = allow_box_calls(self._channel, params)
         self.filename = filename_of(params["name"])
         try:
             _, declarations = import_upload(Source.of(params["code"], self.filename))
@@ -89,7 +91,10 @@ class Server:
                 from box_runner.event_loop import run_to_completion
 
                 value = run_to_completion(value)
-            return tool.result(value)
+            result = tool.result(value)
+            if files := result.pop("files", None):
+                self._files.send(call_id, files)
+            return result
         except BaseException as error:
             return error_result(self._describe(error))
         finally:
@@ -102,7 +107,10 @@ class Server:
         try:
             tool = self._tool(params)
             value = tool.begin(params.get("arguments") or {}, context)
-            return tool.result(await value if inspect.isawaitable(value) else value)
+            result = tool.result(await value if inspect.isawaitable(value) else value)
+            if files := result.pop("files", None):
+                await self._files.send_in_turns(_call_id(params), files)
+            return result
         except BaseException as error:
             return error_result(self._describe(error))
 
