@@ -32,7 +32,7 @@ class Box:
         self._send: Callable[[str, dict[str, Any]], Future[Reply]] = _refuse
 
     def call(self, tool: str, /, **arguments: Any) -> Any:
-        """Returns the tool's structured result, or else its files or text. Raises `ToolCallError`."""
+        """Returns the structured result, or else the files or the text. Raises `ToolCallError`."""
         return _value_of(self._send(tool, arguments).result())
 
     async def acall(self, tool: str, /, **arguments: Any) -> Any:

@@ -173,7 +173,13 @@ class File:
         import tempfile
 
         directory, owner = tempfile.mkdtemp(prefix="mcp-box-"), os.getpid()
-        weakref.finalize(self, lambda: os.getpid() == owner and shutil.rmtree(directory, True))
+
+        def remove() -> None:
+            # A forked child must leave it to its parent.
+            if os.getpid() == owner:
+                shutil.rmtree(directory, ignore_errors=True)
+
+        weakref.finalize(self, remove)
         path = os.path.join(directory, _plain_name(self.name))
         with self.open() as content, open(path, "wb") as copy:
             shutil.copyfileobj(content, copy)

@@ -164,7 +164,9 @@ class Tools:
         else:
             data = structured
         blocks = [block for block in result["content"] if block.get("uri") in files]
-        described = {files[each["uri"]]: {key: each[key] for key in DESCRIBED_BY} for each in blocks}
+        described = {
+            files[each["uri"]]: {key: each[key] for key in DESCRIBED_BY} for each in blocks
+        }
         data = restore_files(data, described)
         return Result(data, result["content"], structured, list(files.values()))
 

@@ -40,14 +40,22 @@ const NOBODY_LISTENS = { reportProgress: () => undefined, log: () => undefined }
 /** A call's arguments have the limits that they have over MCP. */
 @Injectable()
 class ArgumentsInterceptor extends BodyInterceptor {
-  constructor(private readonly bodies: CallBodyReader, private readonly forms: CallFormReader) {
+  constructor(
+    private readonly bodies: CallBodyReader,
+    private readonly forms: CallFormReader,
+  ) {
     super();
   }
 
-  protected async parse(request: IncomingMessage, context: ExecutionContext): Promise<ArgumentsBody> {
+  protected async parse(
+    request: IncomingMessage,
+    context: ExecutionContext,
+  ): Promise<ArgumentsBody> {
     const { raw } = context.switchToHttp().getResponse<FastifyReply>();
     if (await this.forms.isForm(request)) {
-      const { params } = context.switchToHttp().getRequest<FastifyRequest<{ Params: { tool: string } }>>();
+      const { params } = context
+        .switchToHttp()
+        .getRequest<FastifyRequest<{ Params: { tool: string } }>>();
       return this.forms.read(callerIn(context), params.tool, raw);
     }
     const { json, reservation } = await this.bodies.read(callerIn(context), raw, decodeBytes);
@@ -105,7 +113,11 @@ export class CallsController {
     const params = { name, arguments: args };
     const client = { ...NOBODY_LISTENS, reservation };
     const filesUrl = filesUrlFor(this.settings, reply.raw.req, '/api/v1');
-    const call = this.calls.start({ ...caller, filesUrl }, { method: 'tools/call', params }, client);
+    const call = this.calls.start(
+      { ...caller, filesUrl },
+      { method: 'tools/call', params },
+      client,
+    );
     reply.raw.once('close', call.cancel);
     const result = (await call.result.catch((error: unknown) => {
       if (isUrlElicitation(error)) return urlElicitationResult(error);

@@ -20,4 +20,3 @@ export function alternatives(schema: unknown, root: Schema, depth = 0): Schema[]
   if (schema.type !== undefined || !Array.isArray(inner)) return [schema];
   return inner.flatMap((each) => alternatives(each, root, depth + 1));
 }
-

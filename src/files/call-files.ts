@@ -81,7 +81,9 @@ export class CallFiles {
     await this.writes;
     const file = this.sent?.get(uri);
     if (!file) {
-      throw this.failure ?? new FileRefusedError('The tool named a file that it did not send.', 422);
+      throw (
+        this.failure ?? new FileRefusedError('The tool named a file that it did not send.', 422)
+      );
     }
     this.sent?.delete(uri);
     if (holder !== this) this.drop(holder.hold(file));
@@ -104,7 +106,12 @@ export class CallFiles {
       const details = { name: mask?.text(name) ?? name, mimeType };
       const file = this.store.create(this.caller, details, size);
       try {
-        this.arriving = { uri, file: this.hold(file), missing: size, mask: mask && new FileMask(mask) };
+        this.arriving = {
+          uri,
+          file: this.hold(file),
+          missing: size,
+          mask: mask && new FileMask(mask),
+        };
       } finally {
         file.release();
       }

@@ -8,7 +8,11 @@ import type { Settings } from '../config/settings';
 import type { StoredFile } from './stored-file';
 
 /** Where the client of this request downloads files: `route` on the port that it has reached. */
-export function filesUrlFor({ access }: Settings, { headers }: IncomingMessage, route = ''): string {
+export function filesUrlFor(
+  { access }: Settings,
+  { headers }: IncomingMessage,
+  route = '',
+): string {
   if (access.publicUrl) return `${access.publicUrl}files/`;
   const scheme = headers['x-forwarded-proto'] === 'https' ? 'https' : 'http';
   return `${scheme}://${headers.host}${route}/files/`;

@@ -3,7 +3,11 @@ import { readFileSync, readlinkSync } from 'node:fs';
 import { readdir, rm, stat, utimes } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { Injectable, type OnApplicationBootstrap, type OnApplicationShutdown } from '@nestjs/common';
+import {
+  Injectable,
+  type OnApplicationBootstrap,
+  type OnApplicationShutdown,
+} from '@nestjs/common';
 import { attempt } from '../common/attempt';
 import { errorCode } from '../common/disk';
 import { MINUTE_MS } from '../common/durations';

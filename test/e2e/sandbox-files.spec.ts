@@ -31,7 +31,9 @@ describe('with the default limits', () => {
   const { box } = tools;
   const { cwd, ok, write } = useCommands(box);
   const evaluate = async (expression: string, key?: string, name = 'in.txt') =>
-    textOf((await callWithForm(box(), 'evaluate', [['expression', expression], form(name)], key)).body);
+    textOf(
+      (await callWithForm(box(), 'evaluate', [['expression', expression], form(name)], key)).body,
+    );
   const runCode = async (code: string) =>
     (await callWithForm(box(), 'run_code', [['code', code], form('in.txt')], box().adminKey)).body;
 
@@ -52,9 +54,12 @@ describe('with the default limits', () => {
     expect(await evaluate('open(data, "w")')).toMatch(/Read-only file system|Permission denied/);
     expect(await evaluate('os.symlink("/", "/box/files/x")')).toContain('Read-only file system');
     const listing = '[name for _, _, names in os.walk("/box/files") for name in names]';
-    const waits = 'next(1 for _ in iter(int, 1) if os.path.exists("go") or __import__("time").sleep(.01))';
+    const waits =
+      'next(1 for _ in iter(int, 1) if os.path.exists("go") or __import__("time").sleep(.01))';
     const slow = evaluate(waits, undefined, 'slow.txt');
-    await eventually(() => expect(storedFiles(box()).filter((name) => name === 'slow.txt')).toHaveLength(2));
+    await eventually(() =>
+      expect(storedFiles(box()).filter((name) => name === 'slow.txt')).toHaveLength(2),
+    );
     expect(await evaluate(listing, box().adminKey, 'mine.txt')).toBe('["mine.txt"]');
     // The caller's first worker is busy, so this one is a fork.
     const forked = await evaluate('[data.read_text(), open("go", "w").close()]');
@@ -62,9 +67,11 @@ describe('with the default limits', () => {
     expect(await evaluate(listing)).toBe('["in.txt"]');
   });
 
-  it("reads a link that a tool returns inside the sandbox, and not on the server", async () => {
+  it('reads a link that a tool returns inside the sandbox, and not on the server', async () => {
     const key = join(box().home, 'config', 'admin.key');
-    const returned = await evaluate(`os.symlink(${JSON.stringify(key)}, "/tmp/k") or File("/tmp/k")`);
+    const returned = await evaluate(
+      `os.symlink(${JSON.stringify(key)}, "/tmp/k") or File("/tmp/k")`,
+    );
     expect(returned).toContain('FileNotFoundError');
   });
 
@@ -74,9 +81,17 @@ describe('with the default limits', () => {
 
     const headers = { 'Content-Type': 'multipart/form-data; boundary=b' };
     const path = '/api/v1/call/inspect';
-    const upload = request({ host: '127.0.0.1', port: box().adminPort, path, method: 'POST', headers });
+    const upload = request({
+      host: '127.0.0.1',
+      port: box().adminPort,
+      path,
+      method: 'POST',
+      headers,
+    });
     upload.on('error', () => undefined);
-    upload.write(`--b\r\nContent-Disposition: form-data; name="data"; filename="left"\r\n\r\n${'x'.repeat(MIB)}`);
+    upload.write(
+      `--b\r\nContent-Disposition: form-data; name="data"; filename="left"\r\n\r\n${'x'.repeat(MIB)}`,
+    );
     await eventually(() => expect(storedFiles(box())).toContain('left'));
     upload.destroy();
     await noLongerStored(box(), 'left');
@@ -94,7 +109,10 @@ describe('with the default limits', () => {
       ['box.call("echo", data=File(data="é", name="a")).read_text()', 'é'],
       ['str(box.call("make", size=20_000_000).size)', '20000000'],
       ['repr(box.call("evaluate", expression="[File(data=\'\')]"))', "[File(name='file')]"],
-      ['box.call("forward", mail={"subject": "", "attachment": data})["attachment"].read_text()', 'abc'],
+      [
+        'box.call("forward", mail={"subject": "", "attachment": data})["attachment"].read_text()',
+        'abc',
+      ],
       ['str(len(glob.glob("/box/files/*/*")))', '1'],
     ])('%s is %s', async (code, expected) => {
       expect(textOf(await runCode(code))).toBe(expected);
@@ -129,15 +147,26 @@ describe('with small limits', () => {
   it('refuses a request by its length, before the file is sent', async () => {
     const headers = { 'Content-Type': 'multipart/form-data; boundary=b', 'Content-Length': 1e9 };
     const path = '/api/v1/call/inspect';
-    const upload = request({ host: '127.0.0.1', port: box().adminPort, path, method: 'POST', headers });
+    const upload = request({
+      host: '127.0.0.1',
+      port: box().adminPort,
+      path,
+      method: 'POST',
+      headers,
+    });
     upload.write('--b');
     const [response] = await once(upload, 'response');
-    expect([response.statusCode, await text(response)]).toEqual([413, expect.stringContaining('MCP_BOX_MAX_FILE=')]);
+    expect([response.statusCode, await text(response)]).toEqual([
+      413,
+      expect.stringContaining('MCP_BOX_MAX_FILE='),
+    ]);
     upload.destroy();
 
     write('huge', '');
     truncateSync(join(cwd, 'huge'), 1024 ** 4);
-    expect(await run(['call', 'inspect', 'data=@huge'])).toMatchObject(refusal(1, 'MCP_BOX_MAX_FILE='));
+    expect(await run(['call', 'inspect', 'data=@huge'])).toMatchObject(
+      refusal(1, 'MCP_BOX_MAX_FILE='),
+    );
   });
 
   it('refuses only the caller whose share is full, until it deletes a file', async () => {

@@ -69,7 +69,9 @@ print(found.version, *{file.parts[0] for file in found.files if "dist-info" not 
   });
 
   it('passes the tests of mcp_box.testing', async () => {
-    expect(await python('-m', 'pytest', '-W', 'error', 'test_testing.py')).toMatch(/\d+ passed/);
+    expect(await python('-m', 'pytest', '-W', 'error', 'test_testing.py', 'test_files.py')).toMatch(
+      /\d+ passed/,
+    );
   });
 
   it('gives a tool file types that pass mypy --strict', async () => {

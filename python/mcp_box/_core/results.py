@@ -65,7 +65,11 @@ class ReturnType:
 
     @classmethod
     def of(cls, hint: Any) -> "ReturnType | None":
-        if split_annotated(hint)[0] in (Any, NoneType) or mentions(hint, Image) or mentions(hint, File):
+        if (
+            split_annotated(hint)[0] in (Any, NoneType)
+            or mentions(hint, Image)
+            or mentions(hint, File)
+        ):
             return None
         try:
             return cls(plain_schema(hint))

@@ -135,7 +135,8 @@ export class CallFormReader {
       const headers = { 'content-type': request.headers['content-type'] ?? '' };
       const limits = { parts: MAX_FILES };
       const parser = attempt(() => new Busboy({ headers, limits, isPartAFile: () => true }));
-      if (!parser || request.destroyed) return malformed(new Error('it is cut off or has no boundary'));
+      if (!parser || request.destroyed)
+        return malformed(new Error('it is cut off or has no boundary'));
       let reading = Promise.resolve();
       parser
         .on('file', (field, stream, name, _encoding, mimeType) => {
@@ -159,7 +160,8 @@ export class CallFormReader {
         `The form has a file in ${JSON.stringify(field)}, but the tool has no such parameter of type File.`,
       );
     }
-    const value = name && takesFiles ? await this.readFile(form, part) : await this.readText(form, part);
+    const value =
+      name && takesFiles ? await this.readFile(form, part) : await this.readText(form, part);
     // A browser sends an empty part for a file that was not chosen.
     if (takesFiles && value === '') return;
     form.values.set(field, [...(form.values.get(field) ?? []), value]);

@@ -14,7 +14,8 @@ const mentions = new WeakMap<object, boolean>();
 
 function mentionsFile(schema: Schema): boolean {
   let found = mentions.get(schema);
-  if (found === undefined) mentions.set(schema, (found = JSON.stringify(schema).includes(FILE_KEYWORD)));
+  if (found === undefined)
+    mentions.set(schema, (found = JSON.stringify(schema).includes(FILE_KEYWORD)));
   return found;
 }
 

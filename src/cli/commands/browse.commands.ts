@@ -132,7 +132,9 @@ function describeTool({ name, description, inputSchema = {} }: Tool): string {
       parameter,
       (Array.isArray(choices)
         ? choices.map((choice) => JSON.stringify(choice))
-        : typesOf(schema, inputSchema).map((type) => FILE_TYPES[`${filesTakenBy(schema, inputSchema)} ${type}`] ?? type)
+        : typesOf(schema, inputSchema).map(
+            (type) => FILE_TYPES[`${filesTakenBy(schema, inputSchema)} ${type}`] ?? type,
+          )
       ).join(' | ') || 'any',
       required.includes(parameter) ? 'required' : optional,
       typeof about === 'string' ? about : '',

@@ -21,7 +21,10 @@ export function registerCall(program: BoxCommand): void {
     .argument('<tool>', "the tool's name", parseName)
     .argument('[arguments...]', "name=value, typed by the tool's schema, name=@file, or name:=json")
     .option('--input <file>', 'a JSON object of arguments; "-" is the standard input')
-    .option('--save <file>', 'write a returned file, image or other binary to this file or directory')
+    .option(
+      '--save <file>',
+      'write a returned file, image or other binary to this file or directory',
+    )
     .examples(
       'mcp-box call forecast city="New York" days=3',
       'mcp-box call total values=1 values=2 unit:=null',

@@ -38,7 +38,8 @@ export async function saveResults(
   if (save !== undefined && blocks.length === 0)
     throw new Error(`The result has no image or other binary to save in ${save}.`);
   const target = save ?? './';
-  const isDirectory = target.endsWith('/') || attempt(() => statSync(userPath(target)).isDirectory());
+  const isDirectory =
+    target.endsWith('/') || attempt(() => statSync(userPath(target)).isDirectory());
   try {
     for (const [index, block] of blocks.entries()) {
       await saveBlock(context, block, async () => {
@@ -71,7 +72,9 @@ async function saveBlock(
   let size = 0;
   try {
     const { text = '' } = payloadOf(block);
-    for await (const chunk of route ? api.download(route) : [bytesOf(block) ?? Buffer.from(String(text))]) {
+    for await (const chunk of route
+      ? api.download(route)
+      : [bytesOf(block) ?? Buffer.from(String(text))]) {
       await writeFile(handle, chunk);
       size += chunk.length;
     }

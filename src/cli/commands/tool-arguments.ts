@@ -64,7 +64,9 @@ function fileOf({ name, text, isJson }: Assignment, types: readonly string[]): u
   if (/^@./s.test(text)) return new LocalFile(text.slice(1));
   if (fileIdIn(text) || text.startsWith('data:')) return text;
   if (read(text, types) !== undefined || /^\s*[[{]/.test(text)) return undefined;
-  throw new UsageError(`${name} takes a file. To send one of yours, write ${name}=@${text || 'FILE'}`);
+  throw new UsageError(
+    `${name} takes a file. To send one of yours, write ${name}=@${text || 'FILE'}`,
+  );
 }
 
 function parameterValue(

@@ -76,7 +76,8 @@ export class FileDelivery {
   private forResultsOf(nested: NestedCalls): NestedCalls {
     const call = async (name: string, args: Record<string, unknown>): Promise<CallToolResult> => {
       const result = await nested.call(name, args);
-      if (!result.content.some(({ _meta }) => _meta?.[FILE_META] instanceof StoredFile)) return result;
+      if (!result.content.some(({ _meta }) => _meta?.[FILE_META] instanceof StoredFile))
+        return result;
       return this.deliver(result).catch((error: unknown) =>
         toolError(error instanceof GuestError ? error.message : 'A returned file was lost.'),
       );

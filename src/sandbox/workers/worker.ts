@@ -172,7 +172,11 @@ export class Worker implements TrackedWorker {
     );
   }
 
-  private async callTool(tool: string, args: unknown, context: SandboxCall): Promise<CallToolResult> {
+  private async callTool(
+    tool: string,
+    args: unknown,
+    context: SandboxCall,
+  ): Promise<CallToolResult> {
     const params = { name: tool, arguments: args };
     const answer = await this.request('tools/call', params, { label: tool, context });
     try {

@@ -104,7 +104,10 @@ export function argumentsOf(
 }
 
 /** The body of a call: the JSON alone, or a form with that and the chosen files. */
-export function bodyOf(json: string, chosen: ReadonlyMap<string, readonly File[]>): string | FormData {
+export function bodyOf(
+  json: string,
+  chosen: ReadonlyMap<string, readonly File[]>,
+): string | FormData {
   if (chosen.size === 0) return json;
   const form = new FormData();
   form.append(JSON_FIELD, json);

@@ -21,7 +21,13 @@ export interface Tool {
   readonly annotations?: unknown;
 }
 
-const ROWS: Partial<Record<SchemaField['kind'], number>> = { text: 1, choice: 1, any: 1, json: 3, lines: 3 };
+const ROWS: Partial<Record<SchemaField['kind'], number>> = {
+  text: 1,
+  choice: 1,
+  any: 1,
+  json: 3,
+  lines: 3,
+};
 
 function ArgumentField({ field, ...control }: Binding & { field: SchemaField }): VNode {
   const { name, kind, type, required, description, fallback, choices } = field;
@@ -118,16 +124,22 @@ export function ToolForm({ tool }: { tool: Tool }): VNode {
       <div class="panel-body" onKeyDown={submitOnEnter}>
         <Form onSubmit={() => running.run(run)}>
           {description && <p class="description">{description}</p>}
-          {fields.map((field) => takesFiles(field) ? (
-            <FileField key={field.name} field={field} onChange={(chosen) => setFiles((last) => new Map(last).set(field.name, chosen))} />
-          ) : (
-            <ArgumentField
-              key={field.name}
-              field={field}
-              value={texts.get(field.name) ?? ''}
-              onChange={(text) => setTexts((last) => new Map(last).set(field.name, text))}
-            />
-          ))}
+          {fields.map((field) =>
+            takesFiles(field) ? (
+              <FileField
+                key={field.name}
+                field={field}
+                onChange={(chosen) => setFiles((last) => new Map(last).set(field.name, chosen))}
+              />
+            ) : (
+              <ArgumentField
+                key={field.name}
+                field={field}
+                value={texts.get(field.name) ?? ''}
+                onChange={(text) => setTexts((last) => new Map(last).set(field.name, text))}
+              />
+            ),
+          )}
           <div class="row">
             <Button kind="primary" icon="play" busy={running.busy}>
               Run
