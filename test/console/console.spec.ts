@@ -270,6 +270,24 @@ it('searches and pages a large catalogue', async () => {
   await tab.sees('is 119', tab.result);
 });
 
+it('sends a chosen file to a tool, and downloads those that it returns', async () => {
+  const code = `from mcp_box import File
+@mcp.tool
+def repeat(data: File, times: int) -> list[File]:
+    return [data, File(data=data.read_bytes() * times, name="long.html")]
+`;
+  await box.must('PUT', '/tools/repeat', code);
+  await tab.go('tools', 'repeat');
+  const buffer = Buffer.from([0, 255, 1]);
+  await tab.field('data').setInputFiles({ name: 'é.bin', mimeType: 'a/b', buffer });
+  await tab.field('times').fill('30000');
+  await tab.press('Run');
+  for (const [name, size] of Object.entries({ 'é.bin': 3, 'long.html': 90_000 })) {
+    const [saved] = await Promise.all([tab.page.waitForEvent('download'), tab.press(`Download ${name}`)]);
+    expect(readFileSync(await saved.path()).equals(Buffer.alloc(size, buffer))).toBe(true);
+  }
+});
+
 it('keeps what is typed during the first save', async () => {
   await tab.go('new');
   const typeMeanwhile = async (route) => {

@@ -95,6 +95,13 @@ describe('a form over REST', () => {
     });
   });
 
+  it('takes several large files in one form', async () => {
+    const texts = [...'abc'].map((letter) => letter.repeat(70_000));
+    const fields = texts.map((text): [string, File] => ['files', new File([text], 'part')]);
+    const { body } = await callWithForm(box(), 'several', [...fields, ['n', '2']]);
+    expect(JSON.parse(textOf(body))).toEqual([texts, null, [], 2]);
+  });
+
   it('still takes JSON under the header of a form, and refuses a form that breaks off', async () => {
     const headers = { 'Content-Type': 'multipart/form-data; boundary=b' };
     const send = (body: string) => box().api('POST', '/call/either', body, { headers });
@@ -225,6 +232,7 @@ describe('a returned File', () => {
 it('keeps the content of files out of the call log', async () => {
   const [text, content] = ['confidential', Buffer.from('confidential').toString('base64')];
   await tools.call('several', { files: [{ name: 'logged.txt', text }, content], n: 41 });
+  await tools.call('several', { files: JSON.stringify([content.repeat(2000)]) });
   await tools.call('several', { files: [`${content}!`], n: 42 });
   await eventually(async () => {
     const log = JSON.stringify(await box().must('GET', '/calls?tool=several'));

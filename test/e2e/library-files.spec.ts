@@ -2,6 +2,7 @@ import type { Client } from '@modelcontextprotocol/client';
 import { type Box, startBox, textOf } from '../support/box';
 import { eventually } from '../support/eventually';
 import { VARIANT } from '../support/variant';
+import { callWithForm } from './files-fixture';
 
 // E2B takes one call at a time, and cannot cancel it.
 const itOnDuplex = VARIANT?.startsWith('e2b') ? it.skip : it;
@@ -38,6 +39,20 @@ async def work(wait: float = 0, block: float = 0, size: int = 1, crash: bool = F
   );
 }, 240_000);
 afterAll(() => box.stop());
+
+it('passes a file from a form to a File parameter', async () => {
+  await box.mustAdd(
+    'reader',
+    `${HEAD}from mcp_box import File
+mcp = FastMCP("x")
+@mcp.tool()
+def read_file(data: File) -> str:
+    return f"{data.name}: {data.path.read_text()}"
+`,
+  );
+  const { body } = await callWithForm(box, 'read_file', [['data', new File(['abc'], 'a.txt')]]);
+  expect(textOf(body)).toBe('a.txt: abc');
+});
 
 it.each([
   [

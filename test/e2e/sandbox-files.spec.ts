@@ -12,7 +12,7 @@ import { python, useTools } from './tool-fixture';
 const MIB = 1024 * 1024;
 
 const RUNBOOK = python`
-import glob, os, time
+import glob, os
 from mcp_box import File, box, mcp
 
 
@@ -21,13 +21,27 @@ def run_code(code: str, data: File | None = None):
     return eval(code)
 `;
 
+const SENDER = python`
+import os
+from mcp_box import File, mcp
+
+
+@mcp.tool
+async def send_large(size: int):
+    if size == 0:
+        return globals().setdefault("worker", os.urandom(8).hex())
+    with open("unsent", "wb") as file:
+        file.truncate(size)
+    return File("unsent")
+`;
+
 const form = (name: string, content: string | Buffer = 'abc'): [string, File] => [
   'data',
   new File([content], name),
 ];
 
 describe('with the default limits', () => {
-  const tools = useTools({ files: FILE_TOOLS, runbook: RUNBOOK });
+  const tools = useTools({ files: FILE_TOOLS, runbook: RUNBOOK, sender: SENDER });
   const { box } = tools;
   const { cwd, ok, write } = useCommands(box);
   const evaluate = async (expression: string, key?: string, name = 'in.txt') =>
@@ -95,6 +109,19 @@ describe('with the default limits', () => {
     await eventually(() => expect(storedFiles(box())).toContain('left'));
     upload.destroy();
     await noLongerStored(box(), 'left');
+  });
+
+  it('deletes a file whose call is cancelled while it is sent, and keeps the worker', async () => {
+    const worker = () => tools.text('send_large', { size: 0 });
+    const before = await worker();
+    const stop = new AbortController();
+    const params = { name: 'send_large', arguments: { size: 512 * MIB } };
+    const call = tools.client().callTool(params, { signal: stop.signal });
+    await eventually(() => expect(storedFiles(box())).toContain('unsent'));
+    stop.abort();
+    await expect(call).rejects.toThrow();
+    await noLongerStored(box(), 'unsent');
+    expect(await worker()).toBe(before);
   });
 
   describe('in a fresh runbook with a secret', () => {

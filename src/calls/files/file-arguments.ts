@@ -8,6 +8,8 @@ import type { Call } from '../call';
 
 /** As `MCP_BOX_MAX_DEPTH` has by default. The call log also gets arguments that are deeper. */
 const MAX_DEPTH = 100;
+/** Enough for a list of links. Parsed, longer text could take much more memory than was reserved. */
+const MAX_JSON_TEXT = 16 * 1024;
 const HIDDEN = '[file]';
 
 const mentions = new WeakMap<object, boolean>();
@@ -35,18 +37,17 @@ export function replaceFiles(
     const choices = [...new Set(schemas.flatMap((schema) => alternatives(schema, root)))];
     const mayHoldFile = choices.some((choice) => root.$defs ?? mentionsFile(choice));
     if (!mayHoldFile || given === null || depth > MAX_DEPTH) return given;
-    // Models often send a list or an object as JSON text, which the guest would decode.
-    const isJson =
-      typeof given === 'string' &&
-      /^\s*[[{]/.test(given) &&
-      !choices.some(({ type }) => type === 'string');
-    const value = (isJson && tryExactJson(given)) || given;
+    const isStrayText = typeof given === 'string' && !choices.some(({ type }) => type === 'string');
+    const value = isStrayText ? decoded(given) : given;
     if (Array.isArray(value)) {
       const itemsAt = (index: number): unknown[] =>
         choices.map(({ prefixItems, items }) => (prefixItems as unknown[])?.[index] ?? items);
       return value.map((item, index) => visit(item, itemsAt(index), depth + 1));
     }
-    if (choices.some((choice) => choice[FILE_KEYWORD] === true)) return replace(value);
+    const isFile = choices.some((choice) => choice[FILE_KEYWORD] === true);
+    // Text in place of a list of files is likely to hold their content.
+    const holdsFiles = isStrayText && typeof value === 'string' && choices.some(mentionsFile);
+    if (isFile || holdsFiles) return replace(value);
     if (!isObject(value) || isExactNumber(value)) return given;
     const membersAt = (key: string): unknown[] =>
       choices.map(({ properties, additionalProperties }) =>
@@ -59,6 +60,11 @@ export function replaceFiles(
     );
   };
   return visit(args, [root], 0) as Record<string, unknown>;
+}
+
+/** Models often send a list or an object as JSON text, which the guest would decode. */
+function decoded(text: string): unknown {
+  return (text.length <= MAX_JSON_TEXT && /^\s*[[{]/.test(text) && tryExactJson(text)) || text;
 }
 
 /** The URI of the stored file that an argument names, where it does not hold the content itself. */

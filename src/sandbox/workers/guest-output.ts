@@ -187,14 +187,21 @@ const CHARACTERS_PER_PAUSE = 65_536;
 /** Pauses a stream as unwanted text piles up, so that a flood slows its sender, not the server. */
 export class Throttle {
   private characters = 0;
+  private pauses = 0;
 
   constructor(private readonly stream: Readable) {}
 
   charge(characters: number): void {
     this.characters += characters;
-    if (this.characters < CHARACTERS_PER_PAUSE || this.stream.isPaused()) return;
+    if (this.characters < CHARACTERS_PER_PAUSE) return;
     this.characters = 0;
+    this.pauseUntil(new Promise((resolve) => setTimeout(resolve, PAUSE_MS)));
+  }
+
+  /** The promise must not reject. */
+  pauseUntil(done: Promise<unknown>): void {
+    this.pauses++;
     this.stream.pause();
-    setTimeout(() => this.stream.resume(), PAUSE_MS);
+    void done.then(() => --this.pauses === 0 && this.stream.resume());
   }
 }

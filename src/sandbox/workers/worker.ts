@@ -29,6 +29,8 @@ const ENVELOPE_BYTES = 64;
 const EXIT_GRACE_MS = 1000;
 /** For a cancelled call to end, and for a library's lifespan to end once its worker is stopped. */
 const GRACE_MS = { serial: 250, library: 2000 };
+/** Slows a flood of tiny pieces, and is next to nothing for real ones. */
+const FILE_PIECE_CHARGE = 256;
 /** As in asyncio's own default, at its largest. */
 const MAX_EXECUTOR_THREADS = 32;
 
@@ -63,7 +65,6 @@ export class Worker implements TrackedWorker {
   private importTimer?: NodeJS.Timeout;
   private importSteps = 0;
   private channelOpen = true;
-  private unwrittenPieces = 0;
 
   constructor(
     readonly program: Program,
@@ -268,17 +269,14 @@ export class Worker implements TrackedWorker {
     if (method === 'box/started' && this.concurrent.onStarted(call)) return;
     const request = this.running(call);
     const files = request?.call?.context.files;
-    if (method === 'box/file' && files) return this.pauseFor(files.receive(params));
+    if (method === 'box/file' && files) {
+      this.throttle.charge(FILE_PIECE_CHARGE);
+      // A guest can send a file faster than the disk takes it.
+      return this.throttle.pauseUntil(files.receive(params));
+    }
     // A thread may outlive its call, in which case its notifications are dropped.
     if (request?.call) request.relay ??= new NotificationRelay(request.call.context, request.id);
     if (!request?.relay?.relay(method, params, characters)) this.throttle.charge(characters);
-  }
-
-  /** A guest can send a file faster than the disk takes it. */
-  private pauseFor(write: Promise<void>): void {
-    this.unwrittenPieces++;
-    this.guest.channel.pause();
-    void write.then(() => --this.unwrittenPieces === 0 && this.guest.channel.resume());
   }
 
   private readonly onImportTimeout = (): void => {
