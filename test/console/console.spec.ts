@@ -283,7 +283,10 @@ def repeat(data: File, times: int) -> list[File]:
   await tab.field('times').fill('30000');
   await tab.press('Run');
   for (const [name, size] of Object.entries({ 'é.bin': 3, 'long.html': 90_000 })) {
-    const [saved] = await Promise.all([tab.page.waitForEvent('download'), tab.press(`Download ${name}`)]);
+    const [saved] = await Promise.all([
+      tab.page.waitForEvent('download'),
+      tab.press(`Download ${name}`),
+    ]);
     expect(readFileSync(await saved.path()).equals(Buffer.alloc(size, buffer))).toBe(true);
   }
 });

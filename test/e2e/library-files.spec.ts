@@ -46,11 +46,11 @@ it('passes a file from a form to a File parameter', async () => {
     `${HEAD}from mcp_box import File
 mcp = FastMCP("x")
 @mcp.tool()
-def read_file(data: File) -> str:
+def read_upload(data: File) -> str:
     return f"{data.name}: {data.path.read_text()}"
 `,
   );
-  const { body } = await callWithForm(box, 'read_file', [['data', new File(['abc'], 'a.txt')]]);
+  const { body } = await callWithForm(box, 'read_upload', [['data', new File(['abc'], 'a.txt')]]);
   expect(textOf(body)).toBe('a.txt: abc');
 });
 
