@@ -25,9 +25,6 @@ class File:
 
     __module__ = "mcp_box"
 
-    name: str
-    """The file's name, without any directory."""
-
     def __init__(
         self,
         path: str | os.PathLike[str] | None = None,
@@ -49,6 +46,7 @@ class File:
         else:
             raise TypeError("File takes either path=<a file name> or data=<bytes or text>.")
         self.name = _plain_name(name or self._path or _name_for(mime_type))
+        """The file's name, without any directory."""
 
     @property
     def mime_type(self) -> str:
@@ -124,6 +122,13 @@ class File:
         """A descriptor means nothing to another process, and a copy may outlive a scratch file."""
         path = None if self._data is not None else os.fspath(self)
         return vars(self) | {"_path": path, "_descriptor": None}
+
+    @property
+    def __pydantic_serializer__(self) -> Any:
+        """How pydantic writes a file that no type hint describes, in place of `str(file)`."""
+        from pydantic_core import SchemaSerializer
+
+        return SchemaSerializer(self.__get_pydantic_core_schema__())
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> Any:

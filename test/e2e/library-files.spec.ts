@@ -40,18 +40,18 @@ async def work(wait: float = 0, block: float = 0, size: int = 1, crash: bool = F
 }, 240_000);
 afterAll(() => box.stop());
 
-it('passes a file from a form to a File parameter', async () => {
+it('takes a File from a form, and returns one as JSON with its content', async () => {
   await box.mustAdd(
     'reader',
     `${HEAD}from mcp_box import File
 mcp = FastMCP("x")
 @mcp.tool()
-def read_upload(data: File) -> str:
-    return f"{data.name}: {data.path.read_text()}"
+def read_upload(data: File) -> File:
+    return data
 `,
   );
   const { body } = await callWithForm(box, 'read_upload', [['data', new File(['abc'], 'a.txt')]]);
-  expect(textOf(body)).toBe('a.txt: abc');
+  expect(JSON.parse(textOf(body))).toMatchObject({ name: 'a.txt', content: 'YWJj' });
 });
 
 it.each([

@@ -9,8 +9,7 @@ from typing import Any
 
 from pydantic_core import to_json, to_jsonable_python
 
-from mcp_box import File, Image
-from mcp_box._core.file_values import from_file
+from mcp_box import Image
 
 write_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
@@ -26,16 +25,9 @@ def to_utf8(text: str) -> bytes:
 def encode_json(data: object) -> bytes:
     """Plain data as UTF-8 JSON, by the quicker way unless a lone surrogate rules that out."""
     try:
-        return to_json(data, fallback=_represent_file)
+        return to_json(data)
     except ValueError:
-        return to_utf8(json.dumps(data, ensure_ascii=False, default=_represent_file))
-
-
-def _represent_file(value: object) -> object:
-    """A test may pass a `File` among a call's arguments."""
-    if isinstance(value, File):
-        return from_file(value)
-    raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
+        return to_utf8(json.dumps(data, ensure_ascii=False))
 
 
 def to_json_value(value: object) -> Any:
@@ -46,8 +38,6 @@ def to_json_value(value: object) -> Any:
 
 def represent_unknown(value: Any) -> object:
     """Stands in for a value that pydantic cannot serialise."""
-    if isinstance(value, File):
-        return from_file(value)
     if isinstance(value, Image):
         data = b64encode(value.data).decode()
         return {"type": "image", "data": data, "mimeType": value.mime_type}
