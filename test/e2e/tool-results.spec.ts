@@ -1,3 +1,4 @@
+import { callWithForm } from './files-fixture';
 import { python, useTools } from './tool-fixture';
 
 const prelude = python`
@@ -177,4 +178,13 @@ it('says in the schema that bytes are base64', async () => {
   expect((await tools.listed('binary')).outputSchema).toMatchObject({
     properties: { result: { type: 'string', contentEncoding: 'base64' } },
   });
+});
+
+// files.spec.ts has the rest, but only this spec runs on E2B in every test run.
+it('passes a file of several pieces in and out', async () => {
+  const code = 'from mcp_box import File\n@mcp.tool\ndef same_file(data: File): return data';
+  await tools.box().mustAdd('same_file', code);
+  const text = 'abcdefg'.repeat(20_000);
+  const { body } = await callWithForm(tools.box(), 'same_file', [['data', new File([text], 'a')]]);
+  expect(await (await fetch(body.content[0].uri)).text()).toBe(text);
 });

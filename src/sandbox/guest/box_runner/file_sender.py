@@ -20,10 +20,7 @@ ENVELOPE_BYTES = 100
 class FileSender:
     def __init__(self, channel: Channel, load: dict[str, Any]) -> None:
         self._channel = channel
-        self._limit = load["fileLimit"]
-        # A piece is a line, which may be no longer than a result.
-        fitting = (load["resultLimit"]["bytes"] - ENVELOPE_BYTES) // 4 * 3
-        self._piece_bytes = max(3, min(PIECE_BYTES, fitting))
+        self._load = load
         # The host takes a call's files one after another.
         self._sending = threading.Lock()
 
@@ -42,6 +39,9 @@ class FileSender:
 
     def _lines(self, call: object, files: dict[str, File]) -> Iterator[bytes]:
         sizes = {uri: self._allowed_size(file) for uri, file in files.items()}
+        # A piece is a line, which may be no longer than a result.
+        fitting = (self._load["resultLimit"]["bytes"] - ENVELOPE_BYTES) // 4 * 3
+        piece_bytes = max(3, min(PIECE_BYTES, fitting))
         start = b'{"method":"box/file","call":%s,"params":' % encode_json(call)
         for uri, file in files.items():
             missing = sizes[uri]
@@ -49,12 +49,13 @@ class FileSender:
             yield b"%s%s}" % (start, encode_json(details))
             with file.open() as content:
                 while missing:
-                    if not (piece := content.read(min(missing, self._piece_bytes))):
+                    if not (piece := content.read(min(missing, piece_bytes))):
                         raise ReportableError(f"The file {file.name!r} shrank while it was sent.")
                     missing -= len(piece)
                     yield b'%s{"data":"%s"}}' % (start, b64encode(piece))
 
     def _allowed_size(self, file: File) -> int:
-        if (size := file.size) > self._limit["bytes"]:
-            raise ReportableError(f'The file "{file.name}" is larger than {self._limit["quoted"]}.')
+        limit = self._load["fileLimit"]
+        if (size := file.size) > limit["bytes"]:
+            raise ReportableError(f'The file "{file.name}" is larger than {limit["quoted"]}.')
         return size
