@@ -5,6 +5,7 @@ import type { ClientLink } from '../common/client-link';
 import type { SecretMask } from '../common/secret-mask';
 import { type Limits, quoteLimit } from '../config/limit';
 import { formatBytes } from '../config/parsers';
+import type { CallFiles } from '../files/call-files';
 import type { NetworkFailures } from './egress/network-failures';
 
 /** `public`: public addresses. `none`: nothing. A list: those hosts, such as `*.example.com` or `db:5432`. */
@@ -61,6 +62,8 @@ export interface LaunchOptions {
   readonly diskId?: string;
   /** For a build: runs in place of the worker, with the channel as its descriptor 3. */
   readonly command?: readonly string[];
+  /** A directory of the server's for the guest to read, at the backend's `inboxPath`. */
+  readonly inbox?: string;
 }
 
 export interface ProgramOptions extends LaunchOptions {
@@ -141,4 +144,6 @@ export interface SandboxCall extends ClientLink {
   readonly captureOutput: (line: string) => void;
   /** Absent where the upload's policy grants nothing. */
   readonly nested?: NestedCalls;
+  /** Absent where the call is not a tool's. */
+  readonly files?: CallFiles;
 }

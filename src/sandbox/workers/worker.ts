@@ -17,6 +17,7 @@ import {
 } from './guest-message';
 import { GuestOutput, printable, Throttle } from './guest-output';
 import { boxCallLimit, GuestRequests } from './guest-requests';
+import { FileDelivery, type Inbox } from './inbox';
 import { LineSplitter } from './line-splitter';
 import { NetworkNotes } from './network-notes';
 import { NotificationRelay } from './notification-relay';
@@ -29,6 +30,8 @@ const ENVELOPE_BYTES = 64;
 const EXIT_GRACE_MS = 1000;
 /** For a cancelled call to end, and for a library's lifespan to end once its worker is stopped. */
 const GRACE_MS = { serial: 250, library: 2000 };
+/** Slows a flood of tiny pieces, and is next to nothing for real ones. */
+const FILE_PIECE_CHARGE = 256;
 /** As in asyncio's own default, at its largest. */
 const MAX_EXECUTOR_THREADS = 32;
 
@@ -41,6 +44,7 @@ export interface WorkerOptions {
   readonly duplex: boolean;
   /** Present where a Box-style file's async calls may run side by side. */
   readonly asyncTools?: AsyncTools;
+  readonly inbox?: Inbox;
 }
 
 /** One guest. A guest that breaks a limit or the protocol is killed. */
@@ -114,6 +118,10 @@ export class Worker implements TrackedWorker {
     return this.concurrent.runningCount;
   }
 
+  get inbox(): Inbox | undefined {
+    return this.options.inbox;
+  }
+
   get callSeconds(): number {
     return this.program.policy.timeout ?? this.limits.callSeconds;
   }
@@ -130,6 +138,7 @@ export class Worker implements TrackedWorker {
     const loaded = await this.importStep(method, {
       ...params,
       resultLimit: this.resultLimit,
+      fileLimit: { bytes: this.limits.fileBytes, quoted: quoteLimit(this.limits, 'fileBytes') },
       threads: Math.min(MAX_EXECUTOR_THREADS, Math.ceil(this.limits.workerProcesses / 2)),
       // Its absence tells the guest that it has no grants.
       boxCallLimit: this.program.policy.grants && boxCallLimit(this.limits),
@@ -157,8 +166,20 @@ export class Worker implements TrackedWorker {
     return this.enqueue(method, { _meta: { progressToken: this.lastId + 1 }, ...params }, call);
   }
 
-  /** Like `request`, and checks the result. */
-  async call(tool: string, args: unknown, context: SandboxCall): Promise<CallToolResult> {
+  /** Like `request`, but hands the guest the call's files, and checks the result. */
+  call(tool: string, args: unknown, context: SandboxCall): Promise<CallToolResult> {
+    const { files, nested } = context;
+    if (!files?.arguments && !nested) return this.callTool(tool, args, context);
+    return new FileDelivery(this.inbox, this.limits).during(args, context, (...call) =>
+      this.callTool(tool, ...call),
+    );
+  }
+
+  private async callTool(
+    tool: string,
+    args: unknown,
+    context: SandboxCall,
+  ): Promise<CallToolResult> {
     const params = { name: tool, arguments: args };
     const call = { label: tool, context };
     const notes = new NetworkNotes(this.program, this.guest, call);
@@ -251,6 +272,12 @@ export class Worker implements TrackedWorker {
   private onNotification({ call, method, params }: GuestRequest, characters: number): void {
     if (method === 'box/started' && this.concurrent.onStarted(call)) return;
     const request = this.running(call);
+    const files = request?.call?.context.files;
+    if (method === 'box/file' && files) {
+      this.throttle.charge(FILE_PIECE_CHARGE);
+      // A guest can send a file faster than the disk takes it.
+      return this.throttle.pauseUntil(files.receive(params));
+    }
     // A thread may outlive its call, in which case its notifications are dropped.
     if (request?.call) request.relay ??= new NotificationRelay(request.call.context, request.id);
     if (!request?.relay?.relay(method, params, characters)) this.throttle.charge(characters);

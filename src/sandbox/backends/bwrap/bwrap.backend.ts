@@ -33,6 +33,8 @@ import { RESOLVER_FILES, SandboxNetwork } from './sandbox-network';
 
 const logger = new Logger('Egress');
 
+const INBOX = '/box/files';
+
 /** Runs each guest in namespaces of its own, made by bubblewrap. */
 export const bwrap: BackendDefinition = {
   name: 'bwrap',
@@ -42,6 +44,7 @@ export const bwrap: BackendDefinition = {
   sharesClock: true,
   duplex: true,
   measuresMemory: true,
+  inboxPath: () => INBOX,
   isSelected: ({ sandbox }) => sandbox.mode === 'bwrap',
   diagnose: probeBubblewrap,
   create: async (services) => new BwrapBackend(await probeBubblewrap(), services),
@@ -98,7 +101,7 @@ class BwrapBackend implements SandboxBackend {
     const host = { bwrap: this.workingBubblewrap(), settings: this.services.settings, environment };
     const start = (data?: string): Promise<BwrapGuest> =>
       withHostMounts(options.policy.mounts, host, (hostMounts) =>
-        this.start(environment, options, { data, forks, hostMounts }),
+        this.start(environment, options, { data, forks, hostMounts, inbox: options.inbox }),
       );
     return this.services.disks.attach(options.diskId, start, owner);
   }
@@ -187,19 +190,22 @@ interface SandboxOptions {
   readonly certificates: TrustedCertificates;
   readonly command?: readonly string[];
   readonly hostMounts?: Sandbox['hostMounts'];
+  readonly inbox?: string;
 }
 
 function sandboxFor(
   environment: WorkerEnvironment,
   policy: Policy,
   { limits, paths }: Settings,
-  { data, forks, network, certificates, command, hostMounts }: SandboxOptions,
+  { data, forks, network, certificates, command, hostMounts, inbox }: SandboxOptions,
 ): Sandbox {
   const { python, pythonRoots } = environment;
   const layout = { ...INSIDE, python: clearOfData(python), command };
   const moved = pythonRoots.map(clearOfData).filter((root) => !pythonRoots.includes(root));
   return {
-    mounts: workerMounts(environment, paths),
+    mounts: workerMounts(environment, paths).concat(
+      inbox ? { kind: 'bind', path: INBOX, source: inbox } : [],
+    ),
     hostMounts,
     tmpBytes: limits.workerTmpBytes * (forks > 0 ? FORKS_SCRATCH_FACTOR : 1),
     data: data ? { directory: data } : { bytes: policy.disk || limits.diskBytes },
