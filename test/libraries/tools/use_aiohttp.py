@@ -8,7 +8,6 @@ import aiohttp
 from mcp_box import mcp
 
 
-
 @mcp.tool
 async def use_aiohttp(web: int):
     async with aiohttp.ClientSession(f"http://localhost:{web}") as session:

@@ -8,7 +8,6 @@ import asyncpg
 from mcp_box import mcp
 
 
-
 @mcp.tool
 async def use_asyncpg(database: str):
     async with asyncpg.create_pool(database, min_size=3, max_size=3) as pool:

@@ -8,7 +8,6 @@ import boto3
 from mcp_box import mcp
 
 
-
 @mcp.tool
 def use_boto3(s3: int):
     keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}

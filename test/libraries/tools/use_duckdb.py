@@ -8,7 +8,6 @@ import duckdb
 from mcp_box import mcp
 
 
-
 @mcp.tool
 def use_duckdb():
     with tempfile.TemporaryDirectory() as directory, duckdb.connect(f"{directory}/db") as database:

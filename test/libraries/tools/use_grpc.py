@@ -6,7 +6,6 @@ from grpc import insecure_channel
 from mcp_box import mcp
 
 
-
 @mcp.tool
 def use_grpc(grpc: int):
     with insecure_channel(f"localhost:{grpc}") as channel:

@@ -9,7 +9,6 @@ import matplotlib.pyplot as plt
 from mcp_box import mcp
 
 
-
 @mcp.tool
 def use_matplotlib():
     figure, axes = plt.subplots()

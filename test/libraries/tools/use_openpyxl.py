@@ -9,7 +9,6 @@ import openpyxl
 from mcp_box import mcp
 
 
-
 @mcp.tool
 def use_openpyxl():
     book = openpyxl.Workbook()

@@ -8,7 +8,6 @@ import pandas as pd
 from mcp_box import mcp
 
 
-
 @mcp.tool
 def use_pandas():
     times = pd.date_range("2024-03-30", periods=72, freq="h", tz="Europe/Berlin")

@@ -9,7 +9,6 @@ from reportlab.pdfgen.canvas import Canvas
 from mcp_box import mcp
 
 
-
 @mcp.tool
 def use_pdf():
     canvas = Canvas(file := io.BytesIO())

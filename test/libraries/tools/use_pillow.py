@@ -9,7 +9,6 @@ from PIL import Image, ImageDraw, ImageFilter
 from mcp_box import mcp
 
 
-
 @mcp.tool
 def use_pillow():
     image = Image.new("RGB", (120, 40), "white")

@@ -6,7 +6,6 @@ import polars as pl
 from mcp_box import mcp
 
 
-
 @mcp.tool
 def use_polars():
     frame = pl.LazyFrame({"n": range(100_000)}).group_by(rest=pl.col("n") % 3)

@@ -6,7 +6,6 @@ from redis import Redis
 from mcp_box import mcp
 
 
-
 @mcp.tool
 def use_redis(redis: int):
     with Redis("localhost", redis, decode_responses=True) as client:

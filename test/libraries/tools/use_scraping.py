@@ -7,7 +7,6 @@ from bs4 import BeautifulSoup
 from mcp_box import mcp
 
 
-
 @mcp.tool
 def use_scraping(web: int):
     with requests.Session() as session:

@@ -9,7 +9,6 @@ from email.message import EmailMessage
 from mcp_box import mcp
 
 
-
 @mcp.tool
 def use_smtplib(smtp: int):
     message = EmailMessage()

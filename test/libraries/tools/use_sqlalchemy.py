@@ -6,11 +6,12 @@ from sqlalchemy import Column, Integer, MetaData, Table, create_engine, func, se
 from mcp_box import mcp
 
 
-
 @mcp.tool
 def use_sqlalchemy(database: str):
     orders = Table("orders", MetaData(), Column("total", Integer), prefixes=["TEMPORARY"])
-    with create_engine(database.replace("postgres:", "postgresql:").replace(":", "+psycopg:", 1)).begin() as connection:
+    with create_engine(
+        database.replace("postgres:", "postgresql:").replace(":", "+psycopg:", 1)
+    ).begin() as connection:
         orders.create(connection)
         connection.execute(orders.insert(), [{"total": n} for n in range(10)])
         return connection.scalar(select(func.sum(orders.c.total)))
