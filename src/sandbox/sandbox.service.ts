@@ -55,7 +55,7 @@ export class SandboxService implements OnApplicationShutdown {
   /** Turns PEP 508 requirements into the exact versions of a whole environment. */
   async resolve(requirements: readonly string[]): Promise<readonly string[]> {
     const pins = await this.backend.resolve(requirements.filter((line) => !isOwnPackage(line)));
-    // Another package may depend on it.
+    // Another package may depend on it, and E2B's pip cannot be told to leave it out.
     return pins.filter((pin) => !isOwnPackage(pin));
   }
 

@@ -49,6 +49,7 @@ it("installs no stranger's mcp-box, whether the file or a package requires it", 
   const body = 'import importlib.util; return str(importlib.util.find_spec("stranger"))';
   await box.mustAdd('own', tool('own', 'mcp-box\nbox-test-dependent', body));
   expect(textOf(await call('own'))).toBe('None');
+  expect(index.requests.join()).not.toMatch(/mcp.box/);
 });
 
 it('keeps the versions of a set across a restart, with no request to the index', async () => {

@@ -32,6 +32,9 @@ def who_am_i(greeting: str) -> str:
     return f"{greeting}, {os.getuid()}"
 `;
 
+// An install from git takes minutes, as it fetches the development packages and builds.
+const FROM_GIT = Boolean(process.env.BOX_TEST_MATRIX);
+
 const directory = tempDirectory();
 const source = join(directory, 'source');
 let postgres;
@@ -81,7 +84,7 @@ beforeAll(async () => {
   await copyWorkingTree();
   const url = await commitAll(source);
   const steps = await Promise.allSettled([
-    install('git', url),
+    FROM_GIT && install('git', url),
     pack().then((tarball) => install('tarball', tarball)),
     startPostgres().then((started) => (postgres = started)),
   ]);
@@ -108,7 +111,7 @@ test('the tarball installs the locked versions, and fetches nothing', () => {
   expect(readdirSync(modules).filter((name) => !name.startsWith('.'))).toEqual(['mcp-box']);
 });
 
-describe.each(['tarball', 'git'])('installed from %s', (project) => {
+describe.each(FROM_GIT ? ['tarball', 'git'] : ['tarball'])('installed from %s', (project) => {
   const installed = join(directory, project, 'node_modules', 'mcp-box');
   const executable = join(directory, project, 'node_modules', '.bin', 'mcp-box');
   let box: Box | undefined;

@@ -195,6 +195,8 @@ async function run(
   const config = join(scratch, 'uv.toml');
   const toml = stringify({
     ...parse(settings.uvToml),
+    // Every guest has this package, so another's dependency on it is never looked up.
+    'override-dependencies': ["mcp-box; python_version < '3'"],
     'dependency-metadata': [...metadata, ...sources.map((name) => ({ name }))],
   });
   await writeFile(config, toml, { mode: 0o600 });
