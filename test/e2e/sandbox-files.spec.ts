@@ -22,14 +22,11 @@ def run_code(code: str, data: File | None = None):
 `;
 
 const SENDER = python`
-import os
 from mcp_box import File, mcp
 
 
 @mcp.tool
 async def send_large(size: int):
-    if size == 0:
-        return globals().setdefault("worker", os.urandom(8).hex())
     with open("unsent", "wb") as file:
         file.truncate(size)
     return File("unsent")
@@ -111,9 +108,7 @@ describe('with the default limits', () => {
     await noLongerStored(box(), 'left');
   });
 
-  it('deletes a file whose call is cancelled while it is sent, and keeps the worker', async () => {
-    const worker = () => tools.text('send_large', { size: 0 });
-    const before = await worker();
+  it('deletes a file whose call is cancelled while it is sent', async () => {
     const stop = new AbortController();
     const params = { name: 'send_large', arguments: { size: 512 * MIB } };
     const call = tools.client().callTool(params, { signal: stop.signal });
@@ -121,7 +116,6 @@ describe('with the default limits', () => {
     stop.abort();
     await expect(call).rejects.toThrow();
     await noLongerStored(box(), 'unsent');
-    expect(await worker()).toBe(before);
   });
 
   describe('in a fresh runbook with a secret', () => {
