@@ -42,6 +42,7 @@ class Agent:
     def __init__(self, server: _socket.socket) -> None:
         self.watchers: list[_socket.socket] = []
         self._server = server
+        self._is_inside = False
 
     def answer(self, request_id: str, command: str, *words: str) -> None:
         try:
@@ -61,8 +62,12 @@ class Agent:
     def _obey(self, command: str, *words: str) -> _socket.socket | None:
         if command == "enter":
             routes.enter_network(NAMESPACE)
+            self._is_inside = True
             routes.route_ipv4()
             self.watchers += [handshakes.watch_tcp(_socket.AF_INET), handshakes.watch_udp()]
+        elif not self._is_inside:
+            # A socket opened now would be in the server's own network.
+            raise OSError("it is not in the sandbox's network")
         elif command == "ipv6":
             routes.route_ipv6()
             self.watchers.append(handshakes.watch_tcp(_socket.AF_INET6))
