@@ -10,7 +10,7 @@ RUN apt-get update \
 FROM system AS uv
 # pip runs from its wheel, so the image needs no installed copy.
 RUN python3 "$(echo /usr/share/python-wheels/pip-*.whl)/pip" install \
-  --quiet --root-user-action=ignore --no-cache-dir --only-binary=:all: --target /uv 'uv>=0.8,<1'
+  --quiet --root-user-action=ignore --no-cache-dir --only-binary=:all: --target /uv 'uv>=0.12,<1'
 
 FROM ${BASE_IMAGE} AS dependencies
 WORKDIR /build

@@ -221,7 +221,7 @@ describe('Python and uv', () => {
   });
 
   it('fetches uv from the index where the one on PATH is too old', async () => {
-    const old = machine.write('bin/uv', '#!/bin/sh\necho uv 0.1.0');
+    const old = machine.write('bin/uv', '#!/bin/sh\necho uv 0.11.14');
     const service = machine.start({ PATH: dirname(old), MCP_BOX_PYTHON: machine.python });
     await expectFailure(service.resolve([]), SandboxUnavailableError, /uv.*could not be fetched/);
 

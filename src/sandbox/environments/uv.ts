@@ -11,7 +11,8 @@ import { findOnPath, runCommand } from './processes';
 import { redact } from './redact';
 import { isPin } from './requirement';
 
-const MIN_MINOR = 8;
+/** Before 0.11.15, the name of a wheel's script could make uv write a file anywhere on the host. */
+const MIN_MINOR = 12;
 export const UV_REQUIREMENT = `uv>=0.${MIN_MINOR},<1`;
 
 const NO_PIP = 'no pip';
