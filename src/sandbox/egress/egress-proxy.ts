@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, request, type ServerResponse } from 'node:http';
 import type { Server, Socket } from 'node:net';
-import { type Duplex, finished } from 'node:stream';
+import type { Duplex } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { definitions } from '../../config/definitions';
 import type { HostAndPort } from '../../config/parsers';
@@ -12,9 +12,8 @@ import {
   ProxyError,
   tunnelTarget,
 } from './proxy-request';
+import { splice } from './splice';
 
-/** A tool that closed a tunnel looks like one that only stopped sending, until data arrives. */
-const HALF_CLOSED_IDLE_MS = 30_000;
 /** Each connection costs the server two descriptors, so the limit grows only this far. */
 const MAX_SCALE = 16;
 
@@ -24,6 +23,8 @@ export class EgressProxy {
   onFailure?: (message: string) => void;
   private readonly listeners: Server[] = [];
   private readonly clients = new Set<Socket>();
+  /** By client. An upstream outlives its client until it has taken the last bytes. */
+  private readonly tunnels = new Map<Duplex, { upstream: Socket; ended: Promise<unknown> }>();
   /** Clients that have made their request. Each gets one, so each costs one outgoing socket. */
   private readonly served = new WeakSet<Duplex>();
   private outgoing = 0;
@@ -36,12 +37,12 @@ export class EgressProxy {
     private readonly maxConnections: number,
   ) {
     const http = createServer({ requireHostHeader: false });
-    http.on('connect', (message: IncomingMessage, client: Duplex, head: Buffer) =>
+    http.on('connect', (message: IncomingMessage, client: Socket, head: Buffer) =>
       this.serve(client, refusing(client, message), async (signal) => {
         const upstream = await dial(tunnelTarget(message.url ?? ''), signal);
         client.write('HTTP/1.1 200 Connection established\r\n\r\n');
         upstream.write(head);
-        splice(client, upstream);
+        this.tunnel(client, upstream);
       }),
     );
     http.on('request', (message: IncomingMessage, response: ServerResponse) =>
@@ -56,7 +57,9 @@ export class EgressProxy {
   forward(listener: Server, target: HostAndPort): void {
     this.accept(listener, (client) => {
       const refuse = (): unknown => client.destroyed || client.resetAndDestroy();
-      this.serve(client, refuse, async (signal) => splice(client, await this.dial(target, signal)));
+      this.serve(client, refuse, async (signal) =>
+        this.tunnel(client, await this.dial(target, signal)),
+      );
     });
   }
 
@@ -75,9 +78,10 @@ export class EgressProxy {
       this.assertRoom(this.outgoing++);
       upstream = await dial();
       const client = await accept();
-      this.adopt(client.once('close', release));
-      splice(client, upstream);
-      if (this.isClosed || upstream.errored) client.destroy();
+      this.adopt(client);
+      void this.endOf(client).then(release);
+      this.tunnel(client, upstream);
+      if (this.isClosed) client.destroy();
       return true;
     } catch (error) {
       release();
@@ -97,6 +101,7 @@ export class EgressProxy {
     this.isClosed = true;
     for (const listener of this.listeners) listener.close();
     for (const client of this.clients) client.destroy();
+    for (const { upstream } of this.tunnels.values()) upstream.destroy();
   }
 
   private accept(listener: Server, onClient: (client: Socket) => void): void {
@@ -116,6 +121,16 @@ export class EgressProxy {
     client.allowHalfOpen = true;
     client.setNoDelay();
     client.on('error', () => client.destroy()).on('close', () => this.clients.delete(client));
+  }
+
+  private tunnel(client: Socket, upstream: Socket): void {
+    const ended = splice(client, upstream).then(() => this.tunnels.delete(client));
+    this.tunnels.set(client, { upstream, ended });
+  }
+
+  private async endOf(client: Duplex): Promise<void> {
+    await new Promise((resolve) => client.once('close', resolve));
+    await this.tunnels.get(client)?.ended;
   }
 
   private assertRoom(others: number): void {
@@ -151,7 +166,7 @@ export class EgressProxy {
     }
 
     const gone = new AbortController();
-    const closed = new Promise((resolve) => client.once('close', resolve)).then(() => gone.abort());
+    const closed = this.endOf(client).then(() => gone.abort());
     const relayed = relay(gone.signal).catch(fail);
     // A look-up cannot be cancelled, so it still counts after its client has left.
     this.outgoing++;
@@ -182,14 +197,6 @@ export class EgressProxy {
     response.writeHead(answer.statusCode ?? 502, answer.statusMessage, answerHeaders);
     await pipeline(answer, response).catch(() => message.socket.destroy());
   }
-}
-
-function splice(client: Duplex, upstream: Socket): void {
-  upstream.on('error', () => client.destroy());
-  client.pipe(upstream).pipe(client);
-  finished(client, { writable: false }, () =>
-    upstream.setTimeout(HALF_CLOSED_IDLE_MS, () => client.destroy()),
-  );
 }
 
 function refusing(client: Duplex, message: IncomingMessage): (error: unknown) => void {
