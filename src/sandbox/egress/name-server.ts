@@ -16,6 +16,8 @@ const MAX_WAITING_QUERIES = 512;
 const MAX_QUERY_BYTES = 1232;
 /** So that an answer fits the datagram that any client can take. */
 const MAX_ADDRESSES = 12;
+/** Each record costs a look-up, and one answer may hold thousands. */
+const MAX_RECORDS = 32;
 const REMEMBERED_ADDRESSES = 4096;
 const NAMES_PER_ADDRESS = 16;
 const RESPONSE_CODES = { serverFailure: 2, noSuchName: 3 };
@@ -130,7 +132,9 @@ export class NameServer {
     if (!this.policy.mayLookUp(name)) return [];
     const reachable = async <T>(records: T[], hostOf: (record: T) => string): Promise<T[]> => {
       const shown = await Promise.all(
-        records.map((each) => this.shownAddresses(hostOf(each).toLowerCase()).catch(() => [])),
+        records
+          .slice(0, MAX_RECORDS)
+          .map((each) => this.shownAddresses(hostOf(each).toLowerCase()).catch(() => [])),
       );
       return records.filter((_, index) => shown[index]?.length);
     };
