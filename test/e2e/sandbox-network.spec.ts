@@ -238,5 +238,10 @@ describeWithHosts('in a network of its own', () => {
       );
       expect(box.output() + (await run('result = str(os.environ)'))).not.toMatch(/p(@|%40)ss/);
     });
+
+    it('never gives it a name that means its own machine', async () => {
+      await expect(talk('a.localhost')).rejects.toThrow('is not a public address');
+      expect(proxied()).toEqual([]);
+    });
   });
 });

@@ -20,6 +20,8 @@ import { UpstreamProxy } from './upstream-proxy';
 
 const ALLOW_SETTING = definitions.sandbox.egressAllow.name;
 const POLICY_LIST = `the "network" list of this upload's policy`;
+const LOCAL_NAME = /(^|\.)localhost\.*$/;
+const LOOPBACK = { address: '127.0.0.1', family: 4 };
 
 export interface Destination extends HostAndPort {
   /** What the host resolved to when the tool looked it up. */
@@ -104,8 +106,9 @@ export class EgressDialer {
     try {
       const found = await addressesOf(target, proxy !== undefined).catch((error: unknown) => {
         // Behind a proxy, this machine may have no DNS for the outside.
-        if (proxy) return [];
-        throw error;
+        if (!proxy) throw error;
+        // A proxy on this machine would take such a name to the Box's own ports.
+        return LOCAL_NAME.test(canonicalHost(target.host)) ? [LOOPBACK] : [];
       });
       const allowed = this.check(target, found, list, proxy !== undefined);
       signal.throwIfAborted();
