@@ -73,7 +73,6 @@ export default {
         'activity',
         'keys',
         'old-routes',
-        'policy',
         'runbook-story',
         'upload-versions',
         'uploads-api',

@@ -71,7 +71,7 @@ describe('with a read-only and a writable mount', () => {
     try {
       await expect(
         attempt('socket.socket(socket.AF_UNIX).connect("/mnt/in/socket")'),
-      ).rejects.toThrow('PermissionError');
+      ).rejects.toThrow(/PermissionError[^]*with mounts cannot open Unix sockets/);
       await expect(attempt('socket.socketpair(type=socket.SOCK_DGRAM)')).rejects.toThrow(
         'PermissionError',
       );

@@ -226,10 +226,13 @@ describeWithHosts('in a network of its own', () => {
     });
 
     it('still refuses what is private', async () => {
-      for (const host of ['db.lan', 'mixed.example', '10.9.0.3']) {
+      for (const host of ['db.lan', '10.9.0.3']) {
         await expect(talk(host)).rejects.toThrow('is not a public address');
       }
       expect(proxied()).toEqual([]);
+      // The proxy might pick this name's private address, so it is given the public one.
+      expect(await talk('mixed.example')).toBe('hello there');
+      expect(proxied()).toEqual(['proxy CONNECT 11.22.33.1:7']);
     });
 
     it("passes on the proxy's refusal, and keeps its password", async () => {

@@ -2,7 +2,7 @@
 
 import reprlib
 import sys
-from traceback import TracebackException
+from traceback import TracebackException, walk_tb
 from types import CoroutineType
 
 from pydantic_core import ErrorDetails
@@ -55,6 +55,11 @@ def advice_for(error: BaseException) -> str:
             "Name the package that provides it in the docstring at the top of the file, likely:\n"
             f"<requirements>\n{_DISTRIBUTIONS.get(error.name, error.name)}\n</requirements>"
         )
+    if isinstance(error, PermissionError) and _was_opening_unix_socket(error):
+        return (
+            "An upload with mounts cannot open Unix sockets, which forkserver and managers need. "
+            'For a process pool, use multiprocessing.get_context("spawn").'
+        )
     return ""
 
 
@@ -70,6 +75,14 @@ def describe_problems(problems: list[ErrorDetails], *root: str) -> str:
     if len(problems) > MAX_PROBLEMS:
         lines.append(f"- and {len(problems) - MAX_PROBLEMS} more")
     return "\n".join(lines)
+
+
+def _was_opening_unix_socket(error: BaseException) -> bool:
+    frames = [frame for frame, _ in walk_tb(error.__traceback__)]
+    if not frames or frames[-1].f_globals.get("__name__") != "socket":
+        return False
+    family = frames[-1].f_locals.get("family")
+    return family is not None and family == frames[-1].f_globals.get("AF_UNIX")
 
 
 def _is_third_party(module: str) -> bool:
