@@ -230,9 +230,10 @@ describeWithHosts('in a network of its own', () => {
         await expect(talk(host)).rejects.toThrow('is not a public address');
       }
       expect(proxied()).toEqual([]);
-      // The proxy might pick this name's private address, so it is given the public one.
+      // The proxy might pick this name's private address, so it is not given the name.
       expect(await talk('mixed.example')).toBe('hello there');
-      expect(proxied()).toEqual(['proxy CONNECT 11.22.33.1:7']);
+      expect(proxied().join()).not.toContain('mixed');
+      expect(network.seen).toContain('tcp 11.22.33.1');
     });
 
     it("passes on the proxy's refusal, and keeps its password", async () => {
