@@ -42,26 +42,28 @@ describeWithHosts('a stock sshd', () => {
     expect(session.box.output()).not.toContain('MaxListenersExceededWarning');
   });
 
-  it('is tried again while other clients fill MaxStartups', async () => {
+  // One call at a time, or the two would also take the one place from each other.
+  async function whileFull(alias: string, call: () => Promise<unknown>) {
     const sshd = await session.hosts.startAnother({ config: { MaxStartups: 1 } });
     const extra = { StrictHostKeyChecking: 'accept-new' };
-    const host = { alias: 'busy', hostname: '127.0.0.1', user: 'direct', port: sshd.port, extra };
+    const host = { alias, hostname: '127.0.0.1', user: 'direct', port: sshd.port, extra };
     await session.call('add_host', host);
     const other = connect(sshd.port, '127.0.0.1');
     await once(other, 'data');
 
-    const calls = Promise.all([
-      session.run('busy', 'echo once | tee -a busy'),
-      session.call('check_hosts', { aliases: ['busy'], deep: true }),
-    ]);
+    const outcome = call();
     await eventually(async () =>
       expect(await session.hosts.authLog()).toMatch(new RegExp(`drop connection .*:${sshd.port} `)),
     );
     other.destroy();
-    expect(await calls).toMatchObject([
-      { stdout: 'once\n' },
-      { result: [{ status: 'available' }] },
-    ]);
+    return outcome;
+  }
+
+  it('is tried again while other clients fill MaxStartups', async () => {
+    const check = () => session.call('check_hosts', { aliases: ['checked'], deep: true });
+    expect(await whileFull('checked', check)).toMatchObject({ result: [{ status: 'available' }] });
+    const run = () => session.run('busy', 'echo once | tee -a busy');
+    expect(await whileFull('busy', run)).toMatchObject({ stdout: 'once\n' });
     expect(await session.hosts.exec('cat /home/direct/busy')).toBe('once\n');
   });
 });
