@@ -1,8 +1,15 @@
 import type { RemoteInfo, Socket } from 'node:dgram';
 import * as dns from 'node:dns/promises';
 import { isIPv4 } from 'node:net';
-import { type Answer, decode, encode, type Packet, type Question } from 'dns-packet';
-import { RECURSION_AVAILABLE, RECURSION_DESIRED } from 'dns-packet';
+import {
+  type Answer,
+  decode,
+  encode,
+  type Packet,
+  type Question,
+  RECURSION_AVAILABLE,
+  RECURSION_DESIRED,
+} from 'dns-packet';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { attempt } from '../../common/attempt';

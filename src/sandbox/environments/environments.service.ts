@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Injectable, Logger, type OnModuleDestroy } from '@nestjs/common';
 import pLimit from 'p-limit';
-import { PYTHON_PROJECT } from '../../common/python-project';
 import { sha256 } from '../../common/sha256';
 import { definitions } from '../../config/definitions';
 import { Settings } from '../../config/settings';
@@ -14,6 +13,7 @@ import { runBuildStep } from './builds/build-sandbox';
 import { Installer } from './builds/installer';
 import { WheelBuilder } from './builds/wheel-builder';
 import { type Build, DirectoryCache, markUsed } from './directory-cache';
+import { readGuestFiles } from './guest-files';
 import { readInstallerSettings } from './installer-settings';
 import type { Interpreter } from './interpreter';
 import { Interpreters } from './interpreters';
@@ -299,20 +299,4 @@ async function byteCompile(python: string, build: Build, signal: AbortSignal): P
   const command = [python, '-I', '-S', '-m', 'compileall', '-qq', '-j0', build.output] as const;
   const env = { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH };
   return (await runCommand(command, { cwd: build.scratch, env, signal })).ok;
-}
-
-/** The guest's own modules and the `mcp_box` package, by their place in the guest's directory. */
-const GUEST_SOURCES = {
-  '.': join(__dirname, '..', 'guest'),
-  mcp_box: join(PYTHON_PROJECT, 'mcp_box'),
-};
-
-export async function readGuestFiles(): Promise<{ name: string; text: string }[]> {
-  const files = [];
-  for (const [place, source] of Object.entries(GUEST_SOURCES)) {
-    const names = (await readdir(source, { recursive: true })).sort();
-    for (const name of names.filter((each) => each.endsWith('.py')))
-      files.push({ name: join(place, name), text: await readFile(join(source, name), 'utf8') });
-  }
-  return files;
 }

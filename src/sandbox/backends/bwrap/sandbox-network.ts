@@ -6,8 +6,12 @@ import type { Dial, EgressDialer } from '../../egress/egress-dialer.service';
 import { EgressProxy } from '../../egress/egress-proxy';
 import { NameServer } from '../../egress/name-server';
 import { NetworkFailures } from '../../egress/network-failures';
-import { type Forward, loopbackAddress, planForwards } from '../../egress/network-rule';
-import { proxyPortBeside } from '../../egress/network-rule';
+import {
+  type Forward,
+  loopbackAddress,
+  planForwards,
+  proxyPortBeside,
+} from '../../egress/network-rule';
 import { formatTarget, ProxyError } from '../../egress/proxy-request';
 import type { NetworkPolicy } from '../../program';
 import type { NetworkAgent } from './network-agent';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Settings } from '../../../config/settings';
 import { BoundedTasks } from '../../environments/bounded-tasks';
-import { readGuestFiles } from '../../environments/environments.service';
+import { readGuestFiles } from '../../environments/guest-files';
 import { pythonPin, splitPython } from '../../environments/python-version';
 import { redact } from '../../environments/redact';
 import {
