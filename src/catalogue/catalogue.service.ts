@@ -87,6 +87,11 @@ export class CatalogueService {
     return listed;
   }
 
+  isBuiltIn(tool: string): boolean {
+    const found = this.entries.tools.get(tool);
+    return found !== undefined && found.source.origin === undefined;
+  }
+
   /** Why these cannot be published; undefined where all their names are free, or the provider's own. */
   conflict(tools: readonly Tool[], provider?: string, content?: Declared): string | undefined {
     for (const { kind, key, label } of keysOf({ ...content, tools })) {

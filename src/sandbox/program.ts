@@ -64,6 +64,11 @@ export interface LaunchOptions {
   readonly command?: readonly string[];
   /** A directory of the server's for the guest to read, at the backend's `inboxPath`. */
   readonly inbox?: string;
+  /**
+   * Unpacks or installs a project or a Node package, and resolves to its world-readable directory. The
+   * guest sees that read-only, at the path in the variable `MCP_BOX_APP`.
+   */
+  readonly app?: () => Promise<string>;
 }
 
 export interface ProgramOptions extends LaunchOptions {
@@ -87,6 +92,24 @@ export interface Program extends ProgramOptions {
   /** Called when a worker is first needed. May throw `LoadError`. */
   entrypoint(): Entrypoint;
 }
+
+/** One version of an upload, ready to be called. */
+export interface Instance {
+  /** Any failure is an `isError` result, apart from `UrlElicitationRequiredError`. */
+  call(tool: string, args: unknown, context: SandboxCall): Promise<CallToolResult>;
+  /** Resolves to the checked result, or rejects with `ProtocolError`. */
+  request(
+    method: ContentMethod,
+    params: object,
+    context: SandboxCall,
+  ): Promise<Record<string, unknown>>;
+  /** Running and waiting calls finish, and then all that it holds is released. */
+  retire(): void;
+  /** What its admin should know about it now. */
+  warnings?(): string[];
+}
+
+export type ContentMethod = 'resources/read' | 'prompts/get' | 'completion/complete';
 
 /** The `data` of the error with which a backend answers a request that never reached its guest. */
 export const UNDELIVERED = 'mcp-box: undelivered';

@@ -15,7 +15,7 @@ import { isOwnPackage } from './own-package';
 import { PoolMetrics } from './pool/pool-metrics';
 import type { Lease } from './pool/worker-group';
 import { WorkerPool } from './pool/worker-pool';
-import type { Policy, Program, SandboxCall } from './program';
+import type { ContentMethod, Instance, Policy, Program, SandboxCall } from './program';
 import {
   GuestError,
   GuestRpcError,
@@ -24,7 +24,7 @@ import {
   NoWorkerError,
   SandboxUnavailableError,
 } from './sandbox.errors';
-import { type ContentMethod, toContentResult } from './workers/guest-message';
+import { toContentResult } from './workers/guest-message';
 import { type Listings, readListings } from './workers/listings';
 import type { Worker } from './workers/worker';
 
@@ -86,11 +86,16 @@ export class SandboxService implements OnApplicationShutdown {
     }
   }
 
-  /**
-   * Whatever the tool or the sandbox does wrong comes back as an `isError` result. Rejects with
-   * `UrlElicitationRequiredError` where the tool raises that.
-   */
-  call(
+  /** Its workers start when they are first needed. */
+  instance(program: Program): Instance {
+    return {
+      call: (tool, args, context) => this.call(program, tool, args, context),
+      request: (method, params, context) => this.request(program, method, params, context),
+      retire: () => this.pool.retire(program),
+    };
+  }
+
+  private call(
     program: Program,
     toolName: string,
     args: unknown,
@@ -100,8 +105,7 @@ export class SandboxService implements OnApplicationShutdown {
     return this.run(program, toolName, context, work, toolError);
   }
 
-  /** Resolves to the checked result, or rejects with `ProtocolError`. */
-  request(
+  private request(
     program: Program,
     method: ContentMethod,
     params: object,
@@ -169,11 +173,6 @@ export class SandboxService implements OnApplicationShutdown {
     const lease = await this.pool.acquire(program, request);
     this.metrics.observeWait((performance.now() - began) / 1000);
     return lease;
-  }
-
-  /** Running and waiting calls finish, and then the program's workers end. */
-  retire(program: Program): void {
-    this.pool.retire(program);
   }
 
   async onApplicationShutdown(): Promise<void> {

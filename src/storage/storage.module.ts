@@ -1,5 +1,6 @@
 import { type Abstract, Module, type OnApplicationShutdown, type Provider } from '@nestjs/common';
 import { Settings } from '../config/settings';
+import { ArchivesRepository } from './archives/archives.repository';
 import { AuditRepository } from './logs/audit.repository';
 import { CallLogRepository } from './logs/call-log.repository';
 import { openStore } from './open-store';
@@ -15,6 +16,7 @@ function fromStore(provide: Abstract<unknown>, useFactory: (store: Store) => unk
 const providers = [
   { provide: Store, inject: [Settings], useFactory: openStore },
   fromStore(UploadsRepository, (store) => store.uploads),
+  fromStore(ArchivesRepository, (store) => store.archives),
   fromStore(CallLogRepository, (store) => store.callLog),
   fromStore(AuditRepository, (store) => store.audit),
   ...RECORD_REPOSITORIES.map((token) =>

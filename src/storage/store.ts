@@ -1,3 +1,4 @@
+import type { ArchivesRepository } from './archives/archives.repository';
 import type { AuditRepository } from './logs/audit.repository';
 import type { CallLogRepository } from './logs/call-log.repository';
 import type { RecordsFactory } from './records/record.repository';
@@ -17,6 +18,7 @@ export abstract class Store {
   /** Whether servers that have homes of their own may be using it too. */
   abstract readonly isRemote: boolean;
   abstract readonly uploads: UploadsRepository;
+  abstract readonly archives: ArchivesRepository;
   abstract readonly callLog: CallLogRepository;
   abstract readonly audit: AuditRepository;
   abstract readonly records: RecordsFactory;

@@ -12,6 +12,7 @@ import { UploadsController } from './api/uploads.controller';
 import { AuthoringTools } from './authoring/authoring.tools';
 import { SweeperService } from './lifecycle/sweeper.service';
 import { UploadsService } from './lifecycle/uploads.service';
+import { VersionsService } from './lifecycle/versions.service';
 import { PolicyService } from './policy/policy.service';
 import { PublisherService } from './publishing/publisher.service';
 import { UploadProvider } from './publishing/upload-provider.service';
@@ -35,6 +36,7 @@ import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
     PublisherService,
     SweeperService,
     PolicyService,
+    VersionsService,
     UploadsService,
     UploadQueryService,
   ],

@@ -180,6 +180,15 @@ export class Box {
     return reply;
   }
 
+  /** Adds or replaces a project, a published server or a remote server. */
+  putSource(name: string, request: object, query = '') {
+    return this.api('PUT', `/tools/${encodeURIComponent(name)}/source${query}`, request);
+  }
+
+  mustPutSource(name: string, request: object, query = '') {
+    return this.must('PUT', `/tools/${encodeURIComponent(name)}/source${query}`, request);
+  }
+
   private async oldRoute(verb: string, name: string, body?: any): Promise<any> {
     const path = `/${verb}_mcp_tool/?mcp_tool_name=${encodeURIComponent(name)}`;
     const headers = { Authorization: `Bearer ${this.adminKey}` };

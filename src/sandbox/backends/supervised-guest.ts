@@ -14,6 +14,7 @@ export interface GuestLayout {
   readonly scratch: string;
   /** What a build runs in place of the worker. */
   readonly command?: readonly string[];
+  readonly app?: string;
 }
 
 export function guestCommand(
@@ -38,6 +39,7 @@ export function guestVariables(layout: GuestLayout): Record<string, string> {
     TMPDIR: layout.scratch,
     LANG: 'C.UTF-8',
     VIRTUAL_ENV: layout.venv,
+    ...(layout.app && { MCP_BOX_APP: layout.app }),
     // These libraries start a thread for each core, which on a large machine is past the limits.
     OMP_NUM_THREADS: '1',
     OPENBLAS_NUM_THREADS: '1',

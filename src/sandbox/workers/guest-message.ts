@@ -10,7 +10,7 @@ import type { z } from 'zod';
 import { withoutFarDepths } from '../../common/deep-json';
 import { nestsDeeperThan, parseExactJson } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
-import type { SandboxCall } from '../program';
+import type { ContentMethod, SandboxCall } from '../program';
 import { GuestError, type GuestRpcError } from '../sandbox.errors';
 import type { NotificationRelay } from './notification-relay';
 
@@ -103,8 +103,6 @@ const RESULTS = {
 };
 const TOOL_FIELDS = { content: true, structuredContent: true, isError: true, _meta: true } as const;
 const TOOL_RESULT = CallToolResultSchema.pick(TOOL_FIELDS).strip();
-
-export type ContentMethod = keyof typeof RESULTS;
 
 export function toContentResult(method: ContentMethod, answer: unknown): Record<string, unknown> {
   return checked<Record<string, unknown>>(RESULTS[method], answer, `The answer to ${method}`);

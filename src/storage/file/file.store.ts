@@ -10,6 +10,7 @@ import type { RecordsFactory } from '../records/record.repository';
 import { Store } from '../store';
 import { Transaction, type Work } from '../transaction';
 import { applyToEntries } from '../uploads/entries';
+import { FileArchivesRepository } from './file-archives.repository';
 import { FileLogRepository } from './file-log.repository';
 import { FileRecordRepository, recordDirectory, writeRecord } from './file-record.repository';
 import { FileUploadsRepository } from './file-uploads.repository';
@@ -25,6 +26,7 @@ export class FileStore extends Store {
   readonly isRemote = false;
   readonly records: RecordsFactory;
   readonly uploads: FileUploadsRepository;
+  readonly archives: FileArchivesRepository;
   readonly callLog: CallLogRepository;
   readonly audit: AuditRepository;
   private readonly logger = new Logger('Store');
@@ -41,6 +43,7 @@ export class FileStore extends Store {
     const declarations = join(paths.data, 'declarations');
     this.records = (kind, schema) => new FileRecordRepository(paths.data, kind, schema);
     this.uploads = new FileUploadsRepository(this.file, declarations, this.records);
+    this.archives = new FileArchivesRepository(join(paths.data, 'projects'));
     this.callLog = new FileLogRepository(join(paths.data, 'journal', 'calls'), false);
     this.audit = new FileLogRepository(join(paths.data, 'journal', 'audit'), true);
     this.description = `file ${this.file.path}`;
@@ -94,7 +97,8 @@ export class FileStore extends Store {
   /** Once is enough, as only the end of a process leaves any. */
   private removeDrafts(): Promise<unknown> {
     const directories = RECORD_KINDS.map((kind) => recordDirectory(this.data, kind));
-    return Promise.all([...directories, this.uploads.directory].map(removeAbandonedDrafts));
+    directories.push(this.uploads.directory, this.archives.directory);
+    return Promise.all(directories.map(removeAbandonedDrafts));
   }
 
   /** The change has been made by now, so a failure here is not its failure. */

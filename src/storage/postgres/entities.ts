@@ -42,6 +42,13 @@ export class LogEntity {
   @Column('text') entry!: string;
 }
 
+@Entity('mcp_box_archives')
+export class ArchiveEntity {
+  @PrimaryColumn('varchar') hash!: string;
+  @Column('timestamptz') saved_at!: Date;
+  @Column('bytea') bytes!: Buffer;
+}
+
 /** Those whose triggers announce a change. */
 export const WATCHED_ENTITIES = [UploadEntity, UploadExtrasEntity, DeclarationEntity, RecordEntity];
-export const ENTITIES = [...WATCHED_ENTITIES, LogEntity];
+export const ENTITIES = [...WATCHED_ENTITIES, LogEntity, ArchiveEntity];

@@ -13,6 +13,7 @@ import { connect, WRITE_LOCK } from './connection';
 import { Connector } from './connector';
 import { Database, PostgresTransaction, WorkFailure } from './database';
 import { holdsAnyText, UTF8_REMEDY } from './encoding';
+import { PostgresArchivesRepository } from './postgres-archives.repository';
 import { PostgresLogRepository } from './postgres-log.repository';
 import { PostgresRecordRepository, writeRecord } from './postgres-record.repository';
 import { PostgresUploadsRepository } from './postgres-uploads.repository';
@@ -41,6 +42,7 @@ export class PostgresStore extends Store {
   readonly isRemote = true;
   readonly records: RecordsFactory;
   readonly uploads: PostgresUploadsRepository;
+  readonly archives: PostgresArchivesRepository;
   readonly callLog: CallLogRepository;
   readonly audit: PostgresLogRepository<AuditEntry>;
   private readonly feed: ChangeFeed;
@@ -65,6 +67,7 @@ export class PostgresStore extends Store {
     this.description = database.description;
     this.records = (kind, schema) => new PostgresRecordRepository(database, kind, schema);
     this.uploads = new PostgresUploadsRepository(database, this.records);
+    this.archives = new PostgresArchivesRepository(database);
     this.callLog = new PostgresLogRepository(database, 'calls');
     this.audit = new PostgresLogRepository(database, 'audit');
     this.feed = new ChangeFeed(connector, database.source, {

@@ -12,7 +12,13 @@ export interface Declaration {
   readonly prompts?: readonly Prompt[];
   /** Every package of the upload's environment, at the exact version that was resolved. */
   readonly pins: readonly string[];
+  /** What else its kind of source needs to install those again, such as a `package-lock.json`. */
+  readonly lockfile?: string;
 }
+
+/** Storage knows only that a source has a kind, and may name an archive. */
+const sourceSchema = z.looseObject({ kind: z.string(), archive: z.string().optional() });
+export type StoredSource = z.output<typeof sourceSchema>;
 
 const metadataSchema = z.object({
   /** Lasts through all versions, and ties the upload to its `/data` and its history. */
@@ -26,6 +32,12 @@ const metadataSchema = z.object({
   disabled_by: z.string().optional(),
   /** It was imported under a policy, or restored, so it may differ from another upload of its code. */
   own_declaration: z.boolean().optional(),
+  /** Absent from a Python file, whose source is its code. */
+  source: sourceSchema.optional(),
+  /** Goes before the names of its tools and prompts. */
+  prefix: z.string().optional(),
+  /** An apply added it, so one with `prune` may remove it. */
+  applied: z.boolean().optional(),
 });
 /** An entry that was written by hand may lack any of the fields, or have others. */
 const writtenMetadata = metadataSchema.partial().loose();
@@ -66,7 +78,9 @@ export function parseUpload(entry: UploadEntry): StoredUpload {
 
 /** The text by whose hash an upload's declaration is kept. */
 export function declarationKey({ name, code, metadata }: UploadEntry): string {
-  return isObject(metadata) && metadata.own_declaration === true ? `${name}\0${code}` : code;
+  const { own_declaration, prefix } = isObject(metadata) ? metadata : {};
+  const key = own_declaration === true ? `${name}\0${code}` : code;
+  return typeof prefix === 'string' ? `${prefix}\0\0${key}` : key;
 }
 
 export function authorOf({ owner }: Pick<UploadEntry, 'owner'>): string {

@@ -23,7 +23,7 @@ const KEPT_AFTER_REMOVAL_MS = 7 * DAY_MS;
  */
 const LONG_AGO = new Date(0);
 
-type VersionField = 'version' | 'saved_at' | 'saved_by' | 'restored_from';
+type VersionField = 'version' | 'saved_at' | 'saved_by' | 'restored_from' | 'source' | 'prefix';
 
 export interface Version extends Pick<UploadMetadata, VersionField> {
   readonly code: string;
@@ -89,10 +89,19 @@ export abstract class UploadsRepository {
   /** Oldest first, and the current one last. */
   async versions(upload: StoredUpload, tx?: Transaction): Promise<Version[]> {
     const { code, declaration, metadata } = upload;
-    const { version, saved_at, saved_by, restored_from } = metadata;
+    const { version, saved_at, saved_by, restored_from, source, prefix } = metadata;
     const history = await this.histories.find(historyId(upload), tx);
     const earlier = history?.profile.id === metadata.id ? history.versions : [];
-    const current = { version, saved_at, saved_by, restored_from, code, declaration };
+    const current = {
+      version,
+      saved_at,
+      saved_by,
+      restored_from,
+      source,
+      prefix,
+      code,
+      declaration,
+    };
     // A change that was cut off may have put the current version in the history already.
     return [...earlier.filter((each) => each.version < version).slice(-KEPT_VERSIONS), current];
   }

@@ -9,7 +9,8 @@ import { Settings } from '../../config/settings';
 import { Access } from '../../http/access.decorator';
 import { mcpUrls } from '../../http/urls';
 import { SandboxUnavailableError } from '../../sandbox/sandbox.errors';
-import { toolNames, UploadsService } from '../lifecycle/uploads.service';
+import { UploadsService } from '../lifecycle/uploads.service';
+import { toolNames } from '../lifecycle/versions.service';
 import { parseUpload, type UploadBody, UploadInterceptor } from './upload-body';
 import { OldAddQuery, OldNameQuery } from './uploads.dto';
 

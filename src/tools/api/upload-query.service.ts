@@ -7,10 +7,11 @@ import type { StoredUpload } from '../../storage/uploads/stored-upload';
 import { UploadsRepository, type Version } from '../../storage/uploads/uploads.repository';
 import { rollbackTarget } from '../lifecycle/next-version';
 import { manages, requireUpload } from '../lifecycle/rights';
-import type { SavedUpload } from '../lifecycle/uploads.service';
+import type { SavedUpload } from '../lifecycle/versions.service';
 import { withDefaults } from '../policy/policy.dto';
 import { PublisherService } from '../publishing/publisher.service';
 import { forClients } from '../schemas/client-schema';
+import { SourcesService } from '../sources/sources.service';
 import { etagOf, type Upload, withCheckedPolicy } from '../upload';
 import type {
   ListQuery,
@@ -29,6 +30,7 @@ export class UploadQueryService {
     private readonly uploads: UploadsRepository,
     private readonly publisher: PublisherService,
     private readonly disks: DisksService,
+    private readonly sources: SourcesService,
   ) {}
 
   async list(caller: Caller, query: ListQuery): Promise<Page<UploadSummary>> {
@@ -59,13 +61,13 @@ export class UploadQueryService {
     const versions = await this.uploads.versions(upload);
     const newestFirst = ({ version }: Version): string => String(Number.MAX_SAFE_INTEGER - version);
     const page = pageOf(versions, newestFirst, query);
-    return { ...page, items: page.items.map((version) => versionSummaryOf(version, upload)) };
+    return { ...page, items: page.items.map((version) => this.versionSummaryOf(version, upload)) };
   }
 
   async version(caller: Caller, name: string, number: number): Promise<VersionDetail> {
     const upload = await this.find(caller, name);
     const version = rollbackTarget(await this.uploads.versions(upload), number);
-    return { ...versionSummaryOf(version, upload), code: version.code };
+    return { ...this.versionSummaryOf(version, upload), code: version.code };
   }
 
   async policy(caller: Caller, name: string): Promise<object> {
@@ -80,7 +82,9 @@ export class UploadQueryService {
     return requireUpload(caller, name, await this.uploads.find(name));
   }
 
-  private summaryOf({ name, owner, metadata, declaration, damage }: Upload): UploadSummary {
+  private summaryOf(upload: Upload): UploadSummary {
+    const { name, owner, metadata, declaration, damage } = upload;
+    const warnings = this.publisher.warningsOf(name);
     const error = this.publisher.problemOf(name);
     const unserved = error === undefined ? 'importing' : 'failed';
     return {
@@ -90,6 +94,9 @@ export class UploadQueryService {
       updated_at: metadata.saved_at ?? null,
       status: metadata.disabled ? 'disabled' : this.publisher.isServed(name) ? 'served' : unserved,
       error,
+      ...(warnings.length > 0 && { warnings }),
+      source: this.sources.label(upload),
+      prefix: metadata.prefix,
       default_policy: metadata.policy === undefined && damage === undefined,
       tools: declaration?.tools.map(({ name, description }) => ({ name, description })) ?? [],
     };
@@ -108,6 +115,20 @@ export class UploadQueryService {
       code: upload.code,
     };
   }
+
+  private versionSummaryOf(each: Version, { metadata }: Upload): VersionSummary {
+    return {
+      version: each.version,
+      current: each.version === metadata.version,
+      saved_at: each.saved_at ?? null,
+      saved_by: each.saved_by ?? null,
+      restored_from: each.restored_from ?? null,
+      source: this.sources.label({ code: each.code, metadata: each }),
+      prefix: each.prefix,
+      tools: each.declaration?.tools.map(({ name }) => name) ?? [],
+      requirements: [...(each.declaration?.pins ?? [])],
+    };
+  }
 }
 
 function mentions({ name, declaration }: StoredUpload, words: readonly string[]): boolean {
@@ -115,16 +136,4 @@ function mentions({ name, declaration }: StoredUpload, words: readonly string[])
   const tools = declaration?.tools.map((tool) => `${tool.name} ${tool.description ?? ''}`) ?? [];
   const text = [name, ...tools].join(' ').toLowerCase();
   return words.every((word) => text.includes(word));
-}
-
-function versionSummaryOf(each: Version, { metadata }: Upload): VersionSummary {
-  return {
-    version: each.version,
-    current: each.version === metadata.version,
-    saved_at: each.saved_at ?? null,
-    saved_by: each.saved_by ?? null,
-    restored_from: each.restored_from ?? null,
-    tools: each.declaration?.tools.map(({ name }) => name) ?? [],
-    requirements: [...(each.declaration?.pins ?? [])],
-  };
 }

@@ -25,6 +25,7 @@ import type { Caller } from '../../access/caller';
 import { Access } from '../../http/access.decorator';
 import { JsonInterceptor } from '../../http/body';
 import { type Page, PageQuery, pageSchema } from '../../http/page.dto';
+import type { Submission } from '../lifecycle/next-version';
 import { UploadsService } from '../lifecycle/uploads.service';
 import { PolicyDto } from '../policy/policy.dto';
 import { parseUpload, type UploadBody, UploadInterceptor } from './upload-body';
@@ -39,6 +40,8 @@ import {
   PutQuery,
   RollbackDto,
   savedUpload,
+  SaveQuery,
+  SourceDto,
   type SavedUploadResponse,
   uploadDetail,
   type UploadDetail,
@@ -50,6 +53,12 @@ import {
   versionSummary,
   type VersionSummary,
 } from './uploads.dto';
+
+const IF_NONE_MATCH = {
+  name: 'if-none-match',
+  required: false,
+  description: '`*` refuses to replace an upload',
+};
 
 function withETag<Upload extends { etag: string }>(reply: FastifyReply, upload: Upload): Upload {
   reply.header('ETag', upload.etag);
@@ -87,11 +96,7 @@ export class UploadsController {
   @Put(':name')
   @Access('author')
   @ApiHeader(IF_MATCH)
-  @ApiHeader({
-    name: 'if-none-match',
-    required: false,
-    description: '`*` refuses to replace an upload',
-  })
+  @ApiHeader(IF_NONE_MATCH)
   @UseInterceptors(UploadInterceptor)
   @ApiConsumes('text/plain')
   @ApiBody({ schema: { type: 'string', description: 'A Python file' } })
@@ -100,17 +105,37 @@ export class UploadsController {
   async put(
     @CurrentCaller() caller: Caller,
     @Param() { name }: NameParams,
-    @Query() { dry_run, policy }: PutQuery,
+    @Query() { dry_run, policy, prefix, upgrade }: PutQuery,
     @Body() body: UploadBody,
     @Res({ passthrough: true }) reply: FastifyReply,
     @Headers('if-match') ifMatch?: string,
     @Headers('if-none-match') ifNoneMatch?: string,
   ): Promise<SavedUploadResponse> {
     const sent = await parseUpload(body, policy);
-    const submission = { name, ...sent, ifMatch, replace: ifNoneMatch?.trim() !== '*' };
-    if (dry_run) return this.queries.checked(await this.uploads.check(caller, submission));
-    const saved = await this.uploads.submit(caller, submission);
-    return withETag(reply.status(saved.created ? 201 : 200), this.queries.saved(saved));
+    const replace = ifNoneMatch?.trim() !== '*';
+    return this.save(caller, { name, ...sent, prefix, upgrade, ifMatch, replace }, reply, dry_run);
+  }
+
+  /** Add or replace an upload that is a project, a published server or a remote server. */
+  @Put(':name/source')
+  @Access('admin')
+  @ApiHeader(IF_MATCH)
+  @ApiHeader(IF_NONE_MATCH)
+  @UseInterceptors(JsonInterceptor)
+  @ApiOkResponse({ standardSchema: savedUpload })
+  @ApiCreatedResponse({ standardSchema: savedUpload })
+  async putSource(
+    @CurrentCaller() caller: Caller,
+    @Param() { name }: NameParams,
+    @Query() { dry_run, upgrade }: SaveQuery,
+    @Body() dto: SourceDto,
+    @Res({ passthrough: true }) reply: FastifyReply,
+    @Headers('if-match') ifMatch?: string,
+    @Headers('if-none-match') ifNoneMatch?: string,
+  ): Promise<SavedUploadResponse> {
+    const sent = await this.uploads.resolve(dto);
+    const replace = ifNoneMatch?.trim() !== '*';
+    return this.save(caller, { name, ...sent, upgrade, ifMatch, replace }, reply, dry_run);
   }
 
   /** Remove an upload. */
@@ -234,5 +259,16 @@ export class UploadsController {
   @HttpCode(204)
   clearData(@CurrentCaller() caller: Caller, @Param() { name }: NameParams): Promise<void> {
     return this.uploads.clearData(caller, name);
+  }
+
+  private async save(
+    caller: Caller,
+    submission: Submission,
+    reply: FastifyReply,
+    dryRun = false,
+  ): Promise<SavedUploadResponse> {
+    if (dryRun) return this.queries.checked(await this.uploads.check(caller, submission));
+    const saved = await this.uploads.submit(caller, submission);
+    return withETag(reply.status(saved.created ? 201 : 200), this.queries.saved(saved));
   }
 }

@@ -3,6 +3,9 @@ import { Transform, Type } from 'class-transformer';
 import { IsBoolean, IsInt, IsOptional, IsString, Matches, Min } from 'class-validator';
 import { z } from 'zod';
 import { PageQuery } from '../../http/page.dto';
+import { Checked, validated } from '../../http/validation';
+import { PolicyDto } from '../policy/policy.dto';
+import { SourceRequest } from '../sources/source-request.dto';
 
 export const UPLOAD_NAME = /^(?=.*\S)\P{Cc}{1,200}$/u;
 const NAME_RULE = '1 to 200 printable characters';
@@ -50,16 +53,47 @@ export class ListQuery extends PageQuery {
   readonly q?: string;
 }
 
-export class PutQuery {
+export const Prefix = (): PropertyDecorator =>
+  Matches(/^[\w.-]{0,40}$/, {
+    message: 'prefix may have up to 40 of A-Z, a-z, 0-9, "_", "-" and "."',
+  });
+
+export class SaveQuery {
   @IsOptional()
   @Flag()
   @IsBoolean()
   readonly dry_run?: boolean;
 
+  /** Takes the newest packages, or what a remote server declares now. */
+  @IsOptional()
+  @Flag()
+  @IsBoolean()
+  readonly upgrade?: boolean;
+}
+
+export class PutQuery extends SaveQuery {
+  /** Goes before the names of its tools and prompts. Left out, it stays as it is. */
+  @IsOptional()
+  @Prefix()
+  readonly prefix?: string;
+
   /** JSON. */
   @IsOptional()
   @IsString()
   readonly policy?: string;
+}
+
+@ApiSchema({ additionalProperties: false })
+export class SourceDto extends SourceRequest {
+  /** Goes before the names of its tools and prompts. Left out, it stays as it is. */
+  @IsOptional()
+  @Prefix()
+  readonly prefix?: string;
+
+  /** Left out, it stays as it is. */
+  @IsOptional()
+  @Checked((value) => validated(PolicyDto, value), { type: PolicyDto })
+  readonly policy?: PolicyDto;
 }
 
 export class DeleteQuery {
@@ -90,6 +124,11 @@ export const uploadSummary = z.object({
   status: z.enum(['served', 'disabled', 'importing', 'failed']),
   /** Why it has failed. */
   error: z.string().optional(),
+  /** Such as that a remote server has changed its tools. */
+  warnings: z.array(z.string()).optional(),
+  /** Absent from a Python file. */
+  source: z.string().optional(),
+  prefix: z.string().optional(),
   default_policy: z.boolean(),
   tools: z.array(z.looseObject({ name: z.string(), description: z.string().optional() })),
 });
@@ -115,6 +154,8 @@ export const versionSummary = z.object({
   saved_at: z.string().nullable(),
   saved_by: z.string().nullable(),
   restored_from: z.int().nullable(),
+  source: z.string().optional(),
+  prefix: z.string().optional(),
   tools: z.array(z.string()),
   requirements: z.array(z.string()),
 });

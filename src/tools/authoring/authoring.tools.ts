@@ -9,7 +9,8 @@ import { Settings } from '../../config/settings';
 import { UploadQueryService } from '../api/upload-query.service';
 import { UPLOAD_NAME, uploadSummary } from '../api/uploads.dto';
 import type { Submission } from '../lifecycle/next-version';
-import { type SavedUpload, UploadsService } from '../lifecycle/uploads.service';
+import { UploadsService } from '../lifecycle/uploads.service';
+import type { SavedUpload } from '../lifecycle/versions.service';
 import { forClients } from '../schemas/client-schema';
 
 const name = z

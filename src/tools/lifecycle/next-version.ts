@@ -5,6 +5,7 @@ import { actorId } from '../../common/caller-ids';
 import { ConflictError, NotAllowedError, NotFoundError } from '../../common/refusals';
 import {
   authorOf,
+  type StoredSource,
   type StoredUpload,
   type UploadMetadata,
 } from '../../storage/uploads/stored-upload';
@@ -17,6 +18,12 @@ import { assertMayChange, assertUnchanged, manages, mayChangeCode, ownerIdOf } f
 export interface Submission {
   readonly name: string;
   readonly code: string;
+  /** Absent from a Python file. With it, `code` is its placeholder. */
+  readonly source?: StoredSource;
+  /** Absent to keep the prefix that the upload has, and empty for none. */
+  readonly prefix?: string;
+  /** Takes the newest packages, or what a remote server declares now. */
+  readonly upgrade?: boolean;
   /** Absent to keep the policy that the upload has, or had when it was removed. */
   readonly policy?: PolicyDto;
   /** Whether an upload of that name may be replaced. */
@@ -29,15 +36,23 @@ export interface VersionChange {
   /** Absent where the name is free. */
   readonly previous?: Upload;
   readonly next: Upload;
+  readonly upgrade?: boolean;
 }
 
 export function nextMetadata(
   caller: Caller,
-  { id, version, policy, disabled, disabled_by }: UploadMetadata<PolicyDto>,
+  { id, version, policy, disabled, disabled_by, applied }: UploadMetadata<PolicyDto>,
+  { source, prefix }: Pick<UploadMetadata, 'source' | 'prefix'>,
 ): UploadMetadata<PolicyDto> {
   const saved = { saved_at: new Date().toISOString(), saved_by: actorId(caller) };
-  const kept = { disabled, disabled_by, policy, own_declaration: policy && true };
-  return { id, version: version + 1, ...saved, ...kept };
+  const kept = {
+    disabled,
+    disabled_by,
+    policy,
+    applied,
+    own_declaration: (policy ?? source) && true,
+  };
+  return { id, version: version + 1, ...saved, ...kept, source, prefix };
 }
 
 /** Throws where the submission is refused. `found` is the upload that has its name. */
@@ -73,16 +88,27 @@ export function inheritedMetadata(
   stored?: StoredUpload,
 ): UploadMetadata<PolicyDto> {
   const removed = stored && withCheckedPolicy(stored);
-  if (removed && mayChangeCode(caller, removed)) return { ...removed.metadata, ...ENABLED };
+  if (removed && mayChangeCode(caller, removed))
+    return { ...removed.metadata, ...ENABLED, applied: undefined };
   return { id: randomBytes(16).toString('hex'), version: 0 };
 }
 
-type Contents = Pick<Version, 'code' | 'declaration'>;
+type Contents = Pick<Version, 'code' | 'declaration' | 'source' | 'prefix'>;
 
-/** A version is its code and its exact packages, where those are known. */
+function contentsOf({ code, declaration, metadata: { source, prefix } }: Upload): Contents {
+  return { code, declaration, source, prefix };
+}
+
+/**
+ * A version is its source, its prefix and its exact packages, where those are known. With no packages,
+ * as of a remote server, it is what the source declared.
+ */
 function isSameVersion(one: Contents, other: Contents): boolean {
-  if (one.code !== other.code) return false;
+  if (one.code !== other.code || one.prefix !== other.prefix) return false;
   if (!one.declaration || !other.declaration) return true;
+  if (one.source && one.declaration.pins.length === 0) {
+    return JSON.stringify(one.declaration) === JSON.stringify(other.declaration);
+  }
   return isDeepStrictEqual(one.declaration.pins, other.declaration.pins);
 }
 
@@ -92,7 +118,8 @@ function isSameVersion(one: Contents, other: Contents): boolean {
  */
 export function withoutRepeat<Next extends Upload>(previous: Upload | undefined, next: Next): Next {
   const isRollback = next.metadata.restored_from !== undefined;
-  if (!previous || isRollback || !isSameVersion(previous, next)) return next;
+  if (!previous || isRollback || !isSameVersion(contentsOf(previous), contentsOf(next)))
+    return next;
   if (!previous.damage && isDeepStrictEqual(asStored(previous), asStored(next))) {
     return { ...next, metadata: previous.metadata };
   }

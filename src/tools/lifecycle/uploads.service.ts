@@ -1,24 +1,18 @@
-import { isDeepStrictEqual } from 'node:util';
 import { Injectable, Logger } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
 import { actorId } from '../../common/caller-ids';
-import { ConflictError } from '../../common/refusals';
+import { validated } from '../../http/validation';
 import { DisksService } from '../../sandbox/limits/disks.service';
 import { SecretsService } from '../../secrets/secrets.service';
 import { Store } from '../../storage/store';
 import type { Transaction } from '../../storage/transaction';
-import type {
-  Declaration,
-  StoredUpload,
-  UploadMetadata,
-} from '../../storage/uploads/stored-upload';
+import type { UploadMetadata } from '../../storage/uploads/stored-upload';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
-import { type PolicyDto, withoutDefaults } from '../policy/policy.dto';
+import { PolicyDto, withoutDefaults } from '../policy/policy.dto';
 import { PolicyService } from '../policy/policy.service';
-import { nameConflict, NameTakenError } from '../publishing/name-conflict';
-import { UploadProvider } from '../publishing/upload-provider.service';
-import { toolWarnings } from '../schemas/tool-definitions';
-import { sourceOf, SourcesService } from '../sources/sources.service';
+import type { SourceRequest } from '../sources/source-request.dto';
+import { SourcesService } from '../sources/sources.service';
+import { placeholderCode } from '../sources/stored-source';
 import { ENABLED, type Upload, withCheckedPolicy } from '../upload';
 import {
   assertMaySubmit,
@@ -29,7 +23,6 @@ import {
   rollbackTarget,
   type Submission,
   type VersionChange,
-  withoutRepeat,
 } from './next-version';
 import {
   assertMayChange,
@@ -39,12 +32,7 @@ import {
   ownerIdOf,
   requireUpload,
 } from './rights';
-
-export interface SavedUpload {
-  readonly upload: Upload & { readonly declaration: Declaration };
-  readonly created: boolean;
-  readonly warnings: readonly string[];
-}
+import { type SavedUpload, VersionsService } from './versions.service';
 
 interface Removal {
   /** Also deletes the history and `/data`, which otherwise are kept for seven days. */
@@ -53,9 +41,6 @@ interface Removal {
   /** Keeps a caller with no key from removing what others have added. */
   readonly ownOnly?: boolean;
 }
-
-/** Run before the import, to save one that would be wasted, and again under the store's lock. */
-type Plan = (tx?: Transaction) => Promise<VersionChange>;
 
 /** Adds, changes and removes uploads. A failure at any step changes nothing. */
 @Injectable()
@@ -66,24 +51,33 @@ export class UploadsService {
     private readonly store: Store,
     private readonly uploads: UploadsRepository,
     private readonly sources: SourcesService,
-    private readonly provider: UploadProvider,
+    private readonly versions: VersionsService,
     private readonly policies: PolicyService,
     private readonly secrets: SecretsService,
     private readonly disks: DisksService,
   ) {}
 
+  /** The part of a submission that a request for a source gives. */
+  async resolve(
+    request: SourceRequest & Pick<Submission, 'prefix' | 'policy'>,
+  ): Promise<Pick<Submission, 'code' | 'source' | 'prefix' | 'policy'>> {
+    const source = await this.sources.resolve(request);
+    const policy = request.policy && validated(PolicyDto, request.policy);
+    return { code: placeholderCode(source), source, prefix: request.prefix, policy };
+  }
+
   submit(caller: Caller, submission: Submission): Promise<SavedUpload> {
-    return this.save(caller, (tx) => this.planSubmission(caller, submission, tx));
+    return this.versions.save(caller, (tx) => this.planSubmission(caller, submission, tx));
   }
 
   /** All that `submit` does, short of storing. */
   check(caller: Caller, submission: Submission): Promise<SavedUpload> {
-    return this.prepare(caller, () => this.planSubmission(caller, submission));
+    return this.versions.check(caller, () => this.planSubmission(caller, submission));
   }
 
   /** The old code comes back as a new version, with the packages that it had. The policy stays. */
   rollBack(caller: Caller, name: string, version?: number, ifMatch?: string): Promise<SavedUpload> {
-    return this.save(caller, async (tx) => {
+    return this.versions.save(caller, async (tx) => {
       const previous = requireUpload(caller, name, await this.uploads.find(name, tx));
       assertMayChange(caller, previous);
       assertUnchanged(previous, ifMatch);
@@ -91,7 +85,7 @@ export class UploadsService {
       const versions = await this.uploads.versions(previous, tx);
       const { code, declaration, ...target } = rollbackTarget(versions, version);
       const metadata = {
-        ...nextMetadata(caller, previous.metadata),
+        ...nextMetadata(caller, previous.metadata, target),
         restored_from: target.restored_from ?? target.version,
         own_declaration: true,
       };
@@ -125,7 +119,9 @@ export class UploadsService {
   /** Runs no code, so an upload cannot stand in the way of a stricter policy. */
   async setPolicy(caller: Caller, name: string, given: PolicyDto, ifMatch?: string): Promise<void> {
     const policy = withoutDefaults(given);
-    await this.policies.check(policy, await this.secrets.valuesFor(policy?.secrets));
+    const found = requireUpload(caller, name, await this.uploads.find(name));
+    const next = { ...found, metadata: { ...found.metadata, policy } };
+    await this.policies.check(next, await this.secrets.valuesFor(policy?.secrets));
     await this.change(caller, name, manages, (upload, tx) => {
       assertUnchanged(upload, ifMatch);
       this.saveMetadata(upload, { policy }, tx);
@@ -173,92 +169,32 @@ export class UploadsService {
   }
 
   /** The next version has no declaration yet. */
-  private async planSubmission(
+  async planSubmission(
     caller: Caller,
     submission: Submission,
     tx?: Transaction,
   ): Promise<VersionChange> {
-    const { name, code, policy } = submission;
+    const { name, code, source, upgrade } = submission;
     const found = await this.uploads.find(name, tx);
     const previous = found && withCheckedPolicy(found);
     assertMaySubmit(caller, submission, previous);
     const next = { name, code, owner: nextOwner(caller, previous) };
     const base =
       previous?.metadata ?? inheritedMetadata(caller, await this.uploads.findRemoved(next, tx));
-    const metadata = nextMetadata(
-      caller,
-      policy ? { ...base, policy: withoutDefaults(policy) } : base,
-    );
-    return { previous, next: { ...next, metadata } };
-  }
-
-  private async prepare(caller: Caller, plan: Plan): Promise<SavedUpload> {
-    const { previous, next } = await plan();
-    const declaration = next.declaration ?? (await this.import(next));
-    const upload = withoutRepeat(previous, { ...next, declaration });
-    await this.store.catchUp();
-    assertFree(caller, this.provider.conflict(upload.name, declaration));
-    assertFree(caller, storedConflict(upload, await this.uploads.list()));
-    const warnings = [
-      ...this.sources.warnings(sourceOf(upload), declaration.pins),
-      ...declaration.tools.flatMap(toolWarnings),
-    ];
-    return { upload, created: !previous, warnings };
-  }
-
-  private async import({ name, code, metadata: { policy } }: Upload): Promise<Declaration> {
-    const secrets = await this.secrets.valuesFor(policy?.secrets);
-    const options = { name, ...this.policies.launchOptions(policy, secrets) };
-    return this.sources.describe(sourceOf({ code }), options);
-  }
-
-  private async save(caller: Caller, plan: Plan): Promise<SavedUpload> {
-    const prepared = await this.prepare(caller, plan);
-    const { saved, unchanged } = await this.store.transactionAndCatchUp(async (tx) => {
-      const { previous, next } = await plan(tx);
-      const { code, metadata, declaration } = prepared.upload;
-      if (next.code !== code || !isDeepStrictEqual(next.metadata.policy, metadata.policy)) {
-        throw new ConflictError(`The upload "${next.name}" was changed meanwhile. Try again.`);
-      }
-      const upload = withoutRepeat(previous, { ...next, declaration });
-      const saved = { ...prepared, upload, created: !previous };
-      if (upload.metadata === previous?.metadata) return { saved, unchanged: true };
-      assertFree(caller, storedConflict(upload, await this.uploads.list(tx)));
-      if (previous) await this.uploads.replace(previous, upload, tx);
-      else this.uploads.save(upload, tx);
-      const { restored_from, policy } = next.metadata;
-      const replacement = restored_from === undefined ? 'replace' : 'rollback';
-      tx.audit(caller, `upload.${previous ? replacement : 'add'}`, next.name, {
-        version: upload.metadata.version,
-        details: { tools: toolNames(saved), restored_from, policy },
-      });
-      return { saved, unchanged: false };
-    });
-
-    if (unchanged) return saved;
-    const { name, metadata } = saved.upload;
-    const verb = saved.created ? 'added' : `saved version ${metadata.version} of`;
-    this.logger.log(
-      `${actorId(caller)} ${verb} "${name}", with ${toolNames(saved).join(', ') || 'no tools'}`,
-    );
-    for (const warning of saved.warnings) this.logger.warn(warning);
-    return saved;
+    const { source: parsed, kind } = this.sources.of({ code, metadata: { source } });
+    const policy = withSecrets(submission.policy ?? base.policy, kind.secrets?.(parsed));
+    const prefix = (submission.prefix ?? previous?.metadata.prefix) || undefined;
+    const metadata = nextMetadata(caller, { ...base, policy }, { source, prefix });
+    return { previous, next: { ...next, metadata }, upgrade };
   }
 }
 
-export function toolNames({ upload }: SavedUpload): string[] {
-  return upload.declaration.tools.map(({ name }) => name);
-}
-
-function storedConflict(upload: Upload, uploads: readonly StoredUpload[]): string | undefined {
-  const others = uploads.filter(({ name }) => name !== upload.name);
-  return nameConflict(upload, others);
-}
-
-/** A key learns that a name is taken, but not by what. */
-function assertFree(caller: Caller, conflict: string | undefined): void {
-  if (conflict === undefined) return;
-  throw new NameTakenError(
-    caller.permissions ? conflict.replace(/ is taken by .*/s, ' is taken.') : conflict,
-  );
+function withSecrets(
+  policy: PolicyDto | undefined,
+  names: readonly string[] = [],
+): PolicyDto | undefined {
+  return withoutDefaults({
+    ...policy,
+    secrets: [...new Set([...(policy?.secrets ?? []), ...names])],
+  });
 }

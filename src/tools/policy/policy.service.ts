@@ -9,7 +9,9 @@ import { workerCount } from '../../sandbox/pool/pool-limits';
 import type { Program } from '../../sandbox/program';
 import { SandboxService } from '../../sandbox/sandbox.service';
 import type { SecretValues } from '../../secrets/secrets.service';
-import { enforceable, type PolicyDto } from './policy.dto';
+import { SourcesService } from '../sources/sources.service';
+import type { Upload } from '../upload';
+import { enforceable } from './policy.dto';
 
 type PolicyOptions = Pick<Program, 'policy' | 'variables' | 'mask'>;
 
@@ -20,17 +22,24 @@ export class PolicyService {
     private readonly backend: BackendDefinition,
     private readonly sandbox: SandboxService,
     private readonly settings: Settings,
+    private readonly sources: SourcesService,
   ) {}
 
   /** For a policy that is being set. What it names on the host is checked again for each worker. */
-  async check(given: PolicyDto | undefined, secrets: SecretValues): Promise<void> {
-    await this.sandbox.checkPolicy(this.launchOptions(given, secrets).policy);
+  async check(upload: Upload, secrets: SecretValues): Promise<void> {
+    await this.sandbox.checkPolicy(this.launchOptions(upload, secrets).policy);
   }
 
   /** Throws `InvalidError` where the policy cannot be honoured here: no part of one is dropped. */
-  launchOptions(given: PolicyDto | undefined, secrets: SecretValues): PolicyOptions {
-    const policy = enforceable(given);
-    const refusal = policyRefusal(this.backend, policy);
+  launchOptions(upload: Upload, secrets: SecretValues): PolicyOptions {
+    const policy = enforceable(upload.metadata.policy);
+    const { source, kind } = this.sources.of(upload);
+    const missing = kind.secrets?.(source).find((name) => !policy.secrets?.includes(name));
+    if (missing)
+      throw new InvalidError(`Its source uses the secret ${missing}, so secrets must list it.`);
+    const refusal = kind.policyRefusal
+      ? kind.policyRefusal(policy)
+      : policyRefusal(this.backend, policy);
     if (refusal) throw new InvalidError(refusal);
     const { limits } = this.settings;
     const workers = workerCount('workers', this.backend, limits);

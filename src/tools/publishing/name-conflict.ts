@@ -1,3 +1,4 @@
+import type { Caller } from '../../access/caller';
 import { keysOf } from '../../catalogue/catalogue-key';
 import { ConflictError } from '../../common/refusals';
 import type { StoredUpload } from '../../storage/uploads/stored-upload';
@@ -8,7 +9,7 @@ export class NameTakenError extends ConflictError {}
 /** Why the upload cannot join the others, or undefined where it can. */
 export function nameConflict(
   upload: Pick<StoredUpload, 'name' | 'declaration'>,
-  others: readonly StoredUpload[],
+  others: readonly Pick<StoredUpload, 'name' | 'declaration'>[],
 ): string | undefined {
   if (others.some(({ name }) => name === upload.name)) {
     return `An upload named "${upload.name}" already exists. Remove it first, or choose another name.`;
@@ -26,4 +27,22 @@ export function nameConflict(
     }
   }
   return undefined;
+}
+
+/** A key learns that a name is taken, but not by what. */
+export function assertFree(
+  caller: Caller,
+  upload: StoredUpload,
+  conflict: string | undefined,
+): void {
+  if (conflict === undefined) return;
+  const told = caller.permissions ? conflict.replace(/ is taken by .*/s, ' is taken.') : conflict;
+  if (!/^The (tool|prompt) name/.test(conflict)) throw new NameTakenError(told);
+  const prefix = `${
+    upload.name
+      .replace(/[^a-z\d]+/gi, '_')
+      .replace(/^_|_$/g, '')
+      .slice(0, 24) || 'my'
+  }_`;
+  throw new NameTakenError(`${told} A prefix keeps the names apart, such as --prefix ${prefix}`);
 }

@@ -11,22 +11,21 @@ import { InvalidError } from '../../common/refusals';
 import { SerialTask } from '../../common/serial-task';
 import { MetricsService } from '../../observability/metrics/metrics.service';
 import { ReadinessService } from '../../observability/readiness.service';
-import type { Program, ProgramOptions } from '../../sandbox/program';
-import { SandboxService } from '../../sandbox/sandbox.service';
+import type { Instance, ProgramOptions } from '../../sandbox/program';
 import { SecretsService, type SecretValues } from '../../secrets/secrets.service';
 import { Store } from '../../storage/store';
 import { authorOf, type Declaration, declarationKey } from '../../storage/uploads/stored-upload';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
 import { isPrivileged } from '../policy/policy.dto';
 import { PolicyService } from '../policy/policy.service';
-import { type Source, sourceOf, SourcesService } from '../sources/sources.service';
+import { type Sourced, SourcesService } from '../sources/sources.service';
 import { type Upload, withCheckedPolicy } from '../upload';
 import { BackgroundImports } from './background-imports';
 import { UploadProvider } from './upload-provider.service';
 
 /** An upload as it should be served. */
 interface Wanted {
-  readonly source: Source;
+  readonly source: Sourced;
   readonly options: ProgramOptions;
   readonly origin: Origin;
   readonly declarationKey: string;
@@ -35,7 +34,7 @@ interface Wanted {
 
 interface Published {
   readonly wanted: Wanted;
-  readonly program: Program;
+  readonly instance: Instance;
   readonly withdraw: () => void;
 }
 
@@ -58,7 +57,6 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     private readonly uploads: UploadsRepository,
     private readonly catalogue: CatalogueService,
     private readonly provider: UploadProvider,
-    private readonly sandbox: SandboxService,
     private readonly readiness: ReadinessService,
     private readonly policies: PolicyService,
     private readonly secrets: SecretsService,
@@ -93,6 +91,10 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     return this.published.has(name);
   }
 
+  warningsOf(name: string): string[] {
+    return this.published.get(name)?.instance.warnings?.() ?? [];
+  }
+
   /** Why the upload is kept but not served. */
   problemOf(name: string): string | undefined {
     return this.problems.get(name);
@@ -122,7 +124,7 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
       if (isDeepStrictEqual(wanted.get(name), published.wanted)) continue;
       this.published.delete(name);
       published.withdraw();
-      this.sandbox.retire(published.program);
+      published.instance.retire();
     }
 
     const waiting = [...wanted].filter(([name]) => !this.published.has(name));
@@ -145,10 +147,10 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   private wanted(upload: Upload, secrets: SecretValues): Wanted {
     const { name, metadata, declaration, damage } = upload;
     if (damage) throw new InvalidError(damage);
-    const { id: diskId, version, policy } = metadata;
+    const { id: diskId, version, policy, source, prefix } = metadata;
     return {
-      source: sourceOf(upload),
-      options: { name, diskId, ...this.policies.launchOptions(policy, secrets) },
+      source: { code: upload.code, metadata: { source, prefix } },
+      options: { name, diskId, ...this.policies.launchOptions(upload, secrets) },
       origin: { upload: name, author: authorOf(upload), version, needsKey: isPrivileged(policy) },
       declarationKey: declarationKey(upload),
       declaration,
@@ -157,11 +159,12 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
 
   /** Returns the reason where it cannot. */
   private publish(wanted: Wanted, declaration: Declaration): string | undefined {
-    const program = this.sources.launch(wanted.source, wanted.options, declaration.pins);
-    const conflict = this.provider.conflict(program.name, declaration);
+    const { source, options, origin } = wanted;
+    const conflict = this.provider.conflict(options.name, declaration);
     if (conflict) return conflict;
-    const withdraw = this.provider.publish(program, declaration, wanted.origin);
-    this.published.set(program.name, { wanted, program, withdraw });
+    const instance = this.sources.launch(source, options, declaration);
+    const withdraw = this.provider.publish(instance, options, declaration, origin);
+    this.published.set(options.name, { wanted, instance, withdraw });
     return undefined;
   }
 

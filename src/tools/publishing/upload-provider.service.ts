@@ -14,8 +14,7 @@ import { CatalogueService } from '../../catalogue/catalogue.service';
 import { NESTED_ID_MARK } from '../../common/caller-ids';
 import { toolError } from '../../common/tool-error';
 import { isUrlElicitation, urlElicitationResult } from '../../common/url-elicitation';
-import type { Program, SandboxCall } from '../../sandbox/program';
-import { SandboxService } from '../../sandbox/sandbox.service';
+import type { Instance, ProgramOptions, SandboxCall } from '../../sandbox/program';
 import type { Declaration } from '../../storage/uploads/stored-upload';
 import { forClients } from '../schemas/client-schema';
 
@@ -24,12 +23,11 @@ const GRANTABLE_SCOPES = ['call', 'hosts:run'] as const;
 /** Bounds the processes and memory that one call can take up through others. */
 const MAX_CALLS_AT_ONCE = 32;
 
-/** Ties what an upload declares, in the catalogue, to its program in the sandbox. */
+/** Ties what an upload declares, in the catalogue, to its instance. */
 @Injectable()
 export class UploadProvider {
   constructor(
     private readonly catalogue: CatalogueService,
-    private readonly sandbox: SandboxService,
     private readonly calls: CallService,
     private readonly registry: CallRegistry,
   ) {}
@@ -39,8 +37,18 @@ export class UploadProvider {
     return this.catalogue.conflict(declaration.tools, providerName(upload), declaration);
   }
 
+  /** The same, leaving other uploads aside. */
+  builtInConflict({ tools }: Declaration): string | undefined {
+    return this.catalogue.conflict(tools.filter(({ name }) => this.catalogue.isBuiltIn(name)));
+  }
+
   /** Publishes all that an upload declares, and returns the function that withdraws it. */
-  publish(program: Program, declaration: Declaration, origin: Origin): () => void {
+  publish(
+    instance: Instance,
+    program: ProgramOptions,
+    declaration: Declaration,
+    origin: Origin,
+  ): () => void {
     const entry: CatalogueEntry = {
       toolset: 'tools',
       scope: 'call',
@@ -53,14 +61,13 @@ export class UploadProvider {
       declaration.tools.map((definition) => ({
         ...entry,
         definition: forClients(definition),
-        call: (args, context) =>
-          this.sandbox.call(program, definition.name, args, granted(context)),
+        call: (args, context) => instance.call(definition.name, args, granted(context)),
       })),
       {
         ...entry,
         declared: declaration,
         request: (method, params, context) => {
-          const result = this.sandbox.request(program, method, params, granted(context));
+          const result = instance.request(method, params, granted(context));
           return method === 'completion/complete' ? result.catch(noSuggestions) : result;
         },
       },
@@ -68,7 +75,7 @@ export class UploadProvider {
   }
 
   /** Adds `box.call`: an upload calls other tools with its own grants, never its caller's rights. */
-  private contextFor(program: Program, context: CallContext): SandboxCall {
+  private contextFor(program: ProgramOptions, context: CallContext): SandboxCall {
     if (!program.policy.grants) return context;
     return {
       ...context,
@@ -80,7 +87,7 @@ export class UploadProvider {
   }
 
   private async nestedCall(
-    program: Program,
+    program: ProgramOptions,
     outer: CallContext,
     name: string,
     args: Record<string, unknown>,
@@ -122,7 +129,7 @@ function providerName(upload: string): string {
 }
 
 /** The id has the outer caller's in it, so that two keys share no worker and no job through a runbook. */
-function callerFor({ name, diskId, policy }: Program, outer: Caller): Caller {
+function callerFor({ name, diskId, policy }: ProgramOptions, outer: Caller): Caller {
   return {
     id: `${outer.id}${NESTED_ID_MARK}${diskId?.slice(0, 16)}`,
     name: `${outer.name ?? outer.id} > ${name}`,

@@ -1,43 +1,92 @@
 import { Injectable } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
-import type { Program, ProgramOptions } from '../../sandbox/program';
+import { z } from 'zod';
+import { attempt } from '../../common/attempt';
+import { InvalidError } from '../../common/refusals';
+import { kindOfAddress } from '../../common/source-address';
+import type { Instance, ProgramOptions } from '../../sandbox/program';
 import type { Declaration, StoredUpload } from '../../storage/uploads/stored-upload';
 import { contentDefinitions, toolDefinitions } from '../schemas/tool-definitions';
 import { FileSourceKind } from './file/file-source';
-import type { Pins, SourceKind } from './source-kind';
+import { addPrefix, removePrefix, withPrefix } from './prefix';
+import type { SourceKind } from './source-kind';
+import type { SourceRequest } from './source-request.dto';
+import { storedSource } from './stored-source';
 
-export const SOURCE_KINDS = { file: FileSourceKind };
+export const SOURCE_KINDS = {
+  file: FileSourceKind,
+};
 
-/** Where an upload's code comes from: the union of the sources that the kinds above take. */
-export type Source = Parameters<
-  InstanceType<(typeof SOURCE_KINDS)[keyof typeof SOURCE_KINDS]>['resolve']
->[0];
+/** Where an upload's tools come from: the union of the sources that the kinds above take. */
+export type Source = z.output<
+  InstanceType<(typeof SOURCE_KINDS)[keyof typeof SOURCE_KINDS]>['schema']
+>;
 
-export function sourceOf({ code }: Pick<StoredUpload, 'code'>): Source {
-  return { kind: 'file', code };
-}
+/** An upload, as far as its source goes. */
+export type Sourced = Pick<StoredUpload, 'code' | 'declaration'> & {
+  readonly metadata: Pick<StoredUpload['metadata'], 'source' | 'prefix'>;
+};
 
 /** Passes each source to its kind, so that no other code asks which kind it has. */
 @Injectable()
 export class SourcesService {
   constructor(private readonly moduleRef: ModuleRef) {}
 
-  /** Finds out what the source declares, and checks it. Stores and publishes nothing. */
-  async describe(source: Source, options: ProgramOptions): Promise<Declaration> {
-    const kind = this.kindOf(source);
-    const { pins, listings } = await kind.describe(source, options, kind.resolve(source));
-    return { tools: toolDefinitions(listings.tools), ...contentDefinitions(listings), pins };
+  async resolve(request: SourceRequest): Promise<Source> {
+    const source = await this.kindNamed(kindOfAddress(request.source))?.resolve?.(request);
+    if (source) return JSON.parse(JSON.stringify(source)) as Source;
+    throw new InvalidError(
+      'source must be pypi:NAME, npm:NAME, a git URL, archive:SHA256, or the http(s) URL of an MCP server.',
+    );
   }
 
-  warnings(source: Source, pins: Pins): string[] {
-    return this.kindOf(source).warnings(source, pins);
+  /** Throws `InvalidError` where the stored form cannot be read. */
+  of(upload: Sourced): { source: Source; kind: SourceKind<Source> } {
+    const stored = storedSource(upload);
+    const kind = this.kindNamed(stored.kind);
+    if (!kind)
+      throw new InvalidError(`A source of the kind "${stored.kind}" needs a later MCP Box.`);
+    const { data: source, error } = kind.schema.safeParse(stored);
+    if (error) throw new InvalidError(`Its source is not valid: ${z.prettifyError(error)}`);
+    return { source, kind };
   }
 
-  launch(source: Source, options: ProgramOptions, pins: Pins): Program {
-    return this.kindOf(source).launch(source, options, pins);
+  /** Undefined for a file, and for a source that cannot be read. */
+  label(upload: Sourced): string | undefined {
+    const found = upload.metadata.source && attempt(() => this.of(upload));
+    return found?.kind.label(found.source);
   }
 
-  private kindOf({ kind }: Source): SourceKind<Source> {
-    return this.moduleRef.get<SourceKind<Source>>(SOURCE_KINDS[kind]);
+  /** Finds out what the upload declares, and checks it. Stores and publishes nothing. */
+  async describe(
+    upload: Sourced,
+    options: ProgramOptions,
+    { replaces, upgrade }: { replaces?: Sourced; upgrade?: boolean } = {},
+  ): Promise<Declaration> {
+    const { source, kind } = this.of(upload);
+    const previous = replaces && !upgrade ? this.previous(replaces, kind) : undefined;
+    const { listings, ...lock } = await kind.describe(source, { ...options, previous, upgrade });
+    const named = addPrefix(listings, upload.metadata.prefix);
+    return { tools: toolDefinitions(named.tools), ...contentDefinitions(named), ...lock };
+  }
+
+  launch(upload: Sourced, options: ProgramOptions, declaration: Declaration): Instance {
+    const { source, kind } = this.of(upload);
+    const { prefix } = upload.metadata;
+    return withPrefix(kind.launch(source, options, removePrefix(declaration, prefix)), prefix);
+  }
+
+  private previous(
+    upload: Sourced,
+    kind: SourceKind<Source>,
+  ): { source: Source; declaration: Declaration } | undefined {
+    const { data: source } = kind.schema.safeParse(storedSource(upload));
+    if (!source || !upload.declaration) return undefined;
+    return { source, declaration: removePrefix(upload.declaration, upload.metadata.prefix) };
+  }
+
+  private kindNamed(name = ''): SourceKind<Source> | undefined {
+    if (!Object.hasOwn(SOURCE_KINDS, name)) return undefined;
+    return this.moduleRef.get<SourceKind<Source>>(SOURCE_KINDS[name as keyof typeof SOURCE_KINDS]);
   }
 }

@@ -34,6 +34,7 @@ import { RESOLVER_FILES, SandboxNetwork } from './sandbox-network';
 const logger = new Logger('Egress');
 
 const INBOX = '/box/files';
+const APP = '/box/app';
 
 /** Runs each guest in namespaces of its own, made by bubblewrap. */
 export const bwrap: BackendDefinition = {
@@ -98,10 +99,11 @@ class BwrapBackend implements SandboxBackend {
   ): Promise<BwrapGuest> {
     const owner = this.workingBubblewrap().setpriv ? GUEST_ID : undefined;
     const environment = await this.services.environments.forWorker(pins);
+    const app = await options.app?.();
     const host = { bwrap: this.workingBubblewrap(), settings: this.services.settings, environment };
     const start = (data?: string): Promise<BwrapGuest> =>
       withHostMounts(options.policy.mounts, host, (hostMounts) =>
-        this.start(environment, options, { data, forks, hostMounts, inbox: options.inbox }),
+        this.start(environment, options, { data, forks, hostMounts, inbox: options.inbox, app }),
       );
     return this.services.disks.attach(options.diskId, start, owner);
   }
@@ -191,20 +193,22 @@ interface SandboxOptions {
   readonly command?: readonly string[];
   readonly hostMounts?: Sandbox['hostMounts'];
   readonly inbox?: string;
+  readonly app?: string;
 }
 
 function sandboxFor(
   environment: WorkerEnvironment,
   policy: Policy,
   { limits, paths }: Settings,
-  { data, forks, network, certificates, command, hostMounts, inbox }: SandboxOptions,
+  { data, forks, network, certificates, command, hostMounts, inbox, app }: SandboxOptions,
 ): Sandbox {
   const { python, pythonRoots } = environment;
-  const layout = { ...INSIDE, python: clearOfData(python), command };
+  const layout = { ...INSIDE, python: clearOfData(python), command, app: app && APP };
   const moved = pythonRoots.map(clearOfData).filter((root) => !pythonRoots.includes(root));
   return {
     mounts: workerMounts(environment, paths).concat(
       inbox ? { kind: 'bind', path: INBOX, source: inbox } : [],
+      app ? { kind: 'bind', path: APP, source: app } : [],
     ),
     hostMounts,
     tmpBytes: limits.workerTmpBytes * (forks > 0 ? FORKS_SCRATCH_FACTOR : 1),

@@ -45,12 +45,13 @@ export const local: BackendDefinition = {
 async function start(
   { settings, disks }: BackendServices,
   environment: WorkerEnvironment,
-  { policy, variables, diskId, command }: LaunchOptions,
+  { policy, variables, diskId, command, app }: LaunchOptions,
 ): Promise<GuestProcess> {
   const memory = workerMemory(policy, settings.limits);
+  const appDirectory = await app?.();
   return disks.attach(diskId, async (data) => {
     const scratch = await mkdtemp(join(tmpdir(), 'mcp-box-worker-'));
-    const layout = { ...environment, scratch, command };
+    const layout = { ...environment, scratch, command, app: appDirectory };
     try {
       const child = await spawnDetached(guestCommand(layout, { memory: memory.bytes }), {
         cwd: data ?? scratch,

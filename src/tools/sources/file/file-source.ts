@@ -1,24 +1,31 @@
 import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
 import { isSpecifier, pinnedPython, satisfies } from '../../../sandbox/environments/python-version';
 import { normaliseRequirement } from '../../../sandbox/environments/requirement';
-import type { Entrypoint, Program, ProgramOptions } from '../../../sandbox/program';
+import type { Entrypoint, Instance, Program, ProgramOptions } from '../../../sandbox/program';
 import { LoadError } from '../../../sandbox/sandbox.errors';
 import { SandboxService } from '../../../sandbox/sandbox.service';
-import type { Description, Pins, SourceKind } from '../source-kind';
+import type { DescribeOptions, Description, Lock, Pins, SourceKind } from '../source-kind';
 import { normaliseSource } from './normalise-source';
 import { readRequiredPython, readRequirements } from './requirements';
 
+const fileSource = z.object({ kind: z.literal('file'), code: z.string() });
+
 /** One Python file, in Box style or on an MCP library. */
-export interface FileSource {
-  readonly kind: 'file';
-  readonly code: string;
-}
+export type FileSource = z.output<typeof fileSource>;
 
 @Injectable()
 export class FileSourceKind implements SourceKind<FileSource> {
+  readonly schema = fileSource;
+
   constructor(private readonly sandbox: SandboxService) {}
 
-  async *resolve({ code }: FileSource): AsyncIterable<Pins> {
+  label(): string {
+    return 'file';
+  }
+
+  /** Where the requirements leave a choice, the likeliest lock comes first. */
+  private async *locks({ code }: FileSource): AsyncIterable<Pins> {
     const specifier = readRequiredPython(code);
     const python = specifier && isSpecifier(specifier) ? [`python${specifier}`] : [];
     for (const choice of requirementChoices(code, readRequirements(code))) {
@@ -26,7 +33,7 @@ export class FileSourceKind implements SourceKind<FileSource> {
     }
   }
 
-  warnings({ code }: FileSource, pins: Pins): string[] {
+  warnings({ code }: FileSource, { pins }: Lock): string[] {
     const specifier = readRequiredPython(code);
     if (specifier === undefined) return [];
     const written = `requires-python = ${JSON.stringify(specifier.slice(0, 100))}`;
@@ -41,17 +48,13 @@ export class FileSourceKind implements SourceKind<FileSource> {
   }
 
   /** Goes on to another version of the file's library for as long as the version is to blame. */
-  async describe(
-    source: FileSource,
-    options: ProgramOptions,
-    locks: AsyncIterable<Pins>,
-  ): Promise<Description> {
+  async describe(source: FileSource, options: DescribeOptions<FileSource>): Promise<Description> {
     let firstFailure: LoadError | undefined;
     let found: Description | undefined;
     try {
-      for await (const pins of locks) {
+      for await (const pins of this.locks(source)) {
         try {
-          const listings = await this.sandbox.inspect(this.launch(source, options, pins));
+          const listings = await this.sandbox.inspect(this.program(source, options, pins));
           found = { pins, listings };
           break;
         } catch (error) {
@@ -69,7 +72,11 @@ export class FileSourceKind implements SourceKind<FileSource> {
     throw new LoadError('The file declares no tool. Put @mcp.tool above a function.');
   }
 
-  launch({ code }: FileSource, options: ProgramOptions, pins: Pins): Program {
+  launch(source: FileSource, options: ProgramOptions, { pins }: Lock): Instance {
+    return this.sandbox.instance(this.program(source, options, pins));
+  }
+
+  private program({ code }: FileSource, options: ProgramOptions, pins: Pins): Program {
     const entrypoint = (): Entrypoint => {
       const params = {
         name: options.name,

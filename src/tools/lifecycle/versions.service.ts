@@ -1,0 +1,148 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Injectable, Logger } from '@nestjs/common';
+import type { Caller } from '../../access/caller';
+import { actorId } from '../../common/caller-ids';
+import { ConflictError } from '../../common/refusals';
+import { SecretsService } from '../../secrets/secrets.service';
+import { Store } from '../../storage/store';
+import type { Transaction } from '../../storage/transaction';
+import type { Declaration } from '../../storage/uploads/stored-upload';
+import { UploadsRepository } from '../../storage/uploads/uploads.repository';
+import { PolicyService } from '../policy/policy.service';
+import { assertFree, nameConflict } from '../publishing/name-conflict';
+import { UploadProvider } from '../publishing/upload-provider.service';
+import { toolWarnings } from '../schemas/tool-definitions';
+import { SourcesService } from '../sources/sources.service';
+import type { Upload } from '../upload';
+import { type VersionChange, withoutRepeat } from './next-version';
+
+export interface SavedUpload {
+  readonly upload: Upload & { readonly declaration: Declaration };
+  readonly created: boolean;
+  /** False where it repeats what is stored. */
+  readonly changed: boolean;
+  readonly warnings: readonly string[];
+}
+
+/** Run before the load, to save one that would be wasted, and again under the store's lock. */
+export type Plan = (tx?: Transaction) => Promise<VersionChange>;
+
+/** Loads and stores an upload's next version. A failure at any step changes nothing. */
+@Injectable()
+export class VersionsService {
+  private readonly logger = new Logger('Uploads');
+
+  constructor(
+    private readonly store: Store,
+    private readonly uploads: UploadsRepository,
+    private readonly sources: SourcesService,
+    private readonly provider: UploadProvider,
+    private readonly policies: PolicyService,
+    private readonly secrets: SecretsService,
+  ) {}
+
+  async save(caller: Caller, plan: Plan): Promise<SavedUpload> {
+    const checked = await this.check(caller, plan);
+    const saved = await this.store.transactionAndCatchUp(async (tx) => {
+      const written = await this.write(caller, plan, checked, tx);
+      if (written.changed) this.assertNamesFree(caller, written, await this.uploads.list(tx));
+      return written;
+    });
+    this.announce(caller, saved);
+    return saved;
+  }
+
+  /** All that `save` does, short of storing. */
+  async check(caller: Caller, plan: Plan): Promise<SavedUpload> {
+    const loaded = await this.load(plan);
+    await this.store.catchUp();
+    this.assertNamesFree(caller, loaded, await this.uploads.list());
+    return loaded;
+  }
+
+  /** Finds out what the next version declares. */
+  async load(plan: Plan): Promise<SavedUpload> {
+    const change = await plan();
+    const { previous, next } = change;
+    const declaration = next.declaration ?? (await this.describe(change));
+    const upload = withoutRepeat(previous, { ...next, declaration });
+    const { source, kind } = this.sources.of(upload);
+    const warnings = [
+      ...(kind.warnings?.(source, declaration) ?? []),
+      ...declaration.tools.flatMap(toolWarnings),
+    ];
+    return {
+      upload,
+      created: !previous,
+      changed: upload.metadata !== previous?.metadata,
+      warnings,
+    };
+  }
+
+  /** `uploads` is all that the store is to hold. */
+  assertNamesFree(caller: Caller, { upload }: SavedUpload, uploads: readonly Named[]): void {
+    const others = uploads.filter(({ name }) => name !== upload.name);
+    const conflict =
+      nameConflict(upload, others) ?? this.provider.builtInConflict(upload.declaration);
+    assertFree(caller, upload, conflict);
+  }
+
+  /** Adds what `load` returned to the transaction. It does not check the names. */
+  async write(
+    caller: Caller,
+    plan: Plan,
+    loaded: SavedUpload,
+    tx: Transaction,
+  ): Promise<SavedUpload> {
+    const { previous, next } = await plan(tx);
+    const { code, metadata, declaration } = loaded.upload;
+    const { policy, prefix, restored_from } = next.metadata;
+    if (
+      next.code !== code ||
+      prefix !== metadata.prefix ||
+      !isDeepStrictEqual(policy, metadata.policy)
+    ) {
+      throw new ConflictError(`The upload "${next.name}" was changed meanwhile. Try again.`);
+    }
+    const upload = withoutRepeat(previous, { ...next, declaration });
+    const changed = upload.metadata !== previous?.metadata;
+    const saved = { ...loaded, upload, created: !previous, changed };
+    if (!changed) return saved;
+    if (previous) await this.uploads.replace(previous, upload, tx);
+    else this.uploads.save(upload, tx);
+    const replacement = restored_from === undefined ? 'replace' : 'rollback';
+    tx.audit(caller, `upload.${previous ? replacement : 'add'}`, next.name, {
+      version: upload.metadata.version,
+      details: {
+        tools: toolNames(saved),
+        source: this.sources.label(upload),
+        restored_from,
+        policy,
+      },
+    });
+    return saved;
+  }
+
+  announce(caller: Caller, saved: SavedUpload): void {
+    if (!saved.changed) return;
+    const { name, metadata } = saved.upload;
+    const verb = saved.created ? 'added' : `saved version ${metadata.version} of`;
+    this.logger.log(
+      `${actorId(caller)} ${verb} "${name}", with ${toolNames(saved).join(', ') || 'no tools'}`,
+    );
+    for (const warning of saved.warnings) this.logger.warn(warning);
+  }
+
+  private async describe({ previous, next, upgrade }: VersionChange): Promise<Declaration> {
+    const { policy } = next.metadata;
+    const secrets = await this.secrets.valuesFor(policy?.secrets);
+    const options = { name: next.name, ...this.policies.launchOptions(next, secrets) };
+    return this.sources.describe(next, options, { replaces: previous, upgrade });
+  }
+}
+
+type Named = Parameters<typeof nameConflict>[0];
+
+export function toolNames({ upload }: SavedUpload): string[] {
+  return upload.declaration.tools.map(({ name }) => name);
+}
