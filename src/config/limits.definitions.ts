@@ -3,6 +3,13 @@ import { optional, setting } from './setting';
 
 export const limits = {
   uploadBytes: setting('MCP_BOX_MAX_UPLOAD', parse.bytes, '1MiB', 'Size of an upload.'),
+  projectBytes: setting(
+    'MCP_BOX_MAX_PROJECT',
+    parse.bytes,
+    '100MiB',
+    "Size of a project's files, unpacked.",
+  ),
+  projectFiles: setting('MCP_BOX_MAX_PROJECT_FILES', parse.count, '10000', 'Files in a project.'),
   argumentBytes: setting('MCP_BOX_MAX_ARGUMENTS', parse.bytes, '8MiB', "Size of a call's request."),
   resultBytes: setting('MCP_BOX_MAX_RESULT', parse.bytes, '8MiB', "Size of a call's result."),
   fileBytes: setting(

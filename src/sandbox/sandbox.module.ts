@@ -41,7 +41,7 @@ import { SandboxService } from './sandbox.service';
         backend.create(services),
     },
   ],
-  exports: [BackendDefinition, CacheCollector, DisksService, SandboxService],
+  exports: [BackendDefinition, CacheCollector, DisksService, EnvironmentsService, SandboxService],
 })
 export class SandboxModule {
   constructor(backend: BackendDefinition, access: AccessService) {

@@ -6,6 +6,7 @@ import { HealthModule } from '../observability/health.module';
 import { SandboxModule } from '../sandbox/sandbox.module';
 import { SecretsModule } from '../secrets/secrets.module';
 import { StorageModule } from '../storage/storage.module';
+import { ArchivesController } from './api/archives.controller';
 import { OldRoutesController } from './api/old-routes.controller';
 import { UploadQueryService } from './api/upload-query.service';
 import { UploadsController } from './api/uploads.controller';
@@ -16,6 +17,8 @@ import { VersionsService } from './lifecycle/versions.service';
 import { PolicyService } from './policy/policy.service';
 import { PublisherService } from './publishing/publisher.service';
 import { UploadProvider } from './publishing/upload-provider.service';
+import { ArchivesService } from './sources/project/archives.service';
+import { PROJECT_LANGUAGES } from './sources/project/project-source';
 import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
 
 @Module({
@@ -28,11 +31,13 @@ import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
     SecretsModule,
     StorageModule,
   ],
-  controllers: [OldRoutesController, UploadsController, AuthoringTools],
+  controllers: [OldRoutesController, UploadsController, ArchivesController, AuthoringTools],
   providers: [
     UploadProvider,
     SourcesService,
     ...Object.values(SOURCE_KINDS),
+    ...Object.values(PROJECT_LANGUAGES),
+    ArchivesService,
     PublisherService,
     SweeperService,
     PolicyService,

@@ -67,7 +67,7 @@ export class CacheCollector {
     // Nothing is awaited between the look and the rename, as another process may want the entry.
     const discard = (path: string): boolean => unusedMs(path) > this.keptMs && cache.discard(path);
     const removed = (await this.entries('environments')).filter(discard).length;
-    for (const kind of ['resolutions', 'wheels', 'guest', 'uv'])
+    for (const kind of ['resolutions', 'wheels', 'guest', 'uv', 'projects'])
       (await this.entries(kind)).forEach(discard);
     const isInstalling = await cache.tidy();
     if (removed > 0) this.logger.log(`Deleted unused Python environments: ${removed}`);

@@ -9,12 +9,14 @@ import type { Declaration, StoredUpload } from '../../storage/uploads/stored-upl
 import { contentDefinitions, toolDefinitions } from '../schemas/tool-definitions';
 import { FileSourceKind } from './file/file-source';
 import { addPrefix, removePrefix, withPrefix } from './prefix';
+import { ProjectSourceKind } from './project/project-source';
 import type { SourceKind } from './source-kind';
 import type { SourceRequest } from './source-request.dto';
 import { storedSource } from './stored-source';
 
 export const SOURCE_KINDS = {
   file: FileSourceKind,
+  project: ProjectSourceKind,
 };
 
 /** Where an upload's tools come from: the union of the sources that the kinds above take. */
