@@ -53,6 +53,13 @@ export function workerMemory({ memory }: Policy, limits: Limits): WorkerMemory {
     : { bytes: memory, quoted: `the policy's memory, ${formatBytes(memory)}` };
 }
 
+export interface ResolveOptions {
+  /** Asks the index again, past every cache. The answer replaces the one that was kept. */
+  readonly fresh?: boolean;
+  /** For a stdio server, which does without the packages that the Box's own runner needs. */
+  readonly withoutRunner?: boolean;
+}
+
 /** What a backend needs to start a worker, besides its packages. */
 export interface LaunchOptions {
   readonly policy: Policy;
@@ -78,8 +85,19 @@ export interface ProgramOptions extends LaunchOptions {
   readonly mask?: SecretMask;
 }
 
-/** The first request to a new guest, which loads the code. */
-export interface Entrypoint {
+export type Entrypoint = RunnerEntrypoint | StdioEntrypoint;
+
+/** A program that is an MCP server on its stdin and stdout. It starts in `/data`. */
+export interface StdioEntrypoint {
+  readonly worker: 'stdio';
+  /** Its first word is looked up on `PATH`. `$MCP_BOX_APP` in any word stands for that directory. */
+  readonly command: readonly string[];
+  /** Follow the command, exactly as they are. */
+  readonly args?: readonly string[];
+}
+
+/** The first request to the Box's own Python runner, which loads the code. */
+export interface RunnerEntrypoint {
   /** A `serial` worker runs a Box-style file. A `library` worker is an MCP server. */
   readonly worker: 'serial' | 'library';
   readonly method: string;

@@ -27,3 +27,5 @@ export class NoWorkerError extends Error {}
 export class NotStartedError extends Error {}
 
 export const STOPPING = 'The server is stopping; retry once it is back.';
+export const NO_GRANTS =
+  'A stdio server has no box.call, so it cannot use "grants". Take that out of the policy.';

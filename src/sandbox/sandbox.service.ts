@@ -9,13 +9,21 @@ import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { z } from 'zod';
 import { rootCallerId } from '../common/caller-ids';
 import { toolError } from '../common/tool-error';
-import { type BackendStatus, SandboxBackend } from './backends/sandbox-backend';
+import { featureRefusal, type ProgramFeature } from './backends/capabilities';
+import { BackendDefinition, type BackendStatus, SandboxBackend } from './backends/sandbox-backend';
 import { DisksService } from './limits/disks.service';
 import { isOwnPackage } from './own-package';
 import { PoolMetrics } from './pool/pool-metrics';
 import type { Lease } from './pool/worker-group';
 import { WorkerPool } from './pool/worker-pool';
-import type { ContentMethod, Instance, Policy, Program, SandboxCall } from './program';
+import type {
+  ContentMethod,
+  Instance,
+  Policy,
+  Program,
+  ResolveOptions,
+  SandboxCall,
+} from './program';
 import {
   GuestError,
   GuestRpcError,
@@ -44,6 +52,7 @@ export class SandboxService implements OnApplicationShutdown {
   constructor(
     private readonly pool: WorkerPool,
     private readonly backend: SandboxBackend,
+    private readonly definition: BackendDefinition,
     private readonly disks: DisksService,
     private readonly metrics: PoolMetrics,
   ) {}
@@ -52,9 +61,21 @@ export class SandboxService implements OnApplicationShutdown {
     return this.backend.status;
   }
 
+  /** Throws `LoadError` with the reason, so that a source is refused before anything is fetched. */
+  assertSupports(...features: ProgramFeature[]): void {
+    for (const feature of features) {
+      const refusal = featureRefusal(this.definition, feature);
+      if (refusal) throw new LoadError(refusal);
+    }
+  }
+
   /** Turns PEP 508 requirements into the exact versions of a whole environment. */
-  async resolve(requirements: readonly string[]): Promise<readonly string[]> {
-    const pins = await this.backend.resolve(requirements.filter((line) => !isOwnPackage(line)));
+  async resolve(
+    requirements: readonly string[],
+    options?: ResolveOptions,
+  ): Promise<readonly string[]> {
+    const wanted = requirements.filter((line) => !isOwnPackage(line));
+    const pins = await this.backend.resolve(wanted, options);
     // Another package may depend on it, and E2B's pip cannot be told to leave it out.
     return pins.filter((pin) => !isOwnPackage(pin));
   }

@@ -19,6 +19,7 @@ import { PublisherService } from './publishing/publisher.service';
 import { UploadProvider } from './publishing/upload-provider.service';
 import { ArchivesService } from './sources/project/archives.service';
 import { PROJECT_LANGUAGES } from './sources/project/project-source';
+import { REGISTRIES } from './sources/package/package-source';
 import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
 
 @Module({
@@ -38,6 +39,7 @@ import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
     ...Object.values(SOURCE_KINDS),
     ...Object.values(PROJECT_LANGUAGES),
     ArchivesService,
+    ...Object.values(REGISTRIES),
     PublisherService,
     SweeperService,
     PolicyService,

@@ -31,6 +31,25 @@ export const POLICY_FEATURES = {
 } satisfies Record<string, { label: string; isUsed: (policy: Policy) => boolean }>;
 export type PolicyFeature = keyof typeof POLICY_FEATURES;
 
+/** What only some backends can run: a stdio server, and a program with `LaunchOptions.app`. */
+export const PROGRAM_FEATURES = {
+  stdio: 'a stdio server, as it cannot write to a process while that runs',
+  app: "a project or an npm package, as it cannot read the server's disk",
+};
+export type ProgramFeature = keyof typeof PROGRAM_FEATURES;
+
+export function featureRefusal(
+  backend: { name: string; duplex: boolean; inboxPath?: unknown },
+  feature: ProgramFeature,
+): string | undefined {
+  const supports = { stdio: backend.duplex, app: backend.inboxPath !== undefined };
+  if (supports[feature]) return undefined;
+  return (
+    `The ${backend.name} sandbox cannot run ${PROGRAM_FEATURES[feature]}. Run the server on ` +
+    'Linux with SANDBOX_MODE=bwrap, or host it elsewhere and add its URL.'
+  );
+}
+
 export function notEnforced(enforces: readonly Guarantee[]): string {
   return `Not enforced: ${GUARANTEES.filter((each) => !enforces.includes(each)).join(', ')}.`;
 }

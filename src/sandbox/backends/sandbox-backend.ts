@@ -3,7 +3,13 @@ import { Settings } from '../../config/settings';
 import { EgressDialer } from '../egress/egress-dialer.service';
 import { EnvironmentsService } from '../environments/environments.service';
 import { DisksService } from '../limits/disks.service';
-import type { ForkServerProcess, GuestProcess, LaunchOptions, Policy } from '../program';
+import type {
+  ForkServerProcess,
+  GuestProcess,
+  LaunchOptions,
+  Policy,
+  ResolveOptions,
+} from '../program';
 import type { Guarantee, PolicyFeature } from './capabilities';
 
 export interface BackendStatus {
@@ -19,7 +25,10 @@ export abstract class SandboxBackend {
   /** Settled during start-up, without starting Python. */
   abstract readonly status: BackendStatus;
   /** Turns PEP 508 requirement lines into the exact versions of a whole environment. */
-  abstract resolve(requirements: readonly string[]): Promise<readonly string[]>;
+  abstract resolve(
+    requirements: readonly string[],
+    options?: ResolveOptions,
+  ): Promise<readonly string[]>;
   /** Rejects where a policy that is being set names something on this machine that it may not. */
   checkPolicy?(policy: Policy): Promise<void>;
   /** Starts a guest in the environment with those versions, installing it first if need be. */

@@ -1,12 +1,13 @@
+import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Injectable, Logger, type OnModuleDestroy } from '@nestjs/common';
 import pLimit from 'p-limit';
 import { sha256 } from '../../common/sha256';
 import { definitions } from '../../config/definitions';
 import { Settings } from '../../config/settings';
-import type { GuestProcess, LaunchOptions } from '../program';
+import type { GuestProcess, LaunchOptions, ResolveOptions } from '../program';
 import { LoadError, SandboxUnavailableError } from '../sandbox.errors';
 import { BoundedTasks, type ErrorClass } from './bounded-tasks';
 import { runBuildStep } from './builds/build-sandbox';
@@ -84,14 +85,19 @@ export class EnvironmentsService implements OnModuleDestroy {
   }
 
   /**
-   * The exact versions of a whole environment. The first answer for a set is the lasting one, but a
-   * git branch or tag is looked up each time.
+   * The exact versions of a whole environment. The first answer for a set lasts until a fresh one is
+   * asked for, but a git branch or tag is looked up each time.
    */
-  async resolve(requirements: readonly string[]): Promise<readonly string[]> {
-    const wanted = splitPython(normaliseRequirements([...requirements, RUNNER_REQUIREMENT]));
+  async resolve(
+    requirements: readonly string[],
+    { fresh, withoutRunner }: ResolveOptions = {},
+  ): Promise<readonly string[]> {
+    const runner = withoutRunner ? [] : [RUNNER_REQUIREMENT];
+    const wanted = splitPython(normaliseRequirements([...requirements, ...runner]));
     const python = await this.interpreters.choose(wanted.specifier);
     const isDefault = python === (await this.interpreters.default());
-    const pins = await this.resolveFor(python, await this.lockRefs(python, wanted.packages));
+    const locked = await this.lockRefs(python, wanted.packages);
+    const pins = await this.resolveFor(python, locked, { fresh });
     return [...pins, ...pythonPin(wanted.specifier, python.version, isDefault)];
   }
 
@@ -136,16 +142,28 @@ export class EnvironmentsService implements OnModuleDestroy {
   private async resolveFor(
     python: Interpreter,
     wanted: readonly string[],
-    parent?: Parent,
+    { parent, fresh }: { parent?: Parent; fresh?: boolean },
   ): Promise<string[]> {
     if (wanted.length === 0) return [];
     const entry = `resolutions/${digest(python.abi, ...wanted)}`;
     const fill: Fill = async (build, signal) => {
-      const pins = await (await this.installer(python, build, signal, parent)).resolve(wanted);
+      const installer = await this.installer(python, build, signal, parent);
+      const pins = await installer.resolve(wanted, fresh);
       await writeFile(join(build.output, PINS_FILE), pins.join('\n'), { flush: true });
     };
     const title = `Resolving ${wanted.join(', ')}`;
+    const isStale = fresh && existsSync(join(this.settings.paths.cache, entry));
     const record = await this.obtain(entry, title, LoadError, fill, parent);
+    if (isStale) {
+      const draft = await this.obtain(
+        `resolutions/${digest(randomUUID())}`,
+        title,
+        LoadError,
+        fill,
+      );
+      await rename(join(draft, PINS_FILE), join(record, PINS_FILE));
+      this.cache.discard(draft);
+    }
     return (await readFile(join(record, PINS_FILE), 'utf8')).split('\n').filter(Boolean);
   }
 
@@ -194,7 +212,7 @@ export class EnvironmentsService implements OnModuleDestroy {
         if (!runner) throw new LoadError('There is no sandbox to build it in.');
         const inner = { ...parent, building: parent.building.concat(needs?.source ?? []) };
         const wanted = normaliseRequirements(needs?.requirements ?? []);
-        const pins = await this.resolveFor(python, wanted, inner);
+        const pins = await this.resolveFor(python, wanted, { parent: inner });
         const environment = {
           ...(await this.ensureFor(python, pins, inner)),
           guest: await guest(),

@@ -79,6 +79,8 @@ export interface Uv {
   readonly signal: AbortSignal;
   /** Offered beside what the index has. */
   readonly built?: readonly BuiltWheel[];
+  /** Asks the index even where uv has its answer in the cache. */
+  readonly refresh?: boolean;
 }
 
 /** A wheel that a sandbox has built, with what its metadata says. */
@@ -209,6 +211,7 @@ async function run(
     ...['--config-file', config, '--no-config'],
     ...['--only-binary=:all:', '--no-sources', '--color=never', '--no-progress'],
     ...sources.map((name) => `--no-binary=${name}`),
+    ...(uv.refresh ? ['--refresh'] : []),
     ...settings.uvOptions,
   ];
   const { ok, stdout, stderr } = await runCommand([executable, 'pip', ...command, ...options], {

@@ -51,6 +51,8 @@ def main() -> None:
 
     if "command" in options:
         environment.run_build(options["command"])
+    if stdio_command := os.environ.pop(environment.STDIO_COMMAND, None):
+        environment.run_stdio_server(stdio_command)
     # A package's .pth file is the first untrusted code to run, so this comes last.
     environment.enter_venv(options["venv"])
     from box_runner.main import main as serve

@@ -34,9 +34,9 @@ export function poolLimits(
   backend: Backend,
   limits: Limits,
 ): PoolLimits {
-  const isLibrary = worker === 'library';
+  const speaksMcp = worker !== 'serial';
   const isFresh = policy.isolation === 'fresh';
-  const isServer = isLibrary && !isFresh;
+  const isServer = speaksMcp && !isFresh;
   // A Box-style file whose policy counts its workers may rely on each running one call.
   const sharesLoop = isServer || (!isFresh && !policy.workers && backend.sharesClock);
   const setting = workerCount('workersPerUpload', backend, limits);
@@ -45,15 +45,15 @@ export function poolLimits(
   const isOpenEnded = policy.isolation === 'shared' && !isServer && !policy.workers;
   return {
     callsAtOnce: sharesLoop && backend.duplex ? CALLS_AT_ONCE : 1,
-    batches: !isLibrary && !policy.grants && backend.sharesClock,
-    singleUse: isLibrary && isFresh,
+    batches: !speaksMcp && !policy.grants && backend.sharesClock,
+    singleUse: speaksMcp && isFresh,
     // A fork reaches the server by a Unix socket, which a sandbox with mounts cannot open.
-    forks: !isLibrary && !isFresh && !policy.mounts,
+    forks: !speaksMcp && !isFresh && !policy.mounts,
     perCaller,
     perGroup: isOpenEnded ? Infinity : perCaller,
     perUpload,
     keptPerUpload: policy.workers ? 0 : keptForOthers(perUpload),
-    idleSeconds: isLibrary ? limits.libraryIdleSeconds : limits.workerIdleSeconds,
+    idleSeconds: worker === 'library' ? limits.libraryIdleSeconds : limits.workerIdleSeconds,
   };
 }
 

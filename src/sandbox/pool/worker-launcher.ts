@@ -2,12 +2,15 @@ import { join } from 'node:path';
 import { Injectable, Logger } from '@nestjs/common';
 import { Settings } from '../../config/settings';
 import { FilesDirectory } from '../../files/files-directory.service';
+import { featureRefusal } from '../backends/capabilities';
 import { BackendDefinition, SandboxBackend } from '../backends/sandbox-backend';
 import type { ForkServerProcess, GuestProcess, LaunchOptions } from '../program';
-import { NoWorkerError, STOPPING } from '../sandbox.errors';
+import { LoadError, NO_GRANTS, NoWorkerError, STOPPING } from '../sandbox.errors';
 import { printable } from '../workers/guest-output';
 import { type Inbox, makeReadableDirectory, removeDirectory } from '../workers/inbox';
-import { Worker } from '../workers/worker';
+import { RunnerWorker } from '../workers/runner-worker';
+import { commandVariable, StdioWorker } from '../workers/stdio/stdio-worker';
+import type { Worker } from '../workers/worker';
 import { PoolMemory, type SandboxMemory } from './pool-memory';
 import type { PooledProgram } from './pooled-program';
 import type { WorkerGroup } from './worker-group';
@@ -179,17 +182,17 @@ export class WorkerLauncher {
     start: (options: LaunchOptions) => Promise<Guest>,
   ): Promise<Launched<Guest>> {
     const { parent } = group;
-    const { entrypoint, limits } = parent;
-    const forks = limits.forks && this.backend.launchForkServer !== undefined;
+    const options = this.launchOptions(parent);
+    const forks = parent.limits.forks && this.backend.launchForkServer !== undefined;
     let worker: Worker | undefined;
     parent.startingSandboxes++;
     const inbox = await this.makeInbox();
     try {
       if (this.closed) throw new NoWorkerError(STOPPING);
-      const guest = await start({ ...parent.program, inbox: inbox?.directory });
+      const guest = await start({ ...options, inbox: inbox?.directory });
       worker = this.workerFor(group, guest, inbox);
       if (this.closed) throw new NoWorkerError(STOPPING);
-      const loaded = await worker.load({ ...entrypoint, params: { ...entrypoint.params, forks } });
+      const loaded = await worker.load(forks);
       if (forks) this.noteObstacle(parent, loaded.obstacleToForks);
       const memory = this.memory.add(guest, group.owner, this.bytesOfImport(group));
       if (parent.loadedBytes === undefined && (await memory.measure())) {
@@ -204,6 +207,18 @@ export class WorkerLauncher {
       parent.startingSandboxes--;
       if (inbox) void Promise.resolve(worker?.ended).then(() => removeDirectory(inbox.directory));
     }
+  }
+
+  /** Throws `LoadError` where the program cannot run here, as when it was added on another backend. */
+  private launchOptions({ program, entrypoint }: PooledProgram): LaunchOptions {
+    const isStdio = entrypoint.worker === 'stdio';
+    const refusal =
+      (program.app && featureRefusal(this.definition, 'app')) ??
+      (isStdio ? featureRefusal(this.definition, 'stdio') : undefined);
+    if (refusal) throw new LoadError(refusal);
+    if (!isStdio) return program;
+    if (program.policy.grants?.length) throw new LoadError(NO_GRANTS);
+    return { ...program, variables: { ...program.variables, ...commandVariable(entrypoint) } };
   }
 
   /** On a full disk a sandbox goes without one, so that calls with no files still run. */
@@ -225,13 +240,12 @@ export class WorkerLauncher {
   }
 
   private workerFor({ parent }: WorkerGroup, guest: GuestProcess, inbox?: Inbox): Worker {
-    const worker = new Worker(parent.program, guest, {
-      kind: parent.entrypoint.worker,
-      limits: this.settings.limits,
-      duplex: this.definition.duplex,
-      asyncTools: parent.asyncTools,
-      inbox,
-    });
+    const { program, entrypoint, asyncTools } = parent;
+    const options = { limits: this.settings.limits, duplex: this.definition.duplex, inbox };
+    const worker =
+      entrypoint.worker === 'stdio'
+        ? new StdioWorker(program, guest, options)
+        : new RunnerWorker(program, guest, { ...options, entrypoint, asyncTools });
     this.running.add(worker);
     void worker.ended.then(() => this.running.delete(worker));
     return worker;

@@ -75,6 +75,11 @@ export class GuestOutput {
     if (others === 0) this.tail = '';
   }
 
+  /** Lines go only to the log from here on, until the next `beginCall`. */
+  disown(): void {
+    this.isLatestAlone = false;
+  }
+
   /** Logs lines that still lack their newline. */
   flush(): void {
     this.flushStream('stdout');

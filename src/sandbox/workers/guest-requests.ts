@@ -37,27 +37,23 @@ export class GuestRequests {
   constructor(
     private readonly worker: { readonly usable: boolean; kill(reason: string): void },
     private readonly channel: Writable,
-    private readonly callOf: (tag: unknown) => Call | undefined,
+    private readonly handle: (request: GuestRequest) => Promise<unknown>,
     private readonly limits: Limits,
   ) {}
 
-  async answer({ id, call, method, params }: GuestRequest): Promise<void> {
+  async answer(request: GuestRequest): Promise<void> {
     if (++this.open > MAX_OPEN) {
       return this.stop(`it had more than ${MAX_OPEN} requests of its own open`);
     }
     let reply: object;
     try {
-      const context = this.callOf(call)?.context;
-      if (!context) throw new Error(`"${method}" can be sent only while a call is running.`);
-      reply = { result: await this.handle(method, params, context) };
-      // With fresh isolation, the next call's process would be the one to read it.
-      if (!this.callOf(call)) throw new Error('The call that asked for this has ended.');
+      reply = { result: await this.handle(request) };
     } catch (error) {
       const code = error instanceof ProtocolError ? error.code : ProtocolErrorCode.InternalError;
       reply = { error: { code, message: (error as Error).message } };
     }
     if (!this.worker.usable) return;
-    const length = writeMessage(this.channel, { id, ...reply }, () => {
+    const length = writeMessage(this.channel, { id: request.id, ...reply }, () => {
       this.open--;
       this.unreadLength -= length;
     });
@@ -67,25 +63,45 @@ export class GuestRequests {
     }
   }
 
-  private async handle(method: string, params: unknown, context: SandboxCall): Promise<unknown> {
-    switch (method) {
-      case 'ping':
-        return {};
-      case 'elicitation/create':
-      case 'sampling/createMessage':
-      case 'roots/list':
-        return (await ask({ input: { method, params } }, context)).input;
-      case 'box/ask':
-        return { responses: await ask(isObject(params) ? params.requests : undefined, context) };
-      case 'box/call':
-        return callTool(params, context, this.limits);
-      default:
-        throw new ProtocolError(ProtocolErrorCode.MethodNotFound, `Unknown method "${method}".`);
-    }
-  }
-
   private stop(because: string): void {
     this.worker.kill(`The tool's process was stopped, as ${because}.`);
+  }
+}
+
+/** For the runner's requests, each of which names the call that made it. */
+export function runnerHandler(
+  callOf: (tag: unknown) => Call | undefined,
+  limits: Limits,
+): (request: GuestRequest) => Promise<unknown> {
+  return async ({ call, method, params }) => {
+    const context = callOf(call)?.context;
+    if (!context) throw new Error(`"${method}" can be sent only while a call is running.`);
+    const result = await handle(method, params, context, limits);
+    // With fresh isolation, the next call's process would be the one to read it.
+    if (!callOf(call)) throw new Error('The call that asked for this has ended.');
+    return result;
+  };
+}
+
+async function handle(
+  method: string,
+  params: unknown,
+  context: SandboxCall,
+  limits: Limits,
+): Promise<unknown> {
+  switch (method) {
+    case 'ping':
+      return {};
+    case 'elicitation/create':
+    case 'sampling/createMessage':
+    case 'roots/list':
+      return (await ask({ input: { method, params } }, context)).input;
+    case 'box/ask':
+      return { responses: await ask(isObject(params) ? params.requests : undefined, context) };
+    case 'box/call':
+      return callTool(params, context, limits);
+    default:
+      throw new ProtocolError(ProtocolErrorCode.MethodNotFound, `Unknown method "${method}".`);
   }
 }
 
@@ -112,7 +128,8 @@ function callTool(params: unknown, context: SandboxCall, limits: Limits): Promis
   return context.nested.call(params.name, params.arguments);
 }
 
-function ask(requests: unknown, context: SandboxCall): Promise<Record<string, unknown>> {
+/** Checks a guest's questions, and puts them to the call's client. */
+export function ask(requests: unknown, context: SandboxCall): Promise<Record<string, unknown>> {
   if (isObject(requests) && Object.keys(requests).length > MAX_QUESTIONS) {
     const problem = `A client is asked at most ${MAX_QUESTIONS} things at once.`;
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, problem);

@@ -1,26 +1,28 @@
 const NEWLINE = 0x0a;
+/** What is kept of each end of a line that is too long. */
+const EDGE_BYTES = 128;
 
 /** Cuts a byte stream into lines, and never holds more than one line of the allowed size. */
 export class LineSplitter {
   private partial = Buffer.alloc(0);
   private partialBytes = 0;
-  private skipping = false;
+  private skipped?: { head: string; tail: string };
 
   constructor(
     private readonly maxBytes: number,
     private readonly onLine: (line: string) => void,
     /** Called as soon as a line is too long, without waiting for its end, which is then skipped. */
     private readonly onTooLong: () => void,
+    /** Called at the end of such a line, with its first and last bytes. */
+    private readonly onSkipped?: (head: string, tail: string) => void,
   ) {}
 
   push(chunk: Buffer): void {
     for (let start = 0; start < chunk.length;) {
       const newline = chunk.indexOf(NEWLINE, start);
       const end = newline < 0 ? chunk.length : newline;
-      if (this.skipping || this.partialBytes + end - start > this.maxBytes) {
-        if (!this.skipping) this.onTooLong();
-        this.skipping = newline < 0;
-        this.release();
+      if (this.skipped || this.partialBytes + end - start > this.maxBytes) {
+        this.skip(chunk.subarray(start, end), newline >= 0);
       } else if (newline < 0) {
         this.hold(chunk.subarray(start, end));
       } else if (this.partialBytes === 0) {
@@ -32,6 +34,21 @@ export class LineSplitter {
       }
       start = end + 1;
     }
+  }
+
+  get isSkipping(): boolean {
+    return this.skipped !== undefined;
+  }
+
+  private skip(piece: Buffer, isLast: boolean): void {
+    if (!this.skipped) this.onTooLong();
+    const held = this.partial.subarray(0, this.partialBytes);
+    const before = this.skipped?.tail ?? tailOf(held);
+    const head = this.skipped?.head ?? (headOf(held) + headOf(piece)).slice(0, EDGE_BYTES);
+    const tail = (before + tailOf(piece)).slice(-EDGE_BYTES);
+    this.skipped = isLast ? undefined : { head, tail };
+    this.release();
+    if (isLast) this.onSkipped?.(head, tail);
   }
 
   // One growing buffer: a list of chunks would cost an object for each byte that is dripped in.
@@ -49,4 +66,12 @@ export class LineSplitter {
     this.partial = Buffer.alloc(0);
     this.partialBytes = 0;
   }
+}
+
+function headOf(bytes: Buffer): string {
+  return bytes.toString('latin1', 0, EDGE_BYTES);
+}
+
+function tailOf(bytes: Buffer): string {
+  return bytes.subarray(-EDGE_BYTES).toString('latin1');
 }

@@ -18,6 +18,8 @@ export class NetworkNotes {
     private readonly program: Program,
     private readonly guest: GuestProcess,
     private readonly call?: Call,
+    /** False where they may be another caller's, and so go only to the log. */
+    private readonly mayTell = (): boolean => true,
   ) {}
 
   /** Logs them, and adds them to a result that is an error. */
@@ -50,10 +52,11 @@ export class NetworkNotes {
     const { name, mask } = this.program;
     const failures = this.guest.networkFailures?.since(this.began) ?? [];
     const notes = failures.map((note) => printable(mask?.text(note) ?? note));
+    const mayTell = this.mayTell();
     for (const note of notes) {
-      this.call?.context.captureOutput(note);
+      if (mayTell) this.call?.context.captureOutput(note);
       logger.warn(printable(`${name}/${this.call?.label ?? 'import'}: ${note}`));
     }
-    return notes;
+    return mayTell ? notes : [];
   }
 }

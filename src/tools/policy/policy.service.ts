@@ -7,6 +7,7 @@ import { policyRefusal } from '../../sandbox/backends/capabilities';
 import { BackendDefinition } from '../../sandbox/backends/sandbox-backend';
 import { workerCount } from '../../sandbox/pool/pool-limits';
 import type { Program } from '../../sandbox/program';
+import { NO_GRANTS } from '../../sandbox/sandbox.errors';
 import { SandboxService } from '../../sandbox/sandbox.service';
 import type { SecretValues } from '../../secrets/secrets.service';
 import { SourcesService } from '../sources/sources.service';
@@ -41,6 +42,7 @@ export class PolicyService {
       ? kind.policyRefusal(policy)
       : policyRefusal(this.backend, policy);
     if (refusal) throw new InvalidError(refusal);
+    if (policy.grants?.length && kind.isStdio?.(source)) throw new InvalidError(NO_GRANTS);
     const { limits } = this.settings;
     const workers = workerCount('workers', this.backend, limits);
     if ((policy.workers ?? 0) > workers) {

@@ -8,6 +8,7 @@ import type { Instance, ProgramOptions } from '../../sandbox/program';
 import type { Declaration, StoredUpload } from '../../storage/uploads/stored-upload';
 import { contentDefinitions, toolDefinitions } from '../schemas/tool-definitions';
 import { FileSourceKind } from './file/file-source';
+import { PackageSourceKind } from './package/package-source';
 import { addPrefix, removePrefix, withPrefix } from './prefix';
 import { ProjectSourceKind } from './project/project-source';
 import type { SourceKind } from './source-kind';
@@ -17,6 +18,7 @@ import { storedSource } from './stored-source';
 export const SOURCE_KINDS = {
   file: FileSourceKind,
   project: ProjectSourceKind,
+  package: PackageSourceKind,
 };
 
 /** Where an upload's tools come from: the union of the sources that the kinds above take. */

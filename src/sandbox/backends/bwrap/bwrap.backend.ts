@@ -9,6 +9,7 @@ import {
   type GuestProcess,
   type LaunchOptions,
   type Policy,
+  type ResolveOptions,
   workerMemory,
 } from '../../program';
 import { SandboxUnavailableError } from '../../sandbox.errors';
@@ -68,9 +69,12 @@ class BwrapBackend implements SandboxBackend {
     };
   }
 
-  async resolve(requirements: readonly string[]): Promise<readonly string[]> {
+  async resolve(
+    requirements: readonly string[],
+    options?: ResolveOptions,
+  ): Promise<readonly string[]> {
     this.workingBubblewrap();
-    return this.services.environments.resolve(requirements);
+    return this.services.environments.resolve(requirements, options);
   }
 
   async checkPolicy({ mounts }: Policy): Promise<void> {

@@ -10,7 +10,12 @@ import {
   parseGitRequirement,
   RUNNER_REQUIREMENT,
 } from '../../environments/requirement';
-import { type GuestProcess, type LaunchOptions, workerMemory } from '../../program';
+import {
+  type GuestProcess,
+  type LaunchOptions,
+  type ResolveOptions,
+  workerMemory,
+} from '../../program';
 import { LoadError, SandboxUnavailableError } from '../../sandbox.errors';
 import type { BackendStatus, SandboxBackend } from '../sandbox-backend';
 import { guestCommand, guestVariables, startLine } from '../supervised-guest';
@@ -47,11 +52,14 @@ export class E2bBackend implements SandboxBackend {
     this.tasks = new BoundedTasks(settings.limits.installSeconds);
   }
 
-  async resolve(requirements: readonly string[]): Promise<readonly string[]> {
+  async resolve(
+    requirements: readonly string[],
+    options?: ResolveOptions,
+  ): Promise<readonly string[]> {
     const wanted = normaliseRequirements([...requirements, RUNNER_REQUIREMENT]);
     const key = wanted.join(', ');
     const known = this.resolutions.get(key);
-    if (known) return known;
+    if (known && !options?.fresh) return known;
     return this.inNewKernel(`Resolving ${key}`, async (kernel) => {
       const { specifier, packages } = splitPython(wanted);
       const found = resolution.parse(await runPip(kernel, 'resolve', packages));

@@ -36,7 +36,7 @@ export const local: BackendDefinition = {
     };
     return {
       status: { name: local.name, warnings: [`${START_WARNING} ${notEnforced(local.enforces)}`] },
-      resolve: (requirements) => environments.resolve(requirements),
+      resolve: (requirements, options) => environments.resolve(requirements, options),
       launch: async (pins, options) => start(services, await environments.forWorker(pins), options),
     };
   },

@@ -42,7 +42,7 @@ export class Installer {
     private readonly builder: WheelBuilder,
   ) {}
 
-  async resolve(requirements: readonly string[]): Promise<string[]> {
+  async resolve(requirements: readonly string[], refresh?: boolean): Promise<string[]> {
     const { repositories, others } = splitGit(requirements);
     for (const each of repositories) if (await this.applies(each)) await this.addGit(each);
     for (;;) {
@@ -53,7 +53,7 @@ export class Installer {
         ),
       ];
       try {
-        const pins = await this.building(lines, true, (uv) => uvResolve(uv, lines));
+        const pins = await this.building(lines, true, (uv) => uvResolve({ ...uv, refresh }, lines));
         return pins.map((pin) => this.gitPin(pin) ?? pin);
       } catch (error) {
         const dependency = this.gitDependencyIn(error);

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import pwd
+import resource
 import site
 import sys
 
 CHANNEL = 3
+# From workers/stdio/stdio-worker.ts. No policy can set a variable of this name.
+STDIO_COMMAND = "box/stdio"
 
 
 def name_user() -> None:
@@ -38,3 +41,26 @@ def run_build(command: str) -> None:
     os.set_blocking(CHANNEL, True)
     arguments = json.loads(command)
     os.execvp(arguments[0], arguments)
+
+
+def run_stdio_server(described: str) -> None:
+    """Becomes an MCP server, which reads the channel as its stdin and answers on its stdout."""
+    import json
+    import signal
+
+    server = json.loads(described)
+    app = os.environ.get("MCP_BOX_APP", "")
+    command = [word.replace("$MCP_BOX_APP", app) for word in server["command"]]
+    os.dup2(CHANNEL, 0)
+    os.close(CHANNEL)
+    os.set_blocking(0, True)
+    # Python ignores these, which the program would inherit.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    # Another program cannot ask for its threads' stacks one by one, as the runner does.
+    _, with_stacks = resource.getrlimit(resource.RLIMIT_DATA)
+    resource.setrlimit(resource.RLIMIT_DATA, (with_stacks, with_stacks))
+    try:
+        os.execvp(command[0], command + server["args"])
+    except OSError as error:
+        sys.exit(f"Cannot run {command[0]}: {error.strerror}")

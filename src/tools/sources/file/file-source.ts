@@ -25,11 +25,11 @@ export class FileSourceKind implements SourceKind<FileSource> {
   }
 
   /** Where the requirements leave a choice, the likeliest lock comes first. */
-  private async *locks({ code }: FileSource): AsyncIterable<Pins> {
+  private async *locks({ code }: FileSource, fresh?: boolean): AsyncIterable<Pins> {
     const specifier = readRequiredPython(code);
     const python = specifier && isSpecifier(specifier) ? [`python${specifier}`] : [];
     for (const choice of requirementChoices(code, readRequirements(code))) {
-      yield await this.sandbox.resolve([...choice, ...python]);
+      yield await this.sandbox.resolve([...choice, ...python], { fresh });
     }
   }
 
@@ -52,7 +52,7 @@ export class FileSourceKind implements SourceKind<FileSource> {
     let firstFailure: LoadError | undefined;
     let found: Description | undefined;
     try {
-      for await (const pins of this.locks(source)) {
+      for await (const pins of this.locks(source, options.upgrade)) {
         try {
           const listings = await this.sandbox.inspect(this.program(source, options, pins));
           found = { pins, listings };
