@@ -37,9 +37,9 @@ export async function measureCatalogue(
   await one.upload('add', ADD_TOOL);
   const declaration = await declarationOfAdd(one);
   console.error(`Storing ${MANY} uploads`);
-  const manyHome = fillHome(join(scratch, 'many'), MANY, declaration);
+  const manyHome = await fillHome(join(scratch, 'many'), MANY, declaration);
   const many = await startBox(manyHome);
-  const listed = await startBox(fillHome(join(scratch, 'listed'), LISTED, declaration));
+  const listed = await startBox(await fillHome(join(scratch, 'listed'), LISTED, declaration));
 
   // The two differ by less than the machine drifts in a second, so they take many short turns.
   const turns = new Rounds();

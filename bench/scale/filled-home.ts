@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { text } from 'node:stream/consumers';
 import { formatBackup } from '../../src/storage/backup/backup-format';
 import type { Declaration } from '../../src/storage/uploads/stored-upload';
 import { ADD_TOOL, type Box, boxEnvironment, MAIN } from '../support/box';
@@ -13,7 +14,11 @@ export async function declarationOfAdd(box: Box): Promise<Declaration> {
 }
 
 /** Stores that many uploads of one tool each, `add` and then `add_1` onward, as a restore would. */
-export function fillHome(home: string, count: number, { tools, pins }: Declaration): string {
+export async function fillHome(
+  home: string,
+  count: number,
+  { tools, pins }: Declaration,
+): Promise<string> {
   const items = Array.from({ length: count }, (_, index) => {
     const name = index === 0 ? 'add' : `add_${index}`;
     return {
@@ -21,7 +26,7 @@ export function fillHome(home: string, count: number, { tools, pins }: Declarati
       declaration: { tools: tools.map((tool) => ({ ...tool, name })), pins },
     };
   });
-  const input = [...formatBackup(items)].join('');
+  const input = await text(formatBackup(items));
   execFileSync(process.execPath, [MAIN, 'import', '-'], {
     input,
     cwd: '/',

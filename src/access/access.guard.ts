@@ -7,8 +7,7 @@ import {
 } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import type { Scope } from '../common/scopes';
-import { AccessRule } from '../http/access.decorator';
+import { AccessRule, type Rule } from '../http/access.decorator';
 import { AccessService } from './access.service';
 import type { Caller } from './caller';
 
@@ -31,12 +30,12 @@ export class AccessGuard implements CanActivate {
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
-    const rule = this.reflector.get<Scope | 'anyone' | undefined>(AccessRule, context.getHandler());
+    const rule = this.reflector.get<Rule | undefined>(AccessRule, context.getHandler());
     if (rule === undefined) throw new ForbiddenException('This route declares no access rule.');
-    if (rule === 'anyone') return true;
+    if (rule[0] === 'anyone') return true;
     const http = context.switchToHttp();
     const { raw } = http.getResponse<FastifyReply>();
-    http.getRequest<IdentifiedRequest>().caller = await this.access.authorize(raw, rule);
+    http.getRequest<IdentifiedRequest>().caller = await this.access.authorize(raw, ...rule);
     return true;
   }
 }

@@ -53,7 +53,7 @@ export class AccessService {
   }
 
   /** Rejects with `ChallengeException`. The response is ended should the key be revoked while it is open. */
-  async authorize(response: ServerResponse, scope: Scope): Promise<Caller> {
+  async authorize(response: ServerResponse, scope: Scope, ...others: Scope[]): Promise<Caller> {
     const { headers } = response.req;
     const caller = headers.authorization
       ? await this.authenticate(headers.authorization)
@@ -62,7 +62,7 @@ export class AccessService {
     if (caller.expiresAt !== undefined && caller.expiresAt <= Date.now()) {
       throw this.unauthorized('The key has expired.', scope, response);
     }
-    if (may(caller, scope)) {
+    if ([scope, ...others].some((each) => may(caller, each))) {
       this.responses.track(caller, response);
       return caller;
     }

@@ -6,7 +6,7 @@ import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { followLinks, replaceFile } from '../common/disk';
 import { loadSettings } from '../config/settings.module';
-import { exportStore, importBackup } from '../storage/backup/backup';
+import { exportArchives, exportStore, importBackup } from '../storage/backup/backup';
 import { type BackupItem, formatBackup, parseBackup } from '../storage/backup/backup-format';
 import { openStore } from '../storage/open-store';
 import type { Store } from '../storage/store';
@@ -14,14 +14,17 @@ import { STANDARD_STREAM, userPath } from './invocation';
 
 export async function exportTo(file: string): Promise<void> {
   await withStore(async (store) => {
-    const items = await exportStore(store);
-    const lines = formatBackup(items);
+    const { items, hashes } = await exportStore(store);
+    const archives = exportArchives(store, hashes, (hash) =>
+      console.error(`Warning: the archive ${hash} is missing or damaged. Add its project again.`),
+    );
+    const lines = formatBackup(items, archives);
     if (file === STANDARD_STREAM)
       await pipeline(Readable.from(lines), process.stdout, { end: false });
     else await replaceFile(await followLinks(userPath(file)), lines);
     const entries = items.filter((item) => 'entry' in item).length;
     console.error(
-      `Exported from ${store.description}. Uploads: ${entries}. Other records: ${items.length - entries}.`,
+      `Exported from ${store.description}. Uploads: ${entries}. Other records: ${items.length - entries + hashes.size}.`,
     );
   });
 }

@@ -1,6 +1,7 @@
 import { VERSION } from '../common/version';
 import { BoxCommand } from './box-command';
 import { registerAdd } from './commands/add.command';
+import { registerApply } from './commands/apply.command';
 import { registerBrowsing } from './commands/browse.commands';
 import { registerCall } from './commands/call.command';
 import { registerConnecting } from './commands/connect.commands';
@@ -16,7 +17,7 @@ import { plain } from './terminal/plain-text';
 
 export const program = new BoxCommand('mcp-box')
   .description(
-    'A self-hosted MCP server for your own sandboxed Python tools. With no command, it serves.',
+    'A self-hosted MCP server for your own tools, and for published and remote servers. With no command, it serves.',
   )
   .version(VERSION)
   .configureHelp({ subcommandTerm: (command) => command.name() })
@@ -35,6 +36,7 @@ const GROUPS = {
   'Tools:': [
     registerInit,
     registerAdd,
+    registerApply,
     registerBrowsing,
     registerCall,
     registerLifecycle,

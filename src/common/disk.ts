@@ -67,7 +67,7 @@ export async function makeDirectory(path: string): Promise<void> {
 /** Writes a private file whole or not at all, and durably. */
 export async function replaceFile(
   path: string,
-  contents: string | Uint8Array | Iterable<string>,
+  contents: string | Uint8Array | AsyncIterable<string>,
 ): Promise<void> {
   const draft = `${path}.${randomUUID()}.draft`;
   try {

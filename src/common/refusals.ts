@@ -4,6 +4,8 @@ export const INTERNAL_ERROR = "Internal error; the server's log has the details.
 /** What a caller asked for cannot be done, and the message says why. Each maps to one HTTP status. */
 export abstract class Refusal extends Error {
   abstract readonly status: number;
+  /** Further members of the admin API's answer. */
+  readonly details?: object;
 }
 
 export class NotAllowedError extends Refusal {

@@ -18,6 +18,8 @@ export class ApiError extends Error {
     message: string,
     /** The line of an uploaded file that the error is about. */
     readonly line?: number,
+    /** The whole answer. */
+    readonly body?: Readonly<Record<string, unknown>>,
   ) {
     super(message);
   }

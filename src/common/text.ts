@@ -14,6 +14,24 @@ export function decodeBytes(bytes: Buffer, charset?: string): string {
   return legacyHookDecode(bytes, encodingWithoutBom(bytes, charset));
 }
 
+const SLICE_BYTES = 16 * 1024 * 1024;
+
+/** The lines of a text that may be too long for one string. Throws at invalid bytes. */
+export function* decodeLines(bytes: Buffer): Iterable<string> {
+  const decoder = new TextDecoder(getBOMEncoding(bytes) ?? encodingWithoutBom(bytes), {
+    fatal: true,
+  });
+  let rest = '';
+  for (let start = 0; start < bytes.length; start += SLICE_BYTES) {
+    rest += decoder.decode(bytes.subarray(start, start + SLICE_BYTES), { stream: true });
+    // A CR at the end may be half of a CRLF.
+    const lines = rest.split(/\r\n|\r(?!$)|\n/);
+    rest = lines.pop() ?? '';
+    yield* lines;
+  }
+  yield rest + decoder.decode();
+}
+
 /** Where `decodeBytes` first meets invalid bytes, for callers that must not lose them. */
 export function findInvalidBytes(
   bytes: Buffer,

@@ -83,7 +83,10 @@ export const oauth = {
   rules: setting(
     'MCP_BOX_OAUTH_SCOPES',
     parse.commaSeparated(scopeRule),
-    SCOPES.map((scope) => `box:${scope}=${scope}`).join(),
+    // A new scope is not added here, as an upgrade must give no token a right that it lacked.
+    ['call', 'author', 'hosts:read', 'hosts:run', 'metrics', 'admin']
+      .map((scope) => `box:${scope}=${scope}`)
+      .join(),
     "Which of that claim's values gives which scope, as comma-separated `value=scope`.",
   ),
   requestScopes: optional(

@@ -72,7 +72,12 @@ export class AdminExceptionFilter implements ExceptionFilter {
     // Scripts written for the two old routes look at `result`, whatever the status.
     const body = OLD_ROUTE.test(http.getRequest<FastifyRequest>().url)
       ? { result: status === 401 || status === 403 ? 3 : 2, error: message }
-      : { statusCode: status, error: message, line };
+      : {
+          statusCode: status,
+          error: message,
+          line,
+          ...(error instanceof Refusal && error.details),
+        };
     sendException(http.getResponse<FastifyReply>(), exception, body);
   }
 }

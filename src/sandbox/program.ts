@@ -18,7 +18,7 @@ export type Isolation = (typeof ISOLATIONS)[number];
 /** What an admin allows one upload. Whatever is absent has the server's default. */
 export interface Policy {
   readonly network?: NetworkPolicy;
-  /** Names of stored secrets, which become variables of those names. */
+  /** Stored secrets, which become variables. See `secretBinding`. */
   readonly secrets?: readonly string[];
   readonly env?: Readonly<Record<string, string>>;
   /** Seconds for one call. */

@@ -9,8 +9,12 @@ import { StorageModule } from '../storage/storage.module';
 import { ArchivesController } from './api/archives.controller';
 import { OldRoutesController } from './api/old-routes.controller';
 import { UploadQueryService } from './api/upload-query.service';
+import { UploadSettingsController } from './api/upload-settings.controller';
 import { UploadsController } from './api/uploads.controller';
+import { ApplyController } from './apply/apply.controller';
+import { ApplyService } from './apply/apply.service';
 import { AuthoringTools } from './authoring/authoring.tools';
+import { SubmissionsService } from './lifecycle/submissions.service';
 import { SweeperService } from './lifecycle/sweeper.service';
 import { UploadsService } from './lifecycle/uploads.service';
 import { VersionsService } from './lifecycle/versions.service';
@@ -32,7 +36,14 @@ import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
     SecretsModule,
     StorageModule,
   ],
-  controllers: [OldRoutesController, UploadsController, ArchivesController, AuthoringTools],
+  controllers: [
+    OldRoutesController,
+    UploadsController,
+    UploadSettingsController,
+    ArchivesController,
+    ApplyController,
+    AuthoringTools,
+  ],
   providers: [
     UploadProvider,
     SourcesService,
@@ -44,7 +55,9 @@ import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
     SweeperService,
     PolicyService,
     VersionsService,
+    SubmissionsService,
     UploadsService,
+    ApplyService,
     UploadQueryService,
   ],
 })

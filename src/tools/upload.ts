@@ -2,7 +2,7 @@ import { InvalidError } from '../common/refusals';
 import { sha256 } from '../common/sha256';
 import { validated } from '../http/validation';
 import type { StoredUpload } from '../storage/uploads/stored-upload';
-import { PolicyDto, withoutDefaults } from './policy/policy.dto';
+import { isPrivileged, PolicyDto, withoutDefaults } from './policy/policy.dto';
 
 /** A stored upload whose policy has been checked. */
 export type Upload = StoredUpload<PolicyDto>;
@@ -20,6 +20,11 @@ export function withCheckedPolicy(upload: StoredUpload): Upload {
     if (!(cause instanceof InvalidError)) throw cause;
     return { ...upload, metadata, damage: `Its policy is not valid: ${cause.message}` };
   }
+}
+
+/** Callers with no key get Python files whose policy opens nothing, and no more. */
+export function needsKey({ metadata: { source, policy } }: Upload): boolean {
+  return source !== undefined || isPrivileged(policy);
 }
 
 /** Changes with the code, and with nothing else. */

@@ -118,7 +118,7 @@ it.each([
 it.each([
   ['it is incomplete', () => backup.slice(0, -20)],
   ['line 2 is damaged', () => backup.replace('{"entry"', '{"entry')],
-  ['it has format 2, which needs a later MCP Box', () => backup.replace(':1}', ':2}')],
+  ['it has format 3, which needs a later MCP Box', () => backup.replace(':2}', ':3}')],
   ['it is neither a backup', () => ''],
 ])('refuses a backup where %s', (message, contents) => {
   const result = run(['import', '-'], homeNamed('refused'), contents());

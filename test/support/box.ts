@@ -180,7 +180,7 @@ export class Box {
     return reply;
   }
 
-  /** Adds or replaces a project, a published server or a remote server. */
+  /** Adds or replaces a project, a published server or a remote server. Only a client with a key sees it. */
   putSource(name: string, request: object, query = '') {
     return this.api('PUT', `/tools/${encodeURIComponent(name)}/source${query}`, request);
   }

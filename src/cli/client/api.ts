@@ -172,6 +172,7 @@ function errorOf({ url, key }: Connection, response: IncomingMessage, body: unkn
       status,
       body.error + hint,
       typeof body.line === 'number' ? body.line : undefined,
+      body,
     );
   }
   if (isObject(body) && 'jsonrpc' in body) {

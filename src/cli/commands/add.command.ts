@@ -1,165 +1,176 @@
-import { parse } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiError, path } from '../../common/rest-client';
+import type { About } from '../../about/about.dto';
+import { path } from '../../common/rest-client';
+import { sha256 } from '../../common/sha256';
 import { quote } from '../../hostops/shell/quote';
 import type { SavedUploadResponse } from '../../tools/api/uploads.dto';
 import type { BoxCommand, Context } from '../box-command';
-import { ignoreStatus, UnreachableError, UsageError } from '../errors';
+import { UsageError } from '../errors';
 import { readInput, SELF, STANDARD_STREAM } from '../invocation';
 import { collect, parseName } from '../option-parsers';
-import { note, withProgress } from '../terminal/output';
-import { oneLine } from '../terminal/plain-text';
-import { editPolicy, type PolicyFields } from './policy.command';
+import { defaultName, isDirectory, type SourceInput, sourceInput } from '../sources/source-input';
+import { describeSaved, type Submission, upload } from '../sources/upload';
+import { watch } from '../sources/watch';
+import { note } from '../terminal/output';
+import { editPolicy } from './policy.command';
 import type { Tool } from './tool-arguments';
-
-const WATCH_INTERVAL_MS = 150;
 
 interface AddOptions {
   readonly name?: string;
+  readonly prefix?: string;
+  readonly entry?: string;
   readonly replace?: boolean;
+  readonly upgrade?: boolean;
   readonly watch?: boolean;
   readonly dryRun?: boolean;
   readonly policy?: string[];
-}
-
-interface Submission {
-  readonly file: string;
-  readonly name: string;
-  readonly replace?: boolean;
-  readonly dryRun?: boolean;
-  readonly policy?: PolicyFields;
+  readonly header?: string[];
+  readonly oauthClient?: string;
+  readonly oauthSecret?: string;
+  readonly oauthScope?: string;
 }
 
 export function registerAdd(program: BoxCommand): void {
   program
     .command('add')
-    .description('upload a Python file, and serve its tools')
-    .argument('<file>', 'the file; "-" is the standard input')
+    .description(
+      'add a Python file, a project, a published or a remote server, and serve its tools',
+    )
+    .argument(
+      '<file>',
+      'a Python file ("-" is the standard input), a directory, an archive, a git URL, pypi:NAME, npm:NAME, the URL of an MCP server, or the mcp.json of a client',
+    )
+    .argument('[args...]', 'after "--": the arguments of a project or a published server')
     .option(
       '--name <name>',
-      "the upload's name; by default the file's, without its extension",
+      "the upload's name; by default that of the file, directory, package or host. With mcp.json, the one server to add",
       parseName,
     )
+    .option('--prefix <text>', 'put this before the names of its tools and prompts')
+    .option('--entry <name>', 'the file, module or command to start, where there are several')
     .option('--replace', 'make it the next version of an upload of that name')
+    .option(
+      '--upgrade',
+      'replace it, with the newest packages or what a remote server declares now',
+    )
     .option('--watch', 'keep running, and replace the upload at each save')
     .option('--dry-run', 'check that it loads, and change nothing')
     .option('--policy <field=value>', 'its whole policy: a field each time, or JSON', collect)
+    .option(
+      '--header <header>',
+      'for a remote server: "Name: value", where ${NAME} is a stored secret',
+      collect,
+    )
+    .option('--oauth-client <id>', 'for a remote server: the id of an OAuth client')
+    .option('--oauth-secret <name>', "the stored secret that holds that client's secret")
+    .option('--oauth-scope <scopes>', 'the scopes that it asks for')
     .examples(
       'mcp-box add weather.py',
-      'mcp-box add weather.py --watch',
+      'mcp-box add ./billing --watch',
       'mcp-box add report.py --replace --policy network=none --policy timeout=300',
+      'mcp-box add pypi:mcp-server-time -- --local-timezone UTC',
+      'mcp-box add npm:@modelcontextprotocol/server-memory --prefix memory_',
+      "mcp-box add https://tools.example.com/mcp --name vendor --header 'Authorization: Bearer ${VENDOR_TOKEN}'",
+      'mcp-box add .cursor/mcp.json',
     )
     .clientAction(add);
 }
 
-async function add(context: Context, file: string, options: AddOptions): Promise<void> {
-  if (file === STANDARD_STREAM && options.watch)
-    throw new UsageError('--watch needs a file, not "-".');
-  if (file === STANDARD_STREAM && !options.name)
-    throw new UsageError('Name the upload with --name.');
-  const submission = {
-    ...options,
-    file,
-    name: options.name ?? parse(file).name,
+async function add(
+  context: Context,
+  label: string,
+  args: string[],
+  options: AddOptions,
+): Promise<void> {
+  const input =
+    label === STANDARD_STREAM ? ({ type: 'file', location: label } as const) : sourceInput(label);
+  const { prefix, entry, upgrade, dryRun } = options;
+  const common = {
+    prefix,
+    upgrade,
+    dryRun,
+    replace: options.replace ?? upgrade ?? options.watch,
     policy: options.policy && editPolicy({}, options.policy),
   };
-  const code = await readInput(file);
-  if (options.watch) return watch(context, { ...submission, replace: true });
-  const saved = await upload(context, submission, code);
-  context.output.show(saved, () => describe(saved));
-  const tool = saved.status === 'served' && saved.tools[0]?.name;
-  if (tool && !context.output.json) await suggestCall(context, tool);
+  const ofSource = {
+    args: args.length > 0 ? args : undefined,
+    entry,
+    headers: headersOf(options),
+    oauth: oauthOf(options),
+  };
+  const isPlain = input.type === 'file' || input.type === 'settings';
+  if (isPlain && Object.values(ofSource).some(Boolean)) {
+    throw new UsageError(
+      `${label} is a single file, so it takes no arguments, --entry, --header or --oauth options. Add one source at a time.`,
+    );
+  }
+  if (
+    options.watch &&
+    (label === STANDARD_STREAM || !(input.type === 'file' || isDirectory(input.location)))
+  )
+    throw new UsageError(`--watch needs a file or a directory, not ${JSON.stringify(label)}.`);
+  if (input.type === 'settings') {
+    const { addServers } = await import('../sources/add-servers.js');
+    return addServers(context, label, { ...common, only: options.name });
+  }
+
+  const name = options.name ?? (label === STANDARD_STREAM ? '' : defaultName(input));
+  if (!name) throw new UsageError('Name the upload with --name.');
+  const submission = { ...common, ...ofSource, input, label, name };
+  if (options.watch) return keepAdding(context, submission);
+  const saved = await upload(context.api, submission);
+  context.output.show(saved, () => describeSaved(saved));
+  if (saved.status === 'served' && !context.output.json) await suggestCall(context, saved);
 }
 
-async function suggestCall({ api }: Context, name: string): Promise<void> {
+function headersOf({ header }: AddOptions): Submission['headers'] {
+  const pairs = header?.map((line) => {
+    const [, name, value] = /^\s*([^\s:=]+)\s*[:=]\s*(.*)$/s.exec(line) ?? [];
+    if (name === undefined || value === undefined)
+      throw new UsageError("Write a header as 'Authorization: Bearer ${NAME}', in single quotes.");
+    return [name, value.trim()] as const;
+  });
+  return pairs && Object.fromEntries(pairs);
+}
+
+function oauthOf({ oauthClient, oauthSecret, oauthScope }: AddOptions): Submission['oauth'] {
+  if (!(oauthClient ?? oauthSecret ?? oauthScope)) return undefined;
+  if (!oauthClient || !oauthSecret)
+    throw new UsageError(
+      'OAuth needs both --oauth-client and --oauth-secret, the name of a stored secret.',
+    );
+  return { client_id: oauthClient, client_secret: `\${${oauthSecret}}`, scope: oauthScope };
+}
+
+async function suggestCall(
+  { api }: Context,
+  { tools, source }: SavedUploadResponse,
+): Promise<void> {
   // The upload has succeeded, even if this key may not call it.
-  const tool = await api.get<Tool>(path`/catalogue/${name}`).catch(() => undefined);
+  const tool =
+    tools[0] && (await api.get<Tool>(path`/catalogue/${tools[0].name}`).catch(() => undefined));
   if (!tool) return;
   const required = [tool.inputSchema?.required ?? []].flat() as string[];
-  const words = [quote(name), ...required.map((parameter) => `${quote(parameter)}=…`)];
+  const words = [quote(tool.name), ...required.map((parameter) => `${quote(parameter)}=…`)];
   note(`Try it: ${SELF} call ${words.join(' ')}`, 'dim');
+  if (source && (await api.get<About>('/about').catch(() => undefined))?.needs_key === false)
+    note(`Only clients with a key see it. Make one: ${SELF} keys create NAME --tools '*'`, 'dim');
 }
 
-/**
- * A file's content, again and again, whenever two reads agree: a file that is missing or still
- * growing is in the middle of a save. It polls, since change events get lost when an editor saves
- * by renaming, and on the mounts of containers and virtual machines.
- */
-async function* poll(file: string): AsyncGenerator<Buffer> {
-  for (let before: Buffer | undefined; ; await sleep(WATCH_INTERVAL_MS)) {
-    const now = await readInput(file).catch(() => undefined);
-    if (now && before?.equals(now)) yield now;
-    before = now;
-  }
-}
-
-async function watch(context: Context, first: Submission): Promise<void> {
+async function keepAdding({ api, output }: Context, first: Submission): Promise<void> {
+  const stamp = await stampOf(first.input);
+  // A source that cannot be read at the start is a mistake, not a save under way.
+  await stamp();
   let submission = first;
-  let sent: Buffer | undefined;
-  let wasReached = false;
-  let isWaiting = false;
-  for await (const code of poll(first.file)) {
-    if (sent?.equals(code)) continue;
-    sent = code;
-    try {
-      const saved = await upload(context, submission, code);
-      context.output.event(saved, () => describe(saved));
-      // The upload keeps its policy, and also any change that is made to it meanwhile.
-      if (!submission.dryRun) submission = { ...submission, policy: undefined };
-    } catch (error) {
-      if (error instanceof UnreachableError && wasReached) {
-        if (!isWaiting)
-          note(`${error.message}\nThis save is sent when the server is back.`, 'yellow');
-        isWaiting = true;
-        sent = undefined;
-        continue;
-      }
-      if (!(error instanceof ApiError) || error.status === 401 || error.status === 403) throw error;
-      note(`${error.message}\nNothing was changed.`, 'red');
-    }
-    if (!wasReached) note(`Watching ${first.file}. Ctrl-C stops.`, 'dim');
-    wasReached = true;
-    isWaiting = false;
-  }
-}
-
-async function upload(
-  { api }: Context,
-  submission: Submission,
-  code: Buffer,
-): Promise<SavedUploadResponse> {
-  const { file, name, replace, dryRun, policy } = submission;
-  const request = api.send<SavedUploadResponse>('PUT', path`/tools/${name}`, {
-    query: { dry_run: dryRun, policy: policy && JSON.stringify(policy) },
-    headers: replace ? {} : { 'If-None-Match': '*' },
-    body: code,
-    noTimeout: true,
+  return watch(first.label, stamp, async () => {
+    const saved = await upload(api, submission);
+    output.event(saved, () => describeSaved(saved));
+    // The upload keeps its policy, and also any change that is made to it meanwhile.
+    if (!submission.dryRun) submission = { ...submission, policy: undefined, upgrade: undefined };
   });
-  try {
-    const saved = await withProgress(
-      `Installing any new requirements, and loading ${file}`,
-      request,
-    );
-    for (const warning of saved.warnings) note(`Warning: ${warning}`, 'yellow');
-    return saved;
-  } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    if (error.line) throw new ApiError(error.status, `${file}:${error.line}: ${error.message}`);
-    const isConflict = !replace && (error.status === 409 || error.status === 412);
-    if (isConflict && (await api.get(path`/tools/${name}`).catch(ignoreStatus(403, 404)))) {
-      throw new Error(
-        `An upload named "${name}" already exists. Add --replace, or choose another --name.`,
-        { cause: error },
-      );
-    }
-    throw error;
-  }
 }
 
-function describe({ name, version, status, tools }: SavedUploadResponse): string {
-  const offers = `Tools: ${tools.map((tool) => tool.name).join(', ') || 'none'}`;
-  if (status === 'checked') return oneLine(`${name} loads; nothing was changed. ${offers}`);
-  return oneLine(
-    `Saved ${name}, version ${version}${status === 'served' ? '' : ` (${status})`}. ${offers}`,
-  );
+async function stampOf({ type, location }: SourceInput): Promise<() => Promise<string>> {
+  if (type === 'file') return async () => sha256(await readInput(location));
+  const { projectStamp } = await import('../sources/project-archive.js');
+  return () => projectStamp(location);
 }

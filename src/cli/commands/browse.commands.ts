@@ -7,6 +7,7 @@ import type { BoxCommand, Context } from '../box-command';
 import { ignoreStatus } from '../errors';
 import { SELF } from '../invocation';
 import { parseName } from '../option-parsers';
+import { note } from '../terminal/output';
 import { indented, oneLine } from '../terminal/plain-text';
 import { paint } from '../terminal/style';
 import { type Cell, table } from '../terminal/table';
@@ -40,7 +41,7 @@ async function list(
   const q = words.join(' ') || undefined;
   const whenEmpty = q
     ? `Nothing matches "${q}".`
-    : `Nothing here yet. Add a Python file: ${SELF} add FILE`;
+    : `Nothing here yet. Add a Python file, a project or a server: ${SELF} add --help`;
   if (options.tools) {
     return output.list(
       await api.list<Tool>('/catalogue', { q }),
@@ -51,8 +52,9 @@ async function list(
       whenEmpty,
     );
   }
+  const uploads = await api.list<UploadSummary>('/tools', { q });
   output.list(
-    await api.list<UploadSummary>('/tools', { q }),
+    uploads,
     {
       NAME: ({ name }) => name,
       VERSION: ({ version }) => version,
@@ -62,6 +64,9 @@ async function list(
     },
     whenEmpty,
   );
+  for (const { name, warnings = [] } of uploads) {
+    for (const warning of warnings) note(`Warning: ${name}: ${warning}`, 'yellow');
+  }
 }
 
 async function show(
@@ -105,9 +110,15 @@ function describeUpload(upload: UploadDetail): string {
     items.map((item) => String(item[key])).join(', ');
   const facts: [string, Cell][] = [
     ['Upload', upload.name],
+    ['Source', upload.source ?? ''],
+    ['Prefix', upload.prefix ?? ''],
     ['Version', upload.version],
     ['Status', statusCell(upload)],
     ['Error', upload.error ?? ''],
+    ...(upload.warnings ?? []).map((text): [string, Cell] => [
+      'Warning',
+      { text, style: 'yellow' },
+    ]),
     ['Updated', localTime(upload.updated_at)],
     ['Owner', upload.owner ?? ''],
     ['Policy', upload.default_policy ? 'default' : 'its own'],

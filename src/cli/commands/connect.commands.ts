@@ -7,7 +7,10 @@ import {
   clientSettings,
   KEY_PLACEHOLDER,
 } from '../../common/client-settings';
+import type { UploadSummary } from '../../tools/api/uploads.dto';
 import type { BoxCommand, Context } from '../box-command';
+import type { Api } from '../client/api';
+import { ignoreStatus } from '../errors';
 import { SELF } from '../invocation';
 import { note, print } from '../terminal/output';
 import { indented, oneLine, safeJson } from '../terminal/plain-text';
@@ -65,7 +68,20 @@ async function connect(
       `\nReplace ${KEY_PLACEHOLDER} with one from: ${SELF} keys create ${client} --tools '*'`,
       'yellow',
     );
+  } else if (!api.givenKey && only !== 'stdio') {
+    await noteHiddenUploads(api, client);
   }
+}
+
+async function noteHiddenUploads(api: Api, client: ClientName): Promise<void> {
+  const uploads = (await api.list<UploadSummary>('/tools').catch(ignoreStatus(401, 403))) ?? [];
+  const hidden = uploads.filter(({ needs_key }) => needs_key).map(({ name }) => name);
+  if (hidden.length === 0) return;
+  note(
+    `\nOver HTTP, a client with no key does not see: ${hidden.join(', ')}. For settings with a key, run:\n` +
+      `  MCP_BOX_KEY=$(${SELF} keys create ${client} --tools '*') ${SELF} connect ${client}`,
+    'yellow',
+  );
 }
 
 function section(heading: string, { where, settings, command }: ClientSetting): string {

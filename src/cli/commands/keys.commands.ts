@@ -33,7 +33,7 @@ export function registerKeys(program: BoxCommand): void {
     )
     .option(
       '--scopes <scopes>',
-      'besides call: author, hosts:read, hosts:run, metrics, admin',
+      'besides call: author, deploy, hosts:read, hosts:run, metrics, admin',
       parseList,
     )
     .option('--hosts <patterns>', 'the SSH hosts that it may reach; by default all', parseList)
@@ -42,7 +42,7 @@ export function registerKeys(program: BoxCommand): void {
     .option('--rate-limit <calls>', 'calls a minute', parseCount)
     .examples(
       "mcp-box keys create agent --tools 'report_*,restart' --expires 30d",
-      "KEY=$(mcp-box keys create ci --tools '*' --scopes author)",
+      "KEY=$(mcp-box keys create ci --tools 'billing*' --scopes deploy)",
     )
     .clientAction(create);
   keys

@@ -26,6 +26,10 @@ export function registerLifecycle(program: BoxCommand): void {
     .argument('[version]', 'by default, the one before', parseCount)
     .examples('mcp-box rollback weather', 'mcp-box rollback weather 2')
     .clientAction(rollBack);
+  onUpload('upgrade', 'move to the newest packages, or to what a remote server declares now')
+    .option('--dry-run', 'show what would change, and change nothing')
+    .examples('mcp-box upgrade mcp-server-time --dry-run', 'mcp-box upgrade vendor')
+    .clientAction(upgrade);
   for (const [verb, description] of [
     ['disable', 'stop serving an upload, and keep it'],
     ['enable', 'serve an upload again'],
@@ -61,6 +65,7 @@ async function history({ api, output }: Context, name: string, version?: number)
       SAVED: ({ saved_at }) => localTime(saved_at),
       BY: ({ saved_by }) => saved_by ?? '-',
       RESTORES: ({ restored_from }) => restored_from ?? '-',
+      SOURCE: ({ source }) => source ?? 'file',
       TOOLS: ({ tools }) => tools.join(', '),
     },
     'No versions are kept.',
@@ -77,4 +82,38 @@ async function rollBack({ api, output }: Context, name: string, version?: number
   );
   for (const warning of saved.warnings) note(`Warning: ${warning}`, 'yellow');
   output.say(saved, `Rolled ${name} back. The earlier code is now version ${saved.version}.`);
+}
+
+async function upgrade(
+  { api, output }: Context,
+  name: string,
+  { dryRun }: { dryRun?: boolean },
+): Promise<void> {
+  const before = await api.get<UploadDetail>(path`/tools/${name}`);
+  const saved = await withProgress(
+    `Loading the newest version of ${name}`,
+    api.send<SavedUploadResponse>('POST', path`/tools/${name}/upgrade`, {
+      query: { dry_run: dryRun },
+      noTimeout: true,
+    }),
+  );
+  for (const warning of saved.warnings) note(`Warning: ${warning}`, 'yellow');
+  if (saved.version === before.version) return output.say(saved, `${name} is up to date.`);
+  const outcome = dryRun ? 'Nothing was changed.' : `Saved ${name}, version ${saved.version}.`;
+  output.say(saved, [...differences(before, saved), outcome].join('\n'));
+}
+
+function differences(before: UploadDetail, after: UploadDetail): string[] {
+  const partsOf = ({ requirements, tools }: UploadDetail): Map<string, string> =>
+    new Map([
+      ...requirements.map((pin) => [pin, ''] as const),
+      ...tools.map((tool) => [`the tool ${tool.name}`, JSON.stringify(tool)] as const),
+    ]);
+  const [old, now] = [partsOf(before), partsOf(after)];
+  return [
+    ...[...old.keys()].filter((part) => !now.has(part)).map((part) => `- ${part}`),
+    ...[...now]
+      .filter(([part, value]) => old.get(part) !== value)
+      .map(([part]) => `${old.has(part) ? '~' : '+'} ${part}`),
+  ];
 }

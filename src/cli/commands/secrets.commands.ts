@@ -1,5 +1,3 @@
-import { createInterface } from 'node:readline';
-import { Writable } from 'node:stream';
 import { localTime } from '../../common/local-time';
 import { path } from '../../common/rest-client';
 import type { SecretSummary } from '../../secrets/secret.dto';
@@ -8,6 +6,7 @@ import { UsageError } from '../errors';
 import { readInput, SELF, STANDARD_STREAM } from '../invocation';
 import { parseName } from '../option-parsers';
 import { oneLine } from '../terminal/plain-text';
+import { promptHidden } from '../terminal/prompt';
 
 export function registerSecrets(program: BoxCommand): void {
   const secrets = program
@@ -67,39 +66,6 @@ async function readValue(name: string): Promise<Buffer> {
     : await readInput(STANDARD_STREAM);
   if (value.length === 0) throw new UsageError(`No value was given, so ${name} is unchanged.`);
   return value;
-}
-
-/** Reads from the terminal without echo. Undefined where the user gives up with Ctrl-D. */
-async function promptHidden(question: string): Promise<string | undefined> {
-  const nowhere = new Writable({ write: (_chunk, _encoding, done) => done() });
-  const reader = createInterface({
-    input: process.stdin,
-    output: nowhere,
-    terminal: true,
-    historySize: 0,
-  });
-  // Only now is echo off.
-  process.stderr.write(question);
-  const lines: string[] = [];
-  await new Promise((resolve) => {
-    let pause: NodeJS.Timeout | undefined;
-    reader.on('close', resolve);
-    reader.on('SIGINT', () => {
-      reader.close();
-      process.kill(process.pid, 'SIGINT');
-    });
-    // The rest of a pasted certificate must reach neither the screen nor the shell.
-    reader.on('line', (line) => {
-      lines.push(line);
-      clearTimeout(pause);
-      pause = setTimeout(() => {
-        if (reader.line) lines.push(reader.line);
-        reader.close();
-      }, 100);
-    });
-  });
-  process.stderr.write('\n');
-  return lines.length > 0 ? lines.join('\n') : undefined;
 }
 
 async function remove({ api, output }: Context, name: string): Promise<void> {

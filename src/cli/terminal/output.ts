@@ -54,7 +54,9 @@ export class Output {
   }
 
   /** Exact where it goes to a file or a program, and harmless on a terminal. */
-  code(value: { code: string }): void {
+  code(value: { code: string; source?: string }): void {
+    if (value.source && !this.json)
+      throw new Error(`It is not a Python file. Its source is ${value.source}.`);
     if (this.json || process.stdout.isTTY) this.say(value, value.code.trimEnd());
     else process.stdout.write(value.code);
   }

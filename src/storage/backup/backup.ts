@@ -15,8 +15,10 @@ import type { BackedUpEntry, BackupItem } from './backup-format';
 const MAX_NAMED_CONFLICTS = 10;
 
 /** All that the store holds but the call log, at one moment: it is read under the lock that writers take. */
-export async function exportStore(store: Store): Promise<BackupItem[]> {
-  const stored = await store.transaction(async (tx) => {
+export async function exportStore(
+  store: Store,
+): Promise<{ items: BackupItem[]; hashes: Set<string> }> {
+  const { items, hashes } = await store.transaction(async (tx) => {
     const { entries, uploads, indexes } = tx.current;
     const declarations = new Map(uploads.map((each) => [indexes.get(each.name), each.declaration]));
     const items: BackupItem[] = entries.map((entry, index) => ({
@@ -27,10 +29,23 @@ export async function exportStore(store: Store): Promise<BackupItem[]> {
       const records = await store.records(kind, z.unknown()).all(tx);
       for (const [id, value] of records) items.push({ kind, id, value });
     }
-    return items;
+    return { items, hashes: await store.uploads.archivesInUse(tx) };
   });
   const trail = await store.audit.query(EVERY_ENTRY);
-  return [...stored, ...trail.reverse().map((audit) => ({ audit }))];
+  return { items: [...items, ...trail.reverse().map((audit) => ({ audit }))], hashes };
+}
+
+/** One at a time, as together they may not fit in memory. One that is lost does not stop the backup. */
+export async function* exportArchives(
+  store: Store,
+  hashes: Iterable<string>,
+  onMissing: (hash: string) => void,
+): AsyncIterable<BackupItem> {
+  for (const archive of hashes) {
+    const bytes = await store.archives.read(archive);
+    if (bytes) yield { archive, bytes };
+    else onMissing(archive);
+  }
 }
 
 export type ImportReport = Record<'added' | 'replaced' | 'unchanged', number>;
@@ -47,6 +62,8 @@ export async function importBackup(
   const records = items
     .filter((item) => 'kind' in item)
     .filter(({ kind, id }) => kind !== KeysRepository.kind || !revoked.has(id));
+  // Where the import then fails, nothing names them, and they are swept.
+  for (const item of items) if ('archive' in item) await store.archives.save(item.bytes);
   const report = await store.transaction(async (tx) => {
     const merge = new Merge(store, tx);
     merge.addEntries(items.filter((item) => 'entry' in item));

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { DAY_MS } from '../../common/durations';
 import { isObject } from '../../common/is-object';
+import { secretNames } from '../../common/secret-names';
 import { HISTORY_KIND } from '../records/record-kinds';
 import type { RecordRepository, RecordsFactory } from '../records/record.repository';
 import type { Transaction } from '../transaction';
@@ -79,11 +80,22 @@ export abstract class UploadsRepository {
     const names = new Map<string, string[]>();
     for (const { name, metadata } of (await this.current(tx)).uploads) {
       const secrets = isObject(metadata) && isObject(metadata.policy) && metadata.policy.secrets;
-      for (const secret of new Set([secrets].flat())) {
-        if (typeof secret === 'string') names.set(secret, [...(names.get(secret) ?? []), name]);
+      const items = [secrets].flat().filter((item) => typeof item === 'string');
+      for (const secret of new Set(secretNames(items))) {
+        names.set(secret, [...(names.get(secret) ?? []), name]);
       }
     }
     return names;
+  }
+
+  /** The hashes of the archives that any kept version names, of removed and damaged uploads too. */
+  async archivesInUse(tx?: Transaction): Promise<Set<string>> {
+    const holders = (await this.current(tx)).uploads.map(({ metadata }) => metadata);
+    for (const { versions } of (await this.histories.all(tx)).values()) holders.push(...versions);
+    const hashes = holders.map(
+      (each) => isObject(each) && isObject(each.source) && each.source.archive,
+    );
+    return new Set(hashes.filter((hash) => typeof hash === 'string'));
   }
 
   /** Oldest first, and the current one last. */

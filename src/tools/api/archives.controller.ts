@@ -39,7 +39,7 @@ export class ArchivesController {
 
   /** Store the files of a project, for an upload to name as its source. */
   @Post()
-  @Access('admin')
+  @Access('deploy')
   @UseInterceptors(ArchiveInterceptor)
   @ApiConsumes('application/octet-stream')
   @ApiBody({ schema: { type: 'string', format: 'binary', description: 'A zip, tar or tar.gz' } })
@@ -53,7 +53,7 @@ export class ArchivesController {
 
   /** Read how large a project may be. */
   @Get('limits')
-  @Access('admin')
+  @Access('deploy')
   @ApiOkResponse({ standardSchema: projectLimits })
   limits(): ProjectLimits {
     return this.archives.limits;

@@ -6,13 +6,13 @@ import { Store } from '../../storage/store';
 import type { StoredUpload } from '../../storage/uploads/stored-upload';
 import { UploadsRepository, type Version } from '../../storage/uploads/uploads.repository';
 import { rollbackTarget } from '../lifecycle/next-version';
-import { manages, requireUpload } from '../lifecycle/rights';
+import { edits, requireUpload } from '../lifecycle/rights';
 import type { SavedUpload } from '../lifecycle/versions.service';
 import { withDefaults } from '../policy/policy.dto';
 import { PublisherService } from '../publishing/publisher.service';
 import { forClients } from '../schemas/client-schema';
 import { SourcesService } from '../sources/sources.service';
-import { etagOf, type Upload, withCheckedPolicy } from '../upload';
+import { etagOf, needsKey, type Upload, withCheckedPolicy } from '../upload';
 import type {
   ListQuery,
   SavedUploadResponse,
@@ -22,7 +22,7 @@ import type {
   VersionSummary,
 } from './uploads.dto';
 
-/** Uploads as a caller may see them: an admin all, and an author its own. */
+/** Uploads as a caller may see them: an admin all, an author its own, and a deploy key those that it names. */
 @Injectable()
 export class UploadQueryService {
   constructor(
@@ -37,7 +37,7 @@ export class UploadQueryService {
     await this.store.catchUp();
     const words = query.q?.toLowerCase().split(/\s+/) ?? [];
     const uploads = await this.uploads.list();
-    const found = uploads.filter((upload) => manages(caller, upload) && mentions(upload, words));
+    const found = uploads.filter((upload) => edits(caller, upload) && mentions(upload, words));
     const page = pageOf(found, ({ name }) => name, query);
     return { ...page, items: page.items.map((each) => this.summaryOf(withCheckedPolicy(each))) };
   }
@@ -79,7 +79,7 @@ export class UploadQueryService {
   }
 
   private async find(caller: Caller, name: string): Promise<Upload> {
-    return requireUpload(caller, name, await this.uploads.find(name));
+    return requireUpload(caller, name, await this.uploads.find(name), edits);
   }
 
   private summaryOf(upload: Upload): UploadSummary {
@@ -97,6 +97,7 @@ export class UploadQueryService {
       ...(warnings.length > 0 && { warnings }),
       source: this.sources.label(upload),
       prefix: metadata.prefix,
+      needs_key: needsKey(upload),
       default_policy: metadata.policy === undefined && damage === undefined,
       tools: declaration?.tools.map(({ name, description }) => ({ name, description })) ?? [],
     };

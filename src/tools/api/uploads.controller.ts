@@ -26,14 +26,13 @@ import { Access } from '../../http/access.decorator';
 import { JsonInterceptor } from '../../http/body';
 import { type Page, PageQuery, pageSchema } from '../../http/page.dto';
 import type { Submission } from '../lifecycle/next-version';
+import { SubmissionsService } from '../lifecycle/submissions.service';
 import { UploadsService } from '../lifecycle/uploads.service';
-import { PolicyDto } from '../policy/policy.dto';
 import { parseUpload, type UploadBody, UploadInterceptor } from './upload-body';
 import { UploadQueryService } from './upload-query.service';
 import {
-  dataUsage,
-  definition,
   DeleteQuery,
+  DryRunQuery,
   IF_MATCH,
   ListQuery,
   NameParams,
@@ -69,12 +68,13 @@ function withETag<Upload extends { etag: string }>(reply: FastifyReply, upload: 
 export class UploadsController {
   constructor(
     private readonly uploads: UploadsService,
+    private readonly submissions: SubmissionsService,
     private readonly queries: UploadQueryService,
   ) {}
 
   /** List uploads. */
   @Get()
-  @Access('author')
+  @Access('author', 'deploy')
   @ApiOkResponse({ standardSchema: pageSchema(uploadSummary) })
   list(@CurrentCaller() caller: Caller, @Query() query: ListQuery): Promise<Page<UploadSummary>> {
     return this.queries.list(caller, query);
@@ -82,7 +82,7 @@ export class UploadsController {
 
   /** Read an upload, with its code. */
   @Get(':name')
-  @Access('author')
+  @Access('author', 'deploy')
   @ApiOkResponse({ standardSchema: uploadDetail })
   async read(
     @CurrentCaller() caller: Caller,
@@ -94,7 +94,7 @@ export class UploadsController {
 
   /** Add or replace an upload. */
   @Put(':name')
-  @Access('author')
+  @Access('author', 'deploy')
   @ApiHeader(IF_MATCH)
   @ApiHeader(IF_NONE_MATCH)
   @UseInterceptors(UploadInterceptor)
@@ -118,7 +118,7 @@ export class UploadsController {
 
   /** Add or replace an upload that is a project, a published server or a remote server. */
   @Put(':name/source')
-  @Access('admin')
+  @Access('deploy')
   @ApiHeader(IF_MATCH)
   @ApiHeader(IF_NONE_MATCH)
   @UseInterceptors(JsonInterceptor)
@@ -133,9 +133,23 @@ export class UploadsController {
     @Headers('if-match') ifMatch?: string,
     @Headers('if-none-match') ifNoneMatch?: string,
   ): Promise<SavedUploadResponse> {
-    const sent = await this.uploads.resolve(dto);
+    const sent = await this.submissions.ofSource(caller, name, dto);
     const replace = ifNoneMatch?.trim() !== '*';
     return this.save(caller, { name, ...sent, upgrade, ifMatch, replace }, reply, dry_run);
+  }
+
+  /** Move an upload to its newest packages, or to what its remote server declares now. */
+  @Post(':name/upgrade')
+  @Access('author', 'deploy')
+  @HttpCode(200)
+  @ApiOkResponse({ standardSchema: savedUpload })
+  async upgrade(
+    @CurrentCaller() caller: Caller,
+    @Param() { name }: NameParams,
+    @Query() { dry_run }: DryRunQuery,
+  ): Promise<SavedUploadResponse> {
+    const saved = await this.uploads.upgrade(caller, name, dry_run);
+    return dry_run ? this.queries.checked(saved) : this.queries.saved(saved);
   }
 
   /** Remove an upload. */
@@ -180,7 +194,7 @@ export class UploadsController {
 
   /** List the versions, newest first. */
   @Get(':name/versions')
-  @Access('author')
+  @Access('author', 'deploy')
   @ApiOkResponse({ standardSchema: pageSchema(versionSummary) })
   versions(
     @CurrentCaller() caller: Caller,
@@ -192,7 +206,7 @@ export class UploadsController {
 
   /** Read one version, with its code. */
   @Get(':name/versions/:version')
-  @Access('author')
+  @Access('author', 'deploy')
   @ApiOkResponse({ standardSchema: versionDetail })
   version(
     @CurrentCaller() caller: Caller,
@@ -220,47 +234,6 @@ export class UploadsController {
     return withETag(reply, this.queries.saved(saved));
   }
 
-  /** Read an upload's policy. */
-  @Get(':name/policy')
-  @Access('admin')
-  @ApiOkResponse({ standardSchema: definition })
-  policy(@CurrentCaller() caller: Caller, @Param() { name }: NameParams): Promise<object> {
-    return this.queries.policy(caller, name);
-  }
-
-  /** Replace an upload's policy; a field that is left out gets its default. */
-  @Put(':name/policy')
-  @Access('admin')
-  @ApiHeader(IF_MATCH)
-  @UseInterceptors(JsonInterceptor)
-  @ApiBody({ required: false, type: PolicyDto })
-  @ApiOkResponse({ standardSchema: definition })
-  async setPolicy(
-    @CurrentCaller() caller: Caller,
-    @Param() { name }: NameParams,
-    @Body() dto: PolicyDto,
-    @Headers('if-match') ifMatch?: string,
-  ): Promise<object> {
-    await this.uploads.setPolicy(caller, name, dto, ifMatch);
-    return this.queries.policy(caller, name);
-  }
-
-  /** Measure an upload's /data on this server. */
-  @Get(':name/data')
-  @Access('author')
-  @ApiOkResponse({ standardSchema: dataUsage })
-  data(@CurrentCaller() caller: Caller, @Param() { name }: NameParams): Promise<{ bytes: number }> {
-    return this.queries.data(caller, name);
-  }
-
-  /** Empty an upload's /data on this server. */
-  @Delete(':name/data')
-  @Access('author')
-  @HttpCode(204)
-  clearData(@CurrentCaller() caller: Caller, @Param() { name }: NameParams): Promise<void> {
-    return this.uploads.clearData(caller, name);
-  }
-
   private async save(
     caller: Caller,
     submission: Submission,
@@ -269,6 +242,6 @@ export class UploadsController {
   ): Promise<SavedUploadResponse> {
     if (dryRun) return this.queries.checked(await this.uploads.check(caller, submission));
     const saved = await this.uploads.submit(caller, submission);
-    return withETag(reply.status(saved.created ? 201 : 200), this.queries.saved(saved));
+    return withETag(reply.status(saved.previous ? 200 : 201), this.queries.saved(saved));
   }
 }

@@ -53,17 +53,22 @@ export class ListQuery extends PageQuery {
   readonly q?: string;
 }
 
+export const NestedPolicy = (): PropertyDecorator =>
+  Checked((value) => validated(PolicyDto, value), { type: PolicyDto });
+
 export const Prefix = (): PropertyDecorator =>
   Matches(/^[\w.-]{0,40}$/, {
     message: 'prefix may have up to 40 of A-Z, a-z, 0-9, "_", "-" and "."',
   });
 
-export class SaveQuery {
+export class DryRunQuery {
   @IsOptional()
   @Flag()
   @IsBoolean()
   readonly dry_run?: boolean;
+}
 
+export class SaveQuery extends DryRunQuery {
   /** Takes the newest packages, or what a remote server declares now. */
   @IsOptional()
   @Flag()
@@ -92,7 +97,7 @@ export class SourceDto extends SourceRequest {
 
   /** Left out, it stays as it is. */
   @IsOptional()
-  @Checked((value) => validated(PolicyDto, value), { type: PolicyDto })
+  @NestedPolicy()
   readonly policy?: PolicyDto;
 }
 
@@ -129,6 +134,8 @@ export const uploadSummary = z.object({
   /** Absent from a Python file. */
   source: z.string().optional(),
   prefix: z.string().optional(),
+  /** Callers with no key do not see it. */
+  needs_key: z.boolean(),
   default_policy: z.boolean(),
   tools: z.array(z.looseObject({ name: z.string(), description: z.string().optional() })),
 });

@@ -3,12 +3,10 @@ import { McpController, Tool, ToolScopes } from '@rekog/mcp-nest';
 import { z } from 'zod';
 import type { CallContext } from '../../catalogue/call-context';
 import { hints, Toolset } from '../../catalogue/tool.decorators';
-import { InvalidError } from '../../common/refusals';
-import { quoteLimit } from '../../config/limit';
-import { Settings } from '../../config/settings';
 import { UploadQueryService } from '../api/upload-query.service';
 import { UPLOAD_NAME, uploadSummary } from '../api/uploads.dto';
 import type { Submission } from '../lifecycle/next-version';
+import { SubmissionsService } from '../lifecycle/submissions.service';
 import { UploadsService } from '../lifecycle/uploads.service';
 import type { SavedUpload } from '../lifecycle/versions.service';
 import { forClients } from '../schemas/client-schema';
@@ -66,7 +64,7 @@ export class AuthoringTools {
   constructor(
     private readonly uploads: UploadsService,
     private readonly queries: UploadQueryService,
-    private readonly settings: Settings,
+    private readonly submissions: SubmissionsService,
   ) {}
 
   @Tool({
@@ -144,9 +142,7 @@ export class AuthoringTools {
     return { removed: name };
   }
 
-  private submission(submission: Submission): Submission {
-    const { limits } = this.settings;
-    if (Buffer.byteLength(submission.code) <= limits.uploadBytes) return submission;
-    throw new InvalidError(`The upload is too large (${quoteLimit(limits, 'uploadBytes')}).`);
+  private submission({ name, code, replace }: Submission): Submission {
+    return { name, replace, ...this.submissions.ofFile({ code }) };
   }
 }

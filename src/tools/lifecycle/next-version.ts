@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { type Caller, may } from '../../access/caller';
+import { ADMIN, type Caller, may } from '../../access/caller';
 import { actorId } from '../../common/caller-ids';
 import { ConflictError, NotAllowedError, NotFoundError } from '../../common/refusals';
 import {
@@ -13,7 +13,14 @@ import type { Version } from '../../storage/uploads/uploads.repository';
 import type { PolicyDto } from '../policy/policy.dto';
 import { nameConflict, NameTakenError } from '../publishing/name-conflict';
 import { ENABLED, type Upload, withCheckedPolicy } from '../upload';
-import { assertMayChange, assertUnchanged, manages, mayChangeCode, ownerIdOf } from './rights';
+import {
+  assertMayChange,
+  assertMayDeploy,
+  assertUnchanged,
+  deploys,
+  edits,
+  mayChangeCode,
+} from './rights';
 
 export interface Submission {
   readonly name: string;
@@ -29,6 +36,8 @@ export interface Submission {
   /** Whether an upload of that name may be replaced. */
   readonly replace: boolean;
   readonly ifMatch?: string;
+  /** It is part of an apply. */
+  readonly applied?: boolean;
 }
 
 /** What a submission or a rollback would change. */
@@ -61,19 +70,25 @@ export function assertMaySubmit(
   { name, policy, replace, ifMatch }: Submission,
   found: Upload | undefined,
 ): void {
-  if (policy && !may(caller, 'admin'))
+  if (!may(caller, 'author')) assertMayDeploy(caller, name);
+  if (policy && !deploys(caller, name))
     throw new NotAllowedError('Only an admin may give an upload a policy.');
-  if (found && !(replace && manages(caller, found))) {
+  if (found && !(replace && edits(caller, found))) {
     throw new NameTakenError(nameConflict({ name }, [found]));
   }
-  if (found) assertMayChange(caller, found);
+  if (found && !deploys(caller, name)) assertMayChange(caller, found);
   assertUnchanged(found, ifMatch);
-  if (!policy) assertUndamaged(found);
+  if (!policy || !may(caller, 'admin')) assertUndamaged(found);
 }
 
 /** Otherwise an author who claims a name first would own what the admin later puts there. */
-export function nextOwner(caller: Caller, previous: Upload | undefined): string | undefined {
-  return previous && authorOf(previous) === ownerIdOf(caller) ? previous.owner : ownerIdOf(caller);
+export function nextOwner(
+  caller: Caller,
+  name: string,
+  previous: Upload | undefined,
+): string | undefined {
+  const owner = deploys(caller, name) ? ADMIN.id : caller.id;
+  return previous && authorOf(previous) === owner ? previous.owner : owner;
 }
 
 /** Saving such an upload as it is read would lose the policy that somebody meant it to have. */
@@ -88,8 +103,7 @@ export function inheritedMetadata(
   stored?: StoredUpload,
 ): UploadMetadata<PolicyDto> {
   const removed = stored && withCheckedPolicy(stored);
-  if (removed && mayChangeCode(caller, removed))
-    return { ...removed.metadata, ...ENABLED, applied: undefined };
+  if (removed && mayChangeCode(caller, removed)) return { ...removed.metadata, ...ENABLED };
   return { id: randomBytes(16).toString('hex'), version: 0 };
 }
 

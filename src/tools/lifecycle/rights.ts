@@ -1,7 +1,8 @@
 import { ADMIN, type Caller, may } from '../../access/caller';
+import { permits } from '../../access/permissions';
 import { ANONYMOUS_ID } from '../../common/caller-ids';
 import { NotAllowedError, NotFoundError, StaleError } from '../../common/refusals';
-import type { StoredUpload } from '../../storage/uploads/stored-upload';
+import { authorOf, type StoredUpload } from '../../storage/uploads/stored-upload';
 import { etagOf, type Upload, withCheckedPolicy } from '../upload';
 
 /** What any admin adds is the admin's, so that keys and grants reach it. Its version says who saved it. */
@@ -13,9 +14,26 @@ export function manages(caller: Caller, upload: StoredUpload): boolean {
   return may(caller, 'admin') || upload.owner === caller.id;
 }
 
-/** Scripts with no key have always been able to remove any upload. */
+/** A deploy key's patterns name uploads as well as tools. */
+export function deploys(caller: Caller, name: string): boolean {
+  return may(caller, 'deploy') && (!caller.permissions || permits(caller.permissions, { name }));
+}
+
+export function assertMayDeploy(caller: Caller, name: string): void {
+  if (deploys(caller, name)) return;
+  throw new NotAllowedError(
+    `This key's patterns do not name the upload "${name}", so it may not deploy it.`,
+  );
+}
+
+/** Whether it may read the upload, and save another version. Deploy keys leave authors' uploads alone. */
+export function edits(caller: Caller, upload: StoredUpload): boolean {
+  return manages(caller, upload) || (deploys(caller, upload.name) && authorOf(upload) === ADMIN.id);
+}
+
+/** Scripts with no key have always been able to remove any Python file. */
 export function mayRemove(caller: Caller, upload: StoredUpload): boolean {
-  return manages(caller, upload) || caller.id === ANONYMOUS_ID;
+  return manages(caller, upload) || (caller.id === ANONYMOUS_ID && !upload.metadata.source);
 }
 
 /** Another's upload is as good as unknown. */

@@ -4,9 +4,10 @@ import {
   type OnApplicationBootstrap,
   type OnModuleDestroy,
 } from '@nestjs/common';
-import { HOUR_MS } from '../../common/durations';
+import { DAY_MS, HOUR_MS } from '../../common/durations';
 import { CacheCollector } from '../../sandbox/environments/cache-collector.service';
 import { DisksService } from '../../sandbox/limits/disks.service';
+import { ArchivesRepository } from '../../storage/archives/archives.repository';
 import { Store } from '../../storage/store';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
 
@@ -21,6 +22,7 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
   constructor(
     private readonly store: Store,
     private readonly uploads: UploadsRepository,
+    private readonly archives: ArchivesRepository,
     private readonly disks: DisksService,
     private readonly cache: CacheCollector,
   ) {}
@@ -52,5 +54,16 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
     if (await this.uploads.hasHistoriesToExpire()) {
       await this.store.transaction((tx) => this.uploads.expireHistories(tx));
     }
+    await this.deleteUnusedArchives();
+  }
+
+  /** An archive is sent before the upload that names it, so a new one is left alone for a day. */
+  private async deleteUnusedArchives(): Promise<void> {
+    const savedBefore = new Date(Date.now() - DAY_MS);
+    const old = (await this.archives.list()).filter(({ savedAt }) => savedAt < savedBefore);
+    if (old.length === 0) return;
+    // Under the lock, as a version that moves into the history is for a moment in neither place.
+    const used = await this.store.transaction((tx) => this.uploads.archivesInUse(tx));
+    for (const { hash } of old) if (!used.has(hash)) await this.archives.delete(hash, savedBefore);
   }
 }

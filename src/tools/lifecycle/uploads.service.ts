@@ -1,37 +1,24 @@
 import { Injectable, Logger } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
 import { actorId } from '../../common/caller-ids';
-import { validated } from '../../http/validation';
 import { DisksService } from '../../sandbox/limits/disks.service';
-import { SecretsService } from '../../secrets/secrets.service';
 import { Store } from '../../storage/store';
 import type { Transaction } from '../../storage/transaction';
 import type { UploadMetadata } from '../../storage/uploads/stored-upload';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
-import { PolicyDto, withoutDefaults } from '../policy/policy.dto';
-import { PolicyService } from '../policy/policy.service';
-import type { SourceRequest } from '../sources/source-request.dto';
-import { SourcesService } from '../sources/sources.service';
-import { placeholderCode } from '../sources/stored-source';
-import { ENABLED, type Upload, withCheckedPolicy } from '../upload';
-import {
-  assertMaySubmit,
-  assertUndamaged,
-  inheritedMetadata,
-  nextMetadata,
-  nextOwner,
-  rollbackTarget,
-  type Submission,
-  type VersionChange,
-} from './next-version';
+import { type PolicyDto, withoutDefaults } from '../policy/policy.dto';
+import { ENABLED, etagOf, type Upload } from '../upload';
+import { assertUndamaged, nextMetadata, rollbackTarget, type Submission } from './next-version';
 import {
   assertMayChange,
   assertUnchanged,
+  edits,
   manages,
   mayRemove,
   ownerIdOf,
   requireUpload,
 } from './rights';
+import { SubmissionsService } from './submissions.service';
 import { type SavedUpload, VersionsService } from './versions.service';
 
 interface Removal {
@@ -50,29 +37,33 @@ export class UploadsService {
   constructor(
     private readonly store: Store,
     private readonly uploads: UploadsRepository,
-    private readonly sources: SourcesService,
+    private readonly submissions: SubmissionsService,
     private readonly versions: VersionsService,
-    private readonly policies: PolicyService,
-    private readonly secrets: SecretsService,
     private readonly disks: DisksService,
   ) {}
 
-  /** The part of a submission that a request for a source gives. */
-  async resolve(
-    request: SourceRequest & Pick<Submission, 'prefix' | 'policy'>,
-  ): Promise<Pick<Submission, 'code' | 'source' | 'prefix' | 'policy'>> {
-    const source = await this.sources.resolve(request);
-    const policy = request.policy && validated(PolicyDto, request.policy);
-    return { code: placeholderCode(source), source, prefix: request.prefix, policy };
-  }
-
   submit(caller: Caller, submission: Submission): Promise<SavedUpload> {
-    return this.versions.save(caller, (tx) => this.planSubmission(caller, submission, tx));
+    return this.versions.save(caller, (tx) => this.submissions.plan(caller, submission, tx));
   }
 
   /** All that `submit` does, short of storing. */
   check(caller: Caller, submission: Submission): Promise<SavedUpload> {
-    return this.versions.check(caller, () => this.planSubmission(caller, submission));
+    return this.versions.check(caller, () => this.submissions.plan(caller, submission));
+  }
+
+  /** The same source, with its newest packages or what its remote server declares now. */
+  async upgrade(caller: Caller, name: string, dryRun = false): Promise<SavedUpload> {
+    const upload = requireUpload(caller, name, await this.uploads.find(name), edits);
+    const { code, metadata } = upload;
+    const submission = {
+      name,
+      code,
+      source: metadata.source,
+      upgrade: true,
+      replace: true,
+      ifMatch: etagOf(upload),
+    };
+    return dryRun ? this.check(caller, submission) : this.submit(caller, submission);
   }
 
   /** The old code comes back as a new version, with the packages that it had. The policy stays. */
@@ -121,7 +112,7 @@ export class UploadsService {
     const policy = withoutDefaults(given);
     const found = requireUpload(caller, name, await this.uploads.find(name));
     const next = { ...found, metadata: { ...found.metadata, policy } };
-    await this.policies.check(next, await this.secrets.valuesFor(policy?.secrets));
+    await this.versions.checkPolicy(next);
     await this.change(caller, name, manages, (upload, tx) => {
       assertUnchanged(upload, ifMatch);
       this.saveMetadata(upload, { policy }, tx);
@@ -167,34 +158,4 @@ export class UploadsService {
     const metadata = { ...upload.metadata, ...change };
     this.uploads.save({ ...upload, declaration: undefined, metadata }, tx);
   }
-
-  /** The next version has no declaration yet. */
-  async planSubmission(
-    caller: Caller,
-    submission: Submission,
-    tx?: Transaction,
-  ): Promise<VersionChange> {
-    const { name, code, source, upgrade } = submission;
-    const found = await this.uploads.find(name, tx);
-    const previous = found && withCheckedPolicy(found);
-    assertMaySubmit(caller, submission, previous);
-    const next = { name, code, owner: nextOwner(caller, previous) };
-    const base =
-      previous?.metadata ?? inheritedMetadata(caller, await this.uploads.findRemoved(next, tx));
-    const { source: parsed, kind } = this.sources.of({ code, metadata: { source } });
-    const policy = withSecrets(submission.policy ?? base.policy, kind.secrets?.(parsed));
-    const prefix = (submission.prefix ?? previous?.metadata.prefix) || undefined;
-    const metadata = nextMetadata(caller, { ...base, policy }, { source, prefix });
-    return { previous, next: { ...next, metadata }, upgrade };
-  }
-}
-
-function withSecrets(
-  policy: PolicyDto | undefined,
-  names: readonly string[] = [],
-): PolicyDto | undefined {
-  return withoutDefaults({
-    ...policy,
-    secrets: [...new Set([...(policy?.secrets ?? []), ...names])],
-  });
 }

@@ -3,6 +3,7 @@ import { Injectable, Logger } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
 import { actorId } from '../../common/caller-ids';
 import { ConflictError } from '../../common/refusals';
+import { secretNames } from '../../common/secret-names';
 import { SecretsService } from '../../secrets/secrets.service';
 import { Store } from '../../storage/store';
 import type { Transaction } from '../../storage/transaction';
@@ -18,7 +19,8 @@ import { type VersionChange, withoutRepeat } from './next-version';
 
 export interface SavedUpload {
   readonly upload: Upload & { readonly declaration: Declaration };
-  readonly created: boolean;
+  /** Absent where the name was free. */
+  readonly previous?: Upload;
   /** False where it repeats what is stored. */
   readonly changed: boolean;
   readonly warnings: readonly string[];
@@ -60,6 +62,12 @@ export class VersionsService {
     return loaded;
   }
 
+  /** Runs no code. */
+  async checkPolicy(upload: Upload): Promise<void> {
+    const names = secretNames(upload.metadata.policy?.secrets);
+    await this.policies.check(upload, await this.secrets.valuesFor(names));
+  }
+
   /** Finds out what the next version declares. */
   async load(plan: Plan): Promise<SavedUpload> {
     const change = await plan();
@@ -73,7 +81,7 @@ export class VersionsService {
     ];
     return {
       upload,
-      created: !previous,
+      previous,
       changed: upload.metadata !== previous?.metadata,
       warnings,
     };
@@ -106,7 +114,7 @@ export class VersionsService {
     }
     const upload = withoutRepeat(previous, { ...next, declaration });
     const changed = upload.metadata !== previous?.metadata;
-    const saved = { ...loaded, upload, created: !previous, changed };
+    const saved = { ...loaded, upload, previous, changed };
     if (!changed) return saved;
     if (previous) await this.uploads.replace(previous, upload, tx);
     else this.uploads.save(upload, tx);
@@ -126,7 +134,7 @@ export class VersionsService {
   announce(caller: Caller, saved: SavedUpload): void {
     if (!saved.changed) return;
     const { name, metadata } = saved.upload;
-    const verb = saved.created ? 'added' : `saved version ${metadata.version} of`;
+    const verb = saved.previous ? `saved version ${metadata.version} of` : 'added';
     this.logger.log(
       `${actorId(caller)} ${verb} "${name}", with ${toolNames(saved).join(', ') || 'no tools'}`,
     );
@@ -135,7 +143,7 @@ export class VersionsService {
 
   private async describe({ previous, next, upgrade }: VersionChange): Promise<Declaration> {
     const { policy } = next.metadata;
-    const secrets = await this.secrets.valuesFor(policy?.secrets);
+    const secrets = await this.secrets.valuesFor(secretNames(policy?.secrets));
     const options = { name: next.name, ...this.policies.launchOptions(next, secrets) };
     return this.sources.describe(next, options, { replaces: previous, upgrade });
   }

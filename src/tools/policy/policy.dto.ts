@@ -33,6 +33,9 @@ const MAX_MOUNTS = 32;
 const MAX_CALL_SECONDS = 3600;
 const MIN_MEMORY = 32 * 1024 * 1024;
 
+const NAME = VARIABLE_NAME.source.slice(1, -1);
+const SECRET_ITEM = new RegExp(`^(${NAME}=)?${NAME}$`);
+
 const TEXTS = { type: 'array', items: { type: 'string' } };
 const SIZE = { oneOf: [{ type: 'string', example: '512MiB' }, { type: 'integer' }] };
 const GRANT = {
@@ -126,10 +129,13 @@ export class PolicyDto {
   readonly network?: NetworkPolicy;
 
   @IsOptional()
-  @Matches(VARIABLE_NAME, { each: true, message: `secrets are names: ${VARIABLE_NAME_RULE}` })
+  @Matches(SECRET_ITEM, {
+    each: true,
+    message: `secrets are names, or VARIABLE=NAME: ${VARIABLE_NAME_RULE}`,
+  })
   @ArrayMaxSize(MAX_ITEMS)
   @IsArray()
-  @ApiProperty({ type: [String], pattern: VARIABLE_NAME.source })
+  @ApiProperty({ type: [String], description: 'NAME, or VARIABLE=NAME' })
   readonly secrets?: readonly string[];
 
   @IsOptional()

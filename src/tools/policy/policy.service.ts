@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { InvalidError } from '../../common/refusals';
 import { SecretMask } from '../../common/secret-mask';
+import { secretBinding } from '../../common/secret-names';
 import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
 import { policyRefusal } from '../../sandbox/backends/capabilities';
@@ -51,10 +52,13 @@ export class PolicyService {
       );
     }
 
-    const own = (policy.secrets ?? []).map((name) => {
-      if (Object.hasOwn(policy.env ?? {}, name))
-        throw new InvalidError(`${name} is both in secrets and in env.`);
-      return [name, valueOf(name, secrets)] as const;
+    const bindings = (policy.secrets ?? []).map(secretBinding);
+    const own = bindings.map(({ variable, secret }) => {
+      if (Object.hasOwn(policy.env ?? {}, variable))
+        throw new InvalidError(`${variable} is both in secrets and in env.`);
+      if (bindings.some((other) => other.variable === variable && other.secret !== secret))
+        throw new InvalidError(`${variable} is given two secrets.`);
+      return [variable, valueOf(secret, secrets)] as const;
     });
     return {
       policy,

@@ -8,6 +8,7 @@ import {
 import type { Origin } from '../../catalogue/catalogue-entry';
 import { CatalogueService } from '../../catalogue/catalogue.service';
 import { InvalidError } from '../../common/refusals';
+import { secretNames } from '../../common/secret-names';
 import { SerialTask } from '../../common/serial-task';
 import { MetricsService } from '../../observability/metrics/metrics.service';
 import { ReadinessService } from '../../observability/readiness.service';
@@ -16,10 +17,9 @@ import { SecretsService, type SecretValues } from '../../secrets/secrets.service
 import { Store } from '../../storage/store';
 import { authorOf, type Declaration, declarationKey } from '../../storage/uploads/stored-upload';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
-import { isPrivileged } from '../policy/policy.dto';
 import { PolicyService } from '../policy/policy.service';
 import { type Sourced, SourcesService } from '../sources/sources.service';
-import { type Upload, withCheckedPolicy } from '../upload';
+import { needsKey, type Upload, withCheckedPolicy } from '../upload';
 import { BackgroundImports } from './background-imports';
 import { UploadProvider } from './upload-provider.service';
 
@@ -106,7 +106,7 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
       .map(withCheckedPolicy)
       .filter(({ metadata }) => !metadata.disabled);
     const secrets = await this.secrets.valuesFor(
-      uploads.flatMap(({ metadata }) => metadata.policy?.secrets ?? []),
+      uploads.flatMap(({ metadata }) => secretNames(metadata.policy?.secrets)),
     );
 
     // Nothing is awaited from here on, so no call finds a tool missing between two versions.
@@ -147,11 +147,11 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   private wanted(upload: Upload, secrets: SecretValues): Wanted {
     const { name, metadata, declaration, damage } = upload;
     if (damage) throw new InvalidError(damage);
-    const { id: diskId, version, policy, source, prefix } = metadata;
+    const { id: diskId, version, source, prefix } = metadata;
     return {
       source: { code: upload.code, metadata: { source, prefix } },
       options: { name, diskId, ...this.policies.launchOptions(upload, secrets) },
-      origin: { upload: name, author: authorOf(upload), version, needsKey: isPrivileged(policy) },
+      origin: { upload: name, author: authorOf(upload), version, needsKey: needsKey(upload) },
       declarationKey: declarationKey(upload),
       declaration,
     };

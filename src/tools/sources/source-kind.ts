@@ -27,6 +27,8 @@ export interface DescribeOptions<Source> extends ProgramOptions {
 export interface SourceKind<Source> {
   /** Reads the stored form, which is JSON. */
   readonly schema: z.ZodType<Source>;
+  /** A deploy key may not add or replace one. */
+  readonly needsAdmin?: boolean;
   /** What a request names, as it is stored. The same request gives an equal source. Runs none of its code. */
   resolve?(request: SourceRequest): Source | Promise<Source>;
   /** For people, such as `pypi:mcp-server-time`. */

@@ -24,6 +24,7 @@ const LIFETIMES = [
 ] as const;
 const SCOPES = [
   ['author', 'Add and manage its own uploads'],
+  ['deploy', 'Add and replace the uploads that its patterns name'],
   ['hosts:read', 'See SSH hosts'],
   ['hosts:run', 'Use a shell on SSH hosts'],
   ['metrics', 'Read /metrics'],

@@ -1,0 +1,117 @@
+import { homedir } from 'node:os';
+import { basename, dirname, resolve, sep } from 'node:path';
+import { parse, type ParseError, printParseErrorCode } from 'jsonc-parser';
+import { z } from 'zod';
+import { isObject } from '../../common/is-object';
+import { decodeBytes, positionIn } from '../../common/text';
+import { type Launched, readCommand, UnsupportedError } from './launcher-command';
+
+/** One server of a client's settings. Its texts may still hold placeholders. */
+export interface ConfiguredServer extends Launched {
+  readonly env: Record<string, string>;
+  readonly envFile?: string;
+}
+
+const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const values = z
+  .record(z.string(), text.nullable())
+  .transform((all) =>
+    Object.fromEntries(
+      Object.entries(all).filter((pair): pair is [string, string] => pair[1] !== null),
+    ),
+  );
+const entrySchema = z.object({
+  command: z.string().nullish(),
+  args: z.array(text).nullish(),
+  env: values.nullish(),
+  envFile: z.string().nullish(),
+  url: z.string().nullish(),
+  serverUrl: z.string().nullish(),
+  headers: values.nullish(),
+  disabled: z.boolean().nullish(),
+});
+
+/** The entries of a settings file of Claude, Cursor or VS Code, by name. No error quotes the file, which holds keys. */
+export function readEntries(bytes: Buffer, file: string): Map<string, unknown> {
+  const source = decodeBytes(bytes);
+  const errors: ParseError[] = [];
+  const json: unknown = parse(source, errors, {
+    allowTrailingComma: true,
+    allowEmptyContent: true,
+  });
+  if (errors[0]) {
+    const { line, column } = positionIn(source, errors[0].offset);
+    throw new Error(
+      `${file}:${line}:${column}: This is not valid JSON (${printParseErrorCode(errors[0].error)}).`,
+    );
+  }
+  const member = (object: unknown, key: string): unknown =>
+    isObject(object) ? object[key] : undefined;
+  const projects = Object.values(member(json, 'projects') ?? {});
+  const groups = [
+    ...['mcpServers', 'servers', 'mcp.servers'].map((key) => member(json, key)),
+    member(member(json, 'mcp'), 'servers'),
+    ...projects.map((project) => member(project, 'mcpServers')),
+  ];
+  const entries = new Map<string, unknown>();
+  for (const [name, entry] of groups.filter(isObject).flatMap((group) => Object.entries(group))) {
+    // Claude Code's projects may each have a server of one name.
+    let free = name;
+    for (
+      let count = 2;
+      entries.has(free) && JSON.stringify(entries.get(free)) !== JSON.stringify(entry);
+      count++
+    )
+      free = `${name}-${count}`;
+    entries.set(free, entry);
+  }
+  if (entries.size > 0) return entries;
+  throw new Error(
+    `${file} lists no server under "mcpServers" (Claude, Cursor) or "servers" (VS Code).`,
+  );
+}
+
+/** Throws `UnsupportedError`. */
+export function readServer(entry: unknown): ConfiguredServer {
+  const { data, error } = entrySchema.safeParse(entry);
+  if (error)
+    throw new UnsupportedError(
+      `Its ${error.issues[0]?.path.join('.') || 'entry'} has the wrong type.`,
+    );
+  if (data.disabled) throw new UnsupportedError('It is disabled.');
+  const rest = { env: data.env ?? {}, envFile: data.envFile ?? undefined };
+  const url = data.url ?? data.serverUrl;
+  if (url) return { source: url.trim(), headers: data.headers ?? {}, ...rest };
+  if (!data.command) throw new UnsupportedError('It has neither a command nor a url.');
+  return { ...readCommand(data.command, data.args ?? []), ...rest };
+}
+
+export const PLACEHOLDER = /\$\{([^{}]*)\}/g;
+
+/** What the clients put in the place of `${userHome}` and the like. */
+export function pathPlaceholders(file: string): Map<string, string> {
+  const directory = dirname(resolve(file));
+  const workspace = /^\.(vscode|cursor)$/.test(basename(directory))
+    ? dirname(directory)
+    : directory;
+  const paths = {
+    workspaceFolder: workspace,
+    workspaceFolderBasename: basename(workspace),
+    userHome: homedir(),
+    pathSeparator: sep,
+    '/': sep,
+  };
+  return new Map(Object.entries(paths));
+}
+
+/** The value of `${env:NAME}`, `${NAME}` or `${NAME:-default}`. */
+export function variableValue(placeholder: string, variables: NodeJS.ProcessEnv): string {
+  const [, name, fallback] = /^(?:env:)?(\w+)(?::-(.*))?$/s.exec(placeholder) ?? [];
+  if (name === undefined)
+    throw new UnsupportedError(`It uses \${${placeholder}}, which only its client knows.`);
+  const value = Object.hasOwn(variables, name) ? variables[name] : undefined;
+  if (value || fallback !== undefined) return value || (fallback as string);
+  throw new UnsupportedError(
+    `It uses the variable ${name}, which is not set. Set it, and run this again.`,
+  );
+}
