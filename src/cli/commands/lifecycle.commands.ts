@@ -103,8 +103,10 @@ async function upgrade(
   output.say(saved, [...differences(before, saved), outcome].join('\n'));
 }
 
-function differences(before: UploadDetail, after: UploadDetail): string[] {
-  const partsOf = ({ requirements, tools }: UploadDetail): Map<string, string> =>
+type Contents = Pick<UploadDetail, 'requirements' | 'tools'>;
+
+function differences(before: Contents, after: Contents): string[] {
+  const partsOf = ({ requirements, tools }: Contents): Map<string, string> =>
     new Map([
       ...requirements.map((pin) => [pin, ''] as const),
       ...tools.map((tool) => [`the tool ${tool.name}`, JSON.stringify(tool)] as const),

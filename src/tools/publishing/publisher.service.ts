@@ -162,7 +162,13 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
     const { source, options, origin } = wanted;
     const conflict = this.provider.conflict(options.name, declaration);
     if (conflict) return conflict;
-    const instance = this.sources.launch(source, options, declaration);
+    let instance;
+    try {
+      instance = this.sources.launch(source, options, declaration);
+    } catch (error) {
+      if (error instanceof InvalidError) return error.message;
+      throw error;
+    }
     const withdraw = this.provider.publish(instance, options, declaration, origin);
     this.published.set(options.name, { wanted, instance, withdraw });
     return undefined;

@@ -14,6 +14,7 @@ import { Time } from '../ui/text';
 import { PolicyTab } from './policy-tab';
 import { StatusBadge } from './status-badge';
 import { UploadCode } from './upload-code';
+import { UploadSource } from './upload-source';
 import { VersionsTab } from './versions-tab';
 
 const IMPORT_POLL_MS = 2000;
@@ -65,6 +66,9 @@ function UploadHead({ upload, onChange }: Props): VNode {
       </PageHead>
       <Problem error={action.error} />
       {upload.error && <Notice tone="bad">{upload.error}</Notice>}
+      {upload.warnings?.map((warning) => (
+        <Notice tone="warn">{warning}</Notice>
+      ))}
     </>
   );
 }
@@ -83,11 +87,18 @@ export function UploadPage({ name, tab }: { name: string; tab?: string }): VNode
             <UploadHead upload={upload} onChange={loaded.set} />
             <Tabs
               current={at(shown)}
-              tabs={TABS.map((label) => [at(label.toLowerCase()), label])}
+              tabs={TABS.map((label) => [
+                at(label.toLowerCase()),
+                label === 'Code' && upload.source ? 'Source' : label,
+              ])}
             />
             {/* Hidden rather than removed, so that what was typed outlasts a look at another tab. */}
             <div class="split" hidden={shown !== 'code'}>
-              <UploadCode upload={upload} onSaved={loaded.set} />
+              {upload.source ? (
+                <UploadSource upload={upload} onUpgraded={loaded.set} />
+              ) : (
+                <UploadCode upload={upload} onSaved={loaded.set} />
+              )}
               <TryPanel upload={upload} />
             </div>
             <div hidden={shown !== 'policy'}>

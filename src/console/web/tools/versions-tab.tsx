@@ -54,6 +54,15 @@ function DiffView({ before, after }: { before: string; after: string }): VNode {
   );
 }
 
+/** A version that is not a file is compared by its source and its packages. */
+function textOf({
+  code,
+  source,
+  requirements,
+}: Pick<VersionDetail, 'code' | 'source' | 'requirements'>): string {
+  return source ? [source, ...requirements, ''].join('\n') : code;
+}
+
 interface Props {
   upload: UploadDetail;
   onRolledBack: (upload: UploadDetail) => void;
@@ -79,7 +88,9 @@ function Comparison({ upload, onRolledBack, version }: Props & { version: number
   return (
     <Panel title={`Changes since version ${version}`} actions={button}>
       <Problem error={action.error} />
-      <Await loaded={older}>{({ code }) => <DiffView before={code} after={upload.code} />}</Await>
+      <Await loaded={older}>
+        {(earlier) => <DiffView before={textOf(earlier)} after={textOf(upload)} />}
+      </Await>
     </Panel>
   );
 }
