@@ -114,6 +114,30 @@ export const limits = {
     '21600',
     'The same for the worker of a file that imports `mcp` or `fastmcp`.',
   ),
+  remoteConnectSeconds: setting(
+    'MCP_BOX_REMOTE_CONNECT_TIMEOUT',
+    parse.seconds,
+    '10',
+    'Seconds to connect to a remote server and open a session with it.',
+  ),
+  remoteIdleSeconds: setting(
+    'MCP_BOX_REMOTE_IDLE_TIMEOUT',
+    parse.seconds,
+    '1800',
+    'Seconds after which an idle session with a remote server is closed.',
+  ),
+  remoteSessions: setting(
+    'MCP_BOX_MAX_REMOTE_SESSIONS',
+    parse.count,
+    '256',
+    'Sessions with one remote server. Past it, the one that has been idle longest is closed.',
+  ),
+  remoteCheckSeconds: setting(
+    'MCP_BOX_REMOTE_CHECK_INTERVAL',
+    parse.seconds,
+    '900',
+    'Seconds between checks of whether an unused remote server still declares what is pinned.',
+  ),
   waitingCalls: setting(
     'MCP_BOX_MAX_WAITING_CALLS',
     parse.count,

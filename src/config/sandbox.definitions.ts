@@ -33,7 +33,7 @@ export const sandbox = {
     optional(
       'MCP_BOX_EGRESS_PROXY',
       proxyUrl,
-      "A company's HTTP proxy for all that tools connect to on `bwrap`, such as `http://user:password@proxy:3128`. `NO_PROXY` names the exceptions.",
+      "A company's HTTP proxy for remote servers, and for all that tools connect to on `bwrap`, such as `http://user:password@proxy:3128`. `NO_PROXY` names the exceptions.",
     ),
   ),
 };

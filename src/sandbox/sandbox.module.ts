@@ -41,7 +41,14 @@ import { SandboxService } from './sandbox.service';
         backend.create(services),
     },
   ],
-  exports: [BackendDefinition, CacheCollector, DisksService, EnvironmentsService, SandboxService],
+  exports: [
+    BackendDefinition,
+    CacheCollector,
+    DisksService,
+    EgressDialer,
+    EnvironmentsService,
+    SandboxService,
+  ],
 })
 export class SandboxModule {
   constructor(backend: BackendDefinition, access: AccessService) {

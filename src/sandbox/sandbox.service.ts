@@ -207,7 +207,7 @@ function needsOwnInbox({ policy }: Program, { files, nested }: SandboxCall): boo
   return policy.isolation === 'fresh' && Boolean(files?.arguments ?? nested);
 }
 
-function urlElicitationIn(error: unknown): Error | undefined {
+export function urlElicitationIn(error: unknown): Error | undefined {
   if (!(error instanceof GuestRpcError) || error.code !== URL_ELICITATION) return undefined;
   const { data } = urlElicitations.safeParse(error.data);
   return data && new UrlElicitationRequiredError(data.elicitations, error.message);

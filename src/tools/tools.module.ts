@@ -1,4 +1,5 @@
 import { Module } from '@nestjs/common';
+import { AccessModule } from '../access/access.module';
 import { CallsModule } from '../calls/calls.module';
 import { CatalogueModule } from '../catalogue/catalogue.module';
 import { ActivityModule } from '../observability/activity.module';
@@ -28,6 +29,7 @@ import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
 
 @Module({
   imports: [
+    AccessModule,
     ActivityModule,
     CallsModule,
     CatalogueModule,

@@ -23,6 +23,9 @@ const POLICY_LIST = `the "network" list of this upload's policy`;
 const LOCAL_NAME = /(^|\.)localhost\.*$/;
 const LOOPBACK = { address: '127.0.0.1', family: 4 };
 
+/** A refusal that no policy or setting lifts. */
+export class OwnPortError extends ProxyError {}
+
 export interface Destination extends HostAndPort {
   /** What the host resolved to when the tool looked it up. */
   readonly address?: string;
@@ -77,6 +80,11 @@ export class EgressDialer {
       if (matching.length === 0) throw new ProxyError(403, `${formatTarget(target)} ${why}`);
       return this.dial(target, { allow: matching.filter(isExact), name: POLICY_LIST }, signal);
     };
+  }
+
+  /** The `proxyHeaders` that a plain HTTP connection would have, for a client that must know ahead. */
+  proxyHeadersFor(target: HostAndPort): readonly string[] | undefined {
+    return this.proxy?.serves(target) ? this.proxy.headers : undefined;
   }
 
   namesFor(network: NetworkPolicy = 'public'): NamePolicy {
@@ -138,7 +146,8 @@ export class EgressDialer {
     const why = checks.includes('box')
       ? `is a port of MCP Box itself, which tools never reach, even through ${list.name}`
       : `is not a public address; to let tools reach it, add it to ${list.name}`;
-    throw new ProxyError(403, `${formatTarget(target)} ${why}`);
+    const Refusal = checks.includes('box') ? OwnPortError : ProxyError;
+    throw new Refusal(403, `${formatTarget(target)} ${why}`);
   }
 }
 

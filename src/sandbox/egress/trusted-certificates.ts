@@ -40,6 +40,12 @@ export function trustedCertificates(env: Environment): TrustedCertificates {
   };
 }
 
+/** The same authorities, for a connection that the server itself makes. */
+export function trustedAuthorities(env: Environment): string[] {
+  const system = SYSTEM_BUNDLES.find((path) => existsSync(path));
+  return [system, env.NODE_EXTRA_CA_CERTS, env.SSL_CERT_FILE].flatMap(certificatesIn);
+}
+
 /** Nothing else of the file, which may also hold a private key. */
 function certificatesIn(path: string | undefined): string[] {
   return attempt(() => readFileSync(path ?? '', 'utf8'))?.match(CERTIFICATE) ?? [];

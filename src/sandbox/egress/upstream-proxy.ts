@@ -11,7 +11,7 @@ import { formatTarget } from './proxy-request';
 /** A company's HTTP proxy, through which the server makes tools' connections. */
 export class UpstreamProxy {
   private readonly url: URL;
-  private readonly headers: string[] = [];
+  readonly headers: string[] = [];
 
   constructor(
     url: string,

@@ -8,7 +8,9 @@ const METHOD_NOT_FOUND: number = ProtocolErrorCode.MethodNotFound;
 /** All that a guest says it offers, unchecked. */
 export type Listings = Record<'tools' | 'resources' | 'resourceTemplates' | 'prompts', unknown[]>;
 
-export async function readListings(worker: Worker): Promise<Listings> {
+type Lister = Pick<Worker, 'capabilities' | 'importStep'>;
+
+export async function readListings(worker: Lister): Promise<Listings> {
   return {
     tools: await readPages(worker, 'tools/list', 'tools'),
     resources: await readPages(worker, 'resources/list', 'resources'),
@@ -17,7 +19,7 @@ export async function readListings(worker: Worker): Promise<Listings> {
   };
 }
 
-async function readPages(worker: Worker, method: string, key: keyof Listings): Promise<unknown[]> {
+async function readPages(worker: Lister, method: string, key: keyof Listings): Promise<unknown[]> {
   if (!worker.capabilities[key === 'resourceTemplates' ? 'resources' : key]) return [];
   const pages: unknown[][] = [];
   const cursors = new Set<unknown>();

@@ -11,6 +11,7 @@ import { FileSourceKind } from './file/file-source';
 import { PackageSourceKind } from './package/package-source';
 import { addPrefix, removePrefix, withPrefix } from './prefix';
 import { ProjectSourceKind } from './project/project-source';
+import { RemoteSourceKind } from './remote/remote-source';
 import type { SourceKind } from './source-kind';
 import type { SourceRequest } from './source-request.dto';
 import { storedSource } from './stored-source';
@@ -19,6 +20,7 @@ export const SOURCE_KINDS = {
   file: FileSourceKind,
   project: ProjectSourceKind,
   package: PackageSourceKind,
+  remote: RemoteSourceKind,
 };
 
 /** Where an upload's tools come from: the union of the sources that the kinds above take. */

@@ -1,0 +1,232 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  Client,
+  CLIENT_CAPABILITIES_META_KEY,
+  type ClientCapabilities,
+  isInputRequiredResult,
+  LOG_LEVEL_META_KEY,
+  METHOD_NOT_FOUND,
+  ProtocolError,
+  type RequestOptions,
+  SdkHttpError,
+  type Tool,
+} from '@modelcontextprotocol/client';
+import { z } from 'zod';
+import { tryExactJson } from '../../../common/exact-json';
+import { SERVER_INFO } from '../../../common/version';
+import { within } from '../../../common/within';
+import type { SandboxCall } from '../../../sandbox/program';
+import { GuestRpcError } from '../../../sandbox/sandbox.errors';
+import { ask } from '../../../sandbox/workers/guest-requests';
+import { NotificationRelay } from '../../../sandbox/workers/notification-relay';
+import { capabilitiesOf } from './capabilities';
+import { RemoteError, SessionExpiredError, untilAborted } from './remote-error';
+import { quoted, type RemoteHttp } from './remote-http';
+import { type Exchange, SessionTransport } from './session-transport';
+
+/** Time limits come as signals, so the SDK's own is put out of the way. */
+const NO_TIMEOUT = 2 ** 31 - 1;
+const MAX_ROUNDS = 100;
+/** Between rounds in which the server asks nothing, and only wants to be called again. */
+const ROUND_PAUSE_MS = 250;
+/** For the session's event stream to open, and for the server to hear that the session ends. */
+const COURTESY_MS = 500;
+const ANY_RESULT = z.looseObject({});
+const unknownMethod = z.object({
+  error: z.object({ code: z.literal(METHOD_NOT_FOUND), message: z.string() }),
+});
+
+/** `auto` asks for 2026-07-28 first, `legacy` begins with `initialize`, and `sse` is HTTP+SSE. */
+export type Handshake = 'auto' | 'legacy' | 'sse';
+
+export interface SessionOptions {
+  readonly capabilities: ClientCapabilities;
+  /** Absent from a session that only lists, which needs no notifications. */
+  readonly onListChanged?: () => void;
+}
+
+export interface RemoteRequest {
+  readonly method: string;
+  readonly params: object;
+  readonly signal: AbortSignal;
+  readonly context?: SandboxCall;
+  /** For a tool's call: its pinned definition, which says what arguments go in headers too. */
+  readonly tool?: Pick<Tool, 'name' | 'inputSchema'>;
+}
+
+type Result = Record<string, unknown>;
+
+/** One client of a remote server. On 2026-07-28, and with a stateless server, only the Box knows of it. */
+export class Session {
+  /** Why it takes no more requests. */
+  lost?: Error;
+  private readonly client: Client;
+  private readonly transport: SessionTransport;
+  private lastId = 0;
+
+  constructor(
+    http: RemoteHttp,
+    private readonly handshake: Handshake,
+    private readonly options: SessionOptions,
+    connectMs: number,
+  ) {
+    const { capabilities, onListChanged } = options;
+    this.client = new Client(SERVER_INFO, {
+      capabilities,
+      // Some older servers never answer a method that they do not know.
+      ...(handshake === 'auto' && {
+        versionNegotiation: { mode: 'auto', probe: { timeoutMs: connectMs / 2 } },
+      }),
+    });
+    const events = { onListChanged, onLost: (error: Error): void => this.end(error) };
+    this.transport = new SessionTransport(http, handshake !== 'sse', events, connectMs);
+  }
+
+  get capabilities(): Record<string, unknown> {
+    return this.client.getServerCapabilities() ?? {};
+  }
+
+  private get isModern(): boolean {
+    return this.client.getProtocolEra() === 'modern';
+  }
+
+  async connect(signal: AbortSignal): Promise<void> {
+    try {
+      await untilAborted(signal, this.client.connect(this.transport, { timeout: NO_TIMEOUT }));
+    } catch (error) {
+      const isOld = this.handshake === 'sse';
+      const cause = isOld ? this.transport.streamFailure : this.lost;
+      void this.close();
+      throw signal.aborted ? error : (cause ?? error);
+    }
+    if (this.options.onListChanged) await this.subscribe();
+  }
+
+  /** Resolves to the result, unchecked. The server's own error is a `GuestRpcError`. */
+  async request(request: RemoteRequest): Promise<Result> {
+    const { context, signal } = request;
+    const id = ++this.lastId;
+    const relay = context && new NotificationRelay(context, id);
+    try {
+      let input = {};
+      for (let round = 0; round < MAX_ROUNDS; round++) {
+        const params = { ...request.params, ...input, _meta: context && this.metaOf(context, id) };
+        const result = await this.exchange({ ...request, params }, id, relay);
+        if (!context || !isInputRequiredResult(result)) return result;
+        const { inputRequests = {}, requestState } = result;
+        const inputResponses = await untilAborted(
+          signal,
+          Object.keys(inputRequests).length > 0
+            ? askOnce(inputRequests, context)
+            : sleep(ROUND_PAUSE_MS, undefined),
+        );
+        input = { inputResponses, requestState };
+      }
+      throw new RemoteError(`asked for input more than ${MAX_ROUNDS} times in one call`);
+    } finally {
+      relay?.finish();
+    }
+  }
+
+  async close(): Promise<void> {
+    this.end(new RemoteError('did not answer before its session was closed'), false);
+    await within(COURTESY_MS, this.transport.terminateSession()).catch(() => undefined);
+    await this.transport.close();
+  }
+
+  private end(reason: Error, closesTransport = true): void {
+    this.lost ??= reason;
+    for (const exchange of this.transport.exchanges.values()) exchange.fail(reason);
+    if (closesTransport) void this.transport.close();
+  }
+
+  /** A server that refuses any of this can still be called. */
+  private async subscribe(): Promise<void> {
+    const { tools, prompts, resources, logging } = this.client.getServerCapabilities() ?? {};
+    if (this.isModern) {
+      const filter = {
+        toolsListChanged: tools?.listChanged,
+        promptsListChanged: prompts?.listChanged,
+        resourcesListChanged: resources?.listChanged,
+      };
+      if (Object.values(filter).some(Boolean)) this.client.listen(filter).catch(() => undefined);
+      return;
+    }
+    // Each caller's own level is applied as the messages are passed on.
+    const level = logging && this.client.setLoggingLevel('debug');
+    await within(COURTESY_MS, Promise.allSettled([level, this.transport.listening]));
+  }
+
+  private metaOf(context: SandboxCall, progressToken: number): object {
+    if (!this.isModern) return { progressToken };
+    return {
+      progressToken,
+      [CLIENT_CAPABILITIES_META_KEY]: capabilitiesOf(context),
+      [LOG_LEVEL_META_KEY]: 'debug',
+    };
+  }
+
+  private async exchange(
+    { method, params, signal, context, tool }: RemoteRequest,
+    id: number,
+    relay?: NotificationRelay,
+  ): Promise<Result> {
+    signal.throwIfAborted();
+    if (this.lost) throw new SessionExpiredError(this.lost.message);
+    const stop = new AbortController();
+    const abort = (): void => stop.abort(signal.reason);
+    const exchange: Exchange = { context, relay, fail: (error) => stop.abort(error) };
+    const options: RequestOptions = {
+      signal: stop.signal,
+      timeout: NO_TIMEOUT,
+      relatedRequestId: id,
+      allowInputRequired: true,
+    };
+    signal.addEventListener('abort', abort);
+    this.transport.exchanges.set(id, exchange);
+    try {
+      // The definition has no output schema, so the SDK judges no result by one.
+      return await (tool
+        ? this.client.callTool({ ...params, name: tool.name }, { ...options, toolDefinition: tool })
+        : this.client.request({ method, params: { ...params } }, ANY_RESULT, options));
+    } catch (error) {
+      throw stop.signal.aborted ? stop.signal.reason : this.failureOf(error);
+    } finally {
+      signal.removeEventListener('abort', abort);
+      this.transport.exchanges.delete(id);
+      exchange.release?.(!stop.signal.aborted);
+    }
+  }
+
+  private failureOf(error: unknown): unknown {
+    if (error instanceof ProtocolError) {
+      return new GuestRpcError(error.message, error.code, error.data);
+    }
+    if (!(error instanceof SdkHttpError)) return error;
+    const { status } = error;
+    const text = bodyOf(error);
+    const unknown = unknownMethod.safeParse(tryExactJson(text)).data?.error;
+    if (unknown) return new GuestRpcError(unknown.message, unknown.code);
+    const message = `answered HTTP ${status}.${quoted(text)}`;
+    if (![400, 404, 405, 410].includes(status)) return new RemoteError(message);
+    // The server may have been replaced by one of another revision, so the next call connects afresh.
+    this.lost ??= new RemoteError(message);
+    const hasSession = this.transport.sessionId !== undefined || this.handshake === 'sse';
+    // The specification says 404, but many servers answer an unknown session with 400.
+    const isExpired = status === 404 || /session|not initiali[sz]ed|no transport/i.test(text);
+    return hasSession && isExpired ? new SessionExpiredError(message) : this.lost;
+  }
+}
+
+export function bodyOf({ data }: SdkHttpError): string {
+  return typeof data.text === 'string' ? data.text : '';
+}
+
+/** A round's server is not there to be told that its question failed, so the call's client is. */
+async function askOnce(requests: unknown, context: SandboxCall): Promise<Result> {
+  try {
+    return await ask(requests, context);
+  } catch (error) {
+    throw new RemoteError(`asked for input, and got none: ${(error as Error).message}`);
+  }
+}
