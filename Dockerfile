@@ -2,9 +2,10 @@
 ARG BASE_IMAGE=node:24-trixie-slim
 
 FROM ${BASE_IMAGE} AS system
+# g++ and make are for node-gyp, where an npm package has no prebuilt addon. The base has Node's headers.
 RUN apt-get update \
   && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-    bubblewrap ca-certificates git netbase openssh-client python3 python3-pip-whl tini \
+    bubblewrap ca-certificates g++ git make netbase openssh-client python3 python3-pip-whl tini \
   && rm -rf /var/lib/apt/lists/*
 
 FROM system AS uv

@@ -76,6 +76,16 @@ export interface LaunchOptions {
    * guest sees that read-only, at the path in the variable `MCP_BOX_APP`.
    */
   readonly app?: () => Promise<string>;
+  /** For an app that runs on Node. */
+  readonly node?: () => Promise<NodeRuntime>;
+}
+
+/** The server's own Node, as a guest gets it. */
+export interface NodeRuntime {
+  /** The guest sees this read-only, at the path in the variable `MCP_BOX_NODE`. */
+  readonly directory: string;
+  /** The files and directories of the host that it links to. */
+  readonly paths: readonly string[];
 }
 
 export interface ProgramOptions extends LaunchOptions {

@@ -9,6 +9,7 @@ import { BackendDefinition, BackendServices, SandboxBackend } from './backends/s
 import { EgressDialer } from './egress/egress-dialer.service';
 import { CacheCollector } from './environments/cache-collector.service';
 import { EnvironmentsService } from './environments/environments.service';
+import { NodeEnvironmentsService } from './environments/node/node-environments.service';
 import { DisksService } from './limits/disks.service';
 import { CallQueue } from './pool/call-queue';
 import { Capacity } from './pool/capacity';
@@ -28,6 +29,7 @@ import { SandboxService } from './sandbox.service';
     DisksService,
     EgressDialer,
     EnvironmentsService,
+    NodeEnvironmentsService,
     PoolMemory,
     PoolMetrics,
     SandboxService,
@@ -47,6 +49,7 @@ import { SandboxService } from './sandbox.service';
     DisksService,
     EgressDialer,
     EnvironmentsService,
+    NodeEnvironmentsService,
     SandboxService,
   ],
 })

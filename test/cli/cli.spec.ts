@@ -221,6 +221,7 @@ describe('doctor', () => {
       settings: 'ok',
       python: 'ok',
       uv: 'ok',
+      npm: 'ok',
       sandbox: 'ok',
       ssh: 'ok',
       store: 'ok',

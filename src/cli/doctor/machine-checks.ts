@@ -12,6 +12,7 @@ import { listen } from '../../http/listener';
 import { selectBackend } from '../../sandbox/backends/backends';
 import { readInstallerSettings } from '../../sandbox/environments/installer-settings';
 import { findInterpreter, type Interpreter } from '../../sandbox/environments/interpreter';
+import { findNode } from '../../sandbox/environments/node/installation';
 import { fetchUv, findUv, uvIn } from '../../sandbox/environments/uv';
 import { openStore } from '../../storage/open-store';
 import { findLocalServer } from '../client/local-server';
@@ -34,7 +35,7 @@ export async function checkMachine(check: Check, address: Listen): Promise<void>
   const backend = selectBackend(settings);
   const { remotePython } = backend;
   if (remotePython) {
-    for (const name of ['python', 'uv']) await check(name, () => skipped(remotePython));
+    for (const name of ['python', 'uv', 'npm']) await check(name, () => skipped(remotePython));
   } else {
     const python = findInterpreter(settings.sandbox.python, process.env, deadline());
     const hasPython = await check('python', () =>
@@ -43,6 +44,7 @@ export async function checkMachine(check: Check, address: Listen): Promise<void>
     await check('uv', async () =>
       hasPython ? probeUv(settings, await python) : skipped('needs Python'),
     );
+    await check('npm', probeNpm);
   }
   await check('sandbox', async () => sandboxFinding(await backend.diagnose(settings)));
   await check('ssh', () => probeSsh(settings));
@@ -63,6 +65,14 @@ async function probeUv({ paths }: Settings, python: Interpreter): Promise<string
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
+}
+
+/** Only npm packages and Node projects need it, so its absence is no failure. */
+function probeNpm(): Promise<Finding | string> {
+  return findNode(deadline()).then(
+    ({ npm, npmVersion }) => `${npmVersion}, ${npm}`,
+    (error: Error): Finding => ({ status: 'warning', detail: error.message }),
+  );
 }
 
 async function probeSsh(settings: Settings): Promise<Finding | string> {

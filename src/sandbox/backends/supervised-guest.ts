@@ -15,6 +15,7 @@ export interface GuestLayout {
   /** What a build runs in place of the worker. */
   readonly command?: readonly string[];
   readonly app?: string;
+  readonly node?: string;
 }
 
 export function guestCommand(
@@ -40,6 +41,7 @@ export function guestVariables(layout: GuestLayout): Record<string, string> {
     LANG: 'C.UTF-8',
     VIRTUAL_ENV: layout.venv,
     ...(layout.app && { MCP_BOX_APP: layout.app }),
+    ...(layout.node && { MCP_BOX_NODE: layout.node }),
     // These libraries start a thread for each core, which on a large machine is past the limits.
     OMP_NUM_THREADS: '1',
     OPENBLAS_NUM_THREADS: '1',

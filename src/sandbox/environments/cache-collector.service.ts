@@ -7,6 +7,7 @@ import { Settings } from '../../config/settings';
 import { LoadError } from '../sandbox.errors';
 import { markUsed, unusedMs } from './directory-cache';
 import { EnvironmentsService, PINS_FILE } from './environments.service';
+import { cacheEntriesOf, parseLock } from './node/package-lock';
 import { splitPython } from './python-version';
 
 /** A digest, or an earlier release's draft of one. Whatever else is there is somebody else's. */
@@ -32,14 +33,23 @@ export class CacheCollector {
     this.keptMs = settings.general.cacheDays * DAY_MS;
   }
 
-  /** `needed` has the packages of each stored upload. Never rejects. */
-  async collect(needed: readonly Pins[]): Promise<void> {
+  /** `needed` has the lock of each stored upload. Never rejects. */
+  async collect(needed: readonly { pins: Pins; lockfile?: string }[]): Promise<void> {
     try {
-      await this.renew(needed);
+      // A Node server's supervisor runs in the Python environment that has no packages.
+      await this.renew(needed.map(({ pins, lockfile }) => (this.renewNode(lockfile) ? [] : pins)));
       await this.removeUnused();
     } catch (error) {
       this.logger.warn(`Could not clear up ${this.root}: ${(error as Error).message}`);
     }
+  }
+
+  /** Says whether it was a package-lock. A project's follows the name of its language. */
+  private renewNode(lockfile = ''): boolean {
+    const lock = parseLock(lockfile.replace(/^node\n/, ''));
+    for (const entry of lock ? Object.values(cacheEntriesOf(lock)) : [])
+      markUsed(join(this.root, entry));
+    return lock !== undefined;
   }
 
   private async renew(needed: readonly Pins[]): Promise<void> {
@@ -67,12 +77,13 @@ export class CacheCollector {
     // Nothing is awaited between the look and the rename, as another process may want the entry.
     const discard = (path: string): boolean => unusedMs(path) > this.keptMs && cache.discard(path);
     const removed = (await this.entries('environments')).filter(discard).length;
-    for (const kind of ['resolutions', 'wheels', 'guest', 'uv', 'projects'])
+    for (const kind of ['resolutions', 'wheels', 'guest', 'uv', 'projects', 'node'])
       (await this.entries(kind)).forEach(discard);
     const isInstalling = await cache.tidy();
     if (removed > 0) this.logger.log(`Deleted unused Python environments: ${removed}`);
     if (isInstalling) return;
 
+    if (discard(join(this.root, 'npm'))) await cache.tidy();
     // Environments are hard links into uv's cache, so their space is free only once that goes too.
     const downloads = join(this.root, 'downloads');
     if (removed > 0 ? cache.discard(downloads) : discard(downloads)) await cache.tidy();

@@ -103,7 +103,7 @@ export class DirectoryCache {
 }
 
 /** A sandbox runs under another uid, and the server's umask may be 077. */
-async function makeWorldReadable(directory: string): Promise<void> {
+export async function makeWorldReadable(directory: string): Promise<void> {
   await chmod(directory, 0o755);
   const entries = await readdir(directory, { withFileTypes: true });
   await Promise.all(

@@ -72,7 +72,7 @@ export class EnvironmentsService implements OnModuleDestroy {
   readonly cache: DirectoryCache;
   private readonly tasks: BoundedTasks;
   private readonly interpreters: Interpreters;
-  private readonly inTurn = pLimit(BUILD_SANDBOXES_AT_ONCE);
+  readonly inTurn = pLimit(BUILD_SANDBOXES_AT_ONCE);
   /** For each interpreter, the copy of the guest's code that this server's workers run from. */
   readonly guests = new Map<string, string>();
   /** The backend sets this as it is created. */
@@ -174,7 +174,8 @@ export class EnvironmentsService implements OnModuleDestroy {
   ): Promise<PythonEnvironment> {
     const entry = this.environmentEntry(python, pins);
     const fill: Fill = async (build, signal) => {
-      await (await this.installer(python, build, signal, parent)).install(pins, build.output);
+      if (pins.length > 0)
+        await (await this.installer(python, build, signal, parent)).install(pins, build.output);
       // As pip does, this ignores failures: wheels ship templates and Python 2 files.
       await byteCompile(python.path, build, signal);
       const { inside } = this.runner ?? {};
@@ -250,7 +251,7 @@ export class EnvironmentsService implements OnModuleDestroy {
   }
 
   /** The path of an entry of the cache, built within the install time limit where it is missing. */
-  private async obtain(
+  async obtain(
     entry: string,
     title: string,
     TimeoutError: ErrorClass,

@@ -47,9 +47,7 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
   private async sweep(): Promise<void> {
     const uploads = await this.uploads.list();
     await this.disks.keepOnly(uploads.map(({ metadata }) => metadata.id));
-    await this.cache.collect(
-      uploads.flatMap(({ declaration }) => (declaration ? [declaration.pins] : [])),
-    );
+    await this.cache.collect(uploads.flatMap(({ declaration }) => declaration ?? []));
     // The lock is taken only where there is something to write.
     if (await this.uploads.hasHistoriesToExpire()) {
       await this.store.transaction((tx) => this.uploads.expireHistories(tx));

@@ -8,6 +8,7 @@ import {
   type ForkServerProcess,
   type GuestProcess,
   type LaunchOptions,
+  type NodeRuntime,
   type Policy,
   type ResolveOptions,
   workerMemory,
@@ -36,6 +37,7 @@ const logger = new Logger('Egress');
 
 const INBOX = '/box/files';
 const APP = '/box/app';
+const NODE = '/box/node';
 
 /** Runs each guest in namespaces of its own, made by bubblewrap. */
 export const bwrap: BackendDefinition = {
@@ -63,8 +65,10 @@ class BwrapBackend implements SandboxBackend {
     private readonly services: BackendServices,
   ) {
     services.environments.runner = {
-      start: (environment, options) =>
-        this.start(environment, options, { forks: 0, command: options.command }),
+      start: async (environment, options) => {
+        const [app, node] = [await options.app?.(), await options.node?.()];
+        return this.start(environment, options, { forks: 0, command: options.command, app, node });
+      },
       inside: { ...INSIDE, pathOf: clearOfData },
     };
   }
@@ -103,11 +107,18 @@ class BwrapBackend implements SandboxBackend {
   ): Promise<BwrapGuest> {
     const owner = this.workingBubblewrap().setpriv ? GUEST_ID : undefined;
     const environment = await this.services.environments.forWorker(pins);
-    const app = await options.app?.();
+    const [app, node] = [await options.app?.(), await options.node?.()];
     const host = { bwrap: this.workingBubblewrap(), settings: this.services.settings, environment };
     const start = (data?: string): Promise<BwrapGuest> =>
       withHostMounts(options.policy.mounts, host, (hostMounts) =>
-        this.start(environment, options, { data, forks, hostMounts, inbox: options.inbox, app }),
+        this.start(environment, options, {
+          data,
+          forks,
+          hostMounts,
+          inbox: options.inbox,
+          app,
+          node,
+        }),
       );
     return this.services.disks.attach(options.diskId, start, owner);
   }
@@ -145,8 +156,10 @@ class BwrapBackend implements SandboxBackend {
       const listener = await guest.proxyListener;
       if (!listener) throw new Error((await stderr) || `it ${await guest.ended}`);
       if (!agent) throw new Error('no process could be started for its network');
-      await this.openNetwork(network, listener, agent, policy);
-      guest.release(variables);
+      const hasTcp = await this.openNetwork(network, listener, agent, policy);
+      const nodeProxy = options.node &&
+        !hasTcp && { ...network.variables, NODE_USE_ENV_PROXY: '1' };
+      guest.release({ ...nodeProxy, ...variables });
       return guest;
     } catch (error) {
       guest.kill();
@@ -164,9 +177,10 @@ class BwrapBackend implements SandboxBackend {
     listener: Server,
     agent: NetworkAgent,
     policy: Policy,
-  ): Promise<void> {
+  ): Promise<boolean> {
     try {
       await network.open(listener, agent);
+      return true;
     } catch (error) {
       const problem = `its network could not be set up for plain TCP: ${(error as Error).message}`;
       const needsTcp =
@@ -175,6 +189,7 @@ class BwrapBackend implements SandboxBackend {
       if (needsTcp) throw new Error(problem, { cause: error });
       if (!this.hasWarned) logger.warn(`A sandbox has only the HTTP proxy, as ${problem}`);
       this.hasWarned = true;
+      return false;
     }
   }
 
@@ -198,21 +213,29 @@ interface SandboxOptions {
   readonly hostMounts?: Sandbox['hostMounts'];
   readonly inbox?: string;
   readonly app?: string;
+  readonly node?: NodeRuntime;
 }
 
 function sandboxFor(
   environment: WorkerEnvironment,
   policy: Policy,
   { limits, paths }: Settings,
-  { data, forks, network, certificates, command, hostMounts, inbox, app }: SandboxOptions,
+  { data, forks, network, certificates, command, hostMounts, inbox, app, node }: SandboxOptions,
 ): Sandbox {
   const { python, pythonRoots } = environment;
-  const layout = { ...INSIDE, python: clearOfData(python), command, app: app && APP };
+  const layout = {
+    ...INSIDE,
+    python: clearOfData(python),
+    command,
+    app: app && APP,
+    node: node && NODE,
+  };
   const moved = pythonRoots.map(clearOfData).filter((root) => !pythonRoots.includes(root));
   return {
-    mounts: workerMounts(environment, paths).concat(
+    mounts: workerMounts(environment, paths, node?.paths).concat(
       inbox ? { kind: 'bind', path: INBOX, source: inbox } : [],
       app ? { kind: 'bind', path: APP, source: app } : [],
+      node ? { kind: 'bind', path: NODE, source: node.directory } : [],
     ),
     hostMounts,
     tmpBytes: limits.workerTmpBytes * (forks > 0 ? FORKS_SCRATCH_FACTOR : 1),
@@ -223,7 +246,8 @@ function sandboxFor(
       ...certificates.variables,
       // A Python that was built in place looks for its shared library by the old path.
       ...(moved.length > 0 && { LD_LIBRARY_PATH: moved.map((root) => `${root}/lib`).join(':') }),
-      ...network.variables,
+      // Given a proxy, axios sends it https requests in plain text. Node needs none.
+      ...(!node && network.variables),
     },
     command: guestCommand(layout, {
       memory: workerMemory(policy, limits).bytes,

@@ -75,11 +75,18 @@ const bind = (path: string): Mount => ({ kind: 'bind', path, source: realpathSyn
 
 export const INSIDE = { guest: '/box/guest', venv: '/box/venv', scratch: '/tmp' };
 
-export function workerMounts(environment: WorkerEnvironment, paths: Paths): Mount[] {
+export function workerMounts(
+  environment: WorkerEnvironment,
+  paths: Paths,
+  nodePaths: readonly string[] = [],
+): Mount[] {
   const { pythonRoots, guest, venv, sitePackages } = environment;
   const visible: Mount[] = [
     ...systemMounts(),
-    ...pythonMounts(pythonRoots).map((mount) => ({ ...mount, path: clearOfData(mount.path) })),
+    ...[...pythonMounts(pythonRoots), ...nodePaths.map(bind)].map((mount) => ({
+      ...mount,
+      path: clearOfData(mount.path),
+    })),
     { kind: 'bind', path: INSIDE.guest, source: guest },
     { kind: 'bind', path: INSIDE.venv, source: venv },
     {

@@ -45,13 +45,20 @@ export const local: BackendDefinition = {
 async function start(
   { settings, disks }: BackendServices,
   environment: WorkerEnvironment,
-  { policy, variables, diskId, command, app }: LaunchOptions,
+  { policy, variables, diskId, command, app, node }: LaunchOptions,
 ): Promise<GuestProcess> {
   const memory = workerMemory(policy, settings.limits);
   const appDirectory = await app?.();
+  const runtime = await node?.();
   return disks.attach(diskId, async (data) => {
     const scratch = await mkdtemp(join(tmpdir(), 'mcp-box-worker-'));
-    const layout = { ...environment, scratch, command, app: appDirectory };
+    const layout = {
+      ...environment,
+      scratch,
+      command,
+      app: appDirectory,
+      node: runtime?.directory,
+    };
     try {
       const child = await spawnDetached(guestCommand(layout, { memory: memory.bytes }), {
         cwd: data ?? scratch,

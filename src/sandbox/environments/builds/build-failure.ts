@@ -30,6 +30,10 @@ const CAUSES: readonly (readonly [symptom: RegExp, cause: string])[] = [
     "there is no C compiler. Install one on the server's machine: sudo apt-get install build-essential",
   ],
   [
+    /not found: make|make: (?:g\+\+|c\+\+|cc): (?:No such file|Command not found)/,
+    "there is no C++ compiler. Install one on the server's machine: sudo apt-get install build-essential",
+  ],
+  [
     /can't find Rust compiler|Cargo, the Rust package manager, is not installed/,
     `it needs Rust. ${INSTALL}, under /usr`,
   ],
@@ -44,6 +48,10 @@ const CAUSES: readonly (readonly [symptom: RegExp, cause: string])[] = [
   [
     /Resource temporarily unavailable|can't start new thread/,
     `it needs more processes. Raise ${workerProcesses.name}`,
+  ],
+  [
+    /^sh: (?:\d+: )?([\w.-]{1,100}): (?:command )?not found/m,
+    'it runs $1, which neither its dependencies nor the machine have',
   ],
   [
     /ModuleNotFoundError: No module named '([\w.]{1,200})'/,

@@ -6,11 +6,13 @@ import { LoadError } from '../../../sandbox/sandbox.errors';
 import { SandboxService } from '../../../sandbox/sandbox.service';
 import type { DescribeOptions, Description, Lock, SourceKind } from '../source-kind';
 import type { SourceRequest } from '../source-request.dto';
+import { NpmRegistry } from './npm-registry';
 import { type PackageRegistry, type PackageSource, packageSource } from './package-registry';
 import { PypiRegistry } from './pypi-registry';
 
 /** By the word before the colon of an address. */
 export const REGISTRIES: Record<string, Type<PackageRegistry>> = {
+  npm: NpmRegistry,
   pypi: PypiRegistry,
 };
 

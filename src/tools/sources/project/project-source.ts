@@ -8,10 +8,11 @@ import { ARCHIVE_HASH } from '../../../storage/archives/archives.repository';
 import type { DescribeOptions, Description, Lock, SourceKind } from '../source-kind';
 import type { SourceRequest } from '../source-request.dto';
 import { ArchivesService } from './archives.service';
+import { NodeProject } from './node-project';
 import type { Project, ProjectLanguage } from './project-language';
 
 /** In the order in which they are asked. Each is a provider, and its name is stored in locks. */
-export const PROJECT_LANGUAGES: Record<string, Type<ProjectLanguage>> = {};
+export const PROJECT_LANGUAGES: Record<string, Type<ProjectLanguage>> = { node: NodeProject };
 
 const projectSource = z.object({
   kind: z.literal('project'),
