@@ -76,6 +76,7 @@ export default {
         'runbook-story',
         'upload-versions',
         'uploads-api',
+        'cli/apply',
         'console/sessions',
       ],
       never: ['file-store'],
