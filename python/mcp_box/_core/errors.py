@@ -1,5 +1,6 @@
 """Failures, in words for a tool's author or its caller."""
 
+import errno
 import reprlib
 import sys
 from traceback import TracebackException, walk_tb
@@ -34,13 +35,37 @@ class ReportableError(Exception):
     """A failure whose message says it all, and needs no traceback."""
 
 
+def is_upload_file(path: str, filename: str) -> bool:
+    """`filename` is the upload's file, or else its project's directory, with a slash at its end."""
+    return path.startswith(filename) if filename.endswith("/") else path == filename
+
+
 def describe_exception(error: BaseException, filename: str) -> str:
     """Python's own report, cut down to the frames in `filename`."""
     if isinstance(error, ReportableError):
         return str(error)
     report = TracebackException.from_exception(error)
     _keep_frames_of(filename, report)
-    return f"{''.join(report.format())}\n{advice_for(error)}".strip()
+    text = "".join(report.format())
+    if not filename.endswith("/"):
+        return f"{text}\n{advice_for(error)}".strip()
+    text = text.replace(f'File "{filename}', 'File "')
+    return f"{text}\n{_advice_in_project(error, filename) or advice_for(error)}".strip()
+
+
+def _advice_in_project(error: BaseException, directory: str) -> str:
+    if isinstance(error, ModuleNotFoundError) and error.name and _is_third_party(error.name):
+        return (
+            "List the package that provides it in pyproject.toml or requirements.txt, likely "
+            f"{_DISTRIBUTIONS.get(error.name, error.name)}. If it is the project's own, see that "
+            ".gitignore does not name it."
+        )
+    if isinstance(error, OSError) and str(error.filename).startswith(directory):
+        if error.errno == errno.ENOENT:
+            return "What .gitignore names is not part of the project, and nor is .env."
+        if error.errno in (errno.EROFS, errno.EACCES):
+            return "A project's own files are read-only. Write to /data, or to a relative path."
+    return ""
 
 
 def advice_for(error: BaseException) -> str:
@@ -90,7 +115,7 @@ def _is_third_party(module: str) -> bool:
 
 
 def _keep_frames_of(filename: str, report: TracebackException) -> None:
-    report.stack[:] = [frame for frame in report.stack if frame.filename == filename]
+    report.stack[:] = [frame for frame in report.stack if is_upload_file(frame.filename, filename)]
     grouped = getattr(report, "exceptions", None) or ()
     for linked in (report.__cause__, report.__context__, *grouped):
         if linked is not None:

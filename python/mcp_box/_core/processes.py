@@ -7,7 +7,7 @@ import. So its text goes along with the data from which the child sets itself up
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
@@ -22,21 +22,19 @@ CHILD_MAIN = "__mp_main__"
 BOOTSTRAP = """
 import pickle, sys
 sys.path[:] = path
-from mcp_box._core.processes import adopt
-adopt(*pickle.loads(upload))
+pickle.loads(set_up)()
 """
 
 
 class _Upload:
-    def __init__(self, source: Source, module_name: str, run: Run) -> None:
-        self.source, self.module_name, self.run = source, module_name, run
+    def __init__(self, set_up: Callable[[], None]) -> None:
+        self.set_up = set_up
         self.is_importing = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         import pickle
 
-        upload = pickle.dumps((self.source, self.module_name, self.run))
-        return exec, (BOOTSTRAP, {"path": sys.path, "upload": upload})
+        return exec, (BOOTSTRAP, {"path": sys.path, "set_up": pickle.dumps(self.set_up)})
 
 
 class _Patcher:
@@ -97,7 +95,12 @@ _replaced_modules: list[ModuleType] = []
 
 def share_with_new_interpreters(source: Source, module_name: str, run: Run) -> None:
     """A child calls `run`, which must be picklable, to fill its module of that name."""
-    _patcher.upload = _Upload(source, module_name, run)
+    run_in_new_interpreters(partial(adopt, source, module_name, run))
+
+
+def run_in_new_interpreters(set_up: Callable[[], None]) -> None:
+    """A child calls `set_up`, which must be picklable, before all else."""
+    _patcher.upload = _Upload(set_up)
     if _patcher not in sys.meta_path:
         sys.meta_path.insert(0, _patcher)
         for name in sys.modules.keys() & _PATCHES:
@@ -117,7 +120,7 @@ def adopt(source: Source, module_name: str, run: Run) -> None:
         if not name.startswith("__"):
             with lock:
                 if vars(module).get("__getattr__") is import_on_first_use:
-                    _import(upload, module)
+                    _import(upload, source, run, module)
         if name not in vars(module):
             raise AttributeError(f"{source.filename} has no attribute {name!r}")
         return vars(module)[name]
@@ -125,15 +128,15 @@ def adopt(source: Source, module_name: str, run: Run) -> None:
     vars(module)["__getattr__"] = import_on_first_use
 
 
-def _import(upload: _Upload, module: ModuleType) -> None:
+def _import(upload: _Upload, source: Source, run: Run, module: ModuleType) -> None:
     if upload.is_importing:
         return
     upload.is_importing = True
     try:
-        upload.run(upload.source, module)
+        run(source, module)
     except Exception as error:
         # pickle would report an AttributeError as a missing function.
-        raise ImportError(f"{upload.source.filename} failed in a child process: {error}") from error
+        raise ImportError(f"{source.filename} failed in a child process: {error}") from error
     finally:
         upload.is_importing = False
     vars(module).pop("__getattr__", None)

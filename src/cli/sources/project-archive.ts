@@ -1,12 +1,16 @@
 import { existsSync } from 'node:fs';
 import { lstat, mkdir, mkdtemp, readFile, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { ignoreMissing, versionOf } from '../../common/disk';
 import { sha256 } from '../../common/sha256';
 import { isGitUrl } from '../../common/source-address';
 import { canonicalArchive } from '../../tools/sources/project/archive/canonical-archive';
-import { originOf, parseGitAddress } from '../../tools/sources/project/archive/git-address';
+import {
+  folderNameOf,
+  originOf,
+  parseGitAddress,
+} from '../../tools/sources/project/archive/git-address';
 import {
   parentsOf,
   type ProjectFile,
@@ -16,16 +20,13 @@ import { selectFiles } from '../../tools/sources/project/archive/select-files';
 import { checkOut } from './git-checkout';
 import { readProjectDirectory, walkProject } from './project-directory';
 
-/** For a caller that has not asked the server, which then has the last word. */
-const WIDEST_LIMITS: ProjectLimits = { bytes: 1024 ** 3, files: 100_000 };
-
 /**
  * A directory, an archive file or a git URL as a tar.gz for `POST /api/v1/archives`, without what must
  * stay on this machine. `limits` are those of `GET /api/v1/archives/limits`.
  */
 export async function packProject(
   location: string,
-  limits = WIDEST_LIMITS,
+  limits: ProjectLimits,
 ): Promise<{ archive: Buffer; origin?: string }> {
   const { files, origin } =
     isGitUrl(location) && !existsSync(location)
@@ -57,11 +58,7 @@ async function readRepository(
   const { subdirectory = '' } = address;
   const scratch = await mkdtemp(join(tmpdir(), 'mcp-box-git-'));
   try {
-    // A repository that is itself a Python package is imported by its name.
-    const checkout = join(
-      scratch,
-      /(\w[\w-]*)(\.git)?\/*$/.exec(basename(address.url))?.[1] ?? 'project',
-    );
+    const checkout = join(scratch, folderNameOf(address));
     await mkdir(checkout);
     const commit = await checkOut(address, checkout);
     // A link in the repository could lead to any directory of this machine.

@@ -37,13 +37,16 @@ export async function readProjectDirectory(
   const found: FoundFile[] = [];
   for (const file of walkProject(root, options)) if (found.push(file) > limits.files) break;
   assertWithinLimits(found, limits);
-  const folder = isBarePackage(found.map(({ path }) => path)) ? basename(root) : '';
   const files = [];
   for (const file of found) {
     const content = await (file.type === 'link' ? linkTarget(file, root) : readFile(file.location));
-    files.push({ path: cleanPath(posix.join(folder, file.path)), type: file.type, content });
+    files.push({ path: cleanPath(file.path), type: file.type, content });
   }
-  return files;
+  // As in an archive with a top folder, which is kept where it is a Python package.
+  const top = basename(root);
+  return isBarePackage(top, files)
+    ? files.map((file) => ({ ...file, path: `${top}/${file.path}` }))
+    : files;
 }
 
 /** A link that names a file of the project from outside, as by its whole path, is made relative. */

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { basename, dirname, parse } from 'node:path';
 import { isGitUrl, kindOfAddress } from '../../common/source-address';
+import type { ProjectLimits } from '../../tools/sources/project/archive/project-files';
 import type { SourceRequest } from '../../tools/sources/source-request.dto';
 import type { Api } from '../client/api';
 import { userPath } from '../invocation';
@@ -58,7 +59,8 @@ export async function sendSource(
 ): Promise<Pick<SourceRequest, 'source' | 'origin'>> {
   if (type !== 'project') return { source: location };
   const { packProject } = await import('./project-archive.js');
-  const { archive, origin } = await packProject(location);
+  const limits = await api.get<ProjectLimits>('/archives/limits');
+  const { archive, origin } = await packProject(location, limits);
   const { source } = await api.send<{ source: string }>('POST', '/archives', {
     body: archive,
     noTimeout: true,

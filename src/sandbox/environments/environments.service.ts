@@ -120,6 +120,14 @@ export class EnvironmentsService implements OnModuleDestroy {
     return join(this.settings.paths.cache, this.environmentEntry(...(await this.readPins(pins))));
   }
 
+  /** Gives `work` the means to run build steps, within the install time limit. */
+  async withBuilder<T>(title: string, work: (builder: WheelBuilder) => Promise<T>): Promise<T> {
+    const python = await this.interpreters.default();
+    return this.tasks.run(title, LoadError, (signal) =>
+      work(this.builder(python, { signal, building: [] })),
+    );
+  }
+
   private async readPins(pins: readonly string[]): Promise<[Interpreter, string[]]> {
     const checked = normalisePins(pins);
     return [await this.interpreters.forPin(pinnedPython(checked)), splitPython(checked).packages];

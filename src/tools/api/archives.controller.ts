@@ -2,15 +2,12 @@ import type { IncomingMessage } from 'node:http';
 import { Body, Controller, Get, Injectable, Post, UseInterceptors } from '@nestjs/common';
 import { ApiBody, ApiConsumes, ApiCreatedResponse, ApiOkResponse } from '@nestjs/swagger';
 import { z } from 'zod';
+import { archiveFormat } from '../../common/archive-format';
 import { Access } from '../../http/access.decorator';
 import { BodyInterceptor, readBody } from '../../http/body';
 import { type ProjectLimits, tooLarge } from '../sources/project/archive/project-files';
-import { archiveFormat } from '../sources/project/archive/read-archive';
 import { ArchivesService } from '../sources/project/archives.service';
 import { isForm, readForm, type UploadBody } from './upload-body';
-
-/** For the headers and the padding of a file in a plain tar. */
-const BYTES_PER_ENTRY = 2048;
 
 const projectLimits = z.object({ bytes: z.int(), files: z.int() });
 const savedArchive = z.object({
@@ -26,9 +23,8 @@ class ArchiveInterceptor extends BodyInterceptor {
   }
 
   protected async parse(request: IncomingMessage): Promise<UploadBody> {
-    const { limits } = this.archives;
-    const max = limits.bytes + limits.files * BYTES_PER_ENTRY;
-    const bytes = await readBody(request, max, tooLarge(limits).message);
+    const { limits, maxArchiveBytes } = this.archives;
+    const bytes = await readBody(request, maxArchiveBytes, tooLarge(limits).message);
     return { bytes, contentType: request.headers['content-type'] ?? '' };
   }
 }

@@ -26,7 +26,10 @@ export class UploadInterceptor extends BodyInterceptor {
 
   protected async parse(request: IncomingMessage): Promise<UploadBody> {
     const { limits } = this.settings;
-    const tooLarge = `The upload is too large (${quoteLimit(limits, 'uploadBytes')}).`;
+    const advice = request.url?.startsWith('/api/')
+      ? ' An archive goes to POST /api/v1/archives.'
+      : '';
+    const tooLarge = `The upload is too large (${quoteLimit(limits, 'uploadBytes')}).${advice}`;
     const bytes = await readBody(request, limits.uploadBytes, tooLarge);
     return { bytes, contentType: request.headers['content-type'] ?? '' };
   }

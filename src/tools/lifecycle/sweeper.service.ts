@@ -10,6 +10,7 @@ import { DisksService } from '../../sandbox/limits/disks.service';
 import { ArchivesRepository } from '../../storage/archives/archives.repository';
 import { Store } from '../../storage/store';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
+import { ArchivesService } from '../sources/project/archives.service';
 
 const FIRST_SWEEP_MS = 1000;
 
@@ -23,6 +24,7 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly store: Store,
     private readonly uploads: UploadsRepository,
     private readonly archives: ArchivesRepository,
+    private readonly projects: ArchivesService,
     private readonly disks: DisksService,
     private readonly cache: CacheCollector,
   ) {}
@@ -47,6 +49,7 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
   private async sweep(): Promise<void> {
     const uploads = await this.uploads.list();
     await this.disks.keepOnly(uploads.map(({ metadata }) => metadata.id));
+    for (const { metadata } of uploads) this.projects.markInUse(metadata.source?.archive ?? '');
     await this.cache.collect(uploads.flatMap(({ declaration }) => declaration ?? []));
     // The lock is taken only where there is something to write.
     if (await this.uploads.hasHistoriesToExpire()) {

@@ -28,6 +28,7 @@ const pyproject = z.object({
 const answers = {
   commit: z.object({ commit: z.string().refine(isCommit) }),
   clone: z.object({}),
+  snapshot: z.object({}),
   read: z.object({ pyproject: z.string() }),
   wheel: z.union([z.object({ requires: strings }), z.object({ wheel: z.string() })]),
 };
@@ -71,6 +72,14 @@ export class WheelBuilder {
     const action = `Looking up ${formatGitUrl(git)}`;
     const { commit } = await this.step(action, 'commit', { url: git.url, ref: git.ref ?? 'HEAD' });
     return { ...git, ref: commit };
+  }
+
+  /** Writes the source's files to `output`, as a tar.gz with that top folder. Returns the commit. */
+  async snapshot(git: GitSource, topFolder: string, output: string): Promise<string> {
+    const { url, ref: commit = '', subdirectory = '' } = await this.lock(git);
+    const request = { url, commit, subdirectory, topFolder };
+    await this.step(`Fetching ${formatGitUrl(git)}`, 'snapshot', request, { output });
+    return commit;
   }
 
   fromGit(uv: Uv, git: GitSource): Promise<BuiltWheel> {

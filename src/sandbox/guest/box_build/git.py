@@ -38,6 +38,29 @@ def archive(url: str, commit: str) -> Path:
     return path
 
 
+def snapshot(url: str, commit: str, subdirectory: str, top_folder: str) -> Path:
+    """A directory's tracked files, as a tar.gz. No .gitignore applies to those, so none is kept."""
+    _git("init", "--quiet", CHECKOUT)
+    _git("-C", CHECKOUT, "remote", "add", "--", "origin", url)
+    _git("-C", CHECKOUT, "fetch", "--quiet", "--depth=1", "origin", commit, check=False)
+    if not _commit_in_clone(commit):
+        # Not every server hands out a single commit.
+        _git("-C", CHECKOUT, "fetch", "--quiet", "--tags", "origin")
+    _git("-C", CHECKOUT, "checkout", "--quiet", "--detach", commit)
+    root = Path(CHECKOUT, subdirectory).absolute()
+    if not root.is_dir() or root.resolve() != Path(CHECKOUT).resolve() / subdirectory:
+        sys.exit(f'The repository has no directory "{subdirectory}".')
+    _git("-C", str(root), "submodule", "update", "--quiet", "--init", "--recursive", ".")
+
+    def keep(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        return None if os.path.basename(member.name) in (".git", ".gitignore") else member
+
+    path = Path("snapshot.tar.gz")
+    with tarfile.open(path, "w:gz", compresslevel=1) as tar:
+        tar.add(root, top_folder, filter=keep)
+    return path
+
+
 def _clone(url: str) -> None:
     _git("clone", "--quiet", "--filter=blob:none", "--no-checkout", "--", url, CHECKOUT)
 

@@ -24,6 +24,9 @@ def main() -> None:
         reply({"commit": git.find_commit(request["url"], request["ref"])})
     elif request["step"] == "clone":
         reply({}, git.archive(request["url"], request["commit"]))
+    elif request["step"] == "snapshot":
+        where = (request[key] for key in ("url", "commit", "subdirectory", "topFolder"))
+        reply({}, git.snapshot(*where))
     elif request["step"] == "read":
         reply({"pyproject": read_pyproject(unpack(request["subdirectory"]))})
     else:

@@ -11,27 +11,32 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NoReturn
 
+from box_library.choice import HARMLESS_EXITS, choose_server
+from box_library.project_script import ProjectScript
 from box_library.ready_made import offer_ready_made
 from box_runner.channel import Channel, flush_log
 from box_runner.interrupts import allow_interrupts
+from box_runner.project import Project
 from mcp_box._core.errors import ReportableError, describe_exception
 from mcp_box._core.loader import filename_of
 from mcp_box._core.processes import CHILD_MAIN, share_with_new_interpreters
 from mcp_box._core.source import Source
 
 SERVER_ERROR = -32000
-USUAL_NAMES = ("mcp", "server", "app")
-# Success, and argparse's or click's complaint of missing arguments.
-HARMLESS_EXITS = (None, 0, 2)
 
 
 def serve(channel: Channel, load: dict[str, Any]) -> NoReturn:
     params = load["params"]
-    filename = filename_of(params["name"])
+    project = Project(params["project"]) if "project" in params else None
+    filename = project.prefix if project else filename_of(params["name"])
     transport = None
     status = 0
     try:
-        script = Script(Source.of(params["code"], filename), with_fastmcp=params["fastmcp"])
+        script = (
+            ProjectScript(project, params["name"])
+            if project
+            else Script(Source.of(params["code"], filename), with_fastmcp=params["fastmcp"])
+        )
         # These import the library, which may fail like any import of the file's own.
         from box_library.server_patches import ServerPatches
         from box_library.transport import Transport
@@ -86,23 +91,7 @@ class Script:
                 raise
 
     def choose_server(self, servers: list[Any]) -> Any:
-        names = {
-            name: value
-            for name, value in vars(self._module).items()
-            if any(value is server for server in servers)
-        }
-        for name in USUAL_NAMES:
-            if name in names:
-                return names[name]
-        candidates = list({id(each): each for each in names.values()}.values()) or servers
-        if len(candidates) == 1:
-            return candidates[0]
-        if not candidates:
-            raise ReportableError('The file makes no server. Add one, such as mcp = FastMCP("x").')
-        raise ReportableError(
-            f"The file makes {len(candidates)} servers and runs none. "
-            "Call run() on the one to serve, or name it `mcp`."
-        )
+        return choose_server(vars(self._module), servers, "The file")
 
     def _is_in_last_statement(self, error: BaseException) -> bool:
         """Where a main guard stands; all that the file declares has then been run."""

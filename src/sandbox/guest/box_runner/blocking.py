@@ -11,6 +11,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, Modul
 from typing import Any
 
 from mcp_box import box
+from mcp_box._core.errors import is_upload_file
 
 # What blocks in the packages that are known. Any other package counts, unless its name says not.
 BLOCKING = {
@@ -46,12 +47,12 @@ CACHED_FUNCTION = type(cache(print))
 Name = tuple[str, str]
 
 
-def may_block(tool: Callable[..., Any]) -> bool:
-    return any(_blocks(*name) or _is_process_wide(*name) for name in _names_used_by(tool))
+def may_block(tool: Callable[..., Any], filename: str) -> bool:
+    return any(_blocks(*name) or _is_process_wide(*name) for name in _names_used_by(tool, filename))
 
 
-def needs_own_process(tool: Callable[..., Any]) -> bool:
-    return any(_is_process_wide(*name) for name in _names_used_by(tool))
+def needs_own_process(tool: Callable[..., Any], filename: str) -> bool:
+    return any(_is_process_wide(*name) for name in _names_used_by(tool, filename))
 
 
 def _blocks(module: str, name: str) -> bool:
@@ -65,8 +66,8 @@ def _is_process_wide(module: str, name: str) -> bool:
     return name in PROCESS_WIDE.get(module.partition(".")[0], ())
 
 
-def _names_used_by(tool: Callable[..., Any]) -> Iterator[Name]:
-    """Follows the functions, classes and objects of the tool's own file, and runs none of them."""
+def _names_used_by(tool: Callable[..., Any], filename: str) -> Iterator[Name]:
+    """Follows the functions, classes and objects of the upload's code, and runs none of them."""
     first = inspect.unwrap(tool)
     own = getattr(first, "__module__", None)
     found: list[Any] = [first]
@@ -83,7 +84,7 @@ def _names_used_by(tool: Callable[..., Any]) -> Iterator[Name]:
             found.append(value.__func__)
         elif kind is CACHED_FUNCTION:
             found.append(value.__wrapped__)
-        elif origin.__module__ != own:
+        elif origin.__module__ != own and not _is_from(filename, origin.__module__):
             if not (isinstance(origin, type) and issubclass(origin, BaseException)):
                 yield str(origin.__module__ or "builtins"), origin.__name__
         elif kind is FunctionType:
@@ -97,6 +98,12 @@ def _names_used_by(tool: Callable[..., Any]) -> Iterator[Name]:
             found.append(kind)
             with suppress(AttributeError):
                 found += object.__getattribute__(value, "__dict__").values()
+
+
+def _is_from(filename: str, module_name: object) -> bool:
+    module = sys.modules.get(str(module_name))
+    file = module and object.__getattribute__(module, "__dict__").get("__file__")
+    return isinstance(file, str) and is_upload_file(file, filename)
 
 
 def _read(code: CodeType, names: dict[str, Any], found: list[Any]) -> Iterator[Name]:

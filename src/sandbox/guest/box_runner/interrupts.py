@@ -5,6 +5,7 @@ from types import FrameType
 
 from box_runner.channel import Channel
 from box_runner.running_calls import current_call
+from mcp_box._core.errors import is_upload_file
 
 
 class Interrupted(BaseException):
@@ -31,7 +32,7 @@ def _runs_code_of(filename: str, frame: FrameType | None) -> bool:
         # A library's loop runs inside the file's last statement, which is no part of a call.
         if frame.f_code.co_name == "_run_once":
             return False
-        if frame.f_code.co_filename == filename:
+        if is_upload_file(frame.f_code.co_filename, filename):
             return True
         frame = frame.f_back
     return False

@@ -49,7 +49,7 @@ def main(*, fresh: bool = False) -> NoReturn:
             if fresh and method == "box/load" and "result" in reply:
                 from box_fresh.zygote import fork_for_each_call
 
-                fork_for_each_call(request["params"]["code"])
+                fork_for_each_call(server.code)
                 channel.take_ownership()
     flush_log()
     # A normal exit would wait for any thread that a tool left running.

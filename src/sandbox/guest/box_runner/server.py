@@ -17,6 +17,7 @@ from mcp_box._core.loader import filename_of, import_upload
 from mcp_box._core.results import Result, error_result
 from mcp_box._core.source import Source
 from mcp_box._core.tool import Tool
+from mcp_box.registry import Declaration, collect_declarations
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -32,7 +33,9 @@ class Server:
         self.threads = 1
         self._channel = channel
         self._inbox = inbox
+        # As `is_upload_file` takes it.
         self.filename = ""
+        self.code = ""
         self._tools: dict[str, Tool] = {}
         self._running_call: object = None
         # Only a worker with grants, or one that has asked a question, has it.
@@ -62,20 +65,31 @@ class Server:
             from box_runner.box_calls import allow_box_calls
 
             self._requests = allow_box_calls(self._channel, params)
-        self.filename = filename_of(params["name"])
         try:
-            _, declarations = import_upload(Source.of(params["code"], self.filename))
-            tools = [Tool(each) for each in declarations]
+            tools = [Tool(each) for each in self._import(params)]
         except BaseException as error:
             raise ReportableError(self._describe(error)) from None
         self._tools = {tool.name: tool for tool in tools}
         self.result_limit, self.threads = params["resultLimit"], params["threads"]
-        loaded: Result = {"asyncTools": _tools_sharing_a_loop(tools)}
+        loaded: Result = {"asyncTools": _tools_sharing_a_loop(tools, self.filename)}
         if params.get("forks"):
             from box_forks.fork_server import obstacle_to_forks
 
-            loaded["obstacleToForks"] = obstacle_to_forks(params["code"])
+            loaded["obstacleToForks"] = obstacle_to_forks(self.code)
         return loaded
+
+    def _import(self, params: dict[str, Any]) -> list[Declaration]:
+        if "project" not in params:
+            self.filename, self.code = filename_of(params["name"]), params["code"]
+            return import_upload(Source.of(self.code, self.filename))[1]
+        from box_runner.project import Project
+
+        project = Project(params["project"])
+        self.filename, self.code = project.prefix, project.code
+        project.install(with_global_mcp=True)
+        with collect_declarations() as declarations:
+            project.import_entry()
+        return list(declarations.values())
 
     def _call(self, params: dict[str, Any]) -> Result:
         self.listen()
@@ -152,7 +166,7 @@ class Server:
         return describe_exception(error, self.filename)
 
 
-def _tools_sharing_a_loop(tools: list[Tool]) -> dict[str, bool]:
+def _tools_sharing_a_loop(tools: list[Tool], filename: str) -> dict[str, bool]:
     """Whether each may block it. The host runs any other async tool as it does a sync one."""
     functions = {tool.name: tool.function for tool in tools if tool.is_async}
     if not functions:
@@ -160,9 +174,9 @@ def _tools_sharing_a_loop(tools: list[Tool]) -> dict[str, bool]:
     from box_runner.blocking import may_block, needs_own_process
 
     return {
-        name: may_block(function)
+        name: may_block(function, filename)
         for name, function in functions.items()
-        if not needs_own_process(function)
+        if not needs_own_process(function, filename)
     }
 
 

@@ -1,3 +1,4 @@
+import { archiveFormat } from '../../../common/archive-format';
 import { decodeBytes, findInvalidBytes, positionIn } from '../../../common/text';
 import { LoadError } from '../../../sandbox/sandbox.errors';
 
@@ -44,6 +45,12 @@ function sendingMistake(code: string): string | undefined {
 
 /** The text of an uploaded file, in whatever encoding its editor saved it. */
 export function decodeSource(bytes: Buffer, contentType = ''): string {
+  if (archiveFormat(bytes)) {
+    throw new LoadError(
+      'This is an archive, not a Python file. Add it with mcp-box add, or send it to ' +
+        'POST /api/v1/archives and the answer to PUT /api/v1/tools/NAME/source.',
+    );
+  }
   const charset = charsetOf(bytes, contentType);
   const invalid = findInvalidBytes(bytes, charset);
   if (invalid) {

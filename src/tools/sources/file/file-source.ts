@@ -35,39 +35,14 @@ export class FileSourceKind implements SourceKind<FileSource> {
 
   warnings({ code }: FileSource, { pins }: Lock): string[] {
     const specifier = readRequiredPython(code);
-    if (specifier === undefined) return [];
-    const written = `requires-python = ${JSON.stringify(specifier.slice(0, 100))}`;
-    if (!isSpecifier(specifier))
-      return [`${written} is not valid, and is ignored. Write one such as ">=3.12".`];
-    const version = pinnedPython(pins);
-    if (version === undefined || satisfies(version, specifier)) return [];
-    return [
-      `No installed Python matches ${written}, so the file runs on Python ${version}. ` +
-        'Install one that matches, and add the file again.',
-    ];
+    return specifier === undefined ? [] : pythonWarnings(specifier, pins, 'file');
   }
 
-  /** Goes on to another version of the file's library for as long as the version is to blame. */
   async describe(source: FileSource, options: DescribeOptions<FileSource>): Promise<Description> {
-    let firstFailure: LoadError | undefined;
-    let found: Description | undefined;
-    try {
-      for await (const pins of this.locks(source, options.upgrade)) {
-        try {
-          const listings = await this.sandbox.inspect(this.program(source, options, pins));
-          found = { pins, listings };
-          break;
-        } catch (error) {
-          if (!(error instanceof LoadError && blamesLibraryVersion(error.message))) throw error;
-          firstFailure ??= error;
-        }
-      }
-    } catch (error) {
-      // A traceback from another version means that the file got further there.
-      if (!firstFailure || !(error instanceof LoadError) || error.message.includes('Traceback'))
-        throw error;
-    }
-    if (!found) throw firstFailure as LoadError;
+    const found = await firstThatLoads(this.locks(source, options.upgrade), async (pins) => ({
+      pins,
+      listings: await this.sandbox.inspect(this.program(source, options, pins)),
+    }));
     if (Object.values(found.listings).flat().length > 0) return found;
     throw new LoadError('The file declares no tool. Put @mcp.tool above a function.');
   }
@@ -89,6 +64,45 @@ export class FileSourceKind implements SourceKind<FileSource> {
     };
     return { ...options, pins, entrypoint };
   }
+}
+
+export function pythonWarnings(
+  specifier: string,
+  pins: Pins,
+  subject: 'file' | 'project',
+): string[] {
+  const written = `requires-python = ${JSON.stringify(specifier.slice(0, 100))}`;
+  if (!isSpecifier(specifier))
+    return [`${written} is not valid, and is ignored. Write one such as ">=3.12".`];
+  const version = pinnedPython(pins);
+  if (version === undefined || satisfies(version, specifier)) return [];
+  return [
+    `No installed Python matches ${written}, so the ${subject} runs on Python ${version}. ` +
+      `Install one that matches, and add the ${subject} again.`,
+  ];
+}
+
+/** Goes on to another version of the code's library for as long as the version is to blame. */
+export async function firstThatLoads<Candidate>(
+  locks: AsyncIterable<Candidate>,
+  load: (lock: Candidate) => Promise<Description>,
+): Promise<Description> {
+  let firstFailure: LoadError | undefined;
+  try {
+    for await (const lock of locks) {
+      try {
+        return await load(lock);
+      } catch (error) {
+        if (!(error instanceof LoadError && blamesLibraryVersion(error.message))) throw error;
+        firstFailure ??= error;
+      }
+    }
+  } catch (error) {
+    // A traceback from another version means that the code got further there.
+    if (!firstFailure || !(error instanceof LoadError) || error.message.includes('Traceback'))
+      throw error;
+  }
+  throw firstFailure as LoadError;
 }
 
 const SDK_1 = 'mcp>=1.2,<2';
@@ -152,11 +166,12 @@ const FROM_IMPORT = /^from ([\w.]+) import\b/;
 const LIBRARY = /^(?:mcp|mcp_types|fastmcp)(?:\.|$)/;
 
 /** Python source without its strings and comments, in which anything may be written. */
+export function withoutStrings(code: string): string {
+  return code.replace(/\r\n?/g, '\n').replace(STRING_OR_COMMENT, '').replaceAll('\\\n', ' ');
+}
+
 function bareCode(code: string): string {
-  return normaliseSource(code)
-    .replace(/\r\n?/g, '\n')
-    .replace(STRING_OR_COMMENT, '')
-    .replaceAll('\\\n', ' ');
+  return withoutStrings(normaliseSource(code));
 }
 
 /** The modules of `mcp` and `fastmcp` that a file imports. With none, it is a Box-style file. */
@@ -168,7 +183,7 @@ export function libraryImports(code: string): string[] {
     .filter((module) => LIBRARY.test(module));
 }
 
-function importsFastMcp(code: string): boolean {
+export function importsFastMcp(code: string): boolean {
   return libraryImports(code).some((module) => module.startsWith('fastmcp'));
 }
 

@@ -3,7 +3,6 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Injectable } from '@nestjs/common';
 import { intersects, validRange } from 'semver';
-import { attempt } from '../../../common/attempt';
 import { sha256 } from '../../../common/sha256';
 import {
   commandFor,
@@ -40,7 +39,6 @@ import type { Project, ProjectLanguage, ProjectOptions } from './project-languag
 const LABEL = "the project's dependencies";
 const TSX_RANGE = '^4.19.0';
 const TSX_LOADER = 'node_modules/tsx/dist/loader.mjs';
-const PYTHON_FILES = ['pyproject.toml', 'requirements.txt', 'uv.lock', 'fastmcp.json'];
 const OTHER_LOCKS = ['yarn.lock', 'pnpm-lock.yaml', 'bun.lock', 'bun.lockb'];
 
 /** A project with a package.json, in JavaScript or TypeScript. It runs as a stdio server. */
@@ -51,21 +49,10 @@ export class NodeProject implements ProjectLanguage {
     private readonly node: NodeEnvironmentsService,
   ) {}
 
-  /** A Python project may have a package.json for its tooling or its web page. */
+  /** Python is asked first, and takes a project that has a Python server beside its package.json. */
   async claims({ entry, directory }: Project): Promise<boolean> {
     if (entry && (JAVASCRIPT.test(entry) || TYPESCRIPT.test(entry))) return true;
-    const root = await directory();
-    if (!existsSync(join(root, 'package.json')) || /\.py$|:/.test(entry ?? '')) return false;
-    const files = await readdir(root, { recursive: true });
-    if (!files.some((file) => file.endsWith('.py'))) return true;
-    const text = await readProjectFile(root, 'package.json');
-    const manifest = attempt(() => parseManifest(text));
-    const usesMcp = Object.keys(manifest?.dependencies ?? {}).some((name) =>
-      /^@modelcontextprotocol\/(sdk|server)$|^fastmcp$/.test(name),
-    );
-    return (
-      usesMcp || (Boolean(manifest?.bin) && !PYTHON_FILES.some((name) => files.includes(name)))
-    );
+    return existsSync(join(await directory(), 'package.json'));
   }
 
   async describe(project: Project, options: ProjectOptions): Promise<Description> {

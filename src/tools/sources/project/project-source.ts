@@ -4,15 +4,21 @@ import { z } from 'zod';
 import { InvalidError } from '../../../common/refusals';
 import type { Instance, ProgramOptions } from '../../../sandbox/program';
 import { LoadError } from '../../../sandbox/sandbox.errors';
+import { SandboxService } from '../../../sandbox/sandbox.service';
 import { ARCHIVE_HASH } from '../../../storage/archives/archives.repository';
 import type { DescribeOptions, Description, Lock, SourceKind } from '../source-kind';
 import type { SourceRequest } from '../source-request.dto';
+import { formatGitAddress, originOf, parseGitAddress } from './archive/git-address';
 import { ArchivesService } from './archives.service';
 import { NodeProject } from './node-project';
 import type { Project, ProjectLanguage } from './project-language';
+import { PythonProject } from './python/python-project';
 
 /** In the order in which they are asked. Each is a provider, and its name is stored in locks. */
-export const PROJECT_LANGUAGES: Record<string, Type<ProjectLanguage>> = { node: NodeProject };
+export const PROJECT_LANGUAGES: Record<string, Type<ProjectLanguage>> = {
+  python: PythonProject,
+  node: NodeProject,
+};
 
 const projectSource = z.object({
   kind: z.literal('project'),
@@ -34,6 +40,7 @@ export class ProjectSourceKind implements SourceKind<ProjectSource> {
 
   constructor(
     private readonly archives: ArchivesService,
+    private readonly sandbox: SandboxService,
     private readonly moduleRef: ModuleRef,
   ) {}
 
@@ -41,6 +48,7 @@ export class ProjectSourceKind implements SourceKind<ProjectSource> {
     const { source, origin, entry, args, headers, oauth } = request;
     if (headers ?? oauth)
       throw new InvalidError('headers and oauth are for a remote server, not for a project.');
+    this.sandbox.assertSupports('app');
     const files = await this.filesAt(source);
     return { kind: 'project', origin, ...files, entry, args: args?.length ? [...args] : undefined };
   }
@@ -48,6 +56,11 @@ export class ProjectSourceKind implements SourceKind<ProjectSource> {
   private async filesAt(
     address: string,
   ): Promise<Pick<ProjectSource, 'archive' | 'origin' | 'git'>> {
+    if (!address.startsWith('archive:')) {
+      const git = parseGitAddress(address);
+      const { hash, commit } = await this.archives.saveRepository(git);
+      return { archive: hash, origin: originOf(git, commit), git: formatGitAddress(git) };
+    }
     const archive = address.slice('archive:'.length);
     if (!ARCHIVE_HASH.test(archive))
       throw new InvalidError('source must be the archive:SHA256 that POST /api/v1/archives gave.');
@@ -64,6 +77,7 @@ export class ProjectSourceKind implements SourceKind<ProjectSource> {
     source: ProjectSource,
     { previous, ...options }: DescribeOptions<ProjectSource>,
   ): Promise<Description> {
+    this.sandbox.assertSupports('app');
     const project = this.project(source);
     const earlier = previous && splitLock(previous.declaration);
     for (const name of Object.keys(PROJECT_LANGUAGES)) {

@@ -16,6 +16,8 @@ const BLOCK = 512;
 const MAX_LINK_BYTES = 768;
 const MAX_LINK_HOPS = 40;
 const GZIP_SYSTEM = { offset: 9, unknown: 255 };
+/** A package of one of these names would hide the library that it is written on. */
+const LIBRARIES = ['mcp', 'fastmcp'];
 const MANIFESTS = ['pyproject.toml', 'requirements.txt', 'fastmcp.json', 'package.json'];
 
 /** A tar.gz that depends only on the files' paths, contents and executable bits. */
@@ -30,16 +32,28 @@ export async function canonicalArchive(given: readonly ProjectFile[]): Promise<C
   return { archive, files: files.length, bytes };
 }
 
-/** Whether a folder with these paths in it is only a Python package, whose name imports need. */
-export function isBarePackage(paths: readonly string[]): boolean {
-  return paths.includes('__init__.py') && !MANIFESTS.some((name) => paths.includes(name));
+/** Whether a folder with these files is only a Python package, whose name its imports need. */
+export function isBarePackage(name: string, files: readonly ProjectFile[]): boolean {
+  const paths = new Set(files.map(({ path }) => path));
+  if (
+    !/^[a-z_]\w*$/i.test(name) ||
+    LIBRARIES.includes(name) ||
+    MANIFESTS.some((each) => paths.has(each))
+  )
+    return false;
+  const imports = new RegExp(`^[ \\t]*(?:from|import) ${name}\\.(\\w+)`, 'gm');
+  const children = new Set([...paths].map((path) => path.replace(/(\.py$|\/.*)/, '')));
+  const importsItself = ({ path, content }: ProjectFile): boolean =>
+    path.endsWith('.py') &&
+    [...String(content).matchAll(imports)].some(([, child = '']) => children.has(child));
+  return !children.has(name) && (paths.has('__init__.py') || files.some(importsItself));
 }
 
 function withoutTopFolders(files: readonly ProjectFile[]): readonly ProjectFile[] {
   const top = `${files[0]?.path.split('/')[0]}/`;
   if (!files.every(({ path }) => path.startsWith(top))) return files;
   const inner = files.map((file) => ({ ...file, path: file.path.slice(top.length) }));
-  return isBarePackage(inner.map(({ path }) => path)) ? files : withoutTopFolders(inner);
+  return isBarePackage(top.slice(0, -1), inner) ? files : withoutTopFolders(inner);
 }
 
 function assertSelfContained(files: readonly ProjectFile[]): void {

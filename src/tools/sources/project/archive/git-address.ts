@@ -46,3 +46,8 @@ export function formatGitAddress({ url, ref, subdirectory }: GitAddress): string
 export function originOf(address: GitAddress, commit: string): string {
   return formatGitAddress({ ...address, ref: commit });
 }
+
+/** A project that is itself a Python package is imported by this name. */
+export function folderNameOf({ url, subdirectory }: GitAddress): string {
+  return /(\w[\w-]*)(\.git)?\/*$/.exec((subdirectory ?? url).slice(-200))?.[1] ?? 'project';
+}

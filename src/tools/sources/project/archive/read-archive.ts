@@ -4,6 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { type Entry, fromBufferPromise, getFileNameLowLevel } from 'yauzl';
+import { archiveFormat } from '../../../../common/archive-format';
 import {
   ArchiveError,
   cleanPath,
@@ -23,14 +24,10 @@ export type Visitor = (entry: ArchiveEntry) => ((content: Buffer) => void) | und
 const CHUNK_BYTES = 256 * 1024;
 const UTF8_NAME = 0x800;
 const [FILE_TYPE, SYMBOLIC_LINK, DIRECTORY] = [0o170000, 0o120000, 0o040000];
+/** For the headers and the padding of a file in a tar. */
+export const BYTES_PER_ENTRY = 2048;
 /** An archive may hold this many times the limits, since much of it may be left out. */
 export const UNFILTERED_FACTOR = 20;
-
-export function archiveFormat(bytes: Buffer): 'zip' | 'tar' | 'tar.gz' | undefined {
-  if (['504b0304', '504b0506'].includes(bytes.toString('hex', 0, 4))) return 'zip';
-  if (bytes.toString('hex', 0, 2) === '1f8b') return 'tar.gz';
-  return /^ustar( {2})?\0/.test(bytes.toString('latin1', 257, 265)) ? 'tar' : undefined;
-}
 
 /** Reads a zip, a tar or a tar.gz. Directories, devices and pipes are passed over. */
 export async function readArchive(
@@ -85,7 +82,8 @@ async function* tarChunks(
     if (size === 0 && archiveFormat(chunk) !== 'tar')
       throw new ArchiveError('This gzip file holds no tar archive. Make one with tar -czf.');
     size += chunk.length;
-    if (size > (limits.bytes + limits.files * 2048) * UNFILTERED_FACTOR) throw tooLarge(limits);
+    if (size > (limits.bytes + limits.files * BYTES_PER_ENTRY) * UNFILTERED_FACTOR)
+      throw tooLarge(limits);
     yield chunk;
   }
 }
