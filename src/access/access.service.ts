@@ -1,7 +1,7 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import { ForbiddenException, Injectable } from '@nestjs/common';
-import { ANONYMOUS_ID } from '../common/caller-ids';
+import { ANONYMOUS_ID, KEY_ID_PREFIX, NESTED_ID_MARK } from '../common/caller-ids';
 import type { Scope } from '../common/scopes';
 import { sha256 } from '../common/sha256';
 import { Settings } from '../config/settings';
@@ -74,6 +74,19 @@ export class AccessService {
     const message = `This needs the scope ${scope}, which the key does not have.`;
     const challenge = this.tokens.challenge(scope, response.req);
     throw new ChallengeException(403, message, { error: 'insufficient_scope', ...challenge });
+  }
+
+  /**
+   * The rights that a caller has now, which may have been through JSON and a restart. Undefined where its key
+   * is revoked or has expired. A token's expiry does not count, and a nested call keeps its runbook's grants.
+   */
+  current(caller: Caller): Caller | undefined {
+    const { id, filter, filesUrl } = caller;
+    if (!id.startsWith(KEY_ID_PREFIX)) return caller;
+    const [keyId = id] = id.split(NESTED_ID_MARK);
+    const holder = this.keys.callerWithId(keyId);
+    if (!holder || (holder.expiresAt ?? Infinity) <= Date.now()) return undefined;
+    return keyId === id ? { ...holder, filter, filesUrl } : caller;
   }
 
   private async authenticate(authorization: string): Promise<Caller | Refused> {

@@ -16,6 +16,8 @@ export interface Caller {
   readonly name?: string;
   /** For a console session, the id of the key or token that signed in. */
   readonly openedBy?: string;
+  /** The names of its roles. A nested call has none: its rights are its runbook's grants. */
+  readonly roles?: readonly string[];
   readonly scopes: readonly Scope[];
   /** Absent where the scopes alone decide. */
   readonly permissions?: readonly Permissions[];

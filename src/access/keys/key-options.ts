@@ -14,13 +14,14 @@ export function resolveKeyOptions(dto: NewKeyDto, now: number): KeyOptions {
       'A key with the scope admin can make other keys, so tools and hosts cannot narrow it. Leave them out.',
     );
   }
-  if (!tools && !scopes.includes('admin')) {
+  if (!tools && !scopes.includes('admin') && !scopes.includes('approve')) {
     throw new InvalidError(
       'tools must list what the key may call, such as ["restart", "report_*"]; ["*"] is everything.',
     );
   }
   const expires_at = expiryOf(dto, now);
-  return { name, tools: tools ?? ['*'], hosts, authors, scopes, expires_at, rate_limit };
+  const implied = scopes.includes('admin') ? ['*'] : [];
+  return { name, tools: tools ?? implied, hosts, authors, scopes, expires_at, rate_limit };
 }
 
 function expiryOf({ expires_at, expires_in }: NewKeyDto, now: number): string | null {

@@ -45,6 +45,11 @@ export class KeysService implements OnApplicationBootstrap {
     return this.find(hash);
   }
 
+  /** From memory. It may have expired. */
+  callerWithId(id: string): Caller | undefined {
+    return [...this.byHash.values()].find((holder) => holder.id === id);
+  }
+
   /** Called on every replica, with the key's id. */
   onRevoked(listener: (id: string) => void): void {
     this.listeners.push(listener);
