@@ -14,7 +14,7 @@ let count = 0;
 beforeAll(async () => {
   git = await startGitServer();
   box = await startBox({ env: { MCP_BOX_EGRESS_ALLOW: git.host, MCP_BOX_MAX_PROJECT: '1MiB' } });
-  client = await box.connect();
+  client = await box.connect('http-session', { key: box.adminKey });
 });
 
 afterAll(async () => {
