@@ -29,9 +29,7 @@ export abstract class Store {
   }
 
   /** Resolves once every server has dealt with what is committed by now, or `needsCatchUp`. */
-  waitForReplicas(): Promise<void> {
-    return Promise.resolve();
-  }
+  abstract waitForReplicas(): Promise<void>;
 
   /** What the operator should know about this store at the start. */
   warnings(): string[] {

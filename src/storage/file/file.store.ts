@@ -1,11 +1,12 @@
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Logger } from '@nestjs/common';
 import pLimit from 'p-limit';
 import { removeAbandonedDrafts, versionOf } from '../../common/disk';
 import type { Settings } from '../../config/settings';
 import type { AuditEntry, AuditRepository } from '../logs/audit.repository';
 import type { CallLogRepository } from '../logs/call-log.repository';
-import { RECORD_KINDS, RECORD_REPOSITORIES } from '../records/record-kinds';
+import { RECORD_KINDS, RECORD_REPOSITORIES, UNWATCHED_KINDS } from '../records/record-kinds';
 import type { RecordsFactory } from '../records/record.repository';
 import { Store } from '../store';
 import { Transaction, type Work } from '../transaction';
@@ -75,6 +76,11 @@ export class FileStore extends Store {
     this.poller ??= setInterval(() => this.lookForChanges(), POLL_MS).unref();
   }
 
+  /** Other processes, such as those that serve stdio, share the files. */
+  async waitForReplicas(): Promise<void> {
+    await sleep(1.5 * POLL_MS);
+  }
+
   /** Waits for the operations that have begun. */
   close(): Promise<void> {
     clearInterval(this.poller);
@@ -96,7 +102,9 @@ export class FileStore extends Store {
 
   /** Once is enough, as only the end of a process leaves any. */
   private removeDrafts(): Promise<unknown> {
-    const directories = RECORD_KINDS.map((kind) => recordDirectory(this.data, kind));
+    const directories = [...RECORD_KINDS, ...UNWATCHED_KINDS].map((kind) =>
+      recordDirectory(this.data, kind),
+    );
     directories.push(this.uploads.directory, this.archives.directory);
     return Promise.all(directories.map(removeAbandonedDrafts));
   }

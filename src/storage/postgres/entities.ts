@@ -34,6 +34,10 @@ export class RecordEntity {
   @Column('text') value!: string;
 }
 
+/** The records of `UNWATCHED_KINDS`. */
+@Entity('mcp_box_state')
+export class StateEntity extends RecordEntity {}
+
 @Entity('mcp_box_journal')
 export class LogEntity {
   @PrimaryColumn('varchar') journal!: 'calls' | 'audit';
@@ -51,4 +55,4 @@ export class ArchiveEntity {
 
 /** Those whose triggers announce a change. */
 export const WATCHED_ENTITIES = [UploadEntity, UploadExtrasEntity, DeclarationEntity, RecordEntity];
-export const ENTITIES = [...WATCHED_ENTITIES, LogEntity, ArchiveEntity];
+export const ENTITIES = [...WATCHED_ENTITIES, LogEntity, ArchiveEntity, StateEntity];

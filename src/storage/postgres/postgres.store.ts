@@ -82,7 +82,7 @@ export class PostgresStore extends Store {
   }
 
   /** Whether or not this server polls, another may. */
-  override async waitForReplicas(): Promise<void> {
+  async waitForReplicas(): Promise<void> {
     await sleep(LEASE_MS);
   }
 

@@ -13,3 +13,9 @@ export const RECORD_KINDS = [
   ...RECORD_REPOSITORIES.map(({ kind }) => kind),
   HISTORY_KIND,
 ];
+
+/**
+ * Kinds that change often. A write to one tells no server, so their readers poll, and they are in no
+ * backup. PostgreSQL keeps them in a table of their own.
+ */
+export const UNWATCHED_KINDS = ['open-calls', 'finished-calls', 'call-data', 'heartbeats'];
