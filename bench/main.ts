@@ -9,11 +9,12 @@ import { cli } from './cli/cli.benchmark';
 import { docs } from './docs/docs.benchmark';
 import { hosts } from './hosts/hosts.benchmark';
 import { scale } from './scale/scale.benchmark';
+import { servers } from './servers/servers.benchmark';
 import type { Benchmark, Options } from './support/benchmark';
 import { stopServers } from './support/processes';
 import { waiting } from './waiting/waiting.benchmark';
 
-const BENCHMARKS: Record<string, Benchmark> = { waiting, calls, scale, hosts, docs, cli };
+const BENCHMARKS: Record<string, Benchmark> = { waiting, calls, servers, scale, hosts, docs, cli };
 
 async function run(names: string[], options: Omit<Options, 'scratch'>): Promise<void> {
   const load = loadavg()[0]?.toFixed(2);

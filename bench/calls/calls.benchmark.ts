@@ -1,62 +1,26 @@
-import type { Benchmark, Options } from '../support/benchmark';
+import type { Benchmark } from '../support/benchmark';
 import { BOX_VERSIONS } from '../support/box';
-import { type Load, measure, type Measurement } from '../support/load';
+import {
+  ALONE,
+  BUSY,
+  type Contender,
+  contest,
+  latency,
+  rate,
+  WARM_UP_SECONDS,
+  type Work,
+} from '../support/contest';
+import { measure } from '../support/load';
 import { Peer } from '../support/peers';
-import { Rounds } from '../support/rounds';
-import { best, type Comparison, describe, report, type Series } from '../support/targets';
-import { type Contender, startContenders } from './contenders';
+import { describe, report } from '../support/targets';
+import { startContenders } from './contenders';
 
-interface Work extends Omit<Load, 'seconds'> {
-  readonly figure: keyof Measurement;
-}
-
-const BUSY: Work = { tool: 'add', connections: 16, figure: 'callsPerSecond' };
 const SPINNING: Work = { tool: 'spin', connections: 4, figure: 'callsPerSecond' };
-const ALONE: Work = { tool: 'add', connections: 1, figure: 'p50Ms' };
 const LIGHT: Work = { ...ALONE, pauseMs: 20 };
-
-/** A server that has rested while the others ran has cold caches, and has given back memory. */
-const WAKING_SECONDS = 0.4;
-/** V8 optimises a server's code during its first tens of thousands of calls. */
-const WARM_UP_SECONDS = 3;
-
-/** Sets the contenders against each other at one work. Returns the way to their figures. */
-async function contest(
-  work: Work,
-  contenders: readonly Contender[],
-  { rounds: count, seconds }: Options,
-): Promise<(some: readonly Contender[]) => Series[]> {
-  const rounds = new Rounds();
-  const all = contenders.map((contender) => ({
-    contender,
-    series: rounds.add(contender.label, async () => {
-      await measure(contender.endpoint, { ...work, seconds: WAKING_SECONDS });
-      return (await measure(contender.endpoint, { ...work, seconds }))[work.figure];
-    }),
-  }));
-  await rounds.run(count);
-  return (some) =>
-    all.filter(({ contender }) => some.includes(contender)).map(({ series }) => series);
-}
 
 /** The form hardly counts where the tool's own cost is large, so one of them stands for all. */
 function inOneForm(contenders: readonly Contender[]): Contender[] {
   return contenders.filter(({ endpoint }) => endpoint.form === '2026-07-28');
-}
-
-function rate(work: string, ours: Series[], theirs: Series[], atLeast?: number): Comparison {
-  const bound = atLeast === undefined ? undefined : { atLeast };
-  return {
-    work,
-    unit: 'calls/s',
-    ours: best(ours, 'highest'),
-    theirs: best(theirs, 'highest'),
-    bound,
-  };
-}
-
-function latency(work: string, ours: Series[], theirs: Series[]): Comparison {
-  return { work, unit: 'ms', ours: best(ours, 'lowest'), theirs: best(theirs, 'lowest') };
 }
 
 /** The cost of a tool call, on the Box in its sandbox and on its peers in none. */

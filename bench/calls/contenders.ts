@@ -1,19 +1,14 @@
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { ADD_TOOL, startBox } from '../support/box';
-import { type Endpoint, FORMS } from '../support/mcp-client';
+import { type Contender, labelled } from '../support/contest';
+import { FORMS } from '../support/mcp-client';
 import type { Peer } from '../support/peers';
 
 const SPIN_TOOL = `@mcp.tool
 def spin(a: int, b: int) -> int:
     return a + b + sum(n % 2 for n in range(200_000)) - 100_000
 `;
-
-/** One server, in one form. */
-export interface Contender {
-  readonly label: string;
-  readonly endpoint: Endpoint;
-}
 
 /** One peer's file, served in three ways. */
 export interface Library {
@@ -27,13 +22,6 @@ export interface Contenders {
   readonly warm: Contender[];
   readonly fresh: Contender[];
   readonly libraries: Library[];
-}
-
-function labelled(name: string, endpoints: readonly Endpoint[]): Contender[] {
-  return endpoints.map((endpoint) => ({
-    label: [name, endpoint.form].filter(Boolean).join(', '),
-    endpoint,
-  }));
 }
 
 export async function startContenders(peers: Peer[], scratch: string): Promise<Contenders> {

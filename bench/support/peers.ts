@@ -30,6 +30,22 @@ interface Serving {
   readonly fillers?: number;
 }
 
+/** Installs a package and a fast HTTP stack in an environment of their own. */
+export async function installNewest(
+  name: string,
+  others: readonly string[],
+  shown: readonly string[],
+): Promise<{ python: string; versions: string }> {
+  console.error(`Installing the newest ${name}`);
+  const directory = resolve('.venv', 'peers', name);
+  const python = `${directory}/bin/python`;
+  if (!existsSync(`${directory}/bin/pip`)) await run('python3', ['-m', 'venv', directory]);
+  const upgrade = ['install', '--quiet', '--upgrade', '--upgrade-strategy', 'eager'];
+  await run(python, ['-m', 'pip', ...upgrade, name, ...HTTP_STACK, ...others]);
+  const { stdout } = await run(python, ['bench/peers/versions.py', ...shown]);
+  return { python, versions: stdout.trim() };
+}
+
 /** The newest release of a Python library, and `bench/peers/<name>_server.py` on it. */
 export class Peer {
   private constructor(
@@ -42,17 +58,9 @@ export class Peer {
   static async installAll(): Promise<Peer[]> {
     const peers = [];
     for (const name of NAMES) {
-      console.error(`Installing the newest ${name}`);
-      const directory = resolve('.venv', 'peers', name);
-      const python = `${directory}/bin/python`;
-      if (!existsSync(`${directory}/bin/pip`)) await run('python3', ['-m', 'venv', directory]);
-      const upgrade = ['install', '--quiet', '--upgrade', '--upgrade-strategy', 'eager'];
-      await run(python, ['-m', 'pip', ...upgrade, name, ...HTTP_STACK, ...TOOL_PACKAGES]);
-      const { stdout } = await run(python, [
-        'bench/peers/versions.py',
-        ...new Set([name, 'mcp', ...HTTP_STACK]),
-      ]);
-      peers.push(new Peer(name, stdout.trim(), python));
+      const shown = [...new Set([name, 'mcp', ...HTTP_STACK])];
+      const { python, versions } = await installNewest(name, TOOL_PACKAGES, shown);
+      peers.push(new Peer(name, versions, python));
     }
     return peers;
   }

@@ -58,6 +58,8 @@ export interface ResolveOptions {
   readonly fresh?: boolean;
   /** For a stdio server, which does without the packages that the Box's own runner needs. */
   readonly withoutRunner?: boolean;
+  /** Only the named packages, at the versions that the newest of all Pythons would get. */
+  readonly anyPython?: boolean;
 }
 
 /** What a backend needs to start a worker, besides its packages. */

@@ -33,7 +33,7 @@ import {
   SandboxUnavailableError,
 } from './sandbox.errors';
 import { toContentResult } from './workers/guest-message';
-import { type Listings, readListings } from './workers/listings';
+import type { Listings } from './workers/listings';
 import type { Worker } from './workers/worker';
 
 /** A call is requeued when its guest says that it has not begun, which a guest could say for ever. */
@@ -95,7 +95,7 @@ export class SandboxService implements OnApplicationShutdown {
     this.pool.retire(program);
     try {
       lease = await this.pool.acquire(program, INSPECTION);
-      const listings = await readListings(lease.pooled.worker);
+      const listings = await lease.pooled.worker.listings();
       // A default value or a description may have been made from a secret.
       return program.mask?.value(listings) ?? listings;
     } catch (error) {

@@ -12,6 +12,8 @@ export interface Package {
   name: string;
   version?: string;
   requires?: string[];
+  /** Its `Requires-Python`. */
+  python?: string;
   files?: Record<string, string>;
   /** Publishes a source archive in place of a wheel. */
   source?: boolean;
@@ -40,13 +42,14 @@ function sourceOf({ name, version = '1.0', files = {} }: Package) {
 }
 
 /** A wheel's name and files. */
-export function wheelOf({ name, version = '1.0', requires = [], files }: Package) {
+export function wheelOf({ name, version = '1.0', requires = [], python, files }: Package) {
   const stem = `${name}-${version}`;
   const metadata = ['Metadata-Version: 2.1', `Name: ${name}`, `Version: ${version}`];
   const content = {
     ...(files ?? { [`${name}.py`]: `VERSION = "${version}"\n` }),
     [`${stem}.dist-info/METADATA`]: [
       ...metadata,
+      ...(python ? [`Requires-Python: ${python}`] : []),
       ...requires.map((r) => `Requires-Dist: ${r}`),
       ...requires
         .flatMap((r) => /extra == "(\w+)"/.exec(r)?.[1] ?? [])

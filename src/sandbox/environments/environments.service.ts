@@ -90,14 +90,14 @@ export class EnvironmentsService implements OnModuleDestroy {
    */
   async resolve(
     requirements: readonly string[],
-    { fresh, withoutRunner }: ResolveOptions = {},
+    options: ResolveOptions = {},
   ): Promise<readonly string[]> {
-    const runner = withoutRunner ? [] : [RUNNER_REQUIREMENT];
+    const runner = options.withoutRunner ? [] : [RUNNER_REQUIREMENT];
     const wanted = splitPython(normaliseRequirements([...requirements, ...runner]));
     const python = await this.interpreters.choose(wanted.specifier);
     const isDefault = python === (await this.interpreters.default());
     const locked = await this.lockRefs(python, wanted.packages);
-    const pins = await this.resolveFor(python, locked, { fresh });
+    const pins = await this.resolveFor(python, locked, options);
     return [...pins, ...pythonPin(wanted.specifier, python.version, isDefault)];
   }
 
@@ -150,13 +150,13 @@ export class EnvironmentsService implements OnModuleDestroy {
   private async resolveFor(
     python: Interpreter,
     wanted: readonly string[],
-    { parent, fresh }: { parent?: Parent; fresh?: boolean },
+    { parent, fresh, anyPython }: ResolveOptions & { parent?: Parent },
   ): Promise<string[]> {
     if (wanted.length === 0) return [];
-    const entry = `resolutions/${digest(python.abi, ...wanted)}`;
+    const entry = `resolutions/${digest(anyPython ? 'any' : python.abi, ...wanted)}`;
     const fill: Fill = async (build, signal) => {
       const installer = await this.installer(python, build, signal, parent);
-      const pins = await installer.resolve(wanted, fresh);
+      const pins = await installer[anyPython ? 'newest' : 'resolve'](wanted, fresh);
       await writeFile(join(build.output, PINS_FILE), pins.join('\n'), { flush: true });
     };
     const title = `Resolving ${wanted.join(', ')}`;

@@ -47,12 +47,13 @@ def main() -> None:
     if sys.platform == "linux":
         limit_memory(memory, threads=processes)
     environment.name_user()
+    own_path = os.environ["PATH"]
     _set_variables(variables)
 
     if "command" in options:
         environment.run_build(options["command"])
     if stdio_command := os.environ.pop(environment.STDIO_COMMAND, None):
-        environment.run_stdio_server(stdio_command)
+        environment.run_stdio_server(stdio_command, own_path)
     # A package's .pth file is the first untrusted code to run, so this comes last.
     environment.enter_venv(options["venv"])
     from box_runner.main import main as serve

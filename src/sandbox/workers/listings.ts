@@ -1,6 +1,5 @@
 import { ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { GuestError, GuestRpcError } from '../sandbox.errors';
-import type { Worker } from './worker';
 
 const MAX_CHARACTERS = 32 * 1024 * 1024;
 const METHOD_NOT_FOUND: number = ProtocolErrorCode.MethodNotFound;
@@ -8,18 +7,33 @@ const METHOD_NOT_FOUND: number = ProtocolErrorCode.MethodNotFound;
 /** All that a guest says it offers, unchecked. */
 export type Listings = Record<'tools' | 'resources' | 'resourceTemplates' | 'prompts', unknown[]>;
 
-type Lister = Pick<Worker, 'capabilities' | 'importStep'>;
+const METHODS = {
+  tools: 'tools/list',
+  resources: 'resources/list',
+  resourceTemplates: 'resources/templates/list',
+  prompts: 'prompts/list',
+};
 
-export async function readListings(worker: Lister): Promise<Listings> {
+/** What is needed of a worker to read its lists. */
+export interface Lister {
+  readonly capabilities: Record<string, unknown>;
+  importStep(method: string, params: object): Promise<Record<string, unknown>>;
+}
+
+export async function readListings(
+  worker: Lister,
+  read = (key: keyof Listings): Promise<unknown[]> => readPages(worker, key),
+): Promise<Listings> {
   return {
-    tools: await readPages(worker, 'tools/list', 'tools'),
-    resources: await readPages(worker, 'resources/list', 'resources'),
-    resourceTemplates: await readPages(worker, 'resources/templates/list', 'resourceTemplates'),
-    prompts: await readPages(worker, 'prompts/list', 'prompts'),
+    tools: await read('tools'),
+    resources: await read('resources'),
+    resourceTemplates: await read('resourceTemplates'),
+    prompts: await read('prompts'),
   };
 }
 
-async function readPages(worker: Lister, method: string, key: keyof Listings): Promise<unknown[]> {
+export async function readPages(worker: Lister, key: keyof Listings): Promise<unknown[]> {
+  const method = METHODS[key];
   if (!worker.capabilities[key === 'resourceTemplates' ? 'resources' : key]) return [];
   const pages: unknown[][] = [];
   const cursors = new Set<unknown>();

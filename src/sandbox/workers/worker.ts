@@ -8,6 +8,7 @@ import { GuestError } from '../sandbox.errors';
 import { type Call, type PendingRequest, toCallToolResult } from './guest-message';
 import { type GuestOutput, printable } from './guest-output';
 import { FileDelivery, type Inbox } from './inbox';
+import { type Listings, readListings } from './listings';
 import { NetworkNotes } from './network-notes';
 
 /** Room for the JSON-RPC members around a result. */
@@ -103,6 +104,10 @@ export abstract class Worker<Options extends WorkerOptions = WorkerOptions> {
     } finally {
       this.importSteps--;
     }
+  }
+
+  listings(): Promise<Listings> {
+    return readListings(this);
   }
 
   /** Rejects with `NotStartedError` where it never ran, and may go to another worker. */

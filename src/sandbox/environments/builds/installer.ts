@@ -63,6 +63,13 @@ export class Installer {
     }
   }
 
+  /** Without their dependencies, and whichever Python they need. Builds nothing. */
+  newest(requirements: readonly string[], refresh?: boolean): Promise<string[]> {
+    const uvOptions = [...this.uv.settings.uvOptions, '--python-version=3.99'];
+    const uv = { ...this.uv, refresh, settings: { ...this.uv.settings, uvOptions } };
+    return uvResolve(uv, requirements, false);
+  }
+
   async install(pins: readonly string[], prefix: string): Promise<void> {
     const { repositories, others } = splitGit(pins);
     if (others.length > 0)

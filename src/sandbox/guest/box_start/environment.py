@@ -43,7 +43,7 @@ def run_build(command: str) -> None:
     os.execvp(arguments[0], arguments)
 
 
-def run_stdio_server(described: str) -> None:
+def run_stdio_server(described: str, own_path: str) -> None:
     """Becomes an MCP server, which reads the channel as its stdin and answers on its stdout."""
     import json
     import signal
@@ -51,6 +51,9 @@ def run_stdio_server(described: str) -> None:
     server = json.loads(described)
     app = os.environ.get("MCP_BOX_APP", "")
     command = [word.replace("$MCP_BOX_APP", app) for word in server["command"]]
+    # Clients' settings often set a PATH of their own machine, which must not hide the server.
+    if (path := os.environ["PATH"]) != own_path:
+        os.environ["PATH"] = ":".join([own_path.partition(":")[0], path, own_path])
     os.dup2(CHANNEL, 0)
     os.close(CHANNEL)
     os.set_blocking(0, True)

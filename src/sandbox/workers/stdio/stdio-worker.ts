@@ -1,34 +1,26 @@
 import { PassThrough } from 'node:stream';
+import type { CallToolResult } from '@modelcontextprotocol/server';
 import { isObject } from '../../../common/is-object';
-import { VERSION } from '../../../common/version';
-import type { GuestProcess, Program, StdioEntrypoint } from '../../program';
-import {
-  type Call,
-  type GuestRequest,
-  parseGuestMessage,
-  type PendingRequest,
-  writeMessage,
-} from '../guest-message';
-import { GuestOutput, Throttle } from '../guest-output';
+import type { GuestProcess, Program, SandboxCall, StdioEntrypoint } from '../../program';
+import type { Call, GuestMessage, GuestRequest, PendingRequest } from '../guest-message';
+import { GuestOutput, printable, Throttle } from '../guest-output';
 import { GuestRequests } from '../guest-requests';
 import { LineSplitter } from '../line-splitter';
+import type { Listings } from '../listings';
 import { NetworkNotes } from '../network-notes';
 import { NotificationRelay } from '../notification-relay';
 import { toolLogger, Worker, type WorkerOptions } from '../worker';
+import { answerId, readLine, type Unreadable } from './server-lines';
+import { ServerLists } from './server-lists';
 import { ServerQuestions } from './server-questions';
 import { callerOf, ServerRequests } from './server-requests';
+import { inRounds, ServerSession } from './server-session';
 
-/** The last revision in which a server may ask its client in mid-call. The gateway translates. */
-const HANDSHAKE = {
-  protocolVersion: '2025-11-25',
-  clientInfo: { name: 'mcp-box', version: VERSION },
-  capabilities: { elicitation: { form: {}, url: {} }, sampling: { tools: {} }, roots: {} },
-};
-/** Where a message begins, behind text that was printed with no line break. */
-const MESSAGE_START = /\{\s*"(?:jsonrpc|id|result|method)"\s*:/;
-/** Libraries write an answer's id either before its result or after it. */
-const ID_FIRST = /^\{\s*(?:"jsonrpc":\s*"2\.0",\s*)?"id":\s*(\d+),(?!.{0,20}"method")/;
-const ID_LAST = /"id":\s*(\d+)(?:,\s*"jsonrpc":\s*"2\.0")?\s*\}\s*$/;
+/** Calls wait in the queue while the server has this much to read. */
+const MAX_UNREAD_BYTES = 32 * 1024 * 1024;
+/** What is shown of the stdout of a server that does not start. */
+const BANNER = { lines: 10, characters: 200 };
+const UNREADABLE = "The server's answer is not valid JSON-RPC. The Box's log has its start.";
 
 /** Tells guest/start.py to become the server. As a variable, it stays out of the sandbox's own argv. */
 export function commandVariable({ command, args = [] }: StdioEntrypoint): Record<string, string> {
@@ -40,10 +32,14 @@ export class StdioWorker extends Worker {
   readonly output: GuestOutput;
   readonly isDraining = false;
   private readonly requests = new ServerRequests(this, () => this.nextId());
+  private readonly session = new ServerSession(this);
+  private readonly lists = new ServerLists(this);
   private readonly guestRequests: GuestRequests;
   private readonly throttle: Throttle;
   /** The lines of stdout that are not messages. */
   private readonly printed = new PassThrough();
+  /** The last of those, until the server has started. */
+  private banner?: string[] = [];
   private firstCaller?: string;
   /** A log line can come long after its call, so it is passed on only while this holds. */
   private hasOneCaller = true;
@@ -73,11 +69,11 @@ export class StdioWorker extends Worker {
       this.printed.end();
     });
     for (const event of ['end', 'error']) channel.on(event, () => this.onChannelClosed());
-    channel.resume();
+    channel.on('drain', () => this.onChange()).resume();
   }
 
   get accepting(): boolean {
-    return this.usable;
+    return this.usable && this.guest.channel.writableLength < MAX_UNREAD_BYTES;
   }
 
   get concurrentCalls(): number {
@@ -89,10 +85,34 @@ export class StdioWorker extends Worker {
   }
 
   async load(): Promise<Record<string, unknown>> {
-    const { capabilities } = await this.importStep('initialize', HANDSHAKE);
-    if (isObject(capabilities)) this.capabilities = capabilities;
-    writeMessage(this.guest.channel, { method: 'notifications/initialized' });
+    this.capabilities = await this.session.open();
+    // Whatever the server asks as it starts is asked by now, and so is not taken for a call's question.
+    await this.lists.load();
+    this.banner = undefined;
     return {};
+  }
+
+  override listings(): Promise<Listings> {
+    return this.lists.readSettled();
+  }
+
+  override request(method: string, params: object, call: Call): Promise<Record<string, unknown>> {
+    return inRounds(this, call, (round) => super.request(method, { ...params, ...round }, call));
+  }
+
+  /** Sends a request whose answer does not matter. */
+  tell(method: string, params: object): void {
+    const ignore = (): void => undefined;
+    this.send({ id: this.nextId(), resolve: ignore, reject: ignore }, method, params);
+  }
+
+  protected override async callTool(
+    tool: string,
+    args: unknown,
+    context: SandboxCall,
+  ): Promise<CallToolResult> {
+    if (this.lists.mayYetDeclare(tool)) await this.lists.waitFor(tool);
+    return super.callTool(tool, args, context);
   }
 
   protected send(request: PendingRequest, method: string, params: object): void {
@@ -102,7 +122,7 @@ export class StdioWorker extends Worker {
       this.output.beginCall(call, this.requests.size);
       if (!this.hasOneCaller) this.output.disown();
     }
-    this.requests.send(request, method, params);
+    this.requests.send(request, method, this.session.withEnvelope(params, call));
   }
 
   protected rejectAll(reason: string): void {
@@ -114,39 +134,46 @@ export class StdioWorker extends Worker {
   }
 
   protected override withStderr(message: string): string {
-    return this.hasOneCaller ? super.withStderr(message) : message;
+    if (!this.hasOneCaller) return message;
+    const stdout = this.banner?.length ? `\nOn stdout:\n${this.banner.join('\n')}` : '';
+    return super.withStderr(message) + stdout;
   }
 
   private onLine(line: string): void {
-    const start = line.includes('"jsonrpc"') ? line.search(MESSAGE_START) : -1;
-    if (this.onMessage(line)) return;
-    const hasMessage = start > 0 && this.onMessage(line.slice(start));
-    this.print(hasMessage ? line.slice(0, start) : line);
+    const { message, printed } = readLine(line, this.limits.depth);
+    if (printed !== undefined) this.print(printed);
+    if (message && !this.onMessage(message, line.length)) this.print(line);
   }
 
-  /** Returns false for anything else, such as a banner or a log line in JSON. */
-  private onMessage(text: string): boolean {
-    if (!text.includes('"jsonrpc"')) return false;
-    const message = parseGuestMessage(text, this.limits.depth);
+  /** Returns false where the message had no use, and so belongs in the log. */
+  private onMessage(message: GuestMessage | Unreadable, characters: number): boolean {
     switch (message.kind) {
       case 'result':
       case 'error':
         return this.requests.onAnswer(message);
       case 'too deep':
-        return this.requests.onAnswer({ kind: 'error', id: message.id, message: this.tooDeep });
+        return this.fail(message.id, this.tooDeep);
       case 'notification':
-        this.onNotification(message, text.length);
+        this.onNotification(message, characters);
         return true;
       case 'request':
-        this.throttle.charge(text.length);
+        this.throttle.charge(characters);
         void this.guestRequests.answer(message);
         return true;
+      case 'unreadable':
+        this.fail(message.id, UNREADABLE);
+        return false;
       case 'garbage':
         return false;
     }
   }
 
+  private fail(id: unknown, message: string): boolean {
+    return this.requests.onAnswer({ kind: 'error', id, message });
+  }
+
   private onNotification({ method, params }: GuestRequest, characters: number): void {
+    if (method.endsWith('/list_changed')) this.lists.onChanged();
     const isLog = method === 'notifications/message';
     const request = isLog
       ? this.hasOneCaller && this.requests.all.at(-1)
@@ -161,16 +188,20 @@ export class StdioWorker extends Worker {
   }
 
   private onTooLong(head: string, tail: string): void {
-    const { refusal } = this.resultLimit;
     this.throttle.charge(this.resultLimit.bytes);
-    const id = Number((ID_FIRST.exec(head) ?? ID_LAST.exec(tail))?.[1]);
-    if (this.requests.onAnswer({ kind: 'error', id, message: refusal })) return;
+    if (this.fail(answerId(head, tail), this.resultLimit.refusal)) return;
     this.print('(A line that is larger than a result may be was dropped.)');
   }
 
   private print(line: string): void {
     // A flood of empty lines costs something too.
     this.throttle.charge(line.length + 16);
-    if (line.trim() && !this.printed.writableNeedDrain) this.printed.write(`${line}\n`);
+    if (!line.trim()) return;
+    if (!this.printed.writableNeedDrain) this.printed.write(`${line}\n`);
+    if (!this.banner) return;
+    const masked = this.program.mask?.text(line) ?? line;
+    this.banner = [...this.banner, printable(masked.trimEnd().slice(0, BANNER.characters))].slice(
+      -BANNER.lines,
+    );
   }
 }

@@ -55,11 +55,14 @@ export class PackageSourceKind implements SourceKind<PackageSource> {
     const isSame = options.previous && this.label(options.previous.source) === this.label(source);
     const previous = isSame ? options.previous : undefined;
     const lock = await registry.lock(source, { ...options, previous });
-    const listings = await this.sandbox.inspect(registry.program(source, options, lock));
-    if (Object.values(listings).flat().length > 0) return { ...lock, listings };
-    throw new LoadError(
-      `${this.label(source)} declares no tool, resource or prompt. It may need arguments or variables.`,
-    );
+    try {
+      return await this.inspect(source, options, lock);
+    } catch (error) {
+      if (previous || !(error instanceof LoadError)) throw error;
+      const other = await registry.relock?.(source, lock, error.message);
+      if (!other) throw error;
+      return this.inspect(source, options, other);
+    }
   }
 
   warnings(source: PackageSource, lock: Lock): string[] {
@@ -72,6 +75,19 @@ export class PackageSourceKind implements SourceKind<PackageSource> {
 
   isStdio(): boolean {
     return true;
+  }
+
+  private async inspect(
+    source: PackageSource,
+    options: ProgramOptions,
+    lock: Lock,
+  ): Promise<Description> {
+    const program = this.registry(source).program(source, options, lock);
+    const listings = await this.sandbox.inspect(program);
+    if (Object.values(listings).flat().length > 0) return { ...lock, listings };
+    throw new LoadError(
+      `${this.label(source)} declares no tool, resource or prompt. It may need arguments or variables.`,
+    );
   }
 
   private registry({ registry }: Pick<PackageSource, 'registry'>): PackageRegistry {

@@ -4,7 +4,7 @@ import type { PythonEnvironment } from '../../../sandbox/environments/environmen
 import { normaliseName } from '../../../sandbox/environments/requirement';
 import { LoadError } from '../../../sandbox/sandbox.errors';
 
-const MAX_RECORD_BYTES = 16 * 1024 * 1024;
+const MAX_FILE_BYTES = 16 * 1024 * 1024;
 const MAX_LISTED = 20;
 const SCRIPT = /^(?:\.\.\/)+bin\/(\w[\w.+-]*),/gm;
 const MAIN_MODULE = /^(\w+(?:\/\w+)*)\/__main__\.py,/gm;
@@ -13,6 +13,8 @@ const MODULE = /^[a-z_]\w*(?:\.[a-z_]\w*)*$/i;
 /** What an installed package offers to run. */
 export interface Distribution {
   readonly name: string;
+  /** Its `Requires-Python`. */
+  readonly python?: string;
   readonly scripts: readonly string[];
   /** Its packages that have a `__main__`. */
   readonly mainModules: readonly string[];
@@ -31,11 +33,14 @@ export async function readDistribution(
   const info = entries.find(
     (entry) => canonical(/^(.+)-[^-]+\.dist-info$/.exec(entry)?.[1]) === name,
   );
-  const record = info ? await readStart(join(sitePackages, info, 'RECORD')) : '';
+  const read = async (file: string): Promise<string> =>
+    info ? readStart(join(sitePackages, info, file)) : '';
+  const record = await read('RECORD');
   const found = (pattern: RegExp): string[] =>
     [...record.matchAll(pattern)].map(([, match]) => match as string).sort();
   return {
     name,
+    python: /^Requires-Python: *(.{1,100})$/im.exec(await read('METADATA'))?.[1],
     scripts: found(SCRIPT),
     mainModules: found(MAIN_MODULE).map((path) => path.replaceAll('/', '.')),
     allScripts: await readdir(join(venv, 'bin')),
@@ -74,7 +79,7 @@ function canonical(name = ''): string {
 async function readStart(path: string): Promise<string> {
   const file = await open(path);
   try {
-    const size = Math.min((await file.stat()).size, MAX_RECORD_BYTES);
+    const size = Math.min((await file.stat()).size, MAX_FILE_BYTES);
     return (await file.read(Buffer.alloc(size))).buffer.toString();
   } finally {
     await file.close();

@@ -1,0 +1,3 @@
+import type { Server } from './server';
+
+export const NPM_SERVERS: Server[] = [];
