@@ -18,7 +18,7 @@ interface Spec {
 
 interface Pacote {
   manifest: (spec: unknown, options: unknown) => Promise<{ _resolved?: string }>;
-  extract: (spec: unknown, directory: string, options: unknown) => Promise<unknown>;
+  extract: (spec: unknown, directory: string, options: object) => Promise<unknown>;
 }
 
 const fromNpm = createRequire(process.argv[1] as string);
@@ -57,7 +57,8 @@ pacote.manifest = async (spec, options) => {
 
 pacote.extract = async (spec, directory, options) => {
   check(spec);
-  const result = await extract(spec, directory, options);
+  // Resolving has cached the full metadata. npm would now download the short form as well.
+  const result = await extract(spec, directory, { ...options, fullMetadata: true });
   await cleanShrinkwrap(directory);
   return result;
 };
