@@ -11,6 +11,9 @@ import time
 
 OPEN_FILES = 1024
 THREADS_WITHOUT_A_LIMIT = 64
+# Node 24 maps 512 MiB for the code of each JavaScript thread, and touches little of it. The rlimit
+# counts all that, so it is the supervisor that holds Node to its memory.
+NODE_RESERVE = 16 * (512 << 20)
 
 
 def main() -> None:
@@ -22,6 +25,7 @@ def main() -> None:
     del sys.argv[1:]
     memory = int(options["memory"])
     processes = int(options.get("processes", THREADS_WITHOUT_A_LIMIT))
+    is_node = "MCP_BOX_NODE" in os.environ
 
     # Only a guest in namespaces of its own is given a proxy port.
     if "proxy_port" in options:
@@ -31,7 +35,8 @@ def main() -> None:
         forks = int(options["forks"])
         hand_over_listeners(int(options["proxy_port"]), with_forks=forks > 0)
         variables = supervisor.await_start()
-        watch = SandboxWatch(memory, options["scratch"].split(":"), int(options["tmp"]))
+        scratch = options["scratch"].split(":")
+        watch = SandboxWatch(memory, scratch, int(options["tmp"]), has_rlimit=not is_node)
         supervisor.fork_worker(ForkWatch(watch, processes, forks) if forks else watch)
         # Only in a user namespace of our own: outside one, the kernel counts all of the user's.
         own = processes + 1  # One is the supervisor.
@@ -42,10 +47,10 @@ def main() -> None:
         from box_start.descendants import Descendants
 
         variables = supervisor.await_start()
-        supervisor.fork_worker(Descendants())
+        supervisor.fork_worker(Descendants(memory if is_node else None))
     lower(resource.RLIMIT_CORE, 0)
     if sys.platform == "linux":
-        limit_memory(memory, threads=processes)
+        limit_memory(memory + (NODE_RESERVE if is_node else 0), threads=processes)
     environment.name_user()
     own_path = os.environ["PATH"]
     _set_variables(variables)

@@ -1,5 +1,7 @@
 """Ends what a worker has started, where there is no PID namespace to do it."""
 
+from __future__ import annotations
+
 import os
 import signal
 import sys
@@ -9,16 +11,23 @@ from box_start.processes import list_processes, usage_of, with_descendants
 from box_start.supervisor import Watch
 
 PR_SET_CHILD_SUBREAPER = 36
+CHECK_SECONDS = 0.5
 
 
 class Descendants(Watch):
-    def __init__(self) -> None:
+    def __init__(self, memory: int | None) -> None:
+        """`memory` is the limit of a worker that no rlimit holds to it."""
+        self._memory = memory
         if sys.platform == "linux":
+            self.interval = None if memory is None else CHECK_SECONDS
             # Orphans become our children, so even one that left the process group is found.
             with suppress(ImportError):
                 import ctypes
 
                 ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+    def check(self) -> str | None:
+        return "memory" if self._memory and self.usage()[0] > self._memory else None
 
     def usage(self) -> tuple[int, int]:
         processes = list_processes()

@@ -31,14 +31,17 @@ class SandboxWatch(Watch):
 
     interval = ALONE_SECONDS
 
-    def __init__(self, memory: int, scratch: list[str], scratch_limit: int) -> None:
+    def __init__(
+        self, memory: int, scratch: list[str], scratch_limit: int, *, has_rlimit: bool
+    ) -> None:
+        self._alone_seconds = ALONE_SECONDS if has_rlimit else SEVERAL_SECONDS
         self._memory = memory
         self._scratch = scratch
         self._scratch_limit = scratch_limit
 
     def check(self) -> str | None:
         pids = [pid for pid in list_pids() if pid != SUPERVISOR]
-        self.interval = SEVERAL_SECONDS if len(pids) > 1 else ALONE_SECONDS
+        self.interval = SEVERAL_SECONDS if len(pids) > 1 else self._alone_seconds
         return "memory" if self.is_too_large(pids, self.scratch_bytes(workers=1)) else None
 
     def usage(self) -> tuple[int, int]:
