@@ -142,6 +142,32 @@ describe('an npm package', () => {
     expect(registry.requests.join()).not.toContain('outside');
   });
 
+  it('takes only versions from its shrinkwrap, and survives a failed optional build', async () => {
+    registry.publish({ name: '@test/addon', scripts: { install: 'exit 1' } });
+    const needs = {
+      dependencies: { '@test/tiny-mcp': '^1' },
+      optionalDependencies: { '@test/addon': '1' },
+    };
+    const resolved = `http://${registry.host}/outside.tgz`;
+    const packages = {
+      '': needs,
+      'node_modules/@test/tiny-mcp': { version: '1.0.0', resolved },
+      'node_modules/elsewhere': { link: true, resolved: outside },
+    };
+    registry.publish(
+      { name: '@test/wrapped', bin: { wrapped: 'a.js' }, _hasShrinkwrap: true, ...needs },
+      {
+        'a.js': "const { serve, version } = require('@test/tiny-mcp'); serve('wrapped', () => ({ version }));",
+        'npm-shrinkwrap.json': JSON.stringify({ lockfileVersion: 3, packages }),
+      },
+    );
+
+    await box.mustPutSource('wrapped', { source: 'npm:@test/wrapped' });
+
+    expect(await call(await box.connect(), 'wrapped')).toEqual({ version: '1.0.0' });
+    expect(registry.requests).not.toContain('outside.tgz');
+  });
+
   it('says that a name is not in the registry', async () => {
     const { body } = await box.putSource('missing', { source: 'npm:@test/missing@1' });
 
