@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Client } from '@modelcontextprotocol/client';
 import { type Box, startBox, tempDirectory } from '../support/box';
 import { call } from '../support/call';
 import { NPM_TOKEN, startNpmRegistry, tarOf } from '../support/npm-registry';
@@ -34,6 +35,7 @@ serve('note', async ({ text = '' }) => {
 `;
 
 let box: Box;
+let client: Client;
 let registry: Awaited<ReturnType<typeof startNpmRegistry>>;
 const outside = tempDirectory();
 const cache = join(outside, 'cache');
@@ -61,6 +63,7 @@ beforeAll(async () => {
   box = await startBox({
     env: { ...registry.env, MCP_BOX_CACHE_DIR: cache, SANDBOX_MODE: 'bwrap' },
   });
+  client = await box.connect('http-session', { key: box.adminKey });
 });
 
 afterAll(async () => {
@@ -71,7 +74,7 @@ afterAll(async () => {
 
 describe('an npm package', () => {
   const request = { source: 'npm:@test/notes', args: ['--greeting', '$HOME and more'] };
-  const note = async (text = '') => call(await box.connect(), 'note', { text });
+  const note = async (text = '') => call(client, 'note', { text });
 
   beforeAll(async () => {
     const install = `
@@ -157,14 +160,15 @@ describe('an npm package', () => {
     registry.publish(
       { name: '@test/wrapped', bin: { wrapped: 'a.js' }, _hasShrinkwrap: true, ...needs },
       {
-        'a.js': "const { serve, version } = require('@test/tiny-mcp'); serve('wrapped', () => ({ version }));",
+        'a.js':
+          "const { serve, version } = require('@test/tiny-mcp'); serve('wrapped', () => ({ version }));",
         'npm-shrinkwrap.json': JSON.stringify({ lockfileVersion: 3, packages }),
       },
     );
 
     await box.mustPutSource('wrapped', { source: 'npm:@test/wrapped' });
 
-    expect(await call(await box.connect(), 'wrapped')).toEqual({ version: '1.0.0' });
+    expect(await call(client, 'wrapped')).toEqual({ version: '1.0.0' });
     expect(registry.requests).not.toContain('outside.tgz');
   });
 
@@ -203,7 +207,7 @@ describe('a TypeScript project', () => {
 
     expect(broken.body.error).toMatch(/src\/index\.ts\(4,11\): error TS2322/);
     expect(registry.requests).toEqual([]);
-    expect(await call(await box.connect(), 'total')).toEqual({ total: 42, unit: 'EUR' });
+    expect(await call(client, 'total')).toEqual({ total: 42, unit: 'EUR' });
   });
 
   it('runs with no build step, at the versions of its own lock but not from its addresses', async () => {
@@ -220,7 +224,7 @@ describe('a TypeScript project', () => {
 
     expect((await putProject('plain', files, { prefix: 'plain_' })).body.error).toBeUndefined();
 
-    expect(await call(await box.connect(), 'plain_total')).toEqual({ total: '1.0.0', unit: 'EUR' });
+    expect(await call(client, 'plain_total')).toEqual({ total: '1.0.0', unit: 'EUR' });
     expect(registry.requests).not.toContain('outside.tgz');
   });
 });

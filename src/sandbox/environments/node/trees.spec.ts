@@ -20,7 +20,9 @@ it.each([
 ])("refuses a build's output with %s", async (_, files) => {
   writeFileSync(join(root, 'built'), tarOf(files));
 
-  await expect(unpackBuild(join(root, 'built'), output, 1000)).rejects.toThrow('cannot be unpacked');
+  await expect(unpackBuild(join(root, 'built'), output, 1000)).rejects.toThrow(
+    'cannot be unpacked',
+  );
   expect(readdirSync(root).sort()).toEqual(['built', 'output']);
 });
 
