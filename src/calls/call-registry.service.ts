@@ -41,7 +41,7 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
     metrics: MetricsService,
   ) {
     keys.onRevoked((id) => {
-      for (const call of [...this.calls]) if (call.caller.id === id) call.cancel();
+      for (const call of [...this.calls]) if (call.caller.id === id) call.abort('revoked');
     });
     metrics.gauge('calls_running', 'Calls under way.', () => this.calls.length);
   }
@@ -114,7 +114,7 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
   async beforeApplicationShutdown(): Promise<void> {
     this.stopping = true;
     await this.drain(this.settings.limits.shutdownSeconds * 1000);
-    for (const call of [...this.calls]) call.cancel();
+    for (const call of [...this.calls]) call.abort('stopping');
     await this.drain(CLEAN_UP_MS);
     await this.callLog.flush();
   }
@@ -130,7 +130,7 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
 
   private async drain(maxWaitMs: number): Promise<void> {
     if (this.calls.length === 0) return;
-    await within(maxWaitMs, Promise.allSettled(this.calls.map((call) => call.result)));
+    await within(maxWaitMs, Promise.allSettled(this.calls.map((call) => call.outcome)));
     // The transports write the last results a few turns later.
     await sleep(50);
   }

@@ -1,8 +1,11 @@
 import type { Result, Tool } from '@modelcontextprotocol/server';
 import { Inject, Injectable } from '@nestjs/common';
 import type { Caller } from '../access/caller';
+import type { CatalogueTool } from '../catalogue/catalogue-entry';
 import type { Definitions, Kind } from '../catalogue/catalogue-key';
 import { CatalogueService } from '../catalogue/catalogue.service';
+import { coversCaller, coversTools } from './approvals/rule-matching';
+import { RulesService } from './approvals/rules.service';
 import { Call, type CallClient, type CallRequest, type CallStep } from './call';
 import { failureResult } from './call-failure';
 import { CallRegistry } from './call-registry.service';
@@ -17,12 +20,16 @@ export class CallService {
     @Inject(STEPS) private readonly steps: readonly CallStep[],
     private readonly registry: CallRegistry,
     private readonly catalogue: CatalogueService,
+    private readonly rules: RulesService,
   ) {}
 
   async list<K extends Kind>(caller: Caller, kind: K): Promise<Definitions[K][]> {
-    if (kind === 'tools' && caller.filter?.compact) return this.compactList as Definitions[K][];
-    await this.catalogue.upToDate();
-    return this.catalogue.listFor(caller, kind);
+    const isCompact = kind === 'tools' && caller.filter?.compact;
+    if (!isCompact) await this.catalogue.upToDate();
+    const listed = isCompact ? this.compactList : this.catalogue.listFor(caller, kind);
+    return (
+      kind === 'tools' ? [...listed, ...this.callToolsFor(caller)] : listed
+    ) as Definitions[K][];
   }
 
   /** Of the tool that a client's call by this name would run at this moment. */
@@ -34,8 +41,20 @@ export class CallService {
 
   start(caller: Caller, request: CallRequest, client: CallClient, parent?: Call): Call {
     const call = new Call(caller, request, client, parent);
-    call.result = this.registry.track(call, () => this.run(call, 0));
+    call.start(() => this.registry.track(call, () => this.run(call, 0)));
     return call;
+  }
+
+  /** `get_call` and `cancel_call`, for a caller who may get a call's id in place of its result. */
+  private callToolsFor(caller: Caller): Tool[] {
+    const { catalogue } = this;
+    const rules = this.rules.all.filter((rule) => coversCaller(rule, caller.roles));
+    const mayTakeLong = ({ origin, definition }: CatalogueTool): boolean =>
+      Boolean(origin?.background) ||
+      rules.some((rule) => origin?.hasGrants || coversTools(rule, [definition.name]));
+    if (!catalogue.offersAny(caller, mayTakeLong)) return [];
+    const tools = [...catalogue.callTools.values()].map(({ definition }) => definition);
+    return tools.filter(({ name }) => !catalogue.findFor(caller, 'tools', name));
   }
 
   private get compactList(): Tool[] {

@@ -1,9 +1,16 @@
-import type { CompleteRequestParams, Result } from '@modelcontextprotocol/server';
+import {
+  type CompleteRequestParams,
+  ProtocolError,
+  ProtocolErrorCode,
+  type Result,
+  type Tool,
+} from '@modelcontextprotocol/server';
 import type { Caller } from '../access/caller';
 import type { CallContext } from '../catalogue/call-context';
 import type { CatalogueEntry } from '../catalogue/catalogue-entry';
-import type { ClientLink } from '../common/client-link';
+import type { ClientLink, Progress } from '../common/client-link';
 import { CallOutput } from '../observability/activity/finished-call';
+import type { StoredCall } from '../storage/calls/stored-calls.repository';
 import { newEntryId } from '../storage/logs/entry-id';
 import type { Reservation } from './reservation';
 
@@ -21,20 +28,33 @@ export type CallRequest =
 /** The client's side of a call. One that came by HTTP has the reservation of its request's body. */
 export interface CallClient extends ClientLink {
   readonly reservation?: Reservation;
+  /** The stored call that this one carries on, after its server stopped. It has no request. */
+  readonly resumes?: StoredCall;
 }
+
+export const NOBODY_LISTENS: CallClient = { reportProgress: () => undefined, log: () => undefined };
+
+/** `released`: it had not started, and stays in the store for another server. */
+export type AbortReason = 'cancelled' | 'revoked' | 'stopping' | 'released';
 
 /** `parked`: the request that began it has been answered, and it waits for its caller to come back. */
 export type CallState = 'running' | 'parked' | 'ended';
 
+type Ask = NonNullable<ClientLink['ask']>;
+
 /** What a request names in the catalogue. */
 export interface CallTarget {
   readonly entry: CatalogueEntry;
+  /** Present for a tool. */
+  readonly definition?: Tool;
   run(context: CallContext): Promise<Result>;
 }
 
 /** One tool call, resource read, prompt or completion, as it passes the call steps. */
 export class Call {
-  readonly id = newEntryId();
+  readonly id: string;
+  /** The outermost call: itself, unless a runbook made it. */
+  readonly root: Call;
   readonly startedAt = performance.now();
   /** The calls that it has made, and that have not ended. */
   readonly children = new Set<Call>();
@@ -50,16 +70,37 @@ export class Call {
   target?: CallTarget;
   /** Set where a step kept the call from running. */
   refusal?: CallRefusedError;
-  /** Rejects only with a `ProtocolError`. A tool's failure is a result with `isError`. */
+  /** What the store last had of it. Most calls are never stored. */
+  stored?: StoredCall;
+  /** Whether its request has been answered while it goes on. */
+  detached: boolean;
+  progress?: Progress;
+  questionsOpen = 0;
+  needsApproval = false;
+  isApproved = false;
+  /** How many of the calls inside it wait for approval, and when one last did. */
+  approvalsAwaited = 0;
+  approvalAwaitedAt = -Infinity;
+  abortReason?: AbortReason;
+  /** How it ends. Rejects only with a `ProtocolError`. A tool's failure is a result with `isError`. */
+  outcome!: Promise<Result>;
+  /** What its request gets: the outcome, or else what it was detached with. */
   result!: Promise<Result>;
+  private answer?: (result: Result) => void;
   private readonly abortController = new AbortController();
 
   constructor(
-    readonly caller: Caller,
+    /** Its rights are looked up again after a wait for approval. */
+    public caller: Caller,
     readonly received: CallRequest,
-    { reportProgress, log, clientCapabilities, ask, reservation }: CallClient,
+    private client: CallClient,
     readonly parent?: Call,
   ) {
+    const { clientCapabilities, ask, reservation, resumes } = client;
+    this.id = resumes?.id ?? newEntryId();
+    this.root = parent?.root ?? this;
+    this.stored = resumes;
+    this.detached = resumes !== undefined;
     this.request = received;
     this.reservation = reservation;
     this.context = {
@@ -68,10 +109,10 @@ export class Call {
       depth: parent ? parent.context.depth + 1 : 0,
       signal: this.abortController.signal,
       captureOutput: this.output.capture,
-      reportProgress,
-      log,
+      reportProgress: (progress) => this.client.reportProgress((this.progress = progress)),
+      log: (message) => this.client.log(message),
       clientCapabilities,
-      ask,
+      ask: ask && ((requests) => this.ask(requests)),
     };
   }
 
@@ -93,15 +134,57 @@ export class Call {
     return values.filter((value) => typeof value === 'string');
   }
 
-  /** Cancels the calls that it has made too. Does nothing once it has ended. */
+  start(run: () => Promise<Result>): void {
+    this.result = new Promise((resolve, reject) => {
+      this.answer = resolve;
+      (this.outcome = run()).then(resolve, reject);
+    });
+  }
+
+  /** Answers its request, and lets it go on. From then on it talks to `client`. */
+  detach(answer: Result, client = NOBODY_LISTENS): void {
+    this.detached = true;
+    this.client = client;
+    this.answer?.(answer);
+  }
+
+  /** For its request, which has no say once it has been answered. */
   readonly cancel = (): void => {
-    if (this.state === 'ended') return;
-    this.abortController.abort();
-    this.cancelChildren();
+    if (!this.detached) this.abort('cancelled');
   };
 
+  /** Cancels the calls that it has made too. Does nothing once it has ended. */
+  abort(reason: AbortReason): void {
+    if (this.state === 'ended' || this.abortReason) return;
+    this.abortReason = reason;
+    this.abortController.abort();
+    for (const child of this.children) child.abort(reason);
+  }
+
+  /** Tells the calls that it is inside. Returns the function that ends the wait. */
+  beginApprovalWait(): () => void {
+    const count = (change: number): void => {
+      for (let outer = this.parent; outer; outer = outer.parent) {
+        outer.approvalsAwaited += change;
+        outer.approvalAwaitedAt = performance.now();
+      }
+    };
+    count(1);
+    return () => count(-1);
+  }
+
   cancelChildren(): void {
-    for (const child of this.children) child.cancel();
+    for (const child of this.children) child.abort('cancelled');
+  }
+
+  private async ask(requests: Parameters<Ask>[0]): ReturnType<Ask> {
+    if (!this.client.ask) {
+      const message =
+        'The call has answered with its call_id, so its client can no longer be asked.';
+      throw new ProtocolError(ProtocolErrorCode.MethodNotFound, message);
+    }
+    this.questionsOpen++;
+    return this.client.ask(requests).finally(() => this.questionsOpen--);
   }
 }
 

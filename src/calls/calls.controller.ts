@@ -14,7 +14,7 @@ import {
   Res,
   UseInterceptors,
 } from '@nestjs/common';
-import { ApiBody, ApiConsumes, ApiOkResponse } from '@nestjs/swagger';
+import { ApiAcceptedResponse, ApiBody, ApiConsumes, ApiOkResponse } from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { callerIn, CurrentCaller } from '../access/access.guard';
 import { type Caller, may } from '../access/caller';
@@ -29,13 +29,12 @@ import { Access } from '../http/access.decorator';
 import { BodyInterceptor, parseJsonText } from '../http/body';
 import { type Page, pageOf, pageSchema } from '../http/page.dto';
 import { outputRead } from '../observability/activity/finished-call';
+import { NOBODY_LISTENS } from './call';
 import { CallBodyReader } from './call-body.service';
 import { CallService } from './call.service';
 import { type CallResponse, callSchema, CatalogueQuery, toolSchema } from './calls.dto';
 import { rankTools } from './discovery/tool-ranking';
 import { type ArgumentsBody, CallFormReader } from './files/call-form.service';
-
-const NOBODY_LISTENS = { reportProgress: () => undefined, log: () => undefined };
 
 /** A call's arguments have the limits that they have over MCP. */
 @Injectable()
@@ -104,6 +103,10 @@ export class CallsController {
   @ApiConsumes('application/json', 'multipart/form-data')
   @ApiBody({ required: false, schema: { type: 'object' } })
   @ApiOkResponse({ standardSchema: callSchema })
+  @ApiAcceptedResponse({
+    standardSchema: callSchema,
+    description: 'It goes on; call get_call with its call_id',
+  })
   async call(
     @CurrentCaller() caller: Caller,
     @Param('tool') name: string,
@@ -123,7 +126,8 @@ export class CallsController {
       if (isUrlElicitation(error)) return urlElicitationResult(error);
       throw error instanceof ProtocolError ? new NotFoundError(error.message) : error;
     })) as CallToolResult;
-    const { refusal } = call;
+    if (call.detached) reply.status(202);
+    const refusal = call.detached ? undefined : call.refusal;
     if (refusal?.retrySeconds) reply.header('Retry-After', refusal.retrySeconds);
     if (refusal) throw new HttpException(refusal.message, refusal.status);
 
@@ -136,6 +140,7 @@ export class CallsController {
       ...result,
       isError: result.isError ?? false,
       call_id: call.id,
+      status: call.detached ? call.stored?.status : undefined,
       duration_ms,
       output: isAuthor ? call.output.text : undefined,
     };

@@ -21,6 +21,7 @@ export const callSchema = z.looseObject({
   structuredContent: z.unknown().optional(),
   isError: z.boolean(),
   call_id: z.string(),
+  status: z.string().optional().describe('Only of a call that has not ended'),
   duration_ms: z.number(),
   output: z.string().optional().describe('What the tool printed; only for an admin and its author'),
 });

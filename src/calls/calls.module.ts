@@ -3,6 +3,20 @@ import { AccessModule } from '../access/access.module';
 import { CatalogueModule } from '../catalogue/catalogue.module';
 import { FilesModule } from '../files/files.module';
 import { ActivityModule } from '../observability/activity.module';
+import { StorageModule } from '../storage/storage.module';
+import { ApprovalsController } from './approvals/approvals.controller';
+import { ApprovalsService } from './approvals/approvals.service';
+import { ApproveStep } from './approvals/approve.step';
+import { PendingCalls } from './approvals/pending-calls.service';
+import { ApprovalRulesController } from './approvals/rules.controller';
+import { RulesService } from './approvals/rules.service';
+import { WebhookService } from './approvals/webhook.service';
+import { BackgroundStep } from './background/background.step';
+import { BackgroundTools } from './background/background.tools';
+import { CallRecords } from './background/call-records.service';
+import { HeldCalls } from './background/held-calls.service';
+import { OwnCalls } from './background/own-calls.service';
+import { RecoveryService } from './background/recovery.service';
 import type { CallStep } from './call';
 import { CallBodyReader } from './call-body.service';
 import { CallRegistry } from './call-registry.service';
@@ -24,17 +38,25 @@ import { RecordStep } from './steps/record.step';
 /** A call passes these from first to last, and then runs. Its result comes back from last to first. */
 const CALL_STEPS: Type<CallStep>[] = [
   CallToolStep, // unwraps `call_tool`
+  BackgroundStep, // stores the outcome of a call that outlives its request
   RecordStep, // writes the call log
   AuthoriseStep, // finds what the caller names
   LimitStep, // applies rate and size limits
   HostsStep, // checks the SSH hosts
   FilesStep, // passes files in and out
+  ApproveStep, // waits for a person
   MaskStep, // hides secrets
 ];
 
 @Module({
-  imports: [AccessModule, ActivityModule, CatalogueModule, FilesModule],
-  controllers: [CallsController, DiscoveryTools],
+  imports: [AccessModule, ActivityModule, CatalogueModule, FilesModule, StorageModule],
+  controllers: [
+    CallsController,
+    ApprovalsController,
+    ApprovalRulesController,
+    DiscoveryTools,
+    BackgroundTools,
+  ],
   providers: [
     CallService,
     CallRegistry,
@@ -43,9 +65,17 @@ const CALL_STEPS: Type<CallStep>[] = [
     FileResources,
     QueueSize,
     RateLimiter,
+    CallRecords,
+    HeldCalls,
+    OwnCalls,
+    RecoveryService,
+    ApprovalsService,
+    PendingCalls,
+    RulesService,
+    WebhookService,
     ...CALL_STEPS,
     { provide: STEPS, inject: CALL_STEPS, useFactory: (...steps: CallStep[]) => steps },
   ],
-  exports: [CallService, CallRegistry, CallBodyReader],
+  exports: [CallService, CallRegistry, CallBodyReader, OwnCalls, RulesService],
 })
 export class CallsModule {}

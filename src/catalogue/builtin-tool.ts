@@ -17,6 +17,11 @@ export interface BuiltinToolOptions {
   readonly outputSchema?: z.ZodObject;
 }
 
+/** What a tool returns to pass a result on as it is. */
+export class WholeResult {
+  constructor(readonly result: CallToolResult) {}
+}
+
 export function definitionOf(options: BuiltinToolOptions): Tool {
   const { name, title, description, annotations, parameters, outputSchema } = options;
   return {
@@ -43,6 +48,7 @@ export function handlerOf(
     setMaxListeners(0, context.signal);
     try {
       const value = await method(data, context);
+      if (value instanceof WholeResult) return value.result;
       if (typeof value === 'string') return { content: [{ type: 'text', text: value }] };
       return jsonResult(value as Record<string, unknown>);
     } catch (error) {

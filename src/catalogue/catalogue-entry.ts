@@ -31,6 +31,21 @@ export interface Origin {
   readonly author: string;
   /** Its policy gives it something that a caller with no key must not get at through it. */
   readonly needsKey: boolean;
+  /** Changes with its code, its packages and its policy. */
+  readonly digest: string;
+  /** It is a runbook, which may call other tools. */
+  readonly hasGrants: boolean;
+  /** Its calls may outlive their requests. */
+  readonly background: boolean;
+}
+
+/** What others need to know of the SSH config. */
+export interface HostLookup {
+  aliases(): string[];
+  /** The aliases that a tool which takes globs would use. Throws `ToolFailure` where it would. */
+  select(patterns: readonly string[], mayUse?: (alias: string) => boolean): string[];
+  /** Such as `deploy@10.0.0.5:22`. Undefined for what is no alias. */
+  addressOf(alias: string): Promise<string | undefined>;
 }
 
 /** The argument that names an SSH host, or a list of them. */

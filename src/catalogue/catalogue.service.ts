@@ -7,7 +7,12 @@ import { ANONYMOUS_ID } from '../common/caller-ids';
 import { within } from '../common/within';
 import { Settings } from '../config/settings';
 import { ReadinessService } from '../observability/readiness.service';
-import type { CatalogueContent, CatalogueEntry, CatalogueTool } from './catalogue-entry';
+import type {
+  CatalogueContent,
+  CatalogueEntry,
+  CatalogueTool,
+  HostLookup,
+} from './catalogue-entry';
 import {
   type CatalogueKey,
   type Declared,
@@ -44,6 +49,10 @@ interface Listing<K extends Kind> {
 export class CatalogueService {
   /** Listed only in the compact view, and kept apart so that they take no name from an upload. */
   readonly discoveryTools = new Map<string, CatalogueTool>();
+  /** `get_call` and `cancel_call`, kept apart for the same reason. They need no pattern of a key. */
+  readonly callTools = new Map<string, CatalogueTool>();
+  /** The module of the SSH tools sets this. */
+  hosts?: HostLookup;
   private readonly entries: { [K in Kind]: Map<string, Listing<K>> } = {
     tools: new Map(),
     prompts: new Map(),
@@ -85,6 +94,20 @@ export class CatalogueService {
       if (this.offers(source, key, caller, NAME_TESTS[kind])) listed.push(...definitions);
     }
     return listed;
+  }
+
+  offersAny(caller: Caller, test: (tool: CatalogueTool) => boolean): boolean {
+    for (const [name, { source }] of this.entries.tools) {
+      if (test(source) && this.offers(source, name, caller)) return true;
+    }
+    return false;
+  }
+
+  /** Whether it only finds or follows other calls. */
+  isAuxiliary(entry: CatalogueEntry | undefined): boolean {
+    return [...this.discoveryTools.values(), ...this.callTools.values()].some(
+      (tool) => tool === entry,
+    );
   }
 
   isBuiltIn(tool: string): boolean {
@@ -167,7 +190,7 @@ export class CatalogueService {
   }
 
   // A thousand changes in one turn are one notification for each list.
-  private announce(kind: Kind): void {
+  announce(kind: Kind): void {
     if (this.changed.size === 0) {
       setImmediate(() => {
         const lists = [...this.changed];

@@ -13,10 +13,10 @@ class ToolErrorFilter implements RpcExceptionFilter {
   }
 }
 
-export const ToolsetMetadata = Reflector.createDecorator<ToolsetName | 'discovery'>();
+export const ToolsetMetadata = Reflector.createDecorator<ToolsetName | 'discovery' | 'calls'>();
 
 /** On the controller: the name by which `MCP_BOX_TOOLSETS` turns its tools on. */
-export function Toolset(name: ToolsetName | 'discovery'): ClassDecorator {
+export function Toolset(name: ToolsetName | 'discovery' | 'calls'): ClassDecorator {
   return applyDecorators(ToolsetMetadata(name), UseFilters(ToolErrorFilter));
 }
 

@@ -1,4 +1,5 @@
 import { access, oauth } from './access.definitions';
+import { approvals } from './approvals.definitions';
 import { activity, gateway, general } from './general.definitions';
 import { hostops } from './hostops.definitions';
 import { limits } from './limits.definitions';
@@ -16,6 +17,7 @@ export const definitions = {
   sandbox,
   e2b,
   limits,
+  approvals,
   activity,
   hostops,
   llms,

@@ -4,9 +4,14 @@ import type { Settings } from './settings';
 
 export type Limits = Settings['limits'];
 
+const LIMITS = { ...definitions.limits, ...definitions.approvals };
+
 /** A limit as a refusal quotes it, such as `MCP_BOX_CALL_TIMEOUT=60`. */
-export function quoteLimit(limits: Limits, key: keyof Limits): string {
+export function quoteLimit<Key extends keyof typeof LIMITS>(
+  limits: Readonly<Record<Key, number | undefined>>,
+  key: Key,
+): string {
   const limit = limits[key];
   const value = limit !== undefined && key.endsWith('Bytes') ? formatBytes(limit) : limit;
-  return `${definitions.limits[key].name}=${value}`;
+  return `${LIMITS[key].name}=${value}`;
 }

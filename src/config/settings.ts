@@ -32,6 +32,7 @@ export abstract class Settings implements Values {
   abstract readonly sandbox: Values['sandbox'];
   abstract readonly e2b: Values['e2b'];
   abstract readonly limits: Values['limits'];
+  abstract readonly approvals: Values['approvals'];
   abstract readonly hostops: Values['hostops'];
   abstract readonly llms: Values['llms'];
   abstract readonly home: string;

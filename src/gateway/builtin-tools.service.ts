@@ -47,7 +47,7 @@ export class BuiltinTools implements OnModuleInit {
       );
     }
     const tool: CatalogueTool = {
-      toolset: toolset === 'discovery' ? 'tools' : toolset,
+      toolset: toolset === 'discovery' || toolset === 'calls' ? 'tools' : toolset,
       scope,
       provider: `the built-in toolset ${toolset}`,
       hostArgument: reflector.get(HostArgument, method),
@@ -56,6 +56,7 @@ export class BuiltinTools implements OnModuleInit {
       call: handlerOf(options, this.strategy.invokerOf(method)),
     };
     if (toolset === 'discovery') this.catalogue.discoveryTools.set(options.name, tool);
+    else if (toolset === 'calls') this.catalogue.callTools.set(options.name, tool);
     else this.catalogue.publish([tool]);
   }
 }

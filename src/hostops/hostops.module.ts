@@ -1,6 +1,8 @@
 import { Module } from '@nestjs/common';
+import { CatalogueModule } from '../catalogue/catalogue.module';
 import { StorageModule } from '../storage/storage.module';
 import { CommandService } from './commands/command.service';
+import { HostLookupService } from './commands/host-lookup.service';
 import { RunService } from './commands/run.service';
 import { RunTools } from './commands/run.tools';
 import { EditingTools } from './editing/editing.tools';
@@ -28,11 +30,12 @@ import { Prober } from './status/prober.service';
 import { StatusTools } from './status/status.tools';
 
 @Module({
-  imports: [StorageModule],
+  imports: [CatalogueModule, StorageModule],
   controllers: [StatusTools, RunTools, FilesTools, JobsTools, EditingTools, JobsController],
   providers: [
     Processes,
     HostDirectory,
+    HostLookupService,
     SshClient,
     Secrets,
     HostKeys,

@@ -185,6 +185,8 @@ export interface NestedCalls {
   /** Any failure is an error result. */
   call(name: string, args: Record<string, unknown>): Promise<CallToolResult>;
   cancelAll(): void;
+  /** Since one of them last waited for a person's approval. Zero while one does. */
+  msSinceApprovalWait(): number;
 }
 
 /** What the sandbox needs to know of a call. */

@@ -1,6 +1,7 @@
 import { type Abstract, Module, type OnApplicationShutdown, type Provider } from '@nestjs/common';
 import { Settings } from '../config/settings';
 import { ArchivesRepository } from './archives/archives.repository';
+import { StoredCallsRepository } from './calls/stored-calls.repository';
 import { AuditRepository } from './logs/audit.repository';
 import { CallLogRepository } from './logs/call-log.repository';
 import { openStore } from './open-store';
@@ -23,6 +24,7 @@ const providers = [
     fromStore(token, (store) => store.records<unknown>(token.kind, token.schema)),
   ),
   ServerStateRepository,
+  StoredCallsRepository,
 ];
 
 @Module({ providers, exports: providers })

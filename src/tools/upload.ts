@@ -1,7 +1,8 @@
+import type { Origin } from '../catalogue/catalogue-entry';
 import { InvalidError } from '../common/refusals';
 import { sha256 } from '../common/sha256';
 import { validated } from '../http/validation';
-import type { StoredUpload } from '../storage/uploads/stored-upload';
+import { authorOf, type StoredUpload } from '../storage/uploads/stored-upload';
 import { isPrivileged, PolicyDto, withoutDefaults } from './policy/policy.dto';
 
 /** A stored upload whose policy has been checked. */
@@ -25,6 +26,21 @@ export function withCheckedPolicy(upload: StoredUpload): Upload {
 /** Callers with no key get Python files whose policy opens nothing, and no more. */
 export function needsKey({ metadata: { source, policy } }: Upload): boolean {
   return source !== undefined || isPrivileged(policy);
+}
+
+export function originOf(upload: Upload): Origin {
+  const { name, code, metadata } = upload;
+  const { id, version, policy } = metadata;
+  return {
+    upload: name,
+    author: authorOf(upload),
+    version,
+    needsKey: needsKey(upload),
+    // Other packages make another version.
+    digest: sha256(JSON.stringify([id, version, policy]) + code),
+    hasGrants: policy?.grants !== undefined,
+    background: policy?.background === true,
+  };
 }
 
 /** Changes with the code, and with nothing else. */

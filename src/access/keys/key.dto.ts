@@ -20,7 +20,7 @@ import { keySchema } from '../../storage/records/keys.repository';
 const TEN_YEARS_SECONDS = 3650 * 86_400;
 const KEY_NAME = /^(?=.*\S)\P{Cc}{1,100}$/u;
 
-const Patterns = (): PropertyDecorator =>
+export const Patterns = (): PropertyDecorator =>
   applyDecorators(
     IsArray(),
     ArrayMaxSize(256),

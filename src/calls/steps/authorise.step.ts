@@ -34,15 +34,22 @@ export class AuthoriseStep implements CallStep {
     throw notFound(call.request);
   }
 
-  private find(call: Call): CallTarget | undefined {
+  find(call: Call): CallTarget | undefined {
     const { catalogue } = this;
     const { caller, request, name, args } = call;
     if (request.method === 'tools/call') {
       const tool =
         catalogue.discoveryTools.has(name) && meansDiscoveryTool(call, catalogue)
           ? catalogue.discoveryTools.get(name)
-          : catalogue.findFor(caller, 'tools', name);
-      return tool && { entry: tool, run: (context) => tool.call(args, context) };
+          : (catalogue.findFor(caller, 'tools', name) ??
+            (call.parent ? undefined : catalogue.callTools.get(name)));
+      return (
+        tool && {
+          entry: tool,
+          definition: tool.definition,
+          run: (context) => tool.call(args, context),
+        }
+      );
     }
     const file =
       request.method === 'resources/read' && this.files.targetFor(caller, request.params.uri);

@@ -8,12 +8,7 @@ import type { Call, CallStep } from '../call';
 @Injectable()
 export class HostsStep implements CallStep {
   handle(call: Call, next: () => Promise<Result>): Promise<Result> {
-    const { caller, target, name } = call;
-    if (!caller.permissions || target?.entry.origin) return next();
-    const mayUseHost = hostsPermitted(caller.permissions, { name });
-    call.context = { ...call.context, mayUseHost };
-    if (target?.entry.hostArgument?.globs) return next();
-    const refused = call.hosts.find((alias) => !mayUseHost(alias));
+    const refused = this.restrict(call);
     if (refused === undefined) return next();
     // The words do not tell whether there is such a host.
     return Promise.resolve(
@@ -21,5 +16,16 @@ export class HostsStep implements CallStep {
         `The host ${JSON.stringify(refused)} is not among the "hosts" of the key or grant that allows this call.`,
       ),
     );
+  }
+
+  /** Returns a host that the call names and may not use. A tool that takes globs checks its own. */
+  restrict(call: Call): string | undefined {
+    const { caller, target, name } = call;
+    if (!caller.permissions || target?.entry.origin) return undefined;
+    const mayUseHost = hostsPermitted(caller.permissions, { name });
+    call.context = { ...call.context, mayUseHost };
+    return target?.entry.hostArgument?.globs
+      ? undefined
+      : call.hosts.find((alias) => !mayUseHost(alias));
   }
 }

@@ -5,6 +5,7 @@ import { nestsDeeperThan } from '../../common/exact-json';
 import { isToolError } from '../../common/tool-error';
 import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
+import { BackgroundStep } from '../background/background.step';
 import { type Call, CallRefusedError, type CallStep } from '../call';
 import { CallRegistry } from '../call-registry.service';
 import { QueueSize } from '../queue-size.service';
@@ -19,12 +20,15 @@ export class LimitStep implements CallStep {
     private readonly registry: CallRegistry,
     private readonly rates: RateLimiter,
     private readonly queue: QueueSize,
+    private readonly background: BackgroundStep,
     private readonly settings: Settings,
   ) {}
 
   async handle(call: Call, next: () => Promise<Result>): Promise<Result> {
-    this.assertWithinLimits(call);
+    // A call that is taken over from another server has been counted there.
+    if (!call.stored) this.assertWithinLimits(call);
     if (!call.reservation) this.reserve(call);
+    if (call.target?.entry.origin?.background && !call.parent) this.background.expectLong(call);
     const result = await next();
     if (!this.registry.stopping || !isToolError(result)) return result;
     return { ...result, content: [...result.content, { type: 'text', text: STOPPING }] };
@@ -32,10 +36,8 @@ export class LimitStep implements CallStep {
 
   /** For stdio and `box.call`, whose requests are read already. A runbook spends its caller's share. */
   private reserve(call: Call): void {
-    let first = call;
-    while (first.parent) first = first.parent;
     // The registry releases it when the call ends.
-    call.reservation = this.queue.reserve(first.caller);
+    call.reservation = this.queue.reserve(call.root.caller);
     call.reservation.growTo(parsedSize(JSON.stringify(call.args)));
   }
 

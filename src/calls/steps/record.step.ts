@@ -28,6 +28,8 @@ export class RecordStep implements CallStep {
       this.record(call, (error as ProtocolError).message);
       throw error;
     }
+    // The server that takes it over records it.
+    if (call.abortReason === 'released') return result;
     const finished = this.record(call, isToolError(result) ? errorTextOf(result) : undefined);
     if (finished.outcome === 'ok' && call.target?.entry.scope === 'admin') {
       await this.callLog.audit(finished, call.target.entry.hostArgument?.name);

@@ -68,6 +68,7 @@ const FIELDS = {
   secrets: list,
   env: scalar,
   timeout: scalar,
+  background: scalar,
   memory: scalar,
   workers: scalar,
   isolation: scalar,

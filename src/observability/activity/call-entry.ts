@@ -81,6 +81,38 @@ class Redaction {
   }
 }
 
+export function loggedArguments(
+  args: unknown,
+  mask: SecretMask | undefined,
+  unlogged?: readonly string[],
+): unknown {
+  return new Redaction(mask).value(args, 0, unlogged);
+}
+
+/** A password of other characters could hide a shell's code from the person who checks the command. */
+const PLAIN_PASSWORD = /^[\w.~%+=-]+$/;
+
+/** For a person who must see all that a call will do, so nothing is cut. */
+export function withoutSecrets(
+  args: Record<string, unknown>,
+  mask: SecretMask | undefined,
+): Record<string, unknown> {
+  const masked = (value: unknown, key = ''): unknown => {
+    if (typeof value === 'string') {
+      if (SECRET_NAME.test(key)) return MASK;
+      return (mask?.text(value) ?? value).replace(SECRET_TEXT, (found) =>
+        PLAIN_PASSWORD.test(found) ? MASK : found,
+      );
+    }
+    if (Array.isArray(value)) return value.map((item) => masked(item, key));
+    if (!isObject(value) || isExactNumber(value)) return mask ? mask.value(value) : value;
+    return Object.fromEntries(
+      Object.entries(value).map(([name, member]) => [name, masked(member, name)]),
+    );
+  };
+  return masked(args) as Record<string, unknown>;
+}
+
 /** Results are never kept: they are the caller's data, and may be large. */
 export function callEntryOf(call: FinishedCall, mask: SecretMask | undefined): CallEntry {
   const { source, output, outcome, error, durationMs, endedAt } = call;

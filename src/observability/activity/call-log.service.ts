@@ -7,7 +7,7 @@ import { AuditRepository, newAuditEntry } from '../../storage/logs/audit.reposit
 import { type CallEntry, CallLogRepository } from '../../storage/logs/call-log.repository';
 import { UnstorableError } from '../../storage/store.errors';
 import { MetricsService } from '../metrics/metrics.service';
-import { callEntryOf } from './call-entry';
+import { callEntryOf, loggedArguments, withoutSecrets } from './call-entry';
 import { type FinishedCall, outputRead } from './finished-call';
 
 /** Short, as the arguments are held until then, and the server pauses for each batch. */
@@ -45,6 +45,14 @@ export class CallLogService {
   maskSecrets(secrets: readonly (string | undefined)[]): void {
     const values = [...secrets, this.settings.access.adminKey].filter((each) => each !== undefined);
     this.mask = values.length > 0 ? new SecretMask(values) : undefined;
+  }
+
+  loggedArguments(args: unknown, unlogged?: readonly string[]): unknown {
+    return loggedArguments(args, this.mask, unlogged);
+  }
+
+  withoutSecrets(args: Record<string, unknown>): Record<string, unknown> {
+    return withoutSecrets(args, this.mask);
   }
 
   record(call: FinishedCall): void {

@@ -2,6 +2,7 @@ import { CANCELLED } from '../../common/tool-error';
 import { UNDELIVERED } from '../program';
 import { GuestError, GuestRpcError, NotStartedError } from '../sandbox.errors';
 import type { AsyncTools } from './async-tools';
+import { callTimer } from './call-timer';
 import { type Answer, type PendingRequest, writeMessage } from './guest-message';
 import {
   monotonicMs,
@@ -87,7 +88,9 @@ export class ConcurrentRequests implements RequestTracker {
     if (call) {
       worker.output.beginCall(call, others);
       worker.guest.expectCalls?.(others + 1);
-      open.timer = setTimeout(() => this.cancel(id, worker.timedOut), worker.callSeconds * 1000);
+      open.timer = callTimer(call.context, worker.callSeconds, () =>
+        this.cancel(id, worker.timedOut),
+      );
       call.context.signal.addEventListener('abort', () => this.cancel(id, CANCELLED));
     }
     if (startBy) this.scheduleRequeue(startBy);

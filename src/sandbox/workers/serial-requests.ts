@@ -1,6 +1,7 @@
 import { CANCELLED } from '../../common/tool-error';
 import { GuestError, GuestRpcError, NotStartedError } from '../sandbox.errors';
 import { RequestBatch } from './batching';
+import { callTimer } from './call-timer';
 import type { Answer, PendingRequest } from './guest-message';
 import { NOT_STARTED, type RequestTracker, type TrackedWorker } from './request-tracker';
 
@@ -68,7 +69,9 @@ export class SerialRequests implements RequestTracker {
     const call = this.batch.first?.call;
     if (!call) return;
     worker.output.beginCall(call);
-    this.callTimer = setTimeout(() => worker.kill(worker.timedOut), worker.callSeconds * 1000);
+    this.callTimer = callTimer(call.context, worker.callSeconds, () =>
+      worker.kill(worker.timedOut),
+    );
   }
 
   private finishFirst(): PendingRequest | undefined {

@@ -1,8 +1,9 @@
+import { ApprovalRulesRepository } from './approval-rules.repository';
 import { KeysRepository } from './keys.repository';
 import { SecretsRepository } from './secrets.repository';
 
 /** A repository in this list can be injected, is watched for changes, and is part of a backup. */
-export const RECORD_REPOSITORIES = [SecretsRepository, KeysRepository];
+export const RECORD_REPOSITORIES = [SecretsRepository, KeysRepository, ApprovalRulesRepository];
 
 /** The kind of the records of which there is only one each. */
 export const SERVER_KIND = 'server';
@@ -18,4 +19,10 @@ export const RECORD_KINDS = [
  * Kinds that change often. A write to one tells no server, so their readers poll, and they are in no
  * backup. PostgreSQL keeps them in a table of their own.
  */
-export const UNWATCHED_KINDS = ['open-calls', 'finished-calls', 'call-data', 'heartbeats'];
+export const UNWATCHED_KINDS = [
+  'open-calls',
+  'finished-calls',
+  'call-arguments',
+  'call-results',
+  'heartbeats',
+];

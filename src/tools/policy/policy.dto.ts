@@ -3,6 +3,7 @@ import { ApiProperty, ApiSchema } from '@nestjs/swagger';
 import {
   ArrayMaxSize,
   IsArray,
+  IsBoolean,
   IsIn,
   IsInt,
   IsNumber,
@@ -15,6 +16,7 @@ import {
 import { z } from 'zod';
 import type { Permissions } from '../../access/permissions';
 import { isObject } from '../../common/is-object';
+import { MAX_CALL_SECONDS } from '../../config/approvals.definitions';
 import * as parse from '../../config/parsers';
 import { Checked } from '../../http/validation';
 import { checkMountPaths } from '../../sandbox/backends/bwrap/mount-targets';
@@ -30,7 +32,6 @@ import { MAX_VARIABLE_LENGTH, VARIABLE_NAME, VARIABLE_NAME_RULE } from '../../se
 
 const MAX_ITEMS = 256;
 const MAX_MOUNTS = 32;
-const MAX_CALL_SECONDS = 3600;
 const MIN_MEMORY = 32 * 1024 * 1024;
 
 const NAME = VARIABLE_NAME.source.slice(1, -1);
@@ -149,6 +150,11 @@ export class PolicyDto {
   @ApiProperty({ minimum: 0, exclusiveMinimum: true })
   readonly timeout?: number;
 
+  /** A long call answers with its id, and goes on. */
+  @IsOptional()
+  @IsBoolean()
+  readonly background?: boolean;
+
   @IsOptional()
   @Checked(checkMemory, SIZE)
   readonly memory?: string | number;
@@ -184,6 +190,7 @@ const DEFAULTS = {
   secrets: [],
   env: {},
   timeout: null,
+  background: false,
   memory: null,
   workers: null,
   isolation: 'warm',
@@ -208,7 +215,7 @@ export function withDefaults(policy?: PolicyDto): Record<keyof PolicyDto, unknow
 }
 
 /** As the sandbox takes it. */
-export function enforceable({ memory, disk, grants, ...rest }: PolicyDto = {}): Policy {
+export function enforceable({ memory, disk, grants, background, ...rest }: PolicyDto = {}): Policy {
   return {
     ...rest,
     ...(memory !== undefined && { memory: parseSize(memory) }),

@@ -13,7 +13,9 @@ import { SandboxService } from '../../sandbox/sandbox.service';
 import type { SecretValues } from '../../secrets/secrets.service';
 import { SourcesService } from '../sources/sources.service';
 import type { Upload } from '../upload';
-import { enforceable } from './policy.dto';
+import { enforceable, type PolicyDto } from './policy.dto';
+
+const MAX_FOREGROUND_SECONDS = 3600;
 
 type PolicyOptions = Pick<Program, 'policy' | 'variables' | 'mask'>;
 
@@ -34,7 +36,8 @@ export class PolicyService {
 
   /** Throws `InvalidError` where the policy cannot be honoured here: no part of one is dropped. */
   launchOptions(upload: Upload, secrets: SecretValues): PolicyOptions {
-    const policy = enforceable(upload.metadata.policy);
+    const given = upload.metadata.policy;
+    const policy = { ...enforceable(given), ...this.timeoutOf(given) };
     const { source, kind } = this.sources.of(upload);
     const missing = kind.secrets?.(source).find((name) => !policy.secrets?.includes(name));
     if (missing)
@@ -65,6 +68,14 @@ export class PolicyService {
       variables: { ...policy.env, ...Object.fromEntries(own) },
       mask: own.length > 0 ? new SecretMask(own.map(([, value]) => value)) : undefined,
     };
+  }
+
+  private timeoutOf({ background, timeout }: PolicyDto = {}): { timeout?: number } {
+    if (background) return { timeout: timeout ?? this.settings.approvals.backgroundSeconds };
+    if ((timeout ?? 0) <= MAX_FOREGROUND_SECONDS) return {};
+    throw new InvalidError(
+      `timeout must not be greater than ${MAX_FOREGROUND_SECONDS}, unless background is true.`,
+    );
   }
 }
 

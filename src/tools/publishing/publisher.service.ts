@@ -15,11 +15,11 @@ import { ReadinessService } from '../../observability/readiness.service';
 import type { Instance, ProgramOptions } from '../../sandbox/program';
 import { SecretsService, type SecretValues } from '../../secrets/secrets.service';
 import { Store } from '../../storage/store';
-import { authorOf, type Declaration, declarationKey } from '../../storage/uploads/stored-upload';
+import { type Declaration, declarationKey } from '../../storage/uploads/stored-upload';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
 import { PolicyService } from '../policy/policy.service';
 import { type Sourced, SourcesService } from '../sources/sources.service';
-import { needsKey, type Upload, withCheckedPolicy } from '../upload';
+import { originOf, type Upload, withCheckedPolicy } from '../upload';
 import { BackgroundImports } from './background-imports';
 import { UploadProvider } from './upload-provider.service';
 
@@ -147,11 +147,11 @@ export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy
   private wanted(upload: Upload, secrets: SecretValues): Wanted {
     const { name, metadata, declaration, damage } = upload;
     if (damage) throw new InvalidError(damage);
-    const { id: diskId, version, source, prefix } = metadata;
+    const { id: diskId, source, prefix } = metadata;
     return {
       source: { code: upload.code, metadata: { source, prefix } },
       options: { name, diskId, ...this.policies.launchOptions(upload, secrets) },
-      origin: { upload: name, author: authorOf(upload), version, needsKey: needsKey(upload) },
+      origin: originOf(upload),
       declarationKey: declarationKey(upload),
       declaration,
     };

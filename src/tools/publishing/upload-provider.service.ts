@@ -82,6 +82,11 @@ export class UploadProvider {
       nested: {
         call: (name, args) => this.nestedCall(program, context, name, args),
         cancelAll: () => this.registry.get(context.id)?.cancelChildren(),
+        msSinceApprovalWait: () => {
+          const { approvalsAwaited, approvalAwaitedAt = -Infinity } =
+            this.registry.get(context.id) ?? {};
+          return approvalsAwaited ? 0 : performance.now() - approvalAwaitedAt;
+        },
       },
     };
   }

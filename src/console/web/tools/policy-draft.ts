@@ -9,11 +9,12 @@ export interface Policy extends Readonly<Record<Limit, number | string | null>> 
   readonly secrets: readonly string[];
   readonly env: Readonly<Record<string, string>>;
   readonly isolation: string;
+  readonly background: boolean;
   readonly grants: readonly Permissions[];
   readonly mounts: readonly { source: string; target: string; writable?: boolean }[];
 }
 
-export type PolicyText = 'network' | 'hosts' | 'isolation' | Limit;
+export type PolicyText = 'network' | 'hosts' | 'isolation' | 'background' | Limit;
 
 /** A policy as the texts of a form. */
 export interface PolicyDraft extends Readonly<Record<PolicyText, string>> {
@@ -42,6 +43,7 @@ export function draftOf(policy: Policy): PolicyDraft {
     workers: String(policy.workers ?? ''),
     disk: String(policy.disk ?? ''),
     isolation,
+    background: policy.background ? 'yes' : 'no',
     grants: grants.map(({ tools, hosts = [], authors = [] }) => ({
       tools: tools.join(', '),
       hosts: hosts.join(', '),
@@ -80,6 +82,7 @@ export function policyOf(draft: PolicyDraft): Policy {
     workers: limitIn(draft.workers),
     disk: limitIn(draft.disk),
     isolation: draft.isolation,
+    background: draft.background === 'yes',
     grants: draft.grants.filter(isFilled).map(({ tools, hosts, authors }) => ({
       tools: listIn(tools),
       ...(hosts.trim() && { hosts: listIn(hosts) }),

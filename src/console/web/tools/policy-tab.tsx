@@ -21,6 +21,10 @@ const ISOLATIONS = [
   ['shared', 'Shared: all keys use the same workers'],
   ['fresh', 'Fresh: only /data outlasts a call'],
 ] as const;
+const LONG_CALLS = [
+  ['no', 'The client waits for the result'],
+  ['yes', 'In the background: the client gets an id, and fetches the result'],
+] as const;
 const MOUNT_COLUMNS = { source: 'source: /srv/files', target: 'target: /mnt/files' };
 
 function Setting(props: { title: string; about: string; children: ComponentChildren }): VNode {
@@ -118,6 +122,7 @@ function PolicyFields({ draft, onChange }: FieldsProps): VNode {
           <Field label="Size of /data" note="such as 2GiB" {...text('disk')} />
         </div>
         <Field label="Isolation" options={ISOLATIONS} {...text('isolation')} />
+        <Field label="Long calls" options={LONG_CALLS} {...text('background')} />
       </Setting>
     </>
   );

@@ -1,0 +1,135 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Injectable, Logger } from '@nestjs/common';
+import { AccessService } from '../../access/access.service';
+import { CatalogueService } from '../../catalogue/catalogue.service';
+import { CANCELLED, ToolFailure } from '../../common/tool-error';
+import { isUnstarted, type StoredCall } from '../../storage/calls/stored-calls.repository';
+import { CallRecords } from '../background/call-records.service';
+import { describeStatus } from '../background/call-status';
+import { type Call, CallRefusedError } from '../call';
+import { AuthoriseStep } from '../steps/authorise.step';
+import { HostsStep } from '../steps/hosts.step';
+import { hostsOf } from './call-hosts';
+import { WebhookService } from './webhook.service';
+
+/** How often a waiting call is checked against what its approver is shown. */
+const CHECK_MS = 1000;
+/** An approval that no server could act on, as all were down, must not run hours later. */
+const START_GRACE_MS = 60_000;
+
+type Subject = Pick<NonNullable<StoredCall['approval']>, 'hosts' | 'upload' | 'version' | 'digest'>;
+
+/** The calls that wait for a decision on this server. */
+@Injectable()
+export class PendingCalls {
+  private readonly logger = new Logger('Approvals');
+
+  constructor(
+    private readonly records: CallRecords,
+    private readonly catalogue: CatalogueService,
+    private readonly access: AccessService,
+    private readonly authorise: AuthoriseStep,
+    private readonly hostsStep: HostsStep,
+    private readonly webhook: WebhookService,
+  ) {}
+
+  /** What an approval is for, besides the arguments. If any of it changes, the approval is void. */
+  async subjectOf({ target }: Call, aliases: readonly string[]): Promise<Subject> {
+    const { upload, version, digest } = target?.entry.origin ?? {};
+    const hosts = aliases.map(async (alias) => ({
+      alias,
+      address: await this.catalogue.hosts?.addressOf(alias),
+    }));
+    return { hosts: await Promise.all(hosts), upload, version, digest };
+  }
+
+  /** Resolves once the store says that this server runs the call. Otherwise it throws, and nothing has run. */
+  async waitForApproval(call: Call): Promise<void> {
+    const { signal, log } = call.context;
+    const waiting = new AbortController();
+    const asked = call.stored as StoredCall;
+    this.logger.log(`${call.name}, called by ${asked.owner.id}, waits for approval as ${call.id}`);
+    log({ level: 'notice', logger: 'mcp-box', data: describeStatus(asked) });
+    void this.webhook.announce(asked, waiting.signal);
+    const endWait = call.beginApprovalWait();
+    try {
+      for (;;) {
+        const stored = await this.advance(call).catch(async (error: Error) => {
+          this.logger.debug(`The approval of ${call.id} cannot go on for now: ${error.message}`);
+          await sleep(CHECK_MS);
+        });
+        if (stored) call.stored = stored;
+        if (signal.aborted) throw new ToolFailure(CANCELLED);
+        if (!stored || isUnstarted(stored)) continue;
+        call.isApproved = stored.status === 'running' && stored.server === this.records.server;
+        if (call.isApproved) return;
+        throw new CallRefusedError(describeStatus(stored), 403);
+      }
+    } finally {
+      waiting.abort();
+      endWait();
+    }
+  }
+
+  /** Waits a moment for a decision, and makes the change that is due. */
+  private async advance(call: Call): Promise<StoredCall | undefined> {
+    const { signal } = call.context;
+    const moment = new AbortController();
+    const timer = setTimeout(() => moment.abort(), CHECK_MS);
+    const decided = await this.records.until(
+      call.id,
+      AbortSignal.any([signal, moment.signal]),
+      ({ status }) => status !== 'pending',
+    );
+    clearTimeout(timer);
+    if (signal.aborted) return undefined;
+    if (!decided && !moment.signal.aborted)
+      return {
+        ...(call.stored as StoredCall),
+        status: 'void',
+        problem: 'Its record has been deleted.',
+      };
+    const stored = decided ?? (call.stored as StoredCall);
+    if (!isUnstarted(stored)) return stored;
+
+    // Another replica may have changed the upload or the key just before the approval.
+    if (decided) await this.catalogue.refreshed();
+    const problem = await this.problemWith(call, stored);
+    if (!decided && !problem && !hasExpired(stored)) return stored;
+    return this.records.update(call.id, (current) => {
+      if (!isUnstarted(current) || current.server !== this.records.server || signal.aborted)
+        return undefined;
+      if (problem) return { status: 'void', problem };
+      if (current.status === 'pending')
+        return hasExpired(current) ? { status: 'expired' } : undefined;
+      if (hasExpired(current, START_GRACE_MS))
+        return { status: 'void', problem: 'No server could start it in time.' };
+      return decided && { status: 'running' };
+    });
+  }
+
+  /** Authorises the call again, with its caller's rights as they are now. It then runs what this has found. */
+  private async problemWith(call: Call, { approval }: StoredCall): Promise<string | undefined> {
+    const { root } = call;
+    const caller = this.access.current(root.caller);
+    if (!caller) return 'The key that made it was revoked, or has expired.';
+    if (call === root) call.caller = caller;
+    const target = this.authorise.find(call);
+    if (!target) return 'The tool is gone, or the caller may no longer use it.';
+    call.target = target;
+    if (this.hostsStep.restrict(call) !== undefined)
+      return 'The caller may no longer use its hosts.';
+    if (target.entry.origin?.digest !== approval?.digest) return 'The upload has changed since.';
+    try {
+      const { hosts } = await this.subjectOf(call, hostsOf(call, this.catalogue.hosts));
+      if (JSON.stringify(hosts) === JSON.stringify(approval?.hosts)) return undefined;
+    } catch (error) {
+      if (!(error instanceof ToolFailure)) throw error;
+    }
+    return 'Its hosts have changed since.';
+  }
+}
+
+export function hasExpired({ approval }: StoredCall, graceMs = 0): boolean {
+  return approval !== undefined && Date.parse(approval.expires_at) + graceMs <= Date.now();
+}

@@ -1,0 +1,38 @@
+import type { CallStatus, StoredCall } from '../../storage/calls/stored-calls.repository';
+import type { Transaction } from '../../storage/transaction';
+
+const ACTIONS: Record<CallStatus, string> = {
+  pending: 'request',
+  approved: 'approve',
+  denied: 'deny',
+  expired: 'expire',
+  void: 'void',
+  cancelled: 'cancel',
+  running: 'run',
+  completed: 'complete',
+  interrupted: 'interrupt',
+};
+
+/** Writes the status that a call has just reached, if it needed approval. Each entry stands on its own. */
+export function auditApproval(
+  { id, status, tool, owner, inside, approval, problem }: StoredCall,
+  tx: Transaction,
+): void {
+  if (!approval) return;
+  const { rules, hosts, upload, version, logged_arguments, decided_by, reason } = approval;
+  const isDecision = status === 'approved' || status === 'denied';
+  tx.audit((isDecision && decided_by) || owner, `approval.${ACTIONS[status]}`, id, {
+    version,
+    details: {
+      tool,
+      upload,
+      inside: inside?.tool,
+      arguments: logged_arguments,
+      hosts: hosts.map(({ alias }) => alias),
+      rules,
+      requested_by: { id: owner.id, name: owner.name },
+      decided_by,
+      reason: problem ?? reason,
+    },
+  });
+}

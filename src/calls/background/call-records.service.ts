@@ -1,0 +1,131 @@
+import { randomBytes } from 'node:crypto';
+import { EventEmitter, once } from 'node:events';
+import { Injectable, Logger } from '@nestjs/common';
+import { SerialTask } from '../../common/serial-task';
+import {
+  isUnstarted,
+  type StoredCall,
+  StoredCallsRepository,
+} from '../../storage/calls/stored-calls.repository';
+import { Store } from '../../storage/store';
+import type { Transaction } from '../../storage/transaction';
+import { auditApproval } from './approval-audit';
+
+/** How soon a change that another server makes is seen here. */
+const POLL_MS = 250;
+
+/** Returns the fields to change, or nothing to leave the call as it is. It may be run again. */
+export type Change = (
+  call: StoredCall,
+  tx: Transaction,
+) => Partial<StoredCall> | undefined | Promise<Partial<StoredCall> | undefined>;
+
+/**
+ * Changes stored calls, and waits for their changes. Each change is made under the store's lock from
+ * the record as it is then, so of two servers only one can start, decide or take over a call.
+ */
+@Injectable()
+export class CallRecords {
+  /** This process, as a call's `server`. */
+  readonly server = randomBytes(8).toString('hex');
+  private readonly logger = new Logger('Calls');
+  private readonly changes = new EventEmitter().setMaxListeners(0);
+  /** Of each call that is waited for, the revision at the last poll. */
+  private readonly polled = new Map<string, number | undefined>();
+  private readonly polls = new SerialTask(() => this.poll());
+  private timer?: NodeJS.Timeout;
+
+  constructor(
+    private readonly store: Store,
+    private readonly calls: StoredCallsRepository,
+  ) {}
+
+  /** `more` writes what belongs with it, first. */
+  async create(call: StoredCall, more?: (tx: Transaction) => void): Promise<void> {
+    await this.store.transaction((tx) => {
+      more?.(tx);
+      this.beat(tx);
+      this.calls.save(call, tx);
+      auditApproval(call, tx);
+    });
+  }
+
+  /** Resolves to the call as it is afterwards. */
+  async update(id: string, change: Change): Promise<StoredCall | undefined> {
+    const call = await this.store.transaction((tx) => this.updateIn(tx, id, change));
+    this.announce(id);
+    return call;
+  }
+
+  /** Call `announce` once the transaction has committed. */
+  async updateIn(tx: Transaction, id: string, change: Change): Promise<StoredCall | undefined> {
+    const before = await this.calls.find(id, tx);
+    const fields = before && (await change(before, tx));
+    if (!fields) return before;
+    const call = {
+      ...before,
+      ...fields,
+      revision: before.revision + 1,
+      updated_at: new Date().toISOString(),
+    };
+    this.calls.save(call, tx);
+    if (isUnstarted(before) && !isUnstarted(call)) this.calls.arguments.delete(id, tx);
+    if (call.status !== before.status) auditApproval(call, tx);
+    return call;
+  }
+
+  announce(id: string): void {
+    this.changes.emit(`call:${id}`);
+  }
+
+  /** Tells other servers that this one is alive. */
+  beat(tx: Transaction): void {
+    this.calls.heartbeats.save(this.server, Math.random(), tx);
+  }
+
+  /**
+   * Passes each version of the call to `isDone` until that says so, and resolves to that version. It
+   * resolves to nothing if there is no such call or the signal aborts, and outlasts a store that is away.
+   */
+  async until(
+    id: string,
+    signal: AbortSignal,
+    isDone: (call: StoredCall) => boolean,
+  ): Promise<StoredCall | undefined> {
+    const over = new AbortController();
+    const ended = AbortSignal.any([signal, over.signal]);
+    this.timer ??= setInterval(() => void this.polls.run(), POLL_MS).unref();
+    try {
+      while (!signal.aborted) {
+        const changed = once(this.changes, `call:${id}`, { signal: ended }).catch(() => undefined);
+        const call = await this.calls.find(id).catch(() => null);
+        // The next poll that succeeds then counts as a change.
+        if (call === null) this.polled.delete(id);
+        else if (!call || isDone(call)) return call;
+        await changed;
+      }
+      return undefined;
+    } finally {
+      over.abort();
+    }
+  }
+
+  private async poll(): Promise<void> {
+    const ids = this.changes
+      .eventNames()
+      .flatMap((name) => /^call:(.*)/s.exec(String(name))?.[1] ?? []);
+    for (const id of this.polled.keys()) if (!ids.includes(id)) this.polled.delete(id);
+    if (ids.length === 0) return;
+    try {
+      const open = await this.calls.open.all();
+      for (const id of ids) {
+        const revision = open.get(id)?.revision;
+        if (this.polled.has(id) && this.polled.get(id) === revision) continue;
+        this.polled.set(id, revision);
+        this.announce(id);
+      }
+    } catch (error) {
+      this.logger.debug(`Could not look for changes to calls: ${(error as Error).message}`);
+    }
+  }
+}

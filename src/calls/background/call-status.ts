@@ -1,0 +1,59 @@
+import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
+import { CANCELLED } from '../../common/tool-error';
+import type { StoredCall } from '../../storage/calls/stored-calls.repository';
+
+const CALL_META = 'mcp-box/call';
+
+/** Where a call stands, in words for its caller's model. */
+export function describeStatus({
+  status,
+  approval,
+  progress,
+  waiting,
+  problem,
+}: StoredCall): string {
+  const decider = approval?.decided_by?.name ?? approval?.decided_by?.id;
+  const done =
+    progress &&
+    `${progress.progress}${progress.total === undefined ? '' : ` of ${progress.total}`}`;
+  switch (status) {
+    case 'pending':
+      return `This call needs a person's approval, and nothing has run yet. It waits until ${approval?.expires_at}.`;
+    case 'approved':
+      return `This call was approved by ${decider}, and is about to run.`;
+    case 'running':
+      if (waiting)
+        return "This call has started, and one of its steps now waits for a person's approval.";
+      return `This call is still running.${done ? ` Progress: ${done}${progress.message ? ` (${progress.message})` : ''}.` : ''}`;
+    case 'completed':
+      return 'This call has run. Its result is not kept: it went to the request that made the call, or made room for newer ones.';
+    case 'denied':
+      return `This call was denied by ${decider}, so nothing was run.${approval?.reason ? ` Reason: ${approval.reason}` : ''}`;
+    case 'expired':
+      return 'Nobody approved this call before its request expired, so nothing was run.';
+    case 'void':
+      return `The request to approve this call is void, so nothing was run. ${problem}`;
+    case 'cancelled':
+      return CANCELLED;
+    case 'interrupted':
+      return 'This call was interrupted, as its server stopped while it ran. It may have done part of its work, and is not run again.';
+  }
+}
+
+/** A call that has not ended, as `get_call` shows it. */
+export function openCallResult(call: StoredCall): CallToolResult {
+  const { id: call_id, status, progress } = call;
+  const next = `For its result, call get_call with {"call_id": "${call_id}"}, which waits for it. Do not make the call again. cancel_call stops it.`;
+  const structuredContent = { call_id, status, progress };
+  return {
+    content: [{ type: 'text', text: `${describeStatus(call)} ${next}` }],
+    structuredContent,
+    _meta: { [CALL_META]: structuredContent },
+  };
+}
+
+/** The answer in place of the tool's own. Clients refuse one that breaks an output schema, unless it is an error. */
+export function handleResult(call: StoredCall, tool: Tool | undefined): CallToolResult {
+  const { structuredContent, ...result } = openCallResult(call);
+  return tool?.outputSchema ? { ...result, isError: true } : { ...result, structuredContent };
+}

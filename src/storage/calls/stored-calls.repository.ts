@@ -1,0 +1,142 @@
+import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
+import { isObject } from '../../common/is-object';
+import type { RecordRepository } from '../records/record.repository';
+import { Store } from '../store';
+import type { Transaction } from '../transaction';
+
+/** `approved` lasts only until its server has checked the call again. */
+export const OPEN_STATUSES = ['pending', 'approved', 'running'] as const;
+/** Only `completed` has a result, which may be an error. `interrupted`: its server ended while it ran. */
+export const FINAL_STATUSES = [
+  'completed',
+  'denied',
+  'expired',
+  'void',
+  'cancelled',
+  'interrupted',
+] as const;
+export const CALL_STATUSES = [...OPEN_STATUSES, ...FINAL_STATUSES] as const;
+
+export const person = z.object({ id: z.string(), name: z.string().optional() });
+
+export const resolvedHost = z.object({
+  alias: z.string(),
+  address: z
+    .string()
+    .optional()
+    .describe('Where the SSH config leads it. Absent if it is no alias'),
+});
+
+const approval = z.object({
+  rules: z.array(z.string()),
+  hosts: z.array(resolvedHost),
+  upload: z.string().optional(),
+  version: z.int().optional(),
+  /** Changes with the upload's code, packages or policy. */
+  digest: z.string().optional(),
+  /** The arguments as the call log has them: masked, and cut short. */
+  logged_arguments: z.unknown(),
+  expires_at: z.string(),
+  decided_by: person.optional(),
+  decided_at: z.string().optional(),
+  reason: z.string().optional(),
+  announced: z.boolean().optional(),
+});
+
+const storedCall = z.object({
+  id: z.string(),
+  /** Counts its changes. */
+  revision: z.int(),
+  status: z.enum(CALL_STATUSES),
+  tool: z.string(),
+  /** Whoever made the outermost call. */
+  owner: person.extend({ roles: z.array(z.string()).optional() }),
+  /** The `Caller`, for another server to go on with. */
+  caller: z.custom<object>(isObject),
+  /** The outermost call, where this one is a runbook's. */
+  inside: z.object({ id: z.string(), tool: z.string() }).optional(),
+  /** The process that holds it. */
+  server: z.string().optional(),
+  created_at: z.string(),
+  updated_at: z.string(),
+  approval: approval.optional(),
+  progress: z
+    .object({ progress: z.number(), total: z.number().optional(), message: z.string().optional() })
+    .optional(),
+  /** It runs, but one of its own calls waits for approval. */
+  waiting: z.boolean().optional(),
+  cancel_requested: z.boolean().optional(),
+  /** Why it is void. */
+  problem: z.string().optional(),
+  /** Absent where no result is kept. */
+  result_bytes: z.int().optional(),
+});
+
+export type StoredCall = z.output<typeof storedCall>;
+export type CallStatus = StoredCall['status'];
+export type ResolvedHost = z.output<typeof resolvedHost>;
+
+const json = z.custom<Record<string, unknown>>(isObject);
+/** `shown` is absent where nothing had to be masked. */
+const storedArguments = z.object({ exact: json, shown: json.optional() });
+const storedResult = z.object({
+  result: json.optional(),
+  error: z
+    .object({ code: z.number(), message: z.string(), data: z.unknown().optional() })
+    .optional(),
+});
+
+export type StoredArguments = z.output<typeof storedArguments>;
+export type StoredResult = z.output<typeof storedResult>;
+
+export function isOpen({ status }: StoredCall): boolean {
+  return OPEN_STATUSES.some((each) => each === status);
+}
+
+export function isUnstarted({ status }: StoredCall): boolean {
+  return status === 'pending' || status === 'approved';
+}
+
+/** The calls that outlive their requests. Open ones are apart from the rest, as servers poll for those. */
+@Injectable()
+export class StoredCallsRepository {
+  /** A call's arguments are kept only until it starts. */
+  readonly arguments: RecordRepository<StoredArguments>;
+  readonly results: RecordRepository<StoredResult>;
+  /** By server, a number that changes for as long as that holds any call. */
+  readonly heartbeats: RecordRepository<number>;
+  readonly open: RecordRepository<StoredCall>;
+  readonly finished: RecordRepository<StoredCall>;
+
+  constructor(store: Store) {
+    this.open = store.records('open-calls', storedCall);
+    this.finished = store.records('finished-calls', storedCall);
+    this.arguments = store.records('call-arguments', storedArguments);
+    this.results = store.records('call-results', storedResult);
+    this.heartbeats = store.records('heartbeats', z.number());
+  }
+
+  /** A finished record counts first, since the file store may be cut off before it deletes the open one. */
+  async find(id: string, tx?: Transaction): Promise<StoredCall | undefined> {
+    const open = await this.open.find(id, tx);
+    return (await this.finished.find(id, tx)) ?? open;
+  }
+
+  /** Newest first. */
+  async list(): Promise<StoredCall[]> {
+    const all = new Map([...(await this.open.all()), ...(await this.finished.all())]);
+    return [...all.values()].sort((a, b) => (a.id < b.id ? 1 : -1));
+  }
+
+  save(call: StoredCall, tx: Transaction): void {
+    if (isOpen(call)) return this.open.save(call.id, call, tx);
+    this.finished.save(call.id, call, tx);
+    this.open.delete(call.id, tx);
+  }
+
+  delete(id: string, tx: Transaction): void {
+    for (const records of [this.arguments, this.results, this.open, this.finished])
+      records.delete(id, tx);
+  }
+}
