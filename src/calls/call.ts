@@ -28,6 +28,8 @@ export type CallRequest =
 /** The client's side of a call. One that came by HTTP has the reservation of its request's body. */
 export interface CallClient extends ClientLink {
   readonly reservation?: Reservation;
+  /** Has a long call answer with its id sooner than the server's setting would. */
+  readonly maxWaitSeconds?: number;
   /** The stored call that this one carries on, after its server stopped. It has no request. */
   readonly resumes?: StoredCall;
 }
@@ -93,7 +95,7 @@ export class Call {
     /** Its rights are looked up again after a wait for approval. */
     public caller: Caller,
     readonly received: CallRequest,
-    private client: CallClient,
+    public client: CallClient,
     readonly parent?: Call,
   ) {
     const { clientCapabilities, ask, reservation, resumes } = client;

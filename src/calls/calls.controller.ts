@@ -5,6 +5,7 @@ import {
   Controller,
   type ExecutionContext,
   Get,
+  Headers,
   HttpCode,
   HttpException,
   Injectable,
@@ -14,7 +15,13 @@ import {
   Res,
   UseInterceptors,
 } from '@nestjs/common';
-import { ApiAcceptedResponse, ApiBody, ApiConsumes, ApiOkResponse } from '@nestjs/swagger';
+import {
+  ApiAcceptedResponse,
+  ApiBody,
+  ApiConsumes,
+  ApiHeader,
+  ApiOkResponse,
+} from '@nestjs/swagger';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { callerIn, CurrentCaller } from '../access/access.guard';
 import { type Caller, may } from '../access/caller';
@@ -100,6 +107,11 @@ export class CallsController {
   @Access('call')
   @HttpCode(200)
   @UseInterceptors(ArgumentsInterceptor)
+  @ApiHeader({
+    name: 'prefer',
+    required: false,
+    description: '`wait=5`: a long call answers with its id after 5 seconds',
+  })
   @ApiConsumes('application/json', 'multipart/form-data')
   @ApiBody({ required: false, schema: { type: 'object' } })
   @ApiOkResponse({ standardSchema: callSchema })
@@ -112,9 +124,15 @@ export class CallsController {
     @Param('tool') name: string,
     @Body() { args, reservation }: ArgumentsBody,
     @Res({ passthrough: true }) reply: FastifyReply,
+    @Headers('prefer') prefer = '',
   ): Promise<CallResponse> {
     const params = { name, arguments: args };
-    const client = { ...NOBODY_LISTENS, reservation };
+    const wait = /(?:^|,)\s*wait=(\d+)/i.exec(prefer)?.[1];
+    const client = {
+      ...NOBODY_LISTENS,
+      reservation,
+      maxWaitSeconds: wait === undefined ? undefined : Number(wait),
+    };
     const filesUrl = filesUrlFor(this.settings, reply.raw.req, '/api/v1');
     const call = this.calls.start(
       { ...caller, filesUrl },

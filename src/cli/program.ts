@@ -2,6 +2,7 @@ import { VERSION } from '../common/version';
 import { BoxCommand } from './box-command';
 import { registerAdd } from './commands/add.command';
 import { registerApply } from './commands/apply.command';
+import { registerApprovals } from './commands/approvals.commands';
 import { registerBrowsing } from './commands/browse.commands';
 import { registerCall } from './commands/call.command';
 import { registerConnecting } from './commands/connect.commands';
@@ -43,7 +44,7 @@ const GROUPS = {
     registerPolicy,
     registerLogs,
   ],
-  'Access:': [registerConnecting, registerKeys, registerSecrets],
+  'Access:': [registerConnecting, registerKeys, registerApprovals, registerSecrets],
   'Server:': [registerServerCommands],
 };
 for (const [heading, registrations] of Object.entries(GROUPS)) {

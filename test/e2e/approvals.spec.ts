@@ -67,8 +67,13 @@ const decide = (id: string, verb: string, reason?: string, { key } = approver) =
   box.api('POST', `/approvals/${id}/${verb}`, { reason }, { key });
 const ask = async (name: string, args: object, client = agent) =>
   callIdIn(await client.callTool({ name, arguments: { ...args } }));
-const admin = async (tool: string, args = {}) =>
-  textOf(await box.must('POST', `/call/${tool}`, args));
+/** Calls as the admin, and waits for the result however long a worker takes to start. */
+async function admin(tool: string, args = {}) {
+  const answer = await box.must('POST', `/call/${tool}`, args);
+  return textOf(
+    answer.status ? await box.must('POST', '/call/get_call', { call_id: answer.call_id }) : answer,
+  );
+}
 const reconnect = async () => (agent = await box.connect('http-2026', { key: agentKey.key }));
 
 beforeAll(async () => {
@@ -125,7 +130,7 @@ describe('a call that a rule covers', () => {
       'webhook-signature': `v1,${signed.digest('base64')}`,
     });
     expect(JSON.parse(body).text).toBe(
-      `\`&lt;!channel&gt; agent\` asks to call \`pay\`. <http://127.0.0.1:${box.adminPort}/#/approvals/${id}|Review it>`,
+      `\`&lt;!channel&gt; agent\` asks to call \`pay\`. <http://localhost:${box.adminPort}/#/approvals/${id}|Review it>`,
     );
     expect(box.output()).not.toContain('hook-key');
 
@@ -224,7 +229,11 @@ describe('a background call', () => {
     );
     await admin('touch', { flag: 'a' });
     expect(textOf(await getCall(agent, id))).toBe('saw a and ***');
-    await eventually(async () => expect(await admin('until', { flag: 'a' })).toBe('saw a and ***'));
+    await eventually(async () =>
+      expect(textOf(await agent.callTool({ name: 'until', arguments: { flag: 'a' } }))).toBe(
+        'saw a and ***',
+      ),
+    );
   });
 
   it('can be cancelled', async () => {
@@ -243,8 +252,8 @@ it('lists get_call and cancel_call only for callers who can need them', async ()
   const listedFor = async (tool: string) =>
     toolNames(await box.connect('http-2026', await issue(tool, { tools: [tool] })));
   expect(await listedFor('paid')).toEqual(['paid']);
-  expect(await listedFor('pay')).toEqual(['cancel_call', 'get_call', 'pay']);
-  expect(await listedFor('touch')).toEqual(['cancel_call', 'get_call', 'touch']);
+  expect(await listedFor('pay')).toEqual(['pay', 'get_call', 'cancel_call']);
+  expect(await listedFor('touch')).toEqual(['touch', 'get_call', 'cancel_call']);
 });
 
 it.each(['SIGTERM', 'SIGKILL'] as const)(

@@ -8,7 +8,7 @@ import { type Call, CallRefusedError, type CallStep } from '../call';
 import { handleResult } from './call-status';
 import { HeldCalls } from './held-calls.service';
 
-const RETRY_MS = 1000;
+const RETRY_MS = 250;
 
 interface LongCall {
   timer?: NodeJS.Timeout;
@@ -68,7 +68,8 @@ export class BackgroundStep implements CallStep {
     )
       return;
     this.long.set(root, long);
-    const waitMs = approvals.handleSeconds * 1000 - (performance.now() - root.startedAt);
+    const seconds = Math.min(approvals.handleSeconds, root.client.maxWaitSeconds ?? Infinity);
+    const waitMs = seconds * 1000 - (performance.now() - root.startedAt);
     long.timer = setTimeout(() => void this.detach(root), Math.max(0, waitMs));
   }
 

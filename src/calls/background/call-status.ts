@@ -2,7 +2,8 @@ import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
 import { CANCELLED } from '../../common/tool-error';
 import type { StoredCall } from '../../storage/calls/stored-calls.repository';
 
-const CALL_META = 'mcp-box/call';
+/** In the `_meta` of an answer that is not the call's result yet. */
+export const CALL_META = 'mcp-box/call';
 
 /** Where a call stands, in words for its caller's model. */
 export function describeStatus({

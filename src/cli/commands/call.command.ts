@@ -1,3 +1,4 @@
+import { CALL_META } from '../../calls/background/call-status';
 import type { CallResponse } from '../../calls/calls.dto';
 import { returnedFileIn } from '../../common/file-values';
 import { isObject } from '../../common/is-object';
@@ -13,6 +14,9 @@ import { plain, safeJson } from '../terminal/plain-text';
 import { jsonIn } from './assignments';
 import { bytesOf, payloadOf, saveResults } from './save-results';
 import { type Tool, toolArguments } from './tool-arguments';
+
+/** After that, the user is told of a call that waits for approval or runs in the background. */
+const QUIET_SECONDS = 3;
 
 export function registerCall(program: BoxCommand): void {
   program
@@ -48,10 +52,12 @@ async function call(
     ...toolArguments(words, tool.inputSchema ?? {}),
   };
   const body = Object.values(args).some(hasLocalFile) ? new FormBody(args) : args;
-  const result = await withProgress(
+  const options = { body, headers: { Prefer: `wait=${QUIET_SECONDS}` }, noTimeout: true };
+  const answer = await withProgress(
     `Calling ${name}`,
-    api.send<CallResponse>('POST', path`/call/${name}`, { body, noTimeout: true }),
+    api.send<CallResponse>('POST', path`/call/${name}`, options),
   );
+  const result = answer.status ? await follow(context, answer) : answer;
   if (result.isError) process.exitCode = EXIT.failed;
 
   if (output.json) print(safeJson(result, 2));
@@ -59,6 +65,26 @@ async function call(
   // A script that asks for JSON has the files and links in it.
   const isSaving = !result.isError && (save !== undefined || !output.json);
   if (isSaving) await saveResults(context, result.content, save);
+}
+
+/** Waits for a call that has answered with its id. */
+async function follow({ api }: Context, { call_id, status }: CallResponse): Promise<CallResponse> {
+  const state = status === 'pending' ? 'waits for approval' : 'goes on';
+  note(
+    `The call ${state}, also if you stop this command. Later: ${SELF} call get_call call_id=${call_id}`,
+    'yellow',
+  );
+  const ended = async (): Promise<CallResponse> => {
+    for (;;) {
+      const result = await api.send<CallResponse>('POST', '/call/get_call', {
+        body: { call_id },
+        noTimeout: true,
+      });
+      const isOpen = isObject(result._meta) && CALL_META in result._meta;
+      if (!isOpen) return { ...result, call_id };
+    }
+  };
+  return withProgress(`Waiting for ${call_id}`, ended());
 }
 
 async function argumentsIn(file: string): Promise<object> {
