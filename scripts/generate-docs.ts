@@ -1,5 +1,5 @@
 // Writes the files that derive from the code. With --check, only fails if any is stale.
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, type Tool } from '@modelcontextprotocol/client';
@@ -16,6 +16,10 @@ async function builtinTools(): Promise<Tool[]> {
   const client = new Client({ name: 'docs', version: '1' });
   const server = { command: process.execPath, args: ['dist/main.js', 'stdio'] };
   try {
+    // Without a rule, `get_call` and `cancel_call` are not listed.
+    const rules = join(home, 'data', 'approval-rules');
+    mkdirSync(rules, { recursive: true });
+    writeFileSync(join(rules, 'all.json'), '{"tools": ["*"]}');
     const env = { MCP_BOX_HOME: home, MCP_BOX_LOG_LEVEL: 'error' };
     await client.connect(new StdioClientTransport({ ...server, env }));
     return (await client.listTools()).tools;

@@ -80,8 +80,8 @@ async function follow({ api }: Context, { call_id, status }: CallResponse): Prom
         body: { call_id },
         noTimeout: true,
       });
-      const isOpen = isObject(result._meta) && CALL_META in result._meta;
-      if (!isOpen) return { ...result, call_id };
+      const open = isObject(result._meta) && result._meta[CALL_META];
+      if (!isObject(open) || open.call_id !== call_id) return { ...result, call_id };
     }
   };
   return withProgress(`Waiting for ${call_id}`, ended());

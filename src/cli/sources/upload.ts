@@ -2,7 +2,6 @@ import { ApiError, path } from '../../common/rest-client';
 import type { SavedUploadResponse } from '../../tools/api/uploads.dto';
 import type { SourceRequest } from '../../tools/sources/source-request.dto';
 import type { Api, RequestOptions } from '../client/api';
-import type { PolicyFields } from '../commands/policy.command';
 import { ignoreStatus } from '../errors';
 import { readInput } from '../invocation';
 import { note, withProgress } from '../terminal/output';
@@ -15,7 +14,7 @@ export interface Submission extends Pick<SourceRequest, 'args' | 'entry' | 'head
   readonly label: string;
   readonly name: string;
   readonly prefix?: string;
-  readonly policy?: PolicyFields;
+  readonly policy?: Record<string, unknown>;
   readonly replace?: boolean;
   readonly upgrade?: boolean;
   readonly dryRun?: boolean;
