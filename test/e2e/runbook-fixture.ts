@@ -88,10 +88,9 @@ case $1 in
 esac
 `;
 
-/** Hosts with the aliases web-1, web-2 and db-1, whose sudo wants a stored password. */
-async function startFleet() {
+/** Hosts with those aliases, whose sudo wants a stored password. */
+export async function startFleet(aliases = ['web-1', 'web-2', 'db-1']) {
   const hosts = await startHosts();
-  const aliases = ['web-1', 'web-2', 'db-1'];
   const block = `Host ${aliases.join(' ')}\n  HostName 127.0.0.1\n  User sudoer\n  Port ${hosts.port}\n`;
   writeFileSync(hosts.configFile, block + readFileSync(hosts.configFile, 'utf8'));
   for (const alias of aliases) {
