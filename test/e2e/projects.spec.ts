@@ -73,6 +73,13 @@ def note(name: str, text: str) -> str:
         file.write(text)
     return "|".join(pathlib.Path(each).read_text() for each in sorted(glob.glob("notes/*.txt")))
 
+@mcp.tool
+def beside(name: str) -> str:
+    folder = pathlib.Path(__file__).parent
+    (folder / "logs").mkdir(exist_ok=True)
+    (folder / name).write_text("kept")
+    return pathlib.Path("/data/src/billing", name).read_text() + str(os.listdir(folder / "logs"))
+
 ${tool('has_env', 'os.path.exists(".env")')}`,
     'tests/test_other.py': tool('not_served', '1'),
   };
@@ -96,6 +103,11 @@ ${tool('has_env', 'os.path.exists(".env")')}`,
     expect(await call('note', { name: 'second.txt', text: 'new' })).toBe('from the project|new');
     await box.setPolicy('billing', { isolation: 'fresh' });
     expect(await call('note', { name: 'first.txt', text: '!' })).toBe('from the project!|new');
+  });
+
+  it('keeps a new file beside its code in /data, and lets none of its own be changed', async () => {
+    expect(await call('beside', { name: 'logs/a.log' })).toBe("kept['a.log']");
+    expect(await call('beside', { name: 'rates.json' })).toContain('own files are read-only');
   });
 
   it('makes no version for the same files, and rolls back', async () => {

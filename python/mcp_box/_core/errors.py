@@ -64,7 +64,7 @@ def _advice_in_project(error: BaseException, directory: str) -> str:
         if error.errno == errno.ENOENT:
             return "What .gitignore names is not part of the project, and nor is .env."
         if error.errno in (errno.EROFS, errno.EACCES):
-            return "A project's own files are read-only. Write to /data, or to a relative path."
+            return "A project's own files are read-only. Write to a new file, or to one in /data."
     return ""
 
 

@@ -1,5 +1,7 @@
 """Which server to serve, where the code runs none itself."""
 
+import ast
+import traceback
 from typing import Any
 
 from mcp_box._core.errors import ReportableError
@@ -28,3 +30,10 @@ def choose_server(variables: dict[str, Any], servers: list[Any], subject: str) -
         f"{subject} makes {len(candidates)} servers and runs none. "
         "Call run() on the one to serve, or name it `mcp`."
     )
+
+
+def is_in_last_statement(error: BaseException, text: str, filename: str | None) -> bool:
+    """Where a main guard stands; all that the file declares has then been run."""
+    frames = traceback.extract_tb(error.__traceback__)
+    line = next((frame.lineno for frame in frames if frame.filename == filename), None)
+    return line is not None and line >= ast.parse(text).body[-1].lineno

@@ -9,7 +9,7 @@ from functools import reduce
 from importlib.util import decode_source
 from typing import Any
 
-from box_library.choice import HARMLESS_EXITS, choose_server
+from box_library.choice import HARMLESS_EXITS, choose_server, is_in_last_statement
 from box_library.ready_made import offer_ready_made
 from box_runner.channel import flush_log
 from box_runner.project import Project
@@ -31,18 +31,22 @@ class ProjectScript:
     def run(self, server_class: type) -> None:
         project, plan = self._project, self._project.plan
         project.install(with_global_mcp=False)
-        offer_ready_made(Source(self._text(), self._name, ""), builtins, server_class)
+        text = self._text()
+        offer_ready_made(Source(text, self._name, ""), builtins, server_class)
         self._keep_output()
+        module = None
         try:
             module = project.import_entry()
             if "attribute" in plan:
                 self._start(module, plan["attribute"])
             elif plan.get("asMain"):
-                exec(_main_blocks(self._text(), str(project.file)), vars(module))
+                exec(_main_blocks(text, str(project.file)), vars(module))
         except SystemExit as error:
             self._exit = error
             # Arguments that were given and refused are a mistake, unlike missing ones.
-            if error.code not in HARMLESS_EXITS or (error.code == USAGE_ERROR and plan["args"]):
+            is_refusal = error.code == USAGE_ERROR and plan["args"]
+            is_cut_short = not module and not is_in_last_statement(error, text, project.file)
+            if error.code not in HARMLESS_EXITS or is_refusal or is_cut_short:
                 raise self._exit_report(error) from None
 
     def choose_server(self, servers: list[Any]) -> Any:
@@ -50,7 +54,7 @@ class ProjectScript:
             return self._chosen
         if self._exit and not servers:
             raise self._exit_report(self._exit)
-        module = sys.modules.get(self._project.plan["module"])
+        module = sys.modules.get(self._project.module_name)
         return choose_server(vars(module) if module else {}, servers, "The project")
 
     def _start(self, module: object, attribute: str) -> None:

@@ -5,13 +5,12 @@ import asyncio
 import gc
 import os
 import sys
-import traceback
 from functools import partial
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NoReturn
 
-from box_library.choice import HARMLESS_EXITS, choose_server
+from box_library.choice import HARMLESS_EXITS, choose_server, is_in_last_statement
 from box_library.project_script import ProjectScript
 from box_library.ready_made import offer_ready_made
 from box_runner.channel import Channel, flush_log
@@ -73,7 +72,8 @@ def serve(channel: Channel, load: dict[str, Any]) -> NoReturn:
 class Script:
     def __init__(self, source: Source, *, with_fastmcp: bool) -> None:
         self._source = source
-        self._tree = ast.parse(source.text, source.filename)
+        # A syntax error is then reported without the wait for the library.
+        ast.parse(source.text, source.filename)
         # A child's results name their classes by the second.
         self._module = sys.modules[CHILD_MAIN] = source.new_module("__main__")
         # Without it, multiprocessing would have its children run whatever lies at `__file__`.
@@ -87,17 +87,12 @@ class Script:
         try:
             self._source.run_in(self._module)
         except SystemExit as error:
-            if error.code not in HARMLESS_EXITS or not self._is_in_last_statement(error):
+            is_last = is_in_last_statement(error, self._source.text, self._source.filename)
+            if error.code not in HARMLESS_EXITS or not is_last:
                 raise
 
     def choose_server(self, servers: list[Any]) -> Any:
         return choose_server(vars(self._module), servers, "The file")
-
-    def _is_in_last_statement(self, error: BaseException) -> bool:
-        """Where a main guard stands; all that the file declares has then been run."""
-        frames = traceback.extract_tb(error.__traceback__)
-        line = next(frame.lineno for frame in frames if frame.filename == self._source.filename)
-        return (line or 0) >= self._tree.body[-1].lineno
 
 
 def _import_in_child(source: Source, module: ModuleType, *, with_fastmcp: bool) -> None:

@@ -73,6 +73,29 @@ def low_level_of(server: Any) -> Any:
     return getattr(server, "_lowlevel_server", None) or getattr(server, "_mcp_server", server)
 
 
+def keep_results_objects(server: Any) -> None:
+    """SDK 2 lets a tool return a list or a number, which the 2025 protocol has no place for."""
+    listing, calling = map(server.get_request_handler, ("tools/list", "tools/call"))
+    if not (listing and calling):
+        return
+
+    async def list_tools(context: Any, params: Any) -> Any:
+        result = await listing.handler(context, params)
+        for index, tool in enumerate(getattr(result, "tools", ())):
+            if tool.output_schema and tool.output_schema.get("type") != "object":
+                result.tools[index] = tool.model_copy(update={"output_schema": None})
+        return result
+
+    async def call_tool(context: Any, params: Any) -> Any:
+        result = await calling.handler(context, params)
+        if not isinstance(value := getattr(result, "structured_content", None), dict | None):
+            return result.model_copy(update={"structured_content": {"result": value}})
+        return result
+
+    server.add_request_handler("tools/list", listing.params_type, list_tools)
+    server.add_request_handler("tools/call", calling.params_type, call_tool)
+
+
 def wrap_handlers(server: Any, around: Around, extend_v2: Callable[[Handler], Handler]) -> None:
     def wrap_v1(handler: Handler) -> Handler:
         async def wrapped(request: Any) -> Any:
@@ -89,6 +112,7 @@ def wrap_handlers(server: Any, around: Around, extend_v2: Callable[[Handler], Ha
         return wrapped
 
     if IS_V2:
+        keep_results_objects(server)
         for method in METHODS:
             if entry := server.get_request_handler(method):
                 handler = wrap_v2(extend_v2(entry.handler))

@@ -15,7 +15,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 from types import ModuleType
 from typing import Any
 
-from box_runner.relative_paths import fall_back_to
+from box_runner.overlay import install_overlay
 from mcp_box import mcp
 from mcp_box._core.loader import MODULE_NAME
 from mcp_box._core.processes import run_in_new_interpreters
@@ -24,10 +24,11 @@ from mcp_box._core.processes import run_in_new_interpreters
 class Project:
     def __init__(self, plan: dict[str, Any]) -> None:
         self.plan = plan
-        self._root = os.environ["MCP_BOX_APP"]
+        self._root = os.path.realpath(os.environ["MCP_BOX_APP"])
         # What tells the project's frames from others.
         self.prefix = os.path.join(self._root, "")
         self.file = self._path(plan["file"]) if "file" in plan else None
+        self.module_name: str = plan["module"]
         for name, value in plan["env"].items():
             os.environ.setdefault(name, os.path.expandvars(value))
 
@@ -52,12 +53,12 @@ class Project:
         if with_global_mcp:
             vars(builtins)["mcp"] = mcp
         folders = [self._path(folder) for folder in plan["folders"]]
-        fall_back_to(folders, with_sqlite="sqlite" in self.code)
+        install_overlay(self._root, folders, with_sqlite="sqlite" in self.code)
         run_in_new_interpreters(partial(self.install, with_global_mcp=with_global_mcp))
 
     def import_entry(self) -> ModuleType:
         """Under its real name, so that a module that imports it does not run it a second time."""
-        name: str = self.plan["module"]
+        name = self.module_name
         if not self.file:
             return import_module(name)
         parent, _, child = name.rpartition(".")
@@ -65,7 +66,7 @@ class Project:
         if known := sys.modules.get(name):
             if getattr(known, "__file__", None) == self.file:
                 return known
-            name = MODULE_NAME
+            name = self.module_name = MODULE_NAME
         spec: Any = spec_from_file_location(name, self.file)
         module = sys.modules[name] = module_from_spec(spec)
         if package:

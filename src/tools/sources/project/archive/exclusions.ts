@@ -10,6 +10,7 @@ export const ENVIRONMENT_MARKERS = ['pyvenv.cfg', 'conda-meta'];
 /** No `.gitignore` can bring these back. */
 const NEVER = [
   /^\.env(rc|\..*)?$/i,
+  /^\.(npmrc|pypirc|netrc|git-credentials)$/,
   /^\.(git|hg|svn|venv)$/i,
   /^(node_modules|__pycache__|\.(mypy|pytest|ruff)_cache)$/,
   // What macOS and Windows put beside files. The last is a folder's icon.

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
-import { createGunzip } from 'node:zlib';
+import { crc32, createGunzip } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { type Entry, fromBufferPromise, getFileNameLowLevel } from 'yauzl';
 import { archiveFormat } from '../../../../common/archive-format';
@@ -10,6 +10,7 @@ import {
   cleanPath,
   type ListedFile,
   type ProjectLimits,
+  quote,
   tooLarge,
 } from './project-files';
 
@@ -22,6 +23,7 @@ export interface ArchiveEntry extends ListedFile {
 export type Visitor = (entry: ArchiveEntry) => ((content: Buffer) => void) | undefined;
 
 const CHUNK_BYTES = 256 * 1024;
+const TAR_HEADER_BYTES = 512;
 const UTF8_NAME = 0x800;
 const [FILE_TYPE, SYMBOLIC_LINK, DIRECTORY] = [0o170000, 0o120000, 0o040000];
 /** For the headers and the padding of a file in a tar. */
@@ -58,7 +60,10 @@ async function readZip(bytes: Buffer, visit: Visitor): Promise<void> {
     const type = (mode & FILE_TYPE) === SYMBOLIC_LINK ? 'link' : fileType(mode);
     // yauzl fails as soon as there is more than the declared size.
     const take = visit({ path, type, size: entry.uncompressedSize });
-    take?.(await buffer(await zip.openReadStreamPromise(entry)));
+    if (!take) continue;
+    const content = await buffer(await zip.openReadStreamPromise(entry));
+    if (crc32(content) !== entry.crc32) throw new Error(`wrong checksum of ${quote(path)}`);
+    take(content);
   }
 }
 
@@ -79,7 +84,7 @@ async function* tarChunks(
     : Readable.from(bytes);
   let size = 0;
   for await (const chunk of chunks) {
-    if (size === 0 && archiveFormat(chunk) !== 'tar')
+    if (size === 0 && chunk.length >= TAR_HEADER_BYTES && archiveFormat(chunk) !== 'tar')
       throw new ArchiveError('This gzip file holds no tar archive. Make one with tar -czf.');
     size += chunk.length;
     if (size > (limits.bytes + limits.files * BYTES_PER_ENTRY) * UNFILTERED_FACTOR)

@@ -11,7 +11,8 @@ import {
 } from './project-files';
 import { type ArchiveEntry, readArchive, UNFILTERED_FACTOR } from './read-archive';
 
-const MAX_GITIGNORE_BYTES = 256 * 1024;
+/** Of all of them together. */
+const MAX_GITIGNORE_BYTES = 4 * 1024 * 1024;
 
 interface Listed extends ArchiveEntry {
   /** Which of the archive's entries has its content. */
@@ -39,7 +40,7 @@ async function listKept(archive: Buffer, limits: ProjectLimits): Promise<Listed[
   const exclusions = new Exclusions();
   // Of two entries with one path the later stands, as when they are unpacked.
   const listed = new Map<string, Listed>();
-  let [count, bytes] = [0, 0];
+  let [count, bytes, ruleBytes] = [0, 0, 0];
   await readArchive(archive, limits, (entry) => {
     const { path, size, sameAs } = entry;
     const original = sameAs === undefined ? { ...entry, position: count } : listed.get(sameAs);
@@ -52,7 +53,8 @@ async function listKept(archive: Buffer, limits: ProjectLimits): Promise<Listed[
     const marker = parts.findIndex((part) => ENVIRONMENT_MARKERS.includes(part));
     if (marker > 0) exclusions.addEnvironment(parts.slice(0, marker).join('/'));
     if (posix.basename(path) !== GITIGNORE || entry.type === 'link') return undefined;
-    if (size > MAX_GITIGNORE_BYTES) throw new ArchiveError(`${quote(path)} is too large.`);
+    if ((ruleBytes += size) > MAX_GITIGNORE_BYTES)
+      throw new ArchiveError("The archive's .gitignore files are too large.");
     return (content) => exclusions.addGitignore(parts.slice(0, -1).join('/'), content);
   });
   return [...listed.values()].filter(({ path }) => !exclusions.excludesFileOrParent(path));

@@ -6,6 +6,8 @@ import { pathFrom } from './project-tree';
 import { isAside, type PythonModule, type PythonModules } from './python-modules';
 
 const MAX_LISTED = 20;
+/** Following the imports of each file of a large package would hold up the server. */
+const MAX_COMPARED = 100;
 const USUAL_NAMES = ['__main__.py', 'main.py', 'server.py', 'app.py', 'run.py'];
 
 export interface Entry {
@@ -133,23 +135,35 @@ function soleServer(
 ): PythonModule | undefined {
   const [first] = servers;
   if (!first) return undefined;
+  const isRun = servers.some(({ makesServer }) => makesServer);
   const ranked = [...modules.reaching(first)]
     .filter(({ path }) => isAside(first.path) || !isAside(path))
-    .map((file) => ({ file, reach: modules.reach(file) }))
+    .map((file) => ({ file, rank: likelihood(file, isRun) }))
+    .sort(
+      (one, other) => other.rank - one.rank || other.file.imports.length - one.file.imports.length,
+    )
+    .slice(0, MAX_COMPARED)
+    .map((each) => ({ ...each, reach: modules.reach(each.file) }))
     .filter(({ reach }) => servers.every((each) => reach.has(each)))
-    .map(({ file, reach }) => ({
-      file,
-      tools: [...reach].filter((each) => each.declaresTools).length,
+    .map((each) => ({
+      ...each,
+      tools: [...each.reach].filter(({ declaresTools }) => declaresTools).length,
     }))
-    .sort((one, other) => other.tools - one.tools || likelihood(other.file) - likelihood(one.file));
+    .sort(
+      (one, other) =>
+        other.tools - one.tools || other.rank - one.rank || other.reach.size - one.reach.size,
+    );
   return ranked[0]?.file;
 }
 
-/** A file that only uses a server, as a client or a migration does, ranks below the server's own. */
-function likelihood({ path, code, makesServer, isBoxStyle }: PythonModule): number {
+/**
+ * A file that only uses a server, as a client or a migration does, ranks below the server's own. In
+ * Box style nothing is run, so a main block says nothing.
+ */
+function likelihood({ path, code, makesServer, isBoxStyle }: PythonModule, isRun: boolean): number {
   const name = posix.basename(path);
-  const runs = name === '__main__.py' || /^if __name__\b|^\w+\.run\(/m.test(code);
-  const isUsual = USUAL_NAMES.includes(name);
+  const runs = isRun && (name === '__main__.py' || /^if __name__\b|^\w+\.run\(/m.test(code));
+  const isUsual = USUAL_NAMES.includes(name) && (isRun || name !== '__main__.py');
   const hasGlobalServer =
     isBoxStyle || (makesServer && /^\w+ *(:.*)?= *[\w.]*(MCP|Server)\b/m.test(code));
   const ranks = [runs && makesServer, runs && isUsual, hasGlobalServer, runs, isUsual, makesServer];

@@ -115,7 +115,9 @@ function importsBox({ imports }: PythonModule): boolean {
 function manifestFolder(tree: ProjectTree, entry: string): string {
   const hasManifest = (folder: string): boolean =>
     MANIFESTS.some((name) => tree.has(posix.join(folder, name)));
-  return parentsOf(entry).findLast(hasManifest) ?? '';
+  const folders = ['', ...parentsOf(entry)].filter(hasManifest);
+  const isPackage = (folder: string): boolean => tree.has(posix.join(folder, '__init__.py'));
+  return folders.findLast((folder) => !isPackage(folder)) ?? folders[0] ?? '';
 }
 
 async function inlineMetadata(
