@@ -142,6 +142,15 @@ describe('passing through', () => {
     expect(await say(await connect(), 'echo', { text: 'hi' })).toBe('hi');
   });
 
+  test('a server that keeps sessions is not asked for 2026-07-28, unless a header says so', async () => {
+    const remote = await remoteWith();
+    const methods = () => remote.requests.map(({ body }) => body?.method);
+    await add(remote);
+    expect(methods()).not.toContain('server/discover');
+    const headers = { 'MCP-Protocol-Version': '2026-07-28' };
+    expect(await refusal(remote, { headers })).toContain('did not offer');
+  });
+
   test('an argument that the tool wants in a header is sent there too', async () => {
     const remote = await remoteWith({ transport: 'modern' });
     remote.tools[0]!.inputSchema.properties = { text: { type: 'string', 'x-mcp-header': 'Text' } };
@@ -219,6 +228,23 @@ describe('sessions', () => {
     const client = await connect();
     await say(client, 'count');
     remote.sessions.clear();
+    expect(await say(client, 'count')).toBe('1');
+  });
+
+  test('a 400 ends a session only where it says that the session is unknown', async () => {
+    const remote = await remoteWith();
+    await add(remote);
+    const client = await connect();
+    const refuseOnce = (text: string) =>
+      onCall(remote, (response) => {
+        remote.intercept = undefined;
+        response.writeHead(400).end(text);
+      });
+    await say(client, 'count');
+    refuseOnce('Too many words');
+    expect(await say(client, 'count')).toContain('HTTP 400. It said: Too many words');
+    expect(await say(client, 'count')).toBe('2');
+    refuseOnce('Bad Request: No valid session ID provided');
     expect(await say(client, 'count')).toBe('1');
   });
 });

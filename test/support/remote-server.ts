@@ -119,7 +119,9 @@ export async function startRemote({ transport = 'session', revision, tls }: Remo
     return server;
   }
 
-  const modern = toNodeHandler(createMcpHandler(build));
+  const modern = toNodeHandler(
+    createMcpHandler(build, { legacy: revision ? 'reject' : 'stateless' }),
+  );
 
   async function serveSse(request: IncomingMessage, response: ServerResponse, body: unknown) {
     if (request.method === 'GET') {

@@ -28,6 +28,8 @@ export class ChangeMonitor {
   /** When the checks so far would have ended at the steady gap. */
   private paidUpAt = -Infinity;
   private isWanted = false;
+  /** Whether a call has had an answer since the last check. */
+  private hasAnswered = false;
   private state: 'waiting' | 'checking' | 'stopped' = 'waiting';
   private next?: { readonly at: number; readonly timer: NodeJS.Timeout };
 
@@ -44,14 +46,19 @@ export class ChangeMonitor {
   warnings(): string[] {
     const isStale = performance.now() - this.checkedAt > STALE_MS;
     if (this.isWanted || isStale) this.schedule(this.checkedAt + MIN_GAP_MS);
-    return [this.changed, this.unreachable].filter((warning) => warning !== undefined);
+    const unreachable = this.hasAnswered ? undefined : this.unreachable;
+    return [this.changed, unreachable].filter((warning) => warning !== undefined);
   }
 
   hasChanged(tool: string): boolean {
     return this.changes.some(({ noun, name }) => noun === 'tool' && name === tool);
   }
 
-  /** After a call, or a notification that a list has changed. */
+  afterCall(wasAnswered: boolean): void {
+    this.hasAnswered = wasAnswered;
+    this.checkSoon();
+  }
+
   checkSoon(): void {
     this.isWanted = true;
     this.schedule(Math.max(this.checkedAt + MIN_GAP_MS, this.paidUpAt - BURST * STEADY_GAP_MS));
@@ -73,7 +80,7 @@ export class ChangeMonitor {
     [this.state, this.next, this.isWanted] = ['checking', undefined, false];
     const found = await this.read().catch((error: Error) => error);
     if ((this.state as string) === 'stopped') return;
-    this.state = 'waiting';
+    [this.state, this.hasAnswered] = ['waiting', false];
     this.checkedAt = performance.now();
     const latest = this.checkedAt + (BURST + 1) * STEADY_GAP_MS;
     this.paidUpAt = Math.min(Math.max(this.paidUpAt, this.checkedAt) + STEADY_GAP_MS, latest);

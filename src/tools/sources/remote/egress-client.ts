@@ -1,4 +1,4 @@
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { isIP, type Socket } from 'node:net';
 import { connect, createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
 import { Agent, type Dispatcher } from 'undici';
@@ -71,6 +71,8 @@ export class EgressClient {
     const { method, body, signal, headersTimeout = 0 } = request;
     const proxyHeaders = url.protocol === 'http:' && this.dialer.proxyHeadersFor(targetOf(url));
     const headers = Object.entries({ ...request.credentials, ...request.headers, host: url.host });
+    // On HTTP+SSE, all the requests of a session have the same signal.
+    if (signal) setMaxListeners(0, signal);
     try {
       const response = await this.agent.request({
         origin: url.origin,

@@ -15,6 +15,7 @@ export const remoteSource = z.object({
 /** An MCP server that is reached over HTTP. `${NAME}` in a text stands for the secret NAME. */
 export type RemoteSource = z.output<typeof remoteSource>;
 
+export const MODERN_REVISION = '2026-07-28';
 const MAX_HEADERS = 64;
 const MAX_TEXT_LENGTH = 8192;
 const REFERENCE = /\$\{([^}]*)\}/g;
@@ -33,10 +34,8 @@ export function parseRemoteSource(request: SourceRequest): RemoteSource {
     throw new InvalidError(`A remote server takes no ${entry ? 'entry' : 'args'}, only its URL.`);
   }
   const sorted = Object.entries(headers ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
-  checkHeaderNames(
-    sorted.map(([name]) => name),
-    Boolean(oauth),
-  );
+  const names = sorted.filter((header) => !choosesModern(header)).map(([name]) => name);
+  checkHeaderNames(names, Boolean(oauth));
   return {
     kind: 'remote',
     url: checkedUrl(source.trim()),
@@ -45,6 +44,15 @@ export function parseRemoteSource(request: SourceRequest): RemoteSource {
     }),
     ...(oauth && { oauth: checkedOAuth(oauth) }),
   };
+}
+
+/** The one way to give this header: it picks the revision of a server that has several. */
+function choosesModern([name, value]: [string, string]): boolean {
+  return name.toLowerCase() === 'mcp-protocol-version' && value === MODERN_REVISION;
+}
+
+export function wantsModern({ headers = {} }: RemoteSource): boolean {
+  return Object.entries(headers).some(choosesModern);
 }
 
 function checkedUrl(written: string): string {

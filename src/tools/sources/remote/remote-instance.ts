@@ -122,15 +122,15 @@ export class RemoteInstance implements Instance {
     const timer = setTimeout(() => stop.abort(this.timedOut(seconds)), seconds * 1000);
     context.signal.addEventListener('abort', cancel);
     this.running++;
+    let answer: Record<string, unknown> | undefined;
     try {
       const { sessions } = await this.load();
-      return withoutProtocolMeta(
-        await sessions.request({ ...request, signal: stop.signal }, context),
-      );
+      answer = await sessions.request({ ...request, signal: stop.signal }, context);
+      return withoutProtocolMeta(answer);
     } finally {
       clearTimeout(timer);
       context.signal.removeEventListener('abort', cancel);
-      this.monitor.checkSoon();
+      this.monitor.afterCall(answer !== undefined);
       if (--this.running === 0 && this.isRetired) void this.close();
     }
   }

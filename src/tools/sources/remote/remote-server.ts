@@ -2,6 +2,7 @@ import { SdkError, SdkErrorCode, SdkHttpError, SseError } from '@modelcontextpro
 import { quoteLimit } from '../../../config/limit';
 import { type Listings, readListings } from '../../../sandbox/workers/listings';
 import { ALL_CAPABILITIES } from './capabilities';
+import { wantsModern } from './remote-address';
 import { RemoteError, remoteErrorIn } from './remote-error';
 import { quoted, RemoteHttp, type RemoteOptions } from './remote-http';
 import { bodyOf, type Handshake, Session, type SessionOptions } from './session';
@@ -23,24 +24,18 @@ export class RemoteServer {
   }
 
   async open(options: SessionOptions): Promise<Session> {
-    const connectMs = this.options.limits.remoteConnectSeconds * 1000;
-    return this.limited('remoteConnectSeconds', async (signal) => {
-      let failure: unknown;
-      let handshake: Handshake | undefined = 'auto';
-      while (handshake) {
-        const session = new Session(this.http, handshake, options, Math.ceil(connectMs));
-        try {
-          await session.connect(signal);
-          return session;
-        } catch (error) {
-          // A server that has no HTTP+SSE either is better explained by its answer to the POST.
-          const hasNoSse = error instanceof SseError || signal.aborted;
-          if (handshake !== 'sse' || !hasNoSse) failure = error;
-          handshake = signal.aborted ? undefined : this.nextHandshake(handshake, error);
-        }
-      }
-      throw handshakeFailure(failure);
+    const session = await this.limited('remoteConnectSeconds', async (signal) => {
+      const first = await this.connect(this.handshakes(), options, signal);
+      if (!first.mayHaveModern) return first;
+      // With no session, a server can ask its questions only on 2026-07-28.
+      const modern = await this.connect(['discover'], options, this.part(signal)).catch(
+        () => first,
+      );
+      if (modern !== first) this.end(first);
+      return modern;
     });
+    if (options.onListChanged) await session.subscribe();
+    return session;
   }
 
   /** Reads them in a new session, since a server may fix its lists when a session opens. */
@@ -70,16 +65,51 @@ export class RemoteServer {
     await this.http.close();
   }
 
-  private nextHandshake(failed: Handshake, error: unknown): Handshake | undefined {
-    if (failed === 'sse' || remoteErrorIn(error)) return undefined;
-    const isProbe =
-      failed === 'auto' &&
-      error instanceof SdkError &&
-      [SdkErrorCode.EraNegotiationFailed, SdkErrorCode.RequestTimeout].includes(error.code);
-    // Some servers answer a POST to /sse with a stream that stays silent.
-    if (isProbe) return /\/sse\/?$/.test(this.http.url.pathname) ? 'sse' : 'legacy';
-    const isRefused = error instanceof SdkHttpError && error.status < 500 && error.status !== 429;
-    return isRefused || isNotMcp(error) ? 'sse' : undefined;
+  /** Unlike in the SDK, `initialize` comes first: FastMCP's `ctx.elicit` and state need a session. */
+  private handshakes(): Handshake[] {
+    if (wantsModern(this.options.source)) return ['discover'];
+    const streamable = ['initialize', 'discover'] as const;
+    const looksOld = /\/sse\/?$/.test(this.http.url.pathname);
+    return looksOld ? ['sse', ...streamable] : [...streamable, 'sse'];
+  }
+
+  private async connect(
+    handshakes: readonly Handshake[],
+    options: SessionOptions,
+    signal: AbortSignal,
+  ): Promise<Session> {
+    const failures: unknown[] = [];
+    for (const handshake of handshakes) {
+      const session = new Session(this.http, handshake, options, this.connectMs);
+      // A streamable server may answer the GET with a stream that never names an endpoint.
+      const own = handshake === 'sse' && failures.length === 0 ? this.part(signal) : signal;
+      try {
+        await session.connect(own);
+        return session;
+      } catch (error) {
+        // That a server has no HTTP+SSE explains less than its answer to a POST.
+        const isWeak = error instanceof SseError || (own.aborted && !signal.aborted);
+        if (!isWeak && !signal.aborted && !mayBeWrongHandshake(error))
+          throw handshakeFailure(error);
+        failures.push(isWeak ? undefined : error);
+        if (signal.aborted) break;
+      }
+    }
+    throw handshakeFailure(failures.find((failure) => failure !== undefined) ?? signal.reason);
+  }
+
+  private get connectMs(): number {
+    return Math.ceil(this.options.limits.remoteConnectSeconds * 1000);
+  }
+
+  /** For an attempt that must leave time for another. */
+  private part(signal: AbortSignal): AbortSignal {
+    const part = new AbortController();
+    const abort = (): void => part.abort(new RemoteError('did not answer'));
+    setTimeout(abort, this.connectMs / 2).unref();
+    signal.addEventListener('abort', abort);
+    if (signal.aborted) abort();
+    return part.signal;
   }
 
   private async limited<T>(
@@ -98,6 +128,15 @@ export class RemoteServer {
   }
 }
 
+function mayBeWrongHandshake(error: unknown): boolean {
+  if (remoteErrorIn(error)) return false;
+  return !(error instanceof SdkHttpError && isUnavailable(error));
+}
+
+function isUnavailable({ status }: SdkHttpError): boolean {
+  return status >= 500 || status === 429;
+}
+
 function isNotMcp(error: unknown): boolean {
   if (!(error instanceof Error)) return false;
   if (error instanceof SdkError && error.code === SdkErrorCode.ClientHttpUnexpectedContent) {
@@ -112,11 +151,10 @@ function handshakeFailure(error: unknown): unknown {
     const { status } = error;
     const said = quoted(bodyOf(error));
     return new RemoteError(
-      status >= 500 || status === 429
+      isUnavailable(error)
         ? `is not available: it answered HTTP ${status}.${said}`
         : `does not answer as an MCP server (HTTP ${status}). ${CHECK_THE_URL}${said}`,
     );
   }
-  const isSilent = error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
-  return isSilent ? new RemoteError(`did not answer. ${CHECK_THE_URL}`) : error;
+  return error;
 }

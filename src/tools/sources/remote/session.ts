@@ -5,7 +5,6 @@ import {
   type ClientCapabilities,
   isInputRequiredResult,
   LOG_LEVEL_META_KEY,
-  METHOD_NOT_FOUND,
   ProtocolError,
   type RequestOptions,
   SdkHttpError,
@@ -20,24 +19,30 @@ import { GuestRpcError } from '../../../sandbox/sandbox.errors';
 import { ask } from '../../../sandbox/workers/guest-requests';
 import { NotificationRelay } from '../../../sandbox/workers/notification-relay';
 import { capabilitiesOf } from './capabilities';
+import { MODERN_REVISION } from './remote-address';
 import { RemoteError, SessionExpiredError, untilAborted } from './remote-error';
 import { quoted, type RemoteHttp } from './remote-http';
 import { type Exchange, SessionTransport } from './session-transport';
 
 /** Time limits come as signals, so the SDK's own is put out of the way. */
 const NO_TIMEOUT = 2 ** 31 - 1;
+const LAST_LEGACY_REVISION = '2025-11-25';
 const MAX_ROUNDS = 100;
 /** Between rounds in which the server asks nothing, and only wants to be called again. */
 const ROUND_PAUSE_MS = 250;
 /** For the session's event stream to open, and for the server to hear that the session ends. */
 const COURTESY_MS = 500;
 const ANY_RESULT = z.looseObject({});
-const unknownMethod = z.object({
-  error: z.object({ code: z.literal(METHOD_NOT_FOUND), message: z.string() }),
+/** The specification answers an unknown session with 404, but many servers with 400 and such words. */
+const NO_SESSION =
+  /session.?id|session (not found|(has )?expired)|(invalid|unknown|expired|no valid) session|not initiali[sz]ed|no transport/i;
+const errorAnswer = z.object({
+  id: z.number(),
+  error: z.object({ code: z.int(), message: z.string(), data: z.unknown().optional() }),
 });
 
-/** `auto` asks for 2026-07-28 first, `legacy` begins with `initialize`, and `sse` is HTTP+SSE. */
-export type Handshake = 'auto' | 'legacy' | 'sse';
+/** `initialize` and `discover` are on streamable HTTP, before and from 2026-07-28. `sse` is HTTP+SSE. */
+export type Handshake = 'initialize' | 'discover' | 'sse';
 
 export interface SessionOptions {
   readonly capabilities: ClientCapabilities;
@@ -67,16 +72,13 @@ export class Session {
   constructor(
     http: RemoteHttp,
     private readonly handshake: Handshake,
-    private readonly options: SessionOptions,
+    options: SessionOptions,
     connectMs: number,
   ) {
     const { capabilities, onListChanged } = options;
     this.client = new Client(SERVER_INFO, {
       capabilities,
-      // Some older servers never answer a method that they do not know.
-      ...(handshake === 'auto' && {
-        versionNegotiation: { mode: 'auto', probe: { timeoutMs: connectMs / 2 } },
-      }),
+      ...(handshake === 'discover' && { versionNegotiation: { mode: { pin: MODERN_REVISION } } }),
     });
     const events = { onListChanged, onLost: (error: Error): void => this.end(error) };
     this.transport = new SessionTransport(http, handshake !== 'sse', events, connectMs);
@@ -87,7 +89,13 @@ export class Session {
   }
 
   private get isModern(): boolean {
-    return this.client.getProtocolEra() === 'modern';
+    return this.handshake === 'discover';
+  }
+
+  /** Whether the server keeps no session, and is recent enough to have 2026-07-28 as well. */
+  get mayHaveModern(): boolean {
+    const isRecent = this.client.getNegotiatedProtocolVersion() === LAST_LEGACY_REVISION;
+    return this.handshake === 'initialize' && isRecent && this.transport.sessionId === undefined;
   }
 
   async connect(signal: AbortSignal): Promise<void> {
@@ -99,7 +107,6 @@ export class Session {
       void this.close();
       throw signal.aborted ? error : (cause ?? error);
     }
-    if (this.options.onListChanged) await this.subscribe();
   }
 
   /** Resolves to the result, unchecked. The server's own error is a `GuestRpcError`. */
@@ -140,8 +147,8 @@ export class Session {
     if (closesTransport) void this.transport.close();
   }
 
-  /** A server that refuses any of this can still be called. */
-  private async subscribe(): Promise<void> {
+  /** Asks for notifications. A server that refuses them can still be called. */
+  async subscribe(): Promise<void> {
     const { tools, prompts, resources, logging } = this.client.getServerCapabilities() ?? {};
     if (this.isModern) {
       const filter = {
@@ -205,16 +212,18 @@ export class Session {
     if (!(error instanceof SdkHttpError)) return error;
     const { status } = error;
     const text = bodyOf(error);
-    const unknown = unknownMethod.safeParse(tryExactJson(text)).data?.error;
-    if (unknown) return new GuestRpcError(unknown.message, unknown.code);
+    const rpc = errorAnswer.safeParse(tryExactJson(text)).data?.error;
     const message = `answered HTTP ${status}.${quoted(text)}`;
-    if (![400, 404, 405, 410].includes(status)) return new RemoteError(message);
-    // The server may have been replaced by one of another revision, so the next call connects afresh.
-    this.lost ??= new RemoteError(message);
     const hasSession = this.transport.sessionId !== undefined || this.handshake === 'sse';
-    // The specification says 404, but many servers answer an unknown session with 400.
-    const isExpired = status === 404 || /session|not initiali[sz]ed|no transport/i.test(text);
-    return hasSession && isExpired ? new SessionExpiredError(message) : this.lost;
+    const isExpired =
+      ([400, 404].includes(status) && NO_SESSION.test(text)) ||
+      (status === 404 && hasSession && !rpc);
+    if (isExpired) return (this.lost = new SessionExpiredError(message));
+    if (rpc && status < 500) return new GuestRpcError(rpc.message, rpc.code, rpc.data);
+    const failure = new RemoteError(message);
+    // The server may have been replaced by one of another revision, so the next call connects afresh.
+    if (status === 405 || status === 410 || !hasSession) this.lost ??= failure;
+    return failure;
   }
 }
 
