@@ -20,7 +20,7 @@ import { withExactNumbers } from './bounded-response';
 import { RemoteError } from './remote-error';
 import type { RemoteHttp } from './remote-http';
 
-const MAX_OPEN_QUESTIONS = 1000;
+const MAX_OPEN_QUESTIONS = 256;
 const QUESTIONS = ['elicitation/create', 'sampling/createMessage', 'roots/list'];
 /** An answered request's stream gets this long to end, so that its connection can be used again. */
 const DRAIN_MS = 1000;
