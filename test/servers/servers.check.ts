@@ -28,6 +28,7 @@ const DATE = '2026-01-01T00:00:00Z';
 const capabilities = { elicitation: { form: {}, url: {} }, sampling: { tools: {} }, roots: {} };
 
 const scratch = tempDirectory();
+const UV = join(scratch, 'uv', 'bin', 'uv');
 const web = createServer(({ url = '' }, response) => {
   const page = FILES[url.slice(1)];
   response.writeHead(page ? 200 : 404, { 'Content-Type': 'text/html' }).end(page);
@@ -37,6 +38,7 @@ let webHost: string;
 
 beforeAll(async () => {
   chmodSync(scratch, 0o755);
+  await run('python3', ['-m', 'pip', 'install', '--target', join(scratch, 'uv'), 'uv']);
   await once(web.listen(0, '127.0.0.1'), 'listening');
   webHost = `127.0.0.1:${(web.address() as AddressInfo).port}`;
   box = await startBox({ env: { MCP_BOX_EGRESS_ALLOW: webHost, MCP_BOX_TOOLSETS: 'tools' } });
@@ -66,19 +68,10 @@ async function install({ source, with: others = [] }: Server, directory: string)
     await run('npm', ['install', ...options, ...packages]);
     return join(directory, 'node_modules', '.bin');
   }
-  await run('python3', ['-m', 'venv', '--without-pip', directory]);
-  const python = join(directory, 'bin', 'python');
-  await run('python3', [
-    '-m',
-    'pip',
-    '--python',
-    python,
-    'install',
-    '-q',
-    '--no-compile',
-    ...packages,
-  ]);
-  return dirname(python);
+  const env = { ...process.env, UV_CACHE_DIR: join(scratch, 'uv-cache') };
+  await run(UV, ['venv', '--python', 'python3', '--no-managed-python', directory], { env });
+  await run(UV, ['pip', 'install', '--python', directory, ...packages], { env });
+  return join(directory, 'bin');
 }
 
 function filledIn(server: Server, files: string): Server {
