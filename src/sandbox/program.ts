@@ -106,6 +106,8 @@ export interface StdioEntrypoint {
   readonly command: readonly string[];
   /** Follow the command, exactly as they are. */
   readonly args?: readonly string[];
+  /** Commands that are to fail, as if they were not installed. */
+  readonly hidden?: readonly string[];
 }
 
 /** The first request to the Box's own Python runner, which loads the code. */

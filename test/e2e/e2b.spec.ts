@@ -92,6 +92,11 @@ describe.each(['cloud', 'self-hosted'] as const)('E2B, %s', (form) => {
     await eventually(() => expect(box.output()).toContain('tools/echo stdout: echoing'));
   });
 
+  it('refuses a published server, with the reason', async () => {
+    const { body } = await box.putSource('time', { source: 'pypi:mcp-server-time' });
+    expect(body.error).toContain(`The e2b-${form} sandbox cannot run a stdio server`);
+  });
+
   it('keeps its worker through a 429', async () => {
     const before = await pid();
     e2b.refusals['/execute'] = [429];

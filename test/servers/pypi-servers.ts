@@ -22,7 +22,7 @@ export const PYPI_SERVERS: Server[] = [
     source: 'pypi:mcp-server-fetch==2026.10.24',
     // The test's web server is on loopback.
     args: ['--allow-private-ips'],
-    // Without `raw`, it would download a JavaScript library to simplify the page.
+    // Without `raw`, a direct run would install a JavaScript library to simplify the page.
     calls: [['fetch', { url: '$WEB/page.html', raw: true }]],
   },
   {

@@ -18,7 +18,6 @@ import { readGuestFiles } from './guest-files';
 import { readInstallerSettings } from './installer-settings';
 import type { Interpreter } from './interpreter';
 import { Interpreters } from './interpreters';
-import { runCommand } from './processes';
 import { pinnedPython, pythonPin, splitPython } from './python-version';
 import {
   formatGitRequirement,
@@ -28,21 +27,7 @@ import {
   RUNNER_REQUIREMENT,
 } from './requirement';
 import { fetchUv, findUv, UV_REQUIREMENT, uvIn } from './uv';
-import { makeVenv } from './venv';
-
-/** An installed set of packages, and the interpreter that it was installed for. */
-export interface PythonEnvironment {
-  /** The real path of the base interpreter. */
-  readonly python: string;
-  /** The directories that the interpreter needs, such as `/usr` or a pyenv version. */
-  readonly pythonRoots: readonly string[];
-  /** A virtual environment, byte-compiled and world-readable. */
-  readonly venv: string;
-  /** Its packages. */
-  readonly sitePackages: string;
-}
-
-export type WorkerEnvironment = PythonEnvironment & { readonly guest: string };
+import { byteCompile, makeVenv, type PythonEnvironment, type WorkerEnvironment } from './venv';
 
 /** The backend that runs the environments. */
 export interface EnvironmentRunner {
@@ -316,14 +301,4 @@ export class EnvironmentsService implements OnModuleDestroy {
 
 function digest(...parts: string[]): string {
   return sha256(parts.join('\n')).slice(0, 32);
-}
-
-/**
- * Resolves to whether every file of the build compiled. They are never on this Python's path, so no
- * package's start-up hook runs.
- */
-async function byteCompile(python: string, build: Build, signal: AbortSignal): Promise<boolean> {
-  const command = [python, '-I', '-S', '-m', 'compileall', '-qq', '-j0', build.output] as const;
-  const env = { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH };
-  return (await runCommand(command, { cwd: build.scratch, env, signal })).ok;
 }

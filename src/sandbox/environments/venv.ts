@@ -1,6 +1,22 @@
 import { mkdir, open, readdir, readFile, rm, stat, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import type { Build } from './directory-cache';
 import type { Interpreter } from './interpreter';
+import { runCommand } from './processes';
+
+/** An installed set of packages, and the interpreter that it was installed for. */
+export interface PythonEnvironment {
+  /** The real path of the base interpreter. */
+  readonly python: string;
+  /** The directories that the interpreter needs, such as `/usr` or a pyenv version. */
+  readonly pythonRoots: readonly string[];
+  /** A virtual environment, byte-compiled and world-readable. */
+  readonly venv: string;
+  /** Its packages. */
+  readonly sitePackages: string;
+}
+
+export type WorkerEnvironment = PythonEnvironment & { readonly guest: string };
 
 /** Where a worker finds the environment and its base interpreter. */
 export interface VenvPaths {
@@ -35,6 +51,16 @@ export async function makeVenv(prefix: string, base: Interpreter, seen: VenvPath
     `version = ${base.version}`,
   ];
   await replace(join(prefix, 'pyvenv.cfg'), `${config.join('\n')}\n`, 0o644);
+}
+
+/**
+ * Resolves to whether every file of the build compiled. They are never on this Python's path, so no
+ * package's start-up hook runs.
+ */
+export async function byteCompile(python: string, build: Build, signal: AbortSignal): Promise<boolean> {
+  const command = [python, '-I', '-S', '-m', 'compileall', '-qq', '-j0', build.output] as const;
+  const env = { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH };
+  return (await runCommand(command, { cwd: build.scratch, env, signal })).ok;
 }
 
 /** Has a script that names the base interpreter run on the environment's. */

@@ -163,6 +163,10 @@ export abstract class Worker<Options extends WorkerOptions = WorkerOptions> {
     return toCallToolResult(answer);
   }
 
+  protected importTimedOut(limit: string): string {
+    return `The import timed out after ${this.limits.importSeconds} s (${limit}).`;
+  }
+
   protected nextId(): number {
     return ++this.lastId;
   }
@@ -189,8 +193,7 @@ export abstract class Worker<Options extends WorkerOptions = WorkerOptions> {
   private readonly onImportTimeout = (): void => {
     if (this.importSteps === 0) return;
     const limit = quoteLimit(this.limits, 'importSeconds');
-    const reason = `The import timed out after ${this.limits.importSeconds} s (${limit}).`;
-    this.kill(this.withStderr(reason));
+    this.kill(this.withStderr(this.importTimedOut(limit)));
   };
 
   private async onEnded(how: string): Promise<void> {

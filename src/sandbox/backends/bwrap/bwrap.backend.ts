@@ -2,7 +2,7 @@ import type { Server } from 'node:net';
 import { Logger } from '@nestjs/common';
 import type { Settings } from '../../../config/settings';
 import { type TrustedCertificates, trustedCertificates } from '../../egress/trusted-certificates';
-import type { WorkerEnvironment } from '../../environments/environments.service';
+import type { WorkerEnvironment } from '../../environments/venv';
 import { StartGuard } from '../../environments/processes';
 import {
   type ForkServerProcess,

@@ -6,7 +6,7 @@ import { attempt } from '../../../common/attempt';
 import { errorCode } from '../../../common/disk';
 import { runtimeDirectoryPath } from '../../../common/runtime-directory';
 import type { Settings } from '../../../config/settings';
-import type { WorkerEnvironment } from '../../environments/environments.service';
+import type { WorkerEnvironment } from '../../environments/venv';
 import type { HostMount } from '../../program';
 import { LoadError } from '../../sandbox.errors';
 import type { Bubblewrap, OpenMount } from './bwrap-process';

@@ -2,7 +2,7 @@ import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { Paths } from '../../../config/settings';
-import type { WorkerEnvironment } from '../../environments/environments.service';
+import type { WorkerEnvironment } from '../../environments/venv';
 import { SYSTEM_FILES } from './system-files';
 
 /** One thing in the sandbox's read-only view of the host. */

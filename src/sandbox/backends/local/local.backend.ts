@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Logger } from '@nestjs/common';
-import type { WorkerEnvironment } from '../../environments/environments.service';
+import type { WorkerEnvironment } from '../../environments/venv';
 import { spawnDetached } from '../../environments/processes';
 import { type GuestProcess, type LaunchOptions, workerMemory } from '../../program';
 import { BASIC_GUARANTEES, notEnforced } from '../capabilities';

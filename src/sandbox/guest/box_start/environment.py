@@ -54,6 +54,8 @@ def run_stdio_server(described: str, own_path: str) -> None:
     # Clients' settings often set a PATH of their own machine, which must not hide the server.
     if (path := os.environ["PATH"]) != own_path:
         os.environ["PATH"] = ":".join([own_path.partition(":")[0], path, own_path])
+    if server["hidden"]:
+        _hide(server["hidden"])
     os.dup2(CHANNEL, 0)
     os.close(CHANNEL)
     os.set_blocking(0, True)
@@ -67,3 +69,13 @@ def run_stdio_server(described: str, own_path: str) -> None:
         os.execvp(command[0], command + server["args"])
     except OSError as error:
         sys.exit(f"Cannot run {command[0]}: {error.strerror}")
+
+
+def _hide(commands: list[str]) -> None:
+    import shutil
+    import tempfile
+
+    directory = tempfile.mkdtemp(prefix="hidden-")
+    for command in commands:
+        os.symlink(shutil.which("false") or "/bin/false", os.path.join(directory, command))
+    os.environ["PATH"] = f"{directory}:{os.environ['PATH']}"

@@ -23,8 +23,9 @@ const BANNER = { lines: 10, characters: 200 };
 const UNREADABLE = "The server's answer is not valid JSON-RPC. The Box's log has its start.";
 
 /** Tells guest/start.py to become the server. As a variable, it stays out of the sandbox's own argv. */
-export function commandVariable({ command, args = [] }: StdioEntrypoint): Record<string, string> {
-  return { 'box/stdio': JSON.stringify({ command, args }) };
+export function commandVariable(entrypoint: StdioEntrypoint): Record<string, string> {
+  const { command, args = [], hidden = [] } = entrypoint;
+  return { 'box/stdio': JSON.stringify({ command, args, hidden }) };
 }
 
 /** Any program that is an MCP server. It reads the guest's channel, and answers on its stdout. */
@@ -127,6 +128,13 @@ export class StdioWorker extends Worker {
 
   protected rejectAll(reason: string): void {
     this.requests.rejectAll(reason);
+  }
+
+  protected override importTimedOut(limit: string): string {
+    return (
+      `The server did not answer on stdio within ${this.limits.importSeconds} s (${limit}). ` +
+      'If it serves HTTP by default, give it the arguments that choose stdio.'
+    );
   }
 
   protected override networkNotes(call: Call): NetworkNotes {

@@ -1,6 +1,6 @@
 import { open, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { PythonEnvironment } from '../../../sandbox/environments/environments.service';
+import type { PythonEnvironment } from '../../../sandbox/environments/venv';
 import { normaliseName } from '../../../sandbox/environments/requirement';
 import { LoadError } from '../../../sandbox/sandbox.errors';
 

@@ -82,7 +82,9 @@ export class PypiRegistry implements PackageRegistry {
   program({ args }: PackageSource, options: ProgramOptions, lock: Lock): Program {
     const entrypoint = (): Entrypoint => {
       const command = readLockfile(lock)?.command;
-      if (command) return { worker: 'stdio', command, args };
+      // mcp-server-fetch uses this. Where it finds Node, it runs npm in its own read-only directory.
+      const hidden = versionOf('readabilipy', lock.pins) ? ['node'] : [];
+      if (command) return { worker: 'stdio', command, args, hidden };
       throw new LoadError('Its recorded command cannot be read. Add the upload again.');
     };
     return { ...options, pins: lock.pins, entrypoint };
