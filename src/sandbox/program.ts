@@ -54,7 +54,7 @@ export function workerMemory({ memory }: Policy, limits: Limits): WorkerMemory {
 }
 
 export interface ResolveOptions {
-  /** Asks the index again, past every cache. The answer replaces the one that was kept. */
+  /** Asks the index again, past every cache. The answer is not kept. */
   readonly fresh?: boolean;
   /** For a stdio server, which does without the packages that the Box's own runner needs. */
   readonly withoutRunner?: boolean;

@@ -64,6 +64,14 @@ it('keeps the versions of a set across a restart, with no request to the index',
   expect(index.requests).toEqual([]);
 });
 
+it('moves only the upload that is upgraded, which then stays there', async () => {
+  const body = 'import box_test_private as package; return package.VERSION + ""';
+  await box.must('POST', '/tools/first/upgrade');
+  for (const name of ['first', 'second'])
+    await box.must('PUT', `/tools/${name}`, tool(name, 'box-test-private', body));
+  expect([textOf(await call('first')), textOf(await call('second'))]).toEqual(['2.0', '1.0']);
+});
+
 it.each([
   ['box-test-private>=9', /box-test-private>=9/],
   ['--index-url http://localhost/', /Line 3: .*installer option/],

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Injectable, Logger, type OnModuleDestroy } from '@nestjs/common';
 import pLimit from 'p-limit';
@@ -70,8 +70,8 @@ export class EnvironmentsService implements OnModuleDestroy {
   }
 
   /**
-   * The exact versions of a whole environment. The first answer for a set lasts until a fresh one is
-   * asked for, but a git branch or tag is looked up each time.
+   * The exact versions of a whole environment. The first answer for a set is the lasting one, but a
+   * git branch or tag is looked up each time.
    */
   async resolve(
     requirements: readonly string[],
@@ -138,26 +138,18 @@ export class EnvironmentsService implements OnModuleDestroy {
     { parent, fresh, anyPython }: ResolveOptions & { parent?: Parent },
   ): Promise<string[]> {
     if (wanted.length === 0) return [];
-    const entry = `resolutions/${digest(anyPython ? 'any' : python.abi, ...wanted)}`;
+    const isOnce = fresh ?? anyPython;
+    const entry = `resolutions/${digest(isOnce ? randomUUID() : python.abi, ...wanted)}`;
     const fill: Fill = async (build, signal) => {
       const installer = await this.installer(python, build, signal, parent);
       const pins = await installer[anyPython ? 'newest' : 'resolve'](wanted, fresh);
       await writeFile(join(build.output, PINS_FILE), pins.join('\n'), { flush: true });
     };
     const title = `Resolving ${wanted.join(', ')}`;
-    const isStale = fresh && existsSync(join(this.settings.paths.cache, entry));
     const record = await this.obtain(entry, title, LoadError, fill, parent);
-    if (isStale) {
-      const draft = await this.obtain(
-        `resolutions/${digest(randomUUID())}`,
-        title,
-        LoadError,
-        fill,
-      );
-      await rename(join(draft, PINS_FILE), join(record, PINS_FILE));
-      this.cache.discard(draft);
-    }
-    return (await readFile(join(record, PINS_FILE), 'utf8')).split('\n').filter(Boolean);
+    const pins = await readFile(join(record, PINS_FILE), 'utf8');
+    if (isOnce) this.cache.discard(record);
+    return pins.split('\n').filter(Boolean);
   }
 
   private async ensureFor(

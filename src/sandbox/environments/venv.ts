@@ -57,7 +57,11 @@ export async function makeVenv(prefix: string, base: Interpreter, seen: VenvPath
  * Resolves to whether every file of the build compiled. They are never on this Python's path, so no
  * package's start-up hook runs.
  */
-export async function byteCompile(python: string, build: Build, signal: AbortSignal): Promise<boolean> {
+export async function byteCompile(
+  python: string,
+  build: Build,
+  signal: AbortSignal,
+): Promise<boolean> {
   const command = [python, '-I', '-S', '-m', 'compileall', '-qq', '-j0', build.output] as const;
   const env = { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH };
   return (await runCommand(command, { cwd: build.scratch, env, signal })).ok;

@@ -66,7 +66,7 @@ export class E2bBackend implements SandboxBackend {
       const pins = [...normalisePins(found.pins), ...pythonPin(specifier, found.python, true)];
       await kernel.close();
       // A branch may move.
-      if (!packages.some(parseGitRequirement)) this.resolutions.set(key, pins);
+      if (!options?.fresh && !packages.some(parseGitRequirement)) this.resolutions.set(key, pins);
       return pins;
     });
   }

@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
+import { attempt } from '../../../common/attempt';
 import { isSpecifier, pinnedPython, satisfies } from '../../../sandbox/environments/python-version';
 import { normaliseRequirement } from '../../../sandbox/environments/requirement';
 import type { Entrypoint, Instance, Program, ProgramOptions } from '../../../sandbox/program';
@@ -25,7 +26,13 @@ export class FileSourceKind implements SourceKind<FileSource> {
   }
 
   /** Where the requirements leave a choice, the likeliest lock comes first. */
-  private async *locks({ code }: FileSource, fresh?: boolean): AsyncIterable<Pins> {
+  private async *locks(
+    { code }: FileSource,
+    { previous, upgrade: fresh }: DescribeOptions<FileSource>,
+  ): AsyncIterable<Pins> {
+    // After an upgrade, these are newer than the ones recorded for its requirements.
+    const kept = previous && this.warnings(previous.source, previous.declaration).length === 0;
+    if (kept && hasSameRequirements(previous.source.code, code)) yield previous.declaration.pins;
     const specifier = readRequiredPython(code);
     const python = specifier && isSpecifier(specifier) ? [`python${specifier}`] : [];
     for (const choice of requirementChoices(code, readRequirements(code))) {
@@ -39,7 +46,7 @@ export class FileSourceKind implements SourceKind<FileSource> {
   }
 
   async describe(source: FileSource, options: DescribeOptions<FileSource>): Promise<Description> {
-    const found = await firstThatLoads(this.locks(source, options.upgrade), async (pins) => ({
+    const found = await firstThatLoads(this.locks(source, options), async (pins) => ({
       pins,
       listings: await this.sandbox.inspect(this.program(source, options, pins)),
     }));
@@ -64,6 +71,13 @@ export class FileSourceKind implements SourceKind<FileSource> {
     };
     return { ...options, pins, entrypoint };
   }
+}
+
+/** A git branch may have moved, so a file that names a repository is always resolved again. */
+function hasSameRequirements(before: string, now: string): boolean {
+  const wanted = (code: string): string =>
+    JSON.stringify([requirementChoices(code, readRequirements(code)), readRequiredPython(code)]);
+  return attempt(() => wanted(before)) === wanted(now) && !/git\+http/i.test(wanted(now));
 }
 
 export function pythonWarnings(
