@@ -178,10 +178,12 @@ it('keeps its versions until an upgrade, and takes the newest that this Python c
   expect(await refusal({ source: `${source}@3.0` })).toContain('none is installed');
 });
 
-it('goes back to SDK 1 for a server that does not start on SDK 2', async () => {
-  const old = demoPackage('1.0', 'box_test_old', 'import mcp.fastmcp');
+it('goes back to SDK 1 where SDK 2 fails, and hides Node from readabilipy', async () => {
+  const checks = 'import mcp.fastmcp, os; assert os.system("node -v")';
+  const old = demoPackage('1.0', 'box_test_old', checks);
   index.publish(
-    { ...old, requires: ['mcp>=1'] },
+    { ...old, requires: ['mcp>=1', 'readabilipy'] },
+    { name: 'readabilipy' },
     { name: 'mcp', version: '1.0', files: { 'mcp/fastmcp.py': '' } },
     { name: 'mcp', version: '2.0' },
   );
