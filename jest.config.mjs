@@ -44,7 +44,15 @@ const SELF_CONTAINED = [
   'stored-formats',
 ];
 // These are about what only bubblewrap enforces or honours, or about installs on this machine.
-const BWRAP_ONLY = ['egress', 'policy', 'requirements', 'runbook.*', 'sandbox-.*'];
+const BWRAP_ONLY = [
+  'egress',
+  'policy',
+  'requirements',
+  'roles',
+  'runbook.*',
+  'sandbox-.*',
+  'tool-caller',
+];
 // With no sandbox, an upload always needs a key.
 const ADDS_WITH_NO_KEY = ['access', 'old-routes', 'uploads-api', 'wire'];
 

@@ -1,6 +1,6 @@
 """What a tool file may import from MCP Box."""
 
-from mcp_box.calls import ToolCallError, box
+from mcp_box.calls import Caller, ToolCallError, box
 from mcp_box.context import Context
 from mcp_box.elicitation import (
     AcceptedElicitation,
@@ -14,6 +14,7 @@ from mcp_box.registry import mcp
 
 __all__ = [
     "AcceptedElicitation",
+    "Caller",
     "CancelledElicitation",
     "Context",
     "DeclinedElicitation",

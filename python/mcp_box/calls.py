@@ -1,6 +1,7 @@
-"""Calls from one tool to another."""
+"""Calls from one tool to another, and who made the call that is running."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -20,6 +21,21 @@ class ToolCallError(Exception):
     __module__ = "mcp_box"
 
 
+@dataclass(frozen=True)
+class Caller:
+    """Who is calling. In a nested call, it is whoever made the outermost one."""
+
+    id: str
+    """`key_…`, `oauth:<sub>`, `admin` or `anonymous`. It outlasts a rotation and a new name."""
+    name: str
+    """For people: it may change, and need not be unique."""
+    roles: list[str] = field(default_factory=list)
+
+
+def _nobody() -> dict[str, Any]:
+    raise RuntimeError("box.caller works only in a call. In a test, use mcp_box.testing.")
+
+
 def _refuse(tool: str, arguments: dict[str, Any]) -> "Future[Reply]":
     raise ToolCallError(NO_GRANTS)
 
@@ -30,6 +46,13 @@ class Box:
     def __init__(self) -> None:
         # The runner replaces it in a worker that has grants.
         self._send: Callable[[str, dict[str, Any]], Future[Reply]] = _refuse
+        self._identify: Callable[[], dict[str, Any]] = _nobody
+
+    @property
+    def caller(self) -> Caller:
+        """Who made the running call. It needs no grant. Raises `RuntimeError` outside a call."""
+        identity = self._identify()
+        return Caller(identity["id"], identity["name"], list(identity["roles"]))
 
     def call(self, tool: str, /, **arguments: Any) -> Any:
         """Returns the structured result, or else the files or the text. Raises `ToolCallError`."""

@@ -15,7 +15,7 @@ from collections.abc import Awaitable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ from mcp_box._core.json_values import encode_json, to_json_value
 from mcp_box._core.loader import import_upload, publish_module
 from mcp_box._core.source import Source
 from mcp_box._core.tool import Tool
-from mcp_box.calls import Reply, ToolCallError, box
+from mcp_box.calls import Caller, Reply, ToolCallError, box
 from mcp_box.context import Context, is_in_event_loop
 from mcp_box.elicitation import AcceptedElicitation, CancelledElicitation, DeclinedElicitation
 from mcp_box.file import File
@@ -96,6 +96,8 @@ class Tools:
         """The imported file, for `monkeypatch`."""
         self.definitions = {name: tool.describe() for name, tool in self._tools.items()}
         """Each tool's description and schemas, by its name."""
+        self.caller = Caller("admin", "admin")
+        """What `box.caller` gives in the calls that begin from now on."""
         self.box_calls: list[BoxCall] = []
         self.questions: list[Question] = []
         self.progress: list[Progress] = []
@@ -222,20 +224,26 @@ class Tools:
         return _failure(problem)
 
 
-_current: ContextVar[Tools] = ContextVar("current")
-_active: list[Tools] = []
-_real_send = box._send
+class _Running(NamedTuple):
+    tools: Tools
+    caller: Caller
+
+
+_current: ContextVar[_Running] = ContextVar("current")
+_active: list[_Running] = []
+_real_send, _real_identify = box._send, box._identify
 
 
 @contextmanager
 def _taking_box_calls(tools: Tools) -> Iterator[None]:
-    token = _current.set(tools)
-    _active.append(tools)
-    box._send = _route_box_call
+    running = _Running(tools, tools.caller)
+    token = _current.set(running)
+    _active.append(running)
+    box._send, box._identify = _route_box_call, _identify
     try:
         yield
     finally:
-        _active.remove(tools)
+        _active.remove(running)
         _current.reset(token)
 
 
@@ -243,7 +251,11 @@ def _route_box_call(tool: str, arguments: dict[str, Any]) -> Future[Reply]:
     if not _active:
         return _real_send(tool, arguments)
     # A thread that a tool has started has no context, and belongs to the latest call.
-    return _current.get(_active[-1])._send(tool, arguments)
+    return _current.get(_active[-1]).tools._send(tool, arguments)
+
+
+def _identify() -> dict[str, Any]:
+    return asdict(_current.get(_active[-1]).caller) if _active else _real_identify()
 
 
 def _with_files_kept(value: object) -> Any:

@@ -37,7 +37,12 @@ export class AboutController {
       sse_url: sse,
       needs_key: whyKeyIsAlwaysNeeded(this.settings) !== undefined,
       toolsets: this.settings.gateway.toolsets,
-      caller: { id: caller.id, name: caller.name, scopes: [...caller.scopes] },
+      caller: {
+        id: caller.id,
+        name: caller.name,
+        scopes: [...caller.scopes],
+        roles: [...(caller.roles ?? [])],
+      },
       server: may(caller, 'admin') ? this.server() : undefined,
     };
   }

@@ -6,7 +6,12 @@ export const aboutSchema = z.object({
   sse_url: z.string(),
   needs_key: z.boolean().describe('Whether a client on this machine needs one too'),
   toolsets: z.array(z.string()),
-  caller: z.object({ id: z.string(), name: z.string().optional(), scopes: z.array(z.string()) }),
+  caller: z.object({
+    id: z.string(),
+    name: z.string().optional(),
+    scopes: z.array(z.string()),
+    roles: z.array(z.string()),
+  }),
   server: z
     .object({
       store: z.string(),

@@ -1,7 +1,7 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import { ForbiddenException, Injectable } from '@nestjs/common';
-import { ANONYMOUS_ID, KEY_ID_PREFIX, NESTED_ID_MARK } from '../common/caller-ids';
+import { ANONYMOUS_ID, KEY_ID_PREFIX } from '../common/caller-ids';
 import type { Scope } from '../common/scopes';
 import { sha256 } from '../common/sha256';
 import { Settings } from '../config/settings';
@@ -10,8 +10,10 @@ import { AdminKey } from './admin-key';
 import { ADMIN, type Caller, may } from './caller';
 import { HostPolicy } from './host-policy';
 import { KeysService } from './keys/keys.service';
+import { LastUseService } from './keys/last-use.service';
 import { BadTokenError, TokensService } from './oauth/tokens.service';
 import { OpenResponses } from './open-responses.service';
+import { RightsCache } from './rights-cache.service';
 import { forwardingHeader, whyKeyIsAlwaysNeeded } from './trust';
 
 const HOW_TO_GET_A_KEY =
@@ -35,6 +37,8 @@ export class AccessService {
     private readonly keys: KeysService,
     private readonly tokens: TokensService,
     private readonly responses: OpenResponses,
+    private readonly cache: RightsCache,
+    private readonly lastUse: LastUseService,
     adminKey: AdminKey,
   ) {
     this.hosts = new HostPolicy(settings);
@@ -52,7 +56,7 @@ export class AccessService {
     if (refusal) throw new ForbiddenException(refusal);
   }
 
-  /** Rejects with `ChallengeException`. The response is ended should the key be revoked while it is open. */
+  /** Rejects with `ChallengeException`. The response is ended should the key be revoked or lose the scope while it is open. */
   async authorize(response: ServerResponse, scope: Scope, ...others: Scope[]): Promise<Caller> {
     const { headers } = response.req;
     const caller = headers.authorization
@@ -62,8 +66,10 @@ export class AccessService {
     if (caller.expiresAt !== undefined && caller.expiresAt <= Date.now()) {
       throw this.unauthorized('The key has expired.', scope, response);
     }
-    if ([scope, ...others].some((each) => may(caller, each))) {
-      this.responses.track(caller, response);
+    if (caller.id.startsWith(KEY_ID_PREFIX)) this.lastUse.note(caller.id);
+    const scopes = [scope, ...others];
+    if (scopes.some((each) => may(caller, each))) {
+      this.responses.track(caller, response, scopes);
       return caller;
     }
     if (caller.id === ANONYMOUS_ID) {
@@ -72,7 +78,11 @@ export class AccessService {
       throw this.unauthorized(`This needs a key${because}.`, scope, response);
     }
     const message = `This needs the scope ${scope}, which the key does not have.`;
-    const challenge = this.tokens.challenge(scope, response.req);
+    const isEnough = (wider: Caller): boolean =>
+      scope === 'admin' ? may(wider, scope) : may(wider, scope) && !may(wider, 'admin');
+    const challenge =
+      (scope !== 'call' && this.tokens.stepUp(caller, response.req, isEnough)) ||
+      this.tokens.challenge(scope, response.req);
     throw new ChallengeException(403, message, { error: 'insufficient_scope', ...challenge });
   }
 
@@ -81,12 +91,12 @@ export class AccessService {
    * is revoked or has expired. A token's expiry does not count, and a nested call keeps its runbook's grants.
    */
   current(caller: Caller): Caller | undefined {
-    const { id, filter, filesUrl } = caller;
-    if (!id.startsWith(KEY_ID_PREFIX)) return caller;
-    const [keyId = id] = id.split(NESTED_ID_MARK);
-    const holder = this.keys.callerWithId(keyId);
-    if (!holder || (holder.expiresAt ?? Infinity) <= Date.now()) return undefined;
-    return keyId === id ? { ...holder, filter, filesUrl } : caller;
+    return this.cache.current(caller);
+  }
+
+  /** Called on every replica, after any key or role has changed. */
+  onChange(listener: () => void): void {
+    this.cache.onChange(listener);
   }
 
   private async authenticate(authorization: string): Promise<Caller | Refused> {

@@ -2,31 +2,35 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { KEY_ID_PREFIX } from '../common/caller-ids';
 import { removeItem } from '../common/remove-item';
-import type { Caller } from './caller';
-import { KeysService } from './keys/keys.service';
+import type { Scope } from '../common/scopes';
+import { type Caller, may } from './caller';
+import { RightsCache } from './rights-cache.service';
 
 const EXPIRY_CHECK_MS = 1000;
+const CHANGES_RIGHTS = /^\/api\/v1\/(keys\/[^?]|roles\/|apply)/;
 
-/** A key is checked as a request begins, so this ends the responses that outlast their key. */
+interface OpenResponse {
+  readonly response: ServerResponse;
+  readonly caller: Caller;
+  /** Any one of them allows it. */
+  readonly scopes: readonly Scope[];
+}
+
+/** A key is checked as a request begins, so this ends the responses that outlast their key or their scope. */
 @Injectable()
 export class OpenResponses implements OnModuleDestroy {
-  private readonly open: { response: ServerResponse; caller: Caller }[] = [];
-  private readonly timer = setInterval(() => {
-    const now = Date.now();
-    this.end(({ expiresAt = Infinity }) => expiresAt <= now);
-  }, EXPIRY_CHECK_MS).unref();
+  private readonly open: OpenResponse[] = [];
+  private readonly timer = setInterval(() => this.endLapsed(), EXPIRY_CHECK_MS).unref();
 
-  constructor(keys: KeysService) {
-    keys.onRevoked((revoked) => this.end(({ id }) => id === revoked));
+  constructor(private readonly cache: RightsCache) {
+    cache.onChange(() => this.endLapsed());
   }
 
-  track(caller: Caller, response: ServerResponse): void {
+  track(caller: Caller, response: ServerResponse, scopes: readonly Scope[]): void {
     // Access tokens last minutes, so a call that one has started may finish. Its streams end.
-    const mayEnd =
-      caller.id.startsWith(KEY_ID_PREFIX) ||
-      (caller.expiresAt !== undefined && isStream(response.req));
+    const mayEnd = caller.id.startsWith(KEY_ID_PREFIX) || (caller.claims && isStream(response.req));
     if (!mayEnd || response.destroyed) return;
-    const entry = { response, caller };
+    const entry = { response, caller, scopes };
     this.open.push(entry);
     response.on('close', () => removeItem(this.open, entry));
   }
@@ -35,14 +39,26 @@ export class OpenResponses implements OnModuleDestroy {
     clearInterval(this.timer);
   }
 
-  private end(hasLapsed: (caller: Caller) => boolean): void {
-    for (const { response, caller } of [...this.open]) {
-      // A key that revokes itself still gets its answer.
-      if (hasLapsed(caller) && response.req.method !== 'DELETE') response.destroy();
+  private endLapsed(): void {
+    for (const entry of [...this.open]) {
+      if (this.hasLapsed(entry) && !changesRights(entry.response.req)) entry.response.destroy();
     }
+  }
+
+  private hasLapsed({ response: { req }, caller, scopes }: OpenResponse): boolean {
+    const now = this.cache.current(caller);
+    if (!now || (now.expiresAt ?? Infinity) <= Date.now()) return true;
+    // A call belongs to the key, and so outlasts the secret that began it.
+    if (this.cache.isRotatedOut(caller) && (isStream(req) || !req.complete)) return true;
+    return !scopes.some((scope) => may(now, scope));
   }
 }
 
-function isStream({ method, headers }: IncomingMessage): boolean {
+/** A key that revokes, demotes or rotates itself still gets its answer. */
+function changesRights({ method, url = '', complete }: IncomingMessage): boolean {
+  return method === 'DELETE' || (method !== 'GET' && complete && CHANGES_RIGHTS.test(url));
+}
+
+export function isStream({ method, headers }: IncomingMessage): boolean {
   return method === 'GET' || headers['mcp-method'] === 'subscriptions/listen';
 }

@@ -8,6 +8,7 @@ import {
 import type { Caller } from '../access/caller';
 import type { CallContext } from '../catalogue/call-context';
 import type { CatalogueEntry } from '../catalogue/catalogue-entry';
+import { hostsIn } from '../catalogue/tool-hosts';
 import type { ClientLink, Progress } from '../common/client-link';
 import { CallOutput } from '../observability/activity/finished-call';
 import type { StoredCall } from '../storage/calls/stored-calls.repository';
@@ -131,9 +132,7 @@ export class Call {
 
   /** The SSH hosts, or globs of them, in the argument that its tool declares for that. */
   get hosts(): string[] {
-    const argument = this.target?.entry.hostArgument;
-    const values = argument ? [this.args[argument.name]].flat() : [];
-    return values.filter((value) => typeof value === 'string');
+    return this.target ? hostsIn(this.target.entry, this.args) : [];
   }
 
   start(run: () => Promise<Result>): void {

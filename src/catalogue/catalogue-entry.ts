@@ -1,4 +1,5 @@
 import type { CallToolResult, Result, Tool } from '@modelcontextprotocol/server';
+import type { Permissions } from '../access/permissions';
 import type { Scope } from '../common/scopes';
 import type { SecretMask } from '../common/secret-mask';
 import type { Settings } from '../config/settings';
@@ -35,6 +36,8 @@ export interface Origin {
   readonly digest: string;
   /** It is a runbook, which may call other tools. */
   readonly hasGrants: boolean;
+  /** What it may call. */
+  readonly grants?: readonly Permissions[];
   /** Its calls may outlive their requests. */
   readonly background: boolean;
 }

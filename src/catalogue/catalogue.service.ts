@@ -1,6 +1,6 @@
 import type { Tool } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
-import { type Caller, may } from '../access/caller';
+import { type Caller, grantsWith, may } from '../access/caller';
 import { type NameTest, permits } from '../access/permissions';
 import { isUriNamedBy } from '../access/uri-patterns';
 import { ANONYMOUS_ID } from '../common/caller-ids';
@@ -12,6 +12,7 @@ import type {
   CatalogueEntry,
   CatalogueTool,
   HostLookup,
+  Origin,
 } from './catalogue-entry';
 import {
   type CatalogueKey,
@@ -33,8 +34,9 @@ const NAME_TESTS: Partial<Record<Kind, NameTest>> = {
   resourceTemplates: namesSomeOf,
 };
 
-/** A list as clients are told of its changes. Templates count as resources. */
-export type List = 'tools' | 'prompts' | 'resources';
+/** The lists as clients are told of their changes. Templates count as resources. */
+export const LISTS = ['tools', 'prompts', 'resources'] as const;
+export type List = (typeof LISTS)[number];
 
 type Source<K extends Kind> = K extends 'tools' ? CatalogueTool : CatalogueContent;
 
@@ -110,6 +112,18 @@ export class CatalogueService {
     );
   }
 
+  /** The uploads with grants of which the caller may use a tool, or also a prompt or a resource. */
+  runbooksFor(caller: Caller, withContent: boolean): Origin[] {
+    const kinds: Kind[] = withContent ? (Object.keys(this.entries) as Kind[]) : ['tools'];
+    const found = new Set<Origin>();
+    for (const kind of kinds) {
+      for (const [key, { source }] of this.entries[kind]) {
+        if (source.origin?.grants && this.findFor(caller, kind, key)) found.add(source.origin);
+      }
+    }
+    return [...found];
+  }
+
   isBuiltIn(tool: string): boolean {
     const found = this.entries.tools.get(tool);
     return found !== undefined && found.source.origin === undefined;
@@ -173,8 +187,9 @@ export class CatalogueService {
     if (filter?.toolsets && !filter.toolsets.includes(toolset)) return false;
     if (origin?.needsKey && id === ANONYMOUS_ID) return false;
     // An author needs no pattern for the tools that it writes with, nor for those that it has written.
-    if (!permissions || scope === 'author' || origin?.author === id) return true;
-    return permits(permissions, { name, author: origin?.author }, test);
+    if (!permissions || scope === 'author') return true;
+    if (origin?.author === id && reachesOwnUploads(caller)) return true;
+    return permits(grantsWith(caller, scope), { name, author: origin?.author }, test);
   }
 
   private add<K extends Kind>(
@@ -200,4 +215,9 @@ export class CatalogueService {
     }
     this.changed.add(kind === 'resourceTemplates' ? 'resources' : kind);
   }
+}
+
+/** An admin can take `author` from a key or a role. A token's own scopes are only what its client asked for. */
+function reachesOwnUploads(caller: Caller): boolean {
+  return may(caller, 'author') || Boolean(caller.claims?.scopes.length);
 }

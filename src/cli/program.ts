@@ -11,6 +11,7 @@ import { registerKeys } from './commands/keys.commands';
 import { registerLifecycle } from './commands/lifecycle.commands';
 import { registerLogs } from './commands/logs.command';
 import { registerPolicy } from './commands/policy.command';
+import { registerRoles } from './commands/roles.commands';
 import { registerSecrets } from './commands/secrets.commands';
 import { registerServerCommands } from './commands/server.commands';
 import { EXIT, exitCodeOf } from './errors';
@@ -44,7 +45,7 @@ const GROUPS = {
     registerPolicy,
     registerLogs,
   ],
-  'Access:': [registerConnecting, registerKeys, registerApprovals, registerSecrets],
+  'Access:': [registerConnecting, registerKeys, registerRoles, registerApprovals, registerSecrets],
   'Server:': [registerServerCommands],
 };
 for (const [heading, registrations] of Object.entries(GROUPS)) {

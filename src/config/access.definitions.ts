@@ -1,3 +1,4 @@
+import { ROLE_NAME } from '../common/role-names';
 import { type Scope, SCOPES } from '../common/scopes';
 import * as parse from './parsers';
 import { optional, type Parser, secret, setting } from './setting';
@@ -51,6 +52,15 @@ const scopeRule: Parser<{ value: string; scope: Scope }> = (rule) => {
   return { value, scope: parse.oneOf(...SCOPES)(scope) };
 };
 
+const scopeRules: Parser<{ value: string; scope: Scope }[]> = (rules) =>
+  rules.trim() === 'none' ? [] : parse.commaSeparated(scopeRule)(rules);
+
+const roleRule: Parser<{ value: string; role: string }> = (rule) => {
+  const [, value, role = ''] = /^([^"\\\p{Cc}]+?)\s*=\s*([^=\s]+)$/u.exec(rule) ?? [];
+  if (value !== undefined && ROLE_NAME.test(role)) return { value, role };
+  throw new Error('expected rules such as sre=operator, each a group and the name of a role');
+};
+
 const scopeList: Parser<string[]> = (value) => {
   const scopes = value.split(/[\s,]+/).filter(Boolean);
   // RFC 6749, 3.3. They are sent inside a quoted header parameter.
@@ -82,12 +92,24 @@ export const oauth = {
   ),
   rules: setting(
     'MCP_BOX_OAUTH_SCOPES',
-    parse.commaSeparated(scopeRule),
+    scopeRules,
     // A new scope is not added here, as an upgrade must give no token a right that it lacked.
     ['call', 'author', 'hosts:read', 'hosts:run', 'metrics', 'admin']
       .map((scope) => `box:${scope}=${scope}`)
       .join(),
-    "Which of that claim's values gives which scope, as comma-separated `value=scope`.",
+    "Which of that claim's values gives which scope, as comma-separated `value=scope`, or `none` to leave it all to roles.",
+  ),
+  rolesClaim: setting(
+    'MCP_BOX_OAUTH_ROLES_CLAIM',
+    parse.text,
+    'groups',
+    'The claim that decides the roles, such as `realm_access.roles` or `scope`.',
+  ),
+  roles: setting(
+    'MCP_BOX_OAUTH_ROLES',
+    parse.commaSeparated(roleRule),
+    '',
+    "Which of that claim's values gives which role, as comma-separated `group=role`.",
   ),
   requestScopes: optional(
     'MCP_BOX_OAUTH_REQUEST_SCOPES',

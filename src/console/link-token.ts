@@ -7,8 +7,11 @@ export interface Link {
   readonly expiresAt: number;
   /** The id of the caller who asked for it. */
   readonly madeBy: string;
-  /** What an OAuth token says of its holder, which the store does not know. */
-  readonly holder?: Pick<Caller, 'name' | 'expiresAt'>;
+  /** What the store does not know of that caller: which of a key's secrets it used, or what its token says. */
+  readonly holder?: Pick<Caller, 'name' | 'expiresAt' | 'generation' | 'roles'> & {
+    /** A token that is an admin only through one of its roles. */
+    readonly needsRole?: boolean;
+  };
 }
 
 const SIGNATURE_BYTES = 16;

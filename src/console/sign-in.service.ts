@@ -1,10 +1,14 @@
 import { ForbiddenException, Injectable } from '@nestjs/common';
 import { AdminKey } from '../access/admin-key';
-import type { Caller } from '../access/caller';
-import { callerOfKey, resolveKeyOptions } from '../access/keys/key-options';
+import { type Caller, may } from '../access/caller';
+import { secretEndsAt } from '../access/keys/key-holders';
+import { type KeyOptions, resolveKeyOptions } from '../access/keys/key-options';
 import type { KeyResponse, NewKeyResponse } from '../access/keys/key.dto';
 import { KeysService } from '../access/keys/keys.service';
-import { KEY_ID_PREFIX, TOKEN_ID_PREFIX } from '../common/caller-ids';
+import { rightsOf } from '../access/rights';
+import { RightsCache } from '../access/rights-cache.service';
+import { resolveRights } from '../access/rights.dto';
+import { KEY_ID_PREFIX } from '../common/caller-ids';
 import { HOUR_MS, MINUTE_MS } from '../common/durations';
 import { NotFoundError } from '../common/refusals';
 import { ServerStateRepository } from '../storage/records/server-state.repository';
@@ -16,6 +20,8 @@ const SESSION_MS = 12 * HOUR_MS;
 const KEY_NAME = 'console';
 /** A replica whose clock is behind must still find the link among the spent ones. */
 const CLOCK_SKEW_MS = HOUR_MS;
+const ADMIN_RIGHTS = resolveRights({ scopes: ['admin'] }, 'key');
+const NO_RIGHTS = resolveRights({ tools: [] }, 'key');
 
 function refusal(reason: string): ForbiddenException {
   return new ForbiddenException(
@@ -27,6 +33,8 @@ function refusal(reason: string): ForbiddenException {
 interface Maker {
   readonly caller: Caller;
   readonly person: NonNullable<KeyResponse['opened_by']>;
+  /** What its session stores. One that a key opened follows that key, whatever it stores. */
+  readonly rights: Partial<KeyOptions>;
 }
 
 /** Exchanges one-time links for admin keys that end with the link's maker, so a browser keeps no lasting key. */
@@ -35,16 +43,18 @@ export class SignInService {
   constructor(
     private readonly adminKey: AdminKey,
     private readonly keys: KeysService,
+    private readonly cache: RightsCache,
     private readonly store: Store,
     private readonly state: ServerStateRepository,
   ) {}
 
   /** The token is in the fragment, which a browser sends to no server or proxy. */
-  newLink({ id, name, expiresAt }: Caller): { path: string } {
+  newLink({ id, name, expiresAt, generation, claims, roles }: Caller): { path: string } {
+    const ofToken = claims && { name, expiresAt, roles, needsRole: !may(claims, 'admin') };
     const link = {
       expiresAt: Date.now() + LINK_MINUTES * MINUTE_MS,
       madeBy: id,
-      holder: id.startsWith(TOKEN_ID_PREFIX) ? { name, expiresAt } : undefined,
+      holder: ofToken ?? (generation ? { generation } : undefined),
     };
     return { path: `/#link=${newToken(link, this.adminKey.value)}` };
   }
@@ -60,19 +70,25 @@ export class SignInService {
     const { caller, person } = maker;
     await this.spend(link);
     await this.removeExpiredKeys(caller);
-    const limits = {
-      expires_at: new Date(endsAt).toISOString(),
-      rate_limit: caller.callsPerMinute,
-    };
-    const options = resolveKeyOptions({ name: KEY_NAME, scopes: ['admin'], ...limits }, now);
-    return this.keys.openSession({ ...options, opened_by: person }, caller);
+    const expires_at = new Date(endsAt).toISOString();
+    const options = resolveKeyOptions({ name: KEY_NAME, scopes: ['admin'], expires_at }, now);
+    const session = { ...options, ...maker.rights, opened_by: person };
+    return this.keys.openSession({ ...session, opened_with: link.holder?.generation }, caller);
   }
 
+  /** Undefined where it is no longer an admin. */
   private async makerOf({ madeBy: id, holder }: Link): Promise<Maker | undefined> {
-    if (!id.startsWith(KEY_ID_PREFIX))
-      return { caller: { id, scopes: ['admin'], ...holder }, person: { id, name: holder?.name } };
-    const key = (await this.keys.list()).find((each) => each.id === id);
-    return key && { caller: callerOfKey(key), person: key.opened_by ?? { id, name: key.name } };
+    if (!id.startsWith(KEY_ID_PREFIX)) {
+      const { name, expiresAt, roles = [], needsRole } = holder ?? {};
+      const rights = { ...(needsRole ? NO_RIGHTS : ADMIN_RIGHTS), roles: [...roles] };
+      const caller = { id, name, expiresAt, ...rightsOf(rights, this.cache.roles) };
+      return may(caller, 'admin') ? { caller, person: { id, name }, rights } : undefined;
+    }
+    const { key, caller } = (await this.keys.holders()).get(id) ?? {};
+    if (!key || !caller || !may(caller, 'admin')) return undefined;
+    if (secretEndsAt(key, holder?.generation) <= Date.now()) return undefined;
+    const rights = { rate_limit: caller.callsPerMinute ?? null };
+    return { caller, person: key.opened_by ?? { id, name: key.name }, rights };
   }
 
   private async spend({ id, expiresAt }: Link): Promise<void> {

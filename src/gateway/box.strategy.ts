@@ -16,7 +16,7 @@ import { SERVER_INFO } from '../common/version';
 import type { PendingResult } from './input/input-rounds';
 import { InputService } from './input/input.service';
 import { SubscriptionsService } from './subscriptions.service';
-import { callerOf, reservationIn } from './transports/mcp-port';
+import { callerIn, callerOf, reservationIn } from './transports/mcp-port';
 import { ParamHeaders } from './transports/param-headers.service';
 
 export const TRANSPORTS = Symbol('MCP transports');
@@ -28,7 +28,16 @@ const ignore = (): void => undefined;
 interface Binding {
   readonly mcp: McpServer;
   readonly session: McpSessionSeed;
+  /** As it was at the first request. See `callerAt`. */
   readonly caller: Caller;
+}
+
+/** Each request of a session has the rights that it came with, and the view that the session chose. */
+function callerAt({ caller }: Binding, { http }: ServerContext): Caller {
+  const now = callerIn(http?.authInfo);
+  return !now || now === caller
+    ? caller
+    : { ...now, filter: caller.filter, filesUrl: caller.filesUrl };
 }
 
 /**
@@ -89,18 +98,19 @@ export class BoxStrategy extends McpStrategy {
     if (!session.stateless && session.era !== 'modern') this.bindSubscriptions(binding);
   }
 
-  private bindLists({ mcp: { server }, caller }: Binding): void {
-    server.setRequestHandler('tools/list', async () => ({
-      tools: await this.calls.list(caller, 'tools'),
+  private bindLists(binding: Binding): void {
+    const { server } = binding.mcp;
+    server.setRequestHandler('tools/list', async (_, context) => ({
+      tools: await this.calls.list(callerAt(binding, context), 'tools'),
     }));
-    server.setRequestHandler('prompts/list', async () => ({
-      prompts: await this.calls.list(caller, 'prompts'),
+    server.setRequestHandler('prompts/list', async (_, context) => ({
+      prompts: await this.calls.list(callerAt(binding, context), 'prompts'),
     }));
-    server.setRequestHandler('resources/list', async () => ({
-      resources: await this.calls.list(caller, 'resources'),
+    server.setRequestHandler('resources/list', async (_, context) => ({
+      resources: await this.calls.list(callerAt(binding, context), 'resources'),
     }));
-    server.setRequestHandler('resources/templates/list', async () => ({
-      resourceTemplates: await this.calls.list(caller, 'resourceTemplates'),
+    server.setRequestHandler('resources/templates/list', async (_, context) => ({
+      resourceTemplates: await this.calls.list(callerAt(binding, context), 'resourceTemplates'),
     }));
   }
 
@@ -127,10 +137,11 @@ export class BoxStrategy extends McpStrategy {
     });
   }
 
-  private bindSubscriptions({ mcp, caller }: Binding): void {
+  private bindSubscriptions(binding: Binding): void {
+    const { mcp } = binding;
     mcp.server.registerCapabilities({ resources: { subscribe: true } });
-    mcp.server.setRequestHandler('resources/subscribe', ({ params }) => {
-      this.subscriptions.subscribe(mcp, caller, params.uri);
+    mcp.server.setRequestHandler('resources/subscribe', ({ params }, context) => {
+      this.subscriptions.subscribe(mcp, callerAt(binding, context), params.uri);
       return {};
     });
     mcp.server.setRequestHandler('resources/unsubscribe', ({ params }) => {
@@ -151,11 +162,9 @@ export class BoxStrategy extends McpStrategy {
     return call.result as Promise<Outcome>;
   }
 
-  private start(
-    { mcp, session, caller }: Binding,
-    context: ServerContext,
-    request: CallRequest,
-  ): PendingResult {
+  private start(binding: Binding, context: ServerContext, request: CallRequest): PendingResult {
+    const { mcp, session } = binding;
+    const caller = callerAt(binding, context);
     const { mcpReq } = context;
     const listener = listenerOf(context);
     if (session.era !== 'modern') {

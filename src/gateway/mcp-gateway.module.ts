@@ -20,6 +20,7 @@ import { createMcpPort } from './transports/mcp-port';
 import { ParamHeaders } from './transports/param-headers.service';
 import { SseTransport } from './transports/sse.transport';
 import { StdioTransport } from './transports/stdio.transport';
+import { StepUp } from './transports/step-up.service';
 import { StreamableTransport } from './transports/streamable.transport';
 
 /** The Fastify instance of the MCP port. The Nest application's own is the admin port. */
@@ -29,12 +30,13 @@ function createTransports(
   port: FastifyInstance,
   fastPath: FastPath,
   paramHeaders: ParamHeaders,
+  access: AccessService,
   settings: Settings,
 ): McpTransport[] {
   if (!settings.listen) return [new StdioTransport(settings)];
   return [
-    new StreamableTransport(port, fastPath, paramHeaders, settings),
-    new SseTransport(port, settings),
+    new StreamableTransport(port, fastPath, paramHeaders, access, settings),
+    new SseTransport(port, access, settings),
   ];
 }
 
@@ -45,16 +47,17 @@ function createTransports(
     InputService,
     FastPath,
     ParamHeaders,
+    StepUp,
     SubscriptionsService,
     BoxStrategy,
     {
       provide: MCP_PORT,
-      inject: [AccessService, TokensService, CallBodyReader, FileStore, Settings],
+      inject: [AccessService, TokensService, StepUp, CallBodyReader, FileStore, Settings],
       useFactory: createMcpPort,
     },
     {
       provide: TRANSPORTS,
-      inject: [MCP_PORT, FastPath, ParamHeaders, Settings],
+      inject: [MCP_PORT, FastPath, ParamHeaders, AccessService, Settings],
       useFactory: createTransports,
     },
   ],

@@ -5,6 +5,7 @@ import {
   ResourceNotFoundError,
 } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
+import { AccessService } from '../access/access.service';
 import type { Caller } from '../access/caller';
 import type { CatalogueContent } from '../catalogue/catalogue-entry';
 import { CatalogueService } from '../catalogue/catalogue.service';
@@ -17,15 +18,20 @@ interface Subscriber {
   readonly readers: Map<string, CatalogueContent | undefined>;
 }
 
-/** Tells sessions when the code behind a resource has been replaced, removed or added again. */
+/**
+ * Tells sessions when the code behind a resource has been replaced, removed or added again, and when their
+ * right to it has gone or come back.
+ */
 @Injectable()
 export class SubscriptionsService {
   private readonly subscribers = new Map<McpServer, Subscriber>();
 
   constructor(
     private readonly catalogue: CatalogueService,
+    private readonly access: AccessService,
     private readonly settings: Settings,
   ) {
+    access.onChange(() => this.notify());
     catalogue.onChange((list) => {
       if (list === 'resources') this.notify();
     });
@@ -44,7 +50,7 @@ export class SubscriptionsService {
       );
     }
     subscriber.readers.set(uri, reader);
-    this.subscribers.set(session, subscriber);
+    this.subscribers.set(session, { ...subscriber, caller });
   }
 
   unsubscribe(session: McpServer, uri: string): void {
@@ -54,8 +60,9 @@ export class SubscriptionsService {
   private notify(): void {
     this.forgetEnded();
     for (const [{ server }, { caller, readers }] of this.subscribers) {
+      const now = this.access.current(caller);
       for (const [uri, known] of readers) {
-        const reader = this.catalogue.readerFor(caller, uri);
+        const reader = now && this.catalogue.readerFor(now, uri);
         if (reader === known) continue;
         readers.set(uri, reader);
         server.sendResourceUpdated({ uri }).catch(() => undefined);

@@ -14,6 +14,7 @@ import { UploadSettingsController } from './api/upload-settings.controller';
 import { UploadsController } from './api/uploads.controller';
 import { ApplyController } from './apply/apply.controller';
 import { ApplyService } from './apply/apply.service';
+import { SECTIONS, SectionsService } from './apply/sections.service';
 import { AuthoringTools } from './authoring/authoring.tools';
 import { SubmissionsService } from './lifecycle/submissions.service';
 import { SweeperService } from './lifecycle/sweeper.service';
@@ -60,6 +61,8 @@ import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
     SubmissionsService,
     UploadsService,
     ApplyService,
+    SectionsService,
+    ...Object.values(SECTIONS),
     UploadQueryService,
   ],
 })

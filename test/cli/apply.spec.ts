@@ -12,7 +12,7 @@ const versions = async () =>
   Object.fromEntries(
     (await box.must('GET', '/tools')).items.map(({ name, version }) => [name, version]),
   );
-const call = async (name: string) => textOf(await box.must('POST', `/catalogue/${name}/call`, {}));
+const call = async (name: string) => textOf(await box.must('POST', `/call/${name}`, {}));
 const actions = ({ uploads }) =>
   uploads.map(({ action, name, changed }) => [action, name, ...changed].join(' '));
 
@@ -160,4 +160,60 @@ it('keeps a prefix through a replacement, and rolls it back with the code', asyn
   expect(await call('later')).toBe('later');
   await box.must('POST', '/tools/clock/rollback', {});
   expect(await call('t_later')).toBe('later');
+});
+
+describe('roles', () => {
+  const roles = async () => (await json(['roles', 'ls'])).map(({ name }) => name);
+  const apply = (text: string, flags: string[] = [], env = {}) =>
+    run(['apply', '-', ...flags], { input: text, env });
+  const FILE = 'roles:\n  reader: { tools: [by_hand, 007] }\n  spare: { tools: [] }\n';
+
+  it('are planned and applied from a file that has nothing else, and prunes no upload', async () => {
+    const before = await versions();
+    await ok(['roles', 'set', 'manual', '--tools', 'by_hand']);
+    const { stdout } = await apply(FILE, ['--dry-run']);
+    expect(stdout).toMatch(/^add +role reader\nadd +role spare\nPlan: 2 to add/);
+    await apply(FILE, ['--prune']);
+    expect([await roles(), await versions()]).toEqual([['manual', 'reader', 'spare'], before]);
+  });
+
+  it('are refused by line, together with the uploads', async () => {
+    const bad =
+      'uploads:\n  x: { source: ops/time.py, policy: { secrets: [NONE] } }\nroles:\n  fine: { tools: [a] }\n  odd:\n    tools: [a]\n    scopes: [root]\n';
+    const { stderr } = await apply(bad);
+    expect(stderr).toMatch(/:2: x: .*\n.*:7: odd: .*scopes.*\nNothing was changed/);
+    expect((await box.api('GET', '/roles/fine')).status).toBe(404);
+  });
+
+  it('may be repeated by a deploy key, but not changed', async () => {
+    const { key } = await box.must('POST', '/keys', {
+      name: 'roles-ci',
+      tools: ['*'],
+      scopes: ['deploy'],
+    });
+    const send = (tools: string[]) =>
+      box.api('POST', '/apply', { roles: { spare: { tools } } }, { key });
+    expect([(await send([])).status, (await send(['*'])).status]).toEqual([200, 403]);
+  });
+
+  it('are given to keys, which are changed, explained and rotated', async () => {
+    const key = (await ok(['keys', 'create', 'agent', '--roles', 'manual'])).trim();
+    await ok(['keys', 'update', 'agent', '--roles', 'reader', '--rate-limit', 'none']);
+    expect(await ok(['keys', 'can', 'agent'])).toMatch(/by_hand +- +role reader/);
+    expect(await ok(['who-can', 'by_hand'])).toMatch(/key +agent \(key_\w+\) +- +role reader/);
+    const rotated = (await ok(['keys', 'rotate', 'agent', '--overlap', '1h'])).trim();
+    for (const each of [key, rotated]) await box.must('GET', '/about', undefined, { key: each });
+  });
+
+  it('are pruned if an apply added them and no key has them', async () => {
+    expect(await apply('roles:\n', ['--prune'])).toMatchObject(
+      refusal(1, 'while keys have it: agent'),
+    );
+    await box.must('POST', '/apply', { uploads: {}, prune: true });
+    const kept = { roles: { reader: { tools: ['*'] } }, prune: true };
+    expect((await box.must('POST', '/apply', kept)).roles).toEqual([
+      { name: 'reader', action: 'update', changed: ['tools'] },
+      { name: 'spare', action: 'remove', changed: [] },
+    ]);
+  });
 });

@@ -60,7 +60,9 @@ async function signIn(url: string) {
 
 beforeAll(async () => {
   issuer = await startProvider();
-  box = await startBox({ env: { MCP_BOX_OAUTH_ISSUER: issuer } });
+  box = await startBox({
+    env: { MCP_BOX_OAUTH_ISSUER: issuer, MCP_BOX_OAUTH_ROLES: 'sre=operator' },
+  });
   resource = `http://127.0.0.1:${box.mcpPort}/mcp`;
   await box.mustAdd(
     'two',
@@ -159,6 +161,64 @@ it('keeps a session through a renewed token, but not through one with fewer righ
   const session = await openSession(box.mcpPort, { Authorization: `Bearer ${await wide()}` });
   expect((await list(await wide(), session)).status).toBe(200);
   expect((await list(await token(), session)).status).toBe(404);
+});
+
+it("gives a group its role's present rights", async () => {
+  const key = await token({ scope: 'groups' });
+  expect((await list(key)).status).toBe(403);
+  await box.must('PUT', '/roles/operator', { tools: ['beta'] });
+  const client = await box.connect('sse', { key });
+  const told = new Promise((resolve) =>
+    client.setNotificationHandler('notifications/tools/list_changed', resolve),
+  );
+  expect(await toolNames(client)).toEqual(['beta']);
+
+  await box.must('PUT', '/roles/operator', { scopes: ['admin'] });
+  await told;
+  const { path } = await box.must('POST', '/console-links', undefined, { key });
+  const session = await box.must('POST', '/console-sessions', { token: path.split('=')[1] });
+  const status = async () => (await box.api('GET', '/keys', undefined, session)).status;
+  expect(await status()).toBe(200);
+  await box.must('DELETE', '/roles/operator');
+  expect(await status()).toBe(401);
+});
+
+it.each(['legacy', { pin: '2026-07-28' }] as const)(
+  "lets the SDK's client step up to a tool, on %j",
+  async (mode) => {
+    const authProvider = new ClientCredentialsProvider({
+      clientId: 'agent',
+      clientSecret: 'secret',
+      expectedIssuer: issuer,
+    });
+    const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode } });
+    await client.connect(new StreamableHTTPClientTransport(new URL(resource), { authProvider }));
+    expect(await toolNames(client)).not.toContain('list_jobs');
+    expect((await client.callTool({ name: 'list_jobs' })).isError).toBeFalsy();
+    expect(authProvider.tokens()!.scope).toBe('box:call box:hosts:run');
+    expect(await toolNames(client)).toContain('list_jobs');
+    await client.close();
+  },
+);
+
+it.each([
+  ['agent', 'box:call', { name: 'run' }, 'box:hosts:run'],
+  [
+    'agent',
+    'box:author',
+    { name: 'call_tool', arguments: { name: 'run' } },
+    'box:author box:hosts:run',
+  ],
+  ['agent', 'box:call', { name: 'nothing' }, undefined],
+  ['narrow', 'box:call', { name: 'run' }, undefined],
+  ['narrow', 'box:call', { name: 'beta' }, undefined],
+])('challenges %s with %s, for %j, to get %s', async (client, scope, params, needed) => {
+  const headers = { Authorization: `Bearer ${await token({ client, scope })}` };
+  const reply = await send(box.mcpPort, '/mcp', rpc('tools/call', params, headers));
+  const challenge = /"insufficient_scope".* scope="(.*)"/.exec(
+    reply.headers['www-authenticate'] ?? '',
+  );
+  expect([reply.status, challenge?.[1]]).toEqual([needed ? 403 : 200, needed]);
 });
 
 const part = (json: object) => Buffer.from(JSON.stringify(json)).toString('base64url');

@@ -101,3 +101,19 @@ it('uses notifications in session mode', async () => {
     await sessions.stop();
   }
 });
+
+it('holds a change of a role or a key at once on the other replica, and shows its last use', async () => {
+  await one.must('PUT', '/roles/ops', { scopes: ['admin'] });
+  const { id, key } = await one.must('POST', '/keys', { name: 'ops', roles: ['ops'] });
+  const status = async () => (await two.api('GET', '/keys', undefined, { key })).status;
+  expect(await status()).toBe(200);
+  await one.must('PUT', '/roles/ops', { tools: [] });
+  expect(await status()).toBe(403);
+  await one.must('PATCH', `/keys/${id}`, { scopes: ['admin'] });
+  expect(await status()).toBe(200);
+  await one.must('POST', `/keys/${id}/rotate`);
+  expect(await status()).toBe(401);
+  await eventually(async () =>
+    expect((await one.must('GET', `/keys/${id}`)).last_used_at).not.toBeNull(),
+  );
+});

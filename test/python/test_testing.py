@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mcp_box import CancelledElicitation, DeclinedElicitation, ToolCallError, box
+from mcp_box import Caller, CancelledElicitation, DeclinedElicitation, ToolCallError, box
 from mcp_box.testing import Tools, load
 
 FILE = Path(__file__).with_name("sample_tools.py")
@@ -120,3 +120,14 @@ def test_from_an_async_test(tools: Tools) -> None:
 def test_a_process_pool_works_after_another_load(tools: Tools) -> None:
     load(FILE)
     assert tools.call("in_a_process").data == {"name": "Ada"}
+
+
+def test_a_test_chooses_the_caller(tmp_path: Path) -> None:
+    file = tmp_path / "who.py"
+    file.write_text("from mcp_box import box, mcp\n@mcp.tool\ndef who(): return box.caller\n")
+    tools = load(file)
+    assert tools.call("who").data == {"id": "admin", "name": "admin", "roles": []}
+    tools.caller = Caller("key_1", "ada", ["sre"])
+    assert tools.call("who").data == {"id": "key_1", "name": "ada", "roles": ["sre"]}
+    with pytest.raises(RuntimeError, match="only in a call"):
+        _ = box.caller

@@ -1,64 +1,21 @@
-import { applyDecorators } from '@nestjs/common';
 import { ApiProperty, ApiSchema } from '@nestjs/swagger';
-import {
-  ArrayMaxSize,
-  IsArray,
-  IsIn,
-  IsInt,
-  IsOptional,
-  IsPositive,
-  IsString,
-  Length,
-  Matches,
-  Max,
-} from 'class-validator';
+import { IsInt, IsOptional, IsString, Matches, Max, Min } from 'class-validator';
 import { z } from 'zod';
-import { type Scope, SCOPES } from '../../common/scopes';
 import { IsTime } from '../../http/validation';
 import { keySchema } from '../../storage/records/keys.repository';
+import { Patterns, PositiveInt, RightsDto } from '../rights.dto';
 
 const TEN_YEARS_SECONDS = 3650 * 86_400;
-const KEY_NAME = /^(?=.*\S)\P{Cc}{1,100}$/u;
+const MAX_OVERLAP_SECONDS = 90 * 86_400;
 
-export const Patterns = (): PropertyDecorator =>
-  applyDecorators(
-    IsArray(),
-    ArrayMaxSize(256),
-    IsString({ each: true }),
-    Length(1, 300, { each: true }),
-    ApiProperty({ type: [String], maxItems: 256, minLength: 1, maxLength: 300 }),
-  );
+const KeyName = (): PropertyDecorator =>
+  Matches(/^(?=.*\S)\P{Cc}{1,100}$/u, { message: 'name must have 1 to 100 printable characters' });
 
-const PositiveInt = (maximum: number): PropertyDecorator =>
-  applyDecorators(
-    IsInt(),
-    IsPositive(),
-    Max(maximum),
-    ApiProperty({ type: 'integer', minimum: 0, exclusiveMinimum: true, maximum }),
-  );
-
-@ApiSchema({ additionalProperties: false })
-export class NewKeyDto {
-  @Matches(KEY_NAME, { message: 'name must have 1 to 100 printable characters' })
-  readonly name!: string;
-
-  /** Absent only from an admin's key, which reaches everything. */
+class KeyFieldsDto extends RightsDto {
+  /** Names of roles. Each is a grant beside the key's own fields. */
   @IsOptional()
   @Patterns()
-  readonly tools?: string[];
-
-  @IsOptional()
-  @Patterns()
-  readonly hosts?: string[];
-
-  @IsOptional()
-  @Patterns()
-  readonly authors?: string[];
-
-  @IsOptional()
-  @IsIn(SCOPES, { each: true })
-  @IsArray()
-  readonly scopes?: Scope[];
+  readonly roles?: string[];
 
   @IsOptional()
   @IsTime('expires_at must be a time such as 2030-01-31T12:00:00Z')
@@ -68,11 +25,31 @@ export class NewKeyDto {
   @IsOptional()
   @PositiveInt(TEN_YEARS_SECONDS)
   readonly expires_in?: number;
+}
 
-  /** Calls a minute. */
+@ApiSchema({ additionalProperties: false })
+export class NewKeyDto extends KeyFieldsDto {
+  @KeyName()
+  readonly name!: string;
+}
+
+/** A field that is left out stays as it is, and a null gives it its default. */
+@ApiSchema({ additionalProperties: false })
+export class KeyChangesDto extends KeyFieldsDto {
   @IsOptional()
-  @PositiveInt(1e9)
-  readonly rate_limit?: number;
+  @KeyName()
+  readonly name?: string;
+}
+
+@ApiSchema({ additionalProperties: false })
+export class RotationDto {
+  /** For how many seconds the old secret goes on working. By default it stops at once. */
+  @IsOptional()
+  @Max(MAX_OVERLAP_SECONDS)
+  @Min(0)
+  @IsInt()
+  @ApiProperty({ type: 'integer', minimum: 0, maximum: MAX_OVERLAP_SECONDS })
+  readonly overlap?: number;
 }
 
 @ApiSchema({ additionalProperties: false })
@@ -82,7 +59,10 @@ export class NewSessionDto {
   readonly token!: string;
 }
 
-export const newKeySchema = keySchema.extend({ key: z.string().describe('Shown this once') });
+export const keyResponse = keySchema.extend({
+  last_used_at: z.string().nullable().describe('May be a minute behind'),
+});
+export const newKeySchema = keyResponse.extend({ key: z.string().describe('Shown this once') });
 
-export type KeyResponse = z.output<typeof keySchema>;
+export type KeyResponse = z.output<typeof keyResponse>;
 export type NewKeyResponse = z.output<typeof newKeySchema>;

@@ -6,18 +6,26 @@ import {
   Header,
   HttpCode,
   Param,
+  Patch,
   Post,
   Query,
   UseInterceptors,
 } from '@nestjs/common';
-import { ApiCreatedResponse, ApiOkResponse } from '@nestjs/swagger';
+import { ApiBody, ApiCreatedResponse, ApiOkResponse } from '@nestjs/swagger';
 import { Access } from '../../http/access.decorator';
 import { JsonInterceptor } from '../../http/body';
 import { type Page, pageOf, PageQuery, pageSchema } from '../../http/page.dto';
-import { keySchema } from '../../storage/records/keys.repository';
 import { CurrentCaller } from '../access.guard';
 import type { Caller } from '../caller';
-import { type KeyResponse, NewKeyDto, type NewKeyResponse, newKeySchema } from './key.dto';
+import {
+  KeyChangesDto,
+  type KeyResponse,
+  keyResponse,
+  NewKeyDto,
+  type NewKeyResponse,
+  newKeySchema,
+  RotationDto,
+} from './key.dto';
 import { KeysService } from './keys.service';
 
 @Controller('api/v1/keys')
@@ -37,9 +45,48 @@ export class KeysController {
   /** List the keys, oldest first. */
   @Get()
   @Access('admin')
-  @ApiOkResponse({ standardSchema: pageSchema(keySchema) })
+  @ApiOkResponse({ standardSchema: pageSchema(keyResponse) })
   async list(@Query() query: PageQuery): Promise<Page<KeyResponse>> {
     return pageOf(await this.keys.list(), ({ created_at, id }) => created_at + id, query);
+  }
+
+  /** Read a key. */
+  @Get(':id')
+  @Access('admin')
+  @ApiOkResponse({ standardSchema: keyResponse })
+  read(@Param('id') id: string): Promise<KeyResponse> {
+    return this.keys.read(id);
+  }
+
+  /** Change a key's name, rights or expiry. It holds from the key's next request. */
+  @Patch(':id')
+  @Access('admin')
+  @UseInterceptors(JsonInterceptor)
+  @ApiBody({ type: KeyChangesDto })
+  @ApiOkResponse({ standardSchema: keyResponse })
+  update(
+    @CurrentCaller() caller: Caller,
+    @Param('id') id: string,
+    // The pipe would drop the nulls.
+    @Body() changes: unknown,
+  ): Promise<KeyResponse> {
+    return this.keys.update(id, changes, caller);
+  }
+
+  /** Give a key a new secret. It keeps its id, its rights and its calls. */
+  @Post(':id/rotate')
+  @Access('admin')
+  @HttpCode(200)
+  @Header('Cache-Control', 'no-store')
+  @UseInterceptors(JsonInterceptor)
+  @ApiBody({ type: RotationDto, required: false })
+  @ApiOkResponse({ standardSchema: newKeySchema })
+  rotate(
+    @CurrentCaller() caller: Caller,
+    @Param('id') id: string,
+    @Body() dto: RotationDto,
+  ): Promise<NewKeyResponse> {
+    return this.keys.rotate(id, dto, caller);
   }
 
   /** Revoke a key, and end its streams and calls. */

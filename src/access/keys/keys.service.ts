@@ -1,110 +1,181 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { Injectable, Logger, type OnApplicationBootstrap } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import { actorId, KEY_ID_PREFIX } from '../../common/caller-ids';
-import { NotFoundError } from '../../common/refusals';
-import { SerialTask } from '../../common/serial-task';
+import { ConflictError, InvalidError, NotFoundError } from '../../common/refusals';
 import { sha256 } from '../../common/sha256';
-import { within } from '../../common/within';
 import { keySchema, KeysRepository, type StoredKey } from '../../storage/records/keys.repository';
+import { RolesRepository } from '../../storage/records/roles.repository';
 import { Store } from '../../storage/store';
+import type { Transaction } from '../../storage/transaction';
 import { AdminKey, newKey } from '../admin-key';
 import { ADMIN, type Caller } from '../caller';
-import { callerOfKey, type KeyOptions, resolveKeyOptions } from './key-options';
-import type { KeyResponse, NewKeyDto, NewKeyResponse } from './key.dto';
+import { changeDetails, changedFields } from '../changed-fields';
+import { RightsCache } from '../rights-cache.service';
+import { holdersOf, type KeyHolder } from './key-holders';
+import { changeKeyOptions, type KeyOptions, resolveKeyOptions } from './key-options';
+import type { KeyResponse, NewKeyDto, NewKeyResponse, RotationDto } from './key.dto';
+import { LastUseService } from './last-use.service';
 
-const CATCH_UP_WAIT_MS = 2000;
+type SessionOptions = KeyOptions & Pick<StoredKey, 'opened_by' | 'opened_with'>;
 
-/** The keys that an admin has issued. They are held in memory, so they work while the store is away. */
+/** The keys that an admin has issued. */
 @Injectable()
-export class KeysService implements OnApplicationBootstrap {
-  private readonly logger = new Logger('Keys');
-  private readonly listeners: ((id: string) => void)[] = [];
-  private readonly reloads = new SerialTask(() =>
-    this.reload().catch((error: Error) =>
-      this.logger.warn(`The keys stay as they were. ${error.message}`),
-    ),
-  );
-  private byHash = new Map<string, Caller>();
-
+export class KeysService {
   constructor(
     private readonly store: Store,
     private readonly keys: KeysRepository,
+    private readonly roles: RolesRepository,
+    private readonly cache: RightsCache,
+    private readonly lastUse: LastUseService,
     private readonly adminKey: AdminKey,
   ) {}
 
-  async onApplicationBootstrap(): Promise<void> {
-    await this.reload();
-    this.store.onChange(() => this.reloads.run());
-  }
-
   async authenticate(hash: string): Promise<Caller | undefined> {
-    const known = this.find(hash);
-    if (known && !this.store.needsCatchUp) return known;
-    // Another replica may have issued or revoked the key without our knowing.
-    await within(CATCH_UP_WAIT_MS, this.store.catchUp());
-    return this.find(hash);
+    const known = this.withHash(hash);
+    if (known && !this.cache.mayBeStale) return known;
+    // Another replica may have issued, changed or revoked the key without our knowing.
+    await this.cache.catchUp();
+    return this.withHash(hash);
   }
 
-  /** From memory. It may have expired. */
-  callerWithId(id: string): Caller | undefined {
-    return [...this.byHash.values()].find((holder) => holder.id === id);
-  }
-
-  /** Called on every replica, with the key's id. */
+  /** Called on every replica, with the key's id. A rotation is no revocation. */
   onRevoked(listener: (id: string) => void): void {
-    this.listeners.push(listener);
+    this.cache.onRevoked(listener);
+  }
+
+  /** By id, as the store has them now. */
+  async holders(): Promise<Map<string, KeyHolder>> {
+    return holdersOf([...(await this.keys.all()).values()], await this.roles.all());
   }
 
   async list(): Promise<KeyResponse[]> {
-    return (await this.stored()).map((key) => keySchema.parse(key));
+    const [holders, times] = [await this.holders(), await this.lastUse.all()];
+    return [...holders.values()].map(({ key, caller }) => {
+      // A console session ends with the key that opened it.
+      const end = key.opened_by && caller.expiresAt;
+      const expires_at = end && end < Infinity ? new Date(end).toISOString() : key.expires_at;
+      return responseOf({ ...key, expires_at }, times);
+    });
+  }
+
+  async read(id: string): Promise<KeyResponse> {
+    const key = (await this.list()).find((each) => each.id === id);
+    if (key) return key;
+    throw noSuchKey();
   }
 
   create(dto: NewKeyDto, caller: Caller): Promise<NewKeyResponse> {
     return this.issue(resolveKeyOptions(dto, Date.now()), actorId(caller), caller);
   }
 
-  /** A key that ends with `maker`, which may itself be a session. Its options must have `opened_by`. */
-  openSession(options: KeyOptions, maker: Caller): Promise<NewKeyResponse> {
+  /** A key that follows `maker`, which may itself be a session. Its options must have `opened_by`. */
+  openSession(options: SessionOptions, maker: Caller): Promise<NewKeyResponse> {
     return this.issue(options, maker.id, maker);
+  }
+
+  /** Resolves once the change holds on every replica. */
+  async update(id: string, changes: unknown, caller: Caller): Promise<KeyResponse> {
+    const updated = await this.store.transaction(async (tx) => {
+      const key = await this.changeable(id, tx);
+      const options = changeKeyOptions(key, changes, Date.now());
+      if (changedFields(key, options).length === 0) return key;
+      const added = options.roles.filter((role) => !key.roles.includes(role));
+      await this.assertRolesExist(added, tx);
+      this.keys.save(id, { ...key, ...options }, tx);
+      const details = { name: options.name, ...changeDetails(key, options) };
+      tx.audit(caller, 'key.update', id, { details });
+      return { ...key, ...options };
+    });
+    await this.cache.propagate();
+    return responseOf(updated, await this.lastUse.all());
+  }
+
+  /** At most two secrets work at a time, so this ends the overlap of an earlier rotation. */
+  async rotate(id: string, { overlap = 0 }: RotationDto, caller: Caller): Promise<NewKeyResponse> {
+    const secret = newKey();
+    // Nothing may fail after the commit, or the new secret would be lost.
+    const times = await this.lastUse.all();
+    const rotated = await this.store.transaction(async (tx) => {
+      const key = await this.changeable(id, tx);
+      const now = Date.now();
+      const next = {
+        ...key,
+        sha256: sha256(secret),
+        generation: (key.generation ?? 0) + 1,
+        rotated_at: new Date(now).toISOString(),
+        previous_sha256: overlap > 0 ? key.sha256 : undefined,
+        overlap_ends_at: overlap > 0 ? new Date(now + overlap * 1000).toISOString() : undefined,
+      };
+      this.keys.save(id, next, tx);
+      tx.audit(caller, 'key.rotate', id, { details: { name: key.name, overlap } });
+      return next;
+    });
+    await this.cache.propagate();
+    return { ...responseOf(rotated, times), key: secret };
   }
 
   /** Also ends the console sessions that the key opened. Resolves once every replica refuses them. */
   async revoke(id: string, caller: Caller): Promise<void> {
-    const expiresAt = [...this.byHash.values()].find((holder) => holder.id === id)?.expiresAt;
+    const expiresAt = this.cache.holders.get(id)?.caller.expiresAt;
     const ended = await this.store.transaction(async (tx) => {
-      if (!(await this.keys.ids(tx)).includes(id)) {
-        throw new NotFoundError('There is no key with that id.');
-      }
+      if (!(await this.keys.ids(tx)).includes(id)) throw noSuchKey();
       const keys = await this.keys.all(tx);
       const others = [...keys.values()].filter((key) => key.id !== id);
-      const kept = new Set(withoutOrphans(others));
-      const ids = [id, ...others.filter((key) => !kept.has(key)).map((key) => key.id)];
-      for (const each of ids) this.keys.delete(each, tx);
+      const kept = holdersOf(others, await this.roles.all(tx));
+      const ids = [id, ...others.map((key) => key.id).filter((other) => !kept.has(other))];
+      for (const each of ids) {
+        this.keys.delete(each, tx);
+        this.lastUse.delete(each, tx);
+      }
       tx.audit(caller, 'key.revoke', id, { details: { name: keys.get(id)?.name } });
       return ids;
     });
-    await this.reloads.run();
-    // The reload may have failed.
-    this.replaceKeys(new Map([...this.byHash].filter(([, holder]) => !ended.includes(holder.id))));
+    await this.cache.reload();
+    this.cache.forget(ended);
     // All refuse an expired key already, and a sign-in may remove many.
     if ((expiresAt ?? Infinity) > Date.now()) await this.store.waitForReplicas();
   }
 
-  private async issue(options: KeyOptions, by: string, caller: Caller): Promise<NewKeyResponse> {
+  private async issue(
+    options: SessionOptions,
+    by: string,
+    caller: Caller,
+  ): Promise<NewKeyResponse> {
     const id = KEY_ID_PREFIX + randomBytes(8).toString('hex');
-    const record = { id, ...options, created_at: new Date().toISOString(), created_by: by };
     const key = newKey();
     const hash = options.opened_by?.id === ADMIN.id ? this.withAdminKey(sha256(key)) : sha256(key);
-    await this.store.transaction((tx) => {
-      this.keys.save(id, { ...record, sha256: hash }, tx);
+    const created = { created_at: new Date().toISOString(), created_by: by };
+    const record = { id, ...options, ...created, sha256: hash };
+    await this.store.transaction(async (tx) => {
+      if (!options.opened_by) await this.assertRolesExist(options.roles, tx);
+      this.keys.save(id, record, tx);
       tx.audit(caller, 'key.create', id, { details: options });
     });
-    await this.reloads.run();
-    return { ...record, key };
+    await this.cache.reload();
+    return { ...responseOf(record), key };
   }
 
-  private find(hash: string): Caller | undefined {
-    return this.byHash.get(hash) ?? this.byHash.get(this.withAdminKey(hash));
+  private async changeable(id: string, tx: Transaction): Promise<StoredKey> {
+    const key = await this.keys.find(id, tx);
+    if (!key) throw noSuchKey();
+    if (!key.opened_by) return key;
+    throw new ConflictError(
+      'This is a console session, which follows the key that opened it. Change that key, or revoke the session.',
+    );
+  }
+
+  private async assertRolesExist(names: readonly string[], tx: Transaction): Promise<void> {
+    if (names.length === 0) return;
+    const known = await this.roles.all(tx);
+    const unknown = names.find((name) => !known.has(name));
+    if (unknown === undefined) return;
+    throw new InvalidError(
+      `There is no role named ${JSON.stringify(unknown)}. Create it first, with "mcp-box roles set" or PUT /api/v1/roles/{name}.`,
+    );
+  }
+
+  private withHash(hash: string): Caller | undefined {
+    return this.cache.callerWithHash(hash) ?? this.cache.callerWithHash(this.withAdminKey(hash));
   }
 
   /**
@@ -114,30 +185,12 @@ export class KeysService implements OnApplicationBootstrap {
   private withAdminKey(hash: string): string {
     return createHmac('sha256', this.adminKey.value).update(hash).digest('hex');
   }
-
-  private async reload(): Promise<void> {
-    this.replaceKeys(new Map((await this.stored()).map((key) => [key.sha256, callerOfKey(key)])));
-  }
-
-  private replaceKeys(byHash: Map<string, Caller>): void {
-    const before = this.byHash;
-    this.byHash = byHash;
-    for (const [hash, { id }] of before) {
-      if (!this.byHash.has(hash)) for (const listener of this.listeners) listener(id);
-    }
-  }
-
-  private async stored(): Promise<readonly StoredKey[]> {
-    return withoutOrphans([...(await this.keys.all()).values()]);
-  }
 }
 
-/** Leaves out each console session whose key is gone, and the sessions that it opened in turn. */
-function withoutOrphans(keys: readonly StoredKey[]): readonly StoredKey[] {
-  const ids = new Set(keys.map(({ id }) => id));
-  const kept = keys.filter(
-    ({ opened_by, created_by }) =>
-      !opened_by || !created_by.startsWith(KEY_ID_PREFIX) || ids.has(created_by),
-  );
-  return kept.length === keys.length ? keys : withoutOrphans(kept);
+export function noSuchKey(): NotFoundError {
+  return new NotFoundError('There is no key with that id.');
+}
+
+function responseOf(key: StoredKey, lastUses?: ReadonlyMap<string, string>): KeyResponse {
+  return { ...keySchema.parse(key), last_used_at: lastUses?.get(key.id) ?? null };
 }

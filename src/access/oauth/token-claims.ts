@@ -2,9 +2,10 @@ import { TOKEN_ID_PREFIX } from '../../common/caller-ids';
 import { isObject } from '../../common/is-object';
 import type { Settings } from '../../config/settings';
 import type { Caller } from '../caller';
+import { combined } from '../rights';
 
 type Claims = Record<string, unknown>;
-type ClaimRules = Pick<Settings['oauth'], 'claim' | 'rules'>;
+type ClaimRules = Pick<Settings['oauth'], 'claim' | 'rules' | 'rolesClaim' | 'roles'>;
 
 /** A claim's own name may have dots, as a URL does. Entra and Okta call the scopes `scp`. */
 function claimAt(claims: Claims, path: string): unknown {
@@ -19,22 +20,30 @@ function valuesOf(claim: unknown): string[] {
   return Array.isArray(claim) ? claim.filter((value) => typeof value === 'string') : [];
 }
 
-/** Who holds a token that has been verified. It has no scope where no rule gives it one. */
-export function callerOfClaims(claims: Claims, { claim, rules }: ClaimRules): Caller {
-  const values = valuesOf(claimAt(claims, claim));
-  const given = rules.filter(({ value }) => values.includes(value)).map(({ scope }) => scope);
-  const scopes = given.length > 0 ? [...new Set(['call', ...given] as const)] : [];
-  const permissions = {
+/** Who holds a token that has been verified, leaving out what its roles give. It has no scope where no rule gives it one. */
+export function callerOfClaims(claims: Claims, oauth: ClaimRules): Caller {
+  const matching = <Rule extends { value: string }>(
+    rules: readonly Rule[],
+    claim: string,
+  ): Rule[] => {
+    const values = valuesOf(claimAt(claims, claim));
+    return rules.filter(({ value }) => values.includes(value));
+  };
+  const given = matching(oauth.rules, oauth.claim).map(({ scope }) => scope);
+  const own = {
     tools: valuesOf(claims.box_tools ?? '*'),
     hosts: valuesOf(claims.box_hosts ?? '*'),
     authors: valuesOf(claims.box_authors),
+    scopes: given.length > 0 ? [...new Set(['call', ...given] as const)] : [],
+    rate_limit: null,
+    roles: [...new Set(matching(oauth.roles, oauth.rolesClaim).map(({ role }) => role))],
   };
   const names = [claims.preferred_username, claims.email, claims.client_id];
   return {
     id: TOKEN_ID_PREFIX + String(claims.sub),
     name: names.find((name) => typeof name === 'string'),
-    scopes,
-    permissions: scopes.includes('admin') ? undefined : [permissions],
+    ...combined([own]),
+    claims: own,
     expiresAt: Number(claims.exp) * 1000,
   };
 }

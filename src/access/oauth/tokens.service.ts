@@ -10,6 +10,8 @@ import { isTrustworthyUrl } from '../../config/access.definitions';
 import { Settings } from '../../config/settings';
 import { mcpUrls, type McpUrls, reachableHost } from '../../http/urls';
 import type { Caller } from '../caller';
+import { RightsCache } from '../rights-cache.service';
+import { scopesToRequest, scopesToStepUp } from './requested-scopes';
 import { callerOfClaims } from './token-claims';
 
 export const METADATA_PATH = '.well-known/oauth-protected-resource';
@@ -34,7 +36,10 @@ export class TokensService {
   private readonly verified = new LRUCache<string, Caller>({ max: 10_000, ttl: VERIFIED_MS });
   private keys?: Promise<JWTVerifyGetKey>;
 
-  constructor(private readonly settings: Settings) {
+  constructor(
+    private readonly settings: Settings,
+    private readonly cache: RightsCache,
+  ) {
     const { oauth, listen, access } = settings;
     this.issuer = oauth.issuer;
     const bound = listen ? reachableHost(listen) : 'localhost';
@@ -60,17 +65,33 @@ export class TokensService {
   /** The parameters of a `WWW-Authenticate` challenge that lead a client to a token with this scope. */
   challenge(scope: Scope, request: IncomingMessage): Record<string, string> {
     if (this.issuer === undefined) return {};
-    const scopes = scopesToRequest(this.settings.oauth, scope);
+    return this.challengeFor(scopesToRequest(this.settings.oauth, scope), request);
+  }
+
+  /** The same, for a token that would pass the test with one further OAuth scope. Undefined where none would. */
+  stepUp(
+    caller: Caller,
+    request: IncomingMessage,
+    isEnough: (wider: Caller) => boolean,
+  ): Record<string, string> | undefined {
+    const scopes = scopesToStepUp(this.settings.oauth, caller, this.cache.roles, isEnough);
+    return scopes && this.challengeFor(scopes, request);
+  }
+
+  /** Rejects with `BadTokenError`, or with `UnavailableError` where the issuer's keys cannot be had. */
+  async authenticate(token: string, hash: string): Promise<Caller> {
+    const caller = this.verified.get(hash) ?? (await this.verify(token, hash));
+    if (!caller.claims?.roles.length) return caller;
+    if (this.cache.mayBeStale) await this.cache.catchUp();
+    return this.cache.current(caller) ?? caller;
+  }
+
+  private challengeFor(scopes: string[], request: IncomingMessage): Record<string, string> {
     const endpoint = /^\/(sse|messages)/.test(request.url ?? '') ? 'sse' : 'mcp';
     return {
       resource_metadata: new URL(`${METADATA_PATH}/${endpoint}`, this.resourceAt(request).mcp).href,
       ...(scopes.length > 0 && { scope: scopes.join(' ') }),
     };
-  }
-
-  /** Rejects with `BadTokenError`, or with `UnavailableError` where the issuer's keys cannot be had. */
-  async authenticate(token: string, hash: string): Promise<Caller> {
-    return this.verified.get(hash) ?? this.verify(token, hash);
   }
 
   private resourceAt({ headers: { host = '' } }: IncomingMessage): McpUrls {
@@ -112,22 +133,6 @@ export class TokensService {
     const { jwksUrl, issuer = '' } = this.settings.oauth;
     return createRemoteJWKSet(new URL(jwksUrl ?? (await findJwksUrl(issuer))));
   }
-}
-
-const NARROWEST_FIRST = ['call', 'metrics', 'hosts:read', 'author', 'hosts:run', 'admin'] as const;
-
-/** The OAuth scopes that a client should ask the issuer for, to get a token with this scope of ours. */
-function scopesToRequest(
-  { claim, rules, requestScopes }: Settings['oauth'],
-  needed: Scope,
-): string[] {
-  // The values of any other claim, such as the names of groups, cannot be asked for.
-  const askable = claim === 'scope' || claim === 'scp' ? rules : [];
-  const valuesFor = (scope: Scope): string[] =>
-    askable.filter((rule) => rule.scope === scope).map(({ value }) => value);
-  // Every rule gives `call`.
-  if (needed === 'call') return requestScopes ?? NARROWEST_FIRST.flatMap(valuesFor).slice(0, 1);
-  return [...new Set([...(requestScopes ?? []), ...valuesFor(needed).slice(0, 1)])];
 }
 
 /** Where RFC 8414 and OpenID Connect put an issuer's metadata. */

@@ -11,7 +11,7 @@ import {
   MaxLength,
 } from 'class-validator';
 import { z } from 'zod';
-import { Patterns } from '../../access/keys/key.dto';
+import { Patterns } from '../../access/rights.dto';
 import { MAX_CALL_SECONDS } from '../../config/approvals.definitions';
 import { PageQuery } from '../../http/page.dto';
 import { CALL_STATUSES, person, resolvedHost } from '../../storage/calls/stored-calls.repository';

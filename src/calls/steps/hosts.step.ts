@@ -1,6 +1,6 @@
 import type { Result } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
-import { hostsPermitted } from '../../access/permissions';
+import { hostTestFor } from '../../catalogue/tool-hosts';
 import { toolError } from '../../common/tool-error';
 import type { Call, CallStep } from '../call';
 
@@ -21,10 +21,10 @@ export class HostsStep implements CallStep {
   /** Returns a host that the call names and may not use. A tool that takes globs checks its own. */
   restrict(call: Call): string | undefined {
     const { caller, target, name } = call;
-    if (!caller.permissions || target?.entry.origin) return undefined;
-    const mayUseHost = hostsPermitted(caller.permissions, { name });
+    const mayUseHost = target && hostTestFor(caller, target.entry, name);
+    if (!mayUseHost) return undefined;
     call.context = { ...call.context, mayUseHost };
-    return target?.entry.hostArgument?.globs
+    return target.entry.hostArgument?.globs
       ? undefined
       : call.hosts.find((alias) => !mayUseHost(alias));
   }

@@ -1,6 +1,12 @@
 import { dirname, resolve } from 'node:path';
 import { ApiError } from '../../common/rest-client';
-import type { ApplyProblem, ApplyResult, UploadChange } from '../../tools/apply/apply.dto';
+import type {
+  ApplyProblem,
+  ApplyResult,
+  EntryChange,
+  UploadChange,
+} from '../../tools/apply/apply.dto';
+import { SECTION_NAMES, SECTION_NOUNS } from '../../tools/apply/section-names';
 import { decodeSource } from '../../tools/sources/file/decode-source';
 import type { BoxCommand, Context } from '../box-command';
 import type { Api } from '../client/api';
@@ -20,7 +26,7 @@ interface ApplyOptions {
 export function registerApply(program: BoxCommand): void {
   program
     .command('apply')
-    .description('make the uploads match a file, all at once or not at all')
+    .description('make the uploads and roles match a file, all at once or not at all')
     .argument('[file]', 'the file; "-" is the standard input', 'box.yaml')
     .option('--dry-run', 'load everything and print the plan, but change nothing')
     .option('--prune', 'also remove what an apply has added and the file no longer names')
@@ -40,9 +46,7 @@ async function apply({ api, output }: Context, file: string, options: ApplyOptio
   for (const { name, warnings } of result.uploads) {
     for (const warning of warnings) note(`Warning: ${name}: ${warning}`, 'yellow');
   }
-  output.show(result, () =>
-    [table(result.uploads.map(rowOf)), summaryOf(result)].join('\n').trimStart(),
-  );
+  output.show(result, () => [table(rowsOf(result)), summaryOf(result)].join('\n').trimStart());
 }
 
 async function send(
@@ -52,7 +56,11 @@ async function send(
   options: ApplyOptions,
 ): Promise<ApplyResult> {
   const refuse = (problems: readonly ApplyProblem[]): never => {
-    const lines = problems.map(({ upload, error }) => box.problem(upload, error));
+    const lines = problems.map((each) =>
+      'upload' in each
+        ? box.problem(each.upload, each.error)
+        : box.problem(each.name, each.error, each.section),
+    );
     throw new Error([...lines, 'Nothing was changed.'].join('\n'));
   };
   const uploads: [string, object][] = [];
@@ -68,7 +76,11 @@ async function send(
   }
   if (problems.length > 0) refuse(problems);
   const query = { dry_run: options.dryRun, upgrade: options.upgrade };
-  const body = { uploads: Object.fromEntries(uploads), prune: options.prune };
+  const body = {
+    ...box.sections,
+    uploads: box.sections.uploads && Object.fromEntries(uploads),
+    prune: options.prune,
+  };
   return api
     .send<ApplyResult>('POST', '/apply', { query, body, noTimeout: true })
     .catch((error: unknown) => {
@@ -98,6 +110,17 @@ const ACTIONS = {
   none: { text: 'unchanged', style: 'dim' },
 } as const;
 
+function rowsOf(result: ApplyResult): Cell[][] {
+  const others = SECTION_NAMES.flatMap((section) =>
+    (result[section] ?? []).map(({ name, action, changed }) => [
+      ACTIONS[action],
+      `${SECTION_NOUNS[section]} ${name}`,
+      changed.join(', '),
+    ]),
+  );
+  return [...result.uploads.map(rowOf), ...others];
+}
+
 function rowOf({ name, action, changed, tools }: UploadChange): Cell[] {
   const details = {
     add: `tools: ${tools.join(', ') || 'none'}`,
@@ -108,13 +131,17 @@ function rowOf({ name, action, changed, tools }: UploadChange): Cell[] {
   return [ACTIONS[action], name, details[action]];
 }
 
-function summaryOf({ uploads, dry_run }: ApplyResult): string {
+function summaryOf(result: ApplyResult): string {
+  const changes: EntryChange[] = [
+    ...result.uploads,
+    ...SECTION_NAMES.flatMap((section) => result[section] ?? []),
+  ];
   const [added, updated, removed] = (['add', 'update', 'remove'] as const).map(
-    (wanted) => uploads.filter(({ action }) => action === wanted).length,
+    (wanted) => changes.filter(({ action }) => action === wanted).length,
   );
-  if (uploads.every(({ action }) => action === 'none'))
+  if (changes.every(({ action }) => action === 'none'))
     return 'No changes: the server matches the file.';
-  return dry_run
+  return result.dry_run
     ? `Plan: ${added} to add, ${updated} to update, ${removed} to remove. Nothing was changed.`
     : `Applied: ${added} added, ${updated} updated, ${removed} removed.`;
 }

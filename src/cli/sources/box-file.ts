@@ -1,11 +1,23 @@
 import { isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import { isObject } from '../../common/is-object';
 import { decodeBytes } from '../../common/text';
+import { SECTION_NAMES, type SectionName } from '../../tools/apply/section-names';
 
-const SECTIONS = ['uploads'];
+const SECTIONS = ['uploads', ...SECTION_NAMES];
 const UPLOAD_FIELDS = ['source', 'args', 'entry', 'prefix', 'policy', 'headers', 'oauth'];
 /** Where a number or a boolean is meant as the text that was written, such as `3.10` or `007`. */
-const TEXT_FIELDS = ['args', 'env', 'headers', 'oauth', 'prefix', 'entry'];
+const TEXT_FIELDS = [
+  'args',
+  'env',
+  'headers',
+  'oauth',
+  'prefix',
+  'entry',
+  'tools',
+  'hosts',
+  'authors',
+  'roles',
+];
 
 export interface UploadEntry {
   readonly source: string;
@@ -15,6 +27,8 @@ export interface UploadEntry {
 /** A `box.yaml`. Its errors start with the file and the line. */
 export class BoxFile {
   readonly uploads = new Map<string, UploadEntry>();
+  /** The sections that it has, with their entries as they are written. */
+  readonly sections: Partial<Record<SectionName | 'uploads', Record<string, unknown>>> = {};
   private readonly lines = new LineCounter();
   private readonly document;
 
@@ -34,33 +48,31 @@ export class BoxFile {
     this.keepWrittenText();
     const contents = this.contents();
     // A file that has lost its contents must not prune every upload.
-    if (!isObject(contents) || !Object.hasOwn(contents, 'uploads')) {
+    if (!isObject(contents) || !SECTIONS.some((name) => Object.hasOwn(contents, name))) {
       const [key] = isObject(contents) ? Object.keys(contents) : [];
       throw new Error(
         this.message(
           key === undefined ? [] : [key],
-          'Expected "uploads:", with the uploads by name under it.',
+          `Expected "uploads:", with the uploads by name under it. The sections are ${SECTIONS.join(', ')}.`,
         ),
       );
     }
     this.checkFields([], contents, SECTIONS);
-    const uploads = contents.uploads ?? {};
-    if (!isObject(uploads))
-      throw new Error(
-        this.message(
-          ['uploads'],
-          'Expected the uploads by name, such as "billing: { source: ./billing }".',
-        ),
-      );
-    for (const [name, entry] of Object.entries(uploads))
+    for (const section of ['uploads', ...SECTION_NAMES] as const) {
+      if (Object.hasOwn(contents, section))
+        this.sections[section] = this.readSection(section, contents[section] ?? {});
+    }
+    for (const [name, entry] of Object.entries(this.sections.uploads ?? {}))
       this.uploads.set(name, this.readUpload(name, entry));
   }
 
-  /** A problem with an upload, at the line of the field that it begins with, or else at the upload's. */
-  problem(name: string, error: string): string {
-    const start = ['uploads', name];
+  /** A problem with an entry, at the line of the field that it begins with, or else at the entry's. */
+  problem(name: string, error: string, section = 'uploads'): string {
+    const start = [section, name];
     const [, field, inner] =
-      /^(\w+)(?:: (?:There is no field "([^"]+)"|(\w+)))?/.exec(error)?.filter(Boolean) ?? [];
+      /^(?:There is no field "|each value in )?(\w+)(?:: (?:There is no field "([^"]+)"|(\w+)))?/
+        .exec(error)
+        ?.filter(Boolean) ?? [];
     const about = /secret named/.test(error)
       ? ['policy', 'secrets']
       : [field, inner].filter((each) => each !== undefined);
@@ -78,6 +90,15 @@ export class BoxFile {
       });
       throw new Error(this.at(offset, `${(error as Error).message}.`), { cause: error });
     }
+  }
+
+  private readSection(section: string, written: unknown): Record<string, unknown> {
+    if (isObject(written)) return written;
+    const example =
+      section === 'uploads' ? 'billing: { source: ./billing }' : 'web: { tools: [restart] }';
+    throw new Error(
+      this.message([section], `Expected the ${section} by name, such as "${example}".`),
+    );
   }
 
   private readUpload(name: string, written: unknown): UploadEntry {
@@ -111,7 +132,7 @@ export class BoxFile {
   private keepWrittenText(): void {
     visit(this.document, {
       Pair: (_, { key, value }, ancestors) => {
-        // At this depth the key is an upload's name, which may be `env`.
+        // At this depth the key is an entry's name, which may be `env`.
         const isName = ancestors.length <= 4;
         if (isName || !isScalar(key) || !TEXT_FIELDS.includes(String(key.value)) || !isNode(value))
           return;

@@ -19,14 +19,15 @@ import type { FileStore } from '../../files/file-store.service';
 import { setCorsHeaders } from '../../http/cors';
 import { RetryLaterException, sendException, toHttpException } from '../../http/exceptions';
 import { createHttpAdapter } from '../../http/fastify-adapter';
+import type { StepUp } from './step-up.service';
 
 const SERVER_ERROR = -32000;
 
 class ParseException extends BadRequestException {}
 
 /**
- * mcp-nest hands on only Node's own request, so the caller travels there. The body's reservation
- * travels in `auth`, which is all that the SDK passes from each request to its handlers.
+ * mcp-nest hands on only Node's own request, so the caller travels there. It also travels in `auth`,
+ * with the body's reservation, as that is all that the SDK passes from each request to its handlers.
  */
 type IdentifiedRequest = IncomingMessage & { user?: Caller; res?: ServerResponse; auth?: AuthInfo };
 
@@ -36,6 +37,10 @@ export function authInfoOf(request: IdentifiedRequest): AuthInfo | undefined {
 
 export function reservationIn(authInfo: AuthInfo | undefined): Reservation | undefined {
   return authInfo?.extra?.reservation as Reservation | undefined;
+}
+
+export function callerIn(authInfo: AuthInfo | undefined): Caller | undefined {
+  return authInfo?.extra?.caller as Caller | undefined;
 }
 
 export function callerOf(request: unknown): Caller {
@@ -65,6 +70,7 @@ function withFilter(caller: Caller, { query }: FastifyRequest): Caller {
 export function createMcpPort(
   access: AccessService,
   tokens: TokensService,
+  stepUp: StepUp,
   bodies: CallBodyReader,
   files: FileStore,
   settings: Settings,
@@ -102,8 +108,16 @@ export function createMcpPort(
     const raw: IdentifiedRequest = request.raw;
     if (!raw.user || !raw.res) return undefined;
     const { json, reservation } = await bodies.read(raw.user, raw.res, String);
-    raw.auth = { token: '', clientId: raw.user.id, scopes: [], extra: { reservation } };
-    return raw.method === 'POST' ? parseMessage(json) : undefined;
+    raw.auth = {
+      token: '',
+      clientId: raw.user.id,
+      scopes: [],
+      extra: { reservation, caller: raw.user },
+    };
+    if (raw.method !== 'POST') return undefined;
+    const message = parseMessage(json);
+    stepUp.check(raw.user, raw, message);
+    return message;
   });
 
   fastify.addContentTypeParser('*', (request, _body, done) => {

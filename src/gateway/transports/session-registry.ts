@@ -2,8 +2,9 @@ import type { ServerResponse } from 'node:http';
 import { isDeepStrictEqual } from 'node:util';
 import type { McpServer } from '@modelcontextprotocol/server';
 import { NotFoundException, ServiceUnavailableException } from '@nestjs/common';
-import type { Caller } from '../../access/caller';
-import type { List } from '../../catalogue/catalogue.service';
+import type { AccessService } from '../../access/access.service';
+import { type Caller, haveSameRights, may } from '../../access/caller';
+import { type List, LISTS } from '../../catalogue/catalogue.service';
 import type { Settings } from '../../config/settings';
 
 export interface Session<Transport> {
@@ -13,6 +14,8 @@ export interface Session<Transport> {
 }
 
 interface Entry<Transport> extends Session<Transport> {
+  /** The rights that its client's lists were made with. */
+  known: Caller;
   openResponses: number;
   usedAt: number;
   readonly expiry: NodeJS.Timeout;
@@ -23,13 +26,24 @@ export function sendListChanged({ server }: McpServer, list: List): void {
   server.notification({ method: `notifications/${list}/list_changed` }).catch(() => undefined);
 }
 
-/** A session serves with the rights that it was opened with, and a renewed token may have fewer. */
-function hasSameRights(owner: Caller, caller: Caller): boolean {
-  if (owner.id !== caller.id) return false;
+/** A renewed token may have more than the one that opened the session, as after a step-up, but not less. */
+function mayContinue({ id, claims: first }: Caller, caller: Caller): boolean {
+  const { claims: next } = caller;
+  if (id !== caller.id) return false;
+  if (!first || !next || first === next) return true;
   return (
-    owner.scopes === caller.scopes ||
-    isDeepStrictEqual([owner.scopes, owner.permissions], [caller.scopes, caller.permissions])
+    first.scopes.every((scope) => may(next, scope)) &&
+    first.roles.every((role) => next.roles.includes(role)) &&
+    (['tools', 'hosts', 'authors'] as const).every((field) =>
+      isDeepStrictEqual(first[field], next[field]),
+    )
   );
+}
+
+function noteRights(entry: Entry<unknown>, now: Caller | undefined): void {
+  if (!now || haveSameRights(entry.known, now)) return;
+  entry.known = now;
+  for (const list of LISTS) sendListChanged(entry.server, list);
 }
 
 /** The sessions of one transport. Each belongs to whoever opened it, and expires when unused. */
@@ -37,7 +51,14 @@ export class SessionRegistry<Transport> {
   private readonly entries = new Map<string, Entry<Transport>>();
   private uses = 0;
 
-  constructor(private readonly settings: Settings['gateway']) {}
+  constructor(
+    access: AccessService,
+    private readonly settings: Settings['gateway'],
+  ) {
+    access.onChange(() => {
+      for (const entry of this.entries.values()) noteRights(entry, access.current(entry.known));
+    });
+  }
 
   /** Drops the session idle longest where no more fit, and refuses where all are in use. */
   makeRoom(): void {
@@ -57,7 +78,13 @@ export class SessionRegistry<Transport> {
     const expiry = setTimeout(() => {
       if (entry.openResponses === 0) void this.end(id);
     }, this.settings.sessionIdleSeconds * 1000).unref();
-    const entry = { ...session, openResponses: 0, usedAt: ++this.uses, expiry };
+    const entry = {
+      ...session,
+      known: session.owner,
+      openResponses: 0,
+      usedAt: ++this.uses,
+      expiry,
+    };
     this.entries.set(id, entry);
     session.server.server.onclose = () => this.forget(id);
   }
@@ -65,9 +92,11 @@ export class SessionRegistry<Transport> {
   /** The caller's session, kept alive until the response ends. Another's is as good as unknown. */
   use(id: string, caller: Caller, response: ServerResponse): Session<Transport> {
     const entry = this.entries.get(id);
-    if (!entry || !hasSameRights(entry.owner, caller)) {
+    if (!entry || !mayContinue(entry.owner, caller)) {
       throw new NotFoundException('Session not found: it has ended or expired. Initialize anew.');
     }
+    // A token's rights also change when it is renewed.
+    if (caller.claims) noteRights(entry, caller);
     entry.usedAt = ++this.uses;
     entry.openResponses += 1;
     response.on('close', () => {

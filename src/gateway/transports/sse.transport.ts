@@ -2,6 +2,7 @@ import { SSEServerTransport } from '@modelcontextprotocol/server-legacy/sse';
 import { BadRequestException } from '@nestjs/common';
 import type { McpTransport, McpTransportContext } from '@rekog/mcp-nest';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { AccessService } from '../../access/access.service';
 import type { List } from '../../catalogue/catalogue.service';
 import type { Settings } from '../../config/settings';
 import { KEEP_ALIVE_COMMENT, KEEP_ALIVE_MS } from '../../http/event-stream';
@@ -16,9 +17,10 @@ export class SseTransport implements McpTransport {
 
   constructor(
     private readonly port: FastifyInstance,
+    access: AccessService,
     private readonly settings: Settings,
   ) {
-    this.sessions = new SessionRegistry(settings.gateway);
+    this.sessions = new SessionRegistry(access, settings.gateway);
   }
 
   start(context: McpTransportContext): void {

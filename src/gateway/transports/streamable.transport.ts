@@ -1,3 +1,4 @@
+import type { ServerResponse } from 'node:http';
 import { isInitializeRequest } from '@modelcontextprotocol/server';
 import {
   type McpTransport,
@@ -5,7 +6,10 @@ import {
   StreamableHttpTransport,
 } from '@rekog/mcp-nest';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import type { List } from '../../catalogue/catalogue.service';
+import type { AccessService } from '../../access/access.service';
+import { type Caller, haveSameRights } from '../../access/caller';
+import { isStream } from '../../access/open-responses.service';
+import { type List, LISTS } from '../../catalogue/catalogue.service';
 import { isObject } from '../../common/is-object';
 import type { Settings } from '../../config/settings';
 import { asPlainCall, type FastPath } from './fast-path.service';
@@ -21,6 +25,8 @@ import { StreamableSession } from './streamable-session';
 export class StreamableTransport implements McpTransport {
   readonly kind = 'streamable-http';
   private readonly sessions: SessionRegistry<StreamableSession>;
+  /** Who has a `subscriptions/listen` open, with the rights that it knows of. */
+  private readonly listeners = new Map<ServerResponse, Caller>();
   // Replies are streams, as progress and logs would be dropped from a plain JSON reply.
   private readonly sessionless = new StreamableHttpTransport({
     mount: false,
@@ -31,9 +37,11 @@ export class StreamableTransport implements McpTransport {
     private readonly port: FastifyInstance,
     private readonly fastPath: FastPath,
     private readonly paramHeaders: ParamHeaders,
+    private readonly access: AccessService,
     settings: Settings,
   ) {
-    this.sessions = new SessionRegistry(settings.gateway);
+    this.sessions = new SessionRegistry(access, settings.gateway);
+    access.onChange(() => this.notifyListeners());
   }
 
   start(context: McpTransportContext): void {
@@ -78,11 +86,30 @@ export class StreamableTransport implements McpTransport {
       const name =
         isObject(body) && body.method === 'tools/call' && isObject(body.params) && body.params.name;
       if (typeof name === 'string') await this.paramHeaders.awaitTool(caller, name);
+      if (isStream(raw)) this.addListener(caller, reply.raw);
       await this.sessionless.httpHandlers.handlePost(request, reply);
       reply.hijack();
     } else {
       await this.sessionless.httpHandlers.handleGet(request, reply.header('Allow', 'POST'));
     }
+  }
+
+  private addListener(caller: Caller, response: ServerResponse): void {
+    if (response.destroyed) return;
+    this.listeners.set(response, caller);
+    response.once('close', () => this.listeners.delete(response));
+  }
+
+  /** The SDK can only tell all listeners at once. The others list again, and find no change. */
+  private notifyListeners(): void {
+    let hasChanged = false;
+    for (const [response, known] of this.listeners) {
+      const now = this.access.current(known);
+      if (!now || haveSameRights(known, now)) continue;
+      this.listeners.set(response, now);
+      hasChanged = true;
+    }
+    if (hasChanged) for (const list of LISTS) this.sessionless.notifyListChanged(list);
   }
 
   private async openSession(

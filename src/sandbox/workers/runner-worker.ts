@@ -1,4 +1,5 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
+import { identityOf } from '../../access/caller';
 import { isObject } from '../../common/is-object';
 import { quoteLimit } from '../../config/limit';
 import type { GuestProcess, Program, RunnerEntrypoint } from '../program';
@@ -93,6 +94,7 @@ export class RunnerWorker extends Worker<RunnerOptions> implements TrackedWorker
     const loaded = await this.importStep(method, {
       ...params,
       forks,
+      shared: this.program.policy.isolation === 'shared',
       resultLimit: this.resultLimit,
       fileLimit: { bytes: this.limits.fileBytes, quoted: quoteLimit(this.limits, 'fileBytes') },
       threads: Math.min(MAX_EXECUTOR_THREADS, Math.ceil(this.limits.workerProcesses / 2)),
@@ -108,7 +110,9 @@ export class RunnerWorker extends Worker<RunnerOptions> implements TrackedWorker
     const { call } = request;
     this.output.expect(request);
     const isConcurrent = this.isLibrary || (call && this.options.asyncTools?.has(call.label));
-    (isConcurrent ? this.concurrent : this.serial).send(request, method, params);
+    // For `box.caller`. Published and remote servers are never told who calls.
+    const sent = call ? { ...params, 'box/caller': identityOf(call.context.caller) } : params;
+    (isConcurrent ? this.concurrent : this.serial).send(request, method, sent);
   }
 
   protected rejectAll(reason: string): void {

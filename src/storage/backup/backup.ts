@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { ADMIN_ID } from '../../common/caller-ids';
 import type { AuditRepository } from '../logs/audit.repository';
 import { EVERY_ENTRY } from '../logs/log.repository';
-import { KeysRepository } from '../records/keys.repository';
+import { KeysRepository, withLatestSecret } from '../records/keys.repository';
 import { RECORD_KINDS, SERVER_KIND } from '../records/record-kinds';
 import { SecretsRepository } from '../records/secrets.repository';
 import type { Store } from '../store';
@@ -128,8 +128,11 @@ class Merge {
   async addRecords(records: readonly RecordChange[]): Promise<void> {
     const secrets = this.store.records(SecretsRepository.kind, z.unknown());
     for (const record of records) {
-      const { kind, id, value } = record;
+      const { kind, id } = record;
       const old = await this.store.records(kind, z.unknown()).find(id, this.tx);
+      // Nor must it bring back a secret that has been rotated since.
+      const value =
+        kind === KeysRepository.kind ? withLatestSecret(record.value, old) : record.value;
       if (kind === SERVER_KIND && id === 'encryption-key') {
         // The fingerprint belongs to the secrets: it moves with them, and only with them.
         const moves =
@@ -142,7 +145,7 @@ class Merge {
         }
         if (moves) this.tx.records.push(record);
       } else if (this.isChange(old, value, `${kind}/${id}`)) {
-        this.tx.records.push(record);
+        this.tx.records.push({ kind, id, value });
       }
     }
   }

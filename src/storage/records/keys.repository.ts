@@ -1,26 +1,35 @@
 import { z } from 'zod';
-import { SCOPES } from '../../common/scopes';
 import { RecordRepository } from './record.repository';
+import { rightsSchema } from './roles.repository';
 
-/** All that is stored of a key but its hash. The admin API shows it as it is. */
+/** What the admin API shows of a stored key. */
 export const keySchema = z.object({
   id: z.string(),
   name: z.string(),
-  tools: z.array(z.string()),
-  hosts: z.array(z.string()),
-  authors: z.array(z.string()),
-  scopes: z.array(z.enum(SCOPES)),
+  ...rightsSchema.shape,
+  roles: z.array(z.string()).default([]),
   expires_at: z.string().nullable(),
-  rate_limit: z.int().nullable(),
   created_at: z.string(),
   created_by: z.string(),
+  rotated_at: z.string().optional(),
+  overlap_ends_at: z
+    .string()
+    .optional()
+    .describe('Until when the secret from before the last rotation works'),
   opened_by: z
     .object({ id: z.string(), name: z.string().optional() })
     .optional()
     .describe('For a console session, the key or token that signed in'),
 });
-// A key is 256 random bits, so a fast hash is as good as a slow one.
-const storedKey = keySchema.extend({ sha256: z.string() });
+const storedKey = keySchema.extend({
+  // A key is 256 random bits, so a fast hash is as good as a slow one.
+  sha256: z.string(),
+  previous_sha256: z.string().optional(),
+  /** Counts the rotations, and so numbers the secrets. */
+  generation: z.int().optional(),
+  /** For a console session, the generation of the secret that signed in. */
+  opened_with: z.int().optional(),
+});
 
 export type StoredKey = z.output<typeof storedKey>;
 
@@ -28,4 +37,13 @@ export type StoredKey = z.output<typeof storedKey>;
 export abstract class KeysRepository extends RecordRepository<StoredKey> {
   static readonly kind = 'keys';
   static readonly schema = storedKey;
+}
+
+/** A key from a backup, with the secret that it has now if it has been rotated since. */
+export function withLatestSecret(restored: unknown, present: unknown): unknown {
+  const [older, newer] = [restored, present].map((each) => storedKey.safeParse(each).data);
+  if (!older || !newer || (newer.generation ?? 0) <= (older.generation ?? 0)) return restored;
+  const { sha256, previous_sha256, generation, rotated_at, overlap_ends_at } = newer;
+  const secret = { sha256, previous_sha256, generation, rotated_at, overlap_ends_at };
+  return JSON.parse(JSON.stringify({ ...older, ...secret }));
 }

@@ -1,13 +1,20 @@
 import { ApprovalRulesRepository } from './approval-rules.repository';
 import { KeysRepository } from './keys.repository';
+import { RolesRepository } from './roles.repository';
 import { SecretsRepository } from './secrets.repository';
 
 /** A repository in this list can be injected, is watched for changes, and is part of a backup. */
-export const RECORD_REPOSITORIES = [SecretsRepository, KeysRepository, ApprovalRulesRepository];
+export const RECORD_REPOSITORIES = [
+  SecretsRepository,
+  KeysRepository,
+  RolesRepository,
+  ApprovalRulesRepository,
+];
 
 /** The kind of the records of which there is only one each. */
 export const SERVER_KIND = 'server';
 export const HISTORY_KIND = 'archives';
+export const KEY_USES_KIND = 'key-uses';
 
 export const RECORD_KINDS = [
   SERVER_KIND,
@@ -20,6 +27,7 @@ export const RECORD_KINDS = [
  * backup. PostgreSQL keeps them in a table of their own.
  */
 export const UNWATCHED_KINDS = [
+  KEY_USES_KIND,
   'open-calls',
   'finished-calls',
   'call-arguments',

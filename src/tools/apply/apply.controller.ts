@@ -22,7 +22,7 @@ class ApplyInterceptor extends BodyInterceptor {
 export class ApplyController {
   constructor(private readonly applier: ApplyService) {}
 
-  /** Make the uploads match a description, all at once or not at all. */
+  /** Make the uploads and the other sections of box.yaml match a description, all at once or not at all. */
   @Post()
   @Access('deploy')
   @HttpCode(200)

@@ -1,3 +1,4 @@
+import { applyDecorators } from '@nestjs/common';
 import { ApiSchema } from '@nestjs/swagger';
 import { IsBoolean, IsOptional, IsString } from 'class-validator';
 import { z } from 'zod';
@@ -5,21 +6,36 @@ import { isObject } from '../../common/is-object';
 import { Checked } from '../../http/validation';
 import { NestedPolicy, Prefix } from '../api/uploads.dto';
 import type { PolicyDto } from '../policy/policy.dto';
+import { SECTION_NAMES, type SectionName } from './section-names';
 
-const MAX_UPLOADS = 1000;
+const MAX_ENTRIES = 1000;
 
-function checkUploads(value: unknown): void {
-  if (!isObject(value) || Object.keys(value).length > MAX_UPLOADS)
-    throw new Error(`expected an object of at most ${MAX_UPLOADS} uploads, by name`);
+function ByName(what: string): PropertyDecorator {
+  const check = (value: unknown): void => {
+    if (!isObject(value) || Object.keys(value).length > MAX_ENTRIES)
+      throw new Error(`expected an object of at most ${MAX_ENTRIES} ${what}, by name`);
+  };
+  const additionalProperties = { type: 'object' };
+  return applyDecorators(
+    IsOptional(),
+    Checked(check, { type: 'object', additionalProperties, selfRequired: false }),
+  );
 }
 
+type Entries = Readonly<Record<string, unknown>>;
+
+/** A section that is left out stays as it is. */
 @ApiSchema({ additionalProperties: false })
 export class ApplyDto {
   /** By name. Each has a Python file's `code`, or what `PUT /tools/{name}/source` takes. */
-  @Checked(checkUploads, { type: 'object', additionalProperties: { type: 'object' } })
-  readonly uploads!: Readonly<Record<string, unknown>>;
+  @ByName('uploads')
+  readonly uploads?: Entries;
 
-  /** Also removes the uploads that an apply has added and this one does not name. */
+  /** By name. Each has what `PUT /roles/{name}` takes. */
+  @ByName('roles')
+  readonly roles?: Entries;
+
+  /** Also removes, from each section that is given, what an apply has added and this one does not name. */
   @IsOptional()
   @IsBoolean()
   readonly prune?: boolean;
@@ -38,9 +54,14 @@ export class FileEntryDto {
   readonly policy?: PolicyDto;
 }
 
-const change = z.object({
+const entryChange = z.object({
   name: z.string(),
   action: z.enum(['add', 'update', 'remove', 'none']),
+  /** The fields that an update changes. */
+  changed: z.array(z.string()),
+});
+
+const change = entryChange.extend({
   version: z.int(),
   /** What an update changes. */
   changed: z.array(z.enum(['source', 'packages', 'prefix', 'policy', 'owner', 'tools'])),
@@ -48,12 +69,17 @@ const change = z.object({
   warnings: z.array(z.string()),
 });
 
-export const applyResult = z.object({ dry_run: z.boolean(), uploads: z.array(change) });
+export const applyResult = z.object({
+  dry_run: z.boolean(),
+  uploads: z.array(change),
+  ...Object.fromEntries(SECTION_NAMES.map((name) => [name, z.array(entryChange).optional()])),
+});
 
+export type EntryChange = z.output<typeof entryChange>;
 export type UploadChange = z.output<typeof change>;
-export type ApplyResult = z.output<typeof applyResult>;
+export type SectionChanges = Partial<Record<SectionName, EntryChange[]>>;
+export type ApplyResult = SectionChanges & { dry_run: boolean; uploads: UploadChange[] };
 /** The `problems` of a refusal. */
-export interface ApplyProblem {
-  readonly upload: string;
-  readonly error: string;
-}
+export type ApplyProblem =
+  | { readonly upload: string; readonly error: string }
+  | { readonly section: SectionName; readonly name: string; readonly error: string };

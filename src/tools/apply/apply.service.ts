@@ -21,13 +21,10 @@ import {
   VersionsService,
 } from '../lifecycle/versions.service';
 import type { Upload } from '../upload';
-import {
-  type ApplyDto,
-  type ApplyProblem,
-  type ApplyResult,
-  FileEntryDto,
-  type UploadChange,
-} from './apply.dto';
+import { allOrProblems, ApplyError } from './apply-error';
+import { type ApplyDto, type ApplyResult, FileEntryDto, type UploadChange } from './apply.dto';
+import { SECTION_NAMES } from './section-names';
+import { SectionsService } from './sections.service';
 
 /** Enough that one slow install holds up no other entry, and few enough to leave room for calls. */
 const LOADS_AT_ONCE = 3;
@@ -37,21 +34,7 @@ interface Entry {
   readonly loaded: SavedUpload;
 }
 
-/** Names every entry that is at fault, and has the status of the first. */
-class ApplyError extends Refusal {
-  override readonly details: { problems: ApplyProblem[] };
-
-  constructor(
-    readonly status: number,
-    problems: ApplyProblem[],
-  ) {
-    const sentences = problems.map(({ upload, error }) => `The upload "${upload}": ${error}`);
-    super(['Nothing was changed.', ...sentences].join('\n'));
-    this.details = { problems };
-  }
-}
-
-/** Makes the uploads match a description. All of them are loaded first, and stored in one transaction. */
+/** Makes the server match a description. All uploads are loaded first, and everything is stored in one transaction. */
 @Injectable()
 export class ApplyService {
   private readonly logger = new Logger('Uploads');
@@ -61,6 +44,7 @@ export class ApplyService {
     private readonly uploads: UploadsRepository,
     private readonly submissions: SubmissionsService,
     private readonly versions: VersionsService,
+    private readonly sections: SectionsService,
   ) {}
 
   async apply(
@@ -68,14 +52,19 @@ export class ApplyService {
     dto: ApplyDto,
     { dry_run = false, upgrade }: SaveQuery,
   ): Promise<ApplyResult> {
+    if (!dto.uploads && !SECTION_NAMES.some((name) => dto[name]))
+      throw new InvalidError(`Expected at least one of uploads, ${SECTION_NAMES.join(', ')}.`);
     if (dto.prune && !may(caller, 'admin'))
       throw new NotAllowedError('Only an admin may prune: the scope deploy removes no upload.');
     // What can be refused without a load is refused before the first one.
-    const plans = await forEachUpload(Object.entries(dto.uploads), async (name, entry) => {
-      const plan = await this.planFor(caller, name, entry, upgrade);
-      await this.versions.checkPolicy((await plan()).next);
-      return plan;
-    });
+    const [plans, planned] = await allOrProblems([
+      forEachUpload(Object.entries(dto.uploads ?? {}), async (name, entry) => {
+        const plan = await this.planFor(caller, name, entry, upgrade);
+        await this.versions.checkPolicy((await plan()).next);
+        return plan;
+      }),
+      this.sections.apply(caller, dto),
+    ]);
     const entries = await forEachUpload(plans, async (_, plan) => ({
       plan,
       loaded: await this.versions.load(plan),
@@ -83,14 +72,16 @@ export class ApplyService {
 
     if (dry_run) {
       const saved = entries.map(([, { loaded }]) => loaded);
-      return resultOf(saved, await this.checkTogether(caller, saved, dto), true);
+      return { ...resultOf(saved, await this.checkTogether(caller, saved, dto), true), ...planned };
     }
-    const { saved, pruned } = await this.store.transactionAndCatchUp((tx) =>
-      this.write(caller, entries, dto, tx),
-    );
+    const { saved, pruned, sections } = await this.store.transactionAndCatchUp(async (tx) => ({
+      ...(await this.write(caller, entries, dto, tx)),
+      sections: await this.sections.apply(caller, dto, tx),
+    }));
+    await this.sections.propagate(sections);
     for (const each of saved) this.versions.announce(caller, each);
     for (const { name } of pruned) this.logger.log(`${actorId(caller)} removed "${name}"`);
-    return resultOf(saved, pruned, false);
+    return { ...resultOf(saved, pruned, false), ...sections };
   }
 
   private async planFor(
@@ -144,6 +135,7 @@ export class ApplyService {
     { uploads, prune }: ApplyDto,
     tx?: Transaction,
   ): Promise<StoredUpload[]> {
+    if (!uploads) return [];
     const others = (await this.uploads.list(tx)).filter(
       ({ name }) => !Object.hasOwn(uploads, name),
     );

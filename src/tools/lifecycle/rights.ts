@@ -1,4 +1,4 @@
-import { ADMIN, type Caller, may } from '../../access/caller';
+import { ADMIN, type Caller, grantsWith, may } from '../../access/caller';
 import { permits } from '../../access/permissions';
 import { ANONYMOUS_ID } from '../../common/caller-ids';
 import { NotAllowedError, NotFoundError, StaleError } from '../../common/refusals';
@@ -16,7 +16,8 @@ export function manages(caller: Caller, upload: StoredUpload): boolean {
 
 /** A deploy key's patterns name uploads as well as tools. */
 export function deploys(caller: Caller, name: string): boolean {
-  return may(caller, 'deploy') && (!caller.permissions || permits(caller.permissions, { name }));
+  if (!caller.permissions) return may(caller, 'deploy');
+  return permits(grantsWith(caller, 'deploy'), { name });
 }
 
 export function assertMayDeploy(caller: Caller, name: string): void {

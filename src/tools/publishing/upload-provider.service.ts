@@ -5,7 +5,8 @@ import {
   ProtocolError,
 } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
-import type { Caller } from '../../access/caller';
+import { type Caller, identityOf } from '../../access/caller';
+import { runbookRights } from '../../access/rights';
 import { CallRegistry } from '../../calls/call-registry.service';
 import { CallService } from '../../calls/call.service';
 import type { CallContext } from '../../catalogue/call-context';
@@ -18,8 +19,6 @@ import type { Instance, ProgramOptions, SandboxCall } from '../../sandbox/progra
 import type { Declaration } from '../../storage/uploads/stored-upload';
 import { forClients } from '../schemas/client-schema';
 
-/** Editing hosts and uploads is beyond any grant. */
-const GRANTABLE_SCOPES = ['call', 'hosts:run'] as const;
 /** Bounds the processes and memory that one call can take up through others. */
 const MAX_CALLS_AT_ONCE = 32;
 
@@ -53,7 +52,7 @@ export class UploadProvider {
       toolset: 'tools',
       scope: 'call',
       provider: providerName(program.name),
-      origin,
+      origin: { ...origin, grants: program.policy.grants },
       mask: program.mask,
     };
     const granted = (context: CallContext): SandboxCall => this.contextFor(program, context);
@@ -138,7 +137,7 @@ function callerFor({ name, diskId, policy }: ProgramOptions, outer: Caller): Cal
   return {
     id: `${outer.id}${NESTED_ID_MARK}${diskId?.slice(0, 16)}`,
     name: `${outer.name ?? outer.id} > ${name}`,
-    scopes: GRANTABLE_SCOPES,
-    permissions: policy.grants ?? [],
+    onBehalfOf: identityOf(outer),
+    ...runbookRights(policy.grants),
   };
 }

@@ -27,6 +27,7 @@ const SCOPES = [
   ['deploy', 'Add and replace the uploads that its patterns name'],
   ['hosts:read', 'See SSH hosts'],
   ['hosts:run', 'Use a shell on SSH hosts'],
+  ['approve', "Approve and deny others' calls"],
   ['metrics', 'Read /metrics'],
   ['admin', 'Do everything'],
 ] as const;
@@ -122,10 +123,14 @@ export function KeysTab({ ownId }: { ownId: string }): VNode {
         <code class="muted">{id}</code>
       </span>
     )),
-    column('Scopes', 'extra', ({ scopes }) => (
+    column('Roles', 'extra', ({ roles }) => <Chips names={roles} limit={2} />),
+    column('Own scopes', 'extra', ({ scopes }) => (
       <Chips names={scopes.includes('admin') ? ['admin'] : scopes} />
     )),
-    column('Tools', 'extra', ({ tools }) => <Chips names={tools} limit={2} />),
+    column('Own tools', 'extra', ({ tools }) => <Chips names={tools} limit={2} />),
+    column('Last used', 'extra', ({ last_used_at }) =>
+      last_used_at ? <Time at={last_used_at} /> : <span class="muted">Not yet</span>,
+    ),
     column('Expires', '', ({ expires_at }) => <Expiry at={expires_at} />),
     column('', 'end', (key) =>
       key.id === ownId ? (
@@ -146,7 +151,8 @@ export function KeysTab({ ownId }: { ownId: string }): VNode {
       <PagedTable paged={paged} keyField="id" columns={columns} />
       <p class="hint">
         Give each client a key of its own, for only the tools it needs. You can then see its calls
-        under Activity, and revoke it alone.
+        under Activity, and revoke it alone. A key can also do all that its roles allow, which{' '}
+        <code>mcp-box keys can NAME</code> lists.
       </p>
       {adding && <NewKeyDialog onIssued={onIssued} onClose={() => setAdding(false)} />}
       {issued && !adding && <IssuedDialog issued={issued} onClose={() => setIssued(undefined)} />}

@@ -9,6 +9,7 @@ from typing import Any
 from box_library import sdk
 from box_library.calls import HANDSHAKE, INTERNAL_ERROR, Calls
 from box_runner.box_calls import allow_box_calls
+from box_runner.callers import callers
 from box_runner.channel import CANCEL, Channel, flush_log
 from box_runner.running_calls import Call, current_call
 
@@ -93,7 +94,7 @@ class Transport:
         await self.aclose()
 
     def _answer(self, request_id: object, line: bytes) -> None:
-        self.calls.open.pop(request_id, None)
+        self.calls.close(request_id)
         flush_log()
         if not self.ready:
             self.ready = True
@@ -117,7 +118,9 @@ class Transport:
         elif message.get("method") == CANCEL:
             self.calls.cancel(message["params"]["requestId"])
         elif "method" in message:
-            self.calls.open[message["id"]] = Call(message["id"], message.pop("capabilities", None))
+            caller = callers.take_from(message.get("params") or {})
+            call = Call(message["id"], message.pop("capabilities", None), caller)
+            self.calls.open[call.id] = call
             self._deliver(message)
         elif (answer := self._asked.pop(message["id"], None)) is None:
             self._deliver(message)

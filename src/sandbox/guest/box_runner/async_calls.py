@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import Any
 
+from box_runner.callers import callers
 from box_runner.channel import CANCEL, NOT_STARTED, Channel, Inbox, Message, flush_log
 from box_runner.event_loop import lasting_loop
 from box_runner.interrupts import allow_interrupts
@@ -77,7 +78,8 @@ class AsyncCalls:
                 self._loop.stop()
                 return
             if message.get("concurrent"):
-                call = self._calls.open[message["id"]] = Call(message["id"])
+                call = Call(message["id"], caller=callers.take_from(message["params"]))
+                self._calls.open[call.id] = call
                 self._unstarted.append((call, message))
                 if len(self._unstarted) == 1:
                     self._start_next()
@@ -105,7 +107,7 @@ class AsyncCalls:
             await self._answer(call, result)
         else:
             self._channel.send({"id": call.id, "error": NOT_STARTED})
-        del self._calls.open[call.id]
+        self._calls.close(call.id)
         if not self._calls.open:
             self._loop.stop()
 

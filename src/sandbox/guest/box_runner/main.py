@@ -9,6 +9,7 @@ from functools import partial
 from time import monotonic
 from typing import Any, NoReturn
 
+from box_runner.callers import callers
 from box_runner.channel import NOT_STARTED, Channel, Inbox, flush_log
 from box_runner.server import Server
 from mcp_box._core.errors import ReportableError
@@ -26,6 +27,8 @@ def main(*, fresh: bool = False) -> NoReturn:
     async_calls = None
     for request in inbox:
         method = request.get("method")
+        if method in ("box/load", "box/serve"):
+            callers.connect(channel, request["params"])
         if method == "box/serve":
             from box_library.script import serve
 

@@ -1,13 +1,16 @@
 """Which call a piece of code belongs to, in a worker that runs several at once."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from box_runner.callers import Identity, callers
 from box_runner.channel import READER_THREAD
 
 
@@ -16,6 +19,8 @@ class Call:
     id: object
     # What the client of this call can be asked, if it has said. One worker serves many clients.
     capabilities: dict[str, Any] | None = None
+    # None once the call has ended.
+    caller: Identity | None = None
     cancelled: bool = False
     # A task or a cancel scope, once the call has begun.
     scope: Any = None
@@ -38,7 +43,7 @@ _starting_pool_thread = threading.local()
 class RunningCalls:
     def __init__(self) -> None:
         self.open: dict[object, Call] = {}
-        _carry_calls_into_threads()
+        track_calls()
 
     def current_id(self) -> object:
         """Code that belongs to no running call, such as a lasting thread, serves a lone one."""
@@ -48,11 +53,33 @@ class RunningCalls:
         running = list(self.open)
         return running[0] if len(running) == 1 else None
 
+    def close(self, request_id: object) -> None:
+        if call := self.open.pop(request_id, None):
+            call.caller = None
+
     def cancel(self, request_id: object) -> None:
         if call := self.open.get(request_id):
             call.cancelled = True
             if call.scope is not None:
                 call.scope.cancel()
+
+
+@cache
+def track_calls() -> None:
+    _carry_calls_into_threads()
+    callers.of_this_call = lambda: call.caller if (call := _call_of_this_thread()) else None
+
+
+@contextmanager
+def serial_call(call: Call) -> Iterator[None]:
+    """Tells the threads of this call from those that an earlier one left running."""
+    track_calls()
+    token = current_call.set(call)
+    try:
+        yield
+    finally:
+        call.caller = None
+        current_call.reset(token)
 
 
 def _call_of_this_thread() -> Call | None:

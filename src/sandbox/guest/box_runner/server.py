@@ -8,6 +8,7 @@ from collections.abc import Callable
 from traceback import format_exception
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from box_runner.callers import callers
 from box_runner.channel import Channel, Inbox, Message, flush_log
 from box_runner.file_sender import FileSender
 from mcp_box import Context, ElicitationError
@@ -49,7 +50,13 @@ class Server:
 
     def handle(self, method: str, params: dict[str, Any]) -> Result:
         if method == "tools/call":
-            return self._call(params)
+            caller = callers.take_from(params)
+            if not callers.are_several:
+                return self._call(params)
+            from box_runner.running_calls import Call, serial_call
+
+            with serial_call(Call(_call_id(params), caller=caller)):
+                return self._call(params)
         try:
             if method == "tools/list":
                 return {"tools": [tool.describe() for tool in self._tools.values()]}

@@ -1,0 +1,58 @@
+import { KEY_ID_PREFIX } from '../../common/caller-ids';
+import type { StoredKey } from '../../storage/records/keys.repository';
+import { type Caller, may } from '../caller';
+import { rightsOf, type Roles } from '../rights';
+
+/** A stored key, and the caller that its present secret stands for. */
+export interface KeyHolder {
+  readonly key: StoredKey;
+  readonly caller: Caller;
+}
+
+/** Until when one of a key's secrets works, leaving the key's own expiry aside. */
+export function secretEndsAt({ generation = 0, overlap_ends_at }: StoredKey, used = 0): number {
+  if (used === generation) return Infinity;
+  return used === generation - 1 ? Date.parse(overlap_ends_at ?? '') || 0 : 0;
+}
+
+/** By id. Leaves out each console session whose key is gone or is no admin, and the sessions that it opened. */
+export function holdersOf(keys: readonly StoredKey[], roles: Roles): Map<string, KeyHolder> {
+  const holders = new Map<string, KeyHolder>();
+  for (let before = -1; holders.size > before;) {
+    before = holders.size;
+    for (const key of keys) {
+      const caller = holders.has(key.id) ? undefined : callerOf(key, roles, holders);
+      if (caller) holders.set(key.id, { key, caller });
+    }
+  }
+  return holders;
+}
+
+function callerOf(
+  key: StoredKey,
+  roles: Roles,
+  holders: ReadonlyMap<string, KeyHolder>,
+): Caller | undefined {
+  const { id, name, expires_at, generation, opened_by, created_by } = key;
+  const expiresAt = expires_at === null ? undefined : Date.parse(expires_at) || 0;
+  const own: Caller = { id, name, expiresAt, generation, ...rightsOf(key, roles) };
+  if (!opened_by) return own;
+
+  const named = (person = opened_by.id): Partial<Caller> => ({
+    name: `${person} (${name})`,
+    openedBy: opened_by.id,
+  });
+  if (!created_by.startsWith(KEY_ID_PREFIX)) {
+    return may(own, 'admin') ? { ...own, ...named(opened_by.name) } : undefined;
+  }
+  const maker = holders.get(created_by);
+  if (!maker || !may(maker.caller, 'admin')) return undefined;
+  const ends = [expiresAt, maker.caller.expiresAt, secretEndsAt(maker.key, key.opened_with)];
+  return {
+    ...maker.caller,
+    ...named(holders.get(opened_by.id)?.key.name ?? opened_by.name),
+    id,
+    generation,
+    expiresAt: Math.min(...ends.map((end) => end ?? Infinity)),
+  };
+}

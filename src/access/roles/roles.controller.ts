@@ -1,0 +1,62 @@
+import {
+  Body,
+  Controller,
+  Delete,
+  Get,
+  HttpCode,
+  Param,
+  Put,
+  Query,
+  UseInterceptors,
+} from '@nestjs/common';
+import { ApiOkResponse } from '@nestjs/swagger';
+import { Access } from '../../http/access.decorator';
+import { JsonInterceptor } from '../../http/body';
+import { type Page, pageOf, PageQuery, pageSchema } from '../../http/page.dto';
+import { CurrentCaller } from '../access.guard';
+import type { Caller } from '../caller';
+import { RightsDto } from '../rights.dto';
+import { RoleParams, type RoleResponse, roleSchema } from './role.dto';
+import { RolesService } from './roles.service';
+
+@Controller('api/v1/roles')
+export class RolesController {
+  constructor(private readonly roles: RolesService) {}
+
+  /** List the roles, by name. */
+  @Get()
+  @Access('admin')
+  @ApiOkResponse({ standardSchema: pageSchema(roleSchema) })
+  async list(@Query() query: PageQuery): Promise<Page<RoleResponse>> {
+    return pageOf(await this.roles.list(), ({ name }) => name, query);
+  }
+
+  /** Read a role. */
+  @Get(':name')
+  @Access('admin')
+  @ApiOkResponse({ standardSchema: roleSchema })
+  read(@Param() { name }: RoleParams): Promise<RoleResponse> {
+    return this.roles.read(name);
+  }
+
+  /** Create or replace a role. It holds from the next request of all who have it. */
+  @Put(':name')
+  @Access('admin')
+  @UseInterceptors(JsonInterceptor)
+  @ApiOkResponse({ standardSchema: roleSchema })
+  put(
+    @CurrentCaller() caller: Caller,
+    @Param() { name }: RoleParams,
+    @Body() dto: RightsDto,
+  ): Promise<RoleResponse> {
+    return this.roles.put(name, dto, caller);
+  }
+
+  /** Remove a role that no key has. */
+  @Delete(':name')
+  @Access('admin')
+  @HttpCode(204)
+  delete(@CurrentCaller() caller: Caller, @Param() { name }: RoleParams): Promise<void> {
+    return this.roles.delete(name, caller);
+  }
+}

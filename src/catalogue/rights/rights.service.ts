@@ -1,0 +1,161 @@
+import { Injectable } from '@nestjs/common';
+import { ADMIN, type Caller, may } from '../../access/caller';
+import type { KeyHolder } from '../../access/keys/key-holders';
+import { KeysService, noSuchKey } from '../../access/keys/keys.service';
+import { combined, type Roles } from '../../access/rights';
+import { resolveRights } from '../../access/rights.dto';
+import { RolesService } from '../../access/roles/roles.service';
+import { InvalidError, NotFoundError } from '../../common/refusals';
+import { Settings } from '../../config/settings';
+import type { Rights } from '../../storage/records/roles.repository';
+import type { CatalogueTool } from '../catalogue-entry';
+import { CatalogueService } from '../catalogue.service';
+import { mayRun, reachesHost, type Step, stepsFrom, usesHosts } from './reach';
+import type { KeyRights, Route, WhoCan, WhoCanQuery } from './rights.dto';
+
+/** A role, or a key's own fields. */
+interface NamedGrant {
+  readonly role: string | null;
+  readonly rights: Rights;
+}
+
+type RoleStep = Step & Pick<NamedGrant, 'role'>;
+
+/** Explains who may do what, by asking the catalogue what a call would ask it, for one grant at a time. */
+@Injectable()
+export class RightsService {
+  constructor(
+    private readonly catalogue: CatalogueService,
+    private readonly keys: KeysService,
+    private readonly roles: RolesService,
+    private readonly settings: Settings,
+  ) {}
+
+  async ofKey(id: string): Promise<KeyRights> {
+    const holder = (await this.keys.holders()).get(id);
+    if (!holder) throw noSuchKey();
+    const { catalogue } = this;
+    await catalogue.upToDate();
+    const { caller, key } = holder;
+    const roles = new Map((await this.roles.list()).map((role) => [role.name, role]));
+    const grants = grantsOf(holder, roles);
+    const steps = this.stepsOf(id, grants);
+    const tools = catalogue
+      .listFor(ADMIN, 'tools')
+      .map(({ name }) => ({ name, routes: this.routesTo(steps, name) }));
+    return {
+      id,
+      name: key.name,
+      expired: hasExpired(caller),
+      roles: [...(caller.roles ?? [])],
+      scopes: [...caller.scopes],
+      rate_limit: caller.callsPerMinute ?? null,
+      tools: tools
+        .filter(({ routes }) => routes.length > 0)
+        .sort((a, b) => (a.name < b.name ? -1 : 1)),
+      prompts: catalogue.listFor(caller, 'prompts').map(({ name }) => name),
+      resources: [
+        ...catalogue.listFor(caller, 'resources').map(({ uri }) => uri),
+        ...catalogue.listFor(caller, 'resourceTemplates').map(({ uriTemplate }) => uriTemplate),
+      ],
+      deploys: grants
+        .filter(({ rights }) => may(rights, 'deploy'))
+        .map(({ role, rights }) => ({ role, uploads: rights.tools })),
+    };
+  }
+
+  async whoCan({ tool: name, host }: WhoCanQuery): Promise<WhoCan> {
+    await this.catalogue.upToDate();
+    const tool = this.catalogue.findFor(ADMIN, 'tools', name);
+    if (!tool) throw new NotFoundError(`Unknown tool: ${name}`);
+    if (host !== undefined && !this.touches(tool, host))
+      return { tool: name, host, keys: [], roles: [], oauth_scopes: [] };
+
+    const routesOf = (id: string, grants: readonly NamedGrant[]): Route[] =>
+      this.routesTo(this.stepsOf(id, grants), name, host);
+    const roles = new Map((await this.roles.list()).map((role) => [role.name, role]));
+    const keys = [...(await this.keys.holders()).values()]
+      .filter(({ caller }) => !hasExpired(caller))
+      .map((holder) => {
+        const { id, name = id } = holder.caller;
+        return { id, name, routes: routesOf(id, grantsOf(holder, roles)) };
+      });
+    const admin = routesOf(ADMIN.id, [unnarrowed(['admin'])]);
+    const { issuer, rules } = this.settings.oauth;
+    return {
+      tool: name,
+      host,
+      keys: withRoutes([{ id: ADMIN.id, name: 'the admin key', routes: admin }, ...keys]),
+      roles: withRoutes(
+        [...roles].map(([role, rights]) => ({
+          name: role,
+          groups: rights.groups,
+          routes: routesOf('', [{ role, rights }]),
+        })),
+      ),
+      oauth_scopes: withRoutes(
+        (issuer === undefined ? [] : rules).map(({ value, scope }) => ({
+          value,
+          routes: routesOf('', [unnarrowed([scope])]),
+        })),
+      ),
+    };
+  }
+
+  /** A runbook is on the hosts that its own grants name, whoever calls it. */
+  private touches(tool: CatalogueTool, host: string): boolean {
+    if (tool.origin?.grants)
+      return reachesHost(this.catalogue, tool.origin, host, this.settings.limits.callDepth);
+    if (usesHosts(tool)) return true;
+    throw new InvalidError(
+      `The tool "${tool.definition.name}" uses no SSH host. Leave the host out.`,
+    );
+  }
+
+  private stepsOf(id: string, grants: readonly NamedGrant[]): RoleStep[] {
+    const { callDepth } = this.settings.limits;
+    return grants.flatMap(({ role, rights }) => {
+      const steps = stepsFrom(this.catalogue, { id, ...combined([rights]) }, callDepth, true);
+      return steps.map((step) => ({ ...step, role }));
+    });
+  }
+
+  private routesTo(steps: readonly RoleStep[], name: string, host?: string): Route[] {
+    const tool = this.catalogue.findFor(ADMIN, 'tools', name);
+    const isOnHosts = tool !== undefined && usesHosts(tool);
+    return steps
+      .filter(({ caller }) => mayRun(this.catalogue, caller, name, host))
+      .map(({ role, through, caller }) => ({
+        role,
+        through: [...through],
+        hosts: isOnHosts ? hostsOf(caller) : undefined,
+      }))
+      .filter(({ hosts }) => hosts?.length !== 0);
+  }
+}
+
+/** A console session has no grants but its key's, and those make it an admin. */
+function grantsOf({ key }: KeyHolder, roles: Roles): NamedGrant[] {
+  if (key.opened_by) return [unnarrowed(['admin'])];
+  const named = key.roles.flatMap((role) => {
+    const rights = roles.get(role);
+    return rights ? [{ role, rights }] : [];
+  });
+  return [{ role: null, rights: key }, ...named];
+}
+
+function unnarrowed(scopes: Rights['scopes']): NamedGrant {
+  return { role: null, rights: resolveRights({ tools: ['*'], scopes }, 'key') };
+}
+
+function hostsOf({ permissions }: Caller): string[] {
+  return permissions ? [...(permissions[0]?.hosts ?? [])] : ['*'];
+}
+
+function hasExpired({ expiresAt = Infinity }: Caller): boolean {
+  return expiresAt <= Date.now();
+}
+
+function withRoutes<Item extends { routes: Route[] }>(items: Item[]): Item[] {
+  return items.filter(({ routes }) => routes.length > 0);
+}

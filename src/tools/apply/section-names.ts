@@ -1,0 +1,7 @@
+/** What a `box.yaml` may have besides `uploads`, and what one entry of each is called. */
+export const SECTION_NOUNS = {
+  roles: 'role',
+} as const;
+
+export type SectionName = keyof typeof SECTION_NOUNS;
+export const SECTION_NAMES = Object.keys(SECTION_NOUNS) as SectionName[];
