@@ -10,6 +10,8 @@ export interface Server {
   command?: string;
   /** For the Box, where it cannot choose the command. */
   entry?: string;
+  /** For the Box, where a name is that of a built-in tool. */
+  prefix?: string;
   /** Further packages, without which it does not start directly. The Box is not given them. */
   with?: string[];
   args?: string[];

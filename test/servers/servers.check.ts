@@ -30,7 +30,7 @@ const capabilities = { elicitation: { form: {}, url: {} }, sampling: { tools: {}
 const scratch = tempDirectory();
 const UV = join(scratch, 'uv', 'bin', 'uv');
 const web = createServer(({ url = '' }, response) => {
-  const page = FILES[url.slice(1)];
+  const page = FILES[url.slice(1).replace(/\?.*/, '')];
   response.writeHead(page ? 200 : 404, { 'Content-Type': 'text/html' }).end(page);
 });
 let box: Box;
@@ -41,7 +41,9 @@ beforeAll(async () => {
   await run('python3', ['-m', 'pip', 'install', '--target', join(scratch, 'uv'), 'uv']);
   await once(web.listen(0, '127.0.0.1'), 'listening');
   webHost = `127.0.0.1:${(web.address() as AddressInfo).port}`;
-  box = await startBox({ env: { MCP_BOX_EGRESS_ALLOW: webHost, MCP_BOX_TOOLSETS: 'tools' } });
+  const env = { MCP_BOX_EGRESS_ALLOW: webHost, MCP_BOX_TOOLSETS: 'tools' };
+  // A browser has more threads than the default allows.
+  box = await startBox({ env: { ...env, MCP_BOX_WORKER_PROCESSES: '256' } });
 });
 
 afterAll(async () => {
@@ -80,10 +82,10 @@ function filledIn(server: Server, files: string): Server {
 }
 
 /** The Box rewrites schemas for strict clients, so only their parameters are compared. */
-async function observe(client: Client, server: Server, files: string) {
+async function observe(client: Client, server: Server, files: string, prefix = '') {
   const tools = (await client.listTools()).tools
     .map(({ name, description, inputSchema }) => ({
-      name,
+      name: name.slice(prefix.length),
       description,
       parameters: Object.keys(inputSchema.properties ?? {}),
       required: inputSchema.required ?? [],
@@ -91,7 +93,7 @@ async function observe(client: Client, server: Server, files: string) {
     .sort((a, b) => a.name.localeCompare(b.name));
   const results = [];
   for (const [name, args] of filledIn(server, files).calls) {
-    const result = await client.callTool({ name, arguments: { ...args } });
+    const result = await client.callTool({ name: prefix + name, arguments: { ...args } });
     if (result.isError) throw new Error(`${name} failed in ${files}: ${textOf(result)}`);
     const text = JSON.stringify([result.content, result.structuredContent]);
     results.push(server.varies ? text.replace(server.varies, '') : text);
@@ -135,12 +137,12 @@ async function directly(server: Server, directory: string) {
 async function inTheBox(server: Server, directory: string) {
   const files = await makeFiles(join(directory, 'box'));
   if (process.getuid!() === 0) await run('chown', ['-R', NOBODY, files]);
-  const { source, entry, args, env } = filledIn(server, MOUNT);
+  const { source, entry, prefix, args, env } = filledIn(server, MOUNT);
   const mounts = [{ source: files, target: MOUNT, writable: true }];
   const policy = { env: { DO_NOT_TRACK: '1', ...env }, mounts, network: [webHost] };
-  await box.mustPutSource('server', { source, entry, args, policy });
+  await box.mustPutSource('server', { source, entry, prefix, args, policy });
   try {
-    return await observe(await box.connect('http-session', { key: box.adminKey }), server, MOUNT);
+    return await observe(await box.connect('http-session', { key: box.adminKey }), server, MOUNT, prefix);
   } finally {
     await box.must('DELETE', '/tools/server?purge=true');
   }
