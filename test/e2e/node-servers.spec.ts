@@ -219,12 +219,15 @@ describe('a TypeScript project', () => {
     const files = {
       'package.json': { scripts: { start: 'tsx server.ts' }, dependencies },
       'package-lock.json': { lockfileVersion: 3, packages },
-      'server.ts': server("require('@test/tiny-mcp').version"),
+      'data/label.txt': 'version ',
+      'server.ts': server(
+        "require('fs').readFileSync('data/label.txt') + require('@test/tiny-mcp').version",
+      ),
     };
 
     expect((await putProject('plain', files, { prefix: 'plain_' })).body.error).toBeUndefined();
 
-    expect(await call(client, 'plain_total')).toEqual({ total: '1.0.0', unit: 'EUR' });
+    expect(await call(client, 'plain_total')).toEqual({ total: 'version 1.0.0', unit: 'EUR' });
     expect(registry.requests).not.toContain('outside.tgz');
   });
 });

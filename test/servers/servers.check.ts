@@ -138,11 +138,18 @@ async function inTheBox(server: Server, directory: string) {
   const files = await makeFiles(join(directory, 'box'));
   if (process.getuid!() === 0) await run('chown', ['-R', NOBODY, files]);
   const { source, entry, prefix, args, env } = filledIn(server, MOUNT);
-  const mounts = [{ source: files, target: MOUNT, writable: true }];
+  // A sandbox with mounts has no Unix sockets, which a browser needs.
+  const usesFiles = JSON.stringify(server).includes('$FILES');
+  const mounts = usesFiles ? [{ source: files, target: MOUNT, writable: true }] : undefined;
   const policy = { env: { DO_NOT_TRACK: '1', ...env }, mounts, network: [webHost] };
   await box.mustPutSource('server', { source, entry, prefix, args, policy });
   try {
-    return await observe(await box.connect('http-session', { key: box.adminKey }), server, MOUNT, prefix);
+    return await observe(
+      await box.connect('http-session', { key: box.adminKey }),
+      server,
+      MOUNT,
+      prefix,
+    );
   } finally {
     await box.must('DELETE', '/tools/server?purge=true');
   }

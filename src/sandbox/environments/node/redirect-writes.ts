@@ -18,23 +18,38 @@ type Redirect = (path: string, next?: unknown) => string;
 const { existsSync, mkdirSync, copyFileSync, statSync, readdirSync, realpathSync, constants } = fs;
 const APP = realpathSync(process.env.MCP_BOX_APP as string);
 const WRITES = process.env.MCP_BOX_APP_WRITES as string;
+const DATA = dirname(WRITES);
 const CODE = /(\.([cm]?[jt]sx?|node|wasm)|\/package\.json)$/;
+const IS_PROJECT = existsSync(`${APP}/package.json`);
 const WRITE_FLAGS = constants.O_WRONLY | constants.O_RDWR | constants.O_CREAT;
 
 /** Node's own functions call each other, and must then get the path that they were given. */
 let isRedirecting = false;
 
+const isWithin = (path: string, root: string): boolean => `${path}/`.startsWith(`${root}/`);
 const copyOf = (path: string): string => WRITES + path.slice(APP.length);
 const isDirectory = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
 /** A call must not be able to change what later workers run. */
 const isCode = (path: string): boolean => CODE.test(path) && existsSync(path) && !isDirectory(path);
 
-function inApp(argument: unknown): string | undefined {
+function pathOf(argument: unknown): string | undefined {
   let path = Buffer.isBuffer(argument) ? argument.toString() : argument;
   if (path instanceof URL && path.protocol === 'file:') path = fileURLToPath(path);
-  if (typeof path !== 'string' || path === '') return undefined;
-  const absolute = resolve(path);
-  return absolute === APP || absolute.startsWith(`${APP}/`) ? absolute : undefined;
+  return typeof path === 'string' && path !== '' ? resolve(path) : undefined;
+}
+
+/**
+ * A project expects to start in its own directory. So a path that `/data` lacks means the project's,
+ * if that has the file or the directory for it.
+ */
+function inApp(argument: unknown): string | undefined {
+  const path = pathOf(argument);
+  if (!path || isWithin(path, APP)) return path;
+  if (!IS_PROJECT || !isWithin(path, DATA) || existsSync(path)) return undefined;
+  const own = APP + path.slice(DATA.length);
+  const parent = dirname(own);
+  const isThere = (each: string): boolean => existsSync(each) || existsSync(copyOf(each));
+  return isThere(own) || (!existsSync(dirname(path)) && isThere(parent)) ? own : undefined;
 }
 
 const read: Redirect = (path) =>
@@ -105,7 +120,7 @@ function redirected(args: unknown[], redirects: readonly (Redirect | undefined)[
       const redirect = redirects[index];
       const path = redirect && inApp(argument);
       const target = path && redirect(path, args[index + 1]);
-      return target && target !== path ? target : argument;
+      return target && target !== pathOf(argument) ? target : argument;
     });
   } finally {
     isRedirecting = false;
@@ -117,7 +132,7 @@ function withWritten([directory, options]: unknown[], entries: unknown): unknown
   const path = inApp(directory);
   if (!path || !Array.isArray(entries) || !isDirectory(copyOf(path))) return entries;
   const nameOf = (entry: unknown): string =>
-    entry instanceof fs.Dirent ? entry.name : String(entry);
+    String(entry instanceof fs.Dirent ? entry.name : entry);
   const listed = new Set(entries.map(nameOf));
   const written = readdirSync(
     copyOf(path),

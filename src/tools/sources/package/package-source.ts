@@ -60,7 +60,7 @@ export class PackageSourceKind implements SourceKind<PackageSource> {
     } catch (error) {
       if (previous || !(error instanceof LoadError)) throw error;
       const other = await registry.relock?.(source, lock, error.message);
-      if (!other) throw error;
+      if (!other) throw new LoadError([error.message, ...this.warnings(source, lock)].join('\n'));
       return this.inspect(source, options, other);
     }
   }

@@ -64,9 +64,11 @@ export class NodeProject implements ProjectLanguage {
     const built = await this.node.install(lock, appOf(project));
     const start = await startCommand(built, candidates);
     const lockfile = JSON.stringify({ ...lock, mcpBox: { ...lock.mcpBox, start } });
-    const listings = await this.sandbox.inspect(
-      this.node.program(appOf(project, lockfile), options),
-    );
+    const program = this.node.program(appOf(project, lockfile), options);
+    const listings = await this.sandbox.inspect(program).catch((error: unknown) => {
+      if (!(error instanceof LoadError)) throw error;
+      throw new LoadError([error.message, ...engineWarnings(lock)].join('\n'));
+    });
     if (Object.values(listings).flat().length > 0)
       return { pins: pinsOf(lock), lockfile, listings };
     throw new LoadError('The project declares no tool, resource or prompt.');
@@ -89,11 +91,9 @@ export class NodeProject implements ProjectLanguage {
     previous: Lock | undefined,
   ): Promise<PackageLock> {
     const root = await project.directory();
-    const npmrc = (await readProjectFile(root, '.npmrc')) ?? '';
     const requirements: Requirements = {
       ...dependenciesSchema.parse(manifest),
       overrides: manifest.overrides,
-      legacyPeerDeps: /^\s*legacy-peer-deps\s*=\s*true\b/m.test(npmrc),
     };
     if (await needsTsx(root, manifest, candidates)) addTsx(requirements);
     const own = await ownLock(root);
@@ -102,8 +102,8 @@ export class NodeProject implements ProjectLanguage {
     const lock =
       earlier?.mcpBox.inputs === inputs
         ? earlier
-        : await this.node.resolve(LABEL, requirements, own ?? earlier);
-    const warnings = ignoredSettings(root, manifest, npmrc, own !== undefined);
+        : await this.resolve(requirements, own ?? earlier);
+    const warnings = ignoredSettings(root, manifest, own !== undefined);
     return {
       ...lock,
       mcpBox: {
@@ -114,6 +114,16 @@ export class NodeProject implements ProjectLanguage {
         warnings,
       },
     };
+  }
+
+  /** Yarn and pnpm allow peers that conflict, as may a project's .npmrc, which is never uploaded. */
+  private async resolve(requirements: Requirements, kept?: PackageLock): Promise<PackageLock> {
+    try {
+      return await this.node.resolve(LABEL, requirements, kept);
+    } catch (error) {
+      if (!(error instanceof LoadError && error.message.includes('ERESOLVE'))) throw error;
+      return this.node.resolve(LABEL, { ...requirements, legacyPeerDeps: true }, kept);
+    }
   }
 }
 
@@ -134,18 +144,11 @@ async function ownLock(root: string): Promise<PackageLock | undefined> {
   return undefined;
 }
 
-function ignoredSettings(
-  root: string,
-  { workspaces }: Manifest,
-  npmrc: string,
-  hasLock: boolean,
-): string[] {
+function ignoredSettings(root: string, { workspaces }: Manifest, hasLock: boolean): string[] {
   const otherLock = !hasLock && OTHER_LOCKS.find((name) => existsSync(join(root, name)));
   return [
     otherLock &&
       `${otherLock} is not read, so the versions are the newest that package.json allows. To choose them, add a package-lock.json.`,
-    /^\s*(@\S+:)?registry\s*=/m.test(npmrc) &&
-      "The registry in the project's .npmrc is ignored. Packages come from the server's own.",
     workspaces !== undefined &&
       "The dependencies of the project's workspaces are not installed. Add the server's own directory.",
   ].filter((warning) => typeof warning === 'string');
