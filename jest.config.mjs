@@ -35,6 +35,7 @@ const common = {
 
 // These choose their own store and backend.
 const SELF_CONTAINED = [
+  'approval-story',
   'backup',
   'database-encoding',
   'e2b',
@@ -45,6 +46,7 @@ const SELF_CONTAINED = [
 ];
 // These are about what only bubblewrap enforces or honours, or about installs on this machine.
 const BWRAP_ONLY = [
+  'approvals',
   'egress',
   'policy',
   'requirements',
