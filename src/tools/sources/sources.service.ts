@@ -59,7 +59,7 @@ export class SourcesService {
 
   /** Undefined for a file, and for a source that cannot be read. */
   label(upload: Sourced): string | undefined {
-    const found = upload.metadata.source && attempt(() => this.of(upload));
+    const found = storedSource(upload).kind === 'file' ? undefined : attempt(() => this.of(upload));
     return found?.kind.label(found.source);
   }
 

@@ -25,6 +25,7 @@ const POLICY_FIELDS = ['network', 'secrets', 'timeout', 'isolation'];
 @Injectable()
 export class RemoteSourceKind implements SourceKind<RemoteSource>, OnApplicationShutdown {
   readonly schema = remoteSource;
+  readonly needsAdmin = true;
   private readonly instances = new Set<RemoteInstance>();
 
   constructor(
