@@ -10,13 +10,22 @@ import { refusal, useCommands } from './run';
 
 let box: Box, index: PackageIndex, remote: Remote, postgres: Postgres, env: Record<string, string>;
 const { cwd, start, run, ok, json, write } = useCommands(() => box);
-const call = async (name: string, args = {}, on = box) => textOf(await on.must('POST', `/call/${name}`, args));
+const call = async (name: string, args = {}, on = box) =>
+  textOf(await on.must('POST', `/call/${name}`, args));
 const greeting = (text: string) => write('shop/greeting.txt', text);
 
 beforeAll(async () => {
-  [index, remote, postgres] = await Promise.all([startPackageIndex(), startRemote(), startPostgres()]);
+  [index, remote, postgres] = await Promise.all([
+    startPackageIndex(),
+    startRemote(),
+    startPostgres(),
+  ]);
   index.publish(demoPackage('1.0'));
-  env = { UV_INDEX: index.url, MCP_BOX_CACHE_DIR: undefined, MCP_BOX_ENCRYPTION_KEY: 'k'.repeat(32) };
+  env = {
+    UV_INDEX: index.url,
+    MCP_BOX_CACHE_DIR: undefined,
+    MCP_BOX_ENCRYPTION_KEY: 'k'.repeat(32),
+  };
   box = await startBox({ env: { ...env, DATABASE_URL: await postgres.createDatabase() } });
 });
 afterAll(async () => {
@@ -30,7 +39,11 @@ it("adds the servers of a client's settings, with their keys as secrets, and nam
     'mcp.json',
     `// Mine\n${JSON.stringify({
       servers: {
-        demo: { command: 'uvx', args: ['box-test-demo', '${workspaceFolder}'], env: { API_KEY: '${env:MY_KEY}', DEBUG: '1' } },
+        demo: {
+          command: 'uvx',
+          args: ['box-test-demo', '${workspaceFolder}'],
+          env: { API_KEY: '${env:MY_KEY}', DEBUG: '1' },
+        },
         github: { command: 'docker', args: ['run', 'github'] },
         vendor: { url: remote.url, headers: { Authorization: 'Bearer vendor-token-1' } },
       },
@@ -38,13 +51,28 @@ it("adds the servers of a client's settings, with their keys as secrets, and nam
   );
   const options = { env: { MY_KEY: 'demo-key-123' } };
   const first = await run(['add', 'mcp.json'], options);
-  expect(first).toMatchObject({ status: 1, stdout: expect.stringContaining('Saved demo, version 1') });
-  expect(first.stderr).toMatch(/Not added: github\. It runs docker[^]*Not added: vendor\..*network=/);
-  expect(await json(['policy', 'demo'])).toMatchObject({ secrets: ['API_KEY=DEMO_API_KEY'], env: { DEBUG: '1' } });
+  expect(first).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining('Saved demo, version 1'),
+  });
+  expect(first.stderr).toMatch(
+    /Not added: github\. It runs docker[^]*Not added: vendor\..*network=/,
+  );
+  expect(await json(['policy', 'demo'])).toMatchObject({
+    secrets: ['API_KEY=DEMO_API_KEY'],
+    env: { DEBUG: '1' },
+  });
   expect(JSON.parse(await call('about')).args).toEqual([cwd]);
   expect((await json(['secrets'])).map(({ name }) => name)).toEqual(['API_KEY', 'DEMO_API_KEY']);
 
-  const vendor = ['add', 'mcp.json', '--name', 'vendor', '--policy', `network=${new URL(remote.url).host}`];
+  const vendor = [
+    'add',
+    'mcp.json',
+    '--name',
+    'vendor',
+    '--policy',
+    `network=${new URL(remote.url).host}`,
+  ];
   expect((await run(vendor)).stderr).toMatch(/is taken by the upload "demo".*--prefix vendor_/);
   await ok([...vendor, '--prefix', 'vendor_']);
   await call('vendor_count');
@@ -55,15 +83,26 @@ it("adds the servers of a client's settings, with their keys as secrets, and nam
 
 it('keeps the locked versions until an upgrade', async () => {
   index.publish(demoPackage('1.1'));
-  expect(await json(['add', 'pypi:box-test-demo', '--name', 'demo', '--replace', '--', 'other'])).toMatchObject({ version: 2, requirements: ['box-test-demo==1.0'] });
-  expect(await ok(['upgrade', 'demo'])).toBe('- box-test-demo==1.0\n+ box-test-demo==1.1\nSaved demo, version 3.\n');
+  await ok(['add', 'pypi:box-test-demo', '--name', 'demo', '--replace', '--', 'other']);
+  expect(await json(['show', 'demo'])).toMatchObject({
+    version: 2,
+    requirements: ['box-test-demo==1.0'],
+  });
+  expect(await ok(['upgrade', 'demo'])).toBe(
+    '- box-test-demo==1.0\n+ box-test-demo==1.1\nSaved demo, version 3.\n',
+  );
   expect(await json(['rollback', 'demo'])).toMatchObject({ requirements: ['box-test-demo==1.0'] });
-  expect(await run(['show', 'demo', '--code'])).toMatchObject(refusal(1, 'Its source is pypi:box-test-demo'));
+  expect(await run(['show', 'demo', '--code'])).toMatchObject(
+    refusal(1, 'Its source is pypi:box-test-demo'),
+  );
 });
 
 it('watches a project', async () => {
   mkdirSync(join(cwd, 'shop'));
-  write('shop/server.py', 'from pathlib import Path\nfrom mcp_box import mcp\n\n@mcp.tool\ndef hello() -> str:\n    return Path(__file__).with_name("greeting.txt").read_text()\n');
+  write(
+    'shop/server.py',
+    'from pathlib import Path\nfrom mcp_box import mcp\n\n@mcp.tool\ndef hello() -> str:\n    return Path(__file__).with_name("greeting.txt").read_text()\n',
+  );
   greeting('first');
   const { seen } = start(['add', './shop', '--watch']);
   await eventually(() => expect(seen.stdout).toContain('Saved shop, version 1'));
@@ -81,7 +120,10 @@ it('moves every kind, with its history, from PostgreSQL to an empty file store',
     expect(await call('hello', {}, restored)).toBe('second');
     await restored.must('POST', '/tools/shop/rollback');
     expect(await call('hello', {}, restored)).toBe('first');
-    expect(JSON.parse(await call('about', {}, restored))).toMatchObject({ args: ['other'], version: '1.0' });
+    expect(JSON.parse(await call('about', {}, restored))).toMatchObject({
+      args: ['other'],
+      version: '1.0',
+    });
     expect(await call('vendor_count', {}, restored)).toBe('1');
   } finally {
     await restored.stop();
@@ -90,7 +132,11 @@ it('moves every kind, with its history, from PostgreSQL to an empty file store',
 
 it("serves a script's code in place of a project", async () => {
   const code = '@mcp.tool\ndef hello() -> str:\n    return "from SQL"\n';
-  await sql(box.env.DATABASE_URL!, "UPDATE agents_mcp_box SET mcp_tool_code = $1 WHERE mcp_tool_name = 'shop'", [code]);
+  await sql(
+    box.env.DATABASE_URL!,
+    "UPDATE agents_mcp_box SET mcp_tool_code = $1 WHERE mcp_tool_name = 'shop'",
+    [code],
+  );
   await eventually(async () => expect(await call('hello')).toBe('from SQL'));
   expect(await ok(['show', 'shop', '--code'])).toBe(code);
 });
