@@ -3,28 +3,36 @@ import { join } from 'node:path';
 import type { Client } from '@modelcontextprotocol/client';
 import { type Box, startBox, tempDirectory, textOf } from '../support/box';
 import { type GitServer, startGitServer } from '../support/git-server';
+import { type PackageIndex, startPackageIndex } from '../support/package-index';
 import { archiveOf, type Files, postArchive, sendProject, writeFiles } from '../support/projects';
 
 let box: Box;
 let client: Client;
 let git: GitServer;
+let index: PackageIndex;
 const scratch = tempDirectory();
 let count = 0;
 
 beforeAll(async () => {
-  git = await startGitServer();
-  box = await startBox({ env: { MCP_BOX_EGRESS_ALLOW: git.host, MCP_BOX_MAX_PROJECT: '1MiB' } });
+  [git, index] = await Promise.all([startGitServer(), startPackageIndex()]);
+  box = await startBox({
+    env: {
+      MCP_BOX_EGRESS_ALLOW: git.host,
+      MCP_BOX_MAX_PROJECT: '1MiB',
+      UV_FIND_LINKS: index.directory,
+    },
+  });
   client = await box.connect('http-session', { key: box.adminKey });
 });
 
 afterAll(async () => {
-  await Promise.all([box.stop(), git.stop()]);
+  await Promise.all([box.stop(), git.stop(), index.stop()]);
   rmSync(scratch, { recursive: true });
 });
 
-async function add(name: string, files: Files, request: object = {}) {
+async function add(name: string, files: Files, request: object = {}, query = '') {
   const source = await sendProject(box, writeFiles(join(scratch, `${count++}`, name), files));
-  return box.putSource(name, { source, ...request });
+  return box.putSource(name, { source, ...request }, query);
 }
 
 async function mustAdd(...args: Parameters<typeof add>) {
@@ -65,10 +73,11 @@ def in_child() -> int:
 
 ${tool('divide', 'maths.fail()')}`,
     'src/billing/files.py': `
-import glob, os, pathlib
+import glob, os, pathlib, shutil
 
 @mcp.tool
 def note(name: str, text: str) -> str:
+    shutil.copytree("notes", "/tmp/copy", dirs_exist_ok=True)
     with open(f"notes/{name}", "a") as file:
         file.write(text)
     return "|".join(pathlib.Path(each).read_text() for each in sorted(glob.glob("notes/*.txt")))
@@ -179,6 +188,19 @@ def main():
     });
     expect(await call('town')).toBe('Rome');
   });
+});
+
+it('keeps its versions when only its code changes, until an upgrade', async () => {
+  const files = (name: string) => ({
+    'requirements.txt': 'box-test-moving',
+    'server.py': `import box_test_moving\n${tool(name, 'box_test_moving.VERSION')}`,
+  });
+  index.publish({ name: 'box_test_moving' });
+  await mustAdd('pinned', files('first'), {}, '?upgrade');
+  index.publish({ name: 'box_test_moving', version: '2.0' });
+  await mustAdd('upgraded', files('newest'), {}, '?upgrade');
+  await mustAdd('pinned', files('second'));
+  expect([await call('second'), await call('newest')]).toEqual(['1.0', '2.0']);
 });
 
 it('fetches a public repository at a ref', async () => {

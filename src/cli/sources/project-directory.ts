@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
-import { readFile, readlink, realpath } from 'node:fs/promises';
+import { readlink, realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
 import { isBarePackage, linkLeaves } from '../../tools/sources/project/archive/canonical-archive';
 import {
@@ -39,7 +39,8 @@ export async function readProjectDirectory(
   assertWithinLimits(found, limits);
   const files = [];
   for (const file of found) {
-    const content = await (file.type === 'link' ? linkTarget(file, root) : readFile(file.location));
+    const content =
+      file.type === 'link' ? await linkTarget(file, root) : readFileSync(file.location);
     files.push({ path: cleanPath(file.path), type: file.type, content });
   }
   // As in an archive with a top folder, which is kept where it is a Python package.

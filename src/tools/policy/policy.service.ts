@@ -46,7 +46,8 @@ export class PolicyService {
       ? kind.policyRefusal(policy)
       : policyRefusal(this.backend, policy);
     if (refusal) throw new InvalidError(refusal);
-    if (policy.grants?.length && kind.isStdio?.(source)) throw new InvalidError(NO_GRANTS);
+    if (policy.grants?.length && kind.isStdio?.(source, upload.declaration))
+      throw new InvalidError(NO_GRANTS);
     const { limits } = this.settings;
     const workers = workerCount('workers', this.backend, limits);
     if ((policy.workers ?? 0) > workers) {

@@ -41,8 +41,8 @@ export interface SourceKind<Source> {
   launch(source: Source, options: ProgramOptions, declaration: Declaration): Instance;
   /** The stored secrets that it names, which are added to its policy. */
   secrets?(source: Source): string[];
-  /** Whether it runs as a stdio server, for which some policies make no sense. */
-  isStdio?(source: Source): boolean;
+  /** Whether it runs as a stdio server, for which some policies make no sense. A new source has no lock. */
+  isStdio?(source: Source, lock?: Lock): boolean;
   /** For a kind that runs in no sandbox: why it cannot honour the policy, if it cannot. */
   policyRefusal?(policy: Policy): string | undefined;
 }

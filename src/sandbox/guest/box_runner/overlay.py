@@ -24,7 +24,7 @@ def install_overlay(root: str, folders: list[str], *, with_sqlite: bool) -> None
     overlay = _Overlay(root, folders)
     vars(builtins)["open"] = vars(io)["open"] = _Patched(open, overlay, overlay.open, "file")
     handlers: dict[str, Callable[..., Any]] = {
-        **dict.fromkeys(("stat", "lstat"), overlay.read),
+        **dict.fromkeys(("stat", "lstat", "readlink", "listxattr", "getxattr"), overlay.read),
         **dict.fromkeys(("remove", "unlink", "rmdir", "chmod", "utime"), overlay.change),
         **dict.fromkeys(("rename", "replace"), overlay.rename),
         "access": overlay.access,
@@ -34,7 +34,8 @@ def install_overlay(root: str, folders: list[str], *, with_sqlite: bool) -> None
         "open": overlay.open_descriptor,
     }
     for name, handler in handlers.items():
-        original = getattr(os, name)
+        if not (original := getattr(os, name, None)):
+            continue
         patched = vars(os)[name] = _Patched(original, overlay, handler, "path")
         # shutil asks these sets what a function can do.
         for kind in ("fd", "dir_fd", "follow_symlinks", "effective_ids"):
@@ -92,6 +93,9 @@ class _Overlay:
         return path[0] != "/" or path.startswith((self._root, self._data))
 
     def open(self, original: Any, path: str, mode: str = "r", *args: Any, **options: Any) -> Any:
+        if options.get("opener"):
+            # It decides what is opened, and tempfile gives it a directory as the path.
+            return original(path, mode, *args, **options)
         if set(mode) <= set("rbt"):
             return original(self._readable(path), mode, *args, **options)
         target = self._writable(path)

@@ -44,6 +44,8 @@ const OTHER_LOCKS = ['yarn.lock', 'pnpm-lock.yaml', 'bun.lock', 'bun.lockb'];
 /** A project with a package.json, in JavaScript or TypeScript. It runs as a stdio server. */
 @Injectable()
 export class NodeProject implements ProjectLanguage {
+  readonly isStdio = true;
+
   constructor(
     private readonly sandbox: SandboxService,
     private readonly node: NodeEnvironmentsService,

@@ -20,6 +20,7 @@ export interface ProjectOptions extends ProgramOptions {
 
 /** Runs the projects of one language. Apart from `claims`, the methods are those of `SourceKind`. */
 export interface ProjectLanguage {
+  readonly isStdio?: boolean;
   /** Whether the project is in this language. The first language that says so gets it. */
   claims(project: Project): Promise<boolean>;
   describe(project: Project, options: ProjectOptions): Promise<Description>;

@@ -92,9 +92,11 @@ export class ProjectSourceKind implements SourceKind<ProjectSource> {
 
   warnings(_: ProjectSource, stored: Lock): string[] {
     const { name, lock } = splitLock(stored);
-    return Object.hasOwn(PROJECT_LANGUAGES, name)
-      ? (this.language(name).warnings?.(lock) ?? [])
-      : [];
+    return this.findLanguage(name)?.warnings?.(lock) ?? [];
+  }
+
+  isStdio(_: ProjectSource, stored?: Lock): boolean {
+    return Boolean(stored && this.findLanguage(splitLock(stored).name)?.isStdio);
   }
 
   launch(source: ProjectSource, options: ProgramOptions, stored: Lock): Instance {
@@ -107,9 +109,14 @@ export class ProjectSourceKind implements SourceKind<ProjectSource> {
     return { archive, entry, args, directory, read: () => this.archives.read(archive) };
   }
 
-  private language(name: string): ProjectLanguage {
+  private findLanguage(name: string): ProjectLanguage | undefined {
     const provider = Object.hasOwn(PROJECT_LANGUAGES, name) && PROJECT_LANGUAGES[name];
-    if (provider) return this.moduleRef.get(provider);
+    return provider ? this.moduleRef.get(provider) : undefined;
+  }
+
+  private language(name: string): ProjectLanguage {
+    const language = this.findLanguage(name);
+    if (language) return language;
     throw new LoadError("The project's stored lock cannot be read. Add the project again.");
   }
 }

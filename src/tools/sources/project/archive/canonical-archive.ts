@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
-import { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
-import { createGzip } from 'node:zlib';
+import { promisify } from 'node:util';
+import { gzip } from 'node:zlib';
 import { Header, Pax } from 'tar';
 import { ArchiveError, parentsOf, type ProjectFile, quote } from './project-files';
 
@@ -26,7 +25,9 @@ export async function canonicalArchive(given: readonly ProjectFile[]): Promise<C
     throw new ArchiveError('The project has no files, apart from those that are ignored.');
   const files = withoutTopFolders(given).toSorted((one, other) => (one.path < other.path ? -1 : 1));
   assertSelfContained(files);
-  const archive = await buffer(Readable.from(tarBlocks(files)).pipe(createGzip()));
+  const archive = await promisify(gzip)(Buffer.concat([...tarBlocks(files)]), {
+    chunkSize: 1024 * 1024,
+  });
   archive[GZIP_SYSTEM.offset] = GZIP_SYSTEM.unknown;
   const bytes = files.reduce((sum, { content }) => sum + content.length, 0);
   return { archive, files: files.length, bytes };
@@ -115,12 +116,12 @@ function* tarBlocks(files: readonly ProjectFile[]): Iterable<Buffer> {
     });
     const block = Buffer.alloc(BLOCK);
     const needsPax = header.encode(block);
-    yield Buffer.concat([
+    yield* [
       ...(needsPax ? [new Pax({ path, linkpath }).encode()] : []),
       block,
       content.subarray(0, size),
       Buffer.alloc((BLOCK - (size % BLOCK)) % BLOCK),
-    ]);
+    ];
   }
   yield Buffer.alloc(2 * BLOCK);
 }

@@ -26,7 +26,9 @@ export class Exclusions {
   addGitignore(directory: string, content: Buffer): void {
     const rules =
       this.rules.get(directory) ?? ignore({ ignorecase: false, allowRelativePaths: true });
-    this.rules.set(directory, rules.add(decodeBytes(content).normalize('NFC')));
+    const text = decodeBytes(content).normalize('NFC');
+    // Among other line ends, a CR is part of a pattern, as in `Icon\r`.
+    this.rules.set(directory, rules.add(text.includes('\n') ? text : text.split('\r')));
   }
 
   addEnvironment(directory: string): void {
