@@ -24,3 +24,12 @@ uploads:
   #   source: https://tools.example.com/mcp
   #   headers: { Authorization: 'Bearer ${VENDOR_TOKEN}' }
   #   # or: oauth: { client_id: box, client_secret: '${VENDOR_SECRET}', scope: tools }
+
+roles:
+  clock: { tools: ['time_*'], rate_limit: 60 }
+
+  # staging-shell:
+  #   tools: [run, run_many]
+  #   scopes: ['hosts:run']
+  #   hosts: ['staging-*']
+  #   authors: []

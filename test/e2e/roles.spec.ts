@@ -1,3 +1,4 @@
+import { useCommands } from '../cli/run';
 import { textOf, toolNames } from '../support/box';
 import { eventually } from '../support/eventually';
 import { openStream, rpc2026 } from '../support/http';
@@ -5,6 +6,7 @@ import { useFleet } from './runbook-fixture';
 import { python } from './tool-fixture';
 
 const fleet = useFleet();
+const cli = useCommands(() => fleet.box);
 const must = (...request: Parameters<typeof fleet.box.must>) => fleet.box.must(...request);
 const api = (...request: Parameters<typeof fleet.box.api>) => fleet.box.api(...request);
 const setRole = (name: string, rights: object) => must('PUT', `/roles/${name}`, rights);
@@ -258,6 +260,16 @@ it('says what a key can do and who can run a tool, as calls then find', async ()
   const uptime = async (host: string) =>
     (await must('POST', '/call/uptime', { host }, { key })).isError;
   expect([await uptime('db-1'), await uptime('web-1')]).toEqual([false, true]);
+});
+
+it('restores a role from a backup, but not a secret that was rotated since', async () => {
+  const { id, key } = await newKey({ roles: ['reader'] });
+  const backup = await cli.ok(['export']);
+  const rotated = await must('POST', `/keys/${id}/rotate`);
+  await setRole('reader', { tools: [] });
+  await cli.ok(['import', '-', '--replace'], { input: backup });
+  await eventually(async () => expect(await namesFor(rotated.key)).toEqual(['report']));
+  expect(await statusOf(key)).toBe(401);
 });
 
 it('keeps the time of last use through a restart', async () => {

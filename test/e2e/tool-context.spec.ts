@@ -3,7 +3,7 @@ import { python, useTools } from './tool-fixture';
 
 const talking = python`
 from concurrent.futures import ThreadPoolExecutor
-from mcp_box import Context
+from mcp_box import Context, box
 
 @mcp.tool
 async def awaited(ctx: Context):
@@ -26,6 +26,10 @@ def levels(ctx: Context):
     ctx.info({"n": float("nan")})
     ctx.error("e", logger_name="db")
     ctx.log("notice", "n")
+
+@mcp.tool
+def who():
+    return box.caller
 
 contexts = []
 
@@ -56,6 +60,10 @@ it.each(['awaited', 'plain', 'threaded'])('%s: sends progress and logs', async (
   await tools.client().callTool({ name }, { onprogress: (step) => progress.push(step) });
   expect(progress).toEqual([{ progress: 1, total: 2, message: 'half' }]);
   await eventually(() => expect(logs).toMatchObject([{ level: 'warning', data: 'careful' }]));
+});
+
+it('names the caller', async () => {
+  expect(await tools.json('who')).toEqual({ id: 'anonymous', name: 'anonymous', roles: [] });
 });
 
 it('logs text and data at each level', async () => {

@@ -9,13 +9,13 @@ export interface KeyHolder {
   readonly caller: Caller;
 }
 
-/** Until when one of a key's secrets works, leaving the key's own expiry aside. */
+/** Until when one of a key's secrets works, leaving the key's own expiry aside. 0 where it has no overlap. */
 export function secretEndsAt({ generation = 0, overlap_ends_at }: StoredKey, used = 0): number {
   if (used === generation) return Infinity;
   return used === generation - 1 ? Date.parse(overlap_ends_at ?? '') || 0 : 0;
 }
 
-/** By id. Leaves out each console session whose key is gone or is no admin, and the sessions that it opened. */
+/** By id. Leaves out each console session whose key or secret is gone or is no admin, and the sessions that it opened. */
 export function holdersOf(keys: readonly StoredKey[], roles: Roles): Map<string, KeyHolder> {
   const holders = new Map<string, KeyHolder>();
   for (let before = -1; holders.size > before;) {
@@ -47,7 +47,9 @@ function callerOf(
   }
   const maker = holders.get(created_by);
   if (!maker || !may(maker.caller, 'admin')) return undefined;
-  const ends = [expiresAt, maker.caller.expiresAt, secretEndsAt(maker.key, key.opened_with)];
+  const secretEnd = secretEndsAt(maker.key, key.opened_with);
+  if (secretEnd === 0) return undefined;
+  const ends = [expiresAt, maker.caller.expiresAt, secretEnd];
   return {
     ...maker.caller,
     ...named(holders.get(opened_by.id)?.key.name ?? opened_by.name),

@@ -184,7 +184,7 @@ function withKnownDeclaration(change: VersionChange): VersionChange {
 }
 
 function differences(previous: Upload, next: Upload): UploadChange['changed'] {
-  const parts = ({ code, owner, metadata }: Upload) => ({
+  const parts = ({ code, owner, metadata }: Upload): Record<string, unknown> => ({
     source: code,
     prefix: metadata.prefix,
     policy: metadata.policy,
