@@ -1,5 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { onlyPending } from '../support/approvals';
 import { type Box, startBox, textOf, toolNames } from '../support/box';
 import { refusal, useCommands } from './run';
 
@@ -216,4 +217,30 @@ describe('roles', () => {
       { name: 'spare', action: 'remove', changed: [] },
     ]);
   });
+});
+
+it('keeps approval rules, beside the roles that they name', async () => {
+  const rule = 'approval_rules:\n  prod:\n    tools: [by_hand]\n    roles: [deployer]\n';
+  write('rules.yaml', rule);
+  expect(await run(['apply', 'rules.yaml'])).toMatchObject(
+    refusal(1, 'rules.yaml:4: prod: roles: there is no role'),
+  );
+  write('rules.yaml', `${rule}roles:\n  deployer: { tools: ['*'] }\n`);
+  await ok(['apply', 'rules.yaml']);
+  expect(await ok(['apply', 'rules.yaml'])).toContain('No changes');
+
+  const agent = await box.must('POST', '/keys', { name: 'bot', roles: ['deployer'] });
+  const waiting = run(['call', 'by_hand'], { env: { MCP_BOX_KEY: agent.key } });
+  const { id } = await onlyPending(box);
+  expect(await ok(['approvals'])).toMatch(new RegExp(`${id} .* bot +by_hand`));
+  expect(await ok(['approvals', 'show', id])).toMatch(/Rules +prod/);
+  await ok(['approvals', 'approve', id]);
+  expect(await waiting).toMatchObject({ status: 0, stdout: 'by_hand\n' });
+
+  await ok(['approval-rules', 'set', 'by-hand', '--tools', 'run', '--hosts', 'prod-*']);
+  write('rules.yaml', 'approval_rules:\n');
+  await ok(['apply', 'rules.yaml', '--prune']);
+  expect(await json(['approval-rules'])).toEqual([
+    { name: 'by-hand', tools: ['run'], hosts: ['prod-*'] },
+  ]);
 });

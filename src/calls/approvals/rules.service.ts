@@ -2,11 +2,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { Injectable, Logger, type OnApplicationBootstrap } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
 import { CatalogueService } from '../../catalogue/catalogue.service';
-import { NotFoundError } from '../../common/refusals';
+import { InvalidError, NotFoundError } from '../../common/refusals';
 import { SerialTask } from '../../common/serial-task';
 import { within } from '../../common/within';
-import { ApprovalRulesRepository } from '../../storage/records/approval-rules.repository';
+import {
+  type ApprovalRule,
+  ApprovalRulesRepository,
+} from '../../storage/records/approval-rules.repository';
+import { RolesRepository } from '../../storage/records/roles.repository';
 import { Store } from '../../storage/store';
+import type { Transaction } from '../../storage/transaction';
 import type { NamedRule, RuleDto } from './approval.dto';
 
 const CATCH_UP_WAIT_MS = 2000;
@@ -25,6 +30,7 @@ export class RulesService implements OnApplicationBootstrap {
   constructor(
     private readonly store: Store,
     private readonly rules: ApprovalRulesRepository,
+    private readonly roles: RolesRepository,
     private readonly catalogue: CatalogueService,
   ) {}
 
@@ -51,23 +57,51 @@ export class RulesService implements OnApplicationBootstrap {
 
   /** Resolves once it holds on every replica, to whether it is new. */
   async set(name: string, dto: RuleDto, caller: Caller): Promise<boolean> {
-    const isNew = await this.store.transactionAndCatchUp(async (tx) => {
+    const isNew = await this.store.transaction(async (tx) => {
+      await this.assertRolesExist(dto, [], tx);
       const before = await this.rules.find(name, tx);
-      this.rules.save(name, { ...dto, applied: before?.applied }, tx);
-      tx.audit(caller, 'approval-rule.set', name, { details: { ...dto } });
+      this.save(caller, name, { ...dto, applied: before?.applied }, tx);
       return !before;
     });
-    await this.store.waitForReplicas();
+    await this.propagate();
     return isNew;
   }
 
   /** Calls that wait already go on waiting. */
   async delete(name: string, caller: Caller): Promise<void> {
-    await this.store.transactionAndCatchUp(async (tx) => {
+    await this.store.transaction(async (tx) => {
       if (!(await this.rules.ids(tx)).includes(name)) throw notFound(name);
-      this.rules.delete(name, tx);
-      tx.audit(caller, 'approval-rule.delete', name);
+      this.remove(caller, name, tx);
     });
+    await this.propagate();
+  }
+
+  /** A rule for a misspelt role would hold nothing. `coming` are roles that the same transaction adds. */
+  async assertRolesExist(
+    { roles = [] }: RuleDto,
+    coming: readonly string[],
+    tx?: Transaction,
+  ): Promise<void> {
+    const known = [...coming, ...(await this.roles.ids(tx))];
+    const unknown = roles.find((name) => !known.includes(name));
+    if (unknown !== undefined)
+      throw new InvalidError(`roles: there is no role named "${unknown}". Add it first.`);
+  }
+
+  save(caller: Caller, name: string, rule: ApprovalRule, tx: Transaction): void {
+    const { applied, ...details } = rule;
+    this.rules.save(name, rule, tx);
+    tx.audit(caller, 'approval-rule.set', name, { details });
+  }
+
+  remove(caller: Caller, name: string, tx: Transaction): void {
+    this.rules.delete(name, tx);
+    tx.audit(caller, 'approval-rule.delete', name);
+  }
+
+  /** Call after a commit. Resolves once the change holds on every replica. */
+  async propagate(): Promise<void> {
+    await this.reloads.run();
     await this.store.waitForReplicas();
   }
 

@@ -17,6 +17,7 @@ const TEXT_FIELDS = [
   'hosts',
   'authors',
   'roles',
+  'exempt_roles',
 ];
 
 export interface UploadEntry {

@@ -7,7 +7,7 @@ export const approvalRule = z.object({
   roles: z.array(z.string()).optional().describe('Only for callers who have one of these'),
   exempt_roles: z.array(z.string()).optional(),
   expires_in: z.number().optional().describe('Seconds for which a call waits'),
-  applied: z.boolean().optional().describe('An apply added it'),
+  applied: z.literal(true).optional().describe('An apply added it'),
 });
 
 export type ApprovalRule = z.output<typeof approvalRule>;

@@ -35,6 +35,10 @@ export class ApplyDto {
   @ByName('roles')
   readonly roles?: Entries;
 
+  /** By name. Each has what `PUT /approval-rules/{name}` takes. */
+  @ByName('approval rules')
+  readonly approval_rules?: Entries;
+
   /** Also removes, from each section that is given, what an apply has added and this one does not name. */
   @IsOptional()
   @IsBoolean()

@@ -1,5 +1,8 @@
 import type { Caller } from '../../access/caller';
 import type { Transaction } from '../../storage/transaction';
+import type { SectionName } from './section-names';
+
+export type Sections = Partial<Record<SectionName, object>>;
 
 /** Marks an entry that an apply has added, which alone may be pruned. */
 export type Applied<Entry> = Entry & { readonly applied?: true };
@@ -11,6 +14,8 @@ export type Applied<Entry> = Entry & { readonly applied?: true };
 export interface Section<Entry extends object = object> {
   /** The entry as it would be stored, with every field present. Its fields are compared one by one. */
   parse(name: string, written: unknown): Entry;
+  /** For an entry that is new or has changed, and names something that may be in the same file. */
+  check?(entry: Entry, file: Sections, tx?: Transaction): Promise<void>;
   stored(tx?: Transaction): Promise<ReadonlyMap<string, Applied<Entry>>>;
   /** Called only for an entry that is new or has changed. It writes the audit entry too. */
   save(caller: Caller, name: string, entry: Applied<Entry>, tx: Transaction): void | Promise<void>;

@@ -7,12 +7,14 @@ import { InvalidError, NotAllowedError, Refusal } from '../../common/refusals';
 import type { Transaction } from '../../storage/transaction';
 import { ApplyError } from './apply-error';
 import type { ApplyDto, EntryChange, SectionChanges } from './apply.dto';
+import { ApprovalRulesSection } from './approval-rules.section';
 import { RolesSection } from './roles.section';
 import type { Applied, Section } from './section';
 import { SECTION_NAMES, SECTION_NOUNS, type SectionName } from './section-names';
 
 export const SECTIONS: Record<SectionName, Type<Section>> = {
   roles: RolesSection,
+  approval_rules: ApprovalRulesSection,
 };
 
 interface PlannedChange extends EntryChange {
@@ -49,10 +51,11 @@ export class SectionsService {
   private async plan(
     caller: Caller,
     section: SectionName,
-    { [section]: written = {}, prune }: ApplyDto,
+    dto: ApplyDto,
     refusals: ApplyError[],
     tx?: Transaction,
   ): Promise<PlannedChange[]> {
+    const { [section]: written = {}, prune } = dto;
     const stored = await this.section(section).stored(tx);
     const pruned = [...stored.keys()].filter(
       (name) => prune && stored.get(name)?.applied && !Object.hasOwn(written, name),
@@ -63,7 +66,11 @@ export class SectionsService {
         if (pruned.includes(name)) {
           await this.section(section).assertRemovable?.(name, tx);
           changes.push({ name, action: 'remove', changed: [] });
-        } else changes.push(this.changeOf(caller, section, name, written[name], stored.get(name)));
+        } else {
+          const change = this.changeOf(caller, section, name, written[name], stored.get(name));
+          if (change.entry) await this.section(section).check?.(change.entry, dto, tx);
+          changes.push(change);
+        }
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
         refusals.push(new ApplyError(error.status, [{ section, name, error: error.message }]));
