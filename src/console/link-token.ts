@@ -11,6 +11,8 @@ export interface Link {
   readonly holder?: Pick<Caller, 'name' | 'expiresAt' | 'generation' | 'roles'> & {
     /** A token that is an admin only through one of its roles. */
     readonly needsRole?: boolean;
+    /** A token that may approve without any role. */
+    readonly approves?: boolean;
   };
 }
 

@@ -1,4 +1,4 @@
-import { Body, Controller, Header, Post, UseInterceptors } from '@nestjs/common';
+import { Body, Controller, Delete, Header, HttpCode, Post, UseInterceptors } from '@nestjs/common';
 import { ApiCreatedResponse } from '@nestjs/swagger';
 import { z } from 'zod';
 import { CurrentCaller } from '../access/access.guard';
@@ -14,14 +14,14 @@ export class SignInController {
 
   /** Make a link that signs in to the console, once. */
   @Post('console-links')
-  @Access('admin')
+  @Access('admin', 'approve')
   @Header('Cache-Control', 'no-store')
   @ApiCreatedResponse({ standardSchema: z.object({ path: z.string() }) })
   link(@CurrentCaller() caller: Caller): { path: string } {
     return this.signIn.newLink(caller);
   }
 
-  /** Exchange a link's token for an admin key that expires. */
+  /** Exchange a link's token for a key that expires: an admin's, or one that can only approve. */
   @Post('console-sessions')
   @Access('anyone')
   @Header('Cache-Control', 'no-store')
@@ -29,5 +29,13 @@ export class SignInController {
   @ApiCreatedResponse({ standardSchema: newKeySchema })
   session(@Body() { token }: NewSessionDto): Promise<NewKeyResponse> {
     return this.signIn.redeem(token);
+  }
+
+  /** Revoke the console session that makes this request. */
+  @Delete('console-sessions/current')
+  @Access('approve')
+  @HttpCode(204)
+  signOut(@CurrentCaller() caller: Caller): Promise<void> {
+    return this.signIn.signOut(caller);
   }
 }

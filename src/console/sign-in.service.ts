@@ -17,10 +17,13 @@ import { type Link, linkIn, newToken } from './link-token';
 
 export const LINK_MINUTES = 15;
 const SESSION_MS = 12 * HOUR_MS;
+/** An approver is no admin, so must not be able to fill the store with keys. */
+const MAX_APPROVER_SESSIONS = 20;
 const KEY_NAME = 'console';
 /** A replica whose clock is behind must still find the link among the spent ones. */
 const CLOCK_SKEW_MS = HOUR_MS;
 const ADMIN_RIGHTS = resolveRights({ scopes: ['admin'] }, 'key');
+const APPROVER_RIGHTS = resolveRights({ scopes: ['approve'] }, 'key');
 const NO_RIGHTS = resolveRights({ tools: [] }, 'key');
 
 function refusal(reason: string): ForbiddenException {
@@ -33,11 +36,11 @@ function refusal(reason: string): ForbiddenException {
 interface Maker {
   readonly caller: Caller;
   readonly person: NonNullable<KeyResponse['opened_by']>;
-  /** What its session stores. One that a key opened follows that key, whatever it stores. */
+  /** What its session stores. One that a key opened follows that key, and keeps only its scope from here. */
   readonly rights: Partial<KeyOptions>;
 }
 
-/** Exchanges one-time links for admin keys that end with the link's maker, so a browser keeps no lasting key. */
+/** Exchanges one-time links for keys that end with the link's maker, so a browser keeps no lasting key. */
 @Injectable()
 export class SignInService {
   constructor(
@@ -50,7 +53,13 @@ export class SignInService {
 
   /** The token is in the fragment, which a browser sends to no server or proxy. */
   newLink({ id, name, expiresAt, generation, claims, roles }: Caller): { path: string } {
-    const ofToken = claims && { name, expiresAt, roles, needsRole: !may(claims, 'admin') };
+    const ofToken = claims && {
+      name,
+      expiresAt,
+      roles,
+      needsRole: !may(claims, 'admin'),
+      approves: may(claims, 'approve'),
+    };
     const link = {
       expiresAt: Date.now() + LINK_MINUTES * MINUTE_MS,
       madeBy: id,
@@ -69,25 +78,32 @@ export class SignInService {
     if (!maker || endsAt <= now) throw refusal('was made with a key that is no longer valid');
     const { caller, person } = maker;
     await this.spend(link);
-    await this.removeExpiredKeys(caller);
+    await this.removeOldSessions(maker);
     const expires_at = new Date(endsAt).toISOString();
     const options = resolveKeyOptions({ name: KEY_NAME, scopes: ['admin'], expires_at }, now);
     const session = { ...options, ...maker.rights, opened_by: person };
     return this.keys.openSession({ ...session, opened_with: link.holder?.generation }, caller);
   }
 
-  /** Undefined where it is no longer an admin. */
+  async signOut(caller: Caller): Promise<void> {
+    if (caller.openedBy === undefined) throw new NotFoundError('This key is no console session.');
+    await this.keys.revoke(caller.id, caller);
+  }
+
+  /** Undefined where it is no longer an admin or an approver. */
   private async makerOf({ madeBy: id, holder }: Link): Promise<Maker | undefined> {
     if (!id.startsWith(KEY_ID_PREFIX)) {
-      const { name, expiresAt, roles = [], needsRole } = holder ?? {};
-      const rights = { ...(needsRole ? NO_RIGHTS : ADMIN_RIGHTS), roles: [...roles] };
+      const { name, expiresAt, roles = [], needsRole, approves } = holder ?? {};
+      const lesser = approves ? APPROVER_RIGHTS : NO_RIGHTS;
+      const rights = { ...(needsRole ? lesser : ADMIN_RIGHTS), roles: [...roles] };
       const caller = { id, name, expiresAt, ...rightsOf(rights, this.cache.roles) };
-      return may(caller, 'admin') ? { caller, person: { id, name }, rights } : undefined;
+      return may(caller, 'approve') ? { caller, person: { id, name }, rights } : undefined;
     }
     const { key, caller } = (await this.keys.holders()).get(id) ?? {};
-    if (!key || !caller || !may(caller, 'admin')) return undefined;
+    if (!key || !caller || !may(caller, 'approve')) return undefined;
     if (secretEndsAt(key, holder?.generation) <= Date.now()) return undefined;
-    const rights = { rate_limit: caller.callsPerMinute ?? null };
+    const scoped = may(caller, 'admin') ? ADMIN_RIGHTS : APPROVER_RIGHTS;
+    const rights = { ...scoped, rate_limit: caller.callsPerMinute ?? null };
     return { caller, person: key.opened_by ?? { id, name: key.name }, rights };
   }
 
@@ -100,10 +116,16 @@ export class SignInService {
     });
   }
 
-  private async removeExpiredKeys(caller: Caller): Promise<void> {
-    for (const { id, name, expires_at } of await this.keys.list()) {
+  private async removeOldSessions({ caller, person }: Maker): Promise<void> {
+    const keys = await this.keys.list();
+    const surplus = keys
+      .filter(({ opened_by }) => !may(caller, 'admin') && opened_by?.id === person.id)
+      .sort((a, b) => b.created_at.localeCompare(a.created_at))
+      .slice(MAX_APPROVER_SESSIONS - 1);
+    for (const key of keys) {
+      const { id, name, expires_at } = key;
       const hasExpired = expires_at !== null && Date.parse(expires_at) <= Date.now();
-      if (name !== KEY_NAME || !hasExpired) continue;
+      if (name !== KEY_NAME || !(hasExpired || surplus.includes(key))) continue;
       await this.keys.revoke(id, caller).catch((error: unknown) => {
         // Another sign-in was quicker.
         if (!(error instanceof NotFoundError)) throw error;

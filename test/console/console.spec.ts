@@ -343,10 +343,10 @@ it('keeps unsaved code when the session ends, takes the admin key, and revokes o
   await tab.write(answering('greet', '"kept"'));
   await box.must('DELETE', `/keys/${(await sessions())[0].id}`);
   await tab.press('Save');
-  await tab.field('Admin key').fill('wrong');
+  await tab.field('Key').fill('wrong');
   await tab.press('Sign in');
   await tab.sees('That key is not valid.');
-  await tab.field('Admin key').fill(box.adminKey);
+  await tab.field('Key').fill(box.adminKey);
   await tab.press('Sign in');
   await tab.press('Save');
   await tab.sees('Saved as version 6.');

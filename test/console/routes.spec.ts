@@ -15,7 +15,7 @@ beforeAll(async () => {
 });
 afterAll(() => box.stop());
 
-it('removes expired sessions at the next sign-in, and gives links only to an admin', async () => {
+it('removes expired sessions at the next sign-in, and gives no link to an author', async () => {
   await box.must('POST', '/keys', { name: 'console', scopes: ['admin'], expires_in: 1 });
   await eventually(async () =>
     expect(Date.parse((await sessions()).at(-1).expires_at)).toBeLessThan(Date.now()),

@@ -3,6 +3,9 @@ import type { StoredKey } from '../../storage/records/keys.repository';
 import { type Caller, may } from '../caller';
 import { rightsOf, type Roles } from '../rights';
 
+/** An approver's console session reaches no tool, whatever else the approver may do. */
+const ONLY_APPROVE = { scopes: ['call', 'approve'], permissions: [] } as const;
+
 /** A stored key, and the caller that its present secret stands for. */
 export interface KeyHolder {
   readonly key: StoredKey;
@@ -15,7 +18,7 @@ export function secretEndsAt({ generation = 0, overlap_ends_at }: StoredKey, use
   return used === generation - 1 ? Date.parse(overlap_ends_at ?? '') || 0 : 0;
 }
 
-/** By id. Leaves out each console session whose key or secret is gone or is no admin, and the sessions that it opened. */
+/** By id. Leaves out each console session whose key, secret or scope is gone, and the sessions that it opened. */
 export function holdersOf(keys: readonly StoredKey[], roles: Roles): Map<string, KeyHolder> {
   const holders = new Map<string, KeyHolder>();
   for (let before = -1; holders.size > before;) {
@@ -43,15 +46,18 @@ function callerOf(
     openedBy: opened_by.id,
   });
   if (!created_by.startsWith(KEY_ID_PREFIX)) {
-    return may(own, 'admin') ? { ...own, ...named(opened_by.name) } : undefined;
+    if (!may(own, 'approve')) return undefined;
+    return { ...own, ...named(opened_by.name), ...(!may(own, 'admin') && ONLY_APPROVE) };
   }
   const maker = holders.get(created_by);
-  if (!maker || !may(maker.caller, 'admin')) return undefined;
+  const isAdmin = may(key, 'admin');
+  if (!maker || !may(maker.caller, isAdmin ? 'admin' : 'approve')) return undefined;
   const secretEnd = secretEndsAt(maker.key, key.opened_with);
   if (secretEnd === 0) return undefined;
   const ends = [expiresAt, maker.caller.expiresAt, secretEnd];
   return {
     ...maker.caller,
+    ...(!isAdmin && ONLY_APPROVE),
     ...named(holders.get(opened_by.id)?.key.name ?? opened_by.name),
     id,
     generation,

@@ -45,7 +45,7 @@ export function describeStatus({
 export function openCallResult(call: StoredCall): CallToolResult {
   const { id: call_id, status, progress } = call;
   const next = `For its result, call get_call with {"call_id": "${call_id}"}, which waits for it. Do not make the call again. cancel_call stops it.`;
-  const structuredContent = { call_id, status, progress };
+  const structuredContent = { call_id, status, progress, ...(call.waiting && { waiting: true }) };
   return {
     content: [{ type: 'text', text: `${describeStatus(call)} ${next}` }],
     structuredContent,

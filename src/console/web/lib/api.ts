@@ -18,20 +18,40 @@ interface Options {
   readonly body?: string | object;
   readonly headers?: Readonly<Record<string, string>>;
   readonly signal?: AbortSignal;
+  /** How long the server may take to begin its answer. */
+  readonly timeoutMs?: number;
   /** In place of the session's. */
   readonly key?: string | null;
 }
 
+/** The Date header has whole seconds, and takes a moment to arrive. */
+const CLOCK_TOLERANCE_MS = 3000;
+let clockOffsetMs = 0;
+
+/** The time by the server's clock, which is the one that expiries follow. */
+export function serverNow(): number {
+  return Date.now() + clockOffsetMs;
+}
+
+/** Asks that a call which needs approval, or runs in the background, answers soon with its id. */
+export const ANSWER_SOON = { Prefer: 'wait=2' };
+
 export async function send(method: string, route: string, options: Options): Promise<Response> {
-  const { query = {}, body, headers, signal, key = sessionKey.value } = options;
+  const { query = {}, body, headers, signal, timeoutMs, key = sessionKey.value } = options;
   const url = new URL(`api/v1/${route}`, location.href);
   for (const [name, value] of Object.entries(query)) {
     if (value !== undefined && value !== '') url.searchParams.set(name, String(value));
   }
   const isJson = typeof body === 'object' && !(body instanceof FormData);
+  // Firefox has AbortSignal.any only from version 124.
+  const request = new AbortController();
+  const abort = (): void => request.abort();
+  if (signal?.aborted) abort();
+  signal?.addEventListener('abort', abort);
+  const timer = timeoutMs && setTimeout(abort, timeoutMs);
   const response = await fetch(url, {
     method,
-    signal,
+    signal: request.signal,
     cache: 'no-store',
     body: isJson ? JSON.stringify(body) : body,
     headers: {
@@ -42,6 +62,9 @@ export async function send(method: string, route: string, options: Options): Pro
   }).catch(() => {
     throw new ApiError(0, signal?.aborted ? 'Cancelled.' : 'The server does not answer.');
   });
+  clearTimeout(timer);
+  const offset = Date.parse(response.headers.get('date') ?? '') - Date.now();
+  clockOffsetMs = Math.abs(offset) > CLOCK_TOLERANCE_MS ? offset : 0;
   if (response.ok) return response;
   if (response.status === 401 && key === sessionKey.value) sessionKey.value = null;
   const failure = (await response.json().catch(() => ({}))) as { error?: string; line?: number };
@@ -67,7 +90,14 @@ export async function callTool(
   tool: string,
   body: object,
 ): Promise<{ text: string; data: unknown }> {
-  const result = await api<CallResponse>('POST', path`call/${tool}`, { body });
+  const result = await api<CallResponse>('POST', path`call/${tool}`, {
+    body,
+    headers: ANSWER_SOON,
+  });
+  if (result.status)
+    throw new Error(
+      `This call of ${tool} needs approval. It runs once someone else has approved it.`,
+    );
   const text = result.content.flatMap(({ text }) => (typeof text === 'string' ? text : []));
   if (result.isError) throw new Error(text.join('\n'));
   return { text: text.join('\n'), data: result.structuredContent };

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Query } from '../../../common/rest-client';
 import type { Page } from '../../../http/page.dto';
-import { api } from './api';
+import { api, sessionKey } from './api';
 
 export interface Loaded<Value> {
   /** The last that arrived; it stays while the next is on its way. */
@@ -34,8 +34,11 @@ export function useLoad<Value>(
 }
 
 /** GETs a route of the admin API, and again whenever the route or the query changes. */
-export function useGet<Value>(route: string, query?: Query): Loaded<Value> {
-  return useLoad((signal) => api('GET', route, { query, signal }), [route, JSON.stringify(query)]);
+export function useGet<Value>(route: string, query?: Query, timeoutMs?: number): Loaded<Value> {
+  return useLoad(
+    (signal) => api('GET', route, { query, signal, timeoutMs }),
+    [route, JSON.stringify(query)],
+  );
 }
 
 export interface Paged<Item> extends Loaded<Page<Item>> {
@@ -48,12 +51,12 @@ export interface Paged<Item> extends Loaded<Page<Item>> {
 const PAGE_SIZE = 50;
 
 /** One page at a time of a list that the server searches and pages. */
-export function usePaged<Item>(route: string, query: Query = {}): Paged<Item> {
+export function usePaged<Item>(route: string, query: Query = {}, timeoutMs?: number): Paged<Item> {
   const list = JSON.stringify([route, query]);
   const [visited, setVisited] = useState({ list, cursors: [] as string[] });
   const cursors = visited.list === list ? visited.cursors : [];
   const cursor = cursors.at(-1);
-  const loaded = useGet<Page<Item>>(route, { ...query, cursor, limit: PAGE_SIZE });
+  const loaded = useGet<Page<Item>>(route, { ...query, cursor, limit: PAGE_SIZE }, timeoutMs);
   const following = loaded.value?.next_cursor;
   const turn = (to: string[]) => () => loaded.loading || setVisited({ list, cursors: to });
   const previous = cursor === undefined ? undefined : turn(cursors.slice(0, -1));
@@ -107,6 +110,18 @@ export function useInterval(tick: () => void, milliseconds: number, active = tru
     const timer = setInterval(() => document.hidden || latest.current(), milliseconds);
     return () => clearInterval(timer);
   }, [milliseconds, active]);
+}
+
+/** A server that hangs must not leave an old answer standing as the present one. */
+export const POLL_TIMEOUT_MS = 10_000;
+
+/** Loads again and again, one request at a time, while someone is signed in. */
+export function usePolling<Value>(
+  loaded: Loaded<Value>,
+  milliseconds: number,
+  active = true,
+): void {
+  useInterval(loaded.reload, milliseconds, active && !loaded.loading && sessionKey.value !== null);
 }
 
 export type Binding = { value: string; onChange: (value: string) => void };

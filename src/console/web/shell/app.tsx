@@ -22,15 +22,15 @@ function SignIn({ problem, wasCutOff }: { problem?: Error; wasCutOff: boolean })
         <img src="assets/icon.svg" alt="" width="40" height="40" />
         <h1>Sign in to MCP Box</h1>
         {wasCutOff && <Notice tone="warn">Your session has ended. Sign in to carry on.</Notice>}
-        <Field label="Admin key" type="password" value={key} onChange={setKey} required autofocus />
+        <Field label="Key" type="password" value={key} onChange={setKey} required autofocus />
         <Problem error={action.error ?? problem} />
         <Button kind="primary" busy={action.busy}>
           Sign in
         </Button>
         <p class="hint">
-          The key is in <code>config/admin.key</code> in the server’s home, or in{' '}
-          <code>MCP_BOX_ADMIN_KEY</code>. Or run <code>mcp-box console</code> for a link that signs
-          you in.
+          Use a key with the scope <code>admin</code> or <code>approve</code>. The admin key is in{' '}
+          <code>config/admin.key</code> in the server’s home, or in <code>MCP_BOX_ADMIN_KEY</code>.
+          Or run <code>mcp-box console</code> for a link that signs you in.
         </p>
       </Form>
     </dialog>
@@ -49,9 +49,9 @@ export function App(): VNode {
     [lastKey.current],
   );
 
-  const leave = async ({ caller }: About): Promise<void> => {
+  const leave = async (): Promise<void> => {
     setLeaving(true);
-    await signOut(caller.id);
+    await signOut();
     if (sessionKey.value === null) about.set(undefined);
     setLeaving(false);
   };
@@ -59,7 +59,7 @@ export function App(): VNode {
     <>
       {(key !== null || about.value) && (
         <Await loaded={about}>
-          {(value) => value && <Frame about={value} onSignOut={() => void leave(value)} />}
+          {(value) => value && <Frame about={value} onSignOut={() => void leave()} />}
         </Await>
       )}
       {key === null && link === 'redeeming' && <Loading />}

@@ -4,6 +4,10 @@ import type { About } from '../../../about/about.dto';
 import { KeysTab } from '../access/keys-tab';
 import { SecretsTab } from '../access/secrets-tab';
 import { ActivityPage } from '../activity/activity-page';
+import { ApprovalPage } from '../approvals/approval-page';
+import { DecidedTab, WaitingTab } from '../approvals/inbox';
+import { RulesTab } from '../approvals/rules-tab';
+import { WaitingCount } from '../approvals/waiting-count';
 import { ConnectPage } from '../connect/connect-page';
 import { DocsPage } from '../docs/docs-page';
 import { HostsPage } from '../hosts/hosts-page';
@@ -19,14 +23,28 @@ import { switchTheme } from './theme';
 const SECTIONS = [
   ['tools', 'Tools'],
   ['activity', 'Activity'],
+  ['approvals', 'Approvals'],
   ['hosts', 'Hosts'],
   ['docs', 'Docs'],
   ['access', 'Access'],
   ['connect', 'Connect'],
 ] as const;
 
+function isAdmin({ caller }: About): boolean {
+  return caller.scopes.includes('admin');
+}
+
+function approvalsPageAt(name: string | undefined, about: About): VNode {
+  if (name === 'rules') return <RulesTab isAdmin={isAdmin(about)} />;
+  if (name === 'decided') return <DecidedTab />;
+  // Whether a call is one's own depends on who is signed in.
+  return name ? <ApprovalPage key={`${name} ${about.caller.id}`} id={name} /> : <WaitingTab />;
+}
+
 function pageAt([section, name, tab]: string[], about: About): VNode {
   switch (section) {
+    case 'approvals':
+      return approvalsPageAt(name, about);
     case 'activity':
       return <ActivityPage key={tab} tab={name} upload={tab} />;
     case 'hosts':
@@ -47,7 +65,9 @@ function pageAt([section, name, tab]: string[], about: About): VNode {
 }
 
 export function Frame({ about, onSignOut }: { about: About; onSignOut: () => void }): VNode {
-  const segments = segmentsOf(address.value);
+  const sections = SECTIONS.filter(([name]) => isAdmin(about) || name === 'approvals');
+  const wanted = segmentsOf(address.value);
+  const segments = isAdmin(about) || wanted[0] === 'approvals' ? wanted : ['approvals'];
   const current = SECTIONS.find(([name]) => name === segments[0])?.[0] ?? 'tools';
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
@@ -61,15 +81,16 @@ export function Frame({ about, onSignOut }: { about: About; onSignOut: () => voi
         Skip to content
       </button>
       <aside>
-        <a class="brand" href={href('tools')}>
+        <a class="brand" href={href(isAdmin(about) ? 'tools' : 'approvals')}>
           <img src="assets/icon.svg" alt="" width="24" height="24" />
           MCP Box
         </a>
         <nav aria-label="Main">
-          {SECTIONS.map(([name, label]) => (
+          {sections.map(([name, label]) => (
             <a href={href(name)} aria-current={name === current ? 'page' : undefined}>
               <Icon name={name} />
               {label}
+              {name === 'approvals' && <WaitingCount />}
             </a>
           ))}
         </nav>

@@ -1,6 +1,6 @@
 import { signal } from '@preact/signals';
 import type { NewKeyResponse } from '../../../access/keys/key.dto';
-import { ApiError, path } from '../../../common/rest-client';
+import { ApiError } from '../../../common/rest-client';
 import { api, sessionKey } from '../lib/api';
 import { address, mayLeaveFor } from '../router';
 
@@ -30,16 +30,19 @@ export async function signInWithKey(key: string): Promise<void> {
   const invalid = new Error('That key is not valid.');
   if (!/^[!-~]+$/.test(key)) throw invalid;
   const link = await api<{ path: string }>('POST', 'console-links', { key }).catch((error) => {
-    throw error instanceof ApiError && error.status === 401 ? invalid : error;
+    const status = error instanceof ApiError && error.status;
+    if (status === 403 && /scope/.test((error as Error).message))
+      throw new Error('That key has neither the scope admin nor the scope approve.');
+    throw status === 401 ? invalid : error;
   });
   await redeem(LINK.exec(link.path)?.[1]);
   linkState.value = undefined;
 }
 
-export async function signOut(keyId: string): Promise<void> {
+export async function signOut(): Promise<void> {
   if (!(await mayLeaveFor(''))) return;
   // Revoking a key cuts off its open requests, perhaps this one too. The next one tells.
-  await api('DELETE', path`keys/${keyId}`).catch(() => undefined);
+  await api('DELETE', 'console-sessions/current').catch(() => undefined);
   await api('GET', 'about').catch(() => undefined);
   if (sessionKey.value === null) return;
   sessionKey.value = null;

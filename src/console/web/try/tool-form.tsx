@@ -4,7 +4,7 @@ import type { CallResponse } from '../../../calls/calls.dto';
 import { returnedFileIn } from '../../../common/file-values';
 import { isObject } from '../../../common/is-object';
 import { path } from '../../../common/rest-client';
-import { api } from '../lib/api';
+import { ANSWER_SOON, api } from '../lib/api';
 import { duration, json } from '../lib/format';
 import { type Binding, useAction } from '../lib/hooks';
 import { Button, Field, Form } from '../ui/controls';
@@ -12,6 +12,7 @@ import { confirm } from '../ui/dialog';
 import { Badge, Problem } from '../ui/feedback';
 import { TextBlock } from '../ui/text';
 import { Download, FileField } from './files';
+import { OpenCall } from './open-call';
 import { argumentsOf, bodyOf, fieldsOf, type SchemaField, takesFiles } from './schema-fields';
 
 export interface Tool {
@@ -74,13 +75,18 @@ function Content({ block, label }: { block: Record<string, unknown>; label: stri
   return <TextBlock label={`${label} (${String(type)})`} text={json(block)} />;
 }
 
-function CallResult({ result }: { result: CallResponse }): VNode {
+/** What `get_call` brings has no duration of the call itself. */
+type Result = Pick<CallResponse, 'isError' | 'content' | 'structuredContent' | 'output'> & {
+  duration_ms?: number;
+};
+
+function CallResult({ result }: { result: Result }): VNode {
   const { isError, duration_ms, content, structuredContent, output } = result;
   return (
     <section class="result stack" aria-label="Result">
       <div class="row" role="status">
         <Badge tone={isError ? 'bad' : 'good'}>{isError ? 'error' : 'ok'}</Badge>
-        <span class="muted">in {duration(duration_ms)}</span>
+        {duration_ms !== undefined && <span class="muted">in {duration(duration_ms)}</span>}
       </div>
       {content.map((block) => (
         <Content block={block} label={isError ? 'Error' : 'Result'} />
@@ -104,12 +110,14 @@ export function ToolForm({ tool }: { tool: Tool }): VNode {
   const fields = fieldsOf(isObject(inputSchema) ? inputSchema : {});
   const [texts, setTexts] = useState<ReadonlyMap<string, string>>(new Map());
   const [files, setFiles] = useState<ReadonlyMap<string, File[]>>(new Map());
-  const [result, setResult] = useState<CallResponse>();
+  const [result, setResult] = useState<Result>();
+  const [accepted, setAccepted] = useState<CallResponse>();
   const running = useAction();
   const stop = useRef<AbortController>(null);
   useEffect(() => () => stop.current?.abort(), []);
 
   const run = async (): Promise<void> => {
+    if (accepted) return;
     const body = bodyOf(argumentsOf(fields, texts), files);
     if (isObject(annotations) && annotations.destructiveHint === true) {
       const text = 'This is a real call, and the tool says that it may change or delete things.';
@@ -117,7 +125,14 @@ export function ToolForm({ tool }: { tool: Tool }): VNode {
     }
     setResult(undefined);
     const { signal } = (stop.current = new AbortController());
-    setResult(await api<CallResponse>('POST', path`call/${name}`, { body, signal }));
+    const options = { body, signal, headers: ANSWER_SOON };
+    const answer = await api<CallResponse>('POST', path`call/${name}`, options);
+    if (answer.status) setAccepted(answer);
+    else setResult(answer);
+  };
+  const onEnd = (answer: CallResponse): void => {
+    setAccepted(undefined);
+    setResult({ ...answer, duration_ms: undefined });
   };
   return (
     <>
@@ -141,7 +156,7 @@ export function ToolForm({ tool }: { tool: Tool }): VNode {
             ),
           )}
           <div class="row">
-            <Button kind="primary" icon="play" busy={running.busy}>
+            <Button kind="primary" icon="play" busy={running.busy || accepted !== undefined}>
               Run
             </Button>
             {running.busy && <Button onClick={() => stop.current?.abort()}>Stop</Button>}
@@ -149,6 +164,7 @@ export function ToolForm({ tool }: { tool: Tool }): VNode {
           <Problem error={running.error} />
         </Form>
       </div>
+      {accepted && <OpenCall accepted={accepted} onEnd={onEnd} />}
       {result && <CallResult result={result} />}
     </>
   );

@@ -4,7 +4,7 @@ import type { Loaded } from '../lib/hooks';
 import { Button } from './controls';
 import { Icon, type IconName } from './icon';
 
-type Tone = 'good' | 'bad' | 'warn' | 'plain';
+export type Tone = 'good' | 'bad' | 'warn' | 'plain';
 
 export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }): VNode {
   return <span class={`badge ${tone}`}>{children}</span>;

@@ -13,10 +13,15 @@ export function column<Item>(title: string, classes: string, cell: Cell<Item>): 
 }
 
 /** `of` names the row for those who cannot see it. */
-export function RowButton(props: { verb: string; of: string; onClick: () => void }): VNode {
-  const { verb, of, onClick } = props;
+export function RowButton(props: {
+  verb: string;
+  of: string;
+  busy?: boolean;
+  onClick: () => void;
+}): VNode {
+  const { verb, of, busy, onClick } = props;
   return (
-    <Button kind="quiet" label={`${verb} ${of}`} onClick={onClick}>
+    <Button kind="quiet" label={`${verb} ${of}`} busy={busy} onClick={onClick}>
       {verb}
     </Button>
   );

@@ -1,0 +1,165 @@
+import type { VNode } from 'preact';
+import { useMemo, useRef, useState } from 'preact/hooks';
+import type { Approval } from '../../../calls/approvals/approval.dto';
+import { ApiError, path } from '../../../common/rest-client';
+import { send } from '../lib/api';
+import { clockTime, count } from '../lib/format';
+import { type Loaded, POLL_TIMEOUT_MS, useLoad, usePolling } from '../lib/hooks';
+import { href } from '../router';
+import { Button } from '../ui/controls';
+import { Await, Empty, Notice } from '../ui/feedback';
+import { PageHead, Panel } from '../ui/layout';
+import { Decision } from './decision';
+import { argumentsIn } from './exact-arguments';
+import { ArgumentList, ExactText } from './exact-text';
+import { StatusBadge, TimeLeft } from './status';
+import { recount } from './waiting-count';
+
+const POLL_MS = 2000;
+/** Each poll brings the arguments again. */
+const LONG_POLL_MS = 15_000;
+/** Laying out more than this many characters can freeze a phone, so the reader asks for it. */
+const LONG = 100_000;
+const OPEN: readonly Approval['status'][] = ['pending', 'approved', 'running'];
+
+interface Reply {
+  readonly approval: Approval;
+  /** As it came, with all the digits of its numbers. */
+  readonly json: string;
+}
+
+/** Null if there is none. */
+async function read(id: string, signal: AbortSignal): Promise<Reply | null> {
+  try {
+    const options = { signal, timeoutMs: POLL_TIMEOUT_MS };
+    const json = await (await send('GET', path`approvals/${id}`, options)).text();
+    return { approval: JSON.parse(json) as Approval, json };
+  } catch (error) {
+    if (error instanceof ApiError && error.status === 404) return null;
+    throw error;
+  }
+}
+
+function Facts({ approval }: { approval: Approval }): VNode {
+  const { status, caller, tool, inside, upload, version, rules, addresses } = approval;
+  const facts = {
+    Caller: (
+      <span class="two-lines">
+        <ExactText text={caller.name ?? caller.id} />
+        {caller.name && <span class="hint">{caller.id}</span>}
+      </span>
+    ),
+    Roles: caller.roles?.join(', ') || <span class="muted">None</span>,
+    Tool: <code>{tool}</code>,
+    'Inside the runbook': inside && <code>{inside}</code>,
+    Upload: upload && (version === undefined ? upload : `${upload}, version ${version}`),
+    Rules: rules.join(', '),
+    Asked: clockTime(approval.created_at),
+    'Time left': status === 'pending' && <TimeLeft until={approval.expires_at} />,
+  };
+  const known = Object.entries(facts).filter(([, fact]) => fact);
+  return (
+    <dl class="facts panel-body">
+      {known.map(([term, fact]) => (
+        <div key={term}>
+          <dt>{term}</dt>
+          <dd>{fact}</dd>
+        </div>
+      ))}
+      {addresses.length > 0 && (
+        <div class="hosts">
+          <dt>{count(addresses.length, 'host')}</dt>
+          {addresses.map(({ alias, address }) => (
+            <dd>
+              <strong class="mono">
+                <ExactText text={alias} />
+              </strong>{' '}
+              <span class={address ? 'muted mono' : 'muted'}>
+                <ExactText text={address ?? '(no known address)'} />
+              </span>
+            </dd>
+          ))}
+        </div>
+      )}
+    </dl>
+  );
+}
+
+function Review({ reply, loaded }: { reply: Reply; loaded: Loaded<Reply | null> }): VNode {
+  const { approval } = reply;
+  // The server drops the exact arguments when the wait ends, so the first that came stay.
+  const first = useRef(reply).current;
+  const [isShown, setShown] = useState(first.json.length <= LONG);
+  const list = useMemo(
+    () => isShown && <ArgumentList items={argumentsIn(first.json)} />,
+    [isShown],
+  );
+
+  const onTried = (decided?: Approval): void => {
+    if (decided) loaded.set({ ...reply, approval: decided });
+    loaded.reload();
+    recount();
+  };
+  let obstacle: string | undefined;
+  if (!isShown) obstacle = 'Show the arguments before you approve.';
+  if (loaded.error) obstacle = `This page may be out of date. ${loaded.error.message}`;
+  const decision = <Decision approval={approval} obstacle={obstacle} onTried={onTried} />;
+  const wasPending = first.approval.status === 'pending';
+  // The buttons come after all that must be read. Someone who comes too late is told so first.
+  return (
+    <div class="approval stack">
+      {!wasPending && decision}
+      <Panel title="Call">
+        <Facts approval={approval} />
+      </Panel>
+      <Panel title="Arguments">
+        <div class="panel-body stack">
+          {list || (
+            <Notice tone="warn">
+              <span>They have about {count(first.json.length, 'character')}.</span>
+              <Button onClick={() => setShown(true)}>Show them</Button>
+            </Notice>
+          )}
+          <p class="hint">
+            {wasPending
+              ? 'These are the whole arguments. Only secrets are masked.'
+              : 'The wait is over, so these are as in the call log, which cuts long values short.'}
+          </p>
+        </div>
+      </Panel>
+      {wasPending && decision}
+    </div>
+  );
+}
+
+export function ApprovalPage({ id }: { id: string }): VNode {
+  const loaded = useLoad((signal) => read(id, signal), [id]);
+  const { approval, json = '' } = loaded.value ?? {};
+  const mayChange = approval ? OPEN.includes(approval.status) : loaded.value === undefined;
+  usePolling(loaded, json.length > LONG ? LONG_POLL_MS : POLL_MS, mayChange);
+  return (
+    <>
+      <PageHead
+        title={approval?.tool ?? 'Call'}
+        parent={[href('approvals'), 'Approvals']}
+        about={
+          <>
+            {approval && <StatusBadge status={approval.status} />}
+            <code>{id}</code>
+          </>
+        }
+      />
+      <Await loaded={loaded}>
+        {(reply) =>
+          reply ? (
+            <Review reply={reply} loaded={loaded} />
+          ) : (
+            <Empty icon="search" title="No approval has this id">
+              The link may be incomplete, or the call ended too long ago to be kept.
+            </Empty>
+          )
+        }
+      </Await>
+    </>
+  );
+}

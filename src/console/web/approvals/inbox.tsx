@@ -1,0 +1,111 @@
+import type { VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import type { Approval } from '../../../calls/approvals/approval.dto';
+import { listAll } from '../lib/api';
+import { POLL_TIMEOUT_MS, useLoad, usePaged, usePolling } from '../lib/hooks';
+import { href } from '../router';
+import { Button } from '../ui/controls';
+import { Await, Empty } from '../ui/feedback';
+import { column, type Column, PagedTable, Table } from '../ui/table';
+import { Time } from '../ui/text';
+import { ApprovalsHead } from './approvals-head';
+import { ExactText } from './exact-text';
+import { StatusBadge, TimeLeft } from './status';
+import { recount } from './waiting-count';
+
+const POLL_MS = 2000;
+const NAMED_HOSTS = 3;
+const ROWS_AT_A_TIME = 50;
+
+const NONE_WAITING = (
+  <Empty icon="approvals" title="No call is waiting">
+    A call that a <a href={href('approvals', 'rules')}>rule</a> covers appears here as it is made.
+  </Empty>
+);
+const NONE_DECIDED = (
+  <Empty icon="approvals" title="Nothing decided lately">
+    A call stays here for a while after it is approved, denied or withdrawn, or has expired.
+  </Empty>
+);
+
+/** It has no arguments, so that nobody judges a call by a part of them. */
+function CallLink({ id, tool, hosts, caller, inside, own }: Approval): VNode {
+  const more = hosts.length > NAMED_HOSTS ? ` and ${hosts.length - NAMED_HOSTS} more` : '';
+  return (
+    <a class="row-link" href={href('approvals', id)}>
+      <span>
+        <strong class="mono">{tool}</strong>
+        {hosts.length > 0 && ' on '}
+        <ExactText text={hosts.slice(0, NAMED_HOSTS).join(', ')} />
+        {more}
+      </span>
+      <span class="muted">
+        {own && 'Your own call · '}
+        <ExactText text={caller.name ?? caller.id} />
+        {inside && ` · inside ${inside}`}
+      </span>
+    </a>
+  );
+}
+
+const CALL = column<Approval>('Call', 'fill', (approval) => <CallLink {...approval} />);
+const ASKED = column<Approval>('Asked', 'extra', ({ created_at }) => <Time at={created_at} />);
+
+const WAITING: Column<Approval>[] = [
+  CALL,
+  ASKED,
+  column('Time left', 'end', ({ expires_at }) => <TimeLeft until={expires_at} />),
+];
+const DECIDED: Column<Approval>[] = [
+  CALL,
+  ASKED,
+  column('Decided by', 'extra muted', ({ decided_by }) => (
+    <ExactText text={decided_by?.name ?? decided_by?.id ?? '–'} />
+  )),
+  column('Status', 'end', ({ status }) => <StatusBadge status={status} />),
+];
+
+export function WaitingTab(): VNode {
+  const paged = usePaged<Approval>('approvals', {}, POLL_TIMEOUT_MS);
+  usePolling(paged, POLL_MS);
+  useEffect(recount, [paged.value?.total, paged.error === undefined]);
+  // The last answer says nothing of now.
+  const empty = paged.error ? null : NONE_WAITING;
+  return (
+    <>
+      <ApprovalsHead />
+      <PagedTable paged={paged} keyField="id" columns={WAITING} empty={empty} />
+    </>
+  );
+}
+
+export function DecidedTab(): VNode {
+  // The server lists the oldest first.
+  const loaded = useLoad(async (signal) => {
+    const all = await listAll<Approval>('approvals?status=all', signal);
+    return all.filter(({ status }) => status !== 'pending').reverse();
+  }, []);
+  const [rows, setRows] = useState(ROWS_AT_A_TIME);
+  const empty = loaded.error ? null : NONE_DECIDED;
+  return (
+    <>
+      <ApprovalsHead tab="decided">
+        <Button icon="refresh" busy={loaded.loading} onClick={loaded.reload}>
+          Refresh
+        </Button>
+      </ApprovalsHead>
+      <Await loaded={loaded}>
+        {(all) => (
+          <>
+            <Table items={all.slice(0, rows)} keyField="id" columns={DECIDED} empty={empty} />
+            {all.length > rows && (
+              <div class="pager">
+                <Button onClick={() => setRows(rows + ROWS_AT_A_TIME)}>Show older</Button>
+              </div>
+            )}
+          </>
+        )}
+      </Await>
+    </>
+  );
+}

@@ -1,0 +1,173 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { NamedRule } from '../../../calls/approvals/approval.dto';
+import { path } from '../../../common/rest-client';
+import { api, listAll } from '../lib/api';
+import { listIn, timeSpan } from '../lib/format';
+import { useAction, useFields, usePaged } from '../lib/hooks';
+import { Button, Field } from '../ui/controls';
+import { confirm, FormDialog, type FormEvents } from '../ui/dialog';
+import { Empty, Notice, Problem, toast } from '../ui/feedback';
+import { column, type Column, PagedTable, RowButton } from '../ui/table';
+import { ApprovalsHead } from './approvals-head';
+
+const NO_RULES = (
+  <Empty icon="approvals" title="No rules yet">
+    No call needs approval until an admin adds a rule that names its tool.
+  </Empty>
+);
+
+/** The server takes no empty list. */
+function optionalList(text: string): string[] | undefined {
+  const items = listIn(text);
+  return items.length > 0 ? items : undefined;
+}
+
+function secondsIn(text: string): number | undefined {
+  if (text.trim() === '') return undefined;
+  if (Number.isFinite(Number(text))) return Number(text);
+  throw new Error('The time to decide must be a number of seconds, such as 900.');
+}
+
+/** `rule` is absent for a new one. */
+function RuleDialog({ rule, ...dialog }: FormEvents & { rule?: NamedRule }): VNode {
+  const [texts, bind] = useFields({
+    name: rule?.name ?? '',
+    tools: rule?.tools.join(', ') ?? '',
+    hosts: rule?.hosts?.join(', ') ?? '',
+    roles: rule?.roles?.join(', ') ?? '',
+    exempt: rule?.exempt_roles?.join(', ') ?? '',
+    seconds: String(rule?.expires_in ?? ''),
+  });
+  const submit = async (): Promise<void> => {
+    const name = texts.name.trim();
+    const body = {
+      tools: listIn(texts.tools),
+      hosts: optionalList(texts.hosts),
+      roles: optionalList(texts.roles),
+      exempt_roles: optionalList(texts.exempt),
+      expires_in: secondsIn(texts.seconds),
+    };
+    const taken = rule ? [] : await listAll<NamedRule>('approval-rules');
+    if (taken.some((each) => each.name === name))
+      throw new Error(`${name} exists. Edit it from the list.`);
+    await api('PUT', path`approval-rules/${name}`, { body });
+    toast(`Saved ${name}.`);
+  };
+  const title = rule ? `Edit ${rule.name}` : 'New rule';
+  return (
+    <FormDialog {...dialog} title={title} verb="Save rule" submit={submit}>
+      {rule?.applied && (
+        <Notice tone="warn">This rule comes from box.yaml, so the next apply resets it.</Notice>
+      )}
+      {!rule && (
+        <Field label="Name" mono placeholder="production" required autofocus {...bind('name')} />
+      )}
+      <Field
+        label="Tools"
+        mono
+        placeholder="run, restart_*"
+        hint="Names or patterns, with commas between."
+        required
+        autofocus={rule !== undefined}
+        {...bind('tools')}
+      />
+      <Field
+        label="Hosts"
+        note="optional"
+        mono
+        placeholder="prod-*"
+        hint="With none, the rule covers every call of its tools."
+        {...bind('hosts')}
+      />
+      <div class="pair">
+        <Field label="Only for roles" mono {...bind('roles')} />
+        <Field label="Not for roles" mono {...bind('exempt')} />
+      </div>
+      <Field
+        label="Time to decide"
+        note="seconds, optional"
+        hint="With none, the server’s setting holds, which is 15 minutes by default."
+        {...bind('seconds')}
+      />
+    </FormDialog>
+  );
+}
+
+function Coverage({ name, tools, hosts, roles, exempt_roles, expires_in }: NamedRule): VNode {
+  const part = (words: string, names?: string[]): VNode | null =>
+    names?.length ? (
+      <>
+        {words} <code>{names.join(', ')}</code>
+      </>
+    ) : null;
+  return (
+    <span class="rule">
+      <strong>{name}</strong>
+      <span>
+        {part(hosts ? 'Calls of' : 'All calls of', tools)}
+        {part(' on', hosts)}
+        {part(' by the roles', roles)}
+        {part(' except by the roles', exempt_roles)}
+        {expires_in !== undefined && `, with ${timeSpan(expires_in)} to decide`}
+      </span>
+    </span>
+  );
+}
+
+export function RulesTab({ isAdmin }: { isAdmin: boolean }): VNode {
+  const paged = usePaged<NamedRule>('approval-rules');
+  const [editing, setEditing] = useState<{ rule?: NamedRule }>();
+  const [removed, setRemoved] = useState<string>();
+  const removing = useAction();
+  const remove = async (name: string): Promise<void> => {
+    setRemoved(undefined);
+    const text =
+      'New calls that only this rule covers will run at once. Those that wait already go on waiting.';
+    if (!(await confirm({ title: `Remove ${name}?`, text, verb: 'Remove' }))) return;
+    setRemoved(name);
+    await api('DELETE', path`approval-rules/${name}`);
+    toast(`Removed ${name}.`);
+    paged.reload();
+  };
+  const columns: Column<NamedRule>[] = [
+    column('Rule', 'fill', (rule) => (
+      <>
+        <Coverage {...rule} />
+        {removed === rule.name && <Problem error={removing.error} />}
+      </>
+    )),
+  ];
+  const actions = column<NamedRule>('', 'end', (rule) => (
+    <>
+      <RowButton verb="Edit" of={rule.name} onClick={() => setEditing({ rule })} />
+      <RowButton
+        verb="Remove"
+        of={rule.name}
+        busy={removing.busy && removed === rule.name}
+        onClick={() => removing.run(() => remove(rule.name))}
+      />
+    </>
+  ));
+  return (
+    <>
+      <ApprovalsHead tab="rules">
+        {isAdmin && (
+          <Button kind="primary" icon="plus" onClick={() => setEditing({})}>
+            New rule
+          </Button>
+        )}
+      </ApprovalsHead>
+      <PagedTable
+        paged={paged}
+        keyField="name"
+        columns={isAdmin ? [...columns, actions] : columns}
+        empty={NO_RULES}
+      />
+      {!isAdmin && <p class="hint">Only an admin can change the rules.</p>}
+      {editing && (
+        <RuleDialog {...editing} onDone={paged.reload} onClose={() => setEditing(undefined)} />
+      )}
+    </>
+  );
+}
