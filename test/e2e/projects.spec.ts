@@ -215,6 +215,10 @@ it('fetches a public repository at a ref', async () => {
   await box.mustPutSource('mono', { source: url });
   expect(await call('tagged')).toBe('one');
   expect(JSON.stringify(await box.must('GET', '/tools/mono'))).toContain(first);
+
+  git.git('mono.git', 'tag', '-fam', 'Moved', 'v1');
+  expect((await box.must('POST', '/tools/mono/upgrade')).version).toBe(2);
+  expect(await call('tagged')).toBe('two');
 });
 
 describe('what is refused', () => {

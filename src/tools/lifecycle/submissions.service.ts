@@ -51,6 +51,15 @@ export class SubmissionsService {
     return { code: placeholderCode(source), source, ...checked(request) };
   }
 
+  /** What an upgrade starts from. */
+  async ofStored(upload: Upload): Promise<Contents> {
+    const { source, kind } = this.sources.of(upload);
+    const fetched = await kind.refetch?.(source);
+    if (!fetched || fetched === source)
+      return { code: upload.code, source: upload.metadata.source };
+    return { code: placeholderCode(fetched), source: fetched };
+  }
+
   /** The next version has no declaration yet. */
   async plan(caller: Caller, submission: Submission, tx?: Transaction): Promise<VersionChange> {
     const { name, code, source, upgrade } = submission;

@@ -54,15 +54,8 @@ export class UploadsService {
   /** The same source, with its newest packages or what its remote server declares now. */
   async upgrade(caller: Caller, name: string, dryRun = false): Promise<SavedUpload> {
     const upload = requireUpload(caller, name, await this.uploads.find(name), edits);
-    const { code, metadata } = upload;
-    const submission = {
-      name,
-      code,
-      source: metadata.source,
-      upgrade: true,
-      replace: true,
-      ifMatch: etagOf(upload),
-    };
+    const contents = await this.submissions.ofStored(upload);
+    const submission = { name, ...contents, upgrade: true, replace: true, ifMatch: etagOf(upload) };
     return dryRun ? this.check(caller, submission) : this.submit(caller, submission);
   }
 

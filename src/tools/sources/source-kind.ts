@@ -31,6 +31,8 @@ export interface SourceKind<Source> {
   readonly needsAdmin?: boolean;
   /** What a request names, as it is stored. The same request gives an equal source. Runs none of its code. */
   resolve?(request: SourceRequest): Source | Promise<Source>;
+  /** For an upgrade: the source again, if what it names can have moved, as a git branch does. */
+  refetch?(source: Source): Promise<Source>;
   /** For people, such as `pypi:mcp-server-time`. */
   label(source: Source): string;
   /** Locks the source's packages, loads it, and returns what it declares. */

@@ -53,6 +53,11 @@ export class ProjectSourceKind implements SourceKind<ProjectSource> {
     return { kind: 'project', origin, ...files, entry, args: args?.length ? [...args] : undefined };
   }
 
+  async refetch(source: ProjectSource): Promise<ProjectSource> {
+    const { git, entry, args } = source;
+    return git ? this.resolve({ source: git, entry, args }) : source;
+  }
+
   private async filesAt(
     address: string,
   ): Promise<Pick<ProjectSource, 'archive' | 'origin' | 'git'>> {
