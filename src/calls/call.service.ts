@@ -1,15 +1,13 @@
 import type { Result, Tool } from '@modelcontextprotocol/server';
 import { Inject, Injectable } from '@nestjs/common';
 import type { Caller } from '../access/caller';
-import type { CatalogueTool } from '../catalogue/catalogue-entry';
 import type { Definitions, Kind } from '../catalogue/catalogue-key';
 import { CatalogueService } from '../catalogue/catalogue.service';
-import { coversCaller, coversTools } from './approvals/rule-matching';
-import { RulesService } from './approvals/rules.service';
 import { Call, type CallClient, type CallRequest, type CallStep } from './call';
 import { failureResult } from './call-failure';
 import { CallRegistry } from './call-registry.service';
 import { CALL_TOOL } from './discovery/call-tool.step';
+import { LongTools } from './tasks/long-tools.service';
 
 export const STEPS = Symbol('call steps');
 
@@ -20,7 +18,7 @@ export class CallService {
     @Inject(STEPS) private readonly steps: readonly CallStep[],
     private readonly registry: CallRegistry,
     private readonly catalogue: CatalogueService,
-    private readonly rules: RulesService,
+    private readonly longTools: LongTools,
   ) {}
 
   async list<K extends Kind>(caller: Caller, kind: K): Promise<Definitions[K][]> {
@@ -48,11 +46,7 @@ export class CallService {
   /** `get_call` and `cancel_call`, for a caller who may get a call's id in place of its result. */
   private callToolsFor(caller: Caller): Tool[] {
     const { catalogue } = this;
-    const rules = this.rules.all.filter((rule) => coversCaller(rule, caller.roles));
-    const mayTakeLong = ({ origin, definition }: CatalogueTool): boolean =>
-      Boolean(origin?.background) ||
-      rules.some((rule) => origin?.hasGrants || coversTools(rule, [definition.name]));
-    if (!catalogue.offersAny(caller, mayTakeLong)) return [];
+    if (!this.longTools.hasAny(caller)) return [];
     const tools = [...catalogue.callTools.values()].map(({ definition }) => definition);
     return tools.filter(({ name }) => !catalogue.findFor(caller, 'tools', name));
   }

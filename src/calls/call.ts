@@ -9,7 +9,7 @@ import type { Caller } from '../access/caller';
 import type { CallContext } from '../catalogue/call-context';
 import type { CatalogueEntry } from '../catalogue/catalogue-entry';
 import { hostsIn } from '../catalogue/tool-hosts';
-import type { ClientLink, Progress } from '../common/client-link';
+import type { ClientLink, ClientListener, Progress } from '../common/client-link';
 import { CallOutput } from '../observability/activity/finished-call';
 import type { StoredCall } from '../storage/calls/stored-calls.repository';
 import { newEntryId } from '../storage/logs/entry-id';
@@ -26,11 +26,28 @@ export type CallRequest =
   | { method: 'prompts/get'; params: { name: string; arguments: Record<string, string> } }
   | { method: 'completion/complete'; params: Omit<CompleteRequestParams, '_meta'> };
 
+/** What an MCP request says about tasks, and the forms that its revision has for them. */
+export type TaskLink =
+  | {
+      /** `demanded`: the answer must be a task. `accepted`: it may be one. */
+      readonly use: 'demanded' | 'accepted';
+      created(call: StoredCall): Result;
+      /** Where a task's notifications go, once its request has been answered. */
+      listenerFor?(id: string): ClientListener;
+    }
+  | {
+      readonly use: 'none';
+      /** The error for a tool that runs only as a task. */
+      refusal(tool: string): ProtocolError;
+    };
+
 /** The client's side of a call. One that came by HTTP has the reservation of its request's body. */
 export interface CallClient extends ClientLink {
   readonly reservation?: Reservation;
   /** Has a long call answer with its id sooner than the server's setting would. */
   readonly maxWaitSeconds?: number;
+  /** Absent where the call did not come by MCP. */
+  readonly tasks?: TaskLink;
   /** The stored call that this one carries on, after its server stopped. It has no request. */
   readonly resumes?: StoredCall;
 }
@@ -79,7 +96,8 @@ export class Call {
   detached: boolean;
   progress?: Progress;
   questionsOpen = 0;
-  needsApproval = false;
+  /** Whether it is past every step that could hold it back, an approval included. */
+  hasStarted = false;
   isApproved = false;
   /** How many of the calls inside it wait for approval, and when one last did. */
   approvalsAwaited = 0;
@@ -114,6 +132,7 @@ export class Call {
       captureOutput: this.output.capture,
       reportProgress: (progress) => this.client.reportProgress((this.progress = progress)),
       log: (message) => this.client.log(message),
+      isTask: () => this.detached && this.stored?.task !== undefined,
       clientCapabilities,
       ask: ask && ((requests) => this.ask(requests)),
     };

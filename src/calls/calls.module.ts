@@ -13,10 +13,12 @@ import { RulesService } from './approvals/rules.service';
 import { WebhookService } from './approvals/webhook.service';
 import { BackgroundStep } from './background/background.step';
 import { BackgroundTools } from './background/background.tools';
+import { CallQuestions } from './background/call-questions.service';
 import { CallRecords } from './background/call-records.service';
 import { HeldCalls } from './background/held-calls.service';
 import { OwnCalls } from './background/own-calls.service';
 import { RecoveryService } from './background/recovery.service';
+import { StartStep } from './background/start.step';
 import type { CallStep } from './call';
 import { CallBodyReader } from './call-body.service';
 import { CallRegistry } from './call-registry.service';
@@ -34,6 +36,8 @@ import { HostsStep } from './steps/hosts.step';
 import { LimitStep } from './steps/limit.step';
 import { MaskStep } from './steps/mask.step';
 import { RecordStep } from './steps/record.step';
+import { LongTools } from './tasks/long-tools.service';
+import { TaskStep } from './tasks/task.step';
 
 /** A call passes these from first to last, and then runs. Its result comes back from last to first. */
 const CALL_STEPS: Type<CallStep>[] = [
@@ -42,9 +46,11 @@ const CALL_STEPS: Type<CallStep>[] = [
   RecordStep, // writes the call log
   AuthoriseStep, // finds what the caller names
   LimitStep, // applies rate and size limits
+  TaskStep, // checks that the tool runs as a task, or without one, as the client asks
   HostsStep, // checks the SSH hosts
   FilesStep, // passes files in and out
   ApproveStep, // waits for a person
+  StartStep, // lets the call be stored as running
   MaskStep, // hides secrets
 ];
 
@@ -66,6 +72,8 @@ const CALL_STEPS: Type<CallStep>[] = [
     QueueSize,
     RateLimiter,
     CallRecords,
+    CallQuestions,
+    LongTools,
     HeldCalls,
     OwnCalls,
     RecoveryService,
@@ -76,6 +84,14 @@ const CALL_STEPS: Type<CallStep>[] = [
     ...CALL_STEPS,
     { provide: STEPS, inject: CALL_STEPS, useFactory: (...steps: CallStep[]) => steps },
   ],
-  exports: [CallService, CallRegistry, CallBodyReader, OwnCalls, RulesService],
+  exports: [
+    CallService,
+    CallRegistry,
+    CallBodyReader,
+    CallQuestions,
+    LongTools,
+    OwnCalls,
+    RulesService,
+  ],
 })
 export class CallsModule {}

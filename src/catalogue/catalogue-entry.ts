@@ -40,6 +40,8 @@ export interface Origin {
   readonly grants?: readonly Permissions[];
   /** Its calls may outlive their requests. */
   readonly background: boolean;
+  /** An MCP client can call its tools only as tasks. */
+  readonly needsTask?: boolean;
 }
 
 /** What others need to know of the SSH config. */

@@ -26,6 +26,8 @@ export interface ClientListener {
 
 /** How a running call talks to its client, whichever transport it came by. */
 export interface ClientLink extends ClientListener {
+  /** Whether the client follows the call as a task by now. */
+  readonly isTask?: () => boolean;
   /** Absent where the client has not said, or cannot be asked. */
   readonly clientCapabilities?: ClientCapabilities;
   /**

@@ -8,7 +8,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import { type McpSessionSeed, McpStrategy, type McpTransport } from '@rekog/mcp-nest';
 import { firstValueFrom } from 'rxjs';
 import { ADMIN, type Caller, type CatalogueFilter } from '../access/caller';
-import type { CallClient, CallRequest } from '../calls/call';
+import type { CallClient, CallRequest, TaskLink } from '../calls/call';
 import { CallService } from '../calls/call.service';
 import type { CallContext } from '../catalogue/call-context';
 import { CatalogueService } from '../catalogue/catalogue.service';
@@ -16,6 +16,8 @@ import { SERVER_INFO } from '../common/version';
 import type { PendingResult } from './input/input-rounds';
 import { InputService } from './input/input.service';
 import { SubscriptionsService } from './subscriptions.service';
+import { CoreTasks, WITHOUT_TASK } from './tasks/core-tasks.service';
+import { TasksExtension } from './tasks/tasks-extension.service';
 import { callerIn, callerOf, reservationIn } from './transports/mcp-port';
 import { ParamHeaders } from './transports/param-headers.service';
 
@@ -56,6 +58,8 @@ export class BoxStrategy extends McpStrategy {
     private readonly input: InputService,
     private readonly subscriptions: SubscriptionsService,
     private readonly paramHeaders: ParamHeaders,
+    private readonly coreTasks: CoreTasks,
+    private readonly tasksExtension: TasksExtension,
   ) {
     super({
       ...SERVER_INFO,
@@ -95,14 +99,18 @@ export class BoxStrategy extends McpStrategy {
     this.bindLists(binding);
     this.bindCalls(binding);
     this.paramHeaders.bind(mcp, caller);
+    const tasks = session.era === 'modern' ? this.tasksExtension : this.coreTasks;
+    tasks.bind(mcp, (context) => callerAt(binding, context));
     if (!session.stateless && session.era !== 'modern') this.bindSubscriptions(binding);
   }
 
   private bindLists(binding: Binding): void {
     const { server } = binding.mcp;
-    server.setRequestHandler('tools/list', async (_, context) => ({
-      tools: await this.calls.list(callerAt(binding, context), 'tools'),
-    }));
+    server.setRequestHandler('tools/list', async (_, context) => {
+      const caller = callerAt(binding, context);
+      const tools = await this.calls.list(caller, 'tools');
+      return { tools: this.coreTasks.withTaskSupport(caller, tools) };
+    });
     server.setRequestHandler('prompts/list', async (_, context) => ({
       prompts: await this.calls.list(callerAt(binding, context), 'prompts'),
     }));
@@ -117,10 +125,12 @@ export class BoxStrategy extends McpStrategy {
   private bindCalls(binding: Binding): void {
     const { server } = binding.mcp;
     server.setRequestHandler('tools/call', ({ method, params }, context) =>
-      this.run(binding, context, {
-        method,
-        params: { name: params.name, arguments: params.arguments ?? {} },
-      }),
+      this.run(
+        binding,
+        context,
+        { method, params: { name: params.name, arguments: params.arguments ?? {} } },
+        this.taskLinkOf(binding, context, params.task !== undefined),
+      ),
     );
     server.setRequestHandler('resources/read', ({ method, params: { uri } }, context) =>
       this.run(binding, context, { method, params: { uri } }),
@@ -150,23 +160,38 @@ export class BoxStrategy extends McpStrategy {
     });
   }
 
+  private taskLinkOf(
+    { mcp, session }: Binding,
+    context: ServerContext,
+    hasTask: boolean,
+  ): TaskLink {
+    if (session.era === 'modern') return this.tasksExtension.linkFor(capabilitiesIn(context));
+    return hasTask ? this.coreTasks.linkFor(mcp, context) : WITHOUT_TASK;
+  }
+
   private run<Outcome>(
     binding: Binding,
     context: ServerContext,
     request: CallRequest,
+    tasks?: TaskLink,
   ): Promise<Outcome> {
-    const call = this.start(binding, context, request);
+    const call = this.start(binding, context, request, tasks);
     const { signal } = context.mcpReq;
     if (signal.aborted) call.cancel();
     else signal.addEventListener('abort', call.cancel);
     return call.result as Promise<Outcome>;
   }
 
-  private start(binding: Binding, context: ServerContext, request: CallRequest): PendingResult {
+  private start(
+    binding: Binding,
+    context: ServerContext,
+    request: CallRequest,
+    tasks?: TaskLink,
+  ): PendingResult {
     const { mcp, session } = binding;
     const caller = callerAt(binding, context);
     const { mcpReq } = context;
-    const listener = listenerOf(context);
+    const listener = { ...listenerOf(context), tasks };
     if (session.era !== 'modern') {
       // With no session, an answer would come in a request that nothing ties to this one.
       if (session.stateless) return this.calls.start(caller, request, listener);
@@ -174,14 +199,18 @@ export class BoxStrategy extends McpStrategy {
     }
     if (request.method === 'completion/complete')
       return this.calls.start(caller, request, listener);
-    const envelope = mcpReq.envelope as Record<string, ClientCapabilities> | undefined;
     return this.input.inRounds(caller, request, {
       listener,
-      clientCapabilities: envelope?.[CLIENT_CAPABILITIES_META_KEY],
+      clientCapabilities: capabilitiesIn(context),
       inputResponses: mcpReq.inputResponses,
       requestState: mcpReq.requestState<string>(),
     });
   }
+}
+
+function capabilitiesIn({ mcpReq }: ServerContext): ClientCapabilities | undefined {
+  const envelope = mcpReq.envelope as Record<string, ClientCapabilities> | undefined;
+  return envelope?.[CLIENT_CAPABILITIES_META_KEY];
 }
 
 function listenerOf({ mcpReq: request, http }: ServerContext): CallClient {

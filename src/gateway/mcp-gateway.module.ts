@@ -15,6 +15,8 @@ import { BoxStrategy, TRANSPORTS } from './box.strategy';
 import { BuiltinTools } from './builtin-tools.service';
 import { InputService } from './input/input.service';
 import { SubscriptionsService } from './subscriptions.service';
+import { CoreTasks } from './tasks/core-tasks.service';
+import { TasksExtension } from './tasks/tasks-extension.service';
 import { FastPath } from './transports/fast-path.service';
 import { createMcpPort } from './transports/mcp-port';
 import { ParamHeaders } from './transports/param-headers.service';
@@ -49,6 +51,8 @@ function createTransports(
     ParamHeaders,
     StepUp,
     SubscriptionsService,
+    CoreTasks,
+    TasksExtension,
     BoxStrategy,
     {
       provide: MCP_PORT,

@@ -123,7 +123,9 @@ export class SandboxService implements OnApplicationShutdown {
     context: SandboxCall,
   ): Promise<CallToolResult> {
     const work = (worker: Worker): Promise<CallToolResult> => worker.call(toolName, args, context);
-    return this.run(program, toolName, context, work, toolError);
+    return this.run(program, toolName, context, work, (message, cause) =>
+      failedCall(context, message, cause),
+    );
   }
 
   private request(
@@ -200,6 +202,12 @@ export class SandboxService implements OnApplicationShutdown {
     await this.pool.close();
     await this.backend.close?.();
   }
+}
+
+/** A tool's JSON-RPC error is a result for the model to read. A task has a status for it, so there it is thrown. */
+export function failedCall(context: SandboxCall, message: string, cause: unknown): CallToolResult {
+  if (!(cause instanceof GuestRpcError) || !context.isTask?.()) return toolError(message);
+  throw new ProtocolError(cause.code || ProtocolErrorCode.InternalError, message, cause.data);
 }
 
 /** With fresh isolation, a call in the same batch would otherwise see this one's files. */

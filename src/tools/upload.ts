@@ -39,7 +39,8 @@ export function originOf(upload: Upload): Origin {
     // Other packages make another version.
     digest: sha256(JSON.stringify([id, version, policy]) + code),
     hasGrants: policy?.grants !== undefined,
-    background: policy?.background === true,
+    background: Boolean(policy?.background),
+    needsTask: policy?.background === 'task',
   };
 }
 

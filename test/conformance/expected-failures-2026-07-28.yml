@@ -4,6 +4,5 @@ server:
   - server-stateless:sep-2575-server-sends-tools-list-changed-on-subscription
   - server-stateless:sep-2575-server-sends-prompts-list-changed-on-subscription
 
-# The suite also runs scenarios that it does not score. Of those, these fail:
-#   tasks-*: the Box does not have the tasks extension.
-#   json-schema-2020-12: as on 2025-11-25.
+# The suite also runs scenarios that it does not score. Of those, json-schema-2020-12 fails, as on
+# 2025-11-25. The spec checks that the tasks-* ones pass.

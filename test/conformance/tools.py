@@ -33,6 +33,12 @@ def test_custom_header(
 
 
 @server.tool()
+def greet(name: str) -> str:
+    """Never becomes a task."""
+    return f"Hello, {name}!"
+
+
+@server.tool()
 def test_simple_text() -> str:
     """Returns a sentence."""
     return "Plain text, from a sandbox."

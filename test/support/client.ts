@@ -29,7 +29,7 @@ interface Server {
 }
 
 /** What a client that ignores sessions sees: it never learns the id, so it never sends it. */
-async function fetchWithoutSession(url: string | URL, init?: RequestInit) {
+export async function fetchWithoutSession(url: string | URL, init?: RequestInit) {
   const response = await fetch(url, init);
   const headers = new Headers(response.headers);
   headers.delete('mcp-session-id');

@@ -49,7 +49,7 @@ export class ApproveStep implements CallStep {
   }
 
   private async hold(call: Call): Promise<void> {
-    if (!call.stored) {
+    if (!call.stored?.approval) {
       const candidates = this.rulesFor(call);
       if (candidates.length === 0) return;
       const hosts = hostsOf(call, this.catalogue.hosts);
@@ -84,7 +84,6 @@ export class ApproveStep implements CallStep {
         `A call that needs approval may name at most ${MAX_HOSTS} hosts.`,
         422,
       );
-    call.needsApproval = true;
     this.background.expectLong(call);
     const seconds = Math.min(
       ...rules.map(({ expires_in }) => expires_in ?? this.settings.approvals.expirySeconds),

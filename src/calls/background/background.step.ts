@@ -1,14 +1,18 @@
 import type { ProtocolError, Result } from '@modelcontextprotocol/server';
 import { Injectable, Logger } from '@nestjs/common';
 import { rootCallerId } from '../../common/caller-ids';
+import { CANCELLED } from '../../common/tool-error';
 import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
 import type { StoredResult } from '../../storage/calls/stored-calls.repository';
-import { type Call, CallRefusedError, type CallStep } from '../call';
+import { type Call, type CallClient, CallRefusedError, type CallStep } from '../call';
 import { handleResult } from './call-status';
+import { CallQuestions } from './call-questions.service';
 import { HeldCalls } from './held-calls.service';
 
 const RETRY_MS = 250;
+/** A call that ends or asks a question within this time is spared the store, and its client the polling. */
+const WAIT_BEFORE_TASK_SECONDS = 0.5;
 
 interface LongCall {
   timer?: NodeJS.Timeout;
@@ -18,8 +22,8 @@ interface LongCall {
 }
 
 /**
- * Lets a call outlive its request. After a while the request is answered with the call's id, and the
- * call's outcome goes to the store. A call that ends before that is never stored for it.
+ * Lets a call outlive its request. After a while the request is answered with the call's id or a task,
+ * and the call's outcome goes to the store. A call that ends before that is never stored for it.
  */
 @Injectable()
 export class BackgroundStep implements CallStep {
@@ -28,6 +32,7 @@ export class BackgroundStep implements CallStep {
 
   constructor(
     private readonly held: HeldCalls,
+    private readonly questions: CallQuestions,
     private readonly settings: Settings,
   ) {}
 
@@ -68,9 +73,22 @@ export class BackgroundStep implements CallStep {
     )
       return;
     this.long.set(root, long);
-    const seconds = Math.min(approvals.handleSeconds, root.client.maxWaitSeconds ?? Infinity);
+    const seconds = Math.min(approvals.handleSeconds, maxWaitSecondsOf(root.client));
     const waitMs = seconds * 1000 - (performance.now() - root.startedAt);
     long.timer = setTimeout(() => void this.detach(root), Math.max(0, waitMs));
+  }
+
+  /** For a call whose answer must be a task. It is not run unless it has become one. */
+  async detachOrRefuse(call: Call): Promise<void> {
+    // An attempt that is under way may have begun too early.
+    await this.long.get(call)?.detaching;
+    await this.detach(call);
+    if (call.detached) return;
+    if (call.abortReason) throw new Error(CANCELLED);
+    throw new CallRefusedError(
+      'The task could not be stored. Nothing was run; retry shortly.',
+      503,
+    );
   }
 
   /** Answers the call's request now. Where it cannot, the request goes on waiting, and this is tried again. */
@@ -85,16 +103,18 @@ export class BackgroundStep implements CallStep {
   }
 
   private async tryToDetach(call: Call, long: LongCall): Promise<void> {
-    // A question needs the request, and a call that is being stored for approval has no record yet.
-    if (call.questionsOpen > 0 || (!call.stored && call.needsApproval)) return;
+    // A question needs the request. A call that has not started may yet be stored as pending.
+    if (call.questionsOpen > 0 || !(call.stored ?? call.hasStarted)) return;
     try {
       const stored = call.stored ?? (await this.held.keep(call, { status: 'running' }));
-      const isOver =
-        long.hasEnded ?? (call.abortReason !== undefined && call.abortReason !== 'released');
-      if (isOver || call.questionsOpen > 0) return;
-      call.detach(
-        handleResult({ ...stored, waiting: call.approvalsAwaited > 0 }, call.target?.definition),
-      );
+      const isAborted = call.abortReason !== undefined && call.abortReason !== 'released';
+      if (isAborted || call.questionsOpen > 0) return;
+      const shown = { ...stored, waiting: call.approvalsAwaited > 0 };
+      const { tasks } = call.client;
+      if (tasks && tasks.use !== 'none') {
+        const client = { ...this.questions.clientOf(stored), ...tasks.listenerFor?.(call.id) };
+        call.detach(tasks.created(shown), client);
+      } else if (!long.hasEnded) call.detach(handleResult(shown, call.target?.definition));
     } catch (error) {
       this.logger.debug(
         `A call keeps its request, as it cannot be stored: ${(error as Error).message}`,
@@ -107,8 +127,9 @@ export class BackgroundStep implements CallStep {
   }
 
   private async end(call: Call, outcome: StoredResult): Promise<void> {
-    // It goes on elsewhere, or after the restart.
-    if (call.abortReason === 'released') await this.detach(call);
+    // It goes on elsewhere or after the restart, or else it was denied before its client had the task.
+    if (call.abortReason === 'released' || call.client.tasks?.use === 'demanded')
+      await this.detach(call);
     const long = this.long.get(call) ?? {};
     long.hasEnded = true;
     clearTimeout(long.timer);
@@ -116,4 +137,9 @@ export class BackgroundStep implements CallStep {
     await long.detaching;
     await this.held.finish(call, outcome);
   }
+}
+
+function maxWaitSecondsOf({ tasks, maxWaitSeconds = Infinity }: CallClient): number {
+  if (tasks?.use === 'demanded') return 0;
+  return tasks?.use === 'accepted' ? WAIT_BEFORE_TASK_SECONDS : maxWaitSeconds;
 }

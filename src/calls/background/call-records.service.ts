@@ -3,6 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import { Injectable, Logger } from '@nestjs/common';
 import { SerialTask } from '../../common/serial-task';
 import {
+  isOpen,
   isUnstarted,
   type StoredCall,
   StoredCallsRepository,
@@ -70,6 +71,7 @@ export class CallRecords {
     };
     this.calls.save(call, tx);
     if (isUnstarted(before) && !isUnstarted(call)) this.calls.arguments.delete(id, tx);
+    if (call.questions !== undefined && !isOpen(call)) this.calls.questions.delete(id, tx);
     if (call.status !== before.status) auditApproval(call, tx);
     return call;
   }

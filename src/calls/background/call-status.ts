@@ -11,6 +11,7 @@ export function describeStatus({
   approval,
   progress,
   waiting,
+  questions,
   problem,
 }: StoredCall): string {
   const decider = approval?.decided_by?.name ?? approval?.decided_by?.id;
@@ -23,6 +24,7 @@ export function describeStatus({
     case 'approved':
       return `This call was approved by ${decider}, and is about to run.`;
     case 'running':
+      if (questions) return 'This call waits for its client to answer a question.';
       if (waiting)
         return "This call has started, and one of its steps now waits for a person's approval.";
       return `This call is still running.${done ? ` Progress: ${done}${progress.message ? ` (${progress.message})` : ''}.` : ''}`;

@@ -1,7 +1,7 @@
 import { Injectable, Logger, type OnModuleDestroy } from '@nestjs/common';
 import { actorId } from '../../common/caller-ids';
 import { SerialTask } from '../../common/serial-task';
-import { toolError } from '../../common/tool-error';
+import { errorTextOf, isToolError, toolError } from '../../common/tool-error';
 import { within } from '../../common/within';
 import {
   isOpen,
@@ -14,13 +14,14 @@ import { Store } from '../../storage/store';
 import { UnstorableError } from '../../storage/store.errors';
 import type { Transaction } from '../../storage/transaction';
 import type { Call } from '../call';
+import { askableCapabilities } from '../input-requests';
 import { CallRecords, type Change } from './call-records.service';
 
 const FLUSH_MS = 1000;
 const HEARTBEAT_MS = 2000;
 /** For how long an answer waits for its outcome to be stored. After that the write is retried on its own. */
 const FLUSH_WAIT_MS = 2000;
-const MAX_PROGRESS_MESSAGE = 500;
+const MAX_MESSAGE = 500;
 
 interface HeldCall {
   readonly call: Call;
@@ -70,6 +71,7 @@ export class HeldCalls implements OnModuleDestroy {
       },
       caller,
       inside: root === call ? undefined : { id: root.id, tool: root.name },
+      task: taskOf(call),
       server: this.records.server,
       created_at: now,
       updated_at: now,
@@ -165,10 +167,10 @@ export class HeldCalls implements OnModuleDestroy {
 
   private ending({ abortReason, detached }: Call, outcome: StoredResult): Change {
     return (stored, tx) => {
-      // A call that was thought to be interrupted has ended after all.
+      // A call that was thought to be interrupted has ended after all. A task's end is final.
       const isOurs =
         stored.server === this.records.server &&
-        (isOpen(stored) || stored.status === 'interrupted');
+        (isOpen(stored) || (stored.status === 'interrupted' && !stored.task));
       if (!isOurs) return undefined;
       if (abortReason === 'cancelled') return { status: 'cancelled' };
       if (isUnstarted(stored)) {
@@ -183,7 +185,11 @@ export class HeldCalls implements OnModuleDestroy {
       if (abortReason) return { status: abortReason === 'revoked' ? 'cancelled' : 'interrupted' };
       if (!detached) return { status: 'completed' };
       this.calls.results.save(stored.id, outcome, tx);
-      return { status: 'completed', result_bytes: Buffer.byteLength(JSON.stringify(outcome)) };
+      return {
+        status: 'completed',
+        failure: failureIn(outcome),
+        result_bytes: Buffer.byteLength(JSON.stringify(outcome)),
+      };
     };
   }
 }
@@ -193,11 +199,25 @@ const VOID_BECAUSE = {
   stopping: 'The server stopped while its runbook ran.',
 };
 
+function taskOf({ client: { tasks, ask, clientCapabilities } }: Call): StoredCall['task'] {
+  if (!tasks || tasks.use === 'none') return undefined;
+  return { capabilities: ask && askableCapabilities(clientCapabilities) };
+}
+
+function failureIn({ result = {}, error }: StoredResult): string | undefined {
+  return shortened(isToolError(result) ? errorTextOf(result) : error?.message);
+}
+
+/** PostgreSQL refuses half of a surrogate pair. */
+function shortened(text: string | undefined): string | undefined {
+  return text?.slice(0, MAX_MESSAGE).replace(/[\uD800-\uDBFF]$/, '');
+}
+
 function stateOf({ progress, approvalsAwaited }: Call): Pick<StoredCall, 'progress' | 'waiting'> {
   return {
     progress: progress && {
       ...progress,
-      message: progress.message?.slice(0, MAX_PROGRESS_MESSAGE),
+      message: shortened(progress.message),
     },
     waiting: approvalsAwaited > 0 || undefined,
   };

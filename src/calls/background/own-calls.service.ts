@@ -4,6 +4,7 @@ import type { Caller } from '../../access/caller';
 import { actorId } from '../../common/caller-ids';
 import { NotFoundError } from '../../common/refusals';
 import { toolError } from '../../common/tool-error';
+import { isUrlElicitation, urlElicitationResult } from '../../common/url-elicitation';
 import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
 import {
@@ -53,7 +54,7 @@ export class OwnCalls implements OnModuleDestroy {
   ): Promise<StoredCall> {
     let latest = await this.find(caller, id);
     const over = new AbortController();
-    const timer = setTimeout(() => over.abort(), seconds * 1000);
+    const timer = seconds < Infinity ? setTimeout(() => over.abort(), seconds * 1000) : undefined;
     await this.records.until(
       id,
       AbortSignal.any([signal, over.signal, this.stopping.signal]),
@@ -69,20 +70,36 @@ export class OwnCalls implements OnModuleDestroy {
 
   /** Does nothing to one that has ended. */
   async cancel(caller: Caller, id: string, signal: AbortSignal): Promise<StoredCall> {
-    await this.find(caller, id);
-    await this.records.update(id, (call) => {
-      if (isUnstarted(call)) return { status: 'cancelled' };
-      return isOpen(call) ? { cancel_requested: true } : undefined;
-    });
+    await this.requestCancel(caller, id);
     return this.wait(caller, id, CANCEL_WAIT_SECONDS, signal);
   }
 
+  /** Does not wait for the call to stop. Resolves to nothing if it had ended, or been told to. */
+  async requestCancel(caller: Caller, id: string): Promise<StoredCall | undefined> {
+    await this.find(caller, id);
+    let wasOpen = false;
+    const call = await this.records.update(id, (call) => {
+      wasOpen = isOpen(call) && !call.cancel_requested;
+      if (!wasOpen) return undefined;
+      return isUnstarted(call) ? { status: 'cancelled' } : { cancel_requested: true };
+    });
+    return wasOpen ? call : undefined;
+  }
+
   /** What the call's request would have got, had it waited. That may be a `ProtocolError`. */
-  async resultOf(call: StoredCall): Promise<CallToolResult> {
+  async exactResultOf(call: StoredCall): Promise<CallToolResult> {
     const { result, error } =
       (call.status === 'completed' && (await this.calls.results.find(call.id))) || {};
-    if (error) throw new ProtocolError(error.code, error.message, error.data);
+    if (error) throw ProtocolError.fromError(error.code, error.message, error.data);
     return (result as CallToolResult | undefined) ?? toolError(describeStatus(call));
+  }
+
+  /** The same, but with the URLs to open in words: asking again would not run the call again. */
+  resultOf(call: StoredCall): Promise<CallToolResult> {
+    return this.exactResultOf(call).catch((error: unknown) => {
+      if (isUrlElicitation(error)) return urlElicitationResult(error);
+      throw error;
+    });
   }
 
   onModuleDestroy(): void {

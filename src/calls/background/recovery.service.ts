@@ -16,8 +16,8 @@ import {
   StoredCallsRepository,
 } from '../../storage/calls/stored-calls.repository';
 import { Store } from '../../storage/store';
-import { NOBODY_LISTENS } from '../call';
 import { CallService } from '../call.service';
+import { CallQuestions } from './call-questions.service';
 import { CallRecords } from './call-records.service';
 import { HeldCalls } from './held-calls.service';
 import { callsToDrop } from './kept-calls';
@@ -40,6 +40,7 @@ export class RecoveryService implements OnApplicationBootstrap, OnModuleDestroy 
     private readonly calls: StoredCallsRepository,
     private readonly records: CallRecords,
     private readonly held: HeldCalls,
+    private readonly questions: CallQuestions,
     private readonly service: CallService,
     private readonly access: AccessService,
     private readonly settings: Settings,
@@ -120,7 +121,7 @@ export class RecoveryService implements OnApplicationBootstrap, OnModuleDestroy 
       const taken = { ...call, server: this.records.server };
       resume = () =>
         void this.service
-          .start(caller, request, { ...NOBODY_LISTENS, resumes: taken })
+          .start(caller, request, { ...this.questions.clientOf(taken), resumes: taken })
           .result.catch(() => undefined);
       this.records.beat(tx);
       return { server: taken.server };

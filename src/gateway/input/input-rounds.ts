@@ -6,16 +6,16 @@ import {
   type Result,
 } from '@modelcontextprotocol/server';
 import type { Call, CallClient } from '../../calls/call';
-import type { InputRequest } from '../../common/client-link';
-import { CANCELLED, toolError } from '../../common/tool-error';
-import { isUrlElicitation } from '../../common/url-elicitation';
 import {
   type Answers,
   describeMissing,
   type InputRequests,
   isAnswerTo,
   missingCapabilities,
-} from './input-requests';
+} from '../../calls/input-requests';
+import type { InputRequest } from '../../common/client-link';
+import { CANCELLED, toolError } from '../../common/tool-error';
+import { isUrlElicitation } from '../../common/url-elicitation';
 
 const DECLINED = 'The user did not agree to open the URL that this needs.';
 
@@ -49,6 +49,7 @@ interface Question {
 export class InputRounds {
   private call?: Call;
   private open?: OpenRound;
+  private latest?: Round;
   private readonly questions: Question[] = [];
   private ending?: (open: OpenRound) => void;
   private lacking?: MissingRequiredClientCapabilityError;
@@ -63,6 +64,7 @@ export class InputRounds {
     const result = new Promise<Result>((resolve, reject) => {
       this.open = { round, spent: false, resolve, reject };
     });
+    this.latest = round;
     if (!this.call) this.begin(round);
     this.advance();
     const cancel = (): void => {
@@ -72,9 +74,14 @@ export class InputRounds {
   }
 
   private begin({ clientCapabilities, listener: { reservation } }: Round): void {
+    const latest = (): CallClient | undefined => this.latest?.listener;
     const result = this.run({
       clientCapabilities,
       reservation,
+      // Each request says for itself whether its answer may be a task.
+      get tasks() {
+        return latest()?.tasks;
+      },
       reportProgress: (progress) => this.open?.round.listener.reportProgress(progress),
       log: (message) => this.open?.round.listener.log(message),
       ask: (requests) => this.ask(requests, clientCapabilities),

@@ -11,14 +11,14 @@ import type { Caller } from '../../access/caller';
 import type { Call, CallClient, CallRequest } from '../../calls/call';
 import { CallRegistry } from '../../calls/call-registry.service';
 import { CallService } from '../../calls/call.service';
-import { quoteLimit } from '../../config/limit';
-import { Settings } from '../../config/settings';
 import {
   type Answers,
   describeMissing,
   type InputRequests,
   missingCapabilities,
-} from './input-requests';
+} from '../../calls/input-requests';
+import { quoteLimit } from '../../config/limit';
+import { Settings } from '../../config/settings';
 import { InputRounds, type PendingResult, type Round } from './input-rounds';
 
 /** Starts calls so that they can ask their clients for input, in the way of each revision. */
@@ -36,7 +36,7 @@ export class InputService {
   inSession(
     caller: Caller,
     request: CallRequest,
-    { reportProgress, log, reservation }: CallClient,
+    { reportProgress, log, reservation, tasks }: CallClient,
     session: McpServer,
     id: RequestId,
   ): Call {
@@ -45,6 +45,7 @@ export class InputService {
       reportProgress,
       log,
       reservation,
+      tasks,
       clientCapabilities: session.server.getClientCapabilities(),
       ask: (requests) => this.send(session, id, requests, (asking ??= new AbortController())),
     });

@@ -26,6 +26,8 @@ import { sha256 } from '../../common/sha256';
 import { SERVER_INFO } from '../../common/version';
 import { EVENT_STREAM_HEADERS, KEEP_ALIVE_COMMENT, KEEP_ALIVE_MS } from '../../http/event-stream';
 import { InputService } from '../input/input.service';
+import { WITHOUT_TASK } from '../tasks/core-tasks.service';
+import { TasksExtension } from '../tasks/tasks-extension.service';
 import { authInfoOf, reservationIn } from './mcp-port';
 
 const MODERN_REVISION = '2026-07-28';
@@ -86,6 +88,7 @@ export class FastPath {
   constructor(
     private readonly calls: CallService,
     private readonly input: InputService,
+    private readonly tasks: TasksExtension,
   ) {}
 
   serve(
@@ -109,7 +112,10 @@ export class FastPath {
     const level = modern
       ? (meta[LOG_LEVEL_META_KEY] as LoggingLevel | undefined)
       : (session?.logLevel ?? 'debug');
+    const clientCapabilities = meta[CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities;
     const listener: CallClient = {
+      // A request with `task` is no plain call.
+      tasks: modern ? this.tasks.linkFor(clientCapabilities) : WITHOUT_TASK,
       reservation: reservationIn(authInfoOf(response.req)),
       reportProgress: (progress) => {
         if (progressToken === undefined) return;
@@ -121,7 +127,6 @@ export class FastPath {
       },
     };
     const request = { method, params: { name: params.name, arguments: params.arguments } };
-    const clientCapabilities = meta[CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities;
     const call = modern
       ? this.input.inRounds(caller, request, { listener, clientCapabilities })
       : session

@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
+import type { InputRequest } from '../../common/client-link';
 import { isObject } from '../../common/is-object';
 import type { RecordRepository } from '../records/record.repository';
 import { Store } from '../store';
@@ -44,6 +45,8 @@ const approval = z.object({
   announced: z.boolean().optional(),
 });
 
+const json = z.custom<Record<string, unknown>>(isObject);
+
 const storedCall = z.object({
   id: z.string(),
   /** Counts its changes. */
@@ -66,9 +69,15 @@ const storedCall = z.object({
     .optional(),
   /** It runs, but one of its own calls waits for approval. */
   waiting: z.boolean().optional(),
+  /** Present where its client follows it as a task. It has what that client can be asked, if it can be. */
+  task: z.object({ capabilities: json.optional() }).optional(),
+  /** How many of its questions have no answer. */
+  questions: z.int().optional(),
   cancel_requested: z.boolean().optional(),
   /** Why it is void. */
   problem: z.string().optional(),
+  /** The start of its error, where it completed with one. */
+  failure: z.string().optional(),
   /** Absent where no result is kept. */
   result_bytes: z.int().optional(),
 });
@@ -77,7 +86,6 @@ export type StoredCall = z.output<typeof storedCall>;
 export type CallStatus = StoredCall['status'];
 export type ResolvedHost = z.output<typeof resolvedHost>;
 
-const json = z.custom<Record<string, unknown>>(isObject);
 /** `shown` is absent where nothing had to be masked. */
 const storedArguments = z.object({ exact: json, shown: json.optional() });
 const storedResult = z.object({
@@ -87,6 +95,13 @@ const storedResult = z.object({
     .optional(),
 });
 
+/** By a key that the call never uses again. `reply` is the client's. */
+const storedQuestions = z.record(
+  z.string(),
+  z.object({ request: z.custom<InputRequest>(isObject), reply: storedResult.optional() }),
+);
+
+export type StoredQuestions = z.output<typeof storedQuestions>;
 export type StoredArguments = z.output<typeof storedArguments>;
 export type StoredResult = z.output<typeof storedResult>;
 
@@ -104,6 +119,8 @@ export class StoredCallsRepository {
   /** A call's arguments are kept only until it starts. */
   readonly arguments: RecordRepository<StoredArguments>;
   readonly results: RecordRepository<StoredResult>;
+  /** Kept only until the call has read the answers, or ends. */
+  readonly questions: RecordRepository<StoredQuestions>;
   /** By server, a number that changes for as long as that holds any call. */
   readonly heartbeats: RecordRepository<number>;
   readonly open: RecordRepository<StoredCall>;
@@ -114,6 +131,7 @@ export class StoredCallsRepository {
     this.finished = store.records('finished-calls', storedCall);
     this.arguments = store.records('call-arguments', storedArguments);
     this.results = store.records('call-results', storedResult);
+    this.questions = store.records('call-questions', storedQuestions);
     this.heartbeats = store.records('heartbeats', z.number());
   }
 
@@ -136,7 +154,7 @@ export class StoredCallsRepository {
   }
 
   delete(id: string, tx: Transaction): void {
-    for (const records of [this.arguments, this.results, this.open, this.finished])
+    for (const records of [this.arguments, this.results, this.questions, this.open, this.finished])
       records.delete(id, tx);
   }
 }

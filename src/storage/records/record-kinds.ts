@@ -32,5 +32,6 @@ export const UNWATCHED_KINDS = [
   'finished-calls',
   'call-arguments',
   'call-results',
+  'call-questions',
   'heartbeats',
 ];

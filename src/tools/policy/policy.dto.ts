@@ -3,7 +3,6 @@ import { ApiProperty, ApiSchema } from '@nestjs/swagger';
 import {
   ArrayMaxSize,
   IsArray,
-  IsBoolean,
   IsIn,
   IsInt,
   IsNumber,
@@ -150,10 +149,11 @@ export class PolicyDto {
   @ApiProperty({ minimum: 0, exclusiveMinimum: true })
   readonly timeout?: number;
 
-  /** A long call answers with its id, and goes on. */
+  /** A long call answers with its id, and goes on. With `task`, MCP clients that have no tasks are refused. */
   @IsOptional()
-  @IsBoolean()
-  readonly background?: boolean;
+  @IsIn([true, false, 'task'])
+  @ApiProperty({ oneOf: [{ type: 'boolean' }, { type: 'string', enum: ['task'] }] })
+  readonly background?: boolean | 'task';
 
   @IsOptional()
   @Checked(checkMemory, SIZE)

@@ -21,6 +21,9 @@ const PORTABLE_NAME_LENGTH = 64;
 const PORTABLE_PARAMETER = /^[\w.-]{1,64}$/;
 /** Where guest/box_library/server_patches.py puts the `parameters` of a tool's annotations. */
 const MOVED_PARAMETERS = 'mcp-box/parameters';
+const NEEDS_TASK =
+  'declares that it must be called as a task. The Box calls it without one, which it may refuse; ' +
+  'to give clients tasks, set "background" in its policy';
 
 /** Turns what a guest listed, which is untrusted, into definitions that are safe to publish. */
 export function toolDefinitions(listed: readonly unknown[]): Tool[] {
@@ -30,7 +33,7 @@ export function toolDefinitions(listed: readonly unknown[]): Tool[] {
 }
 
 /** What is allowed, but will trouble some clients, or is not published as it was declared. */
-export function toolWarnings({ name, inputSchema }: Tool): string[] {
+export function toolWarnings({ name, inputSchema, execution }: Tool): string[] {
   const names = Object.keys(inputSchema.properties ?? {})
     .filter((parameter) => !PORTABLE_PARAMETER.test(parameter))
     .map(
@@ -43,7 +46,10 @@ export function toolWarnings({ name, inputSchema }: Tool): string[] {
       `is published without the x-mcp-header ${JSON.stringify(header)}. It must be a header name ` +
       'that is used once, on a str, int or bool that is in no list or union',
   );
-  const warnings = [...names, ...headers].map((warning) => `The tool "${name}" ${warning}.`);
+  const tasks = execution?.taskSupport === 'required' ? [NEEDS_TASK] : [];
+  const warnings = [...names, ...headers, ...tasks].map(
+    (warning) => `The tool "${name}" ${warning}.`,
+  );
   return [...nameWarnings(name), ...warnings];
 }
 

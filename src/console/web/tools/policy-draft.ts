@@ -9,7 +9,7 @@ export interface Policy extends Readonly<Record<Limit, number | string | null>> 
   readonly secrets: readonly string[];
   readonly env: Readonly<Record<string, string>>;
   readonly isolation: string;
-  readonly background: boolean;
+  readonly background: boolean | 'task';
   readonly grants: readonly Permissions[];
   readonly mounts: readonly { source: string; target: string; writable?: boolean }[];
 }
@@ -43,7 +43,7 @@ export function draftOf(policy: Policy): PolicyDraft {
     workers: String(policy.workers ?? ''),
     disk: String(policy.disk ?? ''),
     isolation,
-    background: policy.background ? 'yes' : 'no',
+    background: String(policy.background),
     grants: grants.map(({ tools, hosts = [], authors = [] }) => ({
       tools: tools.join(', '),
       hosts: hosts.join(', '),
@@ -82,7 +82,7 @@ export function policyOf(draft: PolicyDraft): Policy {
     workers: limitIn(draft.workers),
     disk: limitIn(draft.disk),
     isolation: draft.isolation,
-    background: draft.background === 'yes',
+    background: draft.background === 'task' ? 'task' : draft.background === 'true',
     grants: draft.grants.filter(isFilled).map(({ tools, hosts, authors }) => ({
       tools: listIn(tools),
       ...(hosts.trim() && { hosts: listIn(hosts) }),

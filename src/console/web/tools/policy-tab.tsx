@@ -22,8 +22,9 @@ const ISOLATIONS = [
   ['fresh', 'Fresh: only /data outlasts a call'],
 ] as const;
 const LONG_CALLS = [
-  ['no', 'The client waits for the result'],
-  ['yes', 'In the background: the client gets an id, and fetches the result'],
+  ['false', 'The client waits for the result'],
+  ['true', 'In the background: the client gets an id, and fetches the result'],
+  ['task', 'As a task only: a client without tasks is refused'],
 ] as const;
 const MOUNT_COLUMNS = { source: 'source: /srv/files', target: 'target: /mnt/files' };
 

@@ -1,6 +1,6 @@
 import { type CallToolResult, INTERNAL_ERROR, ProtocolError } from '@modelcontextprotocol/server';
 import { isObject } from '../../../common/is-object';
-import { CANCELLED, toolError } from '../../../common/tool-error';
+import { CANCELLED } from '../../../common/tool-error';
 import { type Limits, quoteLimit } from '../../../config/limit';
 import type {
   ContentMethod,
@@ -9,7 +9,7 @@ import type {
   SandboxCall,
 } from '../../../sandbox/program';
 import { GuestError, GuestRpcError } from '../../../sandbox/sandbox.errors';
-import { urlElicitationIn } from '../../../sandbox/sandbox.service';
+import { failedCall, urlElicitationIn } from '../../../sandbox/sandbox.service';
 import { toCallToolResult, toContentResult } from '../../../sandbox/workers/guest-message';
 import type { Declaration } from '../../../storage/uploads/stored-upload';
 import { ChangeMonitor } from './change-monitor';
@@ -56,7 +56,7 @@ export class RemoteInstance implements Instance {
     const request = { method: 'tools/call', params: { arguments: args }, tool };
     const result = await this.send(request, context)
       .then(toCallToolResult)
-      .catch((error: unknown) => toolError(this.messageOf(error)));
+      .catch((error: unknown) => failedCall(context, this.messageOf(error), error));
     if (!result.isError || !this.monitor.hasChanged(name)) return result;
     return { ...result, content: [...result.content, { type: 'text', text: CHANGED_TOOL }] };
   }

@@ -1,5 +1,5 @@
 import { type ClientCapabilities, isSpecType } from '@modelcontextprotocol/server';
-import type { InputRequest } from '../../common/client-link';
+import type { InputRequest } from '../common/client-link';
 
 export type InputRequests = Readonly<Record<string, InputRequest>>;
 export type Answers = Record<string, Record<string, unknown>>;
@@ -29,6 +29,22 @@ export function missingCapabilities(
     }
   }
   return Object.keys(missing).length > 0 ? missing : undefined;
+}
+
+/** What `missingCapabilities` reads of them, which is small enough to store. */
+export function askableCapabilities({
+  elicitation,
+  sampling,
+  roots,
+}: ClientCapabilities = {}): ClientCapabilities {
+  const flag = (name: string, value: unknown): object => (value ? { [name]: {} } : {});
+  return {
+    ...(elicitation && {
+      elicitation: { ...flag('form', elicitation.form), ...flag('url', elicitation.url) },
+    }),
+    ...(sampling && { sampling: flag('tools', sampling.tools) }),
+    ...flag('roots', roots),
+  };
 }
 
 export function describeMissing(missing: ClientCapabilities): string {

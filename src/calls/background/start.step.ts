@@ -1,0 +1,16 @@
+import type { Result } from '@modelcontextprotocol/server';
+import { Injectable } from '@nestjs/common';
+import type { Call, CallStep } from '../call';
+import { BackgroundStep } from './background.step';
+
+/** Comes after every step that can refuse or hold a call, so only from here on may it be stored as running. */
+@Injectable()
+export class StartStep implements CallStep {
+  constructor(private readonly background: BackgroundStep) {}
+
+  handle(call: Call, next: () => Promise<Result>): Promise<Result> {
+    call.hasStarted = true;
+    if (call.client.tasks?.use !== 'demanded') return next();
+    return this.background.detachOrRefuse(call).then(next);
+  }
+}
