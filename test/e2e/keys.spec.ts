@@ -130,7 +130,11 @@ describe('an author', () => {
   it('learns nothing of the uploads of others', async () => {
     expect((await box.api('GET', '/tools/reports/versions', undefined, author)).status).toBe(404);
     const { body } = await box.api('PUT', '/tools/clash', code('deploy'), author);
-    expect(body).toEqual({ statusCode: 409, error: 'The tool name "deploy" is taken.' });
+    expect(body).toEqual({
+      statusCode: 409,
+      error:
+        'The tool name "deploy" is taken. A prefix keeps the names apart, such as --prefix clash_',
+    });
   });
 
   it("does not get into another key's reach by claiming a name", async () => {
