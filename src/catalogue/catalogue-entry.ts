@@ -34,8 +34,6 @@ export interface Origin {
   readonly needsKey: boolean;
   /** Changes with its code, its packages and its policy. */
   readonly digest: string;
-  /** It is a runbook, which may call other tools. */
-  readonly hasGrants: boolean;
   /** What it may call. */
   readonly grants?: readonly Permissions[];
   /** Its calls may outlive their requests. */

@@ -38,7 +38,6 @@ export function originOf(upload: Upload): Origin {
     needsKey: needsKey(upload),
     // Other packages make another version.
     digest: sha256(JSON.stringify([id, version, policy]) + code),
-    hasGrants: policy?.grants !== undefined,
     background: Boolean(policy?.background),
     needsTask: policy?.background === 'task',
   };

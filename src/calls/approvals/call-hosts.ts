@@ -19,7 +19,7 @@ export function hostsOf(call: Call, lookup: HostLookup | undefined): string[] {
       ? lookup.select(hosts, call.context.mayUseHost)
       : hosts;
   }
-  const aliases = (origin.hasGrants && lookup?.aliases()) || [];
+  const aliases = (origin.grants && lookup?.aliases()) || [];
   const hosts = Object.entries(call.args).flatMap(([name, value]) => {
     const texts = [value]
       .flat()

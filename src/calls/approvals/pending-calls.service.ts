@@ -89,7 +89,7 @@ export class PendingCalls {
         status: 'void',
         problem: 'Its record has been deleted.',
       };
-    const stored = decided ?? (call.stored as StoredCall);
+    const stored = decided ?? call.stored;
     if (!isUnstarted(stored)) return stored;
 
     // Another replica may have changed the upload or the key just before the approval.

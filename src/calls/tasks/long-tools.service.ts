@@ -34,6 +34,6 @@ export class LongTools {
     const rules = this.rules.all.filter((rule) => coversCaller(rule, roles));
     return ({ origin, definition }) =>
       Boolean(origin?.background) ||
-      rules.some((rule) => origin?.hasGrants || coversTools(rule, [definition.name]));
+      rules.some((rule) => origin?.grants || coversTools(rule, [definition.name]));
   }
 }
