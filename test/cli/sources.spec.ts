@@ -81,6 +81,23 @@ it("adds the servers of a client's settings, with their keys as secrets, and nam
   expect(JSON.stringify(stored) + box.output()).not.toMatch(/vendor-token-1|demo-key-123/);
 });
 
+it("leaves an upload's secrets alone where its replacement fails", async () => {
+  const replace = (url: string, token: string) => {
+    const vendor = { url, headers: { Authorization: `Bearer ${token}` } };
+    write('next.json', JSON.stringify({ mcpServers: { vendor } }));
+    return run(['add', 'next.json', '--replace']);
+  };
+  const before = await box.must('GET', '/secrets');
+  expect(await replace(`${remote.url}?\\`, 'vendor-token-2')).toMatchObject(
+    refusal(1, 'not valid'),
+  );
+  expect(await box.must('GET', '/secrets')).toEqual(before);
+
+  expect(await replace(remote.url, 'vendor-token-3')).toMatchObject({ status: 0 });
+  await call('vendor_count');
+  expect(remote.calls().at(-1)!.headers.authorization).toBe('Bearer vendor-token-3');
+});
+
 it('keeps the locked versions until an upgrade', async () => {
   index.publish(demoPackage('1.1'));
   await ok(['add', 'pypi:box-test-demo', '--name', 'demo', '--replace', '--', 'other']);

@@ -10,7 +10,7 @@ import type { Context } from '../box-command';
 import type { Api } from '../client/api';
 import { EXIT, UnreachableError, UsageError } from '../errors';
 import { readInput, SELF, userPath } from '../invocation';
-import { note, print } from '../terminal/output';
+import { note, print, withProgress } from '../terminal/output';
 import { oneLine } from '../terminal/plain-text';
 import { promptHidden } from '../terminal/prompt';
 import {
@@ -23,7 +23,7 @@ import {
 } from './client-config';
 import { UnsupportedError } from './launcher-command';
 import { sourceInput } from './source-input';
-import { describeSaved, exists, nameTaken, type Submission, upload } from './upload';
+import { describeSaved, exists, nameTaken, send, type Submission, upload } from './upload';
 
 const CREDENTIAL = /key|token|secret|pass|pwd|auth|credential|cookie|pin\b/i;
 /** A secret is masked wherever it appears, which for `1` or `true` would garble every result. */
@@ -78,6 +78,7 @@ async function addServer(
   server: ConfiguredServer,
   placeholders: Placeholders,
   options: Options,
+  submit = upload,
 ): Promise<SavedUploadResponse> {
   const isNew = !(await exists(api, name));
   if (!isNew && !options.replace) throw nameTaken(name);
@@ -88,6 +89,11 @@ async function addServer(
     options.dryRun,
   );
   const { variables, ...request } = await requestFor(server, placeholders, secrets);
+  // A stored value cannot be read and put back, so the new ones are first tried under other names.
+  if (secrets.overwritesAny()) {
+    const trial = addServer(api, name, server, placeholders, { ...options, dryRun: true }, send);
+    await withProgress(`Trying ${name} with the new secrets`, trial);
+  }
   // The file says nothing of the network or of limits, so an upload that is replaced keeps those.
   const kept =
     options.policy ??
@@ -101,7 +107,7 @@ async function addServer(
   };
   try {
     await secrets.store();
-    const saved = await upload(api, { ...options, ...request, name, label: name, policy });
+    const saved = await submit(api, { ...options, ...request, name, label: name, policy });
     if (options.dryRun) await secrets.discard();
     return saved;
   } catch (error) {
@@ -238,6 +244,10 @@ class NewSecrets {
       name = count === 1 ? qualified : `${qualified}_${count}`;
     this.values.set(name, value);
     return name;
+  }
+
+  overwritesAny(): boolean {
+    return this.stored.some(({ name }) => this.values.has(name));
   }
 
   async store(): Promise<void> {

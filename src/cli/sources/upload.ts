@@ -50,7 +50,8 @@ export function nameTaken(name: string): Error {
   );
 }
 
-async function send(api: Api, submission: Submission): Promise<SavedUploadResponse> {
+/** As `upload`, but it prints nothing. */
+export async function send(api: Api, submission: Submission): Promise<SavedUploadResponse> {
   const { input, name, prefix, policy, replace, upgrade, dryRun, args, entry, headers, oauth } =
     submission;
   const put = (route: string, { query, body }: RequestOptions): Promise<SavedUploadResponse> =>
