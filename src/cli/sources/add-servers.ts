@@ -15,6 +15,7 @@ import { oneLine } from '../terminal/plain-text';
 import { promptHidden } from '../terminal/prompt';
 import {
   type ConfiguredServer,
+  isSecret,
   pathPlaceholders,
   PLACEHOLDER,
   readEntries,
@@ -24,10 +25,6 @@ import {
 import { UnsupportedError } from './launcher-command';
 import { sourceInput } from './source-input';
 import { describeSaved, exists, nameTaken, send, type Submission, upload } from './upload';
-
-const CREDENTIAL = /key|token|secret|pass|pwd|auth|credential|cookie|pin\b/i;
-/** A secret is masked wherever it appears, which for `1` or `true` would garble every result. */
-const MIN_SECRET_LENGTH = 8;
 
 interface Options extends Pick<Submission, 'prefix' | 'policy' | 'replace' | 'upgrade' | 'dryRun'> {
   /** The name of the one server to add. */
@@ -155,14 +152,6 @@ async function requestFor(
   for (const word of server.args ?? []) args.push(await placeholders.expand(word, env));
   const input = sourceInput(origin + (await placeholders.expand(rest, env)));
   return { input, entry: server.entry, args: args.length > 0 ? args : undefined, variables };
-}
-
-function isSecret(name: string, value: string): boolean {
-  const { length } = value.trim();
-  return (
-    length >= MIN_SECRET_LENGTH ||
-    (length > 0 && CREDENTIAL.test(name) && !/^(\d|true|false|yes|no|on|off|none)$/i.test(value))
-  );
 }
 
 /** Fills in `${…}` as the file's client would. */

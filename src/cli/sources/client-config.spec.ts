@@ -1,4 +1,4 @@
-import { readEntries, readServer, variableValue } from './client-config';
+import { isSecret, readEntries, readServer, variableValue } from './client-config';
 
 const entriesOf = (text: string, encoding: BufferEncoding = 'utf8') =>
   Object.fromEntries(readEntries(Buffer.from(text, encoding), 'mcp.json'));
@@ -79,4 +79,19 @@ it('fills in variables as the clients do', () => {
   expect(values).toEqual(['a', 'a', 'a', 'x', '']);
   expect(() => variableValue('env:B', {})).toThrow('B, which is not set');
   expect(() => variableValue('command:pick', {})).toThrow('only its client knows');
+});
+
+it.each([
+  ['API_KEY', 'abc', true],
+  ['DATABASE_URL', 'postgresql://me:pw@db/shop', true],
+  ['SLACK_WEBHOOK_PATH', '/services/T0/B0/abcdef', true],
+  ['TOKEN_FILE', '/run/token', true],
+  ['USE_AUTH', 'true', false],
+  ['DEBUG', '1', false],
+  ['NODE_ENV', 'production', false],
+  ['AWS_REGION', 'us-east-1', false],
+  ['MEMORY_FILE_PATH', '/data/memory.jsonl', false],
+  ['Accept', 'application/json', false],
+])('decides whether %s=%s is a secret', (name, value, expected) => {
+  expect(isSecret(name, value)).toBe(expected);
 });

@@ -86,6 +86,18 @@ export function readServer(entry: unknown): ConfiguredServer {
   return { ...readCommand(data.command, data.args ?? []), ...rest };
 }
 
+const CREDENTIAL = /key|token|secret|pass|pwd|auth|credential|cookie|pin\b/i;
+const SETTING =
+  /(^|[_-])(env|environment|level|mode|transport|tz|timezone|lang|language|locale|encoding|region|dir|directory|file|(file|db|data)_path)$|^(accept|content-type|user-agent)$/i;
+const MIN_SECRET_LENGTH = 8;
+
+/** A secret is masked wherever it appears, which for `1` or `production` would garble every result. */
+export function isSecret(name: string, value: string): boolean {
+  const { length } = value.trim();
+  if (!CREDENTIAL.test(name)) return length >= MIN_SECRET_LENGTH && !SETTING.test(name);
+  return length > 0 && !/^(\d|true|false|yes|no|on|off|none)$/i.test(value);
+}
+
 export const PLACEHOLDER = /\$\{([^{}]*)\}/g;
 
 /** What the clients put in the place of `${userHome}` and the like. */
