@@ -93,7 +93,11 @@ it("leaves an upload's secrets alone where its replacement fails", async () => {
   );
   expect(await box.must('GET', '/secrets')).toEqual(before);
 
-  expect(await replace(remote.url, 'vendor-token-3')).toMatchObject({ status: 0 });
+  const keyed = `${remote.url}?vendorApiKey=key%2Bin-url`;
+  expect(await replace(keyed, 'vendor-token-3')).toMatchObject({ status: 0 });
+  expect(await box.must('GET', '/tools/vendor')).toMatchObject({
+    source: `${remote.url}?vendorApiKey=\${VENDOR_VENDORAPIKEY}`,
+  });
   await call('vendor_count');
   expect(remote.calls().at(-1)!.headers.authorization).toBe('Bearer vendor-token-3');
 });

@@ -1,4 +1,5 @@
 import { dirname, resolve } from 'node:path';
+import { unescape } from 'node:querystring';
 import { parse as parseEnv } from 'dotenv';
 import { isObject } from '../../common/is-object';
 import { ApiError, path } from '../../common/rest-client';
@@ -6,6 +7,7 @@ import { kindOfAddress } from '../../common/source-address';
 import { decodeBytes } from '../../common/text';
 import type { SecretSummary } from '../../secrets/secret.dto';
 import type { SavedUploadResponse } from '../../tools/api/uploads.dto';
+import { replaceKeys } from '../../tools/sources/remote/remote-address';
 import type { Context } from '../box-command';
 import type { Api } from '../client/api';
 import { EXIT, UnreachableError, UsageError } from '../errors';
@@ -128,9 +130,11 @@ async function requestFor(
   const [, start = '', rest = ''] = /^((?:\w+:\/\/)?[^/]*)(.*)$/s.exec(server.source) ?? [];
   const origin = await placeholders.expand(start, env);
   if (kindOfAddress(origin + rest) === 'remote') {
-    const source =
+    const source = replaceKeys(
       origin +
-      (await placeholders.expand(rest, env, (key, value) => `\${${secrets.add(key, value)}}`));
+        (await placeholders.expand(rest, env, (key, value) => `\${${secrets.add(key, value)}}`)),
+      (key, value) => `\${${secrets.add(key, unescape(value), true)}}`,
+    );
     const headers: Record<string, string> = {};
     for (const [header, template] of Object.entries(server.headers ?? {})) {
       const [, scheme = '', value = ''] =

@@ -150,11 +150,19 @@ export function fill(
   return template.replace(REFERENCE, (_, name: string) => encode(secrets[name]?.trim() ?? ''));
 }
 
-/** The URL as it was written, but for what looks like a key in its query. */
-export function shownUrl(url: string): string {
-  return url.replace(/([?&])([^=&?]*)=([^&]+)/g, (all, mark: string, name: string, text: string) =>
-    (CREDENTIAL.test(name) || name === 'key') && !text.includes('${') ? `${mark}${name}=***` : all,
+/** Replaces each value in the URL's query that looks like a key in plain text. */
+export function replaceKeys(url: string, replace: (name: string, value: string) => string): string {
+  return url.replace(
+    /([?&])([^=&?]*)=([^&#]+)/g,
+    (all, mark: string, name: string, text: string) =>
+      (CREDENTIAL.test(name) || name === 'key') && !text.includes('${')
+        ? `${mark}${name}=${replace(name, text)}`
+        : all,
   );
+}
+
+export function shownUrl(url: string): string {
+  return replaceKeys(url, () => '***');
 }
 
 export function urlWarnings(url: string): string[] {
