@@ -22,6 +22,7 @@ import {
   PLACEHOLDER,
   readEntries,
   readServer,
+  sandboxWarnings,
   variableValue,
 } from './client-config';
 import { UnsupportedError } from './launcher-command';
@@ -104,6 +105,11 @@ async function addServer(
     secrets: [...[kept.secrets ?? []].flat(), ...variables.secrets],
     env: { ...variables.env, ...(isObject(kept.env) && kept.env) },
   };
+  const mounts = [kept.mounts ?? []].flat().map((each) => String(isObject(each) && each.target));
+  if (submit === upload) {
+    for (const warning of sandboxWarnings(request.args ?? [], variables.env, mounts))
+      note(oneLine(`Warning: ${name}: ${warning}`), 'yellow');
+  }
   try {
     await secrets.store();
     const saved = await submit(api, { ...options, ...request, name, label: name, policy });

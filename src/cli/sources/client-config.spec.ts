@@ -1,4 +1,4 @@
-import { isSecret, readEntries, readServer, variableValue } from './client-config';
+import { isSecret, readEntries, readServer, sandboxWarnings, variableValue } from './client-config';
 
 const entriesOf = (text: string, encoding: BufferEncoding = 'utf8') =>
   Object.fromEntries(readEntries(Buffer.from(text, encoding), 'mcp.json'));
@@ -94,4 +94,15 @@ it.each([
   ['Accept', 'application/json', false],
 ])('decides whether %s=%s is a secret', (name, value, expected) => {
   expect(isSecret(name, value)).toBe(expected);
+});
+
+it('warns of paths that the sandbox lacks, and of keys among the arguments', () => {
+  const args = '--db ~/a.db --root=C:\\docs /data/b /mnt/in/c /mcp --api-key hunter2 --no-token -v';
+  const warnings = sandboxWarnings(args.split(' '), { DATA_DIR: '/Users/me' }, ['/mnt/in']);
+  expect(warnings.map((each) => each.split(' is ')[0])).toEqual([
+    '~/a.db',
+    'C:\\docs',
+    '/Users/me',
+    'The value of --api-key',
+  ]);
 });

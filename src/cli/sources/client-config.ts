@@ -127,3 +127,35 @@ export function variableValue(placeholder: string, variables: NodeJS.ProcessEnv)
     `It uses the variable ${name}, which is not set. Set it, and run this again.`,
   );
 }
+
+/** What of an entry will not work as it did on the client's machine. It quotes no value but a path. */
+export function sandboxWarnings(
+  args: readonly string[],
+  env: Readonly<Record<string, string>>,
+  mounts: readonly string[],
+): string[] {
+  const paths = [
+    ...args.map((word) => word.replace(/^-[\w-]+=/, '')),
+    ...Object.values(env),
+  ].filter(
+    (value) =>
+      /^(~(\/|$)|[a-z]:[/\\]|\/(Users|home|root|Volumes|mnt|media|srv|var|opt|tmp|workspaces?)(\/|$))/i.test(
+        value,
+      ) && !mounts.some((target) => `${value}/`.startsWith(`${target}/`)),
+  );
+  const options = args.flatMap((word, index) => {
+    const [, option = '', attached] = /^(--?[\w-]+)(?:=(.*))?$/s.exec(word) ?? [];
+    const hasValue = !(attached ?? args[index + 1] ?? '-').startsWith('-');
+    return hasValue && /(key|token|secret|password)$/i.test(option) ? [option] : [];
+  });
+  return [
+    ...paths.map(
+      (path) =>
+        `${path} is on this machine, not in the sandbox. Name a path in /data, which is kept, or mount it with --policy mounts=SOURCE:TARGET.`,
+    ),
+    ...options.map(
+      (option) =>
+        `The value of ${option} is stored as plain text. If the server also takes it from a variable, put it in "env".`,
+    ),
+  ];
+}
