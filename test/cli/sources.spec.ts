@@ -129,6 +129,9 @@ it('watches a project', async () => {
   await eventually(() => expect(seen.stdout).toContain('Saved shop, version 1'));
   greeting('second');
   await eventually(async () => expect(await call('hello')).toBe('second'));
+  expect(await run(['add', 'unread.zip', '--name', 'shop'])).toMatchObject(
+    refusal(1, 'Add --replace'),
+  );
 });
 
 it('moves every kind, with its history, from PostgreSQL to an empty file store', async () => {

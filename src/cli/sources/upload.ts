@@ -23,6 +23,8 @@ export interface Submission extends Pick<SourceRequest, 'args' | 'entry' | 'head
 /** Sends one upload, and prints its warnings. */
 export async function upload(api: Api, submission: Submission): Promise<SavedUploadResponse> {
   const { input, label, name, replace } = submission;
+  // Fetching, packing and sending a project can take a while.
+  if (input.type === 'project' && !replace && (await exists(api, name))) throw nameTaken(name);
   try {
     const saved = await withProgress(
       `Installing any new requirements, and loading ${label}`,
