@@ -7,7 +7,13 @@ import type { BoxCommand, Context } from '../box-command';
 import { UsageError } from '../errors';
 import { readInput, SELF, STANDARD_STREAM } from '../invocation';
 import { collect, parseName } from '../option-parsers';
-import { defaultName, isDirectory, type SourceInput, sourceInput } from '../sources/source-input';
+import {
+  adviceFor,
+  defaultName,
+  isDirectory,
+  type SourceInput,
+  sourceInput,
+} from '../sources/source-input';
 import { describeSaved, type Submission, upload } from '../sources/upload';
 import { watch } from '../sources/watch';
 import { note } from '../terminal/output';
@@ -63,6 +69,9 @@ export function registerAdd(program: BoxCommand): void {
     .option('--oauth-client <id>', 'for a remote server: the id of an OAuth client')
     .option('--oauth-secret <name>', "the stored secret that holds that client's secret")
     .option('--oauth-scope <scopes>', 'the scopes that it asks for')
+    .showHelpAfterError(
+      'Put a server\'s own arguments after "--". Add --help for the usage, with examples.',
+    )
     .examples(
       'mcp-box add weather.py',
       'mcp-box add ./billing --watch',
@@ -83,6 +92,8 @@ async function add(
 ): Promise<void> {
   const input =
     label === STANDARD_STREAM ? ({ type: 'file', location: label } as const) : sourceInput(label);
+  const advice = input.type === 'file' && adviceFor(label, input);
+  if (advice) throw new Error(advice);
   const { prefix, entry, upgrade, dryRun } = options;
   const common = {
     prefix,

@@ -1,4 +1,4 @@
-import { defaultName, sourceInput } from './source-input';
+import { adviceFor, defaultName, sourceInput } from './source-input';
 
 it.each([
   ['tools/weather.py', 'file', 'weather'],
@@ -15,4 +15,17 @@ it.each([
 ])('takes %s for a %s named %s', (given, type, name) => {
   const input = sourceInput(given);
   expect([input.type, defaultName(input)]).toEqual([type, name]);
+});
+
+it.each([
+  ['mcp-server-time', 'write pypi:mcp-server-time or npm:mcp-server-time.'],
+  ['npx://@playwright/mcp@latest', 'write npm:@playwright/mcp@latest.'],
+  ['box.yaml', 'apply box.yaml'],
+  [__filename, '--entry'],
+])('says how to add %s', (given, advice) => {
+  expect(adviceFor(given, sourceInput(given))).toContain(advice);
+});
+
+it.each(['missing.py', './missing', 'Dockerfile', '-'])('has no advice on %s', (given) => {
+  expect(adviceFor(given, sourceInput(given))).toBeUndefined();
 });

@@ -1,10 +1,10 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, parse } from 'node:path';
 import { isGitUrl, kindOfAddress } from '../../common/source-address';
 import type { ProjectLimits } from '../../tools/sources/project/archive/project-files';
 import type { SourceRequest } from '../../tools/sources/source-request.dto';
 import type { Api } from '../client/api';
-import { userPath } from '../invocation';
+import { SELF, userPath } from '../invocation';
 
 const ARCHIVE = /\.(zip|tar|tgz|tar\.gz)$/i;
 
@@ -26,6 +26,22 @@ export function sourceInput(given: string, toPath = userPath): SourceInput {
   if (/^(fastmcp\.json|package\.json|pyproject\.toml)$/.test(basename(path)))
     return { type: 'project', location: dirname(path) };
   return { type: /\.jsonc?$/i.test(path) ? 'settings' : 'file', location: path };
+}
+
+/** For what would be taken for a Python file, and was plainly meant as something else. */
+export function adviceFor(given: string, { location }: SourceInput): string | undefined {
+  if (/\.ya?ml$/i.test(given)) return `${given} is not a Python file. Run: ${SELF} apply ${given}`;
+  if (existsSync(location)) {
+    return /\.[cm]?[jt]s$/.test(given)
+      ? `Add the directory that has the package.json of ${given}, and name the file with --entry.`
+      : undefined;
+  }
+  const [, name] =
+    /^(?:(?:uvx|npx|pip):(?:\/\/)?)?((?:@[\w.-]+\/)?\w[\w-]*(?:(?:@|==)[\w.]+)?)$/.exec(given) ??
+    [];
+  if (!name) return undefined;
+  const choices = name.startsWith('@') ? `npm:${name}` : `pypi:${name} or npm:${name}`;
+  return `Cannot read ${location}: there is no such file. For a published server, write ${choices}.`;
 }
 
 export function isDirectory(path: string): boolean {
