@@ -107,6 +107,7 @@ it('keeps the locked versions until an upgrade', async () => {
   await ok(['add', 'pypi:box-test-demo', '--name', 'demo', '--replace', '--', 'other']);
   expect(await json(['show', 'demo'])).toMatchObject({
     version: 2,
+    args: ['other'],
     requirements: ['box-test-demo==1.0'],
   });
   expect(await ok(['upgrade', 'demo'])).toBe(

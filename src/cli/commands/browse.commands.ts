@@ -2,6 +2,7 @@ import { filesTakenBy } from '../../common/file-values';
 import { isObject } from '../../common/is-object';
 import { localTime } from '../../common/local-time';
 import { ApiError, path } from '../../common/rest-client';
+import { quote } from '../../hostops/shell/quote';
 import type { UploadDetail, UploadSummary } from '../../tools/api/uploads.dto';
 import type { BoxCommand, Context } from '../box-command';
 import { ignoreStatus } from '../errors';
@@ -111,6 +112,8 @@ function describeUpload(upload: UploadDetail): string {
   const facts: [string, Cell][] = [
     ['Upload', upload.name],
     ['Source', upload.source ?? ''],
+    ['Entry', upload.entry ?? ''],
+    ['Arguments', upload.args?.map(quote).join(' ') ?? ''],
     ['Prefix', upload.prefix ?? ''],
     ['Version', upload.version],
     ['Status', statusCell(upload)],

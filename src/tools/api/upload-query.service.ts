@@ -107,6 +107,7 @@ export class UploadQueryService {
     const { tools, pins, resources, resourceTemplates, prompts } = upload.declaration ?? {};
     return {
       ...this.summaryOf(upload),
+      ...this.sources.commandOf(upload),
       tools: tools?.map(forClients) ?? [],
       resources: [...(resources ?? [])],
       resource_templates: [...(resourceTemplates ?? [])],

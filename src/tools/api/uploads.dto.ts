@@ -141,6 +141,9 @@ export const uploadSummary = z.object({
 });
 
 export const uploadDetail = uploadSummary.extend({
+  /** These two are there where a project or a published server was given them. */
+  entry: z.string().optional(),
+  args: z.array(z.string()).optional(),
   code: z.string(),
   etag: z.string(),
   /** Every package, at its exact version. */

@@ -63,6 +63,14 @@ export class SourcesService {
     return found?.kind.label(found.source);
   }
 
+  /** What a project or a published server was told to start, and with which arguments. */
+  commandOf(upload: Sourced): { entry?: string; args?: string[] } {
+    const source =
+      storedSource(upload).kind === 'file' ? undefined : attempt(() => this.of(upload).source);
+    if (source?.kind !== 'project' && source?.kind !== 'package') return {};
+    return { entry: source.entry, args: source.args?.length ? source.args : undefined };
+  }
+
   /** Finds out what the upload declares, and checks it. Stores and publishes nothing. */
   async describe(
     upload: Sourced,
