@@ -78,7 +78,7 @@ async function addServer(
   server: ConfiguredServer,
   placeholders: Placeholders,
   options: Options,
-  submit = upload,
+  isQuiet = false,
 ): Promise<SavedUploadResponse> {
   const isNew = !(await exists(api, name));
   if (!isNew && !options.replace) throw nameTaken(name);
@@ -91,7 +91,7 @@ async function addServer(
   const { variables, ...request } = await requestFor(server, placeholders, secrets);
   // A stored value cannot be read and put back, so the new ones are first tried under other names.
   if (secrets.overwritesAny()) {
-    const trial = addServer(api, name, server, placeholders, { ...options, dryRun: true }, send);
+    const trial = addServer(api, name, server, placeholders, { ...options, dryRun: true }, true);
     await withProgress(`Trying ${name} with the new secrets`, trial);
   }
   // The file says nothing of the network or of limits, so an upload that is replaced keeps those.
@@ -106,12 +106,13 @@ async function addServer(
     env: { ...variables.env, ...(isObject(kept.env) && kept.env) },
   };
   const mounts = [kept.mounts ?? []].flat().map((each) => String(isObject(each) && each.target));
-  if (submit === upload) {
+  if (!isQuiet) {
     for (const warning of sandboxWarnings(request.args ?? [], variables.env, mounts))
       note(oneLine(`Warning: ${name}: ${warning}`), 'yellow');
   }
   try {
     await secrets.store();
+    const submit = isQuiet ? send : upload;
     const saved = await submit(api, { ...options, ...request, name, label: name, policy });
     if (options.dryRun) await secrets.discard();
     return saved;

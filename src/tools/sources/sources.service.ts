@@ -59,14 +59,13 @@ export class SourcesService {
 
   /** Undefined for a file, and for a source that cannot be read. */
   label(upload: Sourced): string | undefined {
-    const found = storedSource(upload).kind === 'file' ? undefined : attempt(() => this.of(upload));
+    const found = this.ofNonFile(upload);
     return found?.kind.label(found.source);
   }
 
   /** What a project or a published server was told to start, and with which arguments. */
   commandOf(upload: Sourced): { entry?: string; args?: string[] } {
-    const source =
-      storedSource(upload).kind === 'file' ? undefined : attempt(() => this.of(upload).source);
+    const source = this.ofNonFile(upload)?.source;
     if (source?.kind !== 'project' && source?.kind !== 'package') return {};
     return { entry: source.entry, args: source.args?.length ? source.args : undefined };
   }
@@ -88,6 +87,10 @@ export class SourcesService {
     const { source, kind } = this.of(upload);
     const { prefix } = upload.metadata;
     return withPrefix(kind.launch(source, options, removePrefix(declaration, prefix)), prefix);
+  }
+
+  private ofNonFile(upload: Sourced): ReturnType<SourcesService['of']> | undefined {
+    return storedSource(upload).kind === 'file' ? undefined : attempt(() => this.of(upload));
   }
 
   private previous(
