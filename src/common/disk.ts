@@ -25,6 +25,18 @@ export function ignoreMissing(error: unknown): undefined {
   if (errorCode(error) !== 'ENOENT') throw error;
 }
 
+/** The start of a text file, which may be of any size. */
+export async function readStart(path: string, maxBytes: number): Promise<string> {
+  const file = await open(path);
+  try {
+    const size = Math.min((await file.stat()).size, maxBytes);
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(size));
+    return buffer.toString('utf8', 0, bytesRead);
+  } finally {
+    await file.close();
+  }
+}
+
 /** A text that changes whenever the file is written, replaced, removed or made unreadable. */
 export function versionOf(path: string): string {
   try {

@@ -1,5 +1,6 @@
-import { mkdir, open, readdir, readFile, rm, stat, symlink, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rm, stat, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { readStart } from '../../common/disk';
 import type { Build } from './directory-cache';
 import type { Interpreter } from './interpreter';
 import { runCommand } from './processes';
@@ -69,7 +70,8 @@ export async function byteCompile(
 
 /** Has a script that names the base interpreter run on the environment's. */
 async function repoint(script: string, base: string, venv: string): Promise<void> {
-  const [line = '', quoted, bare, options = ''] = SHEBANG.exec(await headOf(script)) ?? [];
+  const [line = '', quoted, bare, options = ''] =
+    SHEBANG.exec(await readStart(script, HEAD_BYTES)) ?? [];
   if ((quoted ?? bare) !== base) return;
   const python = join(venv, 'bin', 'python');
   const shebang =
@@ -78,16 +80,6 @@ async function repoint(script: string, base: string, venv: string): Promise<void
       : `#!${python}${options}\n`;
   const body = (await readFile(script)).subarray(Buffer.byteLength(line));
   await replace(script, Buffer.concat([Buffer.from(shebang), body]), (await stat(script)).mode);
-}
-
-async function headOf(path: string): Promise<string> {
-  const file = await open(path);
-  try {
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(HEAD_BYTES));
-    return buffer.toString('utf8', 0, bytesRead);
-  } finally {
-    await file.close();
-  }
 }
 
 /** What a package put there may be a hard link into uv's cache, which must not change. */

@@ -1,5 +1,6 @@
-import { open, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { readStart } from '../../../common/disk';
 import { LoadError } from '../../sandbox.errors';
 
 const HEAD_BYTES = 256;
@@ -26,7 +27,7 @@ export async function commandFor(directory: string, file: string): Promise<strin
   const path = join(directory, file);
   if (!path.startsWith(`${directory}/`) || !(await isFile(path)))
     throw new LoadError(`Its command is the file ${file}, which the package does not have.`);
-  const [, options] = /^\uFEFF?#!.*?\bnode\b(.*)/.exec(await headOf(path)) ?? [];
+  const [, options] = /^\uFEFF?#!.*?\bnode\b(.*)/.exec(await readStart(path, HEAD_BYTES)) ?? [];
   if (options === undefined && !JAVASCRIPT.test(file)) return [inApp(file)];
   return ['node', ...nodeOptionsIn(options?.split(/\s+/) ?? []), inApp(file)];
 }
@@ -43,14 +44,4 @@ export function nodeOptionsIn(words: readonly string[]): string[] {
 
 export async function isFile(path: string): Promise<boolean> {
   return (await stat(path).catch(() => undefined))?.isFile() ?? false;
-}
-
-async function headOf(path: string): Promise<string> {
-  const file = await open(path);
-  try {
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(HEAD_BYTES));
-    return buffer.toString('utf8', 0, bytesRead);
-  } finally {
-    await file.close();
-  }
 }

@@ -1,5 +1,6 @@
-import { open, readdir } from 'node:fs/promises';
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { readStart } from '../../../common/disk';
 import type { PythonEnvironment } from '../../../sandbox/environments/venv';
 import { normaliseName } from '../../../sandbox/environments/requirement';
 import { LoadError } from '../../../sandbox/sandbox.errors';
@@ -34,7 +35,7 @@ export async function readDistribution(
     (entry) => canonical(/^(.+)-[^-]+\.dist-info$/.exec(entry)?.[1]) === name,
   );
   const read = async (file: string): Promise<string> =>
-    info ? readStart(join(sitePackages, info, file)) : '';
+    info ? readStart(join(sitePackages, info, file), MAX_FILE_BYTES) : '';
   const record = await read('RECORD');
   const found = (pattern: RegExp): string[] =>
     [...record.matchAll(pattern)].map(([, match]) => match as string).sort();
@@ -74,14 +75,4 @@ export function chooseCommand(distribution: Distribution, entry?: string): strin
 
 function canonical(name = ''): string {
   return normaliseName(name.toLowerCase());
-}
-
-async function readStart(path: string): Promise<string> {
-  const file = await open(path);
-  try {
-    const size = Math.min((await file.stat()).size, MAX_FILE_BYTES);
-    return (await file.read(Buffer.alloc(size))).buffer.toString();
-  } finally {
-    await file.close();
-  }
 }
