@@ -31,6 +31,9 @@ const ADVICE: Partial<Record<string, string>> = {
 const NOISE =
   /^(code |errno |syscall |Log files were not|You can rerun|A complete log|Note that you can also|tarball, folder|In most cases|a package version that|For a full report|Fix the upstream|this command with|to accept an incorrect|$)/;
 
+/** npm prints a failed request as Node does, with its stack and then its fields. */
+const STACK = /^( {4}at .*| {2}\w+: ('.*'|\d+),?|\})$/;
+
 export interface NpmRun {
   /** Such as "Resolving left-pad". */
   readonly title: string;
@@ -60,7 +63,7 @@ export function explainNpmFailure(stderr: string): string {
   const code = lines.find((line) => line.startsWith('code '))?.slice('code '.length) ?? '';
   const said = lines
     .map((line) => line.replace(/^(notarget|network|40\d)( +|$)/, ''))
-    .filter((line) => !NOISE.test(line))
+    .filter((line) => !NOISE.test(line) && !STACK.test(line))
     .slice(0, MAX_MESSAGE_LINES);
   return [redact(said.join('\n')), ADVICE[code]].filter(Boolean).join('\n');
 }

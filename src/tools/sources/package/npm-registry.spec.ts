@@ -1,3 +1,4 @@
+import { explainNpmFailure } from '../../../sandbox/environments/node/npm';
 import { parseNpmName } from './npm-registry';
 
 it.each([
@@ -15,4 +16,17 @@ it.each([
   ...['a@file:..', 'a@github:b/c', 'a@b.tgz', 'a@.', 'a@npm:b@1'],
 ])('refuses %j', (text) => {
   expect(() => parseNpmName(text)).toThrow('name a package of the registry');
+});
+
+it("leaves npm's stack out of a failed request", () => {
+  const said = [
+    'code ECONNREFUSED',
+    'FetchError: connect ECONNREFUSED',
+    '    at ClientRequest.emit (/usr/lib/node_modules/npm/index.js:5:28) {',
+    "  code: 'ECONNREFUSED',",
+    '  port: 4873',
+    '}',
+  ];
+  const stderr = said.map((line) => `npm error ${line}`).join('\n');
+  expect(explainNpmFailure(stderr)).toBe('FetchError: connect ECONNREFUSED');
 });
