@@ -33,6 +33,20 @@ const common = {
   transformIgnorePatterns: [`/node_modules/(?!.*(${esmOnlyPackages.join('|')})/)`],
 };
 
+// `npm run test:slow` runs these, which keeps `npm test` short enough for CI.
+const SLOW = [
+  'package/(package|prepare)',
+  'faults/(?!parsers).*',
+  // Load, and long waits for processes to end.
+  'hosts-(load|termination)',
+  'sandbox-(concurrency|fairness|lifetime)',
+  // Other people's programs, and many installs.
+  'libraries/libraries',
+  'console/api-docs',
+  'examples',
+  'hosts-(startup-files|sudo-rs)',
+  'pgbouncer',
+];
 // These choose their own store and backend.
 const SELF_CONTAINED = [
   'approval-story',
@@ -58,13 +72,16 @@ const BWRAP_ONLY = [
 // With no sandbox, an upload always needs a key.
 const ADDS_WITH_NO_KEY = ['access', 'old-routes', 'uploads-api', 'wire'];
 
+function specs(names) {
+  const paths = names.map((name) => (name.includes('/') ? name : `e2e/${name}`));
+  return `test/(${paths.join('|')})\\.spec\\.ts$`;
+}
+
 /**
  * The end-to-end specs again, on another store or backend. `npm test` runs those that show the
  * difference best, and `npm run test:matrix` all that apply.
  */
 function variant(name, { always, never, ...config }) {
-  const specs = (names) =>
-    `test/(${names.map((name) => (name.includes('/') ? name : `e2e/${name}`)).join('|')})\\.spec\\.ts$`;
   return {
     ...common,
     ...config,
@@ -77,7 +94,12 @@ function variant(name, { always, never, ...config }) {
 
 export default {
   projects: [
-    { ...common, displayName: 'default', testRegex: '\\.spec\\.ts$' },
+    {
+      ...common,
+      displayName: 'default',
+      testRegex: process.env.BOX_TEST_SLOW === 'only' ? specs(SLOW) : '\\.spec\\.ts$',
+      testPathIgnorePatterns: process.env.BOX_TEST_SLOW ? [] : [specs(SLOW)],
+    },
     variant('postgres', {
       always: [
         'activity',
@@ -86,7 +108,6 @@ export default {
         'runbook-story',
         'upload-versions',
         'uploads-api',
-        'cli/apply',
         'console/sessions',
       ],
       never: ['file-store'],

@@ -3,5 +3,6 @@
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-set_up test_packages test_host_packages sudo_rs conformance_node api_fuzzer python_tools node_modules build
+set_up test_packages test_host_packages conformance_node python_tools node_modules build
+if [[ -n ${BOX_TEST_SLOW-} ]]; then set_up sudo_rs api_fuzzer; fi
 hand_over node_modules/.bin/jest "$@"
