@@ -92,10 +92,10 @@ async function list({ api, output }: Context): Promise<void> {
     {
       ID: ({ id }) => id,
       NAME: ({ name }) => name,
-      // An older server sends no roles.
       SCOPES: ({ scopes }) => scopes.join(','),
       EXPIRES: ({ expires_at }) => (expires_at ? localTime(expires_at) : 'never'),
       'LAST USED': ({ last_used_at }) => (last_used_at ? localTime(last_used_at) : '-'),
+      // An older server sends no roles.
       ROLES: ({ roles = [] }) => roles.join(',') || '-',
       HOSTS: ({ hosts, tools }) => (tools.length > 0 && hosts.join(',')) || '-',
       TOOLS: ({ tools }) => tools.join(',') || '-',

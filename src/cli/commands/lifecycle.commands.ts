@@ -1,5 +1,6 @@
 import { localTime } from '../../common/local-time';
 import { path } from '../../common/rest-client';
+import { kindOfAddress } from '../../common/source-address';
 import type {
   SavedUploadResponse,
   UploadDetail,
@@ -98,7 +99,11 @@ async function upgrade(
     }),
   );
   for (const warning of saved.warnings) note(`Warning: ${warning}`, 'yellow');
-  if (saved.version === before.version) return output.say(saved, `${name} is up to date.`);
+  if (saved.version === before.version) {
+    const isProject = kindOfAddress(saved.source ?? '') === 'project';
+    const unchanged = `The packages of ${name} are up to date. For newer code, add it again with --replace.`;
+    return output.say(saved, isProject ? unchanged : `${name} is up to date.`);
+  }
   const outcome = dryRun ? 'Nothing was changed.' : `Saved ${name}, version ${saved.version}.`;
   output.say(saved, [...differences(before, saved), outcome].join('\n'));
 }
