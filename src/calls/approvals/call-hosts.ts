@@ -1,17 +1,26 @@
 import type { HostLookup } from '../../catalogue/catalogue-entry';
+import { attempt } from '../../common/attempt';
+import { isObject } from '../../common/is-object';
+import { alternatives, type Schema } from '../../common/schema-reference';
+import { ToolFailure } from '../../common/tool-error';
 import { matchesWildcard } from '../../common/wildcard';
 import type { Call } from '../call';
 
-const HOST_ARGUMENT = /^(.*_)?host(name)?s?$/i;
+const HOST_ARGUMENT = /(^|[_-])host[_-]?(name)?s?$/i;
 /** A longer text is no alias, and its patterns would be slow to match. */
 const MAX_HOST_LENGTH = 300;
+/** Parsed, longer text could take much more memory than was reserved. */
+const MAX_JSON_TEXT = 256 * 1024;
 
 /**
  * The hosts that a call is for, with globs expanded as its tool will expand them. Throws `ToolFailure`
- * where the tool would. An upload declares no host argument, so its arguments are judged by their names,
- * and a runbook's also by their values. A host that this misses is still caught at the inner call.
+ * where they cannot be told. An upload declares no host argument, so its arguments are judged by their names,
+ * and a runbook's also by their values. A runbook's host that this misses is still caught at the inner call.
  */
-export function hostsOf(call: Call, lookup: HostLookup | undefined): string[] {
+export function hostsOf(
+  call: Pick<Call, 'target' | 'args' | 'hosts' | 'context'>,
+  lookup: HostLookup | undefined,
+): string[] {
   const { origin, hostArgument } = call.target?.entry ?? {};
   if (!origin) {
     const { hosts } = call;
@@ -19,16 +28,46 @@ export function hostsOf(call: Call, lookup: HostLookup | undefined): string[] {
       ? lookup.select(hosts, call.context.mayUseHost)
       : hosts;
   }
-  const aliases = (origin.grants && lookup?.aliases()) || [];
-  const hosts = Object.entries(call.args).flatMap(([name, value]) => {
-    const texts = [value]
-      .flat()
-      .filter((each): each is string => typeof each === 'string' && each.length <= MAX_HOST_LENGTH);
-    if (!HOST_ARGUMENT.test(name)) return texts.filter((text) => aliases.includes(text));
-    return texts.flatMap((text) => {
-      const matched = aliases.filter((alias) => matchesWildcard(text, alias));
-      return matched.length > 0 ? matched : [text];
+  const aliases = new Set((origin.grants && lookup?.aliases()) || []);
+  const args = asTheToolGetsThem(call.args, call.target?.definition?.inputSchema ?? {});
+  const hosts = namedTexts(args).flatMap(([name, text]) => {
+    if (!HOST_ARGUMENT.test(name.replace(/(?<=[a-z\d])(?=H)/g, '_')))
+      return aliases.has(text) ? [text] : [];
+    const words = text.split(/[\s,]+/).filter((word) => word && word.length <= MAX_HOST_LENGTH);
+    return words.flatMap((word) => {
+      const matched = /[*?]/.test(word) ? [...aliases].filter((a) => matchesWildcard(word, a)) : [];
+      return matched.length > 0 ? matched : [word];
     });
   });
   return [...new Set(hosts)];
+}
+
+/** With their defaults, and with a list or an object that was sent as JSON text decoded. */
+function asTheToolGetsThem(args: Record<string, unknown>, root: Schema): Record<string, unknown> {
+  const parameters = Object.entries(isObject(root.properties) ? root.properties : {});
+  const read = parameters.map(([name, schema]) => {
+    const given = Object.hasOwn(args, name) ? args[name] : isObject(schema) && schema.default;
+    const isJsonText =
+      typeof given === 'string' &&
+      /^\s*[[{]/.test(given) &&
+      alternatives(schema, root).some(({ type }) => type !== 'string' && type !== 'null');
+    if (!isJsonText) return [name, given] as const;
+    if (given.length > MAX_JSON_TEXT)
+      throw new ToolFailure(`Send ${JSON.stringify(name)} as JSON, not as text that holds JSON.`);
+    // Python also reads these two as numbers.
+    const parse = (text: string): unknown => attempt((): unknown => JSON.parse(text));
+    return [name, parse(given) ?? parse(given.replace(/NaN|Infinity/g, '0')) ?? given] as const;
+  });
+  return { ...args, ...Object.fromEntries(read) };
+}
+
+/** Each text at any depth, with the name of the nearest member that holds it. */
+function namedTexts(args: Record<string, unknown>): [name: string, text: string][] {
+  const found = Object.entries(args);
+  // The loop also visits what it adds, so no depth can overflow the stack.
+  for (const [name, value] of found) {
+    if (Array.isArray(value)) for (const item of value) found.push([name, item]);
+    else if (isObject(value)) for (const member of Object.entries(value)) found.push(member);
+  }
+  return found.filter((each): each is [string, string] => typeof each[1] === 'string');
 }

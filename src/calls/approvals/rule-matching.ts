@@ -14,10 +14,14 @@ export function coversTools(rule: ApprovalRule, tools: readonly string[]): boole
   return tools.some((tool) => isNamedBy(rule.tools, tool));
 }
 
-/** The tools that edit hosts also take `user@host:port`. */
+/** A tool may take a host in any case, or as `user@host:port` or a URL. It is covered if either reading is. */
 export function coversHosts({ hosts: patterns }: ApprovalRule, hosts: readonly string[]): boolean {
-  const bare = (host: string): string => host.replace(/^.*@|:\d+$/g, '');
-  return (
-    !patterns || hosts.some((host) => isNamedBy(patterns, host) || isNamedBy(patterns, bare(host)))
-  );
+  if (!patterns) return true;
+  const lowered = patterns.map((pattern) => pattern.toLowerCase());
+  return hosts.some((host) => isNamedBy(patterns, host) || isNamedBy(lowered, bareName(host)));
+}
+
+function bareName(host: string): string {
+  const [authority = ''] = host.replace(/^[\w+]+:\/\//, '').split('/');
+  return authority.replace(/^.*@|\.?(:\d+)?$/g, '').toLowerCase();
 }
