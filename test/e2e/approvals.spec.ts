@@ -11,12 +11,13 @@ import { python } from './tool-fixture';
 
 const LEDGER = python`
 from pathlib import Path
+from mcp_box import box
 
 @mcp.tool
 def pay(note: str, host: str = "", api_key: str = "") -> str:
     with open("ledger", "a") as ledger:
         ledger.write(note + "\n")
-    return f"paid {note}"
+    return f"paid {note}".replace("ROLES", str(box.caller.roles))
 
 @mcp.tool
 def paid() -> str:
@@ -209,6 +210,27 @@ describe('a call that a rule covers', () => {
     await decide(first.id, 'approve');
     await decide((await onlyPending(box)).id, 'approve');
     expect(textOf(await getCall(agent, id))).toBe('paid june, paid june again');
+  });
+
+  it.each([
+    ['the key loses the runbook', (id: string) => box.must('PATCH', `/keys/${id}`, { tools: [] })],
+    ['its policy changes', () => box.setPolicy('runbook', { grants: [{ tools: ['pay'] }] })],
+  ])('is void inside a runbook once %s', async (note, change) => {
+    const key = await issue('clerk', { tools: ['payroll'] });
+    await box.must('POST', '/call/payroll', { note }, key);
+    const { id } = await onlyPending(box);
+    await change(key.id);
+    expect((await decide(id, 'approve')).body.error).toMatch(/void.*runbook has changed/);
+    expect(await admin('paid')).not.toContain(note);
+  });
+
+  it('runs with the roles that its caller has once it is approved', async () => {
+    await box.must('PUT', '/roles/finance', { tools: [] });
+    const key = await issue('mover', { tools: ['pay'], roles: ['finance'] });
+    const { call_id } = await box.must('POST', '/call/pay', { note: 'ROLES' }, key);
+    await box.must('PATCH', `/keys/${key.id}`, { roles: [] });
+    await decide(call_id, 'approve');
+    expect(textOf(await box.must('POST', '/call/get_call', { call_id }, key))).toBe('paid []');
   });
 
   it('is not asked about again inside a runbook that was approved', async () => {

@@ -113,7 +113,13 @@ export class PendingCalls {
     const { root } = call;
     const caller = this.access.current(root.caller);
     if (!caller) return 'The key that made it was revoked, or has expired.';
-    if (call === root) call.caller = caller;
+    root.caller = caller;
+    root.context = { ...root.context, caller };
+    // A runbook goes on with the code and the grants that it started with, so these must still be in force.
+    for (let outer = call.parent; outer; outer = outer.parent) {
+      if (this.authorise.find(outer)?.entry.origin?.digest !== outer.target?.entry.origin?.digest)
+        return 'Its runbook has changed since, or the caller may no longer use it.';
+    }
     const target = this.authorise.find(call);
     if (!target) return 'The tool is gone, or the caller may no longer use it.';
     call.target = target;
