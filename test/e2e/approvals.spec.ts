@@ -241,6 +241,14 @@ describe('a call that a rule covers', () => {
   });
 });
 
+it.each([{ tools: [] }, { tools: ['!paid'] }, { tools: ['*'], hosts: ['!staging-*'] }])(
+  'refuses the rule %j, which would hold nothing',
+  async (rule) => {
+    const { body } = await box.api('PUT', '/approval-rules/none', rule);
+    expect(body.error).toContain('would hold no call');
+  },
+);
+
 describe('a background call', () => {
   it('answers at once where it is quick, and otherwise goes on, with its progress', async () => {
     const answer = await agent.callTool({ name: 'until', arguments: { flag: 'a' } });

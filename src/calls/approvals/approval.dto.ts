@@ -9,6 +9,7 @@ import {
   Matches,
   Max,
   MaxLength,
+  ValidateBy,
 } from 'class-validator';
 import { z } from 'zod';
 import { Patterns } from '../../access/rights.dto';
@@ -19,6 +20,17 @@ import { approvalRule } from '../../storage/records/approval-rules.repository';
 
 const RULE_NAME = /^[\w-]{1,100}$/;
 
+const NamesSomething = (): PropertyDecorator =>
+  ValidateBy({
+    name: 'namesSomething',
+    validator: {
+      validate: (patterns: unknown) =>
+        !Array.isArray(patterns) || patterns.some((each) => !String(each).startsWith('!')),
+      defaultMessage: () =>
+        '$property matches nothing, so the rule would hold no call. For all but some, write ["*", "!name"]',
+    },
+  });
+
 export class RuleParams {
   @Matches(RULE_NAME, { message: 'A rule\'s name has 1 to 100 of A-Z, a-z, 0-9, "_" and "-".' })
   readonly name!: string;
@@ -27,13 +39,13 @@ export class RuleParams {
 /** No list may be empty, as the rule would then hold nothing. */
 @ApiSchema({ additionalProperties: false })
 export class RuleDto {
-  @ArrayNotEmpty()
+  @NamesSomething()
   @Patterns()
   readonly tools!: string[];
 
   /** Left out, the rule covers every call of its tools. */
   @IsOptional()
-  @ArrayNotEmpty()
+  @NamesSomething()
   @Patterns()
   readonly hosts?: string[];
 
