@@ -266,6 +266,16 @@ describe('a background call', () => {
     );
   });
 
+  it('ends when its key expires', async () => {
+    const key = await issue('temporary', { tools: ['until'] });
+    const { call_id } = await box.must('POST', '/call/until', { flag: 'never' }, key);
+    await box.must('PATCH', `/keys/${key.id}`, { expires_in: 1 });
+    await eventually(async () => {
+      const { items } = await box.must('GET', `/calls?caller=${key.id}`);
+      expect(items).toMatchObject([{ call_id, outcome: 'cancelled' }]);
+    });
+  });
+
   it('can be cancelled', async () => {
     const call_id = await ask('until', { flag: 'never' });
     const { structuredContent } = await agent.callTool({
@@ -273,7 +283,10 @@ describe('a background call', () => {
       arguments: { call_id },
     });
     expect(structuredContent).toMatchObject({ status: 'cancelled' });
-    const { items } = await box.must('GET', '/calls?outcome=cancelled&tool=until');
+    const { items } = await box.must(
+      'GET',
+      `/calls?outcome=cancelled&caller=${agentKey.id}&tool=until`,
+    );
     expect(items).toMatchObject([{ call_id }]);
   });
 });

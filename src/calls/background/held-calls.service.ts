@@ -1,4 +1,5 @@
 import { Injectable, Logger, type OnModuleDestroy } from '@nestjs/common';
+import { AccessService } from '../../access/access.service';
 import { actorId } from '../../common/caller-ids';
 import { SerialTask } from '../../common/serial-task';
 import { errorTextOf, isToolError, toolError } from '../../common/tool-error';
@@ -46,6 +47,7 @@ export class HeldCalls implements OnModuleDestroy {
     private readonly store: Store,
     private readonly calls: StoredCallsRepository,
     private readonly records: CallRecords,
+    private readonly access: AccessService,
   ) {}
 
   has(id: string): boolean {
@@ -113,8 +115,18 @@ export class HeldCalls implements OnModuleDestroy {
   private hold(call: Call): HeldCall {
     const held = { call, watch: new AbortController(), saved: JSON.stringify(stateOf(call)) };
     this.held.set(call.id, held);
-    this.timer ??= setInterval(() => void this.flushes.run(), FLUSH_MS).unref();
+    this.timer ??= setInterval(() => {
+      this.endExpired();
+      void this.flushes.run();
+    }, FLUSH_MS).unref();
     return held;
+  }
+
+  /** Any other call ends with its request when its key expires. */
+  private endExpired(): void {
+    for (const { call } of this.held.values()) {
+      if (call.hasStarted && !this.access.current(call.caller)) call.abort('revoked');
+    }
   }
 
   private watch({ call, watch }: HeldCall): void {
