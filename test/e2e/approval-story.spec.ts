@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { callIdIn, getCall, onlyPending } from '../support/approvals';
 import { type Box, startBox, textOf, toolNames } from '../support/box';
 import { call } from '../support/call';
+import { eventually } from '../support/eventually';
 import { type Postgres, startPostgres } from '../support/postgres';
 import { describeWithHosts, type Hosts } from '../support/ssh-hosts';
 import { example, startFleet } from './runbook-fixture';
@@ -21,6 +22,13 @@ def book(host: str, command: str) -> None:
 @mcp.tool
 def backwards(where: str, command: str) -> None:
     box.call("run", host=where[::-1], command=command)
+`;
+const SLOW = python`
+import time
+
+@mcp.tool
+def slow() -> None:
+    time.sleep(600)
 `;
 
 describeWithHosts('two replicas with roles and approval rules', () => {
@@ -262,4 +270,30 @@ describeWithHosts('two replicas with roles and approval rules', () => {
     });
     expect(Math.min(...Object.values(seen))).toBeGreaterThan(3);
   }, 1_800_000);
+
+  it('agree on what became of the calls of one that froze', async () => {
+    await Promise.all(['r0', 'r1'].map((name) => one.api('DELETE', `/approval-rules/${name}`)));
+    await one.must('PUT', '/approval-rules/production', { tools: ['run'] });
+    await one.must('PUT', '/tools/slow?policy={"background":true}', SLOW);
+    two.env.MCP_BOX_WAIT_BEFORE_HANDLE = '600';
+    await two.restart();
+    const running = await two.must('POST', '/call/slow', {}, { headers: { Prefer: 'wait=0' } });
+    const waiting = two.must('POST', '/call/run', { host: 'prod-1', command: 'echo x >>~/once' });
+    const { id } = await onlyPending(one);
+    const resultOf = async (call_id: string) => one.must('POST', '/call/get_call', { call_id });
+
+    process.kill(two.pid, 'SIGSTOP');
+    try {
+      await one.must('POST', `/approvals/${id}/approve`, {}, approver);
+      expect(await resultOf(id)).toMatchObject({ structuredContent: { exit_code: 0 } });
+      expect(textOf(await resultOf(running.call_id))).toContain('interrupted');
+    } finally {
+      process.kill(two.pid, 'SIGCONT');
+    }
+    expect(callIdIn(await waiting)).toBe(id);
+    await eventually(async () =>
+      expect((await two.must('GET', '/calls?tool=slow')).items).toHaveLength(1),
+    );
+    expect((await hosts.exec('cat /home/*/once')).trim()).toBe('x');
+  });
 });

@@ -59,9 +59,11 @@ export class PendingCalls {
           await sleep(CHECK_MS);
         });
         if (stored) call.stored = stored;
+        // Its request is then answered with its id, by which the outcome on that server is found.
+        if (stored && stored.server !== this.records.server) call.abort('released');
         if (signal.aborted) throw new ToolFailure(CANCELLED);
         if (!stored || isUnstarted(stored)) continue;
-        call.isApproved = stored.status === 'running' && stored.server === this.records.server;
+        call.isApproved = stored.status === 'running';
         if (call.isApproved) return;
         throw new CallRefusedError(describeStatus(stored), 403);
       }

@@ -13,6 +13,7 @@ export function describeStatus({
   waiting,
   questions,
   problem,
+  result_bytes,
 }: StoredCall): string {
   const decider = approval?.decided_by?.name ?? approval?.decided_by?.id;
   const done =
@@ -29,6 +30,7 @@ export function describeStatus({
         return "This call has started, and one of its steps now waits for a person's approval.";
       return `This call is still running.${done ? ` Progress: ${done}${progress.message ? ` (${progress.message})` : ''}.` : ''}`;
     case 'completed':
+      if (result_bytes !== undefined) return 'This call has run.';
       return 'This call has run. Its result is not kept: it went to the request that made the call, or made room for newer ones.';
     case 'denied':
       return `This call was denied by ${decider}, so nothing was run.${approval?.reason ? ` Reason: ${approval.reason}` : ''}`;

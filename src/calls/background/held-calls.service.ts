@@ -135,6 +135,8 @@ export class HeldCalls implements OnModuleDestroy {
       if (stored.cancel_requested) call.abort('cancelled');
       // This server was silent for so long that another has taken the call over.
       else if (stored.server !== this.records.server) call.abort('released');
+      // Or has reported it as interrupted. It could then not be cancelled, and may be made again.
+      else if (stored.status === 'interrupted') call.abort('stopping');
       return false;
     });
   }
