@@ -110,7 +110,11 @@ afterAll(async () => {
 describe('a call that a rule covers', () => {
   it('waits, is announced, and runs once after another key has approved it', async () => {
     refusals = 1;
-    const id = await ask('pay', { note: 'rent, tok-123456', api_key: 'sk-1' });
+    const id = await ask('pay', {
+      note: 'rent, tok-123456',
+      api_key: 'sk-1',
+      host: 'db://me:sk-1@bank',
+    });
     expect(await onlyPending(box)).toMatchObject({
       id,
       caller: { id: agentKey.id },
@@ -131,7 +135,7 @@ describe('a call that a rule covers', () => {
       'webhook-signature': `v1,${signed.digest('base64')}`,
     });
     expect(JSON.parse(body).text).toBe(
-      `\`&lt;!channel&gt; agent\` asks to call \`pay\`. <http://localhost:${box.adminPort}/#/approvals/${id}|Review it>`,
+      `\`&lt;!channel&gt; agent\` asks to call \`pay\` on \`db://me:***@bank\`. <http://localhost:${box.adminPort}/#/approvals/${id}|Review it>`,
     );
     expect(box.output()).not.toContain('hook-key');
 

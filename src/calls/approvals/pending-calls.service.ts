@@ -3,6 +3,7 @@ import { Injectable, Logger } from '@nestjs/common';
 import { AccessService } from '../../access/access.service';
 import { CatalogueService } from '../../catalogue/catalogue.service';
 import { CANCELLED, ToolFailure } from '../../common/tool-error';
+import { CallLogService } from '../../observability/activity/call-log.service';
 import { isUnstarted, type StoredCall } from '../../storage/calls/stored-calls.repository';
 import { CallRecords } from '../background/call-records.service';
 import { describeStatus } from '../background/call-status';
@@ -31,13 +32,15 @@ export class PendingCalls {
     private readonly authorise: AuthoriseStep,
     private readonly hostsStep: HostsStep,
     private readonly webhook: WebhookService,
+    private readonly callLog: CallLogService,
   ) {}
 
   /** What an approval is for, besides the arguments. If any of it changes, the approval is void. */
   async subjectOf({ target }: Call, aliases: readonly string[]): Promise<Subject> {
     const { upload, version, digest } = target?.entry.origin ?? {};
     const hosts = aliases.map(async (alias) => ({
-      alias,
+      // An upload's host may be a URL with a password, and goes to the trail and the webhook.
+      alias: this.callLog.loggedArguments(alias) as string,
       address: await this.catalogue.hosts?.addressOf(alias),
     }));
     return { hosts: await Promise.all(hosts), upload, version, digest };

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { ADMIN } from '../../access/caller';
 import { parseExactJson } from '../../common/exact-json';
 import { SecretMask } from '../../common/secret-mask';
-import { callEntryOf } from './call-entry';
+import { callEntryOf, withoutSecrets } from './call-entry';
 import { CallOutput } from './finished-call';
 
 function entryOf(args: object, mask?: SecretMask) {
@@ -31,6 +31,20 @@ it('masks by name at any depth, and leaves a count of tokens', () => {
     max_tokens: 5,
     headers: [{ Authorization: '***', apiKey: '***' }],
   });
+});
+
+it.each([
+  [{ command: 'login stored-1 && ls' }, { command: 'login *** && ls' }],
+  [{ url: 'db://me:hunter2@db' }, { url: 'db://me:***@db' }],
+  [
+    { api_keys: ['a'], pin: 1234 },
+    { api_keys: ['***'], pin: '***' },
+  ],
+  [{ secret: { name: 'db', value: 'a' } }, { secret: { name: 'db', value: '***' } }],
+  [{ command: 'curl a://b:$(reboot)@c', stdin: 'x'.repeat(1e5) }, undefined],
+  [{ secret_name: 'db', passwordFile: '/etc/shadow', drop_secret: true }, undefined],
+])('shows an approver all that is no secret: %#', (args, shown) => {
+  expect(withoutSecrets(args, new SecretMask(['stored-1']))).toEqual(shown ?? args);
 });
 
 it('shows no part of a stored secret, wherever the cut falls', () => {

@@ -91,23 +91,29 @@ export function loggedArguments(
 
 /** A password of other characters could hide a shell's code from the person who checks the command. */
 const PLAIN_PASSWORD = /^[\w.~%+=-]+$/;
+/** Says which secret a call is about, as `secret_name` does. */
+const REFERENCE_NAME = /(^|[_-])(name|arn|path|file)s?$|[a-z](Name|Arn|Path|File)s?$/;
 
 /** For a person who must see all that a call will do, so nothing is cut. */
 export function withoutSecrets(
   args: Record<string, unknown>,
   mask: SecretMask | undefined,
 ): Record<string, unknown> {
-  const masked = (value: unknown, key = ''): unknown => {
+  const masked = (value: unknown, isSecret = false): unknown => {
+    const isNumber = typeof value === 'number' || isExactNumber(value);
+    if (isSecret && (isNumber || typeof value === 'string')) return MASK;
     if (typeof value === 'string') {
-      if (SECRET_NAME.test(key)) return MASK;
       return (mask?.text(value) ?? value).replace(SECRET_TEXT, (found) =>
         PLAIN_PASSWORD.test(found) ? MASK : found,
       );
     }
-    if (Array.isArray(value)) return value.map((item) => masked(item, key));
-    if (!isObject(value) || isExactNumber(value)) return mask ? mask.value(value) : value;
+    if (Array.isArray(value)) return value.map((item) => masked(item, isSecret));
+    if (!isObject(value) || isNumber) return mask ? mask.value(value) : value;
     return Object.fromEntries(
-      Object.entries(value).map(([name, member]) => [name, masked(member, name)]),
+      Object.entries(value).map(([name, member]) => [
+        name,
+        masked(member, (isSecret || SECRET_NAME.test(name)) && !REFERENCE_NAME.test(name)),
+      ]),
     );
   };
   return masked(args) as Record<string, unknown>;
