@@ -193,7 +193,7 @@ export class HeldCalls implements OnModuleDestroy {
           status: 'void',
           problem: abortReason
             ? VOID_BECAUSE[abortReason]
-            : (outcome.error?.message ?? 'The call failed before it could start.'),
+            : (failureIn(outcome) ?? 'The call failed before it could start.'),
         };
       }
       if (abortReason) return { status: abortReason === 'revoked' ? 'cancelled' : 'interrupted' };

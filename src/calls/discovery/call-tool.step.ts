@@ -23,7 +23,9 @@ export const CALL_TOOL: Tool = definitionOf({
 /** An upload may have a discovery tool's name. It keeps it, except toward a client that was shown those alone. */
 export function meansDiscoveryTool(call: Call, catalogue: CatalogueService): boolean {
   const { caller, parent, request, received, name } = call;
-  if (parent || request.method !== 'tools/call' || request !== received) return false;
+  // A stored call has been unwrapped already, by the server that it was taken over from.
+  if (parent || call.stored || request.method !== 'tools/call' || request !== received)
+    return false;
   return caller.filter?.compact === true || !catalogue.findFor(caller, 'tools', name);
 }
 
