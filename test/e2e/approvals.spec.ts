@@ -11,10 +11,10 @@ import { python } from './tool-fixture';
 
 const LEDGER = python`
 from pathlib import Path
-from mcp_box import box
+from mcp_box import File, box
 
 @mcp.tool
-def pay(note: str, host: str = "", api_key: str = "") -> str:
+def pay(note: str, host: str = "", api_key: str = "", bill: File | None = None) -> str:
     with open("ledger", "a") as ledger:
         ledger.write(note + "\n")
     return f"paid {note}".replace("ROLES", str(box.caller.roles))
@@ -311,12 +311,19 @@ it.each(['SIGTERM', 'SIGKILL'] as const)(
       await ask('until', { flag: signal }),
     ];
     await eventually(async () => expect(await admin('touch', { flag: 'x' })).toContain(signal));
+    const form = new FormData();
+    form.set('note', 'bill');
+    form.set('bill', new Blob(['1']), 'bill.txt');
+    const headers = { Authorization: `Bearer ${agentKey.key}` };
+    const withFile = await box.admin('/api/v1/call/pay', { method: 'POST', body: form, headers });
+    const { call_id } = (await withFile.json()) as { call_id: string };
     await box.kill(signal);
     await box.start();
     await reconnect();
     expect((await decide(pending, 'approve')).status).toBe(200);
     expect(textOf(await getCall(agent, pending))).toBe(`paid ${signal}`);
     expect(textOf(await getCall(agent, running))).toContain('interrupted');
+    expect(textOf(await getCall(agent, call_id))).toMatch(/void.*no such file/);
     for (const lines of [await admin('paid'), await admin('touch', { flag: signal })]) {
       expect(lines.split(signal)).toHaveLength(2);
     }
