@@ -20,23 +20,25 @@ function valuesOf(claim: unknown): string[] {
   return Array.isArray(claim) ? claim.filter((value) => typeof value === 'string') : [];
 }
 
+/** Some providers send a single group as a text, and "sre interns" must not count as "sre". */
+function groupsIn(claims: Claims, path: string): string[] {
+  const claim = claimAt(claims, path);
+  return valuesOf(path === 'scope' || path === 'scp' ? claim : [claim].flat());
+}
+
 /** Who holds a token that has been verified, leaving out what its roles give. It has no scope where no rule gives it one. */
 export function callerOfClaims(claims: Claims, oauth: ClaimRules): Caller {
-  const matching = <Rule extends { value: string }>(
-    rules: readonly Rule[],
-    claim: string,
-  ): Rule[] => {
-    const values = valuesOf(claimAt(claims, claim));
-    return rules.filter(({ value }) => values.includes(value));
-  };
-  const given = matching(oauth.rules, oauth.claim).map(({ scope }) => scope);
+  const values = valuesOf(claimAt(claims, oauth.claim));
+  const given = oauth.rules.filter(({ value }) => values.includes(value)).map(({ scope }) => scope);
+  const groups = groupsIn(claims, oauth.rolesClaim);
+  const roles = oauth.roles.filter(({ value }) => groups.includes(value)).map(({ role }) => role);
   const own = {
     tools: valuesOf(claims.box_tools ?? '*'),
     hosts: valuesOf(claims.box_hosts ?? '*'),
     authors: valuesOf(claims.box_authors),
     scopes: given.length > 0 ? [...new Set(['call', ...given] as const)] : [],
     rate_limit: null,
-    roles: [...new Set(matching(oauth.roles, oauth.rolesClaim).map(({ role }) => role))],
+    roles: [...new Set(roles)],
   };
   const names = [claims.preferred_username, claims.email, claims.client_id];
   return {
