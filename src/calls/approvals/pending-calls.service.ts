@@ -88,13 +88,10 @@ export class PendingCalls {
     );
     clearTimeout(timer);
     if (signal.aborted) return undefined;
+    const known = call.stored as StoredCall;
     if (!decided && !moment.signal.aborted)
-      return {
-        ...(call.stored as StoredCall),
-        status: 'void',
-        problem: 'Its record has been deleted.',
-      };
-    const stored = decided ?? call.stored;
+      return { ...known, status: 'void', problem: 'Its record has been deleted.' };
+    const stored = decided ?? known;
     if (!isUnstarted(stored)) return stored;
 
     // Another replica may have changed the upload or the key just before the approval.
