@@ -44,3 +44,7 @@ export async function allItems<Item>(
   } while (cursor !== undefined && items.length < most);
   return items;
 }
+
+/** Comments in a stream of events: its source cannot be read for now, and can be again. */
+export const STREAM_STALLED = ': stalled';
+export const STREAM_RESUMED = ': resumed';

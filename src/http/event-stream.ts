@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import type { FastifyReply } from 'fastify';
+import { STREAM_RESUMED, STREAM_STALLED } from '../common/rest-client';
 
 /** The same as the SDK's on the streams that it writes. */
 export const KEEP_ALIVE_MS = 15_000;
@@ -10,15 +11,19 @@ export const EVENT_STREAM_HEADERS = {
   'X-Accel-Buffering': 'no',
 };
 
-/** Sends each item as a server-sent event until the client leaves. One that stops reading is sent no more. */
+/**
+ * Sends each item as a server-sent event until the client leaves. One that stops reading is sent no more.
+ * An undefined batch means that the source is away, which the client is told in a comment.
+ */
 export async function streamEvents(
   reply: FastifyReply,
-  batches: (signal: AbortSignal) => AsyncIterable<readonly object[]>,
+  batches: (signal: AbortSignal) => AsyncIterable<readonly object[] | undefined>,
 ): Promise<void> {
   const { raw } = reply;
   const gone = new AbortController();
   raw.once('close', () => gone.abort());
   let wroteAt = 0;
+  let isStalled = false;
   try {
     for await (const batch of batches(gone.signal)) {
       if (raw.destroyed) return;
@@ -26,7 +31,10 @@ export async function streamEvents(
         reply.hijack();
         raw.writeHead(200, EVENT_STREAM_HEADERS);
       }
-      const events = batch.map((item) => `data: ${JSON.stringify(item)}\n\n`).join('');
+      const lines = (batch ?? []).map((item) => `data: ${JSON.stringify(item)}`);
+      if (isStalled !== !batch) lines.unshift(batch ? STREAM_RESUMED : STREAM_STALLED);
+      isStalled = !batch;
+      const events = lines.map((line) => `${line}\n\n`).join('');
       if (!events && Date.now() - wroteAt < KEEP_ALIVE_MS) continue;
       wroteAt = Date.now();
       if (!raw.write(events || KEEP_ALIVE_COMMENT))

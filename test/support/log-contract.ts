@@ -29,6 +29,25 @@ export function describeLogs(open: () => Store | Promise<Store>) {
       expect(await audit.query(ALL)).toEqual([]);
     });
 
+    it('find the entries that have each word in part of a field, in any case', async () => {
+      const { audit } = await open();
+      const entries = [
+        { action: 'key.create', target: 'key_1', details: { name: 'Ünal\'s "Laptop" 100%' } },
+        { action: 'key.revoke', target: 'key_1', details: { name: 'laptop' } },
+        // These pass the prefilter, and fill more than a page of it.
+        ...Array.from({ length: 250 }, () => ({ details: { policy: { name: 'laptop' } } })),
+      ].map((fields) => ({ id: newEntryId(), ...fields }));
+      await audit.append(entries as any);
+      const find = (text: string, limit = 10) =>
+        audit.query({ filter: {}, searches: [{ text, fields: ['action', 'name'] }], limit });
+      expect(await find('APTO')).toEqual([entries[1], entries[0]]);
+      expect(await find('apto', 1)).toEqual([entries[1]]);
+      for (const text of ['lap creat', 'ü', '"laptop"', '0%', "ÜNAL'S"])
+        expect([text, await find(text)]).toEqual([text, [entries[0]]]);
+      for (const text of ['key_1', 'l.ptop', 'l_ptop', 'l%p', '(\\'])
+        expect([text, await find(text)]).toEqual([text, []]);
+    });
+
     it('take more entries at once than one SQL statement has parameters for', async () => {
       const { audit } = await open();
       const entries = Array.from({ length: 17_000 }, () => ({ id: newEntryId() }));

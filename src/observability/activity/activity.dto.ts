@@ -19,6 +19,14 @@ export class LogPageQuery extends PageQuery {
   @Label()
   readonly caller?: string;
 
+  /** Part of the caller's name or id. */
+  @Label()
+  readonly by?: string;
+
+  /** Words that are each part of a name: of a tool, an upload, an action, a target or a key. */
+  @Label()
+  readonly q?: string;
+
   @IsOptional()
   @IsTime()
   readonly since?: string;

@@ -23,6 +23,11 @@ const TAIL_POLL_MS = 400;
 const TAIL_LIMIT = 1000;
 /** Another process's batch may be stored this long after its ids were made. */
 const TAIL_OVERLAP_MS = 5000;
+/** The fields in which each parameter looks for part of a name. */
+const SEARCHED_FIELDS = {
+  q: ['tool', 'upload', 'action', 'target', 'name'],
+  by: ['caller', 'caller_name'],
+} as const;
 
 type LogName = 'calls' | 'audit';
 type Query = LogPageQuery & LogFilter;
@@ -52,7 +57,8 @@ export class ActivityService {
     await this.callLog.flush();
     const seconds = (query.minutes * 60) / INTERVALS;
     const start = (Math.floor(Date.now() / 1000 / seconds) + 1 - INTERVALS) * seconds * 1000;
-    const wanted = { filter: logQueryOf(query).filter, after: idAt(start), limit: STATS_PAGE };
+    const { filter, searches } = logQueryOf(query);
+    const wanted = { filter, searches, after: idAt(start), limit: STATS_PAGE };
     const calls = [];
     let page: CallEntry[] = [];
     do {
@@ -68,10 +74,14 @@ export class ActivityService {
 
   /**
    * The last `limit` entries and then each new one, oldest first, in a batch for each look at the
-   * store. Of a flood, the newest are given.
+   * store. Of a flood, the newest are given. A look that finds the store away gives no batch.
    */
-  async *follow(log: LogName, query: Query, signal: AbortSignal): AsyncGenerator<LogEntry[]> {
-    const { filter } = logQueryOf(query);
+  async *follow(
+    log: LogName,
+    query: Query,
+    signal: AbortSignal,
+  ): AsyncGenerator<LogEntry[] | undefined> {
+    const { filter, searches } = logQueryOf(query);
     const { items } = await this.page(log, query);
     let after = items.length === query.limit ? (items.at(-1)?.id ?? '') : '';
     let seen = new Set(items.map(({ id }) => id));
@@ -81,9 +91,9 @@ export class ActivityService {
       after = [after, idAt(lookedAt - TAIL_OVERLAP_MS)].sort()[1] ?? after;
       const now = Date.now();
       const recent = await this.logs[log]
-        .query({ filter, after, limit: TAIL_LIMIT })
+        .query({ filter, searches, after, limit: TAIL_LIMIT })
         .catch(ignoreOutage);
-      yield recent?.filter(({ id }) => !seen.has(id)).reverse() ?? [];
+      yield recent?.filter(({ id }) => !seen.has(id)).reverse();
       if (!recent) continue;
       lookedAt = now;
       seen = new Set(recent.map(({ id }) => id));
@@ -100,7 +110,11 @@ function logQueryOf(query: Query): Omit<LogQuery, 'limit'> {
   if (cursor !== undefined && !/^\w{1,40}$/.test(cursor))
     throw new InvalidError('cursor must be a next_cursor.');
   const filter = Object.fromEntries(LOG_FILTERS.map((key) => [key, query[key]]));
-  return { filter, after: idOf(since), before: cursor ?? idOf(until) };
+  const searches = (['q', 'by'] as const).flatMap((name) => {
+    const text = query[name];
+    return text ? { text, fields: SEARCHED_FIELDS[name] } : [];
+  });
+  return { filter, searches, after: idOf(since), before: cursor ?? idOf(until) };
 }
 
 function idOf(text: string | undefined): string | undefined {

@@ -5,6 +5,7 @@ import { DAY_MS } from '../../common/durations';
 import { tryExactJson } from '../../common/exact-json';
 import { idAt } from '../logs/entry-id';
 import type { LogEntry, LogQuery, LogRepository, Retention } from '../logs/log.repository';
+import { matchesSearches, prefiltersOf } from '../logs/log-search';
 
 const SEGMENT_BYTES = 512 * 1024;
 /** A file's time comes from a coarser clock than an id's. */
@@ -82,20 +83,22 @@ export class FileLogRepository<Entry extends LogEntry> implements LogRepository<
 }
 
 function newestIn<Entry extends LogEntry>(text: string, query: LogQuery): Entry[] {
-  const { filter, after = '', before, limit } = query;
+  const { filter, searches = [], after = '', before, limit } = query;
   const wanted = Object.entries(filter).filter(([, value]) => value !== undefined);
   // Most lines are ruled out without being parsed.
   const marks = wanted.map(([key, value]) => `"${key}":${JSON.stringify(value)}`);
+  const prefilters = prefiltersOf(searches).map((source) => new RegExp(source, 'i'));
   const found: Entry[] = [];
   for (const line of text.split('\n').reverse()) {
     const id = /^\{"id":"(\w+)"/.exec(line)?.[1];
     if (id === undefined || (before !== undefined && id >= before)) continue;
     if (id <= after || found.length === limit) break;
     if (!marks.every((mark) => line.includes(mark))) continue;
+    if (!prefilters.every((prefilter) => prefilter.test(line))) continue;
     // A process that was killed may have left half a line.
     const entry = tryExactJson(line) as Entry | undefined;
-    if (entry && wanted.every(([key, value]) => entry[key as 'caller'] === value))
-      found.push(entry);
+    if (!entry || !matchesSearches(entry, searches)) continue;
+    if (wanted.every(([key, value]) => entry[key as 'caller'] === value)) found.push(entry);
   }
   return found;
 }

@@ -27,8 +27,15 @@ export const logEntry = z.object({
   version: z.int().optional(),
 });
 
+/** Each word must be part of one of these fields of an entry, or of its `details`. Case does not count. */
+export interface LogSearch {
+  readonly text: string;
+  readonly fields: readonly string[];
+}
+
 export interface LogQuery {
   readonly filter: LogFilter;
+  readonly searches?: readonly LogSearch[];
   /** Ids, or the start of one. Neither bound is included. */
   readonly after?: string;
   readonly before?: string;

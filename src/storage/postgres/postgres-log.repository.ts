@@ -1,4 +1,4 @@
-import { And, type EntityManager, JsonContains, LessThan, MoreThan } from 'typeorm';
+import { And, type EntityManager, JsonContains, LessThan, MoreThan, Raw } from 'typeorm';
 import { DAY_MS } from '../../common/durations';
 import { parseExactJson } from '../../common/exact-json';
 import { idAt } from '../logs/entry-id';
@@ -10,12 +10,14 @@ import {
   type LogRepository,
   type Retention,
 } from '../logs/log.repository';
+import { matchesSearches, prefiltersOf } from '../logs/log-search';
 import type { Database } from './database';
 import { escapeFor } from './encoding';
 import { LogEntity } from './entities';
 
 /** A statement takes at most 65,535 parameters. */
 const ROWS_PER_INSERT = 1000;
+const MIN_ROWS_PER_SEARCH = 200;
 
 export class PostgresLogRepository<Entry extends LogEntry> implements LogRepository<Entry> {
   constructor(
@@ -41,7 +43,27 @@ export class PostgresLogRepository<Entry extends LogEntry> implements LogReposit
     }
   }
 
-  async query({ filter, after = '', before = '~', limit }: LogQuery): Promise<Entry[]> {
+  async query(query: LogQuery): Promise<Entry[]> {
+    const { searches = [], limit } = query;
+    if (searches.length === 0) return this.select(query);
+    const found: Entry[] = [];
+    const pageSize = Math.max(limit, MIN_ROWS_PER_SEARCH);
+    let page: Entry[] = [];
+    do {
+      page = await this.select({
+        ...query,
+        before: page.at(-1)?.id ?? query.before,
+        limit: pageSize,
+      });
+      found.push(...page.filter((entry) => matchesSearches(entry, searches)));
+    } while (page.length === pageSize && found.length < limit);
+    return found.slice(0, limit);
+  }
+
+  /** Of a search it applies only the prefilters. */
+  private async select(query: LogQuery): Promise<Entry[]> {
+    const { filter, searches = [], after = '', before = '~', limit } = query;
+    const prefilters = prefiltersOf(searches);
     const rows = await this.database.read((manager) =>
       manager.getRepository(LogEntity).find({
         select: { journal: true, id: true, entry: true },
@@ -49,6 +71,9 @@ export class PostgresLogRepository<Entry extends LogEntry> implements LogReposit
           journal: this.journal,
           id: And(MoreThan(after), LessThan(before)),
           labels: JsonContains(this.labelsOf(filter)),
+          ...(prefilters.length > 0 && {
+            entry: Raw((entry) => `${entry} COLLATE "C" ~* ALL(:prefilters)`, { prefilters }),
+          }),
         },
         order: { id: 'DESC' },
         take: limit,
