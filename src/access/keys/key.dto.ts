@@ -61,6 +61,7 @@ export class NewSessionDto {
 
 export const keyResponse = keySchema.extend({
   last_used_at: z.string().nullable().describe('May be a minute behind'),
+  etag: z.string().describe('Changes with its name, rights and expiry. For If-Match'),
 });
 export const newKeySchema = keyResponse.extend({ key: z.string().describe('Shown this once') });
 

@@ -4,6 +4,7 @@ import {
   Delete,
   Get,
   Header,
+  Headers,
   HttpCode,
   Param,
   Patch,
@@ -11,7 +12,7 @@ import {
   Query,
   UseInterceptors,
 } from '@nestjs/common';
-import { ApiBody, ApiCreatedResponse, ApiOkResponse } from '@nestjs/swagger';
+import { ApiBody, ApiCreatedResponse, ApiHeader, ApiOkResponse } from '@nestjs/swagger';
 import { Access } from '../../http/access.decorator';
 import { JsonInterceptor } from '../../http/body';
 import { type Page, pageOf, PageQuery, pageSchema } from '../../http/page.dto';
@@ -62,6 +63,7 @@ export class KeysController {
   @Patch(':id')
   @Access('admin')
   @UseInterceptors(JsonInterceptor)
+  @ApiHeader({ name: 'if-match', required: false, description: "The key's etag" })
   @ApiBody({ type: KeyChangesDto })
   @ApiOkResponse({ standardSchema: keyResponse })
   update(
@@ -69,8 +71,9 @@ export class KeysController {
     @Param('id') id: string,
     // The pipe would drop the nulls.
     @Body() changes: unknown,
+    @Headers('if-match') ifMatch?: string,
   ): Promise<KeyResponse> {
-    return this.keys.update(id, changes, caller);
+    return this.keys.update(id, changes, caller, ifMatch);
   }
 
   /** Give a key a new secret. It keeps its id, its rights and its calls. */

@@ -1,10 +1,11 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { actorId, KEY_ID_PREFIX } from '../../common/caller-ids';
-import { ConflictError, InvalidError, NotFoundError } from '../../common/refusals';
+import { ConflictError, InvalidError, NotFoundError, StaleError } from '../../common/refusals';
 import { sha256 } from '../../common/sha256';
+import { etagOf, namesEtag } from '../../http/preconditions';
 import { keySchema, KeysRepository, type StoredKey } from '../../storage/records/keys.repository';
-import { RolesRepository } from '../../storage/records/roles.repository';
+import { rightsSchema, RolesRepository } from '../../storage/records/roles.repository';
 import { Store } from '../../storage/store';
 import type { Transaction } from '../../storage/transaction';
 import { AdminKey, newKey } from '../admin-key';
@@ -74,9 +75,16 @@ export class KeysService {
   }
 
   /** Resolves once the change holds on every replica. */
-  async update(id: string, changes: unknown, caller: Caller): Promise<KeyResponse> {
+  async update(
+    id: string,
+    changes: unknown,
+    caller: Caller,
+    ifMatch?: string,
+  ): Promise<KeyResponse> {
     const updated = await this.store.transaction(async (tx) => {
       const key = await this.changeable(id, tx);
+      if (ifMatch !== undefined && !namesEtag(ifMatch, keyEtag(key)))
+        throw new StaleError(`The key "${key.name}" has changed since it was read.`);
       const options = changeKeyOptions(key, changes, Date.now());
       if (changedFields(key, options).length === 0) return key;
       const added = options.roles.filter((role) => !key.roles.includes(role));
@@ -191,6 +199,14 @@ export function noSuchKey(): NotFoundError {
   return new NotFoundError('There is no key with that id.');
 }
 
+function keyEtag(key: StoredKey): string {
+  return etagOf([key.name, rightsSchema.parse(key), key.roles, key.expires_at]);
+}
+
 function responseOf(key: StoredKey, lastUses?: ReadonlyMap<string, string>): KeyResponse {
-  return { ...keySchema.parse(key), last_used_at: lastUses?.get(key.id) ?? null };
+  return {
+    ...keySchema.parse(key),
+    last_used_at: lastUses?.get(key.id) ?? null,
+    etag: keyEtag(key),
+  };
 }

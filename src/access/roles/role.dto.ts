@@ -13,6 +13,7 @@ export const roleSchema = z.object({
   ...rightsSchema.shape,
   keys: z.array(z.object({ id: z.string(), name: z.string() })).describe('Those that have it'),
   groups: z.array(z.string()).describe('The OAuth groups that MCP_BOX_OAUTH_ROLES maps to it'),
+  etag: z.string().describe('Changes with its rights. For If-Match'),
 });
 
 export type RoleResponse = z.output<typeof roleSchema>;

@@ -3,13 +3,14 @@ import {
   Controller,
   Delete,
   Get,
+  Headers,
   HttpCode,
   Param,
   Put,
   Query,
   UseInterceptors,
 } from '@nestjs/common';
-import { ApiOkResponse } from '@nestjs/swagger';
+import { ApiHeader, ApiOkResponse } from '@nestjs/swagger';
 import { Access } from '../../http/access.decorator';
 import { JsonInterceptor } from '../../http/body';
 import { type Page, pageOf, PageQuery, pageSchema } from '../../http/page.dto';
@@ -43,13 +44,17 @@ export class RolesController {
   @Put(':name')
   @Access('admin')
   @UseInterceptors(JsonInterceptor)
+  @ApiHeader({ name: 'if-match', required: false, description: "The role's etag" })
+  @ApiHeader({ name: 'if-none-match', required: false, description: '`*` to replace no role' })
   @ApiOkResponse({ standardSchema: roleSchema })
   put(
     @CurrentCaller() caller: Caller,
     @Param() { name }: RoleParams,
     @Body() dto: RightsDto,
+    @Headers('if-match') ifMatch?: string,
+    @Headers('if-none-match') ifNoneMatch?: string,
   ): Promise<RoleResponse> {
-    return this.roles.put(name, dto, caller);
+    return this.roles.put(name, dto, caller, { ifMatch, ifNoneMatch });
   }
 
   /** Remove a role that no key has. */

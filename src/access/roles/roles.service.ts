@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
-import { ConflictError, NotFoundError } from '../../common/refusals';
+import { ConflictError, NotFoundError, StaleError } from '../../common/refusals';
 import { Settings } from '../../config/settings';
+import { etagOf, namesEtag } from '../../http/preconditions';
 import { KeysRepository, type StoredKey } from '../../storage/records/keys.repository';
 import {
   type Rights,
@@ -17,6 +18,12 @@ import { resolveRights, type RightsDto } from '../rights.dto';
 import type { RoleResponse } from './role.dto';
 
 const MAX_NAMED_KEYS = 5;
+
+/** The values of the headers of those names. */
+interface Preconditions {
+  readonly ifMatch?: string;
+  readonly ifNoneMatch?: string;
+}
 
 /** Named sets of rights, which keys and OAuth groups are given. */
 @Injectable()
@@ -41,9 +48,15 @@ export class RolesService {
   }
 
   /** Resolves once the role holds on every replica. */
-  async put(name: string, dto: RightsDto, caller: Caller): Promise<RoleResponse> {
+  async put(
+    name: string,
+    dto: RightsDto,
+    caller: Caller,
+    expected: Preconditions,
+  ): Promise<RoleResponse> {
     const rights = resolveRights(dto, 'role');
     const keys = await this.store.transaction(async (tx) => {
+      assertAsExpected(name, await this.roles.find(name, tx), expected);
       await this.save(caller, name, rights, tx);
       return this.issuedKeys(tx);
     });
@@ -101,8 +114,24 @@ export class RolesService {
       ...rightsSchema.parse(role),
       keys: keys.filter(({ roles }) => roles.includes(name)).map(({ id, name }) => ({ id, name })),
       groups: this.groupsOf(name),
+      etag: roleEtag(role),
     };
   }
+}
+
+function roleEtag(role: Rights): string {
+  return etagOf(rightsSchema.parse(role));
+}
+
+function assertAsExpected(name: string, role: Rights | undefined, expected: Preconditions): void {
+  const { ifMatch, ifNoneMatch } = expected;
+  const etag = role && roleEtag(role);
+  if (ifNoneMatch !== undefined && namesEtag(ifNoneMatch, etag))
+    throw new StaleError(`There is a role named "${name}" already.`);
+  if (ifMatch !== undefined && !namesEtag(ifMatch, etag))
+    throw new StaleError(
+      `The role "${name}" has ${role ? 'changed' : 'been removed'} since it was read.`,
+    );
 }
 
 function noSuchRole(name: string): NotFoundError {
