@@ -4,6 +4,7 @@ import { type Caller, grantsWith, may } from '../access/caller';
 import { type NameTest, permits } from '../access/permissions';
 import { isUriNamedBy } from '../access/uri-patterns';
 import { ANONYMOUS_ID } from '../common/caller-ids';
+import { isNamedBy } from '../common/wildcard';
 import { within } from '../common/within';
 import { Settings } from '../config/settings';
 import { ReadinessService } from '../observability/readiness.service';
@@ -39,6 +40,13 @@ export const LISTS = ['tools', 'prompts', 'resources'] as const;
 export type List = (typeof LISTS)[number];
 
 type Source<K extends Kind> = K extends 'tools' ? CatalogueTool : CatalogueContent;
+
+export interface NamedEntry {
+  readonly kind: Kind;
+  /** A name, a URI or a template's shape. */
+  readonly name: string;
+  readonly entry: CatalogueEntry;
+}
 
 interface Listing<K extends Kind> {
   /** Several only where one provider has templates of the same shape. */
@@ -96,6 +104,22 @@ export class CatalogueService {
       if (this.offers(source, key, caller, NAME_TESTS[kind])) listed.push(...definitions);
     }
     return listed;
+  }
+
+  /** All that the patterns name, whoever may use it. */
+  namedBy(patterns: readonly string[]): NamedEntry[] {
+    const named: NamedEntry[] = [];
+    for (const kind of Object.keys(this.entries) as Kind[]) {
+      const test = NAME_TESTS[kind] ?? isNamedBy;
+      for (const [name, { source }] of this.entries[kind]) {
+        if (test(patterns, name)) named.push({ kind, name, entry: source });
+      }
+    }
+    return named;
+  }
+
+  isSwitchedOn({ toolset }: CatalogueEntry): boolean {
+    return this.settings.gateway.toolsets.includes(toolset);
   }
 
   offersAny(caller: Caller, test: (tool: CatalogueTool) => boolean): boolean {

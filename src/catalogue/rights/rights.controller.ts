@@ -1,7 +1,26 @@
-import { Controller, Get, Param, Query } from '@nestjs/common';
+import {
+  Body,
+  Controller,
+  Get,
+  HttpCode,
+  Param,
+  Post,
+  Query,
+  UseInterceptors,
+} from '@nestjs/common';
 import { ApiOkResponse } from '@nestjs/swagger';
 import { Access } from '../../http/access.decorator';
-import { type KeyRights, keyRights, type WhoCan, whoCan, WhoCanQuery } from './rights.dto';
+import { JsonInterceptor } from '../../http/body';
+import {
+  type KeyRights,
+  keyRights,
+  PreviewDto,
+  type RightsPreview,
+  rightsPreview,
+  type WhoCan,
+  whoCan,
+  WhoCanQuery,
+} from './rights.dto';
 import { RightsService } from './rights.service';
 
 @Controller('api/v1')
@@ -14,6 +33,16 @@ export class RightsController {
   @ApiOkResponse({ standardSchema: keyRights })
   ofKey(@Param('id') id: string): Promise<KeyRights> {
     return this.rights.ofKey(id);
+  }
+
+  /** What a key or a role with these fields could do, and why not more. It changes nothing. */
+  @Post('rights-preview')
+  @Access('admin')
+  @HttpCode(200)
+  @UseInterceptors(JsonInterceptor)
+  @ApiOkResponse({ standardSchema: rightsPreview })
+  preview(@Body() dto: PreviewDto): Promise<RightsPreview> {
+    return this.rights.preview(dto);
   }
 
   /** The keys and roles that can run a tool on a host, directly or through runbooks. */

@@ -1,5 +1,21 @@
+import { ApiSchema } from '@nestjs/swagger';
 import { IsOptional, IsString, Length } from 'class-validator';
 import { z } from 'zod';
+import { Patterns, RightsDto } from '../../access/rights.dto';
+
+/** The rights of a key or a role that has not been saved. */
+@ApiSchema({ additionalProperties: false })
+export class PreviewDto extends RightsDto {
+  @IsOptional()
+  @Patterns()
+  readonly roles?: string[];
+
+  /** The id of the key that would have them. An author also reaches its own uploads. */
+  @IsOptional()
+  @Length(1, 300)
+  @IsString()
+  readonly key?: string;
+}
 
 export class WhoCanQuery {
   @Length(1, 300)
@@ -39,6 +55,28 @@ export const keyRights = z.object({
     .describe('Patterns of the uploads that it may add and replace'),
 });
 
+const finding = z.object({
+  kind: z.enum([
+    'unmatched_pattern',
+    'other_author',
+    'missing_scope',
+    'toolset_off',
+    'unused_scope',
+    'no_hosts',
+    'unmatched_host',
+  ]),
+  role,
+  subject: z.string().describe("The pattern, the author's id, the scope or the toolset"),
+  names: z
+    .array(z.string())
+    .describe('What is hidden for this reason. For a pattern, what the upload of that name has'),
+  implicit: z.boolean().optional().describe('No pattern but * names them'),
+});
+
+export const rightsPreview = keyRights.omit({ id: true, name: true, expired: true }).extend({
+  findings: z.array(finding).describe('Where its fields give less than they seem to'),
+});
+
 export const whoCan = z.object({
   tool: z.string(),
   host: z.string().optional(),
@@ -55,4 +93,6 @@ export const whoCan = z.object({
 
 export type Route = z.output<typeof route>;
 export type KeyRights = z.output<typeof keyRights>;
+export type Finding = z.output<typeof finding>;
+export type RightsPreview = z.output<typeof rightsPreview>;
 export type WhoCan = z.output<typeof whoCan>;

@@ -1,17 +1,29 @@
 import { Injectable } from '@nestjs/common';
-import { ADMIN, type Caller, may } from '../../access/caller';
+import { ADMIN, type Assignment, type Caller, may } from '../../access/caller';
 import type { KeyHolder } from '../../access/keys/key-holders';
 import { KeysService, noSuchKey } from '../../access/keys/keys.service';
-import { combined, type Roles } from '../../access/rights';
+import { combined, rightsOf, type Roles } from '../../access/rights';
 import { resolveRights } from '../../access/rights.dto';
+import type { RoleResponse } from '../../access/roles/role.dto';
 import { RolesService } from '../../access/roles/roles.service';
+import { KEY_ID_PREFIX } from '../../common/caller-ids';
 import { InvalidError, NotFoundError } from '../../common/refusals';
 import { Settings } from '../../config/settings';
 import type { Rights } from '../../storage/records/roles.repository';
 import type { CatalogueTool } from '../catalogue-entry';
 import { CatalogueService } from '../catalogue.service';
+import { findingsOf } from './findings';
 import { mayRun, reachesHost, type Step, stepsFrom, usesHosts } from './reach';
-import type { KeyRights, Route, WhoCan, WhoCanQuery } from './rights.dto';
+import type {
+  KeyRights,
+  PreviewDto,
+  RightsPreview,
+  Route,
+  WhoCan,
+  WhoCanQuery,
+} from './rights.dto';
+
+const NEW_KEY_ID = `${KEY_ID_PREFIX}new`;
 
 /** A role, or a key's own fields. */
 interface NamedGrant {
@@ -34,34 +46,28 @@ export class RightsService {
   async ofKey(id: string): Promise<KeyRights> {
     const holder = (await this.keys.holders()).get(id);
     if (!holder) throw noSuchKey();
-    const { catalogue } = this;
-    await catalogue.upToDate();
+    await this.catalogue.upToDate();
     const { caller, key } = holder;
-    const roles = new Map((await this.roles.list()).map((role) => [role.name, role]));
-    const grants = grantsOf(holder, roles);
-    const steps = this.stepsOf(id, grants);
-    const tools = catalogue
-      .listFor(ADMIN, 'tools')
-      .map(({ name }) => ({ name, routes: this.routesTo(steps, name) }));
-    return {
-      id,
-      name: key.name,
-      expired: hasExpired(caller),
-      roles: [...(caller.roles ?? [])],
-      scopes: [...caller.scopes],
-      rate_limit: caller.callsPerMinute ?? null,
-      tools: tools
-        .filter(({ routes }) => routes.length > 0)
-        .sort((a, b) => (a.name < b.name ? -1 : 1)),
-      prompts: catalogue.listFor(caller, 'prompts').map(({ name }) => name),
-      resources: [
-        ...catalogue.listFor(caller, 'resources').map(({ uri }) => uri),
-        ...catalogue.listFor(caller, 'resourceTemplates').map(({ uriTemplate }) => uriTemplate),
-      ],
-      deploys: grants
-        .filter(({ rights }) => may(rights, 'deploy'))
-        .map(({ role, rights }) => ({ role, uploads: rights.tools })),
-    };
+    const grants = grantsOf(holder, await this.rolesByName());
+    return { id, name: key.name, expired: hasExpired(caller), ...this.reachOf(caller, grants) };
+  }
+
+  async preview({
+    key = NEW_KEY_ID,
+    roles: names = [],
+    ...dto
+  }: PreviewDto): Promise<RightsPreview> {
+    const own = { ...resolveRights(dto, 'key', names.length > 0), roles: [...new Set(names)] };
+    const roles = await this.rolesByName();
+    const unknown = own.roles.find((name) => !roles.has(name));
+    if (unknown !== undefined) throw new InvalidError(`There is no role named "${unknown}".`);
+    await this.catalogue.upToDate();
+    const caller = { id: key, ...rightsOf(own, roles) };
+    const grants = grantsIn(own, roles);
+    const findings = grants.flatMap(({ role, rights }) =>
+      findingsOf(this.catalogue, caller, rights).map((finding) => ({ ...finding, role })),
+    );
+    return { ...this.reachOf(caller, grants), findings };
   }
 
   async whoCan({ tool: name, host }: WhoCanQuery): Promise<WhoCan> {
@@ -73,7 +79,7 @@ export class RightsService {
 
     const routesOf = (id: string, grants: readonly NamedGrant[]): Route[] =>
       this.routesTo(this.stepsOf(id, grants), name, host);
-    const roles = new Map((await this.roles.list()).map((role) => [role.name, role]));
+    const roles = await this.rolesByName();
     const keys = [...(await this.keys.holders()).values()]
       .filter(({ caller }) => !hasExpired(caller))
       .map((holder) => {
@@ -99,6 +105,32 @@ export class RightsService {
           routes: routesOf('', [unnarrowed([scope])]),
         })),
       ),
+    };
+  }
+
+  private async rolesByName(): Promise<Map<string, RoleResponse>> {
+    return new Map((await this.roles.list()).map((role) => [role.name, role]));
+  }
+
+  private reachOf(caller: Caller, grants: readonly NamedGrant[]): Omit<RightsPreview, 'findings'> {
+    const { catalogue } = this;
+    const steps = this.stepsOf(caller.id, grants);
+    const tools = catalogue
+      .listFor(ADMIN, 'tools')
+      .map(({ name }) => ({ name, routes: this.routesTo(steps, name) }));
+    return {
+      roles: [...(caller.roles ?? [])],
+      scopes: [...caller.scopes],
+      rate_limit: caller.callsPerMinute ?? null,
+      tools: withRoutes(tools).sort((a, b) => (a.name < b.name ? -1 : 1)),
+      prompts: catalogue.listFor(caller, 'prompts').map(({ name }) => name),
+      resources: [
+        ...catalogue.listFor(caller, 'resources').map(({ uri }) => uri),
+        ...catalogue.listFor(caller, 'resourceTemplates').map(({ uriTemplate }) => uriTemplate),
+      ],
+      deploys: grants
+        .filter(({ rights }) => may(rights, 'deploy'))
+        .map(({ role, rights }) => ({ role, uploads: rights.tools })),
     };
   }
 
@@ -134,9 +166,13 @@ export class RightsService {
   }
 }
 
-/** A console session has no grants but its key's, and those make it an admin. */
-function grantsOf({ key }: KeyHolder, roles: Roles): NamedGrant[] {
-  if (key.opened_by) return [unnarrowed(['admin'])];
+/** A console session is an admin's, or else an approver's that reaches no tool. */
+function grantsOf({ key, caller }: KeyHolder, roles: Roles): NamedGrant[] {
+  if (!key.opened_by) return grantsIn(key, roles);
+  return may(caller, 'admin') ? [unnarrowed(['admin'])] : [];
+}
+
+function grantsIn(key: Assignment, roles: Roles): NamedGrant[] {
   const named = key.roles.flatMap((role) => {
     const rights = roles.get(role);
     return rights ? [{ role, rights }] : [];
