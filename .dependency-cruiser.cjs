@@ -3,7 +3,7 @@ const LAYERS = [
   ['cli'],
   ['bootstrap'],
   ['console'],
-  ['about', 'gateway'],
+  ['about', 'gateway', 'running'],
   ['tools', 'hostops', 'llms'],
   ['secrets'],
   ['calls'],

@@ -6,6 +6,7 @@ import { McpGatewayModule } from './gateway/mcp-gateway.module';
 import { HostOpsModule } from './hostops/hostops.module';
 import { LlmsModule } from './llms/llms.module';
 import { LoggingModule } from './observability/logging.module';
+import { RunningModule } from './running/running.module';
 import { ToolsModule } from './tools/tools.module';
 
 @Module({
@@ -17,6 +18,7 @@ import { ToolsModule } from './tools/tools.module';
     ToolsModule,
     HostOpsModule,
     LlmsModule,
+    RunningModule,
   ],
 })
 export class AppModule {

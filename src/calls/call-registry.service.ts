@@ -46,6 +46,10 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
     metrics.gauge('calls_running', 'Calls under way.', () => this.calls.length);
   }
 
+  get all(): readonly Call[] {
+    return this.calls;
+  }
+
   /** Undefined once the call has ended. */
   get(id: string): Call | undefined {
     return this.calls.find((call) => call.id === id);

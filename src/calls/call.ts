@@ -103,6 +103,8 @@ export class Call {
   approvalsAwaited = 0;
   approvalAwaitedAt = -Infinity;
   abortReason?: AbortReason;
+  /** The admin who cancelled it, if one did. */
+  cancelledBy?: StoredCall['cancelled_by'];
   /** How it ends. Rejects only with a `ProtocolError`. A tool's failure is a result with `isError`. */
   outcome!: Promise<Result>;
   /** What its request gets: the outcome, or else what it was detached with. */
@@ -174,11 +176,12 @@ export class Call {
   };
 
   /** Cancels the calls that it has made too. Does nothing once it has ended. */
-  abort(reason: AbortReason): void {
+  abort(reason: AbortReason, admin?: StoredCall['cancelled_by']): void {
     if (this.state === 'ended' || this.abortReason) return;
     this.abortReason = reason;
+    this.cancelledBy = admin;
     this.abortController.abort();
-    for (const child of this.children) child.abort(reason);
+    for (const child of this.children) child.abort(reason, admin);
   }
 
   /** Tells the calls that it is inside. Returns the function that ends the wait. */

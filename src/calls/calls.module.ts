@@ -89,8 +89,10 @@ const CALL_STEPS: Type<CallStep>[] = [
     CallRegistry,
     CallBodyReader,
     CallQuestions,
+    CallRecords,
     LongTools,
     OwnCalls,
+    QueueSize,
     RulesService,
   ],
 })

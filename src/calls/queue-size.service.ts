@@ -29,6 +29,10 @@ export class QueueSize implements Ledger {
     );
   }
 
+  get bytes(): number {
+    return this.total;
+  }
+
   /** It starts empty, and is held once. A console session counts as whoever signed in. */
   reserve(caller: Caller): Reservation {
     return new Reservation(this, actorId(caller));

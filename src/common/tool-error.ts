@@ -1,6 +1,8 @@
 import type { CallToolResult, Result } from '@modelcontextprotocol/server';
 
 export const CANCELLED = 'The call was cancelled.';
+export const CANCELLED_BY_ADMIN =
+  'An admin cancelled this call. If it had started, it may have done part of its work.';
 
 /** Thrown by a built-in tool. Its message becomes the call's error result. */
 export class ToolFailure extends Error {}

@@ -15,6 +15,7 @@ import { CallQueue } from './pool/call-queue';
 import { Capacity } from './pool/capacity';
 import { PoolMemory } from './pool/pool-memory';
 import { PoolMetrics } from './pool/pool-metrics';
+import { PoolStatus } from './pool/pool-status';
 import { WorkerLauncher } from './pool/worker-launcher';
 import { WorkerPool } from './pool/worker-pool';
 import { SandboxService } from './sandbox.service';
@@ -32,6 +33,7 @@ import { SandboxService } from './sandbox.service';
     NodeEnvironmentsService,
     PoolMemory,
     PoolMetrics,
+    PoolStatus,
     SandboxService,
     WorkerLauncher,
     WorkerPool,
@@ -50,6 +52,7 @@ import { SandboxService } from './sandbox.service';
     EgressDialer,
     EnvironmentsService,
     NodeEnvironmentsService,
+    PoolStatus,
     SandboxService,
   ],
 })

@@ -64,6 +64,7 @@ export class PendingCalls {
         if (stored) call.stored = stored;
         // Its request is then answered with its id, by which the outcome on that server is found.
         if (stored && stored.server !== this.records.server) call.abort('released');
+        if (stored?.cancelled_by) call.abort('cancelled', stored.cancelled_by);
         if (signal.aborted) throw new ToolFailure(CANCELLED);
         if (!stored || isUnstarted(stored)) continue;
         call.isApproved = stored.status === 'running';

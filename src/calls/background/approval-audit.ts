@@ -15,13 +15,14 @@ const ACTIONS: Record<CallStatus, string> = {
 
 /** Writes the status that a call has just reached, if it needed approval. Each entry stands on its own. */
 export function auditApproval(
-  { id, status, tool, owner, inside, approval, problem }: StoredCall,
+  { id, status, tool, owner, inside, approval, problem, cancelled_by }: StoredCall,
   tx: Transaction,
 ): void {
   if (!approval) return;
   const { rules, hosts, upload, version, logged_arguments, decided_by, reason } = approval;
   const isDecision = status === 'approved' || status === 'denied';
-  tx.audit((isDecision && decided_by) || owner, `approval.${ACTIONS[status]}`, id, {
+  const actor = (isDecision && decided_by) || (status === 'cancelled' && cancelled_by) || owner;
+  tx.audit(actor, `approval.${ACTIONS[status]}`, id, {
     version,
     details: {
       tool,

@@ -1,5 +1,5 @@
 import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
-import { CANCELLED } from '../../common/tool-error';
+import { CANCELLED, CANCELLED_BY_ADMIN } from '../../common/tool-error';
 import type { StoredCall } from '../../storage/calls/stored-calls.repository';
 
 /** In the `_meta` of an answer that is not the call's result yet. */
@@ -14,6 +14,7 @@ export function describeStatus({
   questions,
   problem,
   result_bytes,
+  cancelled_by,
 }: StoredCall): string {
   const decider = approval?.decided_by?.name ?? approval?.decided_by?.id;
   const done =
@@ -39,10 +40,14 @@ export function describeStatus({
     case 'void':
       return `The request to approve this call is void, so nothing was run. ${problem}`;
     case 'cancelled':
-      return CANCELLED;
+      return describeCancellation({ cancelled_by });
     case 'interrupted':
       return 'This call was interrupted, as its server stopped while it ran. It may have done part of its work, and is not run again.';
   }
+}
+
+export function describeCancellation({ cancelled_by }: Pick<StoredCall, 'cancelled_by'>): string {
+  return cancelled_by ? CANCELLED_BY_ADMIN : CANCELLED;
 }
 
 /** A call that has not ended, as `get_call` shows it. */

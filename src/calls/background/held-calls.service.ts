@@ -132,7 +132,7 @@ export class HeldCalls implements OnModuleDestroy {
   private watch({ call, watch }: HeldCall): void {
     void this.records.until(call.id, watch.signal, (stored) => {
       if (stored.revision >= (call.stored?.revision ?? 0)) call.stored = stored;
-      if (stored.cancel_requested) call.abort('cancelled');
+      if (stored.cancel_requested) call.abort('cancelled', stored.cancelled_by);
       // This server was silent for so long that another has taken the call over.
       else if (stored.server !== this.records.server) call.abort('released');
       // Or has reported it as interrupted. It could then not be cancelled, and may be made again.
@@ -179,14 +179,14 @@ export class HeldCalls implements OnModuleDestroy {
     }
   }
 
-  private ending({ abortReason, detached }: Call, outcome: StoredResult): Change {
+  private ending({ abortReason, cancelledBy, detached }: Call, outcome: StoredResult): Change {
     return (stored, tx) => {
       // A call that was thought to be interrupted has ended after all. A task's end is final.
       const isOurs =
         stored.server === this.records.server &&
         (isOpen(stored) || (stored.status === 'interrupted' && !stored.task));
       if (!isOurs) return undefined;
-      if (abortReason === 'cancelled') return { status: 'cancelled' };
+      if (abortReason === 'cancelled') return { status: 'cancelled', cancelled_by: cancelledBy };
       if (isUnstarted(stored)) {
         if (abortReason === 'released') return { server: undefined };
         return {
@@ -227,7 +227,10 @@ function shortened(text: string | undefined): string | undefined {
   return text?.slice(0, MAX_MESSAGE).replace(/[\uD800-\uDBFF]$/, '');
 }
 
-function stateOf({ progress, approvalsAwaited }: Call): Pick<StoredCall, 'progress' | 'waiting'> {
+export function stateOf({
+  progress,
+  approvalsAwaited,
+}: Call): Pick<StoredCall, 'progress' | 'waiting'> {
   return {
     progress: progress && {
       ...progress,

@@ -1,7 +1,7 @@
-import { ProtocolError, type Result } from '@modelcontextprotocol/server';
+import { type CallToolResult, ProtocolError, type Result } from '@modelcontextprotocol/server';
 import { Injectable, Logger } from '@nestjs/common';
 import { actorId } from '../../common/caller-ids';
-import { errorTextOf, isToolError } from '../../common/tool-error';
+import { CANCELLED, CANCELLED_BY_ADMIN, errorTextOf, isToolError } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { CallLogService } from '../../observability/activity/call-log.service';
 import type { FinishedCall } from '../../observability/activity/finished-call';
@@ -25,9 +25,11 @@ export class RecordStep implements CallStep {
     try {
       result = await resultOf(call, next);
     } catch (error) {
+      if (call.cancelledBy) (error as ProtocolError).message = CANCELLED_BY_ADMIN;
       this.record(call, (error as ProtocolError).message);
       throw error;
     }
+    if (call.cancelledBy && isToolError(result)) result = namingTheAdmin(result);
     // The server that takes it over records it.
     if (call.abortReason === 'released') return result;
     const finished = this.record(call, isToolError(result) ? errorTextOf(result) : undefined);
@@ -74,6 +76,12 @@ async function resultOf(call: Call, next: () => Promise<Result>): Promise<Result
     if (error instanceof CallRefusedError) call.refusal = error;
     return failureResult(call, error);
   }
+}
+
+/** Whatever was stopped knows only that its signal aborted. What else it said, such as its output, stays. */
+function namingTheAdmin(result: CallToolResult): CallToolResult {
+  const rest = result.content.filter((block) => block.type !== 'text' || block.text !== CANCELLED);
+  return { ...result, content: [{ type: 'text', text: CANCELLED_BY_ADMIN }, ...rest] };
 }
 
 function failureOutcome({ target, refusal, context }: Call): Outcome {

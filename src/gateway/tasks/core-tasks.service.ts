@@ -10,10 +10,11 @@ import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import type { Caller } from '../../access/caller';
 import { CallQuestions } from '../../calls/background/call-questions.service';
+import { describeCancellation } from '../../calls/background/call-status';
 import { OwnCalls } from '../../calls/background/own-calls.service';
 import type { TaskLink } from '../../calls/call';
 import { LongTools } from '../../calls/tasks/long-tools.service';
-import { CANCELLED, errorTextOf, isToolError, toolError } from '../../common/tool-error';
+import { errorTextOf, isToolError, toolError } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { isOpen, type StoredCall } from '../../storage/calls/stored-calls.repository';
 import { QuestionRelay, relatedTo, taskListener } from './task-messages';
@@ -131,7 +132,7 @@ export class CoreTasks {
     if (isOpen(call) && !call.cancel_requested)
       throw new ProtocolError(InternalError, 'The server is stopping. Ask for the result again.');
     const result: Result = call.cancel_requested
-      ? toolError(CANCELLED)
+      ? toolError(describeCancellation(call))
       : await this.calls.exactResultOf(call);
     return { ...result, _meta: { ...result._meta, ...relatedTo(id) } };
   }

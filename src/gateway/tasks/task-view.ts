@@ -1,9 +1,8 @@
 import type { Task } from '@modelcontextprotocol/core/ext/tasks';
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { Logger } from '@nestjs/common';
-import { describeStatus } from '../../calls/background/call-status';
+import { describeCancellation, describeStatus } from '../../calls/background/call-status';
 import { INTERNAL_ERROR, Refusal } from '../../common/refusals';
-import { CANCELLED } from '../../common/tool-error';
 import { isOpen, type StoredCall } from '../../storage/calls/stored-calls.repository';
 
 const MIN_POLL_MS = 250;
@@ -39,7 +38,9 @@ function statusOf(call: StoredCall): Task['status'] {
 
 function messageOf(call: StoredCall, status: Task['status']): string | undefined {
   if (status === 'completed') return undefined;
-  return status === 'cancelled' ? CANCELLED : (call.failure ?? describeStatus(call));
+  return status === 'cancelled'
+    ? describeCancellation(call)
+    : (call.failure ?? describeStatus(call));
 }
 
 /** Words the failures of a request about a task. The SDK would send any error's message to the client. */

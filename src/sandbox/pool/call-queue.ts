@@ -50,6 +50,7 @@ export class CallQueue {
         alone: call.alone,
         lane,
         since,
+        signal,
         timedFrom: group.size > group.starting ? since : undefined,
         resolve: dequeueAnd(resolve),
         reject: dequeueAnd(reject),

@@ -45,6 +45,7 @@ export interface Lane {
 export interface Waiter extends CallKind {
   readonly lane: Lane;
   readonly since: number;
+  readonly signal?: AbortSignal;
   /** When it first had a loaded worker to wait for. */
   timedFrom?: number;
   /** Either one also takes the call off the queue. */

@@ -31,6 +31,7 @@ export interface WorkerRequest extends CallKind {
 @Injectable()
 export class WorkerPool implements ScaledPool {
   readonly idle = new Set<PooledWorker>();
+  readonly groupsWithWorkers = new Set<WorkerGroup>();
   private readonly programs = new WeakMap<Program, PooledProgram>();
   private readonly groups = new WeakMap<Program, Map<string, WorkerGroup>>();
   private readonly retired = new WeakSet<Program>();
@@ -114,6 +115,7 @@ export class WorkerPool implements ScaledPool {
     const slot = this.capacity.take(group, kind);
     const launched = this.launcher.launch(group);
     group.starting++;
+    this.groupsWithWorkers.add(group);
     launched.then(
       ({ worker, memory, isFork = false }) => {
         const pooled = { worker, group, slot, isFork, memory, since: 0, given: 0, unfinished: 0 };
@@ -213,7 +215,9 @@ export class WorkerPool implements ScaledPool {
     this.dropIfEmpty(group);
   }
 
-  private dropIfEmpty({ parent, key }: WorkerGroup): void {
+  private dropIfEmpty(emptied: WorkerGroup): void {
+    const { parent, key, slots } = emptied;
+    if (slots === 0) this.groupsWithWorkers.delete(emptied);
     const groups = this.groups.get(parent.program);
     const group = groups?.get(key);
     if (group?.slots === 0 && group.waiting === 0) groups?.delete(key);

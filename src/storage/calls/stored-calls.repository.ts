@@ -74,6 +74,8 @@ const storedCall = z.object({
   /** How many of its questions have no answer. */
   questions: z.int().optional(),
   cancel_requested: z.boolean().optional(),
+  /** The admin who cancelled it, if one did. */
+  cancelled_by: person.optional(),
   /** Why it is void. */
   problem: z.string().optional(),
   /** The start of its error, where it completed with one. */

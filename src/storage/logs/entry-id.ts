@@ -11,6 +11,11 @@ export function idAt(time: number): string {
   return Math.max(0, Math.floor(time)).toString(36).padStart(TIME_DIGITS, '0');
 }
 
+/** When an id was made. */
+export function timeOf(id: string): string {
+  return new Date(parseInt(id.slice(0, TIME_DIGITS), 36)).toISOString();
+}
+
 /** Unique across servers, and rising within one even where the clock is set back. */
 export function newEntryId(now = Date.now()): string {
   if (now > lastTime) {
