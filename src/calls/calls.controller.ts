@@ -80,16 +80,16 @@ export class CallsController {
     private readonly settings: Settings,
   ) {}
 
-  /** List the tools that the caller may call. */
+  /** List the tools that the caller may call, by name, or with q the best match first. */
   @Get('catalogue')
   @Access('call')
   @ApiOkResponse({ standardSchema: pageSchema(toolSchema) })
   async list(@CurrentCaller() caller: Caller, @Query() query: CatalogueQuery): Promise<Page<Tool>> {
-    return pageOf(
-      rankTools(await this.calls.list(caller, 'tools'), query.q ?? ''),
-      ({ name }) => name,
-      query,
-    );
+    const tools = await this.calls.list(caller, 'tools');
+    if (!query.q?.trim()) return pageOf(tools, ({ name }) => name, query);
+    const ranked = rankTools(tools, query.q);
+    const ranks = new Map(ranked.map((tool, rank) => [tool, String(rank).padStart(9, '0')]));
+    return pageOf(ranked, (tool) => ranks.get(tool) ?? '', query);
   }
 
   /** Read a tool's definition. */

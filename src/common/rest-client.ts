@@ -3,6 +3,9 @@
 /** The most items that the server puts in one page. */
 export const MAX_PAGE = 1000;
 
+/** The content type of a Python file. */
+export const PYTHON_TYPE = 'text/x-python';
+
 export interface Page<Item> {
   readonly items: Item[];
   readonly total?: number;

@@ -12,7 +12,7 @@ export const EVENT_STREAM_HEADERS = {
 };
 
 /**
- * Sends each item as a server-sent event until the client leaves. One that stops reading is sent no more.
+ * Sends each item as a server-sent event until they end or the client leaves. One that stops reading is sent no more.
  * An undefined batch means that the source is away, which the client is told in a comment.
  */
 export async function streamEvents(
@@ -40,6 +40,7 @@ export async function streamEvents(
       if (!raw.write(events || KEEP_ALIVE_COMMENT))
         await once(raw, 'drain', { signal: gone.signal });
     }
+    raw.end();
   } catch (error) {
     if (!raw.headersSent) throw error;
     raw.destroy();

@@ -56,7 +56,7 @@ export function sendException(reply: FastifyReply, exception: HttpException, bod
 }
 
 /** The line of an uploaded file that an error is about: the last in a traceback. */
-function lineNamedIn(message: string): number | undefined {
+export function lineNamedIn(message: string): number | undefined {
   const line = [...message.matchAll(/(?:^Line|^ *File ".*", line) (\d+)/gm)].at(-1)?.[1];
   return line === undefined ? undefined : Number(line);
 }

@@ -95,6 +95,14 @@ export interface ProgramOptions extends LaunchOptions {
   readonly name: string;
   /** Absent where the upload has no secrets. */
   readonly mask?: SecretMask;
+  /** Where someone watches the program's trial load. */
+  readonly progress?: LoadProgress;
+}
+
+export interface LoadProgress {
+  readonly signal: AbortSignal;
+  /** Reports the stage that begins. Throws once the load is cancelled, so that none begins after that. */
+  begin(stage: string): void;
 }
 
 export type Entrypoint = RunnerEntrypoint | StdioEntrypoint;

@@ -94,7 +94,10 @@ export class SandboxService implements OnApplicationShutdown {
     // It is loaded once, so no worker is started to take the place of this one.
     this.pool.retire(program);
     try {
-      lease = await this.pool.acquire(program, INSPECTION);
+      const { progress } = program;
+      progress?.begin('Installing what it needs, and starting it in a sandbox');
+      lease = await this.pool.acquire(program, { ...INSPECTION, signal: progress?.signal });
+      progress?.begin('Reading what it declares');
       const listings = await lease.pooled.worker.listings();
       // A default value or a description may have been made from a secret.
       return program.mask?.value(listings) ?? listings;

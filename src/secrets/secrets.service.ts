@@ -5,6 +5,7 @@ import { SerialTask } from '../common/serial-task';
 import { CallLogService } from '../observability/activity/call-log.service';
 import { SecretsRepository } from '../storage/records/secrets.repository';
 import { Store } from '../storage/store';
+import type { Transaction } from '../storage/transaction';
 import { UploadsRepository } from '../storage/uploads/uploads.repository';
 import { EncryptionService } from './encryption.service';
 import type { SecretSummary } from './secret.dto';
@@ -60,12 +61,21 @@ export class SecretsService implements OnApplicationBootstrap {
   }
 
   async set(name: string, value: string, caller: Caller): Promise<void> {
+    await this.store.transactionAndCatchUp(await this.prepare(name, value, caller));
+  }
+
+  /** Encrypts the value, and returns what adds it to a transaction. */
+  async prepare(
+    name: string,
+    value: string,
+    caller: Caller,
+  ): Promise<(tx: Transaction) => Promise<void>> {
     const sealed = await this.encryption.seal(name, value);
-    await this.store.transactionAndCatchUp(async (tx) => {
+    return async (tx) => {
       await this.encryption.saveFingerprint(tx);
       this.secrets.save(name, { sealed, updated_at: new Date().toISOString() }, tx);
       tx.audit(caller, 'secret.set', name);
-    });
+    };
   }
 
   async delete(name: string, caller: Caller): Promise<void> {

@@ -7,6 +7,7 @@ import { HealthModule } from '../observability/health.module';
 import { SandboxModule } from '../sandbox/sandbox.module';
 import { SecretsModule } from '../secrets/secrets.module';
 import { StorageModule } from '../storage/storage.module';
+import { ArchiveFilesController } from './api/archive-files.controller';
 import { ArchivesController } from './api/archives.controller';
 import { OldRoutesController } from './api/old-routes.controller';
 import { UploadQueryService } from './api/upload-query.service';
@@ -21,6 +22,10 @@ import { SweeperService } from './lifecycle/sweeper.service';
 import { UploadsService } from './lifecycle/uploads.service';
 import { VersionsService } from './lifecycle/versions.service';
 import { PolicyService } from './policy/policy.service';
+import { PreviewRequestsService } from './previews/preview-requests.service';
+import { PreviewTokensService } from './previews/preview-tokens.service';
+import { PreviewsController } from './previews/previews.controller';
+import { PreviewsService } from './previews/previews.service';
 import { PublisherService } from './publishing/publisher.service';
 import { UploadProvider } from './publishing/upload-provider.service';
 import { ArchivesService } from './sources/project/archives.service';
@@ -44,6 +49,8 @@ import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
     UploadsController,
     UploadSettingsController,
     ArchivesController,
+    ArchiveFilesController,
+    PreviewsController,
     ApplyController,
     AuthoringTools,
   ],
@@ -64,6 +71,9 @@ import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
     SectionsService,
     ...Object.values(SECTIONS),
     UploadQueryService,
+    PreviewsService,
+    PreviewRequestsService,
+    PreviewTokensService,
   ],
 })
 export class ToolsModule {}

@@ -55,7 +55,7 @@ it('changes nothing where any entry is bad, and names the line of each', async (
   write('ops/bad.yaml', 'uploads:\n  new: new.py\n  twin: new.py\n');
   const { stderr } = await run(['apply', 'ops/bad.yaml']);
   expect(stderr).toMatch(
-    /bad\.yaml:3: twin: The tool name "fresh" is taken by the upload "new".*--prefix twin_/,
+    /bad\.yaml:3: twin: The tool name "fresh" is taken by the upload "new".*such as "twin_"/,
   );
   expect(await versions()).toEqual({ manual: 1, billing: 1, time: 1 });
 });

@@ -73,7 +73,7 @@ it("adds the servers of a client's settings, with their keys as secrets, and nam
     '--policy',
     `network=${new URL(remote.url).host}`,
   ];
-  expect((await run(vendor)).stderr).toMatch(/is taken by the upload "demo".*--prefix vendor_/);
+  expect((await run(vendor)).stderr).toMatch(/is taken by the upload "demo".*"vendor_".*--prefix/);
   await ok([...vendor, '--prefix', 'vendor_']);
   await call('vendor_count');
   expect(remote.calls().at(-1)!.headers.authorization).toBe('Bearer vendor-token-1');

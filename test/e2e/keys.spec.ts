@@ -132,8 +132,7 @@ describe('an author', () => {
     const { body } = await box.api('PUT', '/tools/clash', code('deploy'), author);
     expect(body).toEqual({
       statusCode: 409,
-      error:
-        'The tool name "deploy" is taken. A prefix keeps the names apart, such as --prefix clash_',
+      error: 'The tool name "deploy" is taken. A prefix keeps the names apart, such as "clash_".',
     });
   });
 

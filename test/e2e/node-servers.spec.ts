@@ -128,7 +128,7 @@ describe('an npm package', () => {
   it('lists its commands when the entry is not one of them', async () => {
     const { body } = await box.putSource('notes', { ...request, entry: 'nope' });
 
-    expect(body.error).toContain('Choose one with --entry: notes, other');
+    expect(body.error).toContain('Choose one as the entry: notes, other');
   });
 
   it.each([

@@ -151,7 +151,7 @@ it('shows why a server does not start, without its secrets', async () => {
   expect(await refusal({ source, args: ['--needs-key'], policy: { secrets: ['TOKEN'] } })).toMatch(
     /status 1[^]*Set DEMO_KEY, not \*\*\*[^]*Demo server is starting/,
   );
-  expect(await refusal({ source, entry: 'nothing' })).toContain('--entry: serve-demo');
+  expect(await refusal({ source, entry: 'nothing' })).toContain('as the entry: serve-demo');
   expect(await refusal({ source, headers: {} })).toContain('takes no headers');
 });
 

@@ -322,7 +322,7 @@ describe('egress', () => {
   test("a private address must be allowed, and the Box's own ports cannot be", async () => {
     const remote = await remoteWith();
     const closed = await refusal(remote, { policy: { network: 'public' } });
-    expect(closed).toContain(`--policy network=${remote.host}`);
+    expect(closed).toContain(`its policy's network to ${remote.host}`);
     expect(remote.requests).toEqual([]);
     const host = `127.0.0.1:${box.mcpPort}`;
     expect(await refusal({ host, url: `http://${host}/mcp` })).toContain('MCP Box itself');
@@ -380,7 +380,7 @@ describe('pinning', () => {
     const report =
       'changed the tool "echo" (description), removed the tool "count", and added the tool "extra"';
     await eventually(async () => expect(await warnings()).toContain(report));
-    expect(await warnings()).toContain('mcp-box upgrade vendor');
+    expect(await warnings()).toContain('To accept the change, upgrade "vendor".');
     expect(box.output().split(report)).toHaveLength(2);
     expect((await add(remote)).version).toBe(1);
     expect(await descriptions(client)).toEqual([undefined]);

@@ -1,12 +1,10 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, parse } from 'node:path';
-import { isGitUrl, kindOfAddress } from '../../common/source-address';
+import { ARCHIVE_NAME, isGitUrl, kindOfAddress, nameOfAddress } from '../../common/source-address';
 import type { ProjectLimits } from '../../tools/sources/project/archive/project-files';
 import type { SourceRequest } from '../../tools/sources/source-request.dto';
 import type { Api } from '../client/api';
 import { SELF, userPath } from '../invocation';
-
-const ARCHIVE = /\.(zip|tar|tgz|tar\.gz)$/i;
 
 /**
  * What the user named. The server fetches an `address` itself; a `project` is packed here first.
@@ -22,7 +20,7 @@ export function sourceInput(given: string, toPath = userPath): SourceInput {
   if (isGitUrl(given)) return { type: 'project', location: given };
   if (kindOfAddress(given)) return { type: 'address', location: given };
   const path = toPath(given);
-  if (isDirectory(path) || ARCHIVE.test(path)) return { type: 'project', location: path };
+  if (isDirectory(path) || ARCHIVE_NAME.test(path)) return { type: 'project', location: path };
   if (/^(fastmcp\.json|package\.json|pyproject\.toml)$/.test(basename(path)))
     return { type: 'project', location: dirname(path) };
   return { type: /\.jsonc?$/i.test(path) ? 'settings' : 'file', location: path };
@@ -55,17 +53,9 @@ export function isDirectory(path: string): boolean {
 /** After its file, directory, repository, package or host. Empty where the input has no name. */
 export function defaultName({ type, location }: SourceInput): string {
   if (type === 'file') return parse(location).name;
-  if (isGitUrl(location)) {
-    const subdirectory = /[#&]subdirectory=(?:[^&]*\/)?([^&/]+)\/?(&|$)/.exec(location)?.[1];
-    const path = location.replace(/^([\w+]+:\/\/[^/]*|[^:]+:)/, '').replace(/[@#].*/, '');
-    return subdirectory ?? basename(path, '.git');
-  }
-  if (type === 'project') return basename(location).replace(ARCHIVE, '');
-  const packageName = /^(?:pypi|npm):\s*(@[^/]+\/)?([\w.-]+)/.exec(location);
-  if (!packageName) return URL.canParse(location) ? new URL(location).hostname : '';
-  const [, scope, name = ''] = packageName;
-  // Many packages are called no more than `@vendor/mcp`.
-  return scope && /^(mcp|server|mcp-server)$/.test(name) ? `${scope.slice(1, -1)}-${name}` : name;
+  return kindOfAddress(location)
+    ? nameOfAddress(location)
+    : basename(location).replace(ARCHIVE_NAME, '');
 }
 
 /** Sends a project's files first, and gives what names the source to the server. */

@@ -20,6 +20,13 @@ export interface Submission extends Pick<SourceRequest, 'args' | 'entry' | 'head
   readonly dryRun?: boolean;
 }
 
+/** The server's advice suits every client, so it names no option. */
+const OPTION_HINTS = [
+  ['as the entry', '--entry'],
+  ['A prefix keeps the names apart', '--prefix'],
+  ["set its policy's network", '--policy network=HOSTS'],
+] as const;
+
 /** Sends one upload, and prints its warnings. */
 export async function upload(api: Api, submission: Submission): Promise<SavedUploadResponse> {
   const { input, label, name, replace } = submission;
@@ -38,7 +45,8 @@ export async function upload(api: Api, submission: Submission): Promise<SavedUpl
       throw new ApiError(error.status, `${label}:${error.line}: ${error.message}`);
     const isConflict = !replace && (error.status === 409 || error.status === 412);
     if (isConflict && (await exists(api, name))) throw nameTaken(name);
-    throw error;
+    const option = OPTION_HINTS.find(([advice]) => error.message.includes(advice))?.[1];
+    throw option ? new ApiError(error.status, `${error.message} Give it with ${option}.`) : error;
   }
 }
 

@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { Busboy } from '@fastify/busboy';
 import { Injectable } from '@nestjs/common';
+import { PYTHON_TYPE } from '../../common/rest-client';
 import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
 import { BodyInterceptor, parseJsonText, readBody } from '../../http/body';
@@ -26,12 +27,12 @@ export class UploadInterceptor extends BodyInterceptor {
 
   protected async parse(request: IncomingMessage): Promise<UploadBody> {
     const { limits } = this.settings;
-    const advice = request.url?.startsWith('/api/')
-      ? ' An archive goes to POST /api/v1/archives.'
-      : '';
+    const contentType = request.headers['content-type'] ?? '';
+    const mayBeArchive = request.url?.startsWith('/api/') && !contentType.startsWith(PYTHON_TYPE);
+    const advice = mayBeArchive ? ' An archive goes to POST /api/v1/archives.' : '';
     const tooLarge = `The upload is too large (${quoteLimit(limits, 'uploadBytes')}).${advice}`;
     const bytes = await readBody(request, limits.uploadBytes, tooLarge);
-    return { bytes, contentType: request.headers['content-type'] ?? '' };
+    return { bytes, contentType };
   }
 }
 

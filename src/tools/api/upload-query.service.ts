@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
-import type { Caller } from '../../access/caller';
+import { type Caller, may } from '../../access/caller';
+import { KeysService } from '../../access/keys/keys.service';
 import { type Page, pageOf, type PageQuery } from '../../http/page.dto';
 import { DisksService } from '../../sandbox/limits/disks.service';
 import { Store } from '../../storage/store';
@@ -11,11 +12,13 @@ import type { SavedUpload } from '../lifecycle/versions.service';
 import { withDefaults } from '../policy/policy.dto';
 import { PublisherService } from '../publishing/publisher.service';
 import { forClients } from '../schemas/client-schema';
-import { SourcesService } from '../sources/sources.service';
+import { type Sourced, SourcesService } from '../sources/sources.service';
+import { storedSource } from '../sources/stored-source';
 import { etagOf, needsKey, type Upload, withCheckedPolicy } from '../upload';
 import type {
   ListQuery,
   SavedUploadResponse,
+  UploadContents,
   UploadDetail,
   UploadSummary,
   VersionDetail,
@@ -31,6 +34,7 @@ export class UploadQueryService {
     private readonly publisher: PublisherService,
     private readonly disks: DisksService,
     private readonly sources: SourcesService,
+    private readonly keys: KeysService,
   ) {}
 
   async list(caller: Caller, query: ListQuery): Promise<Page<UploadSummary>> {
@@ -39,12 +43,19 @@ export class UploadQueryService {
     const uploads = await this.uploads.list();
     const found = uploads.filter((upload) => edits(caller, upload) && mentions(upload, words));
     const page = pageOf(found, ({ name }) => name, query);
-    return { ...page, items: page.items.map((each) => this.summaryOf(withCheckedPolicy(each))) };
+    const nameOf = await this.keyNames(caller);
+    const items = page.items.map((each) => ({
+      ...this.summaryOf(withCheckedPolicy(each)),
+      owner_name: nameOf(each.owner),
+    }));
+    return { ...page, items };
   }
 
   async detail(caller: Caller, name: string): Promise<UploadDetail> {
     await this.store.catchUp();
-    return this.detailOf(await this.find(caller, name));
+    const upload = await this.find(caller, name);
+    const nameOf = await this.keyNames(caller);
+    return { ...this.detailOf(upload), owner_name: nameOf(upload.owner) };
   }
 
   saved({ upload, warnings }: SavedUpload): SavedUploadResponse {
@@ -61,13 +72,24 @@ export class UploadQueryService {
     const versions = await this.uploads.versions(upload);
     const newestFirst = ({ version }: Version): string => String(Number.MAX_SAFE_INTEGER - version);
     const page = pageOf(versions, newestFirst, query);
-    return { ...page, items: page.items.map((version) => this.versionSummaryOf(version, upload)) };
+    const nameOf = await this.keyNames(caller);
+    const items = page.items.map((version) => ({
+      ...this.versionSummaryOf(version, upload),
+      saved_by_name: nameOf(version.saved_by),
+    }));
+    return { ...page, items };
   }
 
   async version(caller: Caller, name: string, number: number): Promise<VersionDetail> {
     const upload = await this.find(caller, name);
     const version = rollbackTarget(await this.uploads.versions(upload), number);
-    return { ...this.versionSummaryOf(version, upload), code: version.code };
+    const { code, declaration } = version;
+    return {
+      ...this.versionSummaryOf(version, upload),
+      ...this.contentsOf({ code, declaration, metadata: version }),
+      code,
+      tool_definitions: declaration?.tools.map(forClients) ?? [],
+    };
   }
 
   async policy(caller: Caller, name: string): Promise<object> {
@@ -80,6 +102,12 @@ export class UploadQueryService {
 
   private async find(caller: Caller, name: string): Promise<Upload> {
     return requireUpload(caller, name, await this.uploads.find(name), edits);
+  }
+
+  /** Only an admin may read the names of keys. */
+  private async keyNames(caller: Caller): Promise<(id?: string) => string | undefined> {
+    const holders = may(caller, 'admin') ? await this.keys.holders() : undefined;
+    return (id = '') => holders?.get(id)?.key.name;
   }
 
   private summaryOf(upload: Upload): UploadSummary {
@@ -103,15 +131,23 @@ export class UploadQueryService {
     };
   }
 
-  private detailOf(upload: Upload): UploadDetail {
-    const { tools, pins, resources, resourceTemplates, prompts } = upload.declaration ?? {};
+  private contentsOf(upload: Sourced): UploadContents {
+    const { resources = [], resourceTemplates = [], prompts = [] } = upload.declaration ?? {};
+    return {
+      kind: storedSource(upload).kind,
+      ...this.sources.detailsOf(upload),
+      resources: [...resources],
+      resource_templates: [...resourceTemplates],
+      prompts: [...prompts],
+    };
+  }
+
+  detailOf(upload: Upload): UploadDetail {
+    const { tools, pins } = upload.declaration ?? {};
     return {
       ...this.summaryOf(upload),
-      ...this.sources.commandOf(upload),
+      ...this.contentsOf(upload),
       tools: tools?.map(forClients) ?? [],
-      resources: [...(resources ?? [])],
-      resource_templates: [...(resourceTemplates ?? [])],
-      prompts: [...(prompts ?? [])],
       requirements: [...(pins ?? [])],
       etag: etagOf(upload),
       code: upload.code,

@@ -125,6 +125,8 @@ export const uploadSummary = z.object({
   name: z.string(),
   version: z.int(),
   owner: z.string().nullable(),
+  /** Absent where the owner is no key that the server has. */
+  owner_name: z.string().optional(),
   updated_at: z.string().nullable(),
   status: z.enum(['served', 'disabled', 'importing', 'failed']),
   /** Why it has failed. */
@@ -140,17 +142,25 @@ export const uploadSummary = z.object({
   tools: z.array(z.looseObject({ name: z.string(), description: z.string().optional() })),
 });
 
-export const uploadDetail = uploadSummary.extend({
+/** What an upload and each of its versions show of their source, and declare besides tools. */
+const contents = {
+  kind: z.string().describe('`file`, `project`, `package` or `remote`'),
   /** These two are there where a project or a published server was given them. */
   entry: z.string().optional(),
   args: z.array(z.string()).optional(),
+  archive: z.string().optional().describe("The SHA-256 of a project's archive"),
+  headers: z.array(z.string()).optional().describe("The names of a remote server's headers"),
+  resources: z.array(definition),
+  resource_templates: z.array(definition),
+  prompts: z.array(definition),
+};
+
+export const uploadDetail = uploadSummary.extend({
+  ...contents,
   code: z.string(),
   etag: z.string(),
   /** Every package, at its exact version. */
   requirements: z.array(z.string()),
-  resources: z.array(definition),
-  resource_templates: z.array(definition),
-  prompts: z.array(definition),
 });
 
 export const savedUpload = uploadDetail.extend({
@@ -163,6 +173,7 @@ export const versionSummary = z.object({
   current: z.boolean(),
   saved_at: z.string().nullable(),
   saved_by: z.string().nullable(),
+  saved_by_name: z.string().optional(),
   restored_from: z.int().nullable(),
   source: z.string().optional(),
   prefix: z.string().optional(),
@@ -170,10 +181,15 @@ export const versionSummary = z.object({
   requirements: z.array(z.string()),
 });
 
-export const versionDetail = versionSummary.extend({ code: z.string() });
+export const versionDetail = versionSummary.extend({
+  ...contents,
+  code: z.string(),
+  tool_definitions: z.array(definition),
+});
 
 export const dataUsage = z.object({ bytes: z.int() });
 
+export type UploadContents = z.output<z.ZodObject<typeof contents>>;
 export type UploadSummary = z.output<typeof uploadSummary>;
 export type UploadDetail = z.output<typeof uploadDetail>;
 export type SavedUploadResponse = z.output<typeof savedUpload>;

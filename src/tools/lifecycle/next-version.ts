@@ -38,6 +38,8 @@ export interface Submission {
   readonly ifMatch?: string;
   /** It is part of an apply. */
   readonly applied?: boolean;
+  /** It takes nothing over from an upload that was removed under its name. */
+  readonly fresh?: boolean;
 }
 
 /** What a submission or a rollback would change. */

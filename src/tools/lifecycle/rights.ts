@@ -66,7 +66,7 @@ export function assertMayChange(caller: Caller, upload: Upload): void {
 /** `ifMatch` is the value of an `If-Match` header. */
 export function assertUnchanged(upload: Upload | undefined, ifMatch: string | undefined): void {
   if (ifMatch === undefined) return;
-  if (!upload) throw new StaleError('If-Match names an upload that is not there.');
+  if (!upload) throw new StaleError('The upload has been removed since it was read.');
   // A proxy that compresses marks the tag as weak, and people leave out its quotes.
   const tags = ifMatch.split(',').map((tag) => `"${tag.trim().replace(/^(W\/)?"|"$/g, '')}"`);
   if (tags.includes('"*"') || tags.includes(etagOf(upload))) return;

@@ -62,13 +62,13 @@ export class SubmissionsService {
 
   /** The next version has no declaration yet. */
   async plan(caller: Caller, submission: Submission, tx?: Transaction): Promise<VersionChange> {
-    const { name, code, source, upgrade } = submission;
+    const { name, code, source, upgrade, fresh } = submission;
     const found = await this.uploads.find(name, tx);
     const previous = found && withCheckedPolicy(found);
     assertMaySubmit(caller, submission, previous);
     const entry = { name, code, owner: nextOwner(caller, name, previous) };
-    const base =
-      previous?.metadata ?? inheritedMetadata(caller, await this.uploads.findRemoved(entry, tx));
+    const removed = previous || fresh ? undefined : await this.uploads.findRemoved(entry, tx);
+    const base = previous?.metadata ?? inheritedMetadata(caller, removed);
     const { source: parsed, kind } = this.sources.of({ code, metadata: { source } });
     const policy = withSecrets(submission.policy ?? base.policy, kind.secrets?.(parsed));
     const prefix = (submission.prefix ?? previous?.metadata.prefix) || undefined;

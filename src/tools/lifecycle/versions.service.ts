@@ -4,6 +4,7 @@ import type { Caller } from '../../access/caller';
 import { actorId } from '../../common/caller-ids';
 import { ConflictError } from '../../common/refusals';
 import { secretNames } from '../../common/secret-names';
+import type { LoadProgress } from '../../sandbox/program';
 import { SecretsService } from '../../secrets/secrets.service';
 import { Store } from '../../storage/store';
 import type { Transaction } from '../../storage/transaction';
@@ -29,6 +30,12 @@ export interface SavedUpload {
 /** Run before the load, to save one that would be wasted, and again under the store's lock. */
 export type Plan = (tx?: Transaction) => Promise<VersionChange>;
 
+interface LoadOptions {
+  /** The values of secrets that are not stored yet, by name. */
+  readonly newSecrets?: Iterable<readonly [string, string]>;
+  readonly progress?: LoadProgress;
+}
+
 /** Loads and stores an upload's next version. A failure at any step changes nothing. */
 @Injectable()
 export class VersionsService {
@@ -45,8 +52,16 @@ export class VersionsService {
 
   async save(caller: Caller, plan: Plan): Promise<SavedUpload> {
     const checked = await this.check(caller, plan);
+    return this.commit(caller, (tx) => this.write(caller, plan, checked, tx));
+  }
+
+  /** Runs `write` in a transaction, which fails where the upload's names are taken. */
+  async commit(
+    caller: Caller,
+    write: (tx: Transaction) => Promise<SavedUpload>,
+  ): Promise<SavedUpload> {
     const saved = await this.store.transactionAndCatchUp(async (tx) => {
-      const written = await this.write(caller, plan, checked, tx);
+      const written = await write(tx);
       if (written.changed) this.assertNamesFree(caller, written, await this.uploads.list(tx));
       return written;
     });
@@ -69,10 +84,10 @@ export class VersionsService {
   }
 
   /** Finds out what the next version declares. */
-  async load(plan: Plan): Promise<SavedUpload> {
+  async load(plan: Plan, options: LoadOptions = {}): Promise<SavedUpload> {
     const change = await plan();
     const { previous, next } = change;
-    const declaration = next.declaration ?? (await this.describe(change));
+    const declaration = next.declaration ?? (await this.describe(change, options));
     const upload = withoutRepeat(previous, { ...next, declaration });
     const { source, kind } = this.sources.of(upload);
     const warnings = [
@@ -141,10 +156,14 @@ export class VersionsService {
     for (const warning of saved.warnings) this.logger.warn(warning);
   }
 
-  private async describe({ previous, next, upgrade }: VersionChange): Promise<Declaration> {
+  private async describe(
+    { previous, next, upgrade }: VersionChange,
+    { newSecrets = [], progress }: LoadOptions,
+  ): Promise<Declaration> {
     const { policy } = next.metadata;
-    const secrets = await this.secrets.valuesFor(secretNames(policy?.secrets));
-    const options = { name: next.name, ...this.policies.launchOptions(next, secrets) };
+    const stored = await this.secrets.valuesFor(secretNames(policy?.secrets));
+    const secrets = new Map([...stored, ...newSecrets]);
+    const options = { name: next.name, progress, ...this.policies.launchOptions(next, secrets) };
     return this.sources.describe(next, options, { replaces: previous, upgrade });
   }
 }

@@ -86,6 +86,6 @@ function valueOf(name: string, secrets: SecretValues): string {
   throw new InvalidError(
     secrets.has(name)
       ? `The secret ${name} was stored under another encryption key. Set MCP_BOX_ENCRYPTION_KEY to that key, or delete the secrets and store them again.`
-      : `There is no secret named ${name}. Store it first, with PUT /api/v1/secrets/${name}.`,
+      : `There is no secret named ${name}. Store it first.`,
   );
 }

@@ -44,5 +44,5 @@ export function assertFree(
       .replace(/^_|_$/g, '')
       .slice(0, 24) || 'my'
   }_`;
-  throw new NameTakenError(`${told} A prefix keeps the names apart, such as --prefix ${prefix}`);
+  throw new NameTakenError(`${told} A prefix keeps the names apart, such as "${prefix}".`);
 }

@@ -25,6 +25,8 @@ export interface DescribeOptions<Source> extends ProgramOptions {
  * is given have the source's own names, without the upload's prefix.
  */
 export interface SourceKind<Source> {
+  /** What `describe` does first, for whoever watches it. */
+  readonly firstStage?: string;
   /** Reads the stored form, which is JSON. */
   readonly schema: z.ZodType<Source>;
   /** A deploy key may not add or replace one. */

@@ -33,6 +33,13 @@ export type Sourced = Pick<StoredUpload, 'code' | 'declaration'> & {
   readonly metadata: Pick<StoredUpload['metadata'], 'source' | 'prefix'>;
 };
 
+interface SourceDetails {
+  readonly entry?: string;
+  readonly args?: string[];
+  readonly archive?: string;
+  readonly headers?: string[];
+}
+
 /** Passes each source to its kind, so that no other code asks which kind it has. */
 @Injectable()
 export class SourcesService {
@@ -63,11 +70,16 @@ export class SourcesService {
     return found?.kind.label(found.source);
   }
 
-  /** What a project or a published server was told to start, and with which arguments. */
-  commandOf(upload: Sourced): { entry?: string; args?: string[] } {
+  /** What its label does not say. A header's value may be a credential, so only the names are given. */
+  detailsOf(upload: Sourced): SourceDetails {
     const source = this.ofNonFile(upload)?.source;
+    if (source?.kind === 'remote') return { headers: Object.keys(source.headers ?? {}) };
     if (source?.kind !== 'project' && source?.kind !== 'package') return {};
-    return { entry: source.entry, args: source.args?.length ? source.args : undefined };
+    return {
+      entry: source.entry,
+      args: source.args?.length ? source.args : undefined,
+      archive: source.kind === 'project' ? source.archive : undefined,
+    };
   }
 
   /** Finds out what the upload declares, and checks it. Stores and publishes nothing. */
@@ -78,6 +90,7 @@ export class SourcesService {
   ): Promise<Declaration> {
     const { source, kind } = this.of(upload);
     const previous = replaces && !upgrade ? this.previous(replaces, kind) : undefined;
+    options.progress?.begin(kind.firstStage ?? 'Locking the versions of its packages');
     const { listings, ...lock } = await kind.describe(source, { ...options, previous, upgrade });
     const named = addPrefix(listings, upload.metadata.prefix);
     return { tools: toolDefinitions(named.tools), ...contentDefinitions(named), ...lock };

@@ -75,7 +75,7 @@ export function parseLock(text: string | undefined): PackageLock | undefined {
 export function storedLock(lockfile: string | undefined): PackageLock {
   const lock = parseLock(lockfile);
   if (lock) return lock;
-  throw new LoadError('Its stored package-lock is damaged. Add it again with --upgrade.');
+  throw new LoadError('Its stored package-lock is damaged. Upgrade it.');
 }
 
 /** Says early, and by name, what npm would be stopped from fetching. */

@@ -1,6 +1,9 @@
 import { archiveFormat } from '../../../common/archive-format';
+import { PYTHON_TYPE } from '../../../common/rest-client';
 import { decodeBytes, findInvalidBytes, positionIn } from '../../../common/text';
 import { LoadError } from '../../../sandbox/sandbox.errors';
+
+const CURL_ADVICE = 'Send the file with curl --data-binary @tool.py.';
 
 /** PEP 263: a comment on one of the first two lines. */
 const DECLARED_CODING = /^(?:.*(?:\r\n?|\n))??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)/;
@@ -24,14 +27,18 @@ function charsetOf(bytes: Buffer, contentType: string): string | undefined {
     .find((name) => !findInvalidBytes(bytes, name));
 }
 
+function contentMistake(code: string): string | undefined {
+  if (!code.trim()) return 'The file is empty.';
+  if (!code.includes('\0')) return undefined;
+  const { line } = positionIn(code, code.indexOf('\0'));
+  return `Line ${line} has zero bytes: the file is binary, UTF-32 or partly UTF-16. Save it as UTF-8.`;
+}
+
 function sendingMistake(code: string): string | undefined {
   const text = code.trim();
   if (!text) return 'The body is empty.';
   if (/^\S+\.py$/.test(text)) return 'The body is the name of a file, not its code.';
-  if (text.includes('\0')) {
-    const { line } = positionIn(code, code.indexOf('\0'));
-    return `Line ${line} has zero bytes: the file is binary, UTF-32 or partly UTF-16. Save it as UTF-8.`;
-  }
+  if (text.includes('\0')) return contentMistake(code);
   if (/^--.+\r?\ncontent-disposition: *form-data/i.test(text)) {
     return 'The body is a form, but the Content-Type header does not give its boundary.';
   }
@@ -45,11 +52,13 @@ function sendingMistake(code: string): string | undefined {
 
 /** The text of an uploaded file, in whatever encoding its editor saved it. */
 export function decodeSource(bytes: Buffer, contentType = ''): string {
+  // Whoever labels the file as Python has sent it rightly, and needs no advice on that.
+  const isLabelled = contentType.startsWith(PYTHON_TYPE);
   if (archiveFormat(bytes)) {
-    throw new LoadError(
-      'This is an archive, not a Python file. Add it with mcp-box add, or send it to ' +
-        'POST /api/v1/archives and the answer to PUT /api/v1/tools/NAME/source.',
-    );
+    const advice = isLabelled
+      ? 'Add it as a project.'
+      : 'Add it with mcp-box add, or send it to POST /api/v1/archives and the answer to PUT /api/v1/tools/NAME/source.';
+    throw new LoadError(`This is an archive, not a Python file. ${advice}`);
   }
   const charset = charsetOf(bytes, contentType);
   const invalid = findInvalidBytes(bytes, charset);
@@ -60,7 +69,7 @@ export function decodeSource(bytes: Buffer, contentType = ''): string {
     );
   }
   const code = decodeBytes(bytes, charset);
-  const mistake = sendingMistake(code);
-  if (mistake) throw new LoadError(`${mistake} Send the file with curl --data-binary @tool.py.`);
+  const mistake = isLabelled ? contentMistake(code) : sendingMistake(code);
+  if (mistake) throw new LoadError(isLabelled ? mistake : `${mistake} ${CURL_ADVICE}`);
   return code;
 }

@@ -48,7 +48,7 @@ export class NpmRegistry implements PackageRegistry {
     if (bin === undefined) {
       const problem = entry === undefined ? 'several commands' : `no command "${entry}"`;
       const candidates = Object.keys(bins).slice(0, 20).join(', ');
-      throw new LoadError(`${label} has ${problem}. Choose one with --entry: ${candidates}`);
+      throw new LoadError(`${label} has ${problem}. Choose one as the entry: ${candidates}`);
     }
     const directory = await this.node.install(lock, { label });
     const start = await commandFor(directory, join(location, bin));

@@ -68,8 +68,8 @@ export function chooseCommand(distribution: Distribution, entry?: string): strin
       : `${name} has no command or module named ${JSON.stringify(entry)}`;
   throw new LoadError(
     listed
-      ? `${problem}. Choose one with --entry: ${listed}.`
-      : `${problem}. If one of its modules starts an MCP server, name that with --entry.`,
+      ? `${problem}. Choose one as the entry: ${listed}.`
+      : `${problem}. If one of its modules starts an MCP server, name that as the entry.`,
   );
 }
 

@@ -132,7 +132,7 @@ export class PypiRegistry implements PackageRegistry {
     }
     throw new LoadError(
       `${requirement} needs Python ${[...bounds].at(-1)}, and none is installed. Install one on the ` +
-        `server, and add the package again with --upgrade.\n${failure}`,
+        `server, and add or upgrade the package again.\n${failure}`,
     );
   }
 

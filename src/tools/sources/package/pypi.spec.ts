@@ -41,7 +41,7 @@ it.each([
 });
 
 it.each([
-  [['a', 'b'], undefined, 'has several commands. Choose one with --entry: a, b.'],
+  [['a', 'b'], undefined, 'has several commands. Choose one as the entry: a, b.'],
   [[], undefined, 'has no command.'],
   [['a'], '/bin/sh', 'no command or module named "/bin/sh"'],
 ])('among %j, with the entry %j, runs nothing', (scripts, entry, reason) => {

@@ -55,7 +55,7 @@ export class ArchivesService {
     if (!/^https?:/i.test(address.url) || withoutLogin(address.url) !== address.url) {
       throw new LoadError(
         'The server fetches only a public repository, by an http(s) URL with no login. ' +
-          'Add any other with mcp-box add, which uses your own git and credentials.',
+          'For any other, send an archive of its files.',
       );
     }
     const scratch = await mkdtemp(join(tmpdir(), 'mcp-box-git-'));
@@ -74,9 +74,7 @@ export class ArchivesService {
   async read(hash: string): Promise<Buffer> {
     const archive = await this.archives.read(hash);
     if (archive) return archive;
-    throw new LoadError(
-      `The server does not have archive:${hash}. Send the project again, with mcp-box add or POST /api/v1/archives.`,
-    );
+    throw new LoadError(`The server does not have archive:${hash}. Send the project again.`);
   }
 
   /** The project's files, in a world-readable directory of the cache that must not be changed. */

@@ -28,5 +28,5 @@ it.each([
 
 it('lists the commands where none stands out', () => {
   const manifest = parseManifest('{"bin": {"a": "a.js", "b": "b.js"}}');
-  expect(() => candidatesOf(manifest, undefined)).toThrow('--entry: a, b');
+  expect(() => candidatesOf(manifest, undefined)).toThrow('as the entry: a, b');
 });

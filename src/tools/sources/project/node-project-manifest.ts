@@ -79,7 +79,7 @@ export function candidatesOf(manifest: Manifest, entry: string | undefined): Can
   const started = parseStartScript(scripts.start ?? '');
   if (chosen === undefined && !started && Object.keys(bins).length > 0) {
     const names = Object.keys(bins).slice(0, 20).join(', ');
-    throw new LoadError(`The project has several commands. Choose one with --entry: ${names}`);
+    throw new LoadError(`The project has several commands. Choose one as the entry: ${names}`);
   }
   return [
     ...declared(chosen),

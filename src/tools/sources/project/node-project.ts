@@ -213,5 +213,5 @@ async function noEntry(built: string, candidates: readonly Candidate[]): Promise
     scripts.push(...found.map((name) => join(directory, name)));
   }
   const choice = scripts.length > 0 ? `: ${scripts.slice(0, 20).join(', ')}` : '.';
-  return new LoadError(`${problem} Choose the server's file with --entry${choice}`);
+  return new LoadError(`${problem} Choose the server's file as the entry${choice}`);
 }

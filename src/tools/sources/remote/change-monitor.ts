@@ -125,7 +125,7 @@ export class ChangeMonitor {
     }
     if (this.changes.length === 0) return undefined;
     const what = this.explain(new RemoteError(`has ${describeChanges(this.changes)}`));
-    return `${what} ${served} To accept the change, run \`mcp-box upgrade ${name}\`.`;
+    return `${what} ${served} To accept the change, upgrade "${name}".`;
   }
 
   private explain(error: unknown): string {

@@ -127,8 +127,8 @@ export class EgressClient {
     if (error instanceof OwnPortError) return `may not be reached: ${error.message}`;
     const listed = typeof this.network === 'object' ? this.network : [];
     const needed = new Set([...listed, ...[targetOf(this.home), target].map(formatTarget)]);
-    const option = `--policy network=${[...needed].join(',')}`;
-    return `may not be reached: ${error.message}. For this upload alone, add it with \`${option}\`.`;
+    const hosts = [...needed].join(',');
+    return `may not be reached: ${error.message}. For this upload alone, set its policy's network to ${hosts}.`;
   }
 }
 

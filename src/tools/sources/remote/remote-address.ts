@@ -25,7 +25,7 @@ const OWN_HEADER =
   /^(host|connection|keep-alive|te|trailer|upgrade|expect|transfer-encoding|accept-encoding|content-(length|type|encoding)|proxy-.*|last-event-id|mcp-(session-id|protocol-version|method|name|param-.*))$/i;
 const CREDENTIAL =
   /(^|[-_])(auth|authorization|authentication|cookie)$|((api|access|private|subscription)[-_]?key|token|secret|password)$/i;
-const USE_A_SECRET = 'Store it with `mcp-box secrets set NAME`, and write ${NAME} in its place.';
+const USE_A_SECRET = 'Store it as a secret, and write ${NAME} in its place.';
 
 /** Throws `InvalidError`, whose message quotes nothing that could be a credential. */
 export function parseRemoteSource(request: SourceRequest): RemoteSource {

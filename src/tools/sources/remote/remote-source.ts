@@ -26,6 +26,7 @@ const POLICY_FIELDS = ['network', 'secrets', 'timeout', 'isolation'];
 export class RemoteSourceKind implements SourceKind<RemoteSource>, OnApplicationShutdown {
   readonly schema = remoteSource;
   readonly needsAdmin = true;
+  readonly firstStage = 'Connecting to the server, and reading what it declares';
   private readonly instances = new Set<RemoteInstance>();
 
   constructor(

@@ -5,7 +5,7 @@ import type { ProjectFile } from './project-files';
 import { readArchive } from './read-archive';
 
 /** A stored archive was within the limits of its day. */
-const NO_LIMITS = { bytes: Infinity, files: Infinity };
+export const NO_LIMITS = { bytes: Infinity, files: Infinity };
 
 /** Writes a stored archive into an empty directory. */
 export async function unpack(archive: Buffer, directory: string): Promise<void> {

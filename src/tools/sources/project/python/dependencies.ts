@@ -195,7 +195,7 @@ export class Dependencies {
       if (packageName(nameOf(pyproject) ?? '') === name) return folderOf(path);
     }
     throw new LoadError(
-      `${place}: ${name} is a member of a workspace, and is not in the project. Add the workspace's root, with --entry.`,
+      `${place}: ${name} is a member of a workspace, and is not in the project. Add the workspace's root, and name the entry.`,
     );
   }
 

@@ -179,11 +179,11 @@ function adviceOnEntries(modules: PythonModules, scripts: ReadonlyMap<string, st
     ...new Set([...scripts.keys(), ...[...servers, ...runnable].map(({ path }) => path)]),
   ];
   if (candidates.length === 0)
-    return 'Put @mcp.tool above a function, or name the file that starts the server with --entry.';
+    return 'Put @mcp.tool above a function, or name the file that starts the server as the entry.';
   const more = candidates.length > MAX_LISTED ? `, and ${candidates.length - MAX_LISTED} more` : '';
   const toJoin = servers.length > 1 && servers.every(({ makesServer }) => !makesServer);
   return (
-    `Choose one with --entry: ${candidates.slice(0, MAX_LISTED).join(', ')}${more}.` +
+    `Choose one as the entry: ${candidates.slice(0, MAX_LISTED).join(', ')}${more}.` +
     (toJoin ? ' To serve the tools of all, add a file that imports each of them.' : '')
   );
 }

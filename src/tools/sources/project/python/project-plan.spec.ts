@@ -95,13 +95,13 @@ describe('the entry', () => {
     [
       { ...two, 'pyproject.toml': scripts },
       undefined,
-      '--entry: a, b, src/shop/a.py, src/shop/b.py.',
+      'as the entry: a, b, src/shop/a.py, src/shop/b.py.',
     ],
     [{ 'a.py': TOOL, 'b.py': TOOL }, undefined, 'add a file that imports each'],
     [
       { 'a.py': TOOL },
       'x.py',
-      '"x.py" is not in the project, or is ignored. Choose one with --entry: a.py.',
+      '"x.py" is not in the project, or is ignored. Choose one as the entry: a.py.',
     ],
     [{ 'a.py': `"""\n${SERVER}"""` }, undefined, 'has no server'],
   ])('is asked for where it is not clear (%#)', async (files, entry, message) => {

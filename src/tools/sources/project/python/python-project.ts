@@ -49,7 +49,7 @@ export class PythonProject implements ProjectLanguage {
     if (Object.values(found.listings).flat().length > 0) return found;
     throw new LoadError(
       `${plan.start.file ?? plan.start.module} declares no tool, and imports no module that does. ` +
-        'Put @mcp.tool above a function, or choose another file with --entry.',
+        'Put @mcp.tool above a function, or choose another file as the entry.',
     );
   }
 

@@ -1,8 +1,7 @@
-import { homedir } from 'node:os';
-import { basename, dirname, resolve, sep } from 'node:path';
 import { parse, type ParseError, printParseErrorCode } from 'jsonc-parser';
 import { z } from 'zod';
 import { isObject } from '../../common/is-object';
+import { InvalidError } from '../../common/refusals';
 import { decodeBytes, positionIn } from '../../common/text';
 import { type Launched, readCommand, UnsupportedError } from './launcher-command';
 
@@ -41,7 +40,7 @@ export function readEntries(bytes: Buffer, file: string): Map<string, unknown> {
   });
   if (errors[0]) {
     const { line, column } = positionIn(source, errors[0].offset);
-    throw new Error(
+    throw new InvalidError(
       `${file}:${line}:${column}: This is not valid JSON (${printParseErrorCode(errors[0].error)}).`,
     );
   }
@@ -66,7 +65,7 @@ export function readEntries(bytes: Buffer, file: string): Map<string, unknown> {
     entries.set(free, entry);
   }
   if (entries.size > 0) return entries;
-  throw new Error(
+  throw new InvalidError(
     `${file} lists no server under "mcpServers" (Claude, Cursor) or "servers" (VS Code).`,
   );
 }
@@ -100,32 +99,23 @@ export function isSecret(name: string, value: string): boolean {
 
 export const PLACEHOLDER = /\$\{([^{}]*)\}/g;
 
-/** What the clients put in the place of `${userHome}` and the like. */
-export function pathPlaceholders(file: string): Map<string, string> {
-  const directory = dirname(resolve(file));
-  const workspace = /^\.(vscode|cursor)$/.test(basename(directory))
-    ? dirname(directory)
-    : directory;
-  const paths = {
-    workspaceFolder: workspace,
-    workspaceFolderBasename: basename(workspace),
-    userHome: homedir(),
-    pathSeparator: sep,
-    '/': sep,
-  };
-  return new Map(Object.entries(paths));
+export class UnsetVariableError extends UnsupportedError {
+  constructor(readonly variable: string) {
+    super(`It uses the variable ${variable}, which is not set. Set it, and try again.`);
+  }
 }
 
 /** The value of `${env:NAME}`, `${NAME}` or `${NAME:-default}`. */
-export function variableValue(placeholder: string, variables: NodeJS.ProcessEnv): string {
+export function variableValue(
+  placeholder: string,
+  variables: Readonly<Record<string, string | undefined>>,
+): string {
   const [, name, fallback] = /^(?:env:)?(\w+)(?::-(.*))?$/s.exec(placeholder) ?? [];
   if (name === undefined)
     throw new UnsupportedError(`It uses \${${placeholder}}, which only its client knows.`);
   const value = Object.hasOwn(variables, name) ? variables[name] : undefined;
   if (value || fallback !== undefined) return value || (fallback as string);
-  throw new UnsupportedError(
-    `It uses the variable ${name}, which is not set. Set it, and run this again.`,
-  );
+  throw new UnsetVariableError(name);
 }
 
 /** What of an entry will not work as it did on the client's machine. It quotes no value but a path. */
@@ -151,7 +141,7 @@ export function sandboxWarnings(
   return [
     ...paths.map(
       (path) =>
-        `${path} is on this machine, not in the sandbox. Name a path in /data, which is kept, or mount it with --policy mounts=SOURCE:TARGET.`,
+        `${path} is on the client's machine, not in the sandbox. Name a path in /data, which is kept, or add it to the policy's mounts.`,
     ),
     ...options.map(
       (option) =>

@@ -60,11 +60,11 @@ it.each([
   [{ command: 'docker', args: ['run', 'image'] }, 'starts no containers'],
   [
     { command: 'C:\\Python\\python.exe', args: ['server.py'] },
-    'python, is a program on this machine',
+    "python, is a program on the client's machine",
   ],
   [{ command: 'uvx', args: ['--with', 'extra', 'pkg'] }, 'the option --with'],
   [{ command: 'npx', args: ['-y'] }, 'no package'],
-  [{ command: 'npx', args: ['./mine'] }, 'Add that by its path'],
+  [{ command: 'npx', args: ['./mine'] }, 'Add that as a project'],
   [{ command: 'npx', args: 'pkg' }, 'args has the wrong type'],
   [{ url: 'https://example.com', disabled: true }, 'disabled'],
   [{}, 'neither a command nor a url'],

@@ -1,3 +1,4 @@
+import { InvalidError } from '../../common/refusals';
 import { isGitUrl } from '../../common/source-address';
 
 /** What an entry of a client's settings starts. */
@@ -9,7 +10,7 @@ export interface Launched {
 }
 
 /** The message says why an entry cannot be taken. */
-export class UnsupportedError extends Error {}
+export class UnsupportedError extends InvalidError {}
 
 interface Launcher {
   readonly registry: 'npm' | 'pypi';
@@ -63,7 +64,7 @@ export function readCommand(command: string, args: readonly string[]): Launched 
     );
   }
   throw new UnsupportedError(
-    `Its command, ${program}, is a program on this machine. Add the server's directory, or its pypi: or npm: package.`,
+    `Its command, ${program}, is a program on the client's machine. Add the server's directory, or its pypi: or npm: package.`,
   );
 }
 
@@ -87,7 +88,7 @@ function readLaunch(name: string, launcher: Launcher, words: readonly string[]):
   const spec = from ?? target;
   if (launcher === NPX && /^mcp-remote(@|$)/.test(spec)) return readBridge(args);
   if (/^[./~]|^[a-z]:[/\\]/i.test(spec))
-    throw new UnsupportedError(`It runs the directory ${spec}. Add that by its path.`);
+    throw new UnsupportedError(`It runs the directory ${spec}. Add that as a project.`);
   const source = isGitUrl(spec) ? spec : `${launcher.registry}:${spec}`;
   return { source, ...(from !== undefined && { entry: target }), ...(args.length > 0 && { args }) };
 }
