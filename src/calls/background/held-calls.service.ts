@@ -2,6 +2,7 @@ import { Injectable, Logger, type OnModuleDestroy } from '@nestjs/common';
 import { AccessService } from '../../access/access.service';
 import { actorId } from '../../common/caller-ids';
 import { SerialTask } from '../../common/serial-task';
+import { shortenError } from '../../common/shorten-error';
 import { errorTextOf, isToolError, toolError } from '../../common/tool-error';
 import { within } from '../../common/within';
 import {
@@ -219,7 +220,8 @@ function taskOf({ client: { tasks, ask, clientCapabilities } }: Call): StoredCal
 }
 
 function failureIn({ result = {}, error }: StoredResult): string | undefined {
-  return shortened(isToolError(result) ? errorTextOf(result) : error?.message);
+  const text = isToolError(result) ? errorTextOf(result) : error?.message;
+  return text && shortenError(text, MAX_MESSAGE);
 }
 
 /** PostgreSQL refuses half of a surrogate pair. */

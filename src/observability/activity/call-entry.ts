@@ -2,6 +2,7 @@ import { actorId } from '../../common/caller-ids';
 import { isExactNumber } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import { SecretMask } from '../../common/secret-mask';
+import { shortenError } from '../../common/shorten-error';
 import type { CallEntry } from '../../storage/logs/call-log.repository';
 import { newEntryId } from '../../storage/logs/entry-id';
 import type { FinishedCall } from './finished-call';
@@ -18,6 +19,7 @@ const MAX_NAME = 128;
 const MAX_ARGUMENT_CHARACTERS = 4000;
 const MAX_DEPTH = 8;
 const MIN_ECHOED_LENGTH = 4;
+const MAX_DOUBLE_DIGITS = 15;
 
 /** One entry's texts and arguments: masked first, and then cut to a bounded size. */
 class Redaction {
@@ -28,8 +30,7 @@ class Redaction {
   constructor(private readonly mask: SecretMask | undefined) {}
 
   text(text: string, limit: number): string {
-    const scanned = text.slice(0, MAX_SCANNED);
-    const masked = (this.mask?.text(scanned) ?? scanned).replace(SECRET_TEXT, MASK);
+    const masked = this.masked(text.slice(0, MAX_SCANNED));
     const isCut = masked.length > limit || text.length > MAX_SCANNED;
     // A slice would keep the whole text in memory for as long as the entry waits for the store.
     return isCut ? structuredClone(`${masked.slice(0, limit)}…`) : masked;
@@ -41,11 +42,22 @@ class Redaction {
     return this.text(new SecretMask(this.hidden).text(text.slice(0, MAX_SCANNED + 1)), limit);
   }
 
+  /** An error's cause is at its end, so this cuts the middle. */
+  error(text: string): string {
+    const scanned = shortenError(text, 2 * MAX_SCANNED);
+    const masked = this.masked(new SecretMask(this.hidden).text(scanned));
+    return structuredClone(shortenError(masked, MAX_TEXT));
+  }
+
   value(value: unknown, depth: number, unlogged: readonly string[] = []): unknown {
     if (typeof value === 'string')
       return this.counted(value, Math.min(MAX_TEXT, Math.max(0, this.room)));
     this.room -= 8;
-    if (isExactNumber(value)) return this.value(value.rawJSON, depth);
+    if (isExactNumber(value)) {
+      const { rawJSON } = value;
+      const fitsDouble = rawJSON.length <= MAX_DOUBLE_DIGITS && Number.isFinite(Number(rawJSON));
+      return this.value(fitsDouble ? Number(rawJSON) : rawJSON, depth);
+    }
     if (typeof value !== 'object' || value === null) {
       return this.mask && typeof value === 'number' ? this.mask.value(value) : value;
     }
@@ -66,6 +78,10 @@ class Redaction {
       members.push([this.counted(key, MAX_NAME), isSecret ? MASK : this.value(member, depth + 1)]);
     }
     return Object.fromEntries(members);
+  }
+
+  private masked(text: string): string {
+    return (this.mask?.text(text) ?? text).replace(SECRET_TEXT, MASK);
   }
 
   private hide(value: unknown): void {
@@ -137,7 +153,7 @@ export function callEntryOf(call: FinishedCall, mask: SecretMask | undefined): C
     outcome,
     duration_ms: Math.round(durationMs * 100) / 100,
     arguments: args,
-    error: error === undefined ? undefined : redaction.echo(error, MAX_TEXT),
+    error: error === undefined ? undefined : redaction.error(error),
     output: output.text === '' ? undefined : redaction.echo(output.text, MAX_SCANNED),
   };
 }
