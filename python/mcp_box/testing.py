@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 
 from mcp_box._core.errors import ReportableError, describe_exception
 from mcp_box._core.file_values import DESCRIBED_BY, collecting_files, restore_files
-from mcp_box._core.json_values import encode_json, to_json_value
+from mcp_box._core.json_values import WrittenFloat, encode_json, to_json_value
 from mcp_box._core.loader import import_upload, publish_module
 from mcp_box._core.source import Source
 from mcp_box._core.tool import Tool
@@ -124,7 +124,7 @@ class Tools:
             # In the Box, no loop runs around a sync tool.
             with ThreadPoolExecutor(1) as thread:
                 return thread.submit(self.call, tool, **arguments).result()
-        found, given = self._find(tool), json.loads(encode_json(arguments))
+        found, given = self._find(tool), _as_sent(arguments)
         with self._running() as context:
             value = found.begin(given, context)
             if inspect.isawaitable(value):
@@ -136,7 +136,7 @@ class Tools:
         found = self._find(tool)
         if not found.is_async:
             return await asyncio.to_thread(self.call, tool, **arguments)
-        given = json.loads(encode_json(arguments))
+        given = _as_sent(arguments)
         with self._running() as context:
             pending: Awaitable[object] = found.begin(given, context)
             return self._result(found, await pending)
@@ -275,3 +275,7 @@ def _resolved(reply: Reply) -> Future[Reply]:
     future: Future[Reply] = Future()
     future.set_result(reply)
     return future
+
+
+def _as_sent(arguments: dict[str, Any]) -> Any:
+    return json.loads(encode_json(arguments), parse_float=WrittenFloat)

@@ -1,5 +1,6 @@
 import { type ClientCapabilities, isSpecType } from '@modelcontextprotocol/server';
 import type { InputRequest } from '../common/client-link';
+import { holdsExactNumber } from '../common/exact-json';
 
 export type InputRequests = Readonly<Record<string, InputRequest>>;
 export type Answers = Record<string, Record<string, unknown>>;
@@ -56,7 +57,12 @@ export function describeMissing(missing: ClientCapabilities): string {
 }
 
 export function isAnswerTo({ method }: InputRequest, answer: unknown): answer is Answers[string] {
-  if (method === 'elicitation/create') return isSpecType.ElicitResult(answer);
+  // The SDK would take a large integer, which is opaque, for an object.
+  if (method === 'elicitation/create') return isSpecType.ElicitResult(rounded(answer));
   if (method === 'roots/list') return isSpecType.ListRootsResult(answer);
   return isSpecType.CreateMessageResultWithTools(answer);
+}
+
+function rounded(value: unknown): unknown {
+  return holdsExactNumber(value) ? JSON.parse(JSON.stringify(value)) : value;
 }

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { CallToolResult, Tool, ToolAnnotations } from '@modelcontextprotocol/server';
 import { z } from 'zod';
+import { withPlainNumbers } from '../common/exact-json';
 import { Refusal } from '../common/refusals';
 import { toolError, ToolFailure } from '../common/tool-error';
 import type { CallContext } from './call-context';
@@ -42,7 +43,7 @@ export function handlerOf(
   // A misspelt argument is refused: ignoring `cdw` would run a command in the wrong directory.
   const strict = parameters.strict();
   return async (args, context) => {
-    const { data, error } = strict.safeParse(args);
+    const { data, error } = strict.safeParse(withPlainNumbers(args));
     if (error) return invalidArguments(error);
     // Each process that the tool starts listens to it.
     setMaxListeners(0, context.signal);

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { nestsDeeperThan, parseExactJson } from './exact-json';
+import { nestsDeeperThan, parseExactJson, parseRpcJson, parseVerbatimJson } from './exact-json';
 
 it('writes back every integer digit for digit', () => {
   fc.assert(
@@ -27,4 +27,21 @@ it.each([
 
 it.each(['[1e400]', '{"a":-2.5E+999}'])('does not turn the overflow in %s into null', (text) => {
   expect(JSON.stringify(parseExactJson(text))).toBe(text);
+});
+
+it("writes back a tool's numbers as they were spelt, beside any text", () => {
+  const number = fc.stringMatching(/^-?[1-9]\d{0,24}(\.\d{1,24})?([eE][+-]?\d{1,3})?$/);
+  fc.assert(
+    fc.property(number, fc.string({ unit: 'binary' }), (digits, words) => {
+      const text = `[${JSON.stringify(words)},${digits},{"a":1.0}]`;
+      expect(JSON.stringify(parseVerbatimJson(text))).toBe(text);
+    }),
+    { seed: 1 },
+  );
+});
+
+it("keeps the spelling of a message's arguments and structured content only", () => {
+  const batch = (own: string) =>
+    `[{"id":${own},"params":{"arguments":{"a":1.0},"progress":${own}}},{"result":{"structuredContent":{"b":[19.90]}}}]`;
+  expect(JSON.stringify(parseRpcJson(batch('2.0')))).toBe(batch('2'));
 });

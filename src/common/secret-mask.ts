@@ -83,7 +83,10 @@ export class SecretMask {
     if (typeof value === 'number') return this.forms.includes(String(value)) ? MASK : value;
     if (Array.isArray(value)) return value.map((item) => this.walk(item, inBlock));
     if (!isObject(value)) return value;
-    if (isExactNumber(value)) return this.forms.includes(value.rawJSON) ? MASK : value;
+    if (isExactNumber(value)) {
+      const spellings = [value.rawJSON, String(Number(value.rawJSON))];
+      return spellings.some((each) => this.forms.includes(each)) ? MASK : value;
+    }
     const members = Object.entries(value).map(([key, member]) => {
       if (!inBlock) return [this.text(key), this.walk(member, false)];
       return [key, VERBATIM.has(key) ? member : this.walk(member, key !== '_meta')];

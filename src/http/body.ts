@@ -101,9 +101,9 @@ export function readSmallBody(request: IncomingMessage): Promise<Buffer> {
 }
 
 /** Blank text counts as `{}`. The parser's own message is not passed on, as it quotes the text. */
-export function parseJsonText(text: string, what: string): unknown {
+export function parseJsonText(text: string, what: string, parse = parseExactJson): unknown {
   try {
-    return text.trim() === '' ? {} : parseExactJson(text);
+    return text.trim() === '' ? {} : parse(text);
   } catch (error) {
     const place = /at position \d+/.exec((error as Error).message)?.[0];
     throw new BadRequestException(`${what} is not valid JSON${place ? ` (${place})` : ''}.`);

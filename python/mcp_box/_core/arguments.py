@@ -3,15 +3,19 @@
 import json
 import sys
 from contextlib import suppress
+from functools import cached_property
 from inspect import Parameter, Signature
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationError, core_schema
 
 from mcp_box import Context
 from mcp_box._core.errors import ReportableError, describe_problems
 from mcp_box._core.hints import NotPlainError, annotate, mentions, plain_schema, split_annotated
-from mcp_box._core.json_values import encode_json
+from mcp_box._core.json_values import WrittenFloat, encode_json
+
+if TYPE_CHECKING:
+    from mcp_box._core.decimals import Decimals
 
 
 class Arguments:
@@ -33,6 +37,7 @@ class Arguments:
                 published.append(_accepting_its_default(parameter))
         self.schema = _schema(published, extra)
         self._validator = SchemaValidator(self.schema)
+        self.has_decimals = "decimal" in sys.modules and _has_decimals(self.schema)
 
     def bind(self, given: dict[str, Any], context: Context) -> tuple[list[Any], dict[str, Any]]:
         named = self._validate(given)
@@ -40,16 +45,31 @@ class Arguments:
             named[name] = context
         return list(map(named.pop, self._positional)), named
 
+    @cached_property
+    def _decimals(self) -> "Decimals":
+        from mcp_box._core.decimals import Decimals
+
+        return Decimals(self.schema)
+
     def _validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        exact = self._decimals.as_text(given) if self.has_decimals else given
         try:
             # As JSON, so that a strict model still takes a date or an enum written as text.
-            valid: dict[str, Any] = self._validator.validate_json(encode_json(given))
+            valid: dict[str, Any] = self._validator.validate_json(encode_json(exact))
             return valid
         except ValidationError as error:
             problems = error.errors()
         if decoded := _decode_refused_strings(given, problems):
             return self._validate(given | decoded)
         raise ReportableError(f"Invalid arguments:\n{describe_problems(problems)}")
+
+
+def _has_decimals(schema: object) -> bool:
+    if isinstance(schema, dict):
+        # A default is the author's own value, which may be anything.
+        inner = [value for key, value in schema.items() if key != "default"]
+        return schema.get("type") == "decimal" or _has_decimals(inner)
+    return isinstance(schema, list | tuple) and any(map(_has_decimals, schema))
 
 
 def _decode_refused_strings(given: dict[str, Any], problems: list[ErrorDetails]) -> dict[str, Any]:
@@ -62,7 +82,7 @@ def _decode_refused_strings(given: dict[str, Any], problems: list[ErrorDetails])
     for name, value in given.items():
         if isinstance(value, str) and name in refused and name not in meant_as_text:
             with suppress(ValueError, RecursionError):
-                decoded[name] = json.loads(value)
+                decoded[name] = json.loads(value, parse_float=WrittenFloat)
     return {name: value for name, value in decoded.items() if not isinstance(value, str)}
 
 

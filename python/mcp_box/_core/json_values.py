@@ -14,6 +14,13 @@ from mcp_box import Image
 write_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
+class WrittenFloat(float):
+    """A float that remembers how JSON spelt it. Validation leaves none of these for a tool."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
 def to_utf8(text: str) -> bytes:
     try:
         return text.encode()

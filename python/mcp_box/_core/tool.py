@@ -24,7 +24,7 @@ class Tool:
         self.is_async = is_async_generator or inspect.iscoroutinefunction(self.function)
         with self._building_schema():
             signature = resolved_signature(self.function)
-            self._arguments = Arguments(signature)
+            self.arguments = Arguments(signature)
             hint = as_list_hint(signature.return_annotation)
             self._returns_iterable = hint is not signature.return_annotation
             self._returns = ReturnType.of(hint)
@@ -36,14 +36,14 @@ class Tool:
         from mcp_box._core.pydantic_schemas import input_schema, output_schema
 
         with self._building_schema():
-            listing = {**self._listing, "inputSchema": input_schema(self._arguments.schema)}
+            listing = {**self._listing, "inputSchema": input_schema(self.arguments.schema)}
             if returns := self._returns:
                 listing["outputSchema"] = output_schema(returns.schema, wrapped=returns.wrapped)
         return listing
 
     def begin(self, arguments: dict[str, Any], context: Context) -> Any:
         """Returns what the function does, which may have yet to be awaited."""
-        positional, named = self._arguments.bind(arguments, context)
+        positional, named = self.arguments.bind(arguments, context)
         value = self.function(*positional, **named)
         if type(value) is AsyncGeneratorType or (
             self._returns_iterable and isinstance(value, Awaitable | AsyncIterable)

@@ -12,6 +12,7 @@ import type { Caller } from '../../access/caller';
 import { CatalogueService } from '../../catalogue/catalogue.service';
 import { attempt } from '../../common/attempt';
 import { parsedSize, withoutFarDepths } from '../../common/deep-json';
+import { parseVerbatimJson } from '../../common/exact-json';
 import { filesTakenBy, JSON_FIELD, UNKNOWN_TYPE } from '../../common/file-values';
 import { isObject } from '../../common/is-object';
 import { InvalidError, NotFoundError } from '../../common/refusals';
@@ -211,7 +212,7 @@ export class CallFormReader {
     const [text = '', rival] = (values.get(JSON_FIELD) ?? []) as string[];
     const json = withoutFarDepths(text, this.settings.limits.depth);
     reservation.growToParsed(textBytes - text.length + parsedSize(json));
-    const given = parseJsonText(json, `The field ${JSON_FIELD}`);
+    const given = parseJsonText(json, `The field ${JSON_FIELD}`, parseVerbatimJson);
     if (!isObject(given) || rival !== undefined) {
       throw new InvalidError(`The field ${JSON_FIELD} must be one JSON object of arguments.`);
     }

@@ -12,7 +12,7 @@ import { METADATA_PATH, type TokensService } from '../../access/oauth/tokens.ser
 import type { CallBodyReader } from '../../calls/call-body.service';
 import type { Reservation } from '../../calls/reservation';
 import { filterOf, type FilterOptions } from '../../catalogue/catalogue-filter';
-import { parseExactJson } from '../../common/exact-json';
+import { parseRpcJson } from '../../common/exact-json';
 import type { Settings } from '../../config/settings';
 import { filesUrlFor, startDownload } from '../../files/download';
 import type { FileStore } from '../../files/file-store.service';
@@ -51,7 +51,7 @@ export function callerOf(request: unknown): Caller {
 
 function parseMessage(json: string): unknown {
   try {
-    return parseExactJson(json);
+    return parseRpcJson(json);
   } catch (error) {
     throw new ParseException(`Parse error: ${(error as Error).message}`);
   }

@@ -7,7 +7,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/server';
 import { withoutFarDepths } from '../../common/deep-json';
-import { parseExactJson } from '../../common/exact-json';
+import { parseRpcJson } from '../../common/exact-json';
 import { quoteLimit } from '../../config/limit';
 import type { Settings } from '../../config/settings';
 
@@ -90,7 +90,7 @@ export class StdioWire implements Transport {
   private deliver(line: string): void {
     let message: JSONRPCMessage;
     try {
-      message = parseJSONRPCMessage(parseExactJson(withoutFarDepths(line, this.limits.depth)));
+      message = parseJSONRPCMessage(parseRpcJson(withoutFarDepths(line, this.limits.depth)));
     } catch {
       return this.refuse(line, ProtocolErrorCode.ParseError, 'The line is not a JSON-RPC message.');
     }

@@ -8,7 +8,7 @@ import {
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import type { z } from 'zod';
 import { withoutFarDepths } from '../../common/deep-json';
-import { nestsDeeperThan, parseExactJson } from '../../common/exact-json';
+import { nestsDeeperThan, parseRpcJson } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import type { ContentMethod, SandboxCall } from '../program';
 import { GuestError, type GuestRpcError } from '../sandbox.errors';
@@ -59,7 +59,7 @@ export function writeMessage(channel: Writable, message: object, onWritten?: () 
 export function parseGuestMessage(line: string, maxDepth: number): GuestMessage {
   let message: unknown;
   try {
-    message = parseExactJson(withoutFarDepths(line, maxDepth));
+    message = parseRpcJson(withoutFarDepths(line, maxDepth));
     // The call path refuses such arguments itself, and the worker lives on.
     const isBoxCall =
       isObject(message) && message.method === 'box/call' && !message.result && !message.error;

@@ -2,7 +2,7 @@ import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { z } from 'zod';
 import { ignoreMissing, makeDirectory, replaceFile, syncDirectory } from '../../common/disk';
-import { parseExactJson } from '../../common/exact-json';
+import { parseVerbatimJson } from '../../common/exact-json';
 import { SERVER_KIND } from '../records/record-kinds';
 import { RecordRepository } from '../records/record.repository';
 import { StoreUnavailableError } from '../store.errors';
@@ -43,7 +43,7 @@ export class FileRecordRepository<Value> extends RecordRepository<Value> {
     const path = join(this.directory, `${id}.json`);
     try {
       const text = (await readFile(path, 'utf8').catch(ignoreMissing))?.trim();
-      return text ? parseExactJson(text) : undefined;
+      return text ? parseVerbatimJson(text) : undefined;
     } catch (error) {
       // The parser's message would quote the contents.
       const reason = error instanceof Error && 'code' in error ? error.message : 'It is not JSON.';

@@ -1,6 +1,6 @@
 import type { EntityManager } from 'typeorm';
 import type { z } from 'zod';
-import { parseExactJson } from '../../common/exact-json';
+import { parseVerbatimJson } from '../../common/exact-json';
 import { UNWATCHED_KINDS } from '../records/record-kinds';
 import { RecordRepository } from '../records/record.repository';
 import type { RecordChange, Transaction } from '../transaction';
@@ -44,7 +44,7 @@ export class PostgresRecordRepository<Value> extends RecordRepository<Value> {
       (manager) => manager.findOneBy(entityOf(this.kind), where),
       tx,
     );
-    return row ? parseExactJson(row.value) : undefined;
+    return row ? parseVerbatimJson(row.value) : undefined;
   }
 
   protected async readAll(tx?: Transaction): Promise<[string, unknown][]> {
@@ -54,6 +54,6 @@ export class PostgresRecordRepository<Value> extends RecordRepository<Value> {
       tx,
     );
     rows.sort((a, b) => (a.id < b.id ? -1 : 1));
-    return rows.map(({ id, value }) => [id, parseExactJson(value)]);
+    return rows.map(({ id, value }) => [id, parseVerbatimJson(value)]);
   }
 }

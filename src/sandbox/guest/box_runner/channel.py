@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from mcp_box._core.json_values import encode_json
+from mcp_box._core.json_values import WrittenFloat, encode_json
 
 Message = dict[str, Any]
 
@@ -32,6 +32,8 @@ class Channel:
         self._latest_cancelled: deque[object] = deque(maxlen=256)
         # Which of the host's calls the running code is part of. Set by whatever serves the calls.
         self.call_id: Callable[[], object] = lambda: None
+        # Set where a tool takes a Decimal, which needs a number's digits and not the nearest float.
+        self.keeps_digits = False
 
     @property
     def in_forked_child(self) -> bool:
@@ -60,9 +62,12 @@ class Channel:
             return []
         *lines, self._partial = self._partial.split(b"\n")
         messages = [json.loads(line) for line in lines]
-        for message in messages:
-            if message.get("method") == CANCEL:
+        for index, message in enumerate(messages):
+            method = message.get("method")
+            if method == CANCEL:
                 self._latest_cancelled.append(message["params"]["requestId"])
+            elif self.keeps_digits and method == "tools/call":
+                messages[index] = json.loads(lines[index], parse_float=WrittenFloat)
         return messages
 
     def has_cancellation(self, call_id: object) -> bool:

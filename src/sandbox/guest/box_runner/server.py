@@ -77,6 +77,7 @@ class Server:
         except BaseException as error:
             raise ReportableError(self._describe(error)) from None
         self._tools = {tool.name: tool for tool in tools}
+        self._channel.keeps_digits = any(tool.arguments.has_decimals for tool in tools)
         self.result_limit, self.threads = params["resultLimit"], params["threads"]
         loaded: Result = {"asyncTools": _tools_sharing_a_loop(tools, self.filename)}
         if params.get("forks"):

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createParser } from 'eventsource-parser';
+import { attempt } from '../../../common/attempt';
 import { withoutFarDepths } from '../../../common/deep-json';
 import {
   holdsExactNumber,
   isExactNumber,
   nestsDeeperThan,
-  parseExactJson,
-  tryExactJson,
+  parseRpcJson,
 } from '../../../common/exact-json';
 import { type Limits, quoteLimit } from '../../../config/limit';
 import { connectionLost, type HttpResponse } from './egress-client';
@@ -50,10 +50,10 @@ export async function boundedResponse(response: HttpResponse, reading: Reading):
   return new Response(body as BodyInit | null, { status, headers });
 }
 
-/** Undoes what `checked` did to large integers. */
+/** Undoes what `checked` did to opaque numbers. */
 export function withExactNumbers<Message>(message: Message): Message {
   if (!holdsMark(message)) return message;
-  return parseExactJson(JSON.stringify(message).replace(MARKED_NUMBER, '$1')) as Message;
+  return parseRpcJson(JSON.stringify(message).replace(MARKED_NUMBER, '$1')) as Message;
 }
 
 function holdsMark(value: unknown): boolean {
@@ -62,12 +62,15 @@ function holdsMark(value: unknown): boolean {
 }
 
 function checked(text: string, { limits, redact }: Reading): string {
-  const message = tryExactJson(withoutFarDepths(text, limits.depth));
+  const message = attempt(() => parseRpcJson(withoutFarDepths(text, limits.depth)));
   if (nestsDeeperThan(message, limits.depth + ENVELOPE_DEPTH)) {
     throw new RemoteError(`sent a message nested deeper than ${quoteLimit(limits, 'depth')}`);
   }
-  const mark = (_: string, value: unknown): unknown =>
-    isExactNumber(value) ? NUMBER_MARK + value.rawJSON : value;
+  // On Node 20, `value` has been through `toJSON`.
+  function mark(this: Record<string, unknown>, key: string, value: unknown): unknown {
+    const given = this[key];
+    return isExactNumber(given) ? NUMBER_MARK + given.rawJSON : value;
+  }
   const marked = holdsExactNumber(message) ? JSON.stringify(message, mark) : text;
   return redact?.(marked) ?? marked;
 }
