@@ -96,10 +96,10 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
     return token;
   }
 
-  /** Only the same caller, with the same request, gets the call back. */
-  resume(caller: Caller, request: CallRequest, token: string): Call {
+  /** Only the same caller, with the same request where it repeats that, gets the call back. */
+  resume(caller: Caller, token: string, request?: CallRequest): Call {
     const call = this.parked.get(token)?.call;
-    if (call?.caller.id !== caller.id || !isDeepStrictEqual(call.received, request)) {
+    if (call?.caller.id !== caller.id || (request && !isDeepStrictEqual(call.received, request))) {
       throw new ProtocolError(
         ProtocolErrorCode.InvalidParams,
         `No call waits under this requestState. It was used, has expired (${quoteLimit(this.settings.limits, 'inputSeconds')}), or belongs to another request, caller or replica. Call again without it.`,

@@ -46,7 +46,7 @@ export interface CallClient extends ClientLink {
   readonly reservation?: Reservation;
   /** Has a long call answer with its id sooner than the server's setting would. */
   readonly maxWaitSeconds?: number;
-  /** Absent where the call did not come by MCP. */
+  /** Absent where the call came neither by MCP, nor from a REST caller who answers questions. */
   readonly tasks?: TaskLink;
   /** The stored call that this one carries on, after its server stopped. It has no request. */
   readonly resumes?: StoredCall;

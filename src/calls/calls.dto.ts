@@ -1,4 +1,5 @@
-import { IsOptional, IsString, MaxLength } from 'class-validator';
+import { ApiSchema } from '@nestjs/swagger';
+import { IsObject, IsOptional, IsString, MaxLength } from 'class-validator';
 import { z } from 'zod';
 import { PageQuery } from '../http/page.dto';
 
@@ -10,11 +11,26 @@ export class CatalogueQuery extends PageQuery {
   readonly q?: string;
 }
 
+@ApiSchema({ additionalProperties: false })
+export class AnswersDto {
+  /** Under each key of `inputRequests`, MCP's result, such as `{"action": "accept", "content": {"value": 1}}`. */
+  @IsObject()
+  readonly inputResponses!: Record<string, unknown>;
+}
+
 export const toolSchema = z.looseObject({
   name: z.string(),
   description: z.string().optional(),
   inputSchema: z.record(z.string(), z.unknown()),
 });
+
+const inputRequests = z.record(
+  z.string(),
+  z.object({ method: z.string(), params: z.looseObject({}).optional() }),
+);
+
+export const questionsSchema = z.object({ inputRequests });
+export type QuestionsResponse = z.output<typeof questionsSchema>;
 
 export const callSchema = z.looseObject({
   content: z.array(z.looseObject({ type: z.string() })),
@@ -24,6 +40,14 @@ export const callSchema = z.looseObject({
   status: z.string().optional().describe('Only of a call that has not ended'),
   duration_ms: z.number(),
   output: z.string().optional().describe('What the tool printed; only for an admin and its author'),
+  logs: z
+    .array(z.object({ level: z.string(), logger: z.string().optional(), data: z.unknown() }))
+    .optional()
+    .describe('What the tool logged for its caller during this request'),
+  inputRequests: inputRequests
+    .optional()
+    .describe("The tool's questions, where the status is input_required"),
+  requestState: z.string().optional().describe('Names those questions, for one answer'),
 });
 
 export type CallResponse = z.output<typeof callSchema>;

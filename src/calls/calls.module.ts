@@ -29,8 +29,11 @@ import { DiscoveryTools } from './discovery/discovery.tools';
 import { CallFormReader } from './files/call-form.service';
 import { FileResources } from './files/file-resources.service';
 import { FilesStep } from './files/files.step';
+import { InputRoundsService } from './input-rounds.service';
+import { QuestionsController } from './questions.controller';
 import { QueueSize } from './queue-size.service';
 import { RateLimiter } from './rate-limiter';
+import { RestCalls } from './rest-calls.service';
 import { AuthoriseStep } from './steps/authorise.step';
 import { HostsStep } from './steps/hosts.step';
 import { LimitStep } from './steps/limit.step';
@@ -58,6 +61,7 @@ const CALL_STEPS: Type<CallStep>[] = [
   imports: [AccessModule, ActivityModule, CatalogueModule, FilesModule, StorageModule],
   controllers: [
     CallsController,
+    QuestionsController,
     ApprovalsController,
     ApprovalRulesController,
     DiscoveryTools,
@@ -66,6 +70,8 @@ const CALL_STEPS: Type<CallStep>[] = [
   providers: [
     CallService,
     CallRegistry,
+    InputRoundsService,
+    RestCalls,
     CallBodyReader,
     CallFormReader,
     FileResources,
@@ -90,6 +96,7 @@ const CALL_STEPS: Type<CallStep>[] = [
     CallBodyReader,
     CallQuestions,
     CallRecords,
+    InputRoundsService,
     LongTools,
     OwnCalls,
     QueueSize,

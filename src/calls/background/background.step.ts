@@ -139,7 +139,7 @@ export class BackgroundStep implements CallStep {
   }
 }
 
-function maxWaitSecondsOf({ tasks, maxWaitSeconds = Infinity }: CallClient): number {
+function maxWaitSecondsOf({ tasks, maxWaitSeconds }: CallClient): number {
   if (tasks?.use === 'demanded') return 0;
-  return tasks?.use === 'accepted' ? WAIT_BEFORE_TASK_SECONDS : maxWaitSeconds;
+  return maxWaitSeconds ?? (tasks?.use === 'accepted' ? WAIT_BEFORE_TASK_SECONDS : Infinity);
 }

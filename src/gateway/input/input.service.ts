@@ -9,7 +9,6 @@ import {
 import { Injectable } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
 import type { Call, CallClient, CallRequest } from '../../calls/call';
-import { CallRegistry } from '../../calls/call-registry.service';
 import { CallService } from '../../calls/call.service';
 import {
   type Answers,
@@ -17,18 +16,17 @@ import {
   type InputRequests,
   missingCapabilities,
 } from '../../calls/input-requests';
+import type { PendingResult, Round } from '../../calls/input-rounds';
+import { InputRoundsService } from '../../calls/input-rounds.service';
 import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
-import { InputRounds, type PendingResult, type Round } from './input-rounds';
 
 /** Starts calls so that they can ask their clients for input, in the way of each revision. */
 @Injectable()
 export class InputService {
-  private readonly rounds = new WeakMap<Call, InputRounds>();
-
   constructor(
     private readonly calls: CallService,
-    private readonly registry: CallRegistry,
+    private readonly rounds: InputRoundsService,
     private readonly settings: Settings,
   ) {}
 
@@ -57,17 +55,11 @@ export class InputService {
 
   /** On 2026-07-28 a question is the request's result, and the call is parked until the retry. */
   inRounds(caller: Caller, request: CallRequest, round: Round): PendingResult {
-    if (round.requestState !== undefined) {
-      const call = this.registry.resume(caller, request, round.requestState);
-      return (this.rounds.get(call) as InputRounds).serve(round);
-    }
-    const rounds: InputRounds = new InputRounds(
-      (client) => this.calls.start(caller, request, client),
-      (call) => {
-        this.rounds.set(call, rounds);
-        return this.registry.park(call);
-      },
-    );
+    const { requestState } = round;
+    const rounds =
+      requestState === undefined
+        ? this.rounds.open(caller, request)
+        : this.rounds.resume(caller, requestState, request);
     return rounds.serve(round);
   }
 

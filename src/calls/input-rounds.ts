@@ -5,21 +5,21 @@ import {
   ProtocolErrorCode,
   type Result,
 } from '@modelcontextprotocol/server';
-import type { Call, CallClient } from '../../calls/call';
+import type { Call, CallClient } from './call';
 import {
   type Answers,
   describeMissing,
   type InputRequests,
   isAnswerTo,
   missingCapabilities,
-} from '../../calls/input-requests';
-import type { InputRequest } from '../../common/client-link';
-import { CANCELLED, toolError } from '../../common/tool-error';
-import { isUrlElicitation } from '../../common/url-elicitation';
+} from './input-requests';
+import type { InputRequest } from '../common/client-link';
+import { CANCELLED, toolError } from '../common/tool-error';
+import { isUrlElicitation } from '../common/url-elicitation';
 
 const DECLINED = 'The user did not agree to open the URL that this needs.';
 
-/** One of the requests that carry a call on 2026-07-28: the first, or a retry. */
+/** One of the requests that carry a call: the first, or a retry. */
 export interface Round {
   readonly listener: CallClient;
   readonly clientCapabilities?: ClientCapabilities;
@@ -45,9 +45,10 @@ interface Question {
   reject(error: unknown): void;
 }
 
-/** The requests that carry one call on 2026-07-28. Each ends with its result, or with a question. */
+/** The requests that carry one call, on 2026-07-28 or by REST. Each ends with its result, or with a question. */
 export class InputRounds {
-  private call?: Call;
+  /** Present once the first request is served. */
+  call?: Call;
   private open?: OpenRound;
   private latest?: Round;
   private readonly questions: Question[] = [];
@@ -73,11 +74,13 @@ export class InputRounds {
     return { result, cancel };
   }
 
-  private begin({ clientCapabilities, listener: { reservation } }: Round): void {
+  private begin({ clientCapabilities, listener }: Round): void {
+    const { reservation, maxWaitSeconds } = listener;
     const latest = (): CallClient | undefined => this.latest?.listener;
     const result = this.run({
       clientCapabilities,
       reservation,
+      maxWaitSeconds,
       // Each request says for itself whether its answer may be a task.
       get tasks() {
         return latest()?.tasks;
