@@ -64,7 +64,7 @@ export class RuleDto {
   @IsOptional()
   @Max(MAX_CALL_SECONDS)
   @IsPositive()
-  @IsNumber()
+  @IsNumber({}, { message: '$property must be a number' })
   @ApiProperty({ minimum: 0, exclusiveMinimum: true })
   readonly expires_in?: number;
 }

@@ -145,7 +145,7 @@ export class PolicyDto {
   @IsOptional()
   @Max(MAX_CALL_SECONDS)
   @IsPositive()
-  @IsNumber()
+  @IsNumber({}, { message: '$property must be a number' })
   @ApiProperty({ minimum: 0, exclusiveMinimum: true })
   readonly timeout?: number;
 
