@@ -1,4 +1,6 @@
+import { QueryClientProvider } from '@tanstack/preact-query';
 import { render } from 'preact';
+import { queryClient } from './lib/queries';
 import { startRouter } from './router';
 import { App } from './shell/app';
 import { signInFromLink } from './shell/session';
@@ -9,4 +11,9 @@ applyTheme();
 addEventListener('hashchange', signInFromLink);
 signInFromLink();
 startRouter();
-render(<App />, document.getElementById('app') as HTMLElement);
+render(
+  <QueryClientProvider client={queryClient}>
+    <App />
+  </QueryClientProvider>,
+  document.getElementById('app') as HTMLElement,
+);

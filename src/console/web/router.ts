@@ -3,7 +3,7 @@ import { useLayoutEffect } from 'preact/hooks';
 import { attempt } from '../../common/attempt';
 import { confirm } from './ui/dialog';
 
-/** The fragment, such as `#/tools/report/policy`. */
+/** The fragment, such as `#/tools/report/policy` or `#/tools?q=report`. */
 export const address = signal('');
 
 /** Each names the part of the console within which its changes are kept. */
@@ -13,8 +13,33 @@ export function href(...segments: string[]): string {
   return `#/${segments.map(encodeURIComponent).join('/')}`;
 }
 
+/** What follows an `href` to set a page's filters. Empty values are left out. */
+export function params(values: Readonly<Record<string, string | undefined>>): string {
+  const given = Object.entries(values).filter((entry): entry is [string, string] => !!entry[1]);
+  return given.length > 0 ? `?${new URLSearchParams(given).toString()}` : '';
+}
+
+function pathOf(fragment: string): string {
+  return fragment.split('?', 1)[0] ?? '';
+}
+
+function paramsOf(fragment: string): Record<string, string> {
+  return Object.fromEntries(new URLSearchParams(fragment.slice(pathOf(fragment).length)));
+}
+
 export function segmentsOf(fragment: string): string[] {
-  return attempt(() => fragment.split('/').slice(1).filter(Boolean).map(decodeURIComponent)) ?? [];
+  const segments = pathOf(fragment).split('/').slice(1).filter(Boolean);
+  return attempt(() => segments.map(decodeURIComponent)) ?? [];
+}
+
+/** A filter that is kept in the address, so that it outlasts Back and a reload. */
+export function useParam(name: string, initial = ''): [string, (value: string) => void] {
+  const set = (value: string): void => {
+    const values = { ...paramsOf(address.value), [name]: value === initial ? '' : value };
+    address.value = (pathOf(address.value) || '#/') + params(values);
+    history.replaceState(null, '', address.value);
+  };
+  return [paramsOf(address.value)[name] ?? initial, set];
 }
 
 /** Goes there without asking about unsaved changes. */
@@ -34,7 +59,7 @@ export async function mayLeaveFor(fragment: string): Promise<boolean> {
 }
 
 function losesChanges(fragment: string): boolean {
-  return [...unsaved].some(({ within }) => !`${fragment}/`.startsWith(`${within}/`));
+  return [...unsaved].some(({ within }) => !`${pathOf(fragment)}/`.startsWith(`${within}/`));
 }
 
 export function startRouter(): void {

@@ -6,7 +6,8 @@ import { path } from '../../../common/rest-client';
 import { keyToConnect } from '../connect/connect-page';
 import { api } from '../lib/api';
 import { listIn } from '../lib/format';
-import { useAction, useFields, usePaged } from '../lib/hooks';
+import { useFields } from '../lib/hooks';
+import { useAction, usePaged } from '../lib/queries';
 import { href } from '../router';
 import { Button, Checks, Field } from '../ui/controls';
 import { confirm, Dialog, FormDialog, type FormEvents } from '../ui/dialog';
@@ -114,7 +115,6 @@ export function KeysTab({ ownId }: { ownId: string }): VNode {
     if (!(await confirm({ title: `Revoke ${name}?`, text, verb: 'Revoke' }))) return;
     await api('DELETE', path`keys/${id}`);
     toast(`Revoked ${name}.`);
-    paged.reload();
   };
   const columns: Column<KeyResponse>[] = [
     column('Key', 'fill', ({ name, id, opened_by }) => (
@@ -123,12 +123,12 @@ export function KeysTab({ ownId }: { ownId: string }): VNode {
         <code class="muted">{id}</code>
       </span>
     )),
-    column('Roles', 'extra', ({ roles }) => <Chips names={roles} limit={2} />),
-    column('Own scopes', 'extra', ({ scopes }) => (
+    column('Roles', '', ({ roles }) => <Chips names={roles} limit={2} />),
+    column('Own scopes', '', ({ scopes }) => (
       <Chips names={scopes.includes('admin') ? ['admin'] : scopes} />
     )),
-    column('Own tools', 'extra', ({ tools }) => <Chips names={tools} limit={2} />),
-    column('Last used', 'extra', ({ last_used_at }) =>
+    column('Own tools', '', ({ tools }) => <Chips names={tools} limit={2} />),
+    column('Last used', '', ({ last_used_at }) =>
       last_used_at ? <Time at={last_used_at} /> : <span class="muted">Not yet</span>,
     ),
     column('Expires', '', ({ expires_at }) => <Expiry at={expires_at} />),
@@ -142,7 +142,6 @@ export function KeysTab({ ownId }: { ownId: string }): VNode {
   ];
   const onIssued = (key: NewKeyResponse): void => {
     setIssued(key);
-    paged.reload();
   };
   return (
     <>

@@ -3,7 +3,8 @@ import { useState } from 'preact/hooks';
 import { path } from '../../../common/rest-client';
 import type { SecretSummary } from '../../../secrets/secret.dto';
 import { api, listAll } from '../lib/api';
-import { useAction, useFields, usePaged } from '../lib/hooks';
+import { useFields } from '../lib/hooks';
+import { useAction, usePaged } from '../lib/queries';
 import { Field } from '../ui/controls';
 import { confirm, FormDialog, type FormEvents } from '../ui/dialog';
 import { Empty, Problem, toast } from '../ui/feedback';
@@ -23,12 +24,12 @@ function SecretDialog({ replaced, ...dialog }: FormEvents & { replaced: string }
   const [texts, bind] = useFields({ name: replaced, value: '' });
   const title = replaced ? `Replace ${replaced}` : 'New secret';
   const submit = async (): Promise<void> => {
-    const name = texts.name.trim();
+    const name = texts.name;
     const taken = replaced ? [] : await listAll<SecretSummary>('secrets');
     if (taken.some((secret) => secret.name === name))
       throw new Error(`${name} exists. Replace its value from the list.`);
     // A pasted value often ends with a line break that is no part of it.
-    const value = texts.value.replace(/\n$/, '');
+    const value = bind('value').value.replace(/\n$/, '');
     await api('PUT', path`secrets/${name}`, { body: { value } });
     toast(`Saved ${name}.`);
   };
@@ -67,14 +68,13 @@ export function SecretsTab(): VNode {
     if (!(await confirm({ title: `Delete ${name}?`, text, verb: 'Delete' }))) return;
     await api('DELETE', path`secrets/${name}`);
     toast(`Deleted ${name}.`);
-    paged.reload();
   };
   const columns: Column<SecretSummary>[] = [
     column('Secret', 'fill', ({ name }) => <strong class="mono">{name}</strong>),
-    column('Used by', 'extra', ({ used_by }) =>
+    column('Used by', '', ({ used_by }) =>
       used_by.length > 0 ? <Chips names={used_by} /> : <span class="muted">No upload</span>,
     ),
-    column('Set', 'extra', ({ updated_at }) => <Time at={updated_at} />),
+    column('Set', '', ({ updated_at }) => <Time at={updated_at} />),
     column('', 'end', ({ name }) => (
       <>
         <RowButton verb="Replace" of={name} onClick={() => setEditing(name)} />
@@ -88,11 +88,7 @@ export function SecretsTab(): VNode {
       <Problem error={deleting.error} />
       <PagedTable paged={paged} keyField="name" columns={columns} empty={NO_SECRETS} />
       {editing !== undefined && (
-        <SecretDialog
-          replaced={editing}
-          onDone={paged.reload}
-          onClose={() => setEditing(undefined)}
-        />
+        <SecretDialog replaced={editing} onClose={() => setEditing(undefined)} />
       )}
     </>
   );

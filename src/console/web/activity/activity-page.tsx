@@ -44,7 +44,7 @@ const AUDIT_COLUMNS: Column<AuditEntry>[] = [
       </span>
     );
   }),
-  column('By', 'extra', ({ caller, caller_name }) => caller_name ?? caller),
+  column('By', '', ({ caller, caller_name }) => caller_name ?? caller),
 ];
 
 function AuditTab(): VNode {

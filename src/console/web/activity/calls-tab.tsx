@@ -83,14 +83,14 @@ export function CallsTab({ upload, minutes }: { upload?: string; minutes: string
   const [opened, setOpened] = useState<CallEntry>();
   const filter = { tool: useDebounced(tool.trim()), caller: by?.caller, outcome, upload };
   const columns: Column<CallEntry>[] = [
-    column('Time', 'muted extra', ({ time }) => clockTime(time)),
+    column('Time', 'muted', ({ time }) => clockTime(time)),
     column('Call', 'fill', (call) => (
       <button class="row-link inline mono" onClick={() => setOpened(call)}>
         <strong>{call.tool}</strong>{' '}
         <span class="muted">{call.error ?? JSON.stringify(call.arguments)}</span>
       </button>
     )),
-    column('Caller', 'extra', (call) => (
+    column('Caller', '', (call) => (
       <button class="text-button" title="Show only this caller" onClick={() => setBy(call)}>
         {call.caller_name ?? call.caller}
       </button>

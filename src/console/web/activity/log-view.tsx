@@ -3,7 +3,7 @@ import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import { ApiError, type Query } from '../../../common/rest-client';
 import type { Page } from '../../../http/page.dto';
 import { api, send, sessionKey } from '../lib/api';
-import { useAction } from '../lib/hooks';
+import { useAction } from '../lib/queries';
 import { Button } from '../ui/controls';
 import { Loading, Notice, Problem } from '../ui/feedback';
 import { type Column, Table } from '../ui/table';

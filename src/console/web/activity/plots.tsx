@@ -1,9 +1,10 @@
+import { keepPreviousData } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Query } from '../../../common/rest-client';
 import type { CallStats } from '../../../observability/activity/activity.dto';
 import { clockTime, duration, number } from '../lib/format';
-import { useGet, useInterval } from '../lib/hooks';
+import { useGet } from '../lib/queries';
 import { Await } from '../ui/feedback';
 
 type Interval = CallStats['intervals'][number];
@@ -96,10 +97,12 @@ const PLOTS: PlotKind[] = [
 ];
 
 export function Plots({ query }: { query: Query }): VNode {
-  const loaded = useGet<CallStats>('calls/stats', query);
-  useInterval(loaded.reload, REFRESH_MS, !loaded.loading);
+  const loaded = useGet<CallStats>('calls/stats', query, {
+    refetchInterval: REFRESH_MS,
+    placeholderData: keepPreviousData,
+  });
   return (
-    <Await loaded={loaded}>
+    <Await query={loaded}>
       {(stats) => (
         <div class="plots">
           {PLOTS.map((kind) => (

@@ -1,10 +1,11 @@
+import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useMemo, useRef, useState } from 'preact/hooks';
 import type { Approval } from '../../../calls/approvals/approval.dto';
 import { ApiError, path } from '../../../common/rest-client';
 import { send } from '../lib/api';
 import { clockTime, count } from '../lib/format';
-import { type Loaded, POLL_TIMEOUT_MS, useLoad, usePolling } from '../lib/hooks';
+import { POLL_TIMEOUT_MS, queryClient } from '../lib/queries';
 import { href } from '../router';
 import { Button } from '../ui/controls';
 import { Await, Empty, Notice } from '../ui/feedback';
@@ -13,7 +14,6 @@ import { Decision } from './decision';
 import { argumentsIn } from './exact-arguments';
 import { ArgumentList, ExactText } from './exact-text';
 import { StatusBadge, TimeLeft } from './status';
-import { recount } from './waiting-count';
 
 const POLL_MS = 2000;
 /** Each poll brings the arguments again. */
@@ -85,7 +85,7 @@ function Facts({ approval }: { approval: Approval }): VNode {
   );
 }
 
-function Review({ reply, loaded }: { reply: Reply; loaded: Loaded<Reply | null> }): VNode {
+function Review({ reply, error }: { reply: Reply; error: Error | null }): VNode {
   const { approval } = reply;
   // The server drops the exact arguments when the wait ends, so the first that came stay.
   const first = useRef(reply).current;
@@ -95,15 +95,12 @@ function Review({ reply, loaded }: { reply: Reply; loaded: Loaded<Reply | null> 
     [isShown],
   );
 
-  const onTried = (decided?: Approval): void => {
-    if (decided) loaded.set({ ...reply, approval: decided });
-    loaded.reload();
-    recount();
-  };
+  const onDecided = (decided: Approval): void =>
+    void queryClient.setQueryData(['approval', decided.id], { ...reply, approval: decided });
   let obstacle: string | undefined;
   if (!isShown) obstacle = 'Show the arguments before you approve.';
-  if (loaded.error) obstacle = `This page may be out of date. ${loaded.error.message}`;
-  const decision = <Decision approval={approval} obstacle={obstacle} onTried={onTried} />;
+  if (error) obstacle = `This page may be out of date. ${error.message}`;
+  const decision = <Decision approval={approval} obstacle={obstacle} onDecided={onDecided} />;
   const wasPending = first.approval.status === 'pending';
   // The buttons come after all that must be read. Someone who comes too late is told so first.
   return (
@@ -132,11 +129,19 @@ function Review({ reply, loaded }: { reply: Reply; loaded: Loaded<Reply | null> 
   );
 }
 
+function pollInterval(reply?: Reply | null): number | false {
+  if (reply === undefined) return POLL_MS;
+  if (reply === null || !OPEN.includes(reply.approval.status)) return false;
+  return reply.json.length > LONG ? LONG_POLL_MS : POLL_MS;
+}
+
 export function ApprovalPage({ id }: { id: string }): VNode {
-  const loaded = useLoad((signal) => read(id, signal), [id]);
-  const { approval, json = '' } = loaded.value ?? {};
-  const mayChange = approval ? OPEN.includes(approval.status) : loaded.value === undefined;
-  usePolling(loaded, json.length > LONG ? LONG_POLL_MS : POLL_MS, mayChange);
+  const loaded = useQuery({
+    queryKey: ['approval', id],
+    queryFn: ({ signal }) => read(id, signal),
+    refetchInterval: ({ state }) => pollInterval(state.data),
+  });
+  const approval = loaded.data?.approval;
   return (
     <>
       <PageHead
@@ -149,10 +154,10 @@ export function ApprovalPage({ id }: { id: string }): VNode {
           </>
         }
       />
-      <Await loaded={loaded}>
+      <Await query={loaded}>
         {(reply) =>
           reply ? (
-            <Review reply={reply} loaded={loaded} />
+            <Review reply={reply} error={loaded.error} />
           ) : (
             <Empty icon="search" title="No approval has this id">
               The link may be incomplete, or the call ended too long ago to be kept.

@@ -4,7 +4,7 @@ import type { Approval } from '../../../calls/approvals/approval.dto';
 import { ApiError, path } from '../../../common/rest-client';
 import { api } from '../lib/api';
 import { clockTime } from '../lib/format';
-import { useAction } from '../lib/hooks';
+import { useAction } from '../lib/queries';
 import { Button, Field } from '../ui/controls';
 import { Notice, Problem } from '../ui/feedback';
 import { Panel } from '../ui/layout';
@@ -43,12 +43,11 @@ interface DecisionProps {
   approval: Approval;
   /** Why this page cannot offer to approve for now. */
   obstacle?: string;
-  /** With the server's answer, if it took the decision. */
-  onTried: (decided?: Approval) => void;
+  onDecided: (decided: Approval) => void;
 }
 
 /** Approve and Deny while the call waits, and then what became of it. */
-export function Decision({ approval, obstacle, onTried }: DecisionProps): VNode {
+export function Decision({ approval, obstacle, onDecided }: DecisionProps): VNode {
   const { id, status, own } = approval;
   const [reason, setReason] = useState('');
   const [verb, setVerb] = useState<Verb>();
@@ -58,9 +57,8 @@ export function Decision({ approval, obstacle, onTried }: DecisionProps): VNode 
       setVerb(chosen);
       const options = { body: { reason }, timeoutMs: TIMEOUT_MS };
       try {
-        onTried(await api<Approval>('POST', path`approvals/${id}/${chosen}`, options));
+        onDecided(await api<Approval>('POST', path`approvals/${id}/${chosen}`, options));
       } catch (failure) {
-        onTried();
         if (!(failure instanceof ApiError) || failure.status !== 0) throw failure;
         throw new ApiError(0, 'The server did not answer, and may or may not have your decision.');
       }

@@ -1,8 +1,9 @@
+import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { Approval } from '../../../calls/approvals/approval.dto';
 import { listAll } from '../lib/api';
-import { POLL_TIMEOUT_MS, useLoad, usePaged, usePolling } from '../lib/hooks';
+import { usePaged } from '../lib/queries';
 import { href } from '../router';
 import { Button } from '../ui/controls';
 import { Await, Empty } from '../ui/feedback';
@@ -49,7 +50,7 @@ function CallLink({ id, tool, hosts, caller, inside, own }: Approval): VNode {
 }
 
 const CALL = column<Approval>('Call', 'fill', (approval) => <CallLink {...approval} />);
-const ASKED = column<Approval>('Asked', 'extra', ({ created_at }) => <Time at={created_at} />);
+const ASKED = column<Approval>('Asked', '', ({ created_at }) => <Time at={created_at} />);
 
 const WAITING: Column<Approval>[] = [
   CALL,
@@ -59,16 +60,15 @@ const WAITING: Column<Approval>[] = [
 const DECIDED: Column<Approval>[] = [
   CALL,
   ASKED,
-  column('Decided by', 'extra muted', ({ decided_by }) => (
+  column('Decided by', 'muted', ({ decided_by }) => (
     <ExactText text={decided_by?.name ?? decided_by?.id ?? '–'} />
   )),
   column('Status', 'end', ({ status }) => <StatusBadge status={status} />),
 ];
 
 export function WaitingTab(): VNode {
-  const paged = usePaged<Approval>('approvals', {}, POLL_TIMEOUT_MS);
-  usePolling(paged, POLL_MS);
-  useEffect(recount, [paged.value?.total, paged.error === undefined]);
+  const paged = usePaged<Approval>('approvals', {}, { refetchInterval: POLL_MS });
+  useEffect(recount, [paged.data?.total, paged.error === null]);
   // The last answer says nothing of now.
   const empty = paged.error ? null : NONE_WAITING;
   return (
@@ -81,20 +81,21 @@ export function WaitingTab(): VNode {
 
 export function DecidedTab(): VNode {
   // The server lists the oldest first.
-  const loaded = useLoad(async (signal) => {
-    const all = await listAll<Approval>('approvals?status=all', signal);
-    return all.filter(({ status }) => status !== 'pending').reverse();
-  }, []);
+  const loaded = useQuery({
+    queryKey: ['decided approvals'],
+    queryFn: ({ signal }) => listAll<Approval>('approvals?status=all', signal),
+    select: (all) => all.filter(({ status }) => status !== 'pending').reverse(),
+  });
   const [rows, setRows] = useState(ROWS_AT_A_TIME);
   const empty = loaded.error ? null : NONE_DECIDED;
   return (
     <>
       <ApprovalsHead tab="decided">
-        <Button icon="refresh" busy={loaded.loading} onClick={loaded.reload}>
+        <Button icon="refresh" busy={loaded.isFetching} onClick={() => void loaded.refetch()}>
           Refresh
         </Button>
       </ApprovalsHead>
-      <Await loaded={loaded}>
+      <Await query={loaded}>
         {(all) => (
           <>
             <Table items={all.slice(0, rows)} keyField="id" columns={DECIDED} empty={empty} />

@@ -4,11 +4,12 @@ import type { NamedRule } from '../../../calls/approvals/approval.dto';
 import { path } from '../../../common/rest-client';
 import { api, listAll } from '../lib/api';
 import { listIn, timeSpan } from '../lib/format';
-import { useAction, useFields, usePaged } from '../lib/hooks';
+import { useFields } from '../lib/hooks';
+import { usePaged } from '../lib/queries';
 import { Button, Field } from '../ui/controls';
 import { confirm, FormDialog, type FormEvents } from '../ui/dialog';
-import { Empty, Notice, Problem, toast } from '../ui/feedback';
-import { column, type Column, PagedTable, RowButton } from '../ui/table';
+import { Empty, Notice, toast } from '../ui/feedback';
+import { column, type Column, PagedTable, RowAction, RowButton } from '../ui/table';
 import { ApprovalsHead } from './approvals-head';
 
 const NO_RULES = (
@@ -118,35 +119,18 @@ function Coverage({ name, tools, hosts, roles, exempt_roles, expires_in }: Named
 export function RulesTab({ isAdmin }: { isAdmin: boolean }): VNode {
   const paged = usePaged<NamedRule>('approval-rules');
   const [editing, setEditing] = useState<{ rule?: NamedRule }>();
-  const [removed, setRemoved] = useState<string>();
-  const removing = useAction();
   const remove = async (name: string): Promise<void> => {
-    setRemoved(undefined);
     const text =
       'New calls that only this rule covers will run at once. Those that wait already go on waiting.';
     if (!(await confirm({ title: `Remove ${name}?`, text, verb: 'Remove' }))) return;
-    setRemoved(name);
     await api('DELETE', path`approval-rules/${name}`);
     toast(`Removed ${name}.`);
-    paged.reload();
   };
-  const columns: Column<NamedRule>[] = [
-    column('Rule', 'fill', (rule) => (
-      <>
-        <Coverage {...rule} />
-        {removed === rule.name && <Problem error={removing.error} />}
-      </>
-    )),
-  ];
+  const columns: Column<NamedRule>[] = [column('Rule', 'fill', (rule) => <Coverage {...rule} />)];
   const actions = column<NamedRule>('', 'end', (rule) => (
     <>
       <RowButton verb="Edit" of={rule.name} onClick={() => setEditing({ rule })} />
-      <RowButton
-        verb="Remove"
-        of={rule.name}
-        busy={removing.busy && removed === rule.name}
-        onClick={() => removing.run(() => remove(rule.name))}
-      />
+      <RowAction verb="Remove" of={rule.name} action={() => remove(rule.name)} />
     </>
   ));
   return (
@@ -165,9 +149,7 @@ export function RulesTab({ isAdmin }: { isAdmin: boolean }): VNode {
         empty={NO_RULES}
       />
       {!isAdmin && <p class="hint">Only an admin can change the rules.</p>}
-      {editing && (
-        <RuleDialog {...editing} onDone={paged.reload} onClose={() => setEditing(undefined)} />
-      )}
+      {editing && <RuleDialog {...editing} onClose={() => setEditing(undefined)} />}
     </>
   );
 }

@@ -1,9 +1,11 @@
+import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
 import type { Source, SourceStatus } from '../../../llms/sources/source';
 import { callForData, callTool } from '../lib/api';
-import { useAction, useFields, useLoad } from '../lib/hooks';
+import { useFields } from '../lib/hooks';
+import { useAction } from '../lib/queries';
 import { Button, Control, Field, Form, Search } from '../ui/controls';
 import { confirm, Dialog, FormDialog, type FormEvents } from '../ui/dialog';
 import { Await, Badge, Empty, Problem, ToolsetOff } from '../ui/feedback';
@@ -28,10 +30,13 @@ const SCOPES = [
 type Opened = { title: string; url: string };
 
 function Reader({ title, url, onClose }: Opened & { onClose: () => void }): VNode {
-  const page = useLoad(() => callTool('llms_fetch', { url }), []);
+  const page = useQuery({
+    queryKey: ['docs page', url],
+    queryFn: () => callTool('llms_fetch', { url }),
+  });
   return (
     <Dialog wide title={title} onClose={onClose}>
-      <Await loaded={page}>
+      <Await query={page}>
         {({ text }) => <TextBlock label="As a model reads it" text={text} />}
       </Await>
     </Dialog>
@@ -110,16 +115,17 @@ function AddSourceDialog(events: FormEvents): VNode {
 }
 
 function Docs(): VNode {
-  const listing = useLoad(() => callForData<Listing>('llms_list_sources'), []);
+  const listing = useQuery({
+    queryKey: ['docs sources'],
+    queryFn: () => callForData<Listing>('llms_list_sources'),
+  });
   const [adding, setAdding] = useState(false);
   const [refreshing, removing] = [useAction(), useAction()];
-  const refresh = async (): Promise<void> =>
-    listing.set(await callForData('llms_list_sources', { refresh: true }));
+  const refresh = (): Promise<void> => callForData('llms_list_sources', { refresh: true });
   const remove = async (domain: string): Promise<void> => {
     const text = 'Searches will no longer cover it.';
     if (!(await confirm({ title: `Remove ${domain}?`, text, verb: 'Remove' }))) return;
     await callForData('llms_remove_source', { domain });
-    listing.reload();
   };
   const columns: Column<Source & SourceStatus>[] = [
     column('Source', 'fill', ({ domain, covers, state, detail }) => (
@@ -150,7 +156,7 @@ function Docs(): VNode {
         </Button>
       </PageHead>
       <Problem error={refreshing.error ?? removing.error} />
-      <Await loaded={listing}>
+      <Await query={listing}>
         {({ sources }) =>
           sources.length === 0 ? (
             <Empty icon="docs" title="No sources yet">
@@ -165,7 +171,7 @@ function Docs(): VNode {
           )
         }
       </Await>
-      {adding && <AddSourceDialog onDone={listing.reload} onClose={() => setAdding(false)} />}
+      {adding && <AddSourceDialog onClose={() => setAdding(false)} />}
     </>
   );
 }

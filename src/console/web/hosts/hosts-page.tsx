@@ -1,9 +1,11 @@
+import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
 import type { Host } from '../../../hostops/ssh/host';
 import { callForData } from '../lib/api';
-import { useAction, useFields, useLoad } from '../lib/hooks';
+import { useFields } from '../lib/hooks';
+import { useAction } from '../lib/queries';
 import { href } from '../router';
 import { Button, Field } from '../ui/controls';
 import { confirm, FormDialog, type FormEvents } from '../ui/dialog';
@@ -76,12 +78,14 @@ function AddHostDialog(events: FormEvents): VNode {
 }
 
 function Hosts(): VNode {
-  const listing = useLoad(() => callForData<Listing>('list_hosts'), []);
+  const listing = useQuery({
+    queryKey: ['hosts'],
+    queryFn: () => callForData<Listing>('list_hosts'),
+  });
   const [adding, setAdding] = useState(false);
   const [check, setCheck] = useState<Check>();
   const [refreshing, testing] = [useAction(), useAction()];
-  const refresh = (): void =>
-    refreshing.run(async () => listing.set(await callForData('list_hosts', { refresh: true })));
+  const refresh = (): void => refreshing.run(() => callForData('list_hosts', { refresh: true }));
   const test = async (alias: string): Promise<void> => {
     setCheck({ alias });
     const args = { aliases: [alias], deep: true };
@@ -119,10 +123,10 @@ function Hosts(): VNode {
       <Tabs current={href('hosts')} tabs={TABS} />
       <Problem error={refreshing.error ?? testing.error} />
       {check?.status && <CheckNotice {...check} />}
-      {listing.value?.skipped?.map(({ alias, reason }) => (
+      {listing.data?.skipped?.map(({ alias, reason }) => (
         <Notice tone="warn">{`${alias} is left out: ${reason}`}</Notice>
       ))}
-      <Await loaded={listing}>
+      <Await query={listing}>
         {({ hosts }) => <Table items={hosts} keyField="alias" columns={columns} empty={NO_HOSTS} />}
       </Await>
       {adding && <AddHostDialog onDone={refresh} onClose={() => setAdding(false)} />}

@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import { path } from '../../../common/rest-client';
 import type { JobResult, KillResult, ReadingResult } from '../../../hostops/jobs/job-results';
 import { api } from '../lib/api';
-import { useAction, useGet, useInterval } from '../lib/hooks';
+import { useAction, useGet } from '../lib/queries';
 import { Button } from '../ui/controls';
 import { confirm, Dialog } from '../ui/dialog';
 import { Await, Badge, Empty, Notice, Problem } from '../ui/feedback';
@@ -29,15 +29,15 @@ function JobBadge({ status, exit_code }: Pick<OwnedJob, 'status' | 'exit_code'>)
 
 function JobDialog({ job, onClose }: { job: OwnedJob; onClose: () => void }): VNode {
   const query = { owner: job.owner };
-  const loaded = useGet<ReadingResult>(path`jobs/${job.id}`, query);
-  const now = loaded.value ?? job;
-  useInterval(loaded.reload, OUTPUT_POLL_MS, now.status === 'running' && !loaded.loading);
+  const loaded = useGet<ReadingResult>(path`jobs/${job.id}`, query, {
+    refetchInterval: ({ state }) => (state.data ?? job).status === 'running' && OUTPUT_POLL_MS,
+  });
+  const now = loaded.data ?? job;
   const killing = useAction();
   const kill = async (): Promise<void> => {
     const text = `Its processes on ${job.host} are ended. Its output stays.`;
     if (!(await confirm({ title: `Kill job ${job.id}?`, text, verb: 'Kill' }))) return;
     const killed = await api<KillResult>('POST', path`jobs/${job.id}/kill`, { query });
-    loaded.reload();
     if (killed.end_confirmed === false) throw new Error('The host did not confirm that it ended.');
   };
   return (
@@ -48,7 +48,7 @@ function JobDialog({ job, onClose }: { job: OwnedJob; onClose: () => void }): VN
       </div>
       {now.error && <Notice tone="bad">{now.error}</Notice>}
       <TextBlock label="Command" text={job.command} />
-      <Await loaded={loaded}>
+      <Await query={loaded}>
         {({ stdout, stderr }) => (
           <>
             {stdout && <TextBlock label="End of stdout" text={stdout.trimEnd()} />}
@@ -70,12 +70,10 @@ function JobDialog({ job, onClose }: { job: OwnedJob; onClose: () => void }): VN
 }
 
 export function Jobs(): VNode {
-  const loaded = useGet<{ items: OwnedJob[] }>('jobs');
-  useInterval(loaded.reload, POLL_MS, !loaded.loading);
+  const loaded = useGet<{ items: OwnedJob[] }>('jobs', {}, { refetchInterval: POLL_MS });
   const [opened, setOpened] = useState<OwnedJob>();
   const close = (): void => {
     setOpened(undefined);
-    loaded.reload();
   };
   const columns: Column<OwnedJob>[] = [
     column('Host', '', ({ host }) => <strong>{host}</strong>),
@@ -84,13 +82,13 @@ export function Jobs(): VNode {
         {job.command}
       </button>
     )),
-    column('Owner', 'extra muted', ({ owner }) => owner),
+    column('Owner', 'muted', ({ owner }) => owner),
     column('Status', '', (job) => <JobBadge {...job} />),
-    column('Started', 'extra end', ({ started_at }) => <Time at={started_at} />),
+    column('Started', 'end', ({ started_at }) => <Time at={started_at} />),
   ];
   return (
     <>
-      <Await loaded={loaded}>
+      <Await query={loaded}>
         {({ items }) => <Table items={items} keyField="id" columns={columns} empty={NO_JOBS} />}
       </Await>
       {opened && <JobDialog job={opened} onClose={close} />}

@@ -36,8 +36,20 @@ export function serverNow(): number {
 /** Asks that a call which needs approval, or runs in the background, answers soon with its id. */
 export const ANSWER_SOON = { Prefer: 'wait=2' };
 
+/** The Box explains each of its own failures, so one with no message comes from a proxy. */
+function proxyFailure(status: number): string {
+  if (status === 413) return 'This is too large for the proxy in front of the server.';
+  if (status >= 502 && status <= 504)
+    return `The server does not answer. Its proxy reports status ${status}.`;
+  return `The server answered with status ${status}.`;
+}
+
 export async function send(method: string, route: string, options: Options): Promise<Response> {
   const { query = {}, body, headers, signal, timeoutMs, key = sessionKey.value } = options;
+  // A URL cannot hold these as a segment, so the request would go to another route.
+  const lost = route.split('/').find((segment) => /^\.{0,2}$/.test(segment));
+  if (lost !== undefined)
+    throw new ApiError(400, lost ? `“${lost}” cannot be a name.` : 'The name is missing.');
   const url = new URL(`api/v1/${route}`, location.href);
   for (const [name, value] of Object.entries(query)) {
     if (value !== undefined && value !== '') url.searchParams.set(name, String(value));
@@ -68,8 +80,8 @@ export async function send(method: string, route: string, options: Options): Pro
   if (response.ok) return response;
   if (response.status === 401 && key === sessionKey.value) sessionKey.value = null;
   const failure = (await response.json().catch(() => ({}))) as { error?: string; line?: number };
-  const message = failure.error ?? `The server answered with status ${response.status}.`;
-  throw new ApiError(response.status, message, failure.line);
+  const message = failure.error ?? proxyFailure(response.status);
+  throw new ApiError(response.status, message, failure.line, failure);
 }
 
 export async function api<Reply = void>(

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
-import { api, sessionKey } from '../lib/api';
-import { useAction, useLoad } from '../lib/hooks';
+import { sessionKey } from '../lib/api';
+import { queryClient, reloadQueries, useAction, useGet } from '../lib/queries';
 import { Button, Field, Form } from '../ui/controls';
 import { Confirmation } from '../ui/dialog';
 import { Await, Loading, Notice, Problem, Toast } from '../ui/feedback';
@@ -42,29 +42,26 @@ export function App(): VNode {
   const link = linkState.value;
   const [leaving, setLeaving] = useState(false);
   // A session that ends by itself leaves the page in place under the sign-in, with its unsaved work.
-  const lastKey = useRef(key);
-  lastKey.current = key ?? lastKey.current;
-  const about = useLoad(
-    async () => (key ? api<About>('GET', 'about') : undefined),
-    [lastKey.current],
-  );
+  const about = useGet<About>('about');
+  // A link can replace one session with another.
+  useEffect(() => void reloadQueries(), [key]);
 
   const leave = async (): Promise<void> => {
     setLeaving(true);
     await signOut();
-    if (sessionKey.value === null) about.set(undefined);
+    if (sessionKey.value === null) void queryClient.resetQueries();
     setLeaving(false);
   };
   return (
     <>
-      {(key !== null || about.value) && (
-        <Await loaded={about}>
-          {(value) => value && <Frame about={value} onSignOut={() => void leave()} />}
+      {(key !== null || about.data) && (
+        <Await query={about}>
+          {(value) => <Frame about={value} onSignOut={() => void leave()} />}
         </Await>
       )}
       {key === null && link === 'redeeming' && <Loading />}
       {key === null && link !== 'redeeming' && (
-        <SignIn problem={link} wasCutOff={about.value !== undefined && !leaving} />
+        <SignIn problem={link} wasCutOff={about.data !== undefined && !leaving} />
       )}
       <Confirmation />
       <Toast />

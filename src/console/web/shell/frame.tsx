@@ -11,6 +11,7 @@ import { WaitingCount } from '../approvals/waiting-count';
 import { ConnectPage } from '../connect/connect-page';
 import { DocsPage } from '../docs/docs-page';
 import { HostsPage } from '../hosts/hosts-page';
+import { queryClient } from '../lib/queries';
 import { address, href, segmentsOf } from '../router';
 import { NewUploadPage } from '../tools/new-upload-page';
 import { ToolsPage } from '../tools/tools-page';
@@ -75,6 +76,11 @@ export function Frame({ about, onSignOut }: { about: About; onSignOut: () => voi
     // The link that was followed may be gone, and the keyboard's place with it.
     if (document.activeElement === document.body) main.current?.focus({ preventScroll: true });
   }, [segments[0], segments[1]]);
+  // Another tab of the same page shares its queries, which may have aged.
+  useEffect(
+    () => void queryClient.invalidateQueries({}, { cancelRefetch: false }),
+    [segments.join('/')],
+  );
   return (
     <div class="frame">
       <button class="button skip" onClick={() => main.current?.focus()}>

@@ -1,8 +1,9 @@
+import { useQuery } from '@tanstack/preact-query';
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { ApiError } from '../../../common/rest-client';
 import { firstLine } from '../lib/format';
-import { type Action, useLoad } from '../lib/hooks';
+import type { Action } from '../lib/queries';
 import { Button } from '../ui/controls';
 import { Notice, Problem } from '../ui/feedback';
 import { Panel } from '../ui/layout';
@@ -35,14 +36,18 @@ export function CodePanel(props: Props): VNode {
   latest.current = props;
 
   // The editor is most of the console's weight, so only this panel loads it.
-  const library = useLoad(() => import('./python-editor'), []);
+  const library = useQuery({
+    queryKey: ['editor'],
+    queryFn: () => import('./python-editor'),
+    staleTime: 'static',
+  });
   useLayoutEffect(() => {
-    if (!library.value || !host.current) return;
+    if (!library.data || !host.current) return;
     const onEdit = (edited: string): void => latest.current.onEdit(edited);
-    const created = library.value.createEditor(host.current, code, onEdit);
+    const created = library.data.createEditor(host.current, code, onEdit);
     editor.current = created;
     return () => created.destroy();
-  }, [library.value]);
+  }, [library.data]);
   useLayoutEffect(() => editor.current?.show(code), [code]);
   useEffect(() => editor.current?.mark(lineErrorIn(saving.error)), [saving.error]);
 

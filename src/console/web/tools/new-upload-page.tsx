@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import { path } from '../../../common/rest-client';
 import { api } from '../lib/api';
-import { useAction } from '../lib/hooks';
+import { useAction } from '../lib/queries';
 import { address, go, href, useUnsaved } from '../router';
 import { Field } from '../ui/controls';
 import { toast } from '../ui/feedback';

@@ -1,10 +1,12 @@
+import { useQuery } from '@tanstack/preact-query';
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { path } from '../../../common/rest-client';
 import type { SecretSummary } from '../../../secrets/secret.dto';
 import { api, listAll } from '../lib/api';
 import { json } from '../lib/format';
-import { type Binding, useAction, useGet, useLoad } from '../lib/hooks';
+import { type Binding } from '../lib/hooks';
+import { keyOf, queryClient, useAction, useGet } from '../lib/queries';
 import { href, useUnsaved } from '../router';
 import { Button, Checks, Field, Form, Rows } from '../ui/controls';
 import { confirm } from '../ui/dialog';
@@ -43,13 +45,16 @@ function Setting(props: { title: string; about: string; children: ComponentChild
 type FieldsProps = { draft: PolicyDraft; onChange: (draft: PolicyDraft) => void };
 
 function PolicyFields({ draft, onChange }: FieldsProps): VNode {
-  const stored = useLoad((signal) => listAll<SecretSummary>('secrets', signal), []);
+  const stored = useQuery({
+    queryKey: ['all secrets'],
+    queryFn: ({ signal }) => listAll<SecretSummary>('secrets', signal),
+  });
   const set = (change: Partial<PolicyDraft>): void => onChange({ ...draft, ...change });
   const text = (key: PolicyText): Binding => ({
     value: draft[key],
     onChange: (value) => set({ [key]: value }),
   });
-  const secrets = new Set([...(stored.value ?? []).map(({ name }) => name), ...draft.secrets]);
+  const secrets = new Set([...(stored.data ?? []).map(({ name }) => name), ...draft.secrets]);
   return (
     <>
       <Setting title="Network" about="What the code may connect to.">
@@ -131,10 +136,10 @@ function PolicyFields({ draft, onChange }: FieldsProps): VNode {
 
 export function PolicyTab({ name, etag }: { name: string; etag: string }): VNode {
   const route = path`tools/${name}/policy`;
-  const loaded = useGet<Policy>(route);
+  const loaded = useGet<Policy>(route, {}, { staleTime: 'static' });
   const [edited, setEdited] = useState<PolicyDraft>();
   const saving = useAction();
-  const isUnsaved = Boolean(edited && loaded.value && json(edited) !== json(draftOf(loaded.value)));
+  const isUnsaved = Boolean(edited && loaded.data && json(edited) !== json(draftOf(loaded.data)));
   useUnsaved(isUnsaved, href('tools', name));
 
   const save = async (draft: PolicyDraft): Promise<void> => {
@@ -144,14 +149,17 @@ export function PolicyTab({ name, etag }: { name: string; etag: string }): VNode
       text: 'Someone saved it after you opened this page. Reload the page to see theirs.',
       verb: 'Replace it',
     };
-    if (json(stored) !== json(loaded.value) && !(await confirm(question))) return;
+    if (json(stored) !== json(loaded.data) && !(await confirm(question))) return;
     // The policy is for the code that this page shows, and for no other.
-    loaded.set(await api('PUT', route, { body: policyOf(draft), headers: { 'If-Match': etag } }));
+    queryClient.setQueryData(
+      keyOf(route),
+      await api('PUT', route, { body: policyOf(draft), headers: { 'If-Match': etag } }),
+    );
     setEdited((now) => (now === draft ? undefined : now));
     toast('Policy saved.');
   };
   return (
-    <Await loaded={loaded}>
+    <Await query={loaded}>
       {(policy) => {
         const draft = edited ?? draftOf(policy);
         return (

@@ -3,7 +3,8 @@ import { useState } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
 import type { UploadSummary } from '../../../tools/api/uploads.dto';
 import { firstLine } from '../lib/format';
-import { useDebounced, usePaged } from '../lib/hooks';
+import { useDebounced } from '../lib/hooks';
+import { usePaged } from '../lib/queries';
 import { href } from '../router';
 import type { Tool } from '../try/tool-form';
 import { Search } from '../ui/controls';
@@ -24,12 +25,12 @@ function uploadColumns(words: string): Column<UploadSummary>[] {
         <span class="muted">{firstLine(error ?? tools[0]?.description)}</span>
       </a>
     )),
-    column('Tools', 'extra', ({ tools }) => (
+    column('Tools', '', ({ tools }) => (
       <Chips names={tools.map(({ name }) => name).sort((a, b) => fit(b) - fit(a))} limit={2} />
     )),
-    column('Policy', 'extra muted', (upload) => (upload.default_policy ? 'Default' : 'Custom')),
+    column('Policy', 'muted', (upload) => (upload.default_policy ? 'Default' : 'Custom')),
     column('Status', '', ({ status }) => <StatusBadge status={status} />),
-    column('Saved', 'extra end', ({ updated_at }) => <Time at={updated_at} />),
+    column('Saved', 'end', ({ updated_at }) => <Time at={updated_at} />),
   ];
 }
 
@@ -60,7 +61,7 @@ type ListingProps<Item> = { route: string; words: string; columns: Column<Item>[
 
 function Listing<Item extends { name: string }>(props: ListingProps<Item>): VNode {
   const paged = usePaged<Item>(props.route, { q: props.words });
-  const empty = !paged.loading && <Nothing words={props.words} />;
+  const empty = !paged.isPlaceholderData && <Nothing words={props.words} />;
   return <PagedTable paged={paged} keyField="name" columns={props.columns} empty={empty} />;
 }
 

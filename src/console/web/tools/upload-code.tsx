@@ -4,7 +4,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { ApiError, path } from '../../../common/rest-client';
 import type { SavedUploadResponse, UploadDetail } from '../../../tools/api/uploads.dto';
 import { api } from '../lib/api';
-import { useAction } from '../lib/hooks';
+import { useAction } from '../lib/queries';
 import { href, useUnsaved } from '../router';
 import { Button } from '../ui/controls';
 import { confirm } from '../ui/dialog';

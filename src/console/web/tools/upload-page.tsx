@@ -3,7 +3,7 @@ import { path } from '../../../common/rest-client';
 import type { UploadDetail } from '../../../tools/api/uploads.dto';
 import { api } from '../lib/api';
 import { count } from '../lib/format';
-import { useAction, useGet, useInterval } from '../lib/hooks';
+import { keyOf, queryClient, useAction, useGet } from '../lib/queries';
 import { go, href } from '../router';
 import { TryPanel } from '../try/try-panel';
 import { Button } from '../ui/controls';
@@ -74,17 +74,25 @@ function UploadHead({ upload, onChange }: Props): VNode {
 }
 
 export function UploadPage({ name, tab }: { name: string; tab?: string }): VNode {
-  const loaded = useGet<UploadDetail>(path`tools/${name}`);
-  useInterval(loaded.reload, IMPORT_POLL_MS, loaded.value?.status === 'importing');
+  const route = path`tools/${name}`;
+  const loaded = useGet<UploadDetail>(
+    route,
+    {},
+    {
+      refetchInterval: ({ state }) => state.data?.status === 'importing' && IMPORT_POLL_MS,
+      staleTime: 'static',
+    },
+  );
+  const show = (upload: UploadDetail): void => void queryClient.setQueryData(keyOf(route), upload);
   const shown = tab === 'versions' || tab === 'policy' ? tab : 'code';
   const at = (part: string): string => href('tools', name, part);
   return (
     <>
-      {!loaded.value && <PageHead title={name} parent={TOOLS} />}
-      <Await loaded={loaded}>
+      {!loaded.data && <PageHead title={name} parent={TOOLS} />}
+      <Await query={loaded}>
         {(upload) => (
           <>
-            <UploadHead upload={upload} onChange={loaded.set} />
+            <UploadHead upload={upload} onChange={show} />
             <Tabs
               current={at(shown)}
               tabs={TABS.map((label) => [
@@ -95,9 +103,9 @@ export function UploadPage({ name, tab }: { name: string; tab?: string }): VNode
             {/* Hidden rather than removed, so that what was typed outlasts a look at another tab. */}
             <div class="split" hidden={shown !== 'code'}>
               {upload.source ? (
-                <UploadSource upload={upload} onUpgraded={loaded.set} />
+                <UploadSource upload={upload} onUpgraded={show} />
               ) : (
-                <UploadCode upload={upload} onSaved={loaded.set} />
+                <UploadCode upload={upload} onSaved={show} />
               )}
               <TryPanel upload={upload} />
             </div>
@@ -105,7 +113,7 @@ export function UploadPage({ name, tab }: { name: string; tab?: string }): VNode
               <PolicyTab name={name} etag={upload.etag} />
             </div>
             {shown === 'versions' && (
-              <VersionsTab key={upload.version} upload={upload} onRolledBack={loaded.set} />
+              <VersionsTab key={upload.version} upload={upload} onRolledBack={show} />
             )}
           </>
         )}

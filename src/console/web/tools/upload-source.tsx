@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { path } from '../../../common/rest-client';
 import type { UploadDetail } from '../../../tools/api/uploads.dto';
 import { api } from '../lib/api';
-import { useAction } from '../lib/hooks';
+import { useAction } from '../lib/queries';
 import { Button } from '../ui/controls';
 import { confirm } from '../ui/dialog';
 import { Problem, toast } from '../ui/feedback';

@@ -4,7 +4,7 @@ import { useMemo, useState } from 'preact/hooks';
 import { path } from '../../../common/rest-client';
 import type { UploadDetail, VersionDetail, VersionSummary } from '../../../tools/api/uploads.dto';
 import { api } from '../lib/api';
-import { useAction, useGet, usePaged } from '../lib/hooks';
+import { useAction, useGet, usePaged } from '../lib/queries';
 import { Button } from '../ui/controls';
 import { confirm } from '../ui/dialog';
 import { Await, Badge, Empty, Problem, toast } from '../ui/feedback';
@@ -88,7 +88,7 @@ function Comparison({ upload, onRolledBack, version }: Props & { version: number
   return (
     <Panel title={`Changes since version ${version}`} actions={button}>
       <Problem error={action.error} />
-      <Await loaded={older}>
+      <Await query={older}>
         {(earlier) => <DiffView before={textOf(earlier)} after={textOf(upload)} />}
       </Await>
     </Panel>
@@ -98,9 +98,9 @@ function Comparison({ upload, onRolledBack, version }: Props & { version: number
 export function VersionsTab(props: Props): VNode {
   const paged = usePaged<VersionSummary>(path`tools/${props.upload.name}/versions`);
   const [picked, setPicked] = useState<number>();
-  const shown = picked ?? paged.value?.items.find(({ current }) => !current)?.version;
+  const shown = picked ?? paged.data?.items.find(({ current }) => !current)?.version;
   return (
-    <Await loaded={paged}>
+    <Await query={paged}>
       {({ items }) =>
         shown === undefined ? (
           <Empty icon="refresh" title="No earlier version">

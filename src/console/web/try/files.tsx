@@ -4,7 +4,7 @@ import { type ReturnedFile, UNKNOWN_TYPE } from '../../../common/file-values';
 import { isObject } from '../../../common/is-object';
 import { path } from '../../../common/rest-client';
 import { send } from '../lib/api';
-import { useAction } from '../lib/hooks';
+import { useAction } from '../lib/queries';
 import { Button } from '../ui/controls';
 import { Problem } from '../ui/feedback';
 import type { SchemaField } from './schema-fields';

@@ -1,9 +1,10 @@
+import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { CallResponse } from '../../../calls/calls.dto';
 import { ApiError } from '../../../common/rest-client';
 import { api, callTool } from '../lib/api';
-import { useAction, useLoad, usePolling } from '../lib/hooks';
+import { useAction } from '../lib/queries';
 import { href } from '../router';
 import { Button } from '../ui/controls';
 import { Badge, Problem } from '../ui/feedback';
@@ -42,8 +43,9 @@ interface OpenCallProps {
 /** Follows a call that has outlived its request, until it ends. */
 export function OpenCall({ accepted, onEnd }: OpenCallProps): VNode {
   const { call_id } = accepted;
-  const loaded = useLoad(
-    (signal) => {
+  const loaded = useQuery({
+    queryKey: ['call', call_id],
+    queryFn: ({ signal }) => {
       const body = { call_id, wait: WAIT_SECONDS };
       return api<CallResponse>('POST', 'call/get_call', { body, signal, timeoutMs: 30_000 }).catch(
         (error: unknown) => {
@@ -53,14 +55,13 @@ export function OpenCall({ accepted, onEnd }: OpenCallProps): VNode {
         },
       );
     },
-    [call_id],
-  );
-  const standing = standingIn(loaded.value ?? accepted, call_id);
-  usePolling(loaded, PAUSE_MS, standing !== undefined);
-  useEffect(() => void (!standing && loaded.value && onEnd(loaded.value)), [loaded.value]);
+    refetchInterval: ({ state }) =>
+      standingIn(state.data ?? accepted, call_id) !== undefined && PAUSE_MS,
+  });
+  const standing = standingIn(loaded.data ?? accepted, call_id);
+  useEffect(() => void (!standing && loaded.data && onEnd(loaded.data)), [loaded.data]);
   const cancelling = useAction();
-  const cancel = (): void =>
-    cancelling.run(() => callTool('cancel_call', { call_id }).then(loaded.reload));
+  const cancel = (): void => cancelling.run(() => callTool('cancel_call', { call_id }));
 
   const isWaiting = standing?.status === 'pending' || standing?.waiting;
   const page = standing?.waiting ? href('approvals') : href('approvals', call_id);

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { path } from '../../../common/rest-client';
 import { json } from '../lib/format';
-import { useGet } from '../lib/hooks';
+import { useGet } from '../lib/queries';
 import { href } from '../router';
 import { Await } from '../ui/feedback';
 import { PageHead, Panel } from '../ui/layout';
@@ -13,7 +13,7 @@ export function ToolPage({ name }: { name: string }): VNode {
   return (
     <>
       <PageHead title={name} parent={[href('catalogue'), 'All tools']} />
-      <Await loaded={loaded}>
+      <Await query={loaded}>
         {(tool) => (
           <div class="split even">
             <Panel title="Try it">

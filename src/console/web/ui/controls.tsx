@@ -3,7 +3,7 @@ import { useId } from 'preact/hooks';
 import type { Binding } from '../lib/hooks';
 import { Icon, type IconName } from './icon';
 
-interface ButtonProps {
+export interface ButtonProps {
   children?: ComponentChildren;
   kind?: 'primary' | 'danger' | 'quiet';
   icon?: IconName;

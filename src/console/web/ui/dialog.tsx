@@ -1,7 +1,7 @@
 import { signal } from '@preact/signals';
 import type { ComponentChildren, VNode } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
-import { useAction } from '../lib/hooks';
+import { useAction } from '../lib/queries';
 import { Button, Form } from './controls';
 import { Problem } from './feedback';
 

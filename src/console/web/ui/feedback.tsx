@@ -1,6 +1,8 @@
 import { signal } from '@preact/signals';
+import type { UseQueryResult } from '@tanstack/preact-query';
 import type { ComponentChildren, RenderableProps, VNode } from 'preact';
-import type { Loaded } from '../lib/hooks';
+import { useEffect, useRef } from 'preact/hooks';
+import { clockTime } from '../lib/format';
 import { Button } from './controls';
 import { Icon, type IconName } from './icon';
 
@@ -18,25 +20,39 @@ export function Notice({ tone, children }: { tone: Tone; children: ComponentChil
   );
 }
 
-export function Problem({ error }: { error?: Error }): VNode | null {
-  return error ? <Notice tone="bad">{error.message}</Notice> : null;
+/** Why an action failed. It scrolls into view, so that a failure never looks like a success. */
+export function Problem({ error }: { error?: Error | null }): VNode | null {
+  const element = useRef<HTMLDivElement>(null);
+  useEffect(() => void element.current?.scrollIntoView({ block: 'nearest' }), [error?.message]);
+  if (!error) return null;
+  return (
+    <div ref={element} class="notice bad" role="alert">
+      {error.message}
+    </div>
+  );
 }
 
 /** Shows what was loaded, or that it is on its way, or why it did not come. */
 export function Await<Value>(props: {
-  loaded: Loaded<Value>;
+  query: UseQueryResult<Value>;
   children: (value: Value) => ComponentChildren;
 }): VNode {
-  const { value, error, reload } = props.loaded;
+  const { data, error, isFetching, dataUpdatedAt, refetch } = props.query;
+  const loadedAt = clockTime(new Date(dataUpdatedAt).toISOString());
   return (
     <>
       {error && (
-        <Notice tone="bad">
-          <span>{error.message}</span>
-          <Button onClick={reload}>Try again</Button>
-        </Notice>
+        <div class="notice bad stale" role="alert">
+          <span>
+            {error.message}
+            {data !== undefined && ` What you see is from ${loadedAt}.`}
+          </span>
+          <Button busy={isFetching} onClick={() => void refetch()}>
+            Try again
+          </Button>
+        </div>
       )}
-      {value !== undefined ? props.children(value) : !error && <Loading />}
+      {data !== undefined ? props.children(data) : !error && <Loading />}
     </>
   );
 }

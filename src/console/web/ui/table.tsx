@@ -1,13 +1,14 @@
-import type { ComponentChildren, VNode } from 'preact';
+import { type ComponentChildren, createContext, type VNode } from 'preact';
+import { useContext, useEffect, useState } from 'preact/hooks';
 import { number } from '../lib/format';
-import type { Paged } from '../lib/hooks';
+import { type Paged, useAction, type Work } from '../lib/queries';
 import { Button } from './controls';
-import { Await } from './feedback';
+import { Await, Problem } from './feedback';
 
 type Cell<Item> = (item: Item) => ComponentChildren;
 export type Column<Item> = Readonly<{ title: string; classes: string; cell: Cell<Item> }>;
 
-/** Of the classes, `fill` takes the spare width, `end` is aligned right, and a phone leaves out `extra`. */
+/** Of the classes, `fill` takes the spare width, and `end` is aligned right. */
 export function column<Item>(title: string, classes: string, cell: Cell<Item>): Column<Item> {
   return { title, classes, cell };
 }
@@ -24,6 +25,38 @@ export function RowButton(props: {
     <Button kind="quiet" label={`${verb} ${of}`} busy={busy} onClick={onClick}>
       {verb}
     </Button>
+  );
+}
+
+const ShowInRow = createContext<(error?: Error) => void>(() => undefined);
+
+/** A row's button that is busy while its action runs. A failure is shown under the row. */
+export function RowAction(props: { verb: string; of: string; action: Work }): VNode {
+  const { busy, error, run } = useAction();
+  const show = useContext(ShowInRow);
+  useEffect(() => show(error), [error, busy]);
+  return <RowButton {...props} busy={busy} onClick={() => run(props.action)} />;
+}
+
+function Row<Item>({ item, columns }: { item: Item; columns: readonly Column<Item>[] }): VNode {
+  const [error, setError] = useState<Error>();
+  return (
+    <ShowInRow.Provider value={setError}>
+      <tr>
+        {columns.map(({ title, cell, classes }) => (
+          <td class={classes} data-label={title}>
+            {cell(item)}
+          </td>
+        ))}
+      </tr>
+      {error && (
+        <tr class="row-note">
+          <td colSpan={columns.length}>
+            <Problem error={error} />
+          </td>
+        </tr>
+      )}
+    </ShowInRow.Provider>
   );
 }
 
@@ -55,11 +88,7 @@ export function Table<Item>({
         </thead>
         <tbody>
           {items.map((item) => (
-            <tr key={item[keyField]}>
-              {columns.map(({ cell, classes }) => (
-                <td class={classes}>{cell(item)}</td>
-              ))}
-            </tr>
+            <Row key={item[keyField]} item={item} columns={columns} />
           ))}
         </tbody>
       </table>
@@ -72,14 +101,14 @@ export function PagedTable<Item>(
 ): VNode {
   return (
     <>
-      <Await loaded={props.paged}>{({ items }) => <Table {...props} items={items} />}</Await>
+      <Await query={props.paged}>{({ items }) => <Table {...props} items={items} />}</Await>
       <Pager paged={props.paged} />
     </>
   );
 }
 
 export function Pager<Item>({ paged }: { paged: Paged<Item> }): VNode | null {
-  const { value, offset, previous, next } = paged;
+  const { data: value, offset, previous, next } = paged;
   if (!value || (!previous && !next)) return null;
   return (
     <div class="pager">
