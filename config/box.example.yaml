@@ -33,3 +33,6 @@ roles:
   #   scopes: ['hosts:run']
   #   hosts: ['staging-*']
   #   authors: []
+
+# approval_rules:
+#   production: { tools: [run, run_many], hosts: ['prod-*'] }
