@@ -1,7 +1,8 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import type { Socket } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
-import { parseExactJson, tryExactJson } from '../../common/exact-json';
+import { attempt } from '../../common/attempt';
+import { parseExactJson, parseVerbatimJson } from '../../common/exact-json';
 import { isObject } from '../../common/is-object';
 import { allItems, ApiError, MAX_PAGE, path, type Query } from '../../common/rest-client';
 import { UnreachableError, UsageError } from '../errors';
@@ -132,7 +133,7 @@ export class Api {
     const text = await readText(response).catch((cause: unknown) => {
       throw unreachable(connection.url, cause);
     });
-    const body = tryExactJson(text);
+    const body = attempt(() => parseVerbatimJson(text));
     if (status === 204 || (status < 300 && body !== undefined)) return body;
     throw errorOf(connection, response, body);
   }

@@ -1,5 +1,5 @@
 import { attempt } from '../../common/attempt';
-import { parseExactJson } from '../../common/exact-json';
+import { parseVerbatimJson } from '../../common/exact-json';
 import { UsageError } from '../errors';
 
 export interface Assignment {
@@ -16,10 +16,10 @@ export function parseAssignment(word: string): Assignment {
   return { name, text, isJson: colon === ':' };
 }
 
-/** With every digit of an integer kept. Undefined where the text is not JSON. */
+/** With every number kept as it is written. Undefined where the text is not JSON. */
 export function jsonIn(text: string): unknown {
   // Exact parsing looks for long numbers inside a list or an object.
-  const values = attempt(() => parseExactJson(`[${text}]`) as unknown[]);
+  const values = attempt(() => parseVerbatimJson(`[${text}]`) as unknown[]);
   return values?.length === 1 ? values[0] : undefined;
 }
 

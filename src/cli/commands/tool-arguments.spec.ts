@@ -15,6 +15,8 @@ test.each([
   [optional({ type: 'integer' }), ['x=null'], 'null'],
   [{ type: 'integer' }, ['x=+007'], '7'],
   [{ type: 'number' }, ['x=-.5e1'], '-5'],
+  [{ type: 'number' }, ['x=12345678901234567.80'], '12345678901234567.80'],
+  [{}, ['x=1.0'], '1.0'],
   [{ type: 'boolean' }, ['x=False'], 'false'],
   [{ type: ['string', 'integer'] }, ['x=5'], '5'],
   [{ $ref: '#/$defs/Level' }, ['x=2'], '2'],

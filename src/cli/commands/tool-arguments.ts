@@ -20,7 +20,7 @@ const READERS: Record<string, (text: string) => unknown> = {
   number: (text) =>
     READERS.integer?.(text) ??
     (/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) && Number.isFinite(Number(text))
-      ? Number(text)
+      ? (jsonIn(text) ?? Number(text))
       : undefined),
   boolean: (text) =>
     /^(true|yes|1)$/i.test(text) ? true : /^(false|no|0)$/i.test(text) ? false : undefined,
