@@ -46,7 +46,9 @@ class Decimals:
     def _alternatives(self, schemas: list[Any]) -> list[JsonSchemaValue]:
         """Through references and unions, each schema once."""
         seen: dict[int, JsonSchemaValue] = {}
-        pending = [{} if schema is True else schema for schema in schemas if schema is not False]
+        pending: list[Any] = [
+            {} if schema is True else schema for schema in schemas if schema is not False
+        ]
         while pending:
             schema = pending.pop()
             if id(schema) not in seen:

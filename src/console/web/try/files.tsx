@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useId } from 'preact/hooks';
+import { useEffect, useId, useRef } from 'preact/hooks';
 import { type ReturnedFile, UNKNOWN_TYPE } from '../../../common/file-values';
 import { isObject } from '../../../common/is-object';
 import { path } from '../../../common/rest-client';
@@ -7,29 +7,46 @@ import { send } from '../lib/api';
 import { useAction } from '../lib/queries';
 import { Button } from '../ui/controls';
 import { Problem } from '../ui/feedback';
-import type { SchemaField } from './schema-fields';
+import type { Property } from './shape';
 
 /** The browser reads the object after the click has returned. */
 const REVOKE_AFTER_MS = 60_000;
 
-export function FileField(props: { field: SchemaField; onChange: (files: File[]) => void }): VNode {
-  const { name, kind, type, required, description } = props.field;
+/** What the server says of a file parameter that its author has not described. */
+const NO_DESCRIPTION = 'A file';
+
+export function FileField(props: { property: Property; onChange: (files: File[]) => void }): VNode {
+  const { name, required, shape } = props.property;
+  const { files, description = NO_DESCRIPTION } = shape;
   const id = useId();
+  const input = useRef<HTMLInputElement>(null);
+  const report = (): void => props.onChange(Array.from(input.current?.files ?? []));
+  const clear = (): void => {
+    if (input.current) input.current.value = '';
+    input.current?.focus();
+    report();
+  };
+  // A new input is empty, so what was chosen in this one must not be sent after it.
+  useEffect(() => () => props.onChange([]), []);
   return (
-    <div class="field">
+    <div class="field value-field">
       <div class="field-head">
         <label for={id}>{name}</label>
-        <span>{required ? type : `${type}, optional`}</span>
+        <span>{`${files === 'list' ? 'files' : 'file'}${required ? '' : ', optional'}`}</span>
+        {!!input.current?.files?.length && (
+          <Button kind="quiet" icon="close" label={`Clear ${name}`} onClick={clear} />
+        )}
       </div>
       <input
+        ref={input}
         type="file"
         class="control"
         id={id}
-        multiple={kind === 'files'}
+        multiple={files === 'list'}
         required={required}
-        onChange={({ currentTarget }) => props.onChange(Array.from(currentTarget.files ?? []))}
+        onChange={report}
       />
-      {description && <p class="hint">{description}</p>}
+      {description !== NO_DESCRIPTION && <p class="hint">{description}</p>}
     </div>
   );
 }

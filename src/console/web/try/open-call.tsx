@@ -1,13 +1,16 @@
 import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { CallResponse } from '../../../calls/calls.dto';
-import { ApiError } from '../../../common/rest-client';
+import type { CallResponse, QuestionsResponse } from '../../../calls/calls.dto';
+import { ApiError, path } from '../../../common/rest-client';
 import { api, callTool } from '../lib/api';
-import { useAction } from '../lib/queries';
+import { useGet } from '../lib/queries';
 import { href } from '../router';
-import { Button } from '../ui/controls';
+import { ActionButton } from '../ui/action-button';
 import { Badge, Problem } from '../ui/feedback';
+import { Messages } from './call-result';
+import { Question } from './question';
+import { failedReply, post, type Reply } from './reply';
 
 /** `get_call` answers early only when the call ends, so this is how late other news may be. */
 const WAIT_SECONDS = 4;
@@ -36,8 +39,8 @@ function describe({ status, waiting, progress }: Standing): string {
 
 interface OpenCallProps {
   /** The answer that gave the call's id. */
-  accepted: CallResponse;
-  onEnd: (result: CallResponse) => void;
+  accepted: Reply;
+  onEnd: (result: Reply) => void;
 }
 
 /** Follows a call that has outlived its request, until it ends. */
@@ -47,47 +50,60 @@ export function OpenCall({ accepted, onEnd }: OpenCallProps): VNode {
     queryKey: ['call', call_id],
     queryFn: ({ signal }) => {
       const body = { call_id, wait: WAIT_SECONDS };
-      return api<CallResponse>('POST', 'call/get_call', { body, signal, timeoutMs: 30_000 }).catch(
-        (error: unknown) => {
-          // The call ended with a protocol error, or is no longer kept.
-          if (!(error instanceof ApiError) || error.status !== 404) throw error;
-          return { ...accepted, _meta: {}, ...failure(error.message) };
-        },
-      );
+      return post('call/get_call', { body, signal, timeoutMs: 30_000 }).catch((error: unknown) => {
+        // The call ended with a protocol error, or is no longer kept.
+        if (!(error instanceof ApiError) || error.status !== 404) throw error;
+        return failedReply(accepted, error.message);
+      });
     },
     refetchInterval: ({ state }) =>
       standingIn(state.data ?? accepted, call_id) !== undefined && PAUSE_MS,
   });
   const standing = standingIn(loaded.data ?? accepted, call_id);
   useEffect(() => void (!standing && loaded.data && onEnd(loaded.data)), [loaded.data]);
-  const cancelling = useAction();
-  const cancel = (): void => cancelling.run(() => callTool('cancel_call', { call_id }));
+
+  const route = path`calls/${call_id}/questions`;
+  const asked = useGet<QuestionsResponse>(route, {}, { refetchInterval: PAUSE_MS });
+  const requests = asked.data?.inputRequests ?? {};
+  const [question] = Object.keys(requests);
+  const cancel = (
+    <ActionButton
+      kind={question ? 'quiet' : undefined}
+      action={() => callTool('cancel_call', { call_id })}
+    >
+      Cancel call
+    </ActionButton>
+  );
 
   const isWaiting = standing?.status === 'pending' || standing?.waiting;
   const page = standing?.waiting ? href('approvals') : href('approvals', call_id);
+  const state = isWaiting ? 'waits for approval' : 'runs in the background';
+  const error = loaded.error ?? asked.error;
   return (
     <section class="result stack" aria-label="Result">
       <div class="row" role="status">
-        <Badge tone="warn">{isWaiting ? 'waits for approval' : 'runs in the background'}</Badge>
-        <span class="muted">{standing && describe(standing)}</span>
+        <Badge tone="warn">{question ? 'waits for your answer' : state}</Badge>
+        <span class="muted">{standing && !question && describe(standing)}</span>
       </div>
-      {loaded.error && (
-        <Problem error={new Error(`No news of the call. ${loaded.error.message}`)} />
+      {error && <Problem error={new Error(`No news of the call. ${error.message}`)} />}
+      <Messages lines={accepted.lines} />
+      {question ? (
+        <Question
+          key={question}
+          requests={requests}
+          onAnswer={(body) => api('POST', route, { body })}
+        >
+          {cancel}
+        </Question>
+      ) : (
+        <div class="row">
+          {cancel}
+          {isWaiting && <a href={page}>See the request</a>}
+        </div>
       )}
-      <div class="row">
-        <Button busy={cancelling.busy} onClick={cancel}>
-          Cancel call
-        </Button>
-        {isWaiting && <a href={page}>See the request</a>}
-      </div>
-      <Problem error={cancelling.error} />
       <p class="hint">
         It goes on if you leave this page. Its id is <code>{call_id}</code>.
       </p>
     </section>
   );
-}
-
-function failure(text: string): Pick<CallResponse, 'isError' | 'content' | 'structuredContent'> {
-  return { isError: true, content: [{ type: 'text', text }], structuredContent: undefined };
 }

@@ -1,20 +1,20 @@
 import type { VNode } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
-import type { CallResponse } from '../../../calls/calls.dto';
-import { returnedFileIn } from '../../../common/file-values';
+import { useMemo, useState } from 'preact/hooks';
+import { JSON_FIELD } from '../../../common/file-values';
 import { isObject } from '../../../common/is-object';
-import { path } from '../../../common/rest-client';
-import { ANSWER_SOON, api } from '../lib/api';
-import { duration, json } from '../lib/format';
-import { type Binding } from '../lib/hooks';
 import { useAction } from '../lib/queries';
-import { Button, Field, Form } from '../ui/controls';
+import { ActionButton } from '../ui/action-button';
+import { Button } from '../ui/controls';
 import { confirm } from '../ui/dialog';
 import { Badge, Problem } from '../ui/feedback';
-import { TextBlock } from '../ui/text';
-import { Download, FileField } from './files';
+import { CallResult, Messages } from './call-result';
+import { MemberFields } from './fields';
+import { FileField } from './files';
 import { OpenCall } from './open-call';
-import { argumentsOf, bodyOf, fieldsOf, type SchemaField, takesFiles } from './schema-fields';
+import { Question } from './question';
+import type { Property } from './shape';
+import { useCall } from './use-call';
+import { JsonView, useValues, ValuesForm } from './values-form';
 
 export interface Tool {
   readonly name: string;
@@ -23,150 +23,103 @@ export interface Tool {
   readonly annotations?: unknown;
 }
 
-const ROWS: Partial<Record<SchemaField['kind'], number>> = {
-  text: 1,
-  choice: 1,
-  any: 1,
-  json: 3,
-  lines: 3,
-};
-
-function ArgumentField({ field, ...control }: Binding & { field: SchemaField }): VNode {
-  const { name, kind, type, required, description, fallback, choices } = field;
-  const unset = fallback === undefined ? '' : `${fallback} (default)`;
-  return (
-    <Field
-      {...control}
-      label={name}
-      note={[type, !required && 'optional'].filter(Boolean).join(', ')}
-      hint={description}
-      placeholder={fallback}
-      // An empty string and an empty list are values too.
-      required={required && kind !== 'text' && kind !== 'lines'}
-      options={choices && [['', unset], ...choices]}
-      rows={ROWS[kind]}
-      mono={kind === 'json'}
-    />
-  );
+/** The JSON alone, or a form with that and the chosen files. */
+function bodyOf(json: string, files: readonly (readonly [string, File])[]): string | FormData {
+  if (files.length === 0) return json;
+  const form = new FormData();
+  form.append(JSON_FIELD, json);
+  for (const [name, file] of files) form.append(name, file);
+  return form;
 }
 
-/** A string may have several lines, so its field is a text area, in which Enter would not submit. */
-function submitOnEnter(event: KeyboardEvent): void {
-  const { target, key, shiftKey, ctrlKey, metaKey, isComposing } = event;
-  if (!(target instanceof HTMLTextAreaElement) || key !== 'Enter' || isComposing) return;
-  if (shiftKey || (target.rows > 1 && !ctrlKey && !metaKey)) return;
-  event.preventDefault();
-  target.form?.requestSubmit();
-}
-
-/** Not SVG, which can hold a script. */
-const RASTER = /^image\/(png|jpeg|gif|webp|avif|bmp)$/;
-
-function Content({ block, label }: { block: Record<string, unknown>; label: string }): VNode {
-  const { type, text, data, mimeType, resource } = block;
-  const file = returnedFileIn(block);
-  if (file) return <Download file={file} resource={resource} />;
-  if (type === 'text') return <TextBlock label={label} text={String(text)} />;
-  if (type === 'image' && typeof mimeType === 'string' && RASTER.test(mimeType)) {
-    const source = `data:${mimeType};base64,${String(data)}`;
-    return <img class="result-image" alt="The image that the tool returned" src={source} />;
-  }
-  if (isObject(resource) && typeof resource.text === 'string')
-    return <TextBlock label={String(resource.uri)} text={resource.text} />;
-  return <TextBlock label={`${label} (${String(type)})`} text={json(block)} />;
-}
-
-/** What `get_call` brings has no duration of the call itself. */
-type Result = Pick<CallResponse, 'isError' | 'content' | 'structuredContent' | 'output'> & {
-  duration_ms?: number;
-};
-
-function CallResult({ result }: { result: Result }): VNode {
-  const { isError, duration_ms, content, structuredContent, output } = result;
-  return (
-    <section class="result stack" aria-label="Result">
-      <div class="row" role="status">
-        <Badge tone={isError ? 'bad' : 'good'}>{isError ? 'error' : 'ok'}</Badge>
-        {duration_ms !== undefined && <span class="muted">in {duration(duration_ms)}</span>}
-      </div>
-      {content.map((block) => (
-        <Content block={block} label={isError ? 'Error' : 'Result'} />
-      ))}
-      {content.length === 0 && structuredContent === undefined && (
-        <p class="muted">The tool returned nothing.</p>
-      )}
-      {output && <TextBlock label="Printed" text={output.trimEnd()} />}
-      {structuredContent !== undefined && (
-        <details>
-          <summary>Structured result</summary>
-          <TextBlock label="JSON" text={json(structuredContent)} />
-        </details>
-      )}
-    </section>
-  );
-}
-
-export function ToolForm({ tool }: { tool: Tool }): VNode {
+/** `version` changes with the tool's code. */
+export function ToolForm({ tool, version }: { tool: Tool; version?: string }): VNode {
   const { name, description, inputSchema, annotations } = tool;
-  const fields = fieldsOf(isObject(inputSchema) ? inputSchema : {});
-  const [texts, setTexts] = useState<ReadonlyMap<string, string>>(new Map());
-  const [files, setFiles] = useState<ReadonlyMap<string, File[]>>(new Map());
-  const [result, setResult] = useState<Result>();
-  const [accepted, setAccepted] = useState<CallResponse>();
+  const values = useValues(isObject(inputSchema) ? inputSchema : { properties: {} });
+  const { variant, members } = values;
+  const [chosen, setChosen] = useState<ReadonlyMap<string, File[]>>(new Map());
+  // A result, or a failure, is shown only beside the inputs that it came with.
+  const inputs = useMemo(() => ({}), [values, chosen, version]);
+  const [tried, setTried] = useState<object>();
+  const call = useCall(inputs);
+  const { progress } = call;
   const running = useAction();
-  const stop = useRef<AbortController>(null);
-  useEffect(() => () => stop.current?.abort(), []);
 
+  // The JSON may name a file too, as by its link.
+  const takesFiles = (each: Property): boolean =>
+    each.shape.files !== undefined && members.get(each.name) === undefined;
+  const files = variant
+    .properties()
+    .filter(takesFiles)
+    .flatMap((each) => (chosen.get(each.name) ?? []).map((file) => [each.name, file] as const));
+  const fileField = (property: Property): VNode | undefined =>
+    takesFiles(property) ? (
+      <FileField
+        key={property.name}
+        property={property}
+        onChange={(picked) => setChosen((last) => new Map(last).set(property.name, picked))}
+      />
+    ) : undefined;
+
+  const isOpen = progress?.reply.status !== undefined;
   const run = async (): Promise<void> => {
-    if (accepted) return;
-    const body = bodyOf(argumentsOf(fields, texts), files);
+    if (isOpen) return;
+    setTried(inputs);
+    if (values.problem) throw new Error(values.problem);
     if (isObject(annotations) && annotations.destructiveHint === true) {
       const text = 'This is a real call, and the tool says that it may change or delete things.';
       if (!(await confirm({ title: `Run ${name}?`, text, verb: 'Run' }))) return;
     }
-    setResult(undefined);
-    const { signal } = (stop.current = new AbortController());
-    const options = { body, signal, headers: ANSWER_SOON };
-    const answer = await api<CallResponse>('POST', path`call/${name}`, options);
-    if (answer.status) setAccepted(answer);
-    else setResult(answer);
+    await call.start(name, bodyOf(values.json, files)).catch((error: unknown) => {
+      setTried(undefined);
+      throw error;
+    });
   };
-  const onEnd = (answer: CallResponse): void => {
-    setAccepted(undefined);
-    setResult({ ...answer, duration_ms: undefined });
-  };
+  const reply = progress?.reply;
   return (
     <>
-      <div class="panel-body" onKeyDown={submitOnEnter}>
-        <Form onSubmit={() => running.run(run)}>
+      <div class="panel-body">
+        <ValuesForm onSubmit={() => running.run(run)}>
           {description && <p class="description">{description}</p>}
-          {fields.map((field) =>
-            takesFiles(field) ? (
-              <FileField
-                key={field.name}
-                field={field}
-                onChange={(chosen) => setFiles((last) => new Map(last).set(field.name, chosen))}
-              />
-            ) : (
-              <ArgumentField
-                key={field.name}
-                field={field}
-                value={texts.get(field.name) ?? ''}
-                onChange={(text) => setTexts((last) => new Map(last).set(field.name, text))}
-              />
-            ),
-          )}
+          <MemberFields
+            path=""
+            variant={variant}
+            members={members}
+            onChange={values.setMembers}
+            customField={fileField}
+          />
+          <JsonView values={values} note={files.length > 0 ? 'The files go with it.' : ''} />
           <div class="row">
-            <Button kind="primary" icon="play" busy={running.busy || accepted !== undefined}>
+            <Button kind="primary" icon="play" busy={running.busy || isOpen}>
               Run
             </Button>
-            {running.busy && <Button onClick={() => stop.current?.abort()}>Stop</Button>}
+            {running.busy && <Button onClick={() => void call.stop()}>Stop</Button>}
           </div>
-          <Problem error={running.error} />
-        </Form>
+          <Problem error={(tried ?? inputs) === inputs ? running.error : undefined} />
+        </ValuesForm>
       </div>
-      {accepted && <OpenCall accepted={accepted} onEnd={onEnd} />}
-      {result && <CallResult result={result} />}
+      {reply?.inputRequests ? (
+        <section class="result stack" aria-label="Result">
+          <div class="row" role="status">
+            <Badge tone="warn">waits for your answer</Badge>
+          </div>
+          <Messages lines={reply.lines} />
+          <Question key={reply.requestState} requests={reply.inputRequests} onAnswer={call.answer}>
+            <ActionButton kind="quiet" action={call.stop}>
+              Cancel call
+            </ActionButton>
+          </Question>
+        </section>
+      ) : (
+        reply?.status && <OpenCall accepted={reply} onEnd={call.end} />
+      )}
+      {!isOpen && progress?.replied === inputs && (
+        <CallResult
+          reply={progress.reply}
+          isTimed={progress.isDirect}
+          isOutdated={progress.began !== inputs}
+        />
+      )}
     </>
   );
 }

@@ -9,7 +9,7 @@ import { ToolForm } from './tool-form';
 /** An upload may have thousands of tools; past this many, a search narrows the list. */
 const MAX_LISTED = 50;
 
-export function TryPanel({ upload: { tools, status } }: { upload: UploadDetail }): VNode {
+export function TryPanel({ upload: { tools, status, etag } }: { upload: UploadDetail }): VNode {
   const [picked, setPicked] = useState('');
   const [words, setWords] = useState('');
   const isLong = tools.length > MAX_LISTED;
@@ -39,7 +39,7 @@ export function TryPanel({ upload: { tools, status } }: { upload: UploadDetail }
         </div>
       )}
       {tool && status === 'served' ? (
-        <ToolForm key={tool.name} tool={tool} />
+        <ToolForm key={tool.name} tool={tool} version={etag} />
       ) : (
         <p class="panel-body muted">{whyNot}</p>
       )}
