@@ -90,7 +90,8 @@ describe('in a browser', () => {
   const resultOf = async (call_id: string) =>
     textOf(await box.must('POST', '/call/get_call', { call_id }, agent));
   const approveButton = () => phone.page.getByRole('button', { name: 'Approve' });
-  const stored = () => phone.page.evaluate<string[]>('Object.values(sessionStorage)');
+  const stored = () =>
+    phone.page.evaluate<string[]>('Object.values(sessionStorage).filter((v) => /box_/.test(v))');
   async function signIn(key: string) {
     await phone.field('Key').fill(key);
     await phone.press('Sign in');

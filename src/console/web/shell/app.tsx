@@ -2,12 +2,12 @@ import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
 import { sessionKey } from '../lib/api';
-import { queryClient, reloadQueries, useAction, useGet } from '../lib/queries';
+import { reloadQueries, useAction, useGet } from '../lib/queries';
 import { Button, Field, Form } from '../ui/controls';
 import { Confirmation } from '../ui/dialog';
 import { Await, Loading, Notice, Problem, Toast } from '../ui/feedback';
 import { Frame } from './frame';
-import { linkState, signInWithKey, signOut } from './session';
+import { linkState, person, signInWithKey, signOut } from './session';
 
 /** A modal, so that it also covers a dialog that was open when the session ended. */
 function SignIn({ problem, wasCutOff }: { problem?: Error; wasCutOff: boolean }): VNode {
@@ -49,14 +49,19 @@ export function App(): VNode {
   const leave = async (): Promise<void> => {
     setLeaving(true);
     await signOut();
-    if (sessionKey.value === null) void queryClient.resetQueries();
     setLeaving(false);
   };
   return (
     <>
       {(key !== null || about.data) && (
         <Await query={about}>
-          {(value) => <Frame about={value} onSignOut={() => void leave()} />}
+          {(value) => (
+            <Frame
+              key={JSON.stringify(person.value)}
+              about={value}
+              onSignOut={() => void leave()}
+            />
+          )}
         </Await>
       )}
       {key === null && link === 'redeeming' && <Loading />}

@@ -1,17 +1,69 @@
-import { signal } from '@preact/signals';
+import { batch, type Signal, signal } from '@preact/signals';
 import type { NewKeyResponse } from '../../../access/keys/key.dto';
 import { ApiError } from '../../../common/rest-client';
+import { keyToConnect } from '../connect/connect-page';
 import { api, sessionKey } from '../lib/api';
+import { POLL_TIMEOUT_MS, queryClient } from '../lib/queries';
 import { address, mayLeaveFor } from '../router';
+import { toast } from '../ui/feedback';
 
 const LINK = /#link=(.*)$/;
+
+/** A value that outlasts a reload of this tab. */
+function stored<Value extends object>(name: string, initial: Value): Signal<Value> {
+  const item = `mcp-box:${name}:${location.pathname}`;
+  const value = signal((JSON.parse(sessionStorage.getItem(item) ?? 'null') as Value) ?? initial);
+  value.subscribe((next) => {
+    if (Object.keys(next).length === 0) sessionStorage.removeItem(item);
+    else sessionStorage.setItem(item, JSON.stringify(next));
+  });
+  return value;
+}
 
 /** How the sign-in by a link is going. */
 export const linkState = signal<'redeeming' | Error>();
 
+/** The key or token whose data the page shows. It stays when a session ends by itself. */
+export const person = stored<{ id?: string; isAdmin?: boolean }>('person', {});
+
+/** Sessions that a later sign-in has replaced, and that have not been revoked yet. */
+const replacedKeys = stored<string[]>('replaced', []);
+
+/** Resolves to whether the session has ended. */
+function revoke(key: string): Promise<boolean> {
+  return api('DELETE', 'console-sessions/current', { key, timeoutMs: POLL_TIMEOUT_MS }).then(
+    () => true,
+    (error: unknown) => error instanceof ApiError && error.status === 401,
+  );
+}
+
+async function revokeReplaced(): Promise<void> {
+  for (const key of replacedKeys.value) {
+    if (await revoke(key)) replacedKeys.value = replacedKeys.value.filter((each) => each !== key);
+  }
+}
+
+/** Drops all that was loaded or typed. The frame is rendered anew for each person. */
+function changePerson(next: typeof person.value): void {
+  person.value = next;
+  keyToConnect.value = '';
+  void queryClient.resetQueries();
+}
+
 async function redeem(token = ''): Promise<void> {
   const options = { body: { token }, key: null };
-  sessionKey.value = (await api<NewKeyResponse>('POST', 'console-sessions', options)).key;
+  const session = await api<NewKeyResponse>('POST', 'console-sessions', options);
+  const next = { id: session.opened_by?.id, isAdmin: session.scopes.includes('admin') };
+  const isOther = next.id !== person.value.id || next.isAdmin !== person.value.isAdmin;
+  const previous = sessionKey.value;
+  if (previous !== null && isOther && !(await mayLeaveFor(''))) return void revoke(session.key);
+  batch(() => {
+    if (previous !== null) replacedKeys.value = [...replacedKeys.value, previous];
+    sessionKey.value = session.key;
+    if (isOther) changePerson(next);
+  });
+  // A session that another session opened would end with it, so there the earlier ones wait for the sign-out.
+  if (session.created_by === next.id) await revokeReplaced();
 }
 
 export function signInFromLink(): void {
@@ -21,7 +73,10 @@ export function signInFromLink(): void {
   linkState.value = 'redeeming';
   redeem(token).then(
     () => (linkState.value = undefined),
-    (error: Error) => (linkState.value = error),
+    (error: Error) => {
+      linkState.value = sessionKey.value === null ? error : undefined;
+      if (!linkState.value) toast(`You are still signed in as before. ${error.message}`);
+    },
   );
 }
 
@@ -39,12 +94,16 @@ export async function signInWithKey(key: string): Promise<void> {
   linkState.value = undefined;
 }
 
+/** Ends every session that this tab has had. */
 export async function signOut(): Promise<void> {
   if (!(await mayLeaveFor(''))) return;
-  // Revoking a key cuts off its open requests, perhaps this one too. The next one tells.
-  await api('DELETE', 'console-sessions/current').catch(() => undefined);
-  await api('GET', 'about').catch(() => undefined);
-  if (sessionKey.value === null) return;
-  sessionKey.value = null;
-  linkState.value = new Error('Signed out, but the server could not revoke the session’s key.');
+  const keys = [sessionKey.value ?? [], replacedKeys.value].flat();
+  const ended = await Promise.all(keys.map(revoke));
+  batch(() => {
+    sessionKey.value = null;
+    replacedKeys.value = [];
+    changePerson({});
+    if (ended.includes(false))
+      linkState.value = new Error('Signed out, but the server could not revoke the session’s key.');
+  });
 }
