@@ -1,23 +1,32 @@
-import type { VNode } from 'preact';
+import type { RenderableProps, VNode } from 'preact';
 import { href } from '../router';
 import { Button } from '../ui/controls';
 import { PageHead, Tabs } from '../ui/layout';
 
-export function AccessHead(props: { tab: string; action: string; onAction: () => void }): VNode {
+const TABS = [
+  [href('access', 'keys'), 'Keys'],
+  [href('access', 'roles'), 'Roles'],
+  [href('access', 'secrets'), 'Secrets'],
+] as const;
+
+type Props = RenderableProps<{ tab: string; action: string; onAction: () => void }>;
+
+/** Its children stand beside the tabs. */
+export function AccessHead({ tab, action, onAction, children }: Props): VNode {
   return (
     <>
-      <PageHead title="Access" about="Keys for those who call, and secrets for the code that runs.">
-        <Button kind="primary" icon="plus" onClick={props.onAction}>
-          {props.action}
+      <PageHead
+        title="Access"
+        about="Keys and roles for those who call, and secrets for the code that runs."
+      >
+        <Button kind="primary" icon="plus" onClick={onAction}>
+          {action}
         </Button>
       </PageHead>
-      <Tabs
-        current={href('access', props.tab)}
-        tabs={[
-          [href('access', 'keys'), 'Keys'],
-          [href('access', 'secrets'), 'Secrets'],
-        ]}
-      />
+      <div class="toolbar">
+        <Tabs current={href('access', tab)} tabs={TABS} />
+        {children}
+      </div>
     </>
   );
 }

@@ -4,11 +4,11 @@ import { path } from '../../../common/rest-client';
 import type { SecretSummary } from '../../../secrets/secret.dto';
 import { api, listAll } from '../lib/api';
 import { useFields } from '../lib/hooks';
-import { useAction, usePaged } from '../lib/queries';
+import { usePaged } from '../lib/queries';
 import { Field } from '../ui/controls';
 import { confirm, FormDialog, type FormEvents } from '../ui/dialog';
-import { Empty, Problem, toast } from '../ui/feedback';
-import { column, type Column, PagedTable, RowButton } from '../ui/table';
+import { Empty, toast } from '../ui/feedback';
+import { column, type Column, PagedTable, RowAction, RowButton } from '../ui/table';
 import { Chips, Time } from '../ui/text';
 import { AccessHead } from './access-head';
 
@@ -62,7 +62,6 @@ function SecretDialog({ replaced, ...dialog }: FormEvents & { replaced: string }
 export function SecretsTab(): VNode {
   const paged = usePaged<SecretSummary>('secrets');
   const [editing, setEditing] = useState<string>();
-  const deleting = useAction();
   const remove = async (name: string): Promise<void> => {
     const text = 'Its value cannot be brought back.';
     if (!(await confirm({ title: `Delete ${name}?`, text, verb: 'Delete' }))) return;
@@ -78,14 +77,13 @@ export function SecretsTab(): VNode {
     column('', 'end', ({ name }) => (
       <>
         <RowButton verb="Replace" of={name} onClick={() => setEditing(name)} />
-        <RowButton verb="Delete" of={name} onClick={() => deleting.run(() => remove(name))} />
+        <RowAction verb="Delete" of={name} action={() => remove(name)} />
       </>
     )),
   ];
   return (
     <>
       <AccessHead tab="secrets" action="New secret" onAction={() => setEditing('')} />
-      <Problem error={deleting.error} />
       <PagedTable paged={paged} keyField="name" columns={columns} empty={NO_SECRETS} />
       {editing !== undefined && (
         <SecretDialog replaced={editing} onClose={() => setEditing(undefined)} />
