@@ -1,15 +1,20 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { Page } from '../../../http/page.dto';
+import type { AuditEntry } from '../../../storage/logs/audit.repository';
 import type { CallEntry } from '../../../storage/logs/call-log.repository';
+import { callerName } from '../access/queries';
 import { clockTime, duration, json } from '../lib/format';
-import { useDebounced } from '../lib/hooks';
-import { href } from '../router';
-import { Control, Search } from '../ui/controls';
+import { useGet } from '../lib/queries';
+import { href, params, useParam } from '../router';
+import { Control } from '../ui/controls';
 import { Dialog } from '../ui/dialog';
-import { Badge, Empty } from '../ui/feedback';
+import { Badge, Empty, Notice } from '../ui/feedback';
 import { Icon } from '../ui/icon';
 import { column, type Column } from '../ui/table';
 import { TextBlock } from '../ui/text';
+import { Facts } from './facts';
+import { CallerButton, LogFilters, useLogFilter } from './log-filters';
 import { LogView } from './log-view';
 import { Plots } from './plots';
 
@@ -23,7 +28,7 @@ const OUTCOMES = [
 
 const NO_MATCH = (
   <Empty icon="search" title="No call matches">
-    A filter takes a whole name. Calls that match will appear here as they are made.
+    Calls that match will appear here as they end.
   </Empty>
 );
 const CONNECT = (
@@ -33,7 +38,7 @@ const CONNECT = (
 );
 const NO_CALLS = (
   <Empty icon="activity" title="No calls yet" action={CONNECT}>
-    Every call appears here as it is made, with its arguments, output and timing.
+    Every call appears here as it ends, with its arguments, output and timing.
   </Empty>
 );
 
@@ -43,13 +48,45 @@ function OutcomeBadge({ outcome }: Pick<CallEntry, 'outcome'>): VNode {
   return <Badge tone={TONES[outcome]}>{outcome}</Badge>;
 }
 
+function stepText({ action, caller, caller_name, details }: AuditEntry): string | undefined {
+  const by = callerName(caller, caller_name);
+  const reason = typeof details?.reason === 'string' ? `: ${details.reason}` : '';
+  const texts: Record<string, string> = {
+    'approval.request': 'Began to wait for approval',
+    'approval.approve': `Approved by ${by}${reason}`,
+    'approval.deny': `Denied by ${by}${reason}`,
+    'approval.expire': 'Nobody approved it in time',
+    'approval.void': `Its request became void${reason}`,
+    'approval.interrupt': 'Interrupted, as its server stopped',
+    'call.cancel': `Cancelled by ${by}`,
+  };
+  return texts[action];
+}
+
+/** What people decided about a call. The audit trail has that, and the call log does not. */
+function Decisions({ callId }: { callId: string }): VNode | null {
+  const { data, error } = useGet<Page<AuditEntry>>('audit', { target: callId });
+  if (error) return <Notice tone="warn">Its approvals cannot be read. {error.message}</Notice>;
+  const steps = data?.items.filter(stepText).reverse() ?? [];
+  if (steps.length === 0) return null;
+  return (
+    <ul class="call-steps" aria-label="Decisions">
+      {steps.map((step) => (
+        <li>
+          <span class="muted">{clockTime(step.time)}</span> {stepText(step)}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 function CallDialog({ call, onClose }: { call: CallEntry; onClose: () => void }): VNode {
   const { upload, version, caller, caller_name } = call;
   const facts = {
     Outcome: <OutcomeBadge outcome={call.outcome} />,
     Started: new Date(call.time).toLocaleString(),
-    Took: duration(call.duration_ms),
-    Caller: caller_name ? `${caller_name} (${caller})` : caller,
+    'Took, with any wait': duration(call.duration_ms),
+    Caller: caller_name ? `${caller_name} (${caller})` : callerName(caller),
     Upload: upload && (
       <a href={href('tools', upload)}>
         {upload}, version {version}
@@ -58,17 +95,10 @@ function CallDialog({ call, onClose }: { call: CallEntry; onClose: () => void })
     Id: <code>{call.call_id}</code>,
     'Made by call': call.parent_id && <code>{call.parent_id}</code>,
   };
-  const known = Object.entries(facts).filter(([, fact]) => fact);
   return (
     <Dialog wide title={call.tool} onClose={onClose}>
-      <dl class="facts">
-        {known.map(([term, fact]) => (
-          <div>
-            <dt>{term}</dt>
-            <dd>{fact}</dd>
-          </div>
-        ))}
-      </dl>
+      <Facts of={facts} />
+      <Decisions callId={call.call_id} />
       <TextBlock label="Arguments" text={json(call.arguments ?? {})} />
       {call.error && <TextBlock label="Error" text={call.error} />}
       {call.output && <TextBlock label="Printed" text={call.output.trimEnd()} />}
@@ -77,11 +107,10 @@ function CallDialog({ call, onClose }: { call: CallEntry; onClose: () => void })
 }
 
 export function CallsTab({ upload, minutes }: { upload?: string; minutes: string }): VNode {
-  const [tool, setTool] = useState('');
-  const [outcome, setOutcome] = useState('');
-  const [by, setBy] = useState<CallEntry>();
+  const [outcome, setOutcome] = useParam('outcome');
   const [opened, setOpened] = useState<CallEntry>();
-  const filter = { tool: useDebounced(tool.trim()), caller: by?.caller, outcome, upload };
+  const kept = { ...useLogFilter(), outcome };
+  const filter = { ...kept, upload };
   const columns: Column<CallEntry>[] = [
     column('Time', 'muted', ({ time }) => clockTime(time)),
     column('Call', 'fill', (call) => (
@@ -90,11 +119,7 @@ export function CallsTab({ upload, minutes }: { upload?: string; minutes: string
         <span class="muted">{call.error ?? JSON.stringify(call.arguments)}</span>
       </button>
     )),
-    column('Caller', '', (call) => (
-      <button class="text-button" title="Show only this caller" onClick={() => setBy(call)}>
-        {call.caller_name ?? call.caller}
-      </button>
-    )),
+    column('Caller', '', (call) => <CallerButton {...call} />),
     column('Outcome', '', ({ outcome }) => <OutcomeBadge outcome={outcome} />),
     column('Took', 'end', ({ duration_ms }) => duration(duration_ms)),
   ];
@@ -103,17 +128,16 @@ export function CallsTab({ upload, minutes }: { upload?: string; minutes: string
     <>
       <Plots query={{ ...filter, minutes }} />
       <LogView route="calls" filter={filter} columns={columns} empty={empty}>
-        <Search label="Tool name" value={tool} onChange={setTool} />
+        <LogFilters subject="Tool or upload" />
         <Control aria-label="Outcome" options={OUTCOMES} value={outcome} onChange={setOutcome} />
         {upload && (
-          <a class="button" href={href('activity')} title="Remove this filter">
+          <a
+            class="button"
+            href={href('activity') + params({ ...kept, minutes })}
+            title="Remove this filter"
+          >
             Upload: {upload} <Icon name="close" />
           </a>
-        )}
-        {by && (
-          <button class="button" title="Remove this filter" onClick={() => setBy(undefined)}>
-            Caller: {by.caller_name ?? by.caller} <Icon name="close" />
-          </button>
         )}
       </LogView>
       {opened && <CallDialog call={opened} onClose={() => setOpened(undefined)} />}
