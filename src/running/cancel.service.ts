@@ -35,9 +35,12 @@ export class CancelService {
     const { caller } = call.root;
     const details = { tool: call.name, requested_by: { id: actorId(caller), name: caller.name } };
     const entry = newAuditEntry(admin, ACTION, call.id, { details });
-    await within(AUDIT_WAIT_MS, this.auditTrail.append([entry])).catch((error: Error) =>
-      this.logger.error(`The audit trail lacks ${ACTION} by ${entry.caller}: ${error.message}`),
-    );
+    const written = this.auditTrail
+      .append([entry])
+      .catch((error: Error) =>
+        this.logger.error(`The audit trail lacks ${ACTION} by ${entry.caller}: ${error.message}`),
+      );
+    await within(AUDIT_WAIT_MS, written);
   }
 
   /** The replica that holds it sees the change, and stops it. */

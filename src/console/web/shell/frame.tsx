@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
 import { KeysTab } from '../access/keys-tab';
+import { RolesTab } from '../access/roles-tab';
 import { SecretsTab } from '../access/secrets-tab';
 import { ActivityPage } from '../activity/activity-page';
 import { ApprovalPage } from '../approvals/approval-page';
@@ -13,6 +14,7 @@ import { DocsPage } from '../docs/docs-page';
 import { HostsPage } from '../hosts/hosts-page';
 import { queryClient } from '../lib/queries';
 import { address, href, segmentsOf } from '../router';
+import { RunningPage } from '../running/running-page';
 import { NewUploadPage } from '../tools/new-upload-page';
 import { ToolsPage } from '../tools/tools-page';
 import { UploadPage } from '../tools/upload-page';
@@ -23,6 +25,7 @@ import { switchTheme } from './theme';
 
 const SECTIONS = [
   ['tools', 'Tools'],
+  ['running', 'Running'],
   ['activity', 'Activity'],
   ['approvals', 'Approvals'],
   ['hosts', 'Hosts'],
@@ -46,6 +49,8 @@ function pageAt([section, name, tab]: string[], about: About): VNode {
   switch (section) {
     case 'approvals':
       return approvalsPageAt(name, about);
+    case 'running':
+      return <RunningPage />;
     case 'activity':
       return <ActivityPage key={tab} tab={name} upload={tab} />;
     case 'hosts':
@@ -53,6 +58,7 @@ function pageAt([section, name, tab]: string[], about: About): VNode {
     case 'docs':
       return <DocsPage about={about} />;
     case 'access':
+      if (name === 'roles') return <RolesTab />;
       return name === 'secrets' ? <SecretsTab /> : <KeysTab ownId={about.caller.id} />;
     case 'connect':
       return <ConnectPage client={name} about={about} />;
