@@ -96,6 +96,12 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
     return token;
   }
 
+  /** False also once the call has ended while it was parked. */
+  isWaiting(caller: Caller, token: string): boolean {
+    const call = this.parked.get(token)?.call;
+    return call?.caller.id === caller.id && call.state === 'parked';
+  }
+
   /** Only the same caller, with the same request where it repeats that, gets the call back. */
   resume(caller: Caller, token: string, request?: CallRequest): Call {
     const call = this.parked.get(token)?.call;

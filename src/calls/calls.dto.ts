@@ -32,6 +32,9 @@ const inputRequests = z.record(
 export const questionsSchema = z.object({ inputRequests });
 export type QuestionsResponse = z.output<typeof questionsSchema>;
 
+export const waitingSchema = z.object({ waiting: z.boolean() });
+export type WaitingResponse = z.output<typeof waitingSchema>;
+
 export const callSchema = z.looseObject({
   content: z.array(z.looseObject({ type: z.string() })),
   structuredContent: z.unknown().optional(),

@@ -17,12 +17,15 @@ import { Access } from '../http/access.decorator';
 import { JsonInterceptor } from '../http/body';
 import { CallQuestions } from './background/call-questions.service';
 import { OwnCalls } from './background/own-calls.service';
+import { CallRegistry } from './call-registry.service';
 import {
   AnswersDto,
   type CallResponse,
   callSchema,
   type QuestionsResponse,
   questionsSchema,
+  type WaitingResponse,
+  waitingSchema,
 } from './calls.dto';
 import type { Answers } from './input-requests';
 import { RestCalls } from './rest-calls.service';
@@ -32,9 +35,18 @@ import { RestCalls } from './rest-calls.service';
 export class QuestionsController {
   constructor(
     private readonly rest: RestCalls,
+    private readonly registry: CallRegistry,
     private readonly calls: OwnCalls,
     private readonly questions: CallQuestions,
   ) {}
+
+  /** Tell whether a call still waits for these answers. If it has ended, an empty answer gets its result. */
+  @Get('questions/:state')
+  @Access('call')
+  @ApiOkResponse({ standardSchema: waitingSchema })
+  read(@CurrentCaller() caller: Caller, @Param('state') state: string): WaitingResponse {
+    return { waiting: this.registry.isWaiting(caller, state) };
+  }
 
   /** Answer the questions that came with this requestState. The reply is the call's. */
   @Post('questions/:state')

@@ -6,7 +6,7 @@ import { eventually } from '../support/eventually';
 import { launchChromium, Tab } from './browser';
 
 const CODE = `
-import enum, json, math, time
+import enum, json, math
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Literal
@@ -52,10 +52,9 @@ def nested(tree: Node, colors: list[Color], day: date, pet: Cat | Dog, sizes: di
     return dict(tree=tree, colors=colors, day=day, pet=pet, sizes=sizes, pair=pair)
 
 @mcp.tool
-def chatty(ctx: Context, seconds: float = 0) -> dict:
+def chatty(ctx: Context, unused: int = 0) -> dict:
     ctx.info("step one")
     ctx.warning({"id": 2**64})
-    time.sleep(seconds)
     return {"a": [1.0]}
 
 @mcp.tool
@@ -275,7 +274,7 @@ it('indents a JSON result, shows log messages, and marks a result whose form has
   await tab.page.route('**/call/chatty', (route) => released.then(() => route.continue()));
   await tab.press('Run');
   await held;
-  await tab.field('seconds').fill('1');
+  await tab.field('unused').fill('1');
   release();
   await tab.sees('This call began before the last change', tab.result);
 });
@@ -327,6 +326,18 @@ it('declines a question, cancels its call, and cancels it on leaving the page', 
     const { items } = await box.must('GET', '/calls?tool=measure');
     expect(items.map(({ outcome }) => outcome)).toEqual(['cancelled', 'cancelled', 'ok', 'ok']);
   });
+});
+
+it('replaces a question with the failure of a call that ended unanswered', async () => {
+  await open('measure');
+  await tab.field('data').setInputFiles({ name: 'a', mimeType: 'a/b', buffer: Buffer.from('a') });
+  const [reply] = await Promise.all([
+    tab.page.waitForResponse('**/call/measure'),
+    tab.press('Run'),
+  ]);
+  await tab.sees('How many copies?', tab.result);
+  await box.must('POST', `/running/${(await reply.json()).call_id}/cancel`);
+  expect(await block('Error').textContent()).toContain('cancelled');
 });
 
 it('answers a call before and after it goes into the background', async () => {

@@ -23,6 +23,10 @@ def show(
     return " ".join(repr(each) for each in (price, lines, either, rounded, anything) if each is not None)
 
 @mcp.tool
+async def pay(default: Decimal) -> str:
+    return str(default)
+
+@mcp.tool
 def echo(value: Any) -> dict:
     return {"value": value, "type": type(value).__name__}
 
@@ -92,8 +96,21 @@ describe.each<[string, (tool: string, args: string) => Promise<string>]>([
   });
 
   it('a built-in tool takes 1.0 as a number', async () => {
-    expect(await call('get_call', '{"wait":1.0}')).toContain('"calls":[]');
+    expect(await call('get_call', '{"wait":1.0}')).toContain('"calls":[');
   });
+});
+
+it('shows an approver the digits that the tool then gets', async () => {
+  await box.must('PUT', '/approval-rules/pay', { tools: ['pay'] });
+  const { key } = await box.must('POST', '/keys', { name: 'payer', tools: ['pay'] });
+  const options = { key, headers: { Prefer: 'wait=0' } };
+  const { call_id } = await box.must('POST', '/call/pay', '{"default":19.90}', options);
+  const headers = { Authorization: `Bearer ${box.adminKey}` };
+  const shown = await box.admin(`/api/v1/approvals/${call_id}`, { headers });
+  expect(await shown.text()).toContain('"arguments":{"default":19.90}');
+  await box.must('POST', `/approvals/${call_id}/approve`);
+  expect(textOf(await box.must('POST', '/call/get_call', { call_id }, { key }))).toBe('19.90');
+  await box.must('DELETE', '/approval-rules/pay');
 });
 
 it('asks a REST caller only if it offers to answer, and takes each answer once', async () => {

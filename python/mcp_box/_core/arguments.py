@@ -67,8 +67,9 @@ class Arguments:
 def _has_decimals(schema: object) -> bool:
     if isinstance(schema, dict):
         # A default is the author's own value, which may be anything.
-        inner = [value for key, value in schema.items() if key != "default"]
-        return schema.get("type") == "decimal" or _has_decimals(inner)
+        kind = schema.get("type")
+        inner = schema["schema"] if kind == "default" else list(schema.values())
+        return kind == "decimal" or _has_decimals(inner)
     return isinstance(schema, list | tuple) and any(map(_has_decimals, schema))
 
 

@@ -26,7 +26,7 @@ class Decimals:
         if not isinstance(value, WrittenFloat | list | dict):
             return value
         choices = self._alternatives(schemas)
-        types = {choice.get("type") for choice in choices}
+        types = {_type_of(choice) for choice in choices}
         if isinstance(value, WrittenFloat):
             return value.text if "decimal" in types and not types & _RIVALS else value
         if None in types:
@@ -60,6 +60,12 @@ class Decimals:
         if "$ref" in schema:
             return [self._root.get("$defs", {}).get(schema["$ref"].removeprefix("#/$defs/"), {})]
         return schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf") or []
+
+
+def _type_of(schema: JsonSchemaValue) -> str | None:
+    """None where it may be anything. An author's own schema can list several."""
+    kind = schema.get("type")
+    return kind if isinstance(kind, str) else None
 
 
 def _item_schema(schema: JsonSchemaValue, index: int) -> Any:

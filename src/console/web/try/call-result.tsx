@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
 import { attempt } from '../../../common/attempt';
 import { returnedFileIn } from '../../../common/file-values';
 import { isObject } from '../../../common/is-object';
@@ -44,21 +45,24 @@ export function Messages({ lines }: { lines: readonly LogLine[] }): VNode | null
 
 interface CallResultProps {
   reply: Reply;
-  /** Whether its duration is that of the tool's work alone. */
-  isTimed: boolean;
+  /** Whether it ended in its first request, so that its duration is the tool's alone. */
+  isDirect: boolean;
   /** Whether the form or the tool changed while the call ran. */
   isOutdated: boolean;
 }
 
-export function CallResult({ reply, isTimed, isOutdated }: CallResultProps): VNode {
+export function CallResult({ reply, isDirect, isOutdated }: CallResultProps): VNode {
   const { isError, duration_ms, content, structured, output, lines } = reply;
+  const element = useRef<HTMLElement>(null);
+  // Enter runs the tool from the top of a long form. A call that ends later must not move the page.
+  useEffect(() => void (isDirect && element.current?.scrollIntoView({ block: 'nearest' })), []);
   return (
-    <section class="result stack" aria-label="Result">
+    <section class="result stack" aria-label="Result" ref={element}>
       <div class="row" role="status">
         <Badge tone={isError ? 'bad' : isOutdated ? 'plain' : 'good'}>
           {isError ? 'error' : 'ok'}
         </Badge>
-        {isTimed && <span class="muted">in {duration(duration_ms)}</span>}
+        {isDirect && <span class="muted">in {duration(duration_ms)}</span>}
       </div>
       {isOutdated && (
         <Notice tone="warn">

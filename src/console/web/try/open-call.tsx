@@ -67,12 +67,7 @@ export function OpenCall({ accepted, onEnd }: OpenCallProps): VNode {
   const requests = asked.data?.inputRequests ?? {};
   const [question] = Object.keys(requests);
   const cancel = (
-    <ActionButton
-      kind={question ? 'quiet' : undefined}
-      action={() => callTool('cancel_call', { call_id })}
-    >
-      Cancel call
-    </ActionButton>
+    <ActionButton action={() => callTool('cancel_call', { call_id })}>Cancel call</ActionButton>
   );
 
   const isWaiting = standing?.status === 'pending' || standing?.waiting;

@@ -3,15 +3,14 @@ import { useMemo, useState } from 'preact/hooks';
 import { JSON_FIELD } from '../../../common/file-values';
 import { isObject } from '../../../common/is-object';
 import { useAction } from '../lib/queries';
-import { ActionButton } from '../ui/action-button';
 import { Button } from '../ui/controls';
 import { confirm } from '../ui/dialog';
-import { Badge, Problem } from '../ui/feedback';
-import { CallResult, Messages } from './call-result';
+import { Problem } from '../ui/feedback';
+import { CallResult } from './call-result';
 import { MemberFields } from './fields';
 import { FileField } from './files';
 import { OpenCall } from './open-call';
-import { Question } from './question';
+import { ParkedCall } from './parked-call';
 import type { Property } from './shape';
 import { useCall } from './use-call';
 import { JsonView, useValues, ValuesForm } from './values-form';
@@ -98,25 +97,21 @@ export function ToolForm({ tool, version }: { tool: Tool; version?: string }): V
           <Problem error={(tried ?? inputs) === inputs ? running.error : undefined} />
         </ValuesForm>
       </div>
-      {reply?.inputRequests ? (
-        <section class="result stack" aria-label="Result">
-          <div class="row" role="status">
-            <Badge tone="warn">waits for your answer</Badge>
-          </div>
-          <Messages lines={reply.lines} />
-          <Question key={reply.requestState} requests={reply.inputRequests} onAnswer={call.answer}>
-            <ActionButton kind="quiet" action={call.stop}>
-              Cancel call
-            </ActionButton>
-          </Question>
-        </section>
+      {reply?.requestState ? (
+        <ParkedCall
+          key={reply.requestState}
+          state={reply.requestState}
+          reply={reply}
+          onAnswer={call.answer}
+          onCancel={call.stop}
+        />
       ) : (
         reply?.status && <OpenCall accepted={reply} onEnd={call.end} />
       )}
       {!isOpen && progress?.replied === inputs && (
         <CallResult
           reply={progress.reply}
-          isTimed={progress.isDirect}
+          isDirect={progress.isDirect}
           isOutdated={progress.began !== inputs}
         />
       )}
