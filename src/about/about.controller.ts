@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Controller, Get, Req } from '@nestjs/common';
 import { ApiOkResponse } from '@nestjs/swagger';
@@ -5,7 +6,9 @@ import type { FastifyRequest } from 'fastify';
 import { CurrentCaller } from '../access/access.guard';
 import { type Caller, may } from '../access/caller';
 import { whyKeyIsAlwaysNeeded } from '../access/trust';
+import { attempt } from '../common/attempt';
 import { VERSION } from '../common/version';
+import { parseEnvFile } from '../config/env-file';
 import { Settings } from '../config/settings';
 import { Access } from '../http/access.decorator';
 import { mcpUrls } from '../http/urls';
@@ -13,8 +16,11 @@ import { SandboxService } from '../sandbox/sandbox.service';
 import { Store } from '../storage/store';
 import { type About, aboutSchema } from './about.dto';
 import { OpenApiService } from './openapi.service';
+import { stdioEnvironment, type StdioEnvironment } from './stdio-environment';
 
 const MAIN = join(__dirname, '..', 'main.js');
+/** Such a command has the container's variables, and passes on none of the client's. */
+const ENTERS_CONTAINER = /\b(docker|podman|nerdctl|kubectl)\b.* exec /;
 
 @Controller()
 export class AboutController {
@@ -59,6 +65,19 @@ export class AboutController {
     const { name, problem, warnings } = this.sandbox.status;
     const command = this.settings.general.command?.split(/\s+/) ?? [process.execPath, MAIN];
     const sandbox = { name, problem, warnings: [...warnings] };
-    return { store: this.store.description, home: this.settings.home, command, sandbox };
+    const { home } = this.settings;
+    return {
+      store: this.store.description,
+      home,
+      command,
+      ...this.environmentFor(command),
+      sandbox,
+    };
+  }
+
+  private environmentFor(command: readonly string[]): StdioEnvironment {
+    if (ENTERS_CONTAINER.test(command.join(' '))) return { env: {}, secrets: [] };
+    const homeFile = attempt(() => parseEnvFile(readFileSync(join(this.settings.home, '.env'))));
+    return stdioEnvironment(process.env, homeFile ?? {});
   }
 }

@@ -17,6 +17,8 @@ export const aboutSchema = z.object({
       store: z.string(),
       home: z.string(),
       command: z.array(z.string()).describe('Runs mcp-box on its machine'),
+      env: z.record(z.string(), z.string()).describe('Gives `mcp-box stdio` the same settings'),
+      secrets: z.array(z.string()).describe('The names of the secret variables that it needs too'),
       sandbox: z.object({
         name: z.string(),
         problem: z.string().optional(),

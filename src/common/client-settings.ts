@@ -6,11 +6,20 @@ export type ClientName = (typeof CLIENTS)[number];
 /** Stands where a key is needed and none is given. */
 export const KEY_PLACEHOLDER = '<your key>';
 
+/** Stands for a secret setting. Left out, DATABASE_URL would quietly give another store. */
+export const SECRET_PLACEHOLDER = '<its value>';
+
 /** The part of `GET /api/v1/about` that a client's settings depend on. */
 export interface ServerFacts {
   readonly mcp_url: string;
   readonly needs_key: boolean;
-  readonly server?: { readonly home: string; readonly command: readonly string[] };
+  readonly server?: {
+    readonly home: string;
+    readonly command: readonly string[];
+    /** An older server gives neither of these. */
+    readonly env?: Readonly<Record<string, string>>;
+    readonly secrets?: readonly string[];
+  };
 }
 
 export interface ClientSetting {
@@ -50,7 +59,11 @@ export function clientSettings(
   const stdio = server && {
     command: server.command[0] ?? NAME,
     args: [...server.command.slice(1), 'stdio'],
-    env: { MCP_BOX_HOME: server.home },
+    env: {
+      MCP_BOX_HOME: server.home,
+      ...server.env,
+      ...Object.fromEntries(server.secrets?.map((name) => [name, SECRET_PLACEHOLDER]) ?? []),
+    },
   };
   const header = bearer ? ['--header', `Authorization: ${bearer}`] : [];
 
@@ -67,7 +80,8 @@ export function clientSettings(
         settings: { mcpServers: { [NAME]: stdio } },
         // --env takes any number of values, so the name comes before it.
         command: shellLine([
-          ...['claude', 'mcp', 'add', NAME, '--env', `MCP_BOX_HOME=${stdio.env.MCP_BOX_HOME}`],
+          ...['claude', 'mcp', 'add', NAME],
+          ...Object.entries(stdio.env).flatMap(([name, value]) => ['--env', `${name}=${value}`]),
           ...['--', stdio.command, ...stdio.args],
         ]),
       },

@@ -6,6 +6,7 @@ import {
   type ClientSetting,
   clientSettings,
   KEY_PLACEHOLDER,
+  SECRET_PLACEHOLDER,
 } from '../../common/client-settings';
 import type { UploadSummary } from '../../tools/api/uploads.dto';
 import type { BoxCommand, Context } from '../box-command';
@@ -61,6 +62,13 @@ async function connect(
       ]
         .filter(Boolean)
         .join('\n\n'),
+    );
+  }
+  if (about.server?.secrets?.length && only !== 'http') {
+    const names = about.server.secrets.join(', ');
+    note(
+      `\nOver stdio, replace ${SECRET_PLACEHOLDER} with the server's own for: ${names}`,
+      'yellow',
     );
   }
   if (about.needs_key && !api.givenKey && only !== 'stdio') {
