@@ -45,14 +45,19 @@ export class ReadingService {
   }
 
   async fetch(url: string, offset: number): Promise<string> {
+    return this.reply(await this.read(url), url, offset);
+  }
+
+  /** The whole text of a page, or of the section that its fragment names. */
+  async read(url: string): Promise<Pick<Page, 'text' | 'staleNote'>> {
     const [file = '', anchor] = url.split('#');
     if (isFullText(url)) {
       if (!anchor) refuseWhole(url);
-      return this.reply(await this.searches.section(file, unescape(anchor)), url, offset);
+      return this.searches.section(file, unescape(anchor));
     }
     const page = await this.pages.read(url);
     if (isFullText(page.url)) refuseWhole(url);
-    return this.reply(anchor ? await this.part(page, file, unescape(anchor)) : page, url, offset);
+    return anchor ? this.part(page, file, unescape(anchor)) : page;
   }
 
   /** As in a browser, a fragment that names nothing gives the whole page. */

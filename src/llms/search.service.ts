@@ -2,6 +2,8 @@ import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { ToolFailure } from '../common/tool-error';
 import { Settings } from '../config/settings';
+import type { SearchResult } from './docs.dto';
+import { type FullTextHits, hitText } from './search/full-text';
 import { DownloadChangedError, IndexStore, retryIfChanged } from './search/index-store.service';
 import { Indexes, type LoadedIndex } from './sources/indexes.service';
 import type { SourceAddress } from './sources/source';
@@ -13,6 +15,8 @@ import { type Download, isHtml } from './web/download-cache';
 import { Downloads } from './web/downloads.service';
 
 type Searched = LoadedIndex & SourceAddress;
+type FoundInFile = FullTextHits & { url: string; notes: string[] };
+type FoundInIndexes = SearchResult & { searched: Searched[]; totals: readonly number[] };
 
 /** Room in a reply for the lines above the hits. */
 const SUMMARY_CHARS = 500;
@@ -33,13 +37,33 @@ export class SearchService {
   async searchFullText(query: string, name: string | null): Promise<string> {
     if (name === null)
       throw new ToolFailure('scope=full needs a source. llms_list_sources shows them.');
+    const { url, total, hits, notes } = await this.findInFullText(query, name);
+    const advice =
+      total > 0 ? 'To read on, give a Page or Section URL to llms_fetch.' : 'Try other words.';
+    const summary = `Sections of ${url} that match (scope: full): ${total}. Shown: ${hits.length}. ${advice}`;
+    const reply = [summary, ...hits.map(hitText)].join('\n\n');
+    return notes.reduceRight((text, note) => withNote(note, text), reply);
+  }
+
+  async fullTextHits(query: string, name: string): Promise<SearchResult> {
+    const { total, hits, notes } = await this.findInFullText(query, name);
+    const shown = hits.map(({ heading, page, url, excerpt }) => ({
+      title: heading,
+      url,
+      excerpt,
+      place: page ?? name,
+    }));
+    return { total, notes, hits: shown };
+  }
+
+  private async findInFullText(query: string, name: string): Promise<FoundInFile> {
     const { index: url } = await this.sources.addressOf(name);
     return retryIfChanged(() =>
       isFullText(url) ? this.searchFile(url, query) : this.searchSite(url, query),
     );
   }
 
-  private async searchSite(url: string, query: string): Promise<string> {
+  private async searchSite(url: string, query: string): Promise<FoundInFile> {
     const index = await this.indexes.load(url);
     this.indexUrls.set(index.fullTextUrl, url);
     try {
@@ -48,20 +72,18 @@ export class SearchService {
       const isUnreadable = error instanceof ToolFailure && !(error instanceof DownloadChangedError);
       if (!isUnreadable || !index.hasProse) throw error;
       const note = `The text of the index was searched, as the full text cannot be: ${error.message}`;
-      return withNote(note, await this.searchFile(index.url, query));
+      const found = await this.searchFile(index.url, query);
+      return { ...found, notes: [note, ...found.notes] };
     }
   }
 
-  private async searchFile(url: string, query: string, index?: LoadedIndex): Promise<string> {
+  private async searchFile(url: string, query: string, index?: LoadedIndex): Promise<FoundInFile> {
     const { maxHits, hitChars, pageChars } = this.settings.llms;
     const download = await this.fullText(url);
     const request = { url, query, maxHits, hitChars, totalChars: pageChars - SUMMARY_CHARS };
     const inputs = { fullText: download, entries: index && [index] };
     const { total, hits } = await this.store.query('searchFullText', inputs, request);
-    const advice =
-      total > 0 ? 'To read on, give a Page or Section URL to llms_fetch.' : 'Try other words.';
-    const summary = `Sections of ${url} that match (scope: full): ${total}. Shown: ${hits.length}. ${advice}`;
-    return withNote(download.staleNote, [summary, ...hits].join('\n\n'));
+    return { url, total, hits, notes: download.staleNote ? [download.staleNote] : [] };
   }
 
   section(url: string, anchor: string): Promise<{ text: string; staleNote?: string }> {
@@ -79,7 +101,31 @@ export class SearchService {
   }
 
   async searchIndexes(query: string, name: string | null): Promise<string> {
-    const { maxHits, hitChars, pageChars } = this.settings.llms;
+    const { pageChars } = this.settings.llms;
+    const { searched, totals, total, notes, hits } = await this.findInIndexes(query, name);
+    const counts = searched.map(({ domain }, at) => `${domain} (${totals[at]})`);
+    const advice =
+      total > 0
+        ? 'Best first; read one with llms_fetch.'
+        : 'Try other words, or scope=full with a source.';
+    const searchedLine = `Sources searched: ${counts.join(', ') || 'none; llms_add_source adds one'}.`;
+    const summary = `Entries that match (scope: index): ${total}. ${advice}`;
+    let reply = [summary, searchedLine, ...notes, ''].join('\n');
+    for (const [at, { title, url, excerpt, place }] of hits.entries()) {
+      const hit = `\n${entryLine({ title, url, description: excerpt })}\n  In: ${place}`;
+      if (at > 0 && reply.length + hit.length > pageChars) break;
+      reply += hit;
+    }
+    return reply;
+  }
+
+  async indexHits(query: string, name: string | null): Promise<SearchResult> {
+    const { total, notes, hits } = await this.findInIndexes(query, name);
+    return { total, notes, hits };
+  }
+
+  private async findInIndexes(query: string, name: string | null): Promise<FoundInIndexes> {
+    const { maxHits, hitChars } = this.settings.llms;
     const { searched, notes, totals, best } = await retryIfChanged(async () => {
       const loaded = await this.load(name);
       const inputs = { entries: loaded.searched };
@@ -88,26 +134,17 @@ export class SearchService {
         ...(await this.store.query('searchEntries', inputs, { query, maxHits })),
       };
     });
-
-    const total = totals.reduce((sum, count) => sum + count, 0);
-    const counts = searched.map(({ domain }, at) => `${domain} (${totals[at]})`);
-    const advice =
-      total > 0
-        ? 'Best first; read one with llms_fetch.'
-        : 'Try other words, or scope=full with a source.';
     const stale = searched.flatMap(({ domain, staleNote }) =>
       staleNote ? `${domain}: ${staleNote}` : [],
     );
-    const searchedLine = `Sources searched: ${counts.join(', ') || 'none; llms_add_source adds one'}.`;
-    const summary = `Entries that match (scope: index): ${total}. ${advice}`;
-    let reply = [summary, searchedLine, ...notes, ...stale, ''].join('\n');
-    for (const [place, { source, section, ...entry }] of best.entries()) {
-      const line = entryLine({ ...entry, description: entry.description.slice(0, hitChars) });
-      const hit = `\n${line}\n  In: ${[searched[source]?.domain, section].filter(Boolean).join(' > ')}`;
-      if (place > 0 && reply.length + hit.length > pageChars) break;
-      reply += hit;
-    }
-    return reply;
+    const hits = best.map(({ title, url, description, source, section }) => ({
+      title,
+      url,
+      excerpt: description.slice(0, hitChars),
+      place: [searched[source]?.domain, section].filter(Boolean).join(' > '),
+    }));
+    const total = totals.reduce((sum, count) => sum + count, 0);
+    return { searched, totals, total, notes: [...notes, ...stale], hits };
   }
 
   /** A source that is down is still searched where a copy of its index is at hand. */

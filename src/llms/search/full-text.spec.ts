@@ -29,7 +29,7 @@ function hit(text: string, query: string, links = []) {
     url: FILE,
   });
   expect(hits).toHaveLength(1);
-  return /^## 1\. (.*)\n(?:Page: (.*))?/.exec(hits[0]!)!.slice(1);
+  return [hits[0]!.heading, hits[0]!.page];
 }
 
 /** Each gets the title, the path and the body. */

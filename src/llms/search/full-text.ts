@@ -17,9 +17,22 @@ export interface FullTextQuery {
   readonly url: string;
 }
 
+export interface FullTextHit {
+  readonly heading: string;
+  readonly page?: string;
+  /** The URL of the section in the file. */
+  readonly url: string;
+  readonly excerpt: string;
+}
+
 export interface FullTextHits {
   readonly total: number;
-  readonly hits: readonly string[];
+  readonly hits: readonly FullTextHit[];
+}
+
+/** As a model reads it. `place` counts from 0. */
+export function hitText({ heading, page, url, excerpt }: FullTextHit, place: number): string {
+  return `## ${place + 1}. ${heading}\n${page ? `Page: ${page}\n` : ''}Section: ${url}\n\n${excerpt}`;
 }
 
 type UnmarkedPage = NonNullable<Section['unmarkedPage']>;
@@ -78,16 +91,16 @@ export class FullText {
       .sort((a, b) => b.score - a.score)
       .slice(0, maxHits);
 
-    const hits: string[] = [];
+    const hits: FullTextHit[] = [];
     let room = totalChars;
     for (const [place, { section }] of best.entries()) {
-      const page = section.page ? `Page: ${section.page}\n` : '';
-      const head = `## ${place + 1}. ${headingPath(section)}\n${page}Section: ${url}#${section.anchor}\n\n`;
+      const { page, anchor } = section;
+      const bare = { heading: headingPath(section), page, url: `${url}#${anchor}`, excerpt: '' };
       // The better hits get the larger share of what room is left.
       const portion = Math.floor((2 * room) / (best.length - place + 1));
-      const share = Math.max(SHORTEST_EXCERPT, portion - head.length);
-      const hit = head + excerpt(section.body, terms, Math.min(hitChars, share));
-      room -= hit.length + '\n\n'.length;
+      const share = Math.max(SHORTEST_EXCERPT, portion - hitText(bare, place).length);
+      const hit = { ...bare, excerpt: excerpt(section.body, terms, Math.min(hitChars, share)) };
+      room -= hitText(hit, place).length + '\n\n'.length;
       if (room < 0 && place > 0) break;
       hits.push(hit);
     }

@@ -7,7 +7,9 @@ import { IndexStore, retryIfChanged } from '../search/index-store.service';
 import { FULL_TEXT, isFullText } from '../text/full-text-url';
 import { type Download, isHtml, missingFileBeside, stubMessage } from '../web/download-cache';
 import { Downloads } from '../web/downloads.service';
+import { SiteDownError } from '../web/https-client.service';
 import { SIBLINGS, type SourceStatus } from './source';
+import { SourceChecks } from './source-checks.service';
 
 export type LoadedIndex = Download & EntriesSummary;
 
@@ -28,6 +30,7 @@ export class Indexes {
   constructor(
     private readonly downloads: Downloads,
     private readonly store: IndexStore,
+    private readonly checks: SourceChecks,
     settings: Settings,
   ) {
     const ttl = Math.ceil(settings.llms.freshSeconds * 1000) + 1;
@@ -36,7 +39,14 @@ export class Indexes {
 
   load(url: string, options?: { revalidate: boolean }): Promise<LoadedIndex> {
     return retryIfChanged(async () => {
-      const download = await this.download(url, options);
+      const startedAt = Date.now();
+      const download = await this.download(url, options).catch(async (error: unknown) => {
+        if (error instanceof SiteDownError) await this.correctCheck(url, error.message);
+        throw error;
+      });
+      // A copy that was still fresh says nothing of the site.
+      const wasAsked = download.staleNote || download.checkedAt >= startedAt;
+      if (wasAsked) await this.correctCheck(url, download.staleNote);
       return { ...download, ...(await this.summaryOf(download)) };
     });
   }
@@ -90,6 +100,12 @@ export class Indexes {
 
   async fullTextSize(index: LoadedIndex): Promise<number | null> {
     return (await this.siblings(index)).find(({ url }) => url.endsWith(FULL_TEXT))?.size ?? null;
+  }
+
+  /** What a read has just shown of a source is newer than its last check. Other sites have none. */
+  private async correctCheck(url: string, failure?: string): Promise<void> {
+    if (!this.checks.read().has(url)) return;
+    await this.checks.set(url, { state: failure ? 'unavailable' : 'ok', detail: failure ?? '' });
   }
 
   private async download(url: string, options?: { revalidate: boolean }): Promise<Download> {

@@ -1,9 +1,7 @@
-import { mkdir, readFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
 import { Injectable, Logger } from '@nestjs/common';
 import pLimit from 'p-limit';
-import { z } from 'zod';
-import { replaceFile } from '../../common/disk';
+import { type Dated, isFresh } from '../../common/check-cache';
+import { NotFoundError } from '../../common/refusals';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { ServerStateRepository } from '../../storage/records/server-state.repository';
@@ -13,16 +11,17 @@ import {
   StoreUnavailableError,
   UnstorableError,
 } from '../../storage/store.errors';
+import type { SourceOverview } from '../docs.dto';
 import { Indexes } from './indexes.service';
-import { addressOf, type Source, type SourceStatus, sourceStatusSchema } from './source';
+import { addressOf, type Source, type SourceStatus } from './source';
+import { SourceChecks } from './source-checks.service';
 
 const PARALLEL_CHECKS = 32;
+/** With a shorter HOSTOPS_MCP_LLMS_STATUS_TTL, a page that polls would check without end. */
+const MIN_BACKGROUND_SECONDS = 60;
 
-const checkSchema = z.object({
-  at: z.number(),
-  verdicts: z.record(z.string(), sourceStatusSchema),
-});
-type Check = z.output<typeof checkSchema>;
+const NEVER_CHECKED = { state: 'unavailable', detail: 'It has not been checked.', at: 0 } as const;
+
 export type CheckedSource = Source & SourceStatus;
 
 /** The name, what it covers, and the rough size of its llms-full.txt in kB. */
@@ -69,26 +68,58 @@ function named(sources: readonly Source[], name: string): Source | undefined {
 export class SourcesService {
   private readonly logger = new Logger(SourcesService.name);
   private readonly builtin: readonly Source[];
-  /** The last check of whether the sources are up, which other processes share. */
-  private readonly checkFile: string;
   private lastAdded: Source[] = [];
 
   constructor(
     private readonly store: Store,
     private readonly state: ServerStateRepository,
     private readonly indexes: Indexes,
+    private readonly checks: SourceChecks,
     private readonly settings: Settings,
   ) {
     this.builtin = settings.llms.builtin ? BUILTIN_SOURCES : [];
-    this.checkFile = join(settings.paths.cache, 'llms', 'verdicts.json');
   }
 
+  /** Checks those that have no recent check, or all. `checked_ago` is of the oldest check. */
   async list(refresh: boolean): Promise<{ checked_ago: number; sources: CheckedSource[] }> {
     const sources = await this.all();
-    const cached = refresh ? undefined : await this.cachedCheck(sources);
-    const { at, verdicts } = cached ?? (await this.check(sources));
-    const checked = sources.map((one) => ({ ...one, ...(verdicts[one.index] as SourceStatus) }));
-    return { checked_ago: cached ? (Date.now() - at) / 1000 : 0, sources: checked };
+    const due = refresh ? sources : this.stale(sources, this.settings.llms.verdictSeconds);
+    await this.check(due);
+    const checks = this.checks.read();
+    let oldestMs = 0;
+    const checked = sources.map((source) => {
+      const { at, ...status } = checks.get(source.index) ?? NEVER_CHECKED;
+      if (!due.includes(source)) oldestMs = Math.max(oldestMs, Date.now() - at);
+      return { ...source, ...status };
+    });
+    return { checked_ago: oldestMs / 1000, sources: checked };
+  }
+
+  /** Starts to check those that have no recent check, and does not wait. */
+  async overview(): Promise<SourceOverview[]> {
+    const sources = await this.all();
+    const seconds = Math.max(this.settings.llms.verdictSeconds, MIN_BACKGROUND_SECONDS);
+    void this.check(
+      this.stale(sources, seconds).filter(({ index }) => !this.checks.isChecking(index)),
+    );
+    const checks = this.checks.read();
+    return sources.map((source) => {
+      const check = checks.get(source.index);
+      return {
+        ...source,
+        check: check && withDate(check),
+        checking: this.checks.isChecking(source.index),
+      };
+    });
+  }
+
+  /** With no name, all of them. */
+  async checkNow(name?: string): Promise<void> {
+    const sources = await this.all();
+    if (name === undefined) return this.check(sources);
+    const source = named(sources, name);
+    if (!source) throw new NotFoundError(`There is no source ${JSON.stringify(name)}.`);
+    return this.check([source]);
   }
 
   /** A site need not be a source to be read. */
@@ -124,7 +155,12 @@ export class SourcesService {
       return [...added, source];
     });
     const { staleNote } = loaded;
-    return { ...source, state: staleNote ? 'unavailable' : 'ok', detail: staleNote ?? '' };
+    const status: SourceStatus = {
+      state: staleNote ? 'unavailable' : 'ok',
+      detail: staleNote ?? '',
+    };
+    await this.checks.set(index, status);
+    return { ...source, ...status };
   }
 
   async remove(name: string): Promise<Source> {
@@ -166,28 +202,22 @@ export class SourcesService {
     await saving.catch(failForStore);
   }
 
-  /** Only a recent check of exactly these sources counts, so an add or a removal outdates it. */
-  private async cachedCheck(sources: readonly Source[]): Promise<Check | undefined> {
-    const check = await readFile(this.checkFile, 'utf8')
-      .then((text) => checkSchema.parse(JSON.parse(text)))
-      .catch(() => undefined);
-    if (!check || Math.abs(Date.now() - check.at) >= this.settings.llms.verdictSeconds * 1000)
-      return undefined;
-    const urls = [...new Set(sources.map(({ index }) => index))];
-    return Object.keys(check.verdicts).join() === urls.join() ? check : undefined;
+  private stale(sources: readonly Source[], seconds: number): Source[] {
+    const checks = this.checks.read();
+    return sources.filter(({ index }) => !isFresh(checks.get(index) ?? NEVER_CHECKED, seconds));
   }
 
-  private async check(sources: readonly Source[]): Promise<Check> {
-    const entries = await pLimit(PARALLEL_CHECKS).map(
-      sources,
-      async ({ index }) => [index, await this.indexes.check(index)] as const,
+  /** Never rejects. */
+  private async check(sources: readonly Source[]): Promise<void> {
+    const urls = [...new Set(sources.map(({ index }) => index))];
+    await this.checks.run(urls, (report) =>
+      pLimit(PARALLEL_CHECKS).map(urls, async (url) => report(url, await this.indexes.check(url))),
     );
-    const check = { at: Date.now(), verdicts: Object.fromEntries(entries) };
-    await mkdir(dirname(this.checkFile), { recursive: true, mode: 0o700 })
-      .then(() => replaceFile(this.checkFile, JSON.stringify(check)))
-      .catch((error: Error) => this.logger.warn(`The check is not kept: ${error.message}`));
-    return check;
   }
+}
+
+function withDate({ at, ...status }: Dated<SourceStatus>): SourceOverview['check'] {
+  return { ...status, checked_at: new Date(at).toISOString() };
 }
 
 function failForStore(error: unknown): never {

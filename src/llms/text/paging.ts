@@ -1,7 +1,7 @@
 import { ToolFailure } from '../../common/tool-error';
 
 /** Ends at a paragraph, or else a line, where one is in the last quarter; never inside a character. */
-function pageEnd(text: string, offset: number, size: number): number {
+export function pageEnd(text: string, offset: number, size: number): number {
   const limit = offset + size;
   if (limit >= text.length) return text.length;
   const window = text.slice(offset, limit);

@@ -1,0 +1,29 @@
+import {
+  BadGatewayException,
+  type CanActivate,
+  Injectable,
+  mixin,
+  type Type,
+} from '@nestjs/common';
+import { NotFoundError } from '../common/refusals';
+import { ToolFailure } from '../common/tool-error';
+import { Settings } from '../config/settings';
+
+/** A guard for routes that are off when their toolset is. */
+export function needsToolset(toolset: Settings['gateway']['toolsets'][number]): Type<CanActivate> {
+  @Injectable()
+  class ToolsetGuard implements CanActivate {
+    constructor(private readonly settings: Settings) {}
+
+    canActivate(): boolean {
+      if (this.settings.gateway.toolsets.includes(toolset)) return true;
+      throw new NotFoundError(`${toolset} is not in this server's MCP_BOX_TOOLSETS.`);
+    }
+  }
+  return mixin(ToolsetGuard);
+}
+
+/** What a tool would report as its failure is, on a route, the fault of the host or site behind it. */
+export function rethrowAsBadGateway(error: unknown): never {
+  throw error instanceof ToolFailure ? new BadGatewayException(error.message) : error;
+}
