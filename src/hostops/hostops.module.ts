@@ -11,6 +11,7 @@ import { KeyInstaller } from './editing/key-installer.service';
 import { ManagedHosts } from './editing/managed-hosts.service';
 import { FilesService } from './files/files.service';
 import { FilesTools } from './files/files.tools';
+import { HostsController } from './hosts.controller';
 import { AttachedJobsService } from './jobs/attached-jobs.service';
 import { DetachedJobsService } from './jobs/detached/detached-jobs.service';
 import { JobHostService } from './jobs/detached/job-host.service';
@@ -24,6 +25,7 @@ import { HostDirectory } from './ssh/host-directory.service';
 import { Processes } from './ssh/processes.service';
 import { Secrets } from './ssh/secrets.service';
 import { SshClient } from './ssh/ssh-client.service';
+import { HostChecks } from './status/host-checks.service';
 import { HostStatus } from './status/host-status.service';
 import { JumpProbe } from './status/jump-probe.service';
 import { Prober } from './status/prober.service';
@@ -31,7 +33,15 @@ import { StatusTools } from './status/status.tools';
 
 @Module({
   imports: [CatalogueModule, StorageModule],
-  controllers: [StatusTools, RunTools, FilesTools, JobsTools, EditingTools, JobsController],
+  controllers: [
+    StatusTools,
+    RunTools,
+    FilesTools,
+    JobsTools,
+    EditingTools,
+    HostsController,
+    JobsController,
+  ],
   providers: [
     Processes,
     HostDirectory,
@@ -43,6 +53,7 @@ import { StatusTools } from './status/status.tools';
     KeyInstaller,
     JumpProbe,
     Prober,
+    HostChecks,
     HostStatus,
     RemoteShell,
     ShellProbe,

@@ -38,6 +38,19 @@ export function withInclude(text: string, path: string): string {
   return text.startsWith(line) ? text : line + text;
 }
 
+/** The options of each alias. Undefined for one that shares a block, or has several. */
+export function optionsByAlias(text: string): Map<string, Directive[] | undefined> {
+  const found = new Map<string, Directive[] | undefined>();
+  for (const block of blocksOf(text)) {
+    const [first, ...options] = block.flatMap((line) => directiveOf(line) ?? []);
+    if (first?.keyword !== 'host') continue;
+    for (const alias of first.values) {
+      found.set(alias, first.values.length > 1 || found.has(alias) ? undefined : options);
+    }
+  }
+  return found;
+}
+
 function directiveOf(line: string): Directive | undefined {
   return parseConfigLine(line.replace(/\n$/, ''));
 }

@@ -1,7 +1,9 @@
 import { isIPv6 } from 'node:net';
 import { z } from 'zod';
+import { attempt } from '../../common/attempt';
 import { ToolFailure } from '../../common/tool-error';
 import { commandText, optionalText } from '../parameters';
+import type { Directive } from '../ssh/config-line';
 
 type Option = readonly [keyword: string, value: string];
 
@@ -152,6 +154,26 @@ export function hostBlock(host: NewHost): HostBlock {
     keywords: options.map(([keyword]) => keyword.toLowerCase()),
     text: `Host ${alias}\n${options.map(([keyword, value]) => `    ${keyword} ${value}\n`).join('')}`,
   };
+}
+
+/** The inverse of `hostBlock`. Undefined for options, edited by hand, that it could not write again. */
+export function definitionOf(alias: string, options: readonly Directive[]): NewHost | undefined {
+  const values = new Map(options.map(({ keyword, values }) => [keyword, values.join(' ')]));
+  if (values.size < options.length) return undefined;
+  const { hostname, user, port, identityfile, proxyjump, ...others } = Object.fromEntries(values);
+  return attempt(() => {
+    const host = addHostInput.parse({
+      alias,
+      hostname: hostname?.replace('%%', '%'),
+      user,
+      port: Number(port),
+      identity_file: identityfile,
+      proxy_jump: proxyjump,
+      extra: Object.fromEntries(extraOptions(others)),
+    });
+    hostBlock(host);
+    return host;
+  });
 }
 
 /** One argument that OpenSSH's config reader takes back as exactly this text. */

@@ -37,9 +37,17 @@ export const forgetHostResult = z.object({
   removed: z.int(),
 });
 
+const shownKeys = z.array(z.object({ type: z.string(), fingerprint: z.string() }));
+
 export const trustHostResult = forgetHostResult.extend({
   added: z.int(),
-  keys: z.array(z.object({ type: z.string(), fingerprint: z.string() })),
+  keys: shownKeys,
+});
+
+export const offeredKeysSchema = z.object({
+  match: z.enum(['new', 'trusted', 'changed', 'revoked']),
+  offered: shownKeys,
+  on_file: shownKeys,
 });
 
 type TrustRequest = { target: string; replace: boolean; fingerprint?: string };
@@ -83,8 +91,20 @@ export class HostKeys {
       return withKeys(rest.text, name, keys, host.options.get('hashknownhosts') === 'yes');
     });
     if (request.replace) counts.removed += await this.forgetIn(otherFiles, name);
-    const shown = keys.map((key) => ({ type: key.type, fingerprint: fingerprint(key) }));
-    return { target: host.hostname, known_hosts_file: file, ...counts, keys: shown };
+    return { target: host.hostname, known_hosts_file: file, ...counts, keys: shown(keys) };
+  }
+
+  /** What `trust` would find. It changes nothing. */
+  async offered(alias: string, signal: AbortSignal): Promise<z.output<typeof offeredKeysSchema>> {
+    const { host, route } = await this.locate(alias);
+    const offered = await this.scan(host, route, signal);
+    const files = [...this.userFiles(host), ...filesOf(host, 'globalknownhostsfile')];
+    const onFile = keysOf((await Promise.all(files.map(readBytes))).join('\n'), nameOf(host));
+    return {
+      match: compareKeys(offered, onFile),
+      offered: shown(offered),
+      on_file: shown(onFile.filter(({ marker }) => marker === '')),
+    };
   }
 
   async forget(target: string): Promise<z.output<typeof forgetHostResult>> {
@@ -182,6 +202,10 @@ function changed(name: string, onFile: readonly HostKey[], keys: readonly HostKe
       'Someone may be intercepting the connection, so nothing was changed. ' +
       'If the user confirms the new fingerprint, call trust_host again with replace: true.',
   );
+}
+
+function shown(keys: readonly HostKey[]): z.output<typeof shownKeys> {
+  return keys.map((key) => ({ type: key.type, fingerprint: fingerprint(key) }));
 }
 
 function listed(keys: readonly HostKey[]): string {

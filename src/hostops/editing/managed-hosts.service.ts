@@ -11,9 +11,9 @@ import { HostDirectory } from '../ssh/host-directory.service';
 import { inScratchDirectory } from '../../common/runtime-directory';
 import { Secrets } from '../ssh/secrets.service';
 import { SshClient } from '../ssh/ssh-client.service';
-import { withHost, withInclude, withoutHost } from './config-text';
+import { optionsByAlias, withHost, withInclude, withoutHost } from './config-text';
 import { editFile, exclusively, readBytes, toBytes, type Undo } from './file-edit';
-import { hostBlock, type HostBlock, type NewHost } from './host-block';
+import { definitionOf, hostBlock, type HostBlock, type NewHost } from './host-block';
 import { HostKeys } from './host-keys.service';
 
 export const addHostResult = z.object({
@@ -46,6 +46,13 @@ export class ManagedHosts {
     private readonly secrets: Secrets,
   ) {
     this.file = directory.paths.managedConfigFile;
+  }
+
+  /** Has every alias of the file, with the arguments of `add` where those say all that its block does. */
+  async definitions(): Promise<Map<string, NewHost | undefined>> {
+    const text = Buffer.from((await readBytes(this.file)) ?? '', 'latin1').toString();
+    const blocks = [...optionsByAlias(text)];
+    return new Map(blocks.map(([alias, lines]) => [alias, lines && definitionOf(alias, lines)]));
   }
 
   async add(host: NewHost): Promise<Added> {

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
-import { perStream, type PerStream, type RemoteProcess } from '../remote/remote-command';
+import { perStream, type PerStream, type StartedCommand } from '../remote/remote-command';
 import { RemoteShell } from '../remote/remote-shell.service';
-import type { Job, JobHandle, JobRequest, Reading } from './job';
+import type { Job, JobHandle, JobOwner, JobRequest, Reading } from './job';
 import { expiredJobs, failed, RUNNING } from './job';
 import { JobOutput, type ReadRequest, readWindows, UNREAD } from './job-output';
 
@@ -17,7 +17,7 @@ class AttachedJob implements JobHandle {
 
   constructor(
     public job: Job,
-    private readonly remote: RemoteProcess,
+    private readonly remote: StartedCommand,
     private readonly output: PerStream<JobOutput>,
   ) {
     this.settled = this.finalState().then((state) => {
@@ -43,10 +43,17 @@ class AttachedJob implements JobHandle {
   }
 
   async kill(): Promise<boolean | undefined> {
-    if (this.ended.signal.aborted) return undefined;
+    if (this.ended.signal.aborted) return this.killAgain();
     this.termination ??= this.remote.terminate();
     await this.settled;
     return this.job.state.endConfirmed ?? undefined;
+  }
+
+  private async killAgain(): Promise<boolean | undefined> {
+    if (this.job.state.endConfirmed !== false) return undefined;
+    const confirmed = await this.remote.terminateAgain();
+    if (confirmed) this.job = { ...this.job, state: { ...this.job.state, endConfirmed: true } };
+    return confirmed;
   }
 
   private async finalState(): Promise<Job['state']> {
@@ -72,7 +79,7 @@ export class AttachedJobsService {
     private readonly settings: Settings,
   ) {}
 
-  async start(owner: string, request: JobRequest): Promise<Job> {
+  async start({ id: owner, name: ownerName }: JobOwner, request: JobRequest): Promise<Job> {
     const { jobBufferBytes, jobHistory } = this.settings.hostops;
     this.checkJobLimit(owner);
     const output = perStream(() => new JobOutput(jobBufferBytes));
@@ -86,7 +93,7 @@ export class AttachedJobsService {
       for (const { id } of expiredJobs(this.list(owner), jobHistory)) this.jobs.delete(id);
       const { host, command, cwd } = request;
       const [id, startedAt] = [String(++this.lastId), new Date().toISOString()];
-      const job = { id, owner, host, command, cwd, startedAt, state: RUNNING };
+      const job = { id, owner, ownerName, host, command, cwd, startedAt, state: RUNNING };
       this.jobs.set(id, new AttachedJob(job, remote, output));
       return job;
     } finally {

@@ -36,6 +36,13 @@ export const readingSchema = jobSchema.extend({
 
 export const killSchema = z.object({ result: z.boolean(), end_confirmed: endConfirmed });
 
+export const ownedJobSchema = jobSchema.extend({
+  owner: z.string(),
+  owner_name: z.string().optional().describe("Its key's name when the job was started"),
+  stale: z.boolean().describe('Its host does not answer, so the status is the last that was seen'),
+});
+
+export type OwnedJob = z.output<typeof ownedJobSchema>;
 export type JobResult = z.output<typeof jobSchema>;
 export type ReadingResult = z.output<typeof readingSchema>;
 export type KillResult = z.output<typeof killSchema>;

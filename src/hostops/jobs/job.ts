@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Caller } from '../../access/caller';
 import type { PerStream, RemoteCommand } from '../remote/remote-command';
 import type { ReadRequest, TextRange } from './job-output';
 
@@ -22,11 +23,16 @@ export const failed = (error: string): JobState => ({ ...RUNNING, status: 'error
 
 export type JobRequest = Pick<RemoteCommand, 'host' | 'command' | 'cwd' | 'sudo' | 'tty'>;
 
+export type JobOwner = Pick<Caller, 'id' | 'name'>;
+
 export interface Job extends Pick<JobRequest, 'host' | 'command' | 'cwd'> {
   readonly id: string;
   readonly owner: string;
+  readonly ownerName?: string;
   readonly startedAt: string;
   readonly state: JobState;
+  /** Its host does not answer, so the state is the last that was seen. */
+  readonly isStale?: boolean;
 }
 
 /** A job of either kind, as it was found. */

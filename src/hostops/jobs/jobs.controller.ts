@@ -1,24 +1,41 @@
-import { BadGatewayException, Controller, Get, HttpCode, Param, Post, Query } from '@nestjs/common';
+import { Controller, Get, HttpCode, Param, Post, Query } from '@nestjs/common';
 import { ApiOkResponse, ApiProperty } from '@nestjs/swagger';
-import { IsString } from 'class-validator';
+import { Type } from 'class-transformer';
+import { IsNumber, IsOptional, IsString, Max, Min } from 'class-validator';
 import { z } from 'zod';
 import { CurrentCaller } from '../../access/access.guard';
 import type { Caller } from '../../access/caller';
-import { ToolFailure } from '../../common/tool-error';
 import { Access } from '../../http/access.decorator';
-import { jobResult, jobSchema, killSchema, type ReadingResult, readingSchema } from './job-results';
+import { rethrowAsBadGateway } from '../../http/toolset-routes';
+import {
+  jobResult,
+  killSchema,
+  type OwnedJob,
+  ownedJobSchema,
+  type ReadingResult,
+  readingSchema,
+} from './job-results';
 import { JobsService } from './jobs.service';
 
-const ownedJobSchema = jobSchema.extend({ owner: z.string() });
+class ListQuery {
+  /** Seconds to wait for the hosts of detached jobs. Without it, until each answers or times out. */
+  @IsOptional()
+  @Type(() => Number)
+  @Max(60)
+  @Min(0)
+  @IsNumber()
+  readonly wait?: number;
+}
 
-class OwnerQuery {
+class JobQuery {
   @IsString()
   @ApiProperty()
   readonly owner!: string;
-}
 
-function refuse(error: unknown): never {
-  throw error instanceof ToolFailure ? new BadGatewayException(error.message) : error;
+  /** As the list gave it. With it, a later job that has the same id is not taken for this one. */
+  @IsOptional()
+  @IsString()
+  readonly started_at?: string;
 }
 
 /** Everyone's jobs, for an admin. The tools show a caller only its own. */
@@ -30,17 +47,23 @@ export class JobsController {
   @Get()
   @Access('admin')
   @ApiOkResponse({ standardSchema: z.object({ items: z.array(ownedJobSchema) }) })
-  async list(): Promise<{ items: z.output<typeof ownedJobSchema>[] }> {
-    const jobs = (await this.jobs.list()).reverse();
-    return { items: jobs.map((job) => ({ ...jobResult(job), owner: job.owner })) };
+  async list(@Query() { wait }: ListQuery): Promise<{ items: OwnedJob[] }> {
+    const jobs = await (wait === undefined ? this.jobs.list() : this.jobs.listWithin(wait));
+    const items = jobs.reverse().map((job) => ({
+      ...jobResult(job),
+      owner: job.owner,
+      owner_name: job.ownerName,
+      stale: job.isStale ?? false,
+    }));
+    return { items };
   }
 
   /** Read the end of a job's output, which stays unread for its owner. */
   @Get(':id')
   @Access('admin')
   @ApiOkResponse({ standardSchema: readingSchema })
-  read(@Param('id') id: string, @Query() { owner }: OwnerQuery): Promise<ReadingResult> {
-    return this.jobs.tail(owner, id).catch(refuse);
+  read(@Param('id') id: string, @Query() { owner, started_at }: JobQuery): Promise<ReadingResult> {
+    return this.jobs.tail({ id, owner, startedAt: started_at }).catch(rethrowAsBadGateway);
   }
 
   /** End a job. */
@@ -51,8 +74,10 @@ export class JobsController {
   kill(
     @CurrentCaller() caller: Caller,
     @Param('id') id: string,
-    @Query() { owner }: OwnerQuery,
+    @Query() { owner, started_at }: JobQuery,
   ): Promise<z.output<typeof killSchema>> {
-    return this.jobs.killAsAdmin(owner, id, caller).catch(refuse);
+    return this.jobs
+      .killAsAdmin({ id, owner, startedAt: started_at }, caller)
+      .catch(rethrowAsBadGateway);
   }
 }

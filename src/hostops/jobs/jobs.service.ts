@@ -9,7 +9,7 @@ import { AuditRepository, newAuditEntry } from '../../storage/logs/audit.reposit
 import { AttachedJobsService } from './attached-jobs.service';
 import { DetachedJobsService } from './detached/detached-jobs.service';
 import { isDetachedId } from './detached/job-record.store';
-import type { Job, JobHandle, JobRequest } from './job';
+import type { Job, JobHandle, JobOwner, JobRequest } from './job';
 import { LONGEST_CHARACTER } from './job-output';
 import { type KillResult, readingResult, type ReadingResult } from './job-results';
 
@@ -27,6 +27,16 @@ export const getJobInput = z.object({
   stderr_offset: offset,
 });
 
+/** The numbers of ordinary jobs start again with the server, so only `startedAt` makes this exact. */
+export interface JobReference {
+  readonly id: string;
+  readonly owner: string;
+  readonly startedAt?: string;
+}
+
+const GONE =
+  'This job is gone. Old finished jobs are dropped, and only detached ones outlive a restart of the server.';
+
 const TAIL_BYTES = 16_384;
 
 /** Jobs of both kinds. A caller sees only its own, and an admin everyone's. */
@@ -41,7 +51,7 @@ export class JobsService {
     private readonly settings: Settings,
   ) {}
 
-  start(owner: string, request: JobRequest, detach: boolean): Promise<Job> {
+  start(owner: JobOwner, request: JobRequest, detach: boolean): Promise<Job> {
     return (detach ? this.detached : this.attached).start(owner, request);
   }
 
@@ -73,21 +83,26 @@ export class JobsService {
   async list(owner?: string, mayUseHost?: CallContext['mayUseHost']): Promise<Job[]> {
     const isPermitted = ({ host }: Job): boolean => mayUseHost?.(host) ?? true;
     const detached = await this.detached.list(owner, isPermitted);
-    const jobs = [...detached, ...this.attached.list(owner).filter(isPermitted)];
-    return jobs.sort((a, b) => a.startedAt.localeCompare(b.startedAt));
+    return oldestFirst([...detached, ...this.attached.list(owner).filter(isPermitted)]);
+  }
+
+  /** Everyone's, oldest first. A host that takes longer leaves its jobs as they were last seen. */
+  async listWithin(seconds: number): Promise<Job[]> {
+    return oldestFirst([...(await this.detached.listWithin(seconds)), ...this.attached.list()]);
   }
 
   /** Reads at offsets, so the owner's place in the output does not move. */
-  async tail(owner: string, id: string): Promise<ReadingResult> {
-    const job = this.find(owner, id);
+  async tail(reference: JobReference): Promise<ReadingResult> {
+    const job = this.findExactly(reference);
     if (!job) throw new NotFoundError('That owner has no job with that id.');
     const offsets = { stdout: -TAIL_BYTES, stderr: -TAIL_BYTES };
     const { signal } = new AbortController();
     return readingResult(await job.read({ waitSeconds: 0, offsets, limit: TAIL_BYTES, signal }));
   }
 
-  async killAsAdmin(owner: string, id: string, caller: Caller): Promise<KillResult> {
-    const killed = await kill(this.find(owner, id));
+  async killAsAdmin(reference: JobReference, caller: Caller): Promise<KillResult> {
+    const { id, owner } = reference;
+    const killed = await kill(this.findExactly(reference));
     if (!killed.result) return killed;
     const event = newAuditEntry(caller, 'job.kill', id, { details: { owner } });
     await this.audit.append([event]).catch(({ message }: Error) => {
@@ -100,11 +115,21 @@ export class JobsService {
     return (isDetachedId(id) ? this.detached : this.attached).find(owner, id);
   }
 
+  private findExactly({ id, owner, startedAt }: JobReference): JobHandle | undefined {
+    const found = this.find(owner, id);
+    if (startedAt === undefined || found?.job.startedAt === startedAt) return found;
+    throw new NotFoundError(GONE);
+  }
+
   /** A caller may have lost the right to its job's host: a grant can be narrowed, or differ by tool. */
   private findOwn(id: string, { caller, mayUseHost }: CallContext): JobHandle | undefined {
     const found = this.find(caller.id, id);
     return found && (mayUseHost?.(found.job.host) ?? true) ? found : undefined;
   }
+}
+
+function oldestFirst(jobs: Job[]): Job[] {
+  return jobs.sort((a, b) => a.startedAt.localeCompare(b.startedAt));
 }
 
 async function kill(job?: JobHandle): Promise<KillResult> {

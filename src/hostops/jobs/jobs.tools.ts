@@ -39,7 +39,7 @@ export class JobsTools {
     @Payload() { detach, ...request }: z.output<typeof startInput>,
     @Ctx() { caller }: CallContext,
   ): Promise<z.output<typeof jobSchema>> {
-    return jobResult(await this.jobs.start(caller.id, request, detach));
+    return jobResult(await this.jobs.start(caller, request, detach));
   }
 
   @Tool({

@@ -52,6 +52,14 @@ export interface RemoteProcess {
   terminate(): Promise<boolean>;
 }
 
+export interface StartedCommand extends RemoteProcess {
+  /**
+   * After a `terminate` that was not confirmed: tries on a new connection, and resolves to whether
+   * the host confirmed that. To undefined where its processes cannot be found again.
+   */
+  terminateAgain(): Promise<boolean | undefined>;
+}
+
 /** The command has not reached the host, for a reason that may pass. */
 export class NotStartedError extends ToolFailure {}
 

@@ -5,11 +5,19 @@ import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { runsSudo } from '../shell/runs-sudo';
+import { endpointOf, type Route } from '../ssh/host';
 import { HostDirectory } from '../ssh/host-directory.service';
 import { Secrets } from '../ssh/secrets.service';
 import { LOGIN_RETRIES, retryDelayMs, SshClient } from '../ssh/ssh-client.service';
 import { BareProcess } from './bare-process';
-import type { Launch, RemoteCommand, RemoteExit, RemoteProcess } from './remote-command';
+import { endLeftovers } from './leftover-processes';
+import type {
+  Launch,
+  RemoteCommand,
+  RemoteExit,
+  RemoteProcess,
+  StartedCommand,
+} from './remote-command';
 import { NotStartedError } from './remote-command';
 import { ShellProbe } from './shell-probe.service';
 import { WrappedProcess } from './wrapped-process';
@@ -35,7 +43,7 @@ export class RemoteShell implements OnApplicationShutdown {
   ) {}
 
   /** Rejects with `ToolFailure` for an unknown alias or a bad secret. */
-  async start(command: RemoteCommand): Promise<RemoteProcess> {
+  async start(command: RemoteCommand): Promise<StartedCommand> {
     if (Buffer.byteLength(command.command) > MAX_COMMAND_BYTES) {
       throw new ToolFailure(
         `The command is longer than ${MAX_COMMAND_BYTES} bytes. Pass the text as stdin, or use write_file.`,
@@ -45,13 +53,14 @@ export class RemoteShell implements OnApplicationShutdown {
     const launch = await this.launchFor(command);
     const latest: Attempt = {};
     const stopped = once(abort.signal, 'abort').then(() => latest.current?.ended ?? STOPPED);
-    const remote: RemoteProcess = {
+    const remote: StartedCommand = {
       ended: Promise.race([this.execute(launch, latest, abort.signal), stopped]),
       terminate: async () => {
         abort.abort();
         // Between attempts there is nothing on the host to end.
         return latest.current?.terminate() ?? true;
       },
+      terminateAgain: () => this.terminateAgain(launch, latest),
     };
 
     const forget = (): boolean => this.running.delete(remote);
@@ -62,6 +71,16 @@ export class RemoteShell implements OnApplicationShutdown {
 
   async onApplicationShutdown(): Promise<void> {
     await Promise.all([...this.running].map((remote) => remote.terminate()));
+  }
+
+  private async terminateAgain(launch: Launch, { current }: Attempt): Promise<boolean | undefined> {
+    const ids = current instanceof WrappedProcess ? current.ids : undefined;
+    if (!ids) return undefined;
+    const route = await this.directory.requireRoute(launch.host).catch(() => []);
+    const addresses = (hops: Route): string => hops.map(({ host }) => endpointOf(host)).join();
+    // Another machine would truthfully say that it has none of these processes.
+    if (addresses(route) !== addresses(launch.route)) return false;
+    return endLeftovers(this.ssh, { ...launch, route }, ids, this.settings.hostops.loginSeconds);
   }
 
   /** Tries again only where the command cannot have reached the host, so that it runs at most once. */

@@ -7,6 +7,7 @@ import type { Route } from '../ssh/host';
 import { closePipes, whenClosed } from '../ssh/processes.service';
 import { LOGIN_RETRIES, retryDelayMs, type SshClient } from '../ssh/ssh-client.service';
 import { explainSshFailure, failureKind } from '../ssh/ssh-failure';
+import type { WrapperIds } from './leftover-processes';
 import type { Launch, RemoteExit, RemoteProcess, StreamName } from './remote-command';
 import { connectionLost, NotStartedError } from './remote-command';
 import type { ShellProbe } from './shell-probe.service';
@@ -30,6 +31,7 @@ export class WrappedProcess implements RemoteProcess {
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly streams: Record<StreamName, WrapperStream>;
   private watcher?: number;
+  private leader?: number;
   private endStopChannel?: (done: boolean) => void;
   private ready = false;
   private exitCode?: number;
@@ -67,6 +69,12 @@ export class WrappedProcess implements RemoteProcess {
     }
     await this.ended.catch(() => undefined);
     return this.stopping ? this.confirmed : this.exitCode !== undefined;
+  }
+
+  /** Known once the command has started. */
+  get ids(): WrapperIds | undefined {
+    const { leader, watcher } = this;
+    return leader && watcher ? { leader, watcher } : undefined;
   }
 
   private follow(name: StreamName): WrapperStream {
@@ -109,7 +117,7 @@ export class WrappedProcess implements RemoteProcess {
 
   private onReport(kind: string, detail: string): void {
     if (kind === 'ready') this.onReady();
-    else if (kind === 'started') this.onStarted(Number(detail));
+    else if (kind === 'started') this.onStarted(detail.split(' ').map(Number));
     else if (this.isPrompt(kind)) this.onPrompt();
     else if (kind === 'refused') {
       this.failure = explainRefusal(detail, this.launch);
@@ -123,8 +131,9 @@ export class WrappedProcess implements RemoteProcess {
     }
   }
 
-  private onStarted(watcher: number): void {
+  private onStarted([watcher = NaN, leader]: number[]): void {
     this.watcher = watcher;
+    this.leader = leader;
     const { tty, route } = this.launch;
     if (tty) this.endStopChannel = openStopChannel(this.ssh, route, watcher);
     if (this.stopping) return this.sendStop();

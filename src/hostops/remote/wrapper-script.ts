@@ -128,7 +128,7 @@ ${pages ? OUTPUT_THROUGH_PIPE : ''}
 ${watcher(launch)}
 # A command's "kill 0" reaches this shell too.
 trap : INT TERM
-say_on_both started $watcher
+say_on_both started $watcher $$
 shell=${launch.posix ? 'sh' : '${SHELL:-sh}'} flags=-c
 # These shells read their start-up files again, which may change the directory.
 case $shell in *zsh | *fish | *csh)

@@ -1,18 +1,18 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { Injectable, Logger } from '@nestjs/common';
 import { z } from 'zod';
 import type { CallContext } from '../../catalogue/call-context';
 import { attempt } from '../../common/attempt';
+import { isFresh } from '../../common/check-cache';
 import { replaceFile } from '../../common/disk';
-import { sha256 } from '../../common/sha256';
 import { ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { type Host, hostSchema, publicHost } from '../ssh/host';
 import { HostDirectory } from '../ssh/host-directory.service';
-import { runtimeDirectory } from '../../common/runtime-directory';
+import type { FailureCause } from '../ssh/ssh-failure';
+import { type HostCheck, HostChecks } from './host-checks.service';
 import { type ProbeResult, statusSchema, unknown } from './probe-result';
-import { Prober, routeKey, type Target } from './prober.service';
+import { routeKey, type Target } from './prober.service';
 
 const statusesSchema = z.object({
   /** Milliseconds since the epoch. */
@@ -34,8 +34,16 @@ export const listHostsResult = z.object({
 });
 
 type HostList = z.output<typeof listHostsResult>;
-type Checked = ProbeResult & { alias: string };
+type Checked = Pick<ProbeResult, 'status' | 'detail'> & { alias: string };
 type Skipped = NonNullable<HostList['skipped']>[number];
+
+/** A login that fails in one of these ways has reached the host's port. */
+const AFTER_CONNECTING: readonly (FailureCause | undefined)[] = [
+  'changed_key',
+  'unknown_key',
+  'login_refused',
+  'no_algorithm',
+];
 
 @Injectable()
 export class HostStatus {
@@ -44,7 +52,7 @@ export class HostStatus {
   constructor(
     private readonly settings: Settings,
     private readonly directory: HostDirectory,
-    private readonly prober: Prober,
+    private readonly checks: HostChecks,
   ) {}
 
   async get(alias: string): Promise<Host> {
@@ -63,20 +71,23 @@ export class HostStatus {
 
   async check(aliases: string[], deep: boolean, signal: AbortSignal): Promise<Checked[]> {
     const { targets, skipped } = await this.resolveAll([...new Set(aliases)]);
-    const results = await this.prober.probe(targets, deep, signal);
+    const results = await this.checks.probe(targets, deep, signal);
     for (const { alias, reason } of skipped) results.set(alias, unknown(reason));
-    return aliases.map((alias) => ({ alias, ...(results.get(alias) as ProbeResult) }));
+    return aliases.map((alias) => {
+      const { status, detail } = results.get(alias) as ProbeResult;
+      return { alias, status, detail };
+    });
   }
 
   private async listAll(refresh: boolean, signal: AbortSignal): Promise<HostList> {
     const cached = refresh ? undefined : this.freshStatuses();
     const { digest } = this.directory.snapshot();
-    if (cached?.configDigest === digest) return listOf(cached.hosts, ageOf(cached));
+    if (cached?.configDigest === digest) return this.listOf(cached.hosts, ageOf(cached));
 
     const { targets, skipped } = await this.resolveAll(this.directory.aliases());
     // Not cached: the earlier statuses are good again once a broken config is fixed.
     if (targets.length === 0 && skipped[0]) return { checked_ago: 0, hosts: [], skipped };
-    const probed = cached ? undefined : await this.prober.probe(targets, false, signal);
+    const probed = cached ? undefined : await this.checks.probe(targets, false, signal);
     const earlier = new Map(cached?.hosts.map(({ route, status }) => [route, status]));
     const hosts = targets.map((target) => {
       const route = routeKey(target.route);
@@ -85,10 +96,21 @@ export class HostStatus {
     });
     const checkedAt = cached?.checkedAt ?? Date.now();
     await this.writeCache({ checkedAt, configDigest: skipped[0] ? null : digest, hosts });
-    return { ...listOf(hosts, cached ? ageOf(cached) : 0), skipped };
+    return { ...this.listOf(hosts, cached ? ageOf(cached) : 0), skipped };
   }
 
-  private async resolveAll(aliases: string[]): Promise<{ targets: Target[]; skipped: Skipped[] }> {
+  /** A check of single hosts corrects the list. */
+  private listOf(entries: Statuses['hosts'], age: number): HostList {
+    const checks = this.checks.latest();
+    const hosts = entries.map(({ host, route, status }) => {
+      const check = checks.get(route);
+      const counts = check && isFresh(check, this.settings.hostops.statusSeconds);
+      return { ...host, status: counts ? portStatus(check) : status };
+    });
+    return { checked_ago: age, hosts };
+  }
+
+  async resolveAll(aliases: string[]): Promise<{ targets: Target[]; skipped: Skipped[] }> {
     const { directory } = this;
     const found = await Promise.all(
       aliases.map(async (alias): Promise<Target | Skipped> => {
@@ -104,10 +126,8 @@ export class HostStatus {
     return { targets, skipped: found.filter((entry) => 'reason' in entry) };
   }
 
-  /** All servers of one user and SSH config share the last statuses. */
   private cacheFile(): string {
-    const config = sha256(this.directory.paths.configFile);
-    return join(runtimeDirectory(), `statuses-${config.slice(0, 16)}.json`);
+    return this.checks.sharedFile('statuses');
   }
 
   private async writeCache(statuses: Statuses): Promise<void> {
@@ -134,6 +154,7 @@ function ageOf({ checkedAt }: Statuses): number {
   return (Date.now() - checkedAt) / 1000;
 }
 
-function listOf(hosts: Statuses['hosts'], age: number): HostList {
-  return { checked_ago: age, hosts: hosts.map(({ host, status }) => ({ ...host, status })) };
+/** The list says whether a host answers, and promises no login. */
+function portStatus({ status, cause, at_jump }: HostCheck): HostCheck['status'] {
+  return AFTER_CONNECTING.includes(cause) && !at_jump ? 'available' : status;
 }

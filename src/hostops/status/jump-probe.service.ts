@@ -8,7 +8,7 @@ import { endpointOf, type Host, type Route } from '../ssh/host';
 import type { RunResult } from '../ssh/processes.service';
 import { runtimeDirectory, SOCKET_NAME_BYTES } from '../../common/runtime-directory';
 import { SshClient } from '../ssh/ssh-client.service';
-import { explainSshFailure } from '../ssh/ssh-failure';
+import { diagnoseSshFailure } from '../ssh/ssh-failure';
 import { asArguments, forwardArguments } from '../ssh/ssh-options';
 import { AVAILABLE, noAnswer, type ProbeResult, unavailable, unknown } from './probe-result';
 
@@ -82,9 +82,12 @@ export class JumpProbe {
 
   private loginFailure(jump: Route, { timedOut, stderr }: RunResult): ProbeResult {
     const name = `the jump host ${nameOf(jump)}`;
-    return timedOut
-      ? noAnswer(name, 'HOSTOPS_MCP_JUMP_TIMEOUT', this.settings.hostops.jumpSeconds)
-      : unavailable(`No login on ${name}. ${explainSshFailure(nameOf(jump), stderr)}`);
+    if (timedOut) {
+      const { jumpSeconds } = this.settings.hostops;
+      return { ...noAnswer(name, 'HOSTOPS_MCP_JUMP_TIMEOUT', jumpSeconds), at_jump: true };
+    }
+    const { detail, cause } = diagnoseSshFailure(nameOf(jump), stderr);
+    return { ...unavailable(`No login on ${name}. ${detail}`, cause), at_jump: true };
   }
 }
 
@@ -93,7 +96,10 @@ function nameOf(route: Route): string {
 }
 
 function cannotReach(jump: Route, target: Host): ProbeResult {
-  return unavailable(`The jump host ${nameOf(jump)} cannot connect to ${endpointOf(target)}.`);
+  return unavailable(
+    `The jump host ${nameOf(jump)} cannot connect to ${endpointOf(target)}.`,
+    'jump_cannot_reach',
+  );
 }
 
 const POLLS_PER_SECOND = 10;

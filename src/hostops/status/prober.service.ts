@@ -8,7 +8,7 @@ import { Settings } from '../../config/settings';
 import { groupBy } from '../group-by';
 import { endpointOf, type ResolvedHost, type Route } from '../ssh/host';
 import { MAX_LOGINS_PER_SERVER, SshClient } from '../ssh/ssh-client.service';
-import { explainSshFailure } from '../ssh/ssh-failure';
+import { diagnoseSshFailure } from '../ssh/ssh-failure';
 import { asArguments, REPORT_LOGIN, SESSION_ENDED } from '../ssh/ssh-options';
 import { JumpProbe } from './jump-probe.service';
 import { AVAILABLE, noAnswer, type ProbeResult, unavailable, unknown } from './probe-result';
@@ -56,22 +56,26 @@ export class Prober {
     private readonly jumps: JumpProbe,
   ) {}
 
-  /** The results by alias. All targets are probed at once. */
-  async probe(targets: Target[], deep: boolean, signal: AbortSignal): Promise<Results> {
+  /** All targets are probed at once, and each is reported as soon as its group is done. */
+  async probe(
+    targets: Target[],
+    deep: boolean,
+    signal: AbortSignal,
+    report: (target: Target, result: ProbeResult) => void,
+  ): Promise<void> {
     const groups = groupBy(targets, ({ host, route }) =>
       deep || route.length === 1
         ? serverOf(route[0]?.host ?? host)
         : `behind ${routeKey(route.slice(0, -1))}`,
     );
-    const results: Results = new Map();
     const probing = groups.map(async (group) => {
       const found = await (deep ? this.checkLogins(group, signal) : this.checkPorts(group, signal));
-      group.forEach(({ host }, index) => results.set(host.alias, found[index] as ProbeResult));
+      // A probe that was cut short looks like a host that is down.
+      if (signal.aborted) return;
+      group.forEach((target, index) => report(target, found[index] as ProbeResult));
     });
     await Promise.all(probing);
-    // A probe that was cut short looks like a host that is down.
     if (signal.aborted) throw new ToolFailure(CANCELLED);
-    return results;
   }
 
   private checkLogins(group: Group, signal: AbortSignal): Promise<ProbeResult[]> {
@@ -89,7 +93,8 @@ export class Prober {
       const result = await this.sockets(() => probeTcp(entry, connectSeconds));
       if (jump.length === 0) return group.map(() => result);
       const detail = `The jump host ${entry.alias} is down. ${result.detail}`;
-      if (result.status !== 'available') return group.map(() => ({ ...result, detail }));
+      if (result.status !== 'available')
+        return group.map(() => ({ ...result, detail, at_jump: true }));
     }
     const hosts = group.map((target) => target.host);
     if (jump.length > 0) return this.processes(() => this.jumps.probe(jump, hosts, signal));
@@ -115,7 +120,7 @@ export class Prober {
     if (code === 0) return AVAILABLE;
     if (timedOut) return noAnswer(host.alias, 'HOSTOPS_MCP_DEEP_TIMEOUT', timeoutSeconds);
     if (code === 255 && !SESSION_ENDED.test(stderr)) {
-      return unavailable(explainSshFailure(host.alias, stderr));
+      return { status: 'unavailable', ...diagnoseSshFailure(host.alias, stderr) };
     }
     const output = (stdout + stderr.replace(VERBOSE_LINES, '')).trim();
     const detail = `The login works, but "true" exited with ${code}. ${output.split('\n').at(-1)}`;
@@ -125,7 +130,6 @@ export class Prober {
   }
 }
 
-type Results = Map<string, ProbeResult>;
 type Group = [Target, ...Target[]];
 
 /** The same for aliases that lead to one sshd. Where a ProxyCommand leads cannot be known. */
@@ -159,11 +163,13 @@ export function tcpResult(outcome: string, endpoint: string, seconds: number): P
   if (outcome === 'silent' || outcome === 'ETIMEDOUT') {
     return noAnswer(endpoint, 'HOSTOPS_MCP_CONNECT_TIMEOUT', seconds);
   }
-  if (outcome === 'ECONNREFUSED') return unavailable(`${endpoint} refused the connection.`);
-  if (NO_ROUTE.has(outcome)) return unavailable(`There is no route to ${endpoint}.`);
-  if (outcome === 'ENOTFOUND') return unavailable(`DNS does not know the name of ${endpoint}.`);
+  if (outcome === 'ECONNREFUSED')
+    return unavailable(`${endpoint} refused the connection.`, 'refused');
+  if (NO_ROUTE.has(outcome)) return unavailable(`There is no route to ${endpoint}.`, 'unreachable');
+  if (outcome === 'ENOTFOUND')
+    return unavailable(`DNS does not know the name of ${endpoint}.`, 'unknown_name');
   if (outcome === 'EAI_AGAIN' || outcome === 'unresolved') {
-    return unavailable(`DNS gave no answer for ${endpoint}.`);
+    return unavailable(`DNS gave no answer for ${endpoint}.`, 'unknown_name');
   }
   if (outcome === 'EMFILE' || outcome === 'ENFILE') {
     return unknown('MCP Box ran out of file descriptors. Raise its ulimit -n.');

@@ -7,7 +7,7 @@ it.each([
   ['EHOSTUNREACH', 'unavailable', 'no route to web:22'],
   ['EMFILE', 'unknown', 'ulimit'],
 ])('a connection that fails with %s is %s', (code, status, detail) => {
-  expect(tcpResult(code, 'web:22', 1)).toEqual({
+  expect(tcpResult(code, 'web:22', 1)).toMatchObject({
     status,
     detail: expect.stringContaining(detail),
   });

@@ -5,7 +5,7 @@ import { Settings } from '../../../config/settings';
 import { groupBy } from '../../group-by';
 import { perStream } from '../../remote/remote-command';
 import { runsSudo } from '../../shell/runs-sudo';
-import type { Job, JobHandle, JobRequest, Reading } from '../job';
+import type { Job, JobHandle, JobOwner, JobRequest, Reading } from '../job';
 import { expiredJobs, RUNNING } from '../job';
 import { type ReadRequest, readWindows, UNREAD } from '../job-output';
 import { JobHostService, LaunchUnconfirmedError } from './job-host.service';
@@ -15,11 +15,17 @@ import { inspectScript, readScript, removeScript, segmentBytesFor } from './job-
 
 const FIRST_POLL_MS = 50;
 const SLOWEST_POLL_MS = 2000;
+/** For this long, a host's last answer stands while the next is on its way. */
+const ANSWER_LASTS_MS = 10_000;
+
+type HostAnswer = { readonly at: number; readonly jobs: readonly Job[] };
 
 /** Jobs that live on their host, and need neither a connection nor this process. */
 @Injectable()
 export class DetachedJobsService {
   private readonly logger = new Logger('Jobs');
+  private readonly asking = new Map<string, Promise<unknown>>();
+  private readonly answers = new Map<string, HostAnswer>();
 
   constructor(
     private readonly records: JobRecordStore,
@@ -27,13 +33,14 @@ export class DetachedJobsService {
     private readonly settings: Settings,
   ) {}
 
-  async start(owner: string, request: JobRequest): Promise<Job> {
+  async start({ id: owner, name: ownerName }: JobOwner, request: JobRequest): Promise<Job> {
     const { host, command, cwd, sudo } = request;
     this.refuseTerminal(request);
     const record: JobRecord = {
       version: RECORD_VERSION,
       id: newDetachedId(),
       owner,
+      ownerName,
       host,
       command,
       cwd,
@@ -69,6 +76,35 @@ export class DetachedJobsService {
     return (await Promise.all(perHost)).flat();
   }
 
+  /** Everyone's, but a host that takes longer goes on being asked for the next list. */
+  async listWithin(seconds: number): Promise<Job[]> {
+    const startedAt = Date.now();
+    const running = this.records.list().filter(({ state }) => state.status === 'running');
+    const asked = groupBy(running, ({ host }) => host).map((group) => this.askOnce(group));
+    await Promise.race([Promise.all(asked), sleep(seconds * 1000, null, { ref: false })]);
+    return this.records.list().map((record) => {
+      if (record.state.status !== 'running' || Date.parse(record.startedAt) > startedAt)
+        return record;
+      const answer = this.answers.get(record.host);
+      const seen = answer?.jobs.find(({ id }) => id === record.id);
+      if (seen?.isStale) return seen;
+      if (answer && startedAt - answer.at < ANSWER_LASTS_MS) return record;
+      return withError(record, new Error('It has not answered yet.'));
+    });
+  }
+
+  /** Lists that overlap share one question, so that they do not pile up on a silent host. */
+  private askOnce(records: readonly [JobRecord, ...JobRecord[]]): Promise<unknown> {
+    const [{ host }] = records;
+    const asking =
+      this.asking.get(host) ??
+      this.refreshAll(records)
+        .then((jobs) => this.answers.set(host, { at: Date.now(), jobs }))
+        .finally(() => this.asking.delete(host));
+    this.asking.set(host, asking);
+    return asking;
+  }
+
   private async read(found: JobRecord, request: ReadRequest): Promise<Reading> {
     const { waitSeconds, offsets, limit, signal } = request;
     if (waitSeconds > 0) await this.waitForEnd(found, waitSeconds, signal);
@@ -96,7 +132,7 @@ export class DetachedJobsService {
   }
 
   /** The jobs of one host in turn, so that a silent host costs one time-out. */
-  private async refreshAll(records: readonly JobRecord[]): Promise<JobRecord[]> {
+  private async refreshAll(records: readonly JobRecord[]): Promise<Job[]> {
     const fresh = records.filter(({ state }) => state.status !== 'running');
     const running = records.filter(({ state }) => state.status === 'running');
     for (const [index, record] of running.entries()) {
@@ -164,9 +200,9 @@ function unreachable(record: JobRecord, prefix = ''): (error: unknown) => never 
   };
 }
 
-function withError(record: JobRecord, cause: unknown): JobRecord {
+function withError(record: JobRecord, cause: unknown): Job {
   const { id, host, state } = record;
   const last = state.exitCode === null ? state.status : `done with exit code ${state.exitCode}`;
   const error = `Job ${id} was last seen ${last}, but its host "${host}" cannot be asked now: ${(cause as Error).message}`;
-  return { ...record, state: { ...state, error } };
+  return { ...record, state: { ...state, error }, isStale: true };
 }

@@ -23,6 +23,7 @@ const jobRecordSchema = z.object({
   version: z.literal(RECORD_VERSION),
   id: z.string().regex(DETACHED_ID),
   owner: z.string(),
+  ownerName: z.string().optional(),
   host: z.string(),
   command: z.string(),
   cwd: z.string(),
