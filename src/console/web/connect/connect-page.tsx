@@ -2,10 +2,16 @@ import { signal } from '@preact/signals';
 import type { RenderableProps, VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
-import { CLIENTS, type ClientSetting, clientSettings } from '../../../common/client-settings';
+import {
+  CLIENTS,
+  type ClientSetting,
+  clientSettings,
+  SECRET_PLACEHOLDER,
+} from '../../../common/client-settings';
 import { json } from '../lib/format';
 import { href } from '../router';
 import { Field } from '../ui/controls';
+import { Notice } from '../ui/feedback';
 import { PageHead, Panel, Tabs } from '../ui/layout';
 import { TextBlock } from '../ui/text';
 
@@ -31,6 +37,7 @@ export function ConnectPage({ client, about }: { client?: string; about: About }
   const all = clientSettings(about, key.trim());
   const shown = CLIENTS.find((name) => name === client) ?? CLIENTS[0];
   const { http, stdio } = all[shown];
+  const secrets = about.server?.secrets ?? [];
   const hint = (
     <>
       {about.needs_key ? 'This server needs one.' : 'Without one, a client gets no SSH hosts.'}{' '}
@@ -65,10 +72,18 @@ export function ConnectPage({ client, about }: { client?: string; about: About }
         {stdio && (
           <Transport title="Over stdio" setting={stdio}>
             <p class="muted">
-              For a client on the server’s own machine. It starts a process of its own, with the
-              same tools and an admin’s rights. Settings such as the database’s must be in the .env
-              of the server’s home.
+              For a client on the server’s own machine. It starts a process of its own, with this
+              server’s tools and limits as they are now, and an admin’s rights.
             </p>
+            {secrets.length > 0 && (
+              <Notice tone="warn">
+                <span>
+                  Secrets are not shown. Replace <code>{SECRET_PLACEHOLDER}</code> with the server’s
+                  own for <code>{secrets.join(', ')}</code>. Or put them in the .env of the server’s
+                  home, and they are no longer needed here.
+                </span>
+              </Notice>
+            )}
           </Transport>
         )}
       </div>

@@ -1,99 +1,34 @@
-import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
-import type { Source, SourceStatus } from '../../../llms/sources/source';
-import { callForData, callTool } from '../lib/api';
+import type { SourceOverview } from '../../../llms/docs.dto';
+import { api } from '../lib/api';
+import { runBuiltIn, withoutToolAdvice } from '../lib/built-in-tools';
 import { useFields } from '../lib/hooks';
-import { useAction } from '../lib/queries';
-import { Button, Control, Field, Form, Search } from '../ui/controls';
-import { confirm, Dialog, FormDialog, type FormEvents } from '../ui/dialog';
-import { Await, Badge, Empty, Problem, ToolsetOff } from '../ui/feedback';
-import { Icon } from '../ui/icon';
+import { useGet } from '../lib/queries';
+import { ActionButton } from '../ui/action-button';
+import { Button, Field } from '../ui/controls';
+import { confirm, FormDialog, type FormEvents } from '../ui/dialog';
+import { Await, Empty, ToolsetOff } from '../ui/feedback';
+import { Health, pollInterval, Reason } from '../ui/health';
 import { PageHead } from '../ui/layout';
-import { column, type Column, RowButton, Table } from '../ui/table';
-import { TextBlock } from '../ui/text';
+import { column, type Column, RowAction, Table } from '../ui/table';
+import { DocSearch } from './doc-search';
 
-const TONES = { ok: 'good', unavailable: 'bad', stub: 'warn' } as const;
 const ABOUT = 'Current documentation for agents, from sites that publish an llms.txt.';
 
-type Listing = { sources: (Source & SourceStatus)[] };
-
-/** An entry of `llms_search`'s answer, which is written for a model. */
-const HIT = /^- \[(.*?)\]\((?:<(\S+?)>|([^\s)]+))\)(?:: (.*))?\n {2}In: (.*)$/gm;
-
-const SCOPES = [
-  ['index', 'Titles'],
-  ['full', 'Full text'],
-] as const;
-
-type Opened = { title: string; url: string };
-
-function Reader({ title, url, onClose }: Opened & { onClose: () => void }): VNode {
-  const page = useQuery({
-    queryKey: ['docs page', url],
-    queryFn: () => callTool('llms_fetch', { url }),
-  });
-  return (
-    <Dialog wide title={title} onClose={onClose}>
-      <Await query={page}>
-        {({ text }) => <TextBlock label="As a model reads it" text={text} />}
-      </Await>
-    </Dialog>
-  );
-}
-
-function Answer({ text }: { text: string }): VNode {
-  const [opened, setOpened] = useState<Opened>();
-  const hits = [...text.matchAll(HIT)];
-  if (!hits[0]) return <TextBlock label="Answer" text={text} />;
-  return (
-    <>
-      <div class="cards panel">
-        {hits.map(([, title = '', quoted = '', url = quoted, about, place]) => (
-          <button onClick={() => setOpened({ title, url })}>
-            <span>
-              <strong>{title}</strong>
-              {about && <span>{about}</span>}
-              <span class="hint">{place}</span>
-            </span>
-            <Icon name="chevron" />
-          </button>
-        ))}
-      </div>
-      <p class="hint description">{text.slice(text.indexOf('\n'), hits[0].index).trim()}</p>
-      {opened && <Reader {...opened} onClose={() => setOpened(undefined)} />}
-    </>
-  );
-}
-
-function DocSearch({ domains }: { domains: readonly string[] }): VNode {
-  const [{ query, source, scope }, bind] = useFields({ query: '', source: '', scope: 'index' });
-  const [answer, setAnswer] = useState<string>();
-  const searching = useAction();
-  const search = async (): Promise<void> => {
-    if (!query.trim()) return setAnswer(undefined);
-    const within = source ? { source, scope } : {};
-    setAnswer((await callTool('llms_search', { query, ...within })).text);
-  };
-  const sources = [['', 'All sources'] as const, ...domains.map((name) => [name, name] as const)];
-  return (
-    <>
-      <Form class="filters wide" onSubmit={() => searching.run(search)}>
-        <Search label="Search the documentation" {...bind('query')} />
-        <Control aria-label="Source" options={sources} {...bind('source')} />
-        {source && <Control aria-label="Scope" options={SCOPES} {...bind('scope')} />}
-        <Button busy={searching.busy}>Search</Button>
-      </Form>
-      <Problem error={searching.error} />
-      {answer !== undefined && <Answer text={answer} />}
-    </>
-  );
-}
+const STATES = {
+  ok: { tone: 'good', label: 'available' },
+  unavailable: { tone: 'bad', label: 'unavailable' },
+  stub: { tone: 'warn', label: 'no index' },
+} as const;
 
 function AddSourceDialog(events: FormEvents): VNode {
   const [source, bind] = useFields({ domain: '', covers: '' });
-  const submit = (): Promise<void> => callForData('llms_add_source', source);
+  const submit = async (): Promise<void> => {
+    if (!source.domain || !source.covers) throw new Error('Name the site, and say what it covers.');
+    await runBuiltIn('llms_add_source', source);
+  };
   return (
     <FormDialog title="Add a source" verb="Add source" submit={submit} {...events}>
       <Field
@@ -114,59 +49,68 @@ function AddSourceDialog(events: FormEvents): VNode {
   );
 }
 
-function Docs(): VNode {
-  const listing = useQuery({
-    queryKey: ['docs sources'],
-    queryFn: () => callForData<Listing>('llms_list_sources'),
-  });
-  const [adding, setAdding] = useState(false);
-  const [refreshing, removing] = [useAction(), useAction()];
-  const refresh = (): Promise<void> => callForData('llms_list_sources', { refresh: true });
-  const remove = async (domain: string): Promise<void> => {
-    const text = 'Searches will no longer cover it.';
-    if (!(await confirm({ title: `Remove ${domain}?`, text, verb: 'Remove' }))) return;
-    await callForData('llms_remove_source', { domain });
-  };
-  const columns: Column<Source & SourceStatus>[] = [
-    column('Source', 'fill', ({ domain, covers, state, detail }) => (
-      <span class="two-lines">
-        <strong>{domain}</strong>
-        <span class="muted" title={detail}>
-          {state === 'ok' ? covers : detail}
-        </span>
-      </span>
-    )),
-    column('Status', '', ({ state }) => <Badge tone={TONES[state]}>{state}</Badge>),
-    column('', 'end', ({ domain, default: isBuiltIn }) =>
-      isBuiltIn ? (
+/** With no source, all of them. The server keeps the results, and the list shows them. */
+function checkNow(source?: string): Promise<void> {
+  return api('POST', 'documentation/checks', { query: { source } });
+}
+
+async function remove(domain: string): Promise<void> {
+  const text = 'Searches will no longer cover it.';
+  if (await confirm({ title: `Remove ${domain}?`, text, verb: 'Remove' }))
+    await runBuiltIn('llms_remove_source', { domain });
+}
+
+const COLUMNS: Column<SourceOverview>[] = [
+  column('Source', 'fill', ({ domain, covers, check }) => (
+    <span class="two-lines">
+      <strong>{domain}</strong>
+      <span class="muted">{covers}</span>
+      {check?.detail && <Reason>{withoutToolAdvice(check.detail)}</Reason>}
+    </span>
+  )),
+  column('Status', '', ({ check, checking }) => (
+    <Health last={check && { ...STATES[check.state], at: check.checked_at }} checking={checking} />
+  )),
+  column('', 'end', ({ domain, default: isBuiltIn }) => (
+    <>
+      {isBuiltIn ? (
         <span class="muted">Built in</span>
       ) : (
-        <RowButton verb="Remove" of={domain} onClick={() => removing.run(() => remove(domain))} />
-      ),
-    ),
-  ];
+        <RowAction verb="Remove" of={domain} action={() => remove(domain)} />
+      )}
+      <RowAction verb="Check" of={domain} action={() => checkNow(domain)} />
+    </>
+  )),
+];
+
+function Docs(): VNode {
+  const listing = useGet<{ items: SourceOverview[] }>(
+    'documentation/sources',
+    {},
+    { refetchInterval: ({ state }) => pollInterval(state.data?.items) },
+  );
+  const [adding, setAdding] = useState(false);
   return (
     <>
       <PageHead title="Docs" about={ABOUT}>
-        <Button icon="refresh" busy={refreshing.busy} onClick={() => refreshing.run(refresh)}>
+        <ActionButton icon="refresh" action={() => checkNow()}>
           Check all
-        </Button>
+        </ActionButton>
         <Button kind="primary" icon="plus" onClick={() => setAdding(true)}>
           Add source
         </Button>
       </PageHead>
-      <Problem error={refreshing.error ?? removing.error} />
       <Await query={listing}>
-        {({ sources }) =>
-          sources.length === 0 ? (
+        {({ items }) =>
+          items.length === 0 ? (
             <Empty icon="docs" title="No sources yet">
               Add a site that publishes an <code>llms.txt</code>, and agents can search and read it.
             </Empty>
           ) : (
             <>
-              <DocSearch domains={sources.map(({ domain }) => domain)} />
+              <DocSearch domains={items.map(({ domain }) => domain)} />
               <h2 class="section-title">Sources</h2>
-              <Table items={sources} keyField="domain" columns={columns} />
+              <Table items={items} keyField="domain" columns={COLUMNS} />
             </>
           )
         }

@@ -1,18 +1,21 @@
-import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
-import type { Host } from '../../../hostops/ssh/host';
-import { callForData } from '../lib/api';
-import { useFields } from '../lib/hooks';
-import { useAction } from '../lib/queries';
+import type { HostOverview } from '../../../hostops/hosts.dto';
+import { runBuiltIn, withoutToolAdvice } from '../lib/built-in-tools';
+import { reloadQueries, useGet } from '../lib/queries';
 import { href } from '../router';
-import { Button, Field } from '../ui/controls';
-import { confirm, FormDialog, type FormEvents } from '../ui/dialog';
-import { Await, Badge, Empty, Notice, Problem, ToolsetOff } from '../ui/feedback';
+import { ActionButton } from '../ui/action-button';
+import { Button } from '../ui/controls';
+import { confirm } from '../ui/dialog';
+import { Await, Badge, Empty, toast, ToolsetOff } from '../ui/feedback';
+import { Health, pollInterval, Reason } from '../ui/health';
 import { PageHead, Tabs } from '../ui/layout';
-import { column, type Column, Table } from '../ui/table';
+import { column, type Column, RowAction, RowButton, Table } from '../ui/table';
+import { CheckReason } from './check-reason';
+import { HostDialog } from './host-dialog';
 import { Jobs } from './jobs';
+import { TrustDialog } from './trust-dialog';
 
 const TONES = { available: 'good', unavailable: 'bad', unknown: 'plain' } as const;
 const ABOUT = 'The machines in the server’s SSH config, and the jobs that run on them.';
@@ -28,108 +31,109 @@ const NO_HOSTS = (
   </Empty>
 );
 
-type ListedHost = Host & { status: 'available' | 'unavailable' | 'unknown' };
-type Listing = { hosts: ListedHost[]; skipped?: { alias: string; reason: string }[] };
-type Check = { alias: string; status?: ListedHost['status']; detail?: string };
+/** The server keeps the result, and the list shows it. */
+function testLogin(alias: string): Promise<void> {
+  return runBuiltIn('check_hosts', { aliases: [alias], deep: true });
+}
 
-function CheckNotice({ alias, status, detail }: Check): VNode {
-  if (status === 'available') return <Notice tone="good">Logged in to {alias}.</Notice>;
-  return (
-    <Notice tone="warn">
-      <span>
-        {`${alias}: ${detail}\n`}A new machine needs{' '}
-        <a href={href('catalogue', 'trust_host')}>trust_host</a>, and perhaps{' '}
-        <a href={href('catalogue', 'copy_id')}>copy_id</a>.
-      </span>
-    </Notice>
+/** After a change, the last check no longer tells whether a login works. */
+function testInBackground(alias: string): void {
+  testLogin(alias).then(reloadQueries, ({ message }: Error) =>
+    toast(`The login to ${alias} was not tested. ${message}`),
   );
 }
 
-const BLANK_HOST = { alias: '', hostname: '', user: '', port: '', identity_file: '' };
+async function remove(alias: string): Promise<void> {
+  const text =
+    'Agents can no longer use it, and its host key is forgotten. Nothing changes on the machine itself.';
+  if (await confirm({ title: `Remove ${alias}?`, text, verb: 'Remove' }))
+    await runBuiltIn('remove_host', { alias });
+}
 
-function AddHostDialog(events: FormEvents): VNode {
-  const [host, bind] = useFields(BLANK_HOST);
-  const submit = async (): Promise<void> => {
-    const port = Number(host.port || 22);
-    if (!Number.isInteger(port)) throw new Error(`The port must be a number, not “${host.port}”.`);
-    const { hosts, skipped = [] } = await callForData<Listing>('list_hosts');
-    const isTaken = [...hosts, ...skipped].some(({ alias }) => alias === host.alias);
-    const [title, text] = [`Replace ${host.alias}?`, 'A host has this alias.'];
-    if (isTaken && !(await confirm({ title, text, verb: 'Replace' })))
-      throw new Error('Choose another alias.');
-    await callForData('add_host', { ...host, port });
-  };
+function HostCell({ alias, host, problem, check }: HostOverview): VNode {
+  const via = host?.proxyjump ? ` via ${host.proxyjump}` : '';
   return (
-    <FormDialog title="Add a host" verb="Add host" submit={submit} {...events}>
-      <div class="pair">
-        <Field label="Alias" placeholder="web-1" required autofocus {...bind('alias')} />
-        <Field label="Address" placeholder="web-1.example.com" required {...bind('hostname')} />
-        <Field label="User" note="optional" {...bind('user')} />
-        <Field label="Port" placeholder="22" {...bind('port')} />
-      </div>
-      <Field
-        label="Private key"
-        note="optional"
-        hint="Its path on the server."
-        {...bind('identity_file')}
-      />
-    </FormDialog>
+    <span class="two-lines">
+      <strong>{alias}</strong>
+      {host && <code class="muted">{`${host.user}@${host.hostname}:${host.port}${via}`}</code>}
+      {problem && <Reason>{withoutToolAdvice(problem)}</Reason>}
+      {check && <CheckReason alias={alias} check={check} />}
+    </span>
+  );
+}
+
+function StatusCell({ host, check, checking }: HostOverview): VNode {
+  if (!host) return <Badge tone="bad">unusable</Badge>;
+  const last = check && { tone: TONES[check.status], label: check.status, at: check.checked_at };
+  return <Health last={last} checking={checking} />;
+}
+
+function HandWrittenNote({ hosts }: { hosts: readonly HostOverview[] }): VNode | null {
+  const files = new Set(hosts.filter(({ definition }) => !definition).map(({ file }) => file));
+  if (files.size === 0) return null;
+  return (
+    <p class="hint wraps">
+      A host with no Edit button was written by hand. Change it on the server, in{' '}
+      <code>{[...files].join(', ')}</code>.
+    </p>
   );
 }
 
 function Hosts(): VNode {
-  const listing = useQuery({
-    queryKey: ['hosts'],
-    queryFn: () => callForData<Listing>('list_hosts'),
-  });
-  const [adding, setAdding] = useState(false);
-  const [check, setCheck] = useState<Check>();
-  const [refreshing, testing] = [useAction(), useAction()];
-  const refresh = (): void => refreshing.run(() => callForData('list_hosts', { refresh: true }));
-  const test = async (alias: string): Promise<void> => {
-    setCheck({ alias });
-    const args = { aliases: [alias], deep: true };
-    setCheck((await callForData<{ result: Check[] }>('check_hosts', args)).result[0]);
-  };
-  const columns: Column<ListedHost>[] = [
-    column('Host', 'fill', ({ alias, user, hostname, port, proxyjump }) => (
-      <span class="two-lines">
-        <strong>{alias}</strong>
-        <code class="muted">{`${user}@${hostname}:${port}${proxyjump && ` via ${proxyjump}`}`}</code>
-      </span>
-    )),
-    column('Status', '', ({ status }) => <Badge tone={TONES[status]}>{status}</Badge>),
-    column('', 'end', ({ alias }) => (
-      <Button
-        kind="quiet"
-        label={`Test login to ${alias}`}
-        busy={testing.busy && check?.alias === alias}
-        onClick={() => testing.run(() => test(alias))}
-      >
-        Test login
-      </Button>
+  const listing = useGet<{ items: HostOverview[] }>(
+    'hosts',
+    {},
+    { refetchInterval: ({ state }) => pollInterval(state.data?.items) },
+  );
+  const [editing, setEditing] = useState<Pick<HostOverview, 'definition'>>();
+  const [trusting, setTrusting] = useState<string>();
+  const columns: Column<HostOverview>[] = [
+    column('Host', 'fill', (host) => <HostCell {...host} />),
+    column('Status', '', (host) => <StatusCell {...host} />),
+    column('', 'end host-actions', ({ alias, host, managed, definition }) => (
+      <>
+        {definition && (
+          <RowButton verb="Edit" of={alias} onClick={() => setEditing({ definition })} />
+        )}
+        {managed && <RowAction verb="Remove" of={alias} action={() => remove(alias)} />}
+        {host && <RowButton verb="Trust" of={alias} onClick={() => setTrusting(alias)} />}
+        {host && <RowAction verb="Test login" of={`to ${alias}`} action={() => testLogin(alias)} />}
+      </>
     )),
   ];
   return (
     <>
       <PageHead title="Hosts" about={ABOUT}>
-        <Button icon="refresh" busy={refreshing.busy} onClick={refresh}>
+        <ActionButton icon="refresh" action={() => runBuiltIn('list_hosts', { refresh: true })}>
           Check all
-        </Button>
-        <Button kind="primary" icon="plus" onClick={() => setAdding(true)}>
+        </ActionButton>
+        <Button kind="primary" icon="plus" onClick={() => setEditing({})}>
           Add host
         </Button>
       </PageHead>
       <Tabs current={href('hosts')} tabs={TABS} />
-      <Problem error={refreshing.error ?? testing.error} />
-      {check?.status && <CheckNotice {...check} />}
-      {listing.data?.skipped?.map(({ alias, reason }) => (
-        <Notice tone="warn">{`${alias} is left out: ${reason}`}</Notice>
-      ))}
       <Await query={listing}>
-        {({ hosts }) => <Table items={hosts} keyField="alias" columns={columns} empty={NO_HOSTS} />}
+        {({ items }) => (
+          <>
+            <Table items={items} keyField="alias" columns={columns} empty={NO_HOSTS} />
+            <HandWrittenNote hosts={items} />
+          </>
+        )}
       </Await>
-      {adding && <AddHostDialog onDone={refresh} onClose={() => setAdding(false)} />}
+      {editing && (
+        <HostDialog
+          base={editing.definition}
+          onSaved={testInBackground}
+          onClose={() => setEditing(undefined)}
+        />
+      )}
+      {trusting !== undefined && (
+        <TrustDialog
+          alias={trusting}
+          onDone={() => testInBackground(trusting)}
+          onClose={() => setTrusting(undefined)}
+        />
+      )}
     </>
   );
 }

@@ -114,7 +114,3 @@ export async function callTool(
   if (result.isError) throw new Error(text.join('\n'));
   return { text: text.join('\n'), data: result.structuredContent };
 }
-
-export async function callForData<Data>(tool: string, args: object = {}): Promise<Data> {
-  return (await callTool(tool, args)).data as Data;
-}
