@@ -64,7 +64,8 @@ it('signs in with the link that the start prints, which then works no more', asy
 
 it('goes from an example to a tool that answers the form and an MCP client', async () => {
   await tab.follow('Say hello');
-  await tab.press('Save');
+  await tab.press('Preview');
+  await tab.answer('Publish');
   await tab.field('name').fill('Ada');
   await tab.field('language').selectOption({ label: 'fr' });
   await tab.field('name').press('Enter');
@@ -291,19 +292,20 @@ def repeat(data: File, times: int) -> list[File]:
   }
 });
 
-it('keeps what is typed during the first save', async () => {
-  await tab.go('new');
+it('keeps what is typed during a save', async () => {
+  await tab.go('tools', 'repeat');
   const typeMeanwhile = async (route) => {
     await tab.write('# typed meanwhile');
     await route.continue();
   };
-  await tab.page.route('**/api/v1/tools/add', typeMeanwhile, { times: 1 });
+  await tab.write(answering('repeat', '"saved"'));
+  await tab.page.route('**/api/v1/tools/repeat', typeMeanwhile, { times: 1 });
   await tab.press('Save');
-  await tab.sees('Unsaved');
+  await tab.sees('Saved as version 2.');
   expect(await tab.field('Python code').textContent()).toBe('# typed meanwhile');
   await tab.press('Discard');
   await tab.answer('Discard');
-  await tab.sees('Add two numbers', tab.field('Python code'));
+  await tab.sees('"saved"', tab.field('Python code'));
 });
 
 it('adds a documentation source, searches it and reads a page', async () => {

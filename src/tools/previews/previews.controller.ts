@@ -98,7 +98,7 @@ export class PreviewsController {
       signal.throwIfAborted();
       emitter.emit('batch', { stage });
     };
-    const timer = setInterval(() => emitter.emit('batch'), KEEP_ALIVE_MS);
+    const timer = setInterval(() => emitter.emit('batch'), KEEP_ALIVE_MS / 3);
     this.previews.preview(caller, dto, { signal, begin }).then(
       (outcome) => emitter.emit('batch', outcome),
       (error: unknown) => signal.aborted || emitter.emit('batch', failureOf(error)),

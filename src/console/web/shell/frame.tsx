@@ -5,6 +5,7 @@ import { KeysTab } from '../access/keys-tab';
 import { RolesTab } from '../access/roles-tab';
 import { SecretsTab } from '../access/secrets-tab';
 import { ActivityPage } from '../activity/activity-page';
+import { AddPage } from '../add/add-page';
 import { ApprovalPage } from '../approvals/approval-page';
 import { DecidedTab, WaitingTab } from '../approvals/inbox';
 import { RulesTab } from '../approvals/rules-tab';
@@ -15,7 +16,6 @@ import { HostsPage } from '../hosts/hosts-page';
 import { queryClient } from '../lib/queries';
 import { address, href, segmentsOf } from '../router';
 import { RunningPage } from '../running/running-page';
-import { NewUploadPage } from '../tools/new-upload-page';
 import { ToolsPage } from '../tools/tools-page';
 import { UploadPage } from '../tools/upload-page';
 import { ToolPage } from '../try/tool-page';
@@ -62,8 +62,8 @@ function pageAt([section, name, tab]: string[], about: About): VNode {
       return name === 'secrets' ? <SecretsTab /> : <KeysTab ownId={about.caller.id} />;
     case 'connect':
       return <ConnectPage client={name} about={about} />;
-    case 'new':
-      return <NewUploadPage key={name} template={name} />;
+    case 'add':
+      return <AddPage kind={name} template={tab} />;
     case 'catalogue':
       return name ? <ToolPage key={name} name={name} /> : <ToolsPage catalogue about={about} />;
     default:

@@ -12,10 +12,12 @@ import type { LineError, PythonEditor } from './python-editor';
 interface Props {
   code: string;
   onEdit: (code: string) => void;
-  saving: Action;
+  /** Names the button. */
+  verb: string;
+  saving: Pick<Action, 'busy' | 'error'>;
   onSave: () => void;
   warnings?: readonly string[];
-  /** Stands before the Save button. */
+  /** Stands before the button. */
   children?: ComponentChildren;
 }
 
@@ -29,7 +31,7 @@ function lineErrorIn(error: Error | undefined): LineError | undefined {
 }
 
 export function CodePanel(props: Props): VNode {
-  const { code, saving, onSave, warnings = [], children } = props;
+  const { code, verb, saving, onSave, warnings = [], children } = props;
   const host = useRef<HTMLDivElement>(null);
   const editor = useRef<PythonEditor>(null);
   const latest = useRef(props);
@@ -60,7 +62,7 @@ export function CodePanel(props: Props): VNode {
     <>
       {children}
       <Button kind="primary" busy={saving.busy} onClick={onSave}>
-        Save
+        {verb}
       </Button>
     </>
   );
@@ -76,7 +78,7 @@ export function CodePanel(props: Props): VNode {
       <footer class="hint">
         {saving.busy
           ? 'Importing the file. New requirements can take a minute.'
-          : `${SAVE_KEYS} saves. Esc, then Tab, leaves the editor.`}
+          : `${SAVE_KEYS} presses ${verb}. Esc, then Tab, leaves the editor.`}
       </footer>
     </Panel>
   );

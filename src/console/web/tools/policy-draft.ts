@@ -1,4 +1,5 @@
 import type { Permissions } from '../../../access/permissions';
+import { secretBinding } from '../../../common/secret-names';
 import { listIn } from '../lib/format';
 
 type Limit = 'timeout' | 'memory' | 'workers' | 'disk';
@@ -19,6 +20,7 @@ export type PolicyText = 'network' | 'hosts' | 'isolation' | 'background' | Limi
 /** A policy as the texts of a form. */
 export interface PolicyDraft extends Readonly<Record<PolicyText, string>> {
   readonly secrets: readonly string[];
+  readonly renamedSecrets: readonly Record<'variable' | 'secret', string>[];
   readonly env: readonly Record<'name' | 'value', string>[];
   readonly grants: readonly Record<keyof Permissions, string>[];
   readonly readOnlyMounts: readonly MountRow[];
@@ -36,7 +38,8 @@ export function draftOf(policy: Policy): PolicyDraft {
   return {
     network: typeof network === 'string' ? network : 'list',
     hosts: typeof network === 'string' ? '' : network.join('\n'),
-    secrets,
+    secrets: secrets.filter((item) => !item.includes('=')),
+    renamedSecrets: secrets.filter((item) => item.includes('=')).map(secretBinding),
     env: Object.entries(env).map(([name, value]) => ({ name, value })),
     timeout: String(policy.timeout ?? ''),
     memory: String(policy.memory ?? ''),
@@ -54,6 +57,12 @@ export function draftOf(policy: Policy): PolicyDraft {
   };
 }
 
+export const DEFAULT_DRAFT = draftOf({
+  ...{ network: 'public', isolation: 'warm', background: false },
+  ...{ secrets: [], env: {}, grants: [], mounts: [] },
+  ...{ timeout: null, memory: null, workers: null, disk: null },
+});
+
 /** What is no number goes as it was typed, for the server to read or refuse. */
 function limitIn(text: string): number | string | null {
   if (text.trim() === '') return null;
@@ -67,13 +76,22 @@ function isFilled(row: Readonly<Record<string, string>>): boolean {
 function mountsIn(rows: readonly MountRow[], writable: boolean): Policy['mounts'] {
   return rows
     .filter(isFilled)
-    .map(({ source, target }) => ({ source: source.trim(), target: target.trim(), writable }));
+    .map(({ source, target }) => ({
+      source: source.trim(),
+      target: target.trim(),
+      ...(writable && { writable }),
+    }));
 }
 
 export function policyOf(draft: PolicyDraft): Policy {
   return {
     network: draft.network === 'list' ? listIn(draft.hosts) : draft.network,
-    secrets: draft.secrets,
+    secrets: [
+      ...draft.secrets,
+      ...draft.renamedSecrets
+        .filter(isFilled)
+        .map(({ variable, secret }) => `${variable.trim()}=${secret.trim()}`),
+    ],
     env: Object.fromEntries(
       draft.env.filter(isFilled).map(({ name, value }) => [name.trim(), value]),
     ),

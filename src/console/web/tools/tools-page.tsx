@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
 import type { UploadSummary } from '../../../tools/api/uploads.dto';
+import { TemplateCards } from '../add/templates';
 import { firstLine } from '../lib/format';
 import { useDebounced } from '../lib/hooks';
 import { usePaged } from '../lib/queries';
-import { href } from '../router';
+import { href, params, useParam } from '../router';
 import type { Tool } from '../try/tool-form';
 import { Search } from '../ui/controls';
 import { Empty, Notice } from '../ui/feedback';
@@ -13,21 +13,24 @@ import { Icon } from '../ui/icon';
 import { PageHead, Tabs } from '../ui/layout';
 import { column, type Column, PagedTable } from '../ui/table';
 import { Chips, Time } from '../ui/text';
+import { personOf } from './saved-by';
 import { StatusBadge } from './status-badge';
-import { TemplateCards } from './templates';
 
 function uploadColumns(words: string): Column<UploadSummary>[] {
   const fit = (name: string): number => Number(name.toLowerCase().includes(words.toLowerCase()));
   return [
-    column('Upload', 'fill', ({ name, tools, error }) => (
+    column('Upload', 'fill', ({ name, tools, error, warnings, source }) => (
       <a class="row-link" href={href('tools', name)}>
         <strong>{name}</strong>
-        <span class="muted">{firstLine(error ?? tools[0]?.description)}</span>
+        <span class="muted">
+          {firstLine(error ?? warnings?.[0] ?? source ?? tools[0]?.description)}
+        </span>
       </a>
     )),
     column('Tools', '', ({ tools }) => (
       <Chips names={tools.map(({ name }) => name).sort((a, b) => fit(b) - fit(a))} limit={2} />
     )),
+    column('Owner', 'muted', ({ owner, owner_name }) => personOf(owner, owner_name)),
     column('Policy', 'muted', (upload) => (upload.default_policy ? 'Default' : 'Custom')),
     column('Status', '', ({ status }) => <StatusBadge status={status} />),
     column('Saved', 'end', ({ updated_at }) => <Time at={updated_at} />),
@@ -52,7 +55,7 @@ function Nothing({ words }: { words: string }): VNode {
   ) : (
     <Empty icon="tools" title="Write your first tool" action={<TemplateCards />}>
       A tool is a Python function. Save one, and every connected client can call it, with no
-      restart. Pick an example to begin.
+      restart. Pick an example, or <a href={href('add', 'package')}>add an existing server</a>.
     </Empty>
   );
 }
@@ -66,24 +69,25 @@ function Listing<Item extends { name: string }>(props: ListingProps<Item>): VNod
 }
 
 export function ToolsPage({ catalogue, about }: { catalogue?: boolean; about: About }): VNode {
-  const [typed, setTyped] = useState('');
+  const [typed, setTyped] = useParam('q');
   const words = useDebounced(typed.trim());
+  const search = params({ q: typed });
   const problem = about.server?.sandbox.problem;
   return (
     <>
-      <PageHead title="Tools" about="Your Python files, and all that a client can call.">
-        <a class="button primary" href={href('new')}>
+      <PageHead title="Tools" about="Your uploads, and all that a client can call.">
+        <a class="button primary" href={href('add')}>
           <Icon name="plus" />
-          New upload
+          Add
         </a>
       </PageHead>
       {problem && <Notice tone="warn">Uploads cannot run on this server. {problem}</Notice>}
       <div class="toolbar">
         <Tabs
-          current={href(catalogue ? 'catalogue' : 'tools')}
+          current={href(catalogue ? 'catalogue' : 'tools') + search}
           tabs={[
-            [href('tools'), 'Uploads'],
-            [href('catalogue'), 'All tools'],
+            [href('tools') + search, 'Uploads'],
+            [href('catalogue') + search, 'All tools'],
           ]}
         />
         <Search label="Search tools" value={typed} onChange={setTyped} />

@@ -1,8 +1,9 @@
-import { signal } from '@preact/signals';
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import { ApiError, path } from '../../../common/rest-client';
-import type { SavedUploadResponse, UploadDetail } from '../../../tools/api/uploads.dto';
+import { useState } from 'preact/hooks';
+import { ApiError, path, PYTHON_TYPE } from '../../../common/rest-client';
+import type { UploadDetail } from '../../../tools/api/uploads.dto';
+import { base64Of } from '../add/preview-request';
+import { usePreview } from '../add/use-preview';
 import { api } from '../lib/api';
 import { useAction } from '../lib/queries';
 import { href, useUnsaved } from '../router';
@@ -11,30 +12,26 @@ import { confirm } from '../ui/dialog';
 import { Badge, toast } from '../ui/feedback';
 import { CodePanel } from './code-panel';
 
-export type Saved = UploadDetail & Pick<SavedUploadResponse, 'warnings'>;
-
-/** Its warnings come only with the answer to a save, which may have been on another page. */
-export const lastSave = signal<Saved>();
-
-/** What was typed while a new upload was being saved, on its way to that upload's page. */
-export const typedMeanwhile = signal<Draft>();
-
 /** It remembers the version that it began from. */
-interface Draft {
-  code: string;
-  etag: string;
+export interface Draft {
+  readonly code: string;
+  readonly etag: string;
 }
 
 interface Props {
   upload: UploadDetail;
+  isRemoved: boolean;
+  draft?: Draft;
+  setDraft: (change: (draft?: Draft) => Draft | undefined) => void;
   onSaved: (upload: UploadDetail) => void;
 }
 
 /** Undefined where someone else's version is in the way, and the user leaves it be. */
-async function put(name: string, code: string, etag: string): Promise<Saved | undefined> {
+async function put(name: string, code: string, etag: string): Promise<UploadDetail | undefined> {
   const route = path`tools/${name}`;
   try {
-    return await api('PUT', route, { body: code, headers: { 'If-Match': etag } });
+    const headers = { 'If-Match': etag, 'Content-Type': PYTHON_TYPE };
+    return await api('PUT', route, { body: code, headers });
   } catch (error) {
     if (!(error instanceof ApiError) || error.status !== 412) throw error;
   }
@@ -47,50 +44,69 @@ async function put(name: string, code: string, etag: string): Promise<Saved | un
   return replaces ? put(name, code, newer.etag) : undefined;
 }
 
-export function UploadCode({ upload, onSaved }: Props): VNode {
-  const carried = typedMeanwhile.value;
-  const [draft, setDraft] = useState(carried?.etag === upload.etag ? carried : undefined);
-  useEffect(() => void (typedMeanwhile.value = undefined), []);
-  const saved = lastSave.value;
-  const saving = useAction();
+export function UploadCode({ upload, isRemoved, draft, setDraft, onSaved }: Props): VNode {
+  const { name, prefix } = upload;
   const { code, etag } = draft ?? upload;
-  useUnsaved(draft !== undefined, href('tools', upload.name));
+  // Its warnings come only with the answer to a save.
+  const [lastSave, setLastSave] = useState<UploadDetail>();
+  const saving = useAction();
+  useUnsaved(draft !== undefined, href('tools', name));
 
-  const edit = (edited: string): void =>
-    setDraft(edited === upload.code && !saving.busy ? undefined : { code: edited, etag });
-  const save = async (): Promise<void> => {
-    const result = await put(upload.name, code, etag);
-    if (!result) return;
-    lastSave.value = result;
+  const saved = (result: UploadDetail): void => {
+    setLastSave(result);
     onSaved(result);
     // Typing may have gone on during the save.
     setDraft((now) => (now && now.code !== code ? { ...now, etag: result.etag } : undefined));
     toast(`Saved as version ${result.version}.`);
   };
+  const adding = usePreview(saved);
+  const addAgain = (): void =>
+    adding.start(async () => ({ name, prefix, file: await base64Of(new Blob([code])) }));
+  const save = async (): Promise<void> => {
+    try {
+      const result = await put(name, code, etag);
+      if (result) saved(result);
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.status !== 404) throw error;
+      const text = 'Someone removed it after you opened it. Your code is still in the editor.';
+      if (await confirm({ title: `${name} has been removed`, text, verb: 'Add it again' }))
+        addAgain();
+    }
+  };
+  const edit = (edited: string): void =>
+    setDraft(() => (edited === upload.code && !saving.busy ? undefined : { code: edited, etag }));
   const discard = async (): Promise<void> => {
     const text = 'The editor goes back to the saved version.';
-    if (!(await confirm({ title: 'Discard your changes?', text, verb: 'Discard' }))) return;
-    saving.run(async () => {
-      onSaved(await api('GET', path`tools/${upload.name}`));
-      setDraft(undefined);
-    });
+    if (await confirm({ title: 'Discard your changes?', text, verb: 'Discard' }))
+      setDraft(() => undefined);
   };
+  const isBehind = etag !== upload.etag && !saving.busy;
+  const warnings = [
+    ...(isBehind
+      ? [`Someone has saved version ${upload.version}. Your text is based on an older one.`]
+      : []),
+    ...((lastSave?.etag === upload.etag && lastSave.warnings) || []),
+  ];
   return (
-    <CodePanel
-      code={code}
-      onEdit={edit}
-      saving={saving}
-      onSave={() => saving.run(save)}
-      warnings={saved?.etag === upload.etag ? saved.warnings : []}
-    >
-      {draft && (
-        <>
-          <Badge tone="warn">Unsaved</Badge>
-          <Button kind="quiet" disabled={saving.busy} onClick={() => void discard()}>
-            Discard
-          </Button>
-        </>
-      )}
-    </CodePanel>
+    <>
+      <CodePanel
+        code={code}
+        onEdit={edit}
+        verb={isRemoved ? 'Add it again' : 'Save'}
+        saving={isRemoved ? adding : saving}
+        onSave={isRemoved ? addAgain : () => saving.run(save)}
+        warnings={warnings}
+      >
+        {draft && (
+          <>
+            <Badge tone="warn">Unsaved</Badge>
+            <Button kind="quiet" disabled={saving.busy} onClick={() => saving.run(discard)}>
+              Discard
+            </Button>
+          </>
+        )}
+      </CodePanel>
+      {adding.dialog}
+    </>
   );
 }

@@ -1,123 +1,96 @@
 import type { VNode } from 'preact';
-import { path } from '../../../common/rest-client';
+import { useEffect, useState } from 'preact/hooks';
+import { ApiError, path } from '../../../common/rest-client';
 import type { UploadDetail } from '../../../tools/api/uploads.dto';
-import { api } from '../lib/api';
-import { count } from '../lib/format';
-import { keyOf, queryClient, useAction, useGet } from '../lib/queries';
-import { go, href } from '../router';
+import { keyOf, queryClient, useGet } from '../lib/queries';
+import { href } from '../router';
 import { TryPanel } from '../try/try-panel';
-import { Button } from '../ui/controls';
-import { confirm } from '../ui/dialog';
-import { Await, Notice, Problem, toast } from '../ui/feedback';
+import { Await, Notice } from '../ui/feedback';
 import { PageHead, Tabs } from '../ui/layout';
-import { Time } from '../ui/text';
 import { PolicyTab } from './policy-tab';
-import { StatusBadge } from './status-badge';
-import { UploadCode } from './upload-code';
+import { type Draft, UploadCode } from './upload-code';
+import { TOOLS, UploadHead } from './upload-head';
 import { UploadSource } from './upload-source';
 import { VersionsTab } from './versions-tab';
 
 const IMPORT_POLL_MS = 2000;
-const TABS = ['Code', 'Versions', 'Policy'];
-const TOOLS = [href('tools'), 'Tools'] as const;
+/** Looking at a remote server's upload makes the Box check it, and the result comes with a later look. */
+const REMOTE_POLL_MS = 3000;
 
 interface Props {
   upload: UploadDetail;
-  onChange: (upload: UploadDetail) => void;
+  isRemoved: boolean;
+  tab?: string;
 }
 
-function UploadHead({ upload, onChange }: Props): VNode {
-  const { name, etag, status, tools, version } = upload;
-  const action = useAction();
-  const isDisabled = status === 'disabled';
-  const toggle = async (): Promise<void> => {
-    const text = 'Clients lose its tools until you enable it again. Nothing is deleted.';
-    if (!isDisabled && !(await confirm({ title: `Disable ${name}?`, text, verb: 'Disable' })))
-      return;
-    onChange(await api('POST', path`tools/${name}/${isDisabled ? 'enable' : 'disable'}`));
+function UploadTabs({ upload, isRemoved, tab }: Props): VNode {
+  const { name } = upload;
+  const [draft, setDraft] = useState<Draft>();
+  // The version that a policy is saved for. No reload moves it: only the user's own change, or consent.
+  const [reviewed, setReviewed] = useState(upload);
+  const changed = (next: UploadDetail): void => {
+    queryClient.setQueryData(keyOf(path`tools/${name}`), { ...next, warnings: undefined });
+    setReviewed(next);
   };
-  const remove = async (): Promise<void> => {
-    const text = `Clients lose its ${count(tools.length, 'tool')} at once.`;
-    if (!(await confirm({ title: `Remove ${name}?`, text, verb: 'Remove' }))) return;
-    await api('DELETE', path`tools/${name}`, { headers: { 'If-Match': etag } });
-    toast(`Removed ${name}.`);
-    go(href('tools'));
-  };
-  const about = (
-    <>
-      <StatusBadge status={status} />
-      <span>Version {version}</span>
-      <span>{count(tools.length, 'tool')}</span>
-      {upload.updated_at && (
-        <span>
-          Saved <Time at={upload.updated_at} />
-        </span>
-      )}
-    </>
+  const hasEditor = upload.kind === 'file' || draft !== undefined;
+  const tabs = [...(hasEditor ? ['Code'] : []), 'Source', 'Versions', 'Policy'].map(
+    (label) => [href('tools', name, label.toLowerCase()), label] as const,
   );
+  const wanted = isRemoved ? undefined : tabs.find(([, label]) => label.toLowerCase() === tab);
+  const [current = '', shown] = wanted ?? tabs[0] ?? [];
   return (
     <>
-      <PageHead title={name} parent={TOOLS} about={about}>
-        <a class="button" href={href('activity', 'calls', name)}>
-          Calls
-        </a>
-        <Button onClick={() => action.run(toggle)}>{isDisabled ? 'Enable' : 'Disable'}</Button>
-        <Button onClick={() => action.run(remove)}>Remove</Button>
-      </PageHead>
-      <Problem error={action.error} />
-      {upload.error && <Notice tone="bad">{upload.error}</Notice>}
-      {upload.warnings?.map((warning) => (
-        <Notice tone="warn">{warning}</Notice>
-      ))}
+      {isRemoved ? (
+        <>
+          <PageHead title={name} parent={TOOLS} />
+          <Notice tone="warn">
+            This upload has been removed. Clients no longer get its tools.
+          </Notice>
+        </>
+      ) : (
+        <>
+          <UploadHead upload={upload} onUpgraded={changed} />
+          <Tabs current={current} tabs={tabs} />
+        </>
+      )}
+      {/* Hidden rather than removed, so that what was typed outlasts a look at another tab. */}
+      <div class="split" hidden={shown !== 'Code' && shown !== 'Source'}>
+        <div>
+          {hasEditor && (
+            <div hidden={shown !== 'Code'}>
+              <UploadCode {...{ upload, isRemoved, draft, setDraft }} onSaved={changed} />
+            </div>
+          )}
+          {shown === 'Source' && <UploadSource upload={upload} />}
+        </div>
+        {!isRemoved && <TryPanel upload={upload} />}
+      </div>
+      <PolicyTab
+        upload={upload}
+        reviewed={reviewed}
+        onReviewed={setReviewed}
+        hidden={shown !== 'Policy'}
+      />
+      {shown === 'Versions' && (
+        <VersionsTab key={upload.etag} upload={upload} onRolledBack={changed} />
+      )}
     </>
   );
 }
 
 export function UploadPage({ name, tab }: { name: string; tab?: string }): VNode {
-  const route = path`tools/${name}`;
-  const loaded = useGet<UploadDetail>(
-    route,
-    {},
-    {
-      refetchInterval: ({ state }) => state.data?.status === 'importing' && IMPORT_POLL_MS,
-      staleTime: 'static',
-    },
-  );
-  const show = (upload: UploadDetail): void => void queryClient.setQueryData(keyOf(route), upload);
-  const shown = tab === 'versions' || tab === 'policy' ? tab : 'code';
-  const at = (part: string): string => href('tools', name, part);
+  const query = useGet<UploadDetail>(path`tools/${name}`, undefined, {
+    refetchInterval: ({ state: { data } }) =>
+      data?.status === 'importing' ? IMPORT_POLL_MS : data?.kind === 'remote' && REMOTE_POLL_MS,
+  });
+  useEffect(() => void query.refetch({ cancelRefetch: false }), [tab]);
+  const { data, error } = query;
+  const isRemoved = error instanceof ApiError && error.status === 404 && data !== undefined;
   return (
     <>
-      {!loaded.data && <PageHead title={name} parent={TOOLS} />}
-      <Await query={loaded}>
-        {(upload) => (
-          <>
-            <UploadHead upload={upload} onChange={show} />
-            <Tabs
-              current={at(shown)}
-              tabs={TABS.map((label) => [
-                at(label.toLowerCase()),
-                label === 'Code' && upload.source ? 'Source' : label,
-              ])}
-            />
-            {/* Hidden rather than removed, so that what was typed outlasts a look at another tab. */}
-            <div class="split" hidden={shown !== 'code'}>
-              {upload.source ? (
-                <UploadSource upload={upload} onUpgraded={show} />
-              ) : (
-                <UploadCode upload={upload} onSaved={show} />
-              )}
-              <TryPanel upload={upload} />
-            </div>
-            <div hidden={shown !== 'policy'}>
-              <PolicyTab name={name} etag={upload.etag} />
-            </div>
-            {shown === 'versions' && (
-              <VersionsTab key={upload.version} upload={upload} onRolledBack={show} />
-            )}
-          </>
-        )}
-      </Await>
+      {!data && <PageHead title={name} parent={TOOLS} />}
+      {!isRemoved && <Await query={query}>{() => null}</Await>}
+      {data && <UploadTabs upload={data} isRemoved={isRemoved} tab={tab} />}
     </>
   );
 }

@@ -19,7 +19,7 @@ def greet(
     return f"{GREETINGS[language]}, {name}!"
 `;
 
-const qrCode = `"""Packages are installed when you save.
+const qrCode = `"""Packages are installed when you preview or save.
 
 <requirements>
 segno>=1.6
@@ -82,7 +82,7 @@ export function TemplateCards(): VNode {
   return (
     <div class="cards">
       {TEMPLATES.map(({ name, title, about }) => (
-        <a href={href('new', name)}>
+        <a href={href('add', 'file', name)}>
           <span>
             <strong>{title}</strong>
             <span class="hint">{about}</span>

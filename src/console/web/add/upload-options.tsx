@@ -1,0 +1,79 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { UploadDetail } from '../../../tools/api/uploads.dto';
+import { useFields } from '../lib/hooks';
+import { go, href } from '../router';
+import { DEFAULT_DRAFT, policyOf } from '../tools/policy-draft';
+import { PolicyFields, Setting } from '../tools/policy-fields';
+import { Field, Rows } from '../ui/controls';
+import { toast } from '../ui/feedback';
+import type { PreviewBody } from './preview-request';
+
+export type Pair = Record<'name' | 'value', string>;
+
+/** Trimmed, and without the rows that were left empty. */
+export function recordOf(rows: readonly Pair[], noun: string): Record<string, string> {
+  const pairs = rows
+    .map(({ name, value }) => [name.trim(), value.trim()] as const)
+    .filter(([name, value]) => name || value);
+  const twice = pairs.find(([name], index) => pairs.findIndex(([each]) => each === name) < index);
+  if (twice) throw new Error(`The ${noun} ${twice[0]} is given twice.`);
+  return Object.fromEntries(pairs);
+}
+
+export function openPublished({ name, version }: UploadDetail): void {
+  toast(`Published ${name}, version ${version}.`);
+  go(href('tools', name));
+}
+
+interface UploadOptions {
+  readonly body: () => Pick<PreviewBody, 'name' | 'prefix' | 'secrets' | 'policy'>;
+  readonly nameFields: VNode;
+  readonly secretsSetting: VNode;
+  readonly policySettings: VNode;
+}
+
+/** What every kind of upload can be given, and the fields that ask for it. */
+export function useUploadOptions(suggestedName: string, isRemote = false): UploadOptions {
+  const [{ name, prefix }, bind] = useFields({ name: '', prefix: '' });
+  const [secrets, setSecrets] = useState<Pair[]>([]);
+  const [policy, setPolicy] = useState(DEFAULT_DRAFT);
+  const [showsPolicy, setShowsPolicy] = useState(false);
+  return {
+    body: () => ({
+      name: name || suggestedName,
+      prefix: prefix || undefined,
+      secrets: recordOf(secrets, 'secret'),
+      policy: policyOf(policy),
+    }),
+    nameFields: (
+      <div class="pair">
+        <Field label="Name" placeholder={suggestedName} {...bind('name')} />
+        <Field label="Prefix" note="for its tools" mono {...bind('prefix')} />
+      </div>
+    ),
+    secretsSetting: (
+      <Setting
+        title="New secrets"
+        about="Variables that it needs, stored encrypted when you publish."
+      >
+        <Rows
+          noun="secret"
+          columns={{ name: 'API_KEY', value: 'value' }}
+          rows={secrets}
+          onChange={setSecrets}
+        />
+      </Setting>
+    ),
+    policySettings: (
+      <details class="more-settings" onToggle={(event) => setShowsPolicy(event.currentTarget.open)}>
+        <summary>
+          {isRemote
+            ? 'Policy: private hosts, time-out and sessions'
+            : 'Policy: network, plain variables, stored secrets, mounts and limits'}
+        </summary>
+        {showsPolicy && <PolicyFields draft={policy} onChange={setPolicy} isRemote={isRemote} />}
+      </details>
+    ),
+  };
+}
