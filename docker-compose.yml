@@ -1,4 +1,4 @@
-# MCP Box with PostgreSQL: `docker compose up`. Settings go in .env. See docs/docker.md.
+# MCP Box with PostgreSQL: `docker compose up`. Settings go in .env. See docs/reference/docker.md.
 name: mcp-box
 
 x-postgres-image: &postgres-image ${MCP_BOX_POSTGRES_IMAGE:-postgres:17}

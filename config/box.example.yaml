@@ -1,4 +1,4 @@
-# For `mcp-box apply`; see docs/apply.md. Paths are relative to this file.
+# For `mcp-box apply`; see docs/reference/apply.md. Paths are relative to this file.
 uploads:
   time_zones: ../examples/time_zones.py
 

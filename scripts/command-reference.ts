@@ -3,7 +3,7 @@ import type { BoxCommand } from '../src/cli/box-command';
 
 const COMMON = ['--url', '--json', '--help'];
 
-/** The text of `docs/cli-reference.md`, before Prettier aligns its tables. */
+/** The text of `docs/reference/commands.md`, before Prettier aligns its tables. */
 export function commandReference(program: Command): string {
   return [
     '<!-- Generated from src/cli by `npm run docs`. -->',

@@ -32,9 +32,9 @@ async function builtinTools(): Promise<Tool[]> {
 async function main(checkOnly: boolean): Promise<void> {
   const style = { ...(await resolveConfig('README.md')), parser: 'markdown' };
   const files = {
-    'docs/settings.md': await format(settingsPage(definitions), style),
-    'docs/tool-reference.md': await format(toolReference(await builtinTools()), style),
-    'docs/cli-reference.md': await format(commandReference(program), style),
+    'docs/reference/settings.md': await format(settingsPage(definitions), style),
+    'docs/reference/built-in-tools.md': await format(toolReference(await builtinTools()), style),
+    'docs/reference/commands.md': await format(commandReference(program), style),
     '.env.example': envExample(definitions),
   };
   for (const [path, text] of Object.entries(files)) {

@@ -6,7 +6,7 @@ const ORIGIN = 'Generated from src/config by `npm run docs`.';
 const COMMENT_WIDTH = 96;
 const TITLES: Record<string, string> = { oauth: 'OAuth', e2b: 'E2B' };
 
-/** The text of `docs/settings.md`, before Prettier aligns its tables. */
+/** The text of `docs/reference/settings.md`, before Prettier aligns its tables. */
 export function settingsPage(groups: Groups): string {
   const sections = Object.entries(groups).map(([name, group]) =>
     [

@@ -18,7 +18,7 @@ const HINTS = {
   openWorldHint: 'open world',
 } as const;
 
-/** The text of `docs/tool-reference.md`, before Prettier aligns its tables. */
+/** The text of `docs/reference/built-in-tools.md`, before Prettier aligns its tables. */
 export function toolReference(tools: readonly Tool[]): string {
   return [
     '<!-- Generated from the built server by `npm run docs`. -->',

@@ -5,7 +5,7 @@ export function sized<T>(short: T, full: T) {
   return SOAKING ? full : short;
 }
 
-/** Prints a measurement for docs/reliability.md, in the full run alone. */
+/** Prints a measurement for docs/internals/reliability.md, in the full run alone. */
 export function figure(text: string) {
   if (SOAKING) process.stdout.write(`FIGURE ${text}\n`);
 }

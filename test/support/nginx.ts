@@ -7,7 +7,7 @@ import { eventually } from './eventually';
 import { send } from './http';
 import { freePortPair } from './ports';
 
-const MANUAL = join(__dirname, '..', '..', 'docs', 'replicas.md');
+const MANUAL = join(__dirname, '..', '..', 'docs', 'reference', 'replicas.md');
 
 /** Real nginx, with the settings that the manual gives, in front of the replicas on these ports. */
 export async function startNginx(mcpPorts: [number, number]) {

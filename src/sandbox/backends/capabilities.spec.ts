@@ -6,7 +6,7 @@ import { GUARANTEES, POLICY_FEATURES, policyRefusal } from './capabilities';
 const ALL = ['bwrap', 'e2b-cloud', 'e2b-self-hosted', 'local'];
 
 it('has the same tables as the docs', () => {
-  const page = readFileSync(join(__dirname, '../../../docs/sandbox.md'), 'utf8');
+  const page = readFileSync(join(__dirname, '../../../docs/reference/sandbox.md'), 'utf8');
   const rows = [...page.matchAll(/^\| (.+?) +\|((?: (?:yes|no) +\|)+)$/gm)].map(
     ([, label, cells]) => [label!.replaceAll('`', ''), ...cells!.match(/yes|no/g)!],
   );

@@ -30,7 +30,7 @@ const KEYWORD_VALUES = new Map(
 );
 
 /**
- * The tool without what makes a client or a model API refuse the whole list; docs/clients.md says
+ * The tool without what makes a client or a model API refuse the whole list; docs/reference/clients.md says
  * who refuses what. It is applied on publishing, so it also covers what was stored before a rule.
  * `execution` is left out, since it is the Box that runs a call as a task, and the policy that says when.
  */

@@ -74,13 +74,11 @@ function isFilled(row: Readonly<Record<string, string>>): boolean {
 }
 
 function mountsIn(rows: readonly MountRow[], writable: boolean): Policy['mounts'] {
-  return rows
-    .filter(isFilled)
-    .map(({ source, target }) => ({
-      source: source.trim(),
-      target: target.trim(),
-      ...(writable && { writable }),
-    }));
+  return rows.filter(isFilled).map(({ source, target }) => ({
+    source: source.trim(),
+    target: target.trim(),
+    ...(writable && { writable }),
+  }));
 }
 
 export function policyOf(draft: PolicyDraft): Policy {

@@ -130,7 +130,7 @@ const REMEDIES: readonly (readonly [symptom: RegExp, remedy: string])[] = [
 ];
 
 function unavailable(cause: string, remedy: string): string {
-  return `Tools cannot run: ${cause}. ${remedy} (See docs/sandbox.md. ${OPT_OUT})`;
+  return `Tools cannot run: ${cause}. ${remedy} (See docs/reference/sandbox.md. ${OPT_OUT})`;
 }
 
 /** Turns bwrap's stderr into a message that says what to change. */
