@@ -31,7 +31,7 @@ export class AboutController {
     private readonly openApi: OpenApiService,
   ) {}
 
-  /** What this server is, and who the caller is to it. */
+  /** Get the server's version and URLs, and the caller's identity. */
   @Get('api/v1/about')
   @Access('call')
   @ApiOkResponse({ standardSchema: aboutSchema })
@@ -53,7 +53,7 @@ export class AboutController {
     };
   }
 
-  /** This description. */
+  /** Get this OpenAPI document. */
   @Get('openapi.json')
   @Access('call')
   @ApiOkResponse({ content: { 'application/json': {} } })

@@ -4,7 +4,7 @@ import { StorageModule } from '../storage/storage.module';
 import { AboutController } from './about.controller';
 import { OpenApiService } from './openapi.service';
 
-/** What the server says of itself. */
+/** Serves the server's version, URLs and OpenAPI document. */
 @Module({
   imports: [SandboxModule, StorageModule],
   controllers: [AboutController],

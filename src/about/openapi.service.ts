@@ -9,7 +9,7 @@ const errorSchema = z.object({
   line: z.int().optional(),
 });
 
-/** `SwaggerModule.setup` is not used, as its routes would go round the access guard. */
+/** `SwaggerModule.setup` is not used, as its routes would bypass the access guard. */
 @Injectable()
 export class OpenApiService {
   /** Set by the bootstrap, since Nest cannot inject the application. */

@@ -8,7 +8,7 @@ import { path, text } from '../config/parsers';
 
 export interface StdioEnvironment {
   readonly env: Record<string, string>;
-  /** The names of further variables, whose values are not told. */
+  /** The names of the secret variables, whose values are withheld. */
   readonly secrets: string[];
 }
 
@@ -16,7 +16,7 @@ export interface StdioEnvironment {
 const { access, oauth, general, gateway, ...others } = definitions;
 const { home, command, ...generalSettings } = general;
 
-/** Not ours, but they decide what the database, the sites and the package indexes answer. */
+/** Other programs' variables that affect how the database, sites and package indexes are reached. */
 const FOREIGN_PATHS = [
   'NODE_EXTRA_CA_CERTS',
   'SSL_CERT_FILE',

@@ -46,7 +46,10 @@ export class AccessService {
     this.alwaysNeedsKey = whyKeyIsAlwaysNeeded(settings);
   }
 
-  /** With no sandbox an upload is a shell, so a caller with no key may only call until this is called. */
+  /**
+   * Without a sandbox an upload is as good as a shell, so keyless callers cannot add one until this
+   * is called.
+   */
   allowKeylessAuthoring(): void {
     this.keyless = { id: ANONYMOUS_ID, scopes: ['call', 'author'] };
   }
@@ -87,8 +90,8 @@ export class AccessService {
   }
 
   /**
-   * The rights that a caller has now, which may have been through JSON and a restart. Undefined where its key
-   * is revoked or has expired. A token's expiry does not count, and a nested call keeps its runbook's grants.
+   * A stored caller's current rights, or undefined if its key is revoked or has expired. A token's
+   * expiry is ignored, and a nested call keeps its runbook's grants.
    */
   current(caller: Caller): Caller | undefined {
     return this.cache.current(caller);

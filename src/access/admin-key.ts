@@ -15,7 +15,7 @@ export function newKey(): string {
 
 export async function loadAdminKey({ access, paths, listen }: Settings): Promise<AdminKey> {
   if (access.adminKey) return { value: access.adminKey };
-  // Over stdio nobody presents a key, and one that is kept but never shown would confuse.
+  // stdio needs no key, and saving one that was never shown would confuse the user.
   if (!listen) return { value: newKey() };
 
   const file = join(paths.config, 'admin.key');
@@ -23,7 +23,8 @@ export async function loadAdminKey({ access, paths, listen }: Settings): Promise
     const isNew = (await readKeyFile(file)) === undefined && (await createKeyFile(file, newKey()));
     const value = await readKeyFile(file);
     if (!value) throw new Error('the file is empty; delete it to get a new key');
-    // At once, as this start may yet fail; and not through the logger, which writes to a file.
+    // Print it now, as this start may still fail, and not through the logger, which writes to a
+    // file.
     if (isNew) process.stdout.write(`\nYour new admin key, shown this once: ${value}\n`);
     return { value, file };
   } catch (cause) {

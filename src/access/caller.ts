@@ -4,14 +4,14 @@ import type { Scope } from '../common/scopes';
 import type { Rights } from '../storage/records/roles.repository';
 import type { Permissions } from './permissions';
 
-/** What a client chose to see, of all that it may. */
+/** How a client chose to narrow its tool list. */
 export interface CatalogueFilter {
   /** Lists only `search_tools` and `call_tool`. */
   readonly compact?: boolean;
   readonly toolsets?: readonly string[];
 }
 
-/** One role, a key's own fields, or one grant of a runbook. Nothing in it combines with another. */
+/** One role, a key's own fields, or one grant of a runbook. Grants never combine with each other. */
 export interface Grant extends Permissions {
   /** Absent where all of the caller's scopes count. */
   readonly scopes?: readonly Scope[];
@@ -31,15 +31,15 @@ export interface Identity {
 
 /** It is plain JSON, so it can be stored. `AccessService.current` brings it up to date. */
 export interface Caller {
-  /** Owns uploads, sessions, jobs and workers. */
+  /** The owner of uploads, sessions, jobs and workers. */
   readonly id: string;
-  /** A key's name, for people. */
+  /** A key's display name. */
   readonly name?: string;
   /** For a console session, the id of the key or token that signed in. */
   readonly openedBy?: string;
   /** The names of its roles. A nested call has none: its rights are its runbook's grants. */
   readonly roles?: readonly string[];
-  /** Those of all its grants. Where patterns matter, see `grantsWith`. */
+  /** The scopes of all its grants together. To check patterns too, use `grantsWith`. */
   readonly scopes: readonly Scope[];
   /** Absent where the scopes alone decide. */
   readonly permissions?: readonly Grant[];
@@ -53,7 +53,7 @@ export interface Caller {
   /** For a nested call, whoever made the outermost one. */
   readonly onBehalfOf?: Identity;
   readonly filter?: CatalogueFilter;
-  /** What its links to files begin with. Absent where it did not come by HTTP. */
+  /** The base URL of its file links. Absent if it did not connect over HTTP. */
   readonly filesUrl?: string;
 }
 
@@ -74,7 +74,7 @@ export function grantsWith(caller: Caller, scope: Scope): Grant[] {
   return permissions.filter(({ scopes = caller.scopes }) => may({ scopes }, scope));
 }
 
-/** The names of roles count, as approval rules go by them. */
+/** Role names are included, since approval rules match on them. */
 export function haveSameRights(one: Caller, other: Caller): boolean {
   const rightsOf = ({ scopes, permissions, roles }: Caller): unknown => [
     scopes,

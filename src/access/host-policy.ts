@@ -37,12 +37,12 @@ export class HostPolicy {
     if (name === undefined) return false;
     if (name === 'localhost' || name === '127.0.0.1' || name === this.boundTo) return true;
     if (this.named.includes('*') || this.isNamed(name)) return true;
-    // An address cannot be rebound, so any that can lead here is safe.
+    // DNS rebinding needs a name, so any IP address that can reach this server is safe.
     const isAddress = isIP(withoutBrackets(name)) !== 0;
     return isAddress && (isLoopback(name) || !isLoopback(this.boundTo));
   }
 
-  // Another port of localhost is another application, so it is foreign too.
+  // Another port of localhost is another application, so it is refused too.
   private allowsOrigin(origin: string, host: string): boolean {
     if (!URL.canParse(origin)) return false;
     const url = new URL(origin);

@@ -16,7 +16,10 @@ interface OpenResponse {
   readonly scopes: readonly Scope[];
 }
 
-/** A key is checked as a request begins, so this ends the responses that outlast their key or their scope. */
+/**
+ * Keys are checked when a request begins. This closes open responses whose key or scope has since
+ * gone.
+ */
 @Injectable()
 export class OpenResponses implements OnModuleDestroy {
   private readonly open: OpenResponse[] = [];
@@ -27,7 +30,7 @@ export class OpenResponses implements OnModuleDestroy {
   }
 
   track(caller: Caller, response: ServerResponse, scopes: readonly Scope[]): void {
-    // Access tokens last minutes, so a call that one has started may finish. Its streams end.
+    // Access tokens are short-lived, so expiry closes a token's streams but lets its calls finish.
     const mayEnd = caller.id.startsWith(KEY_ID_PREFIX) || (caller.claims && isStream(response.req));
     if (!mayEnd || response.destroyed) return;
     const entry = { response, caller, scopes };
@@ -48,7 +51,7 @@ export class OpenResponses implements OnModuleDestroy {
   private hasLapsed({ response: { req }, caller, scopes }: OpenResponse): boolean {
     const now = this.cache.current(caller);
     if (!now || (now.expiresAt ?? Infinity) <= Date.now()) return true;
-    // A call belongs to the key, and so outlasts the secret that began it.
+    // A call belongs to the key, so it survives a rotation of the secret.
     if (this.cache.isRotatedOut(caller) && (isStream(req) || !req.complete)) return true;
     return !scopes.some((scope) => may(now, scope));
   }

@@ -1,21 +1,24 @@
 import { isNamedBy } from '../common/wildcard';
 
-/** What a key, or one grant of a policy, names. Patterns have `*` and `?`. */
+/** What a key, or one grant of a policy, allows. Patterns may use `*` and `?`. */
 export interface Permissions {
   readonly tools: readonly string[];
   /** The SSH hosts that those tools may be used on. */
   readonly hosts?: readonly string[];
-  /** Whose uploads count besides the admin's: anyone may claim a name that a pattern matches. */
+  /**
+   * The authors allowed besides the admin. Needed since any author may take a name that a pattern
+   * matches.
+   */
   readonly authors?: readonly string[];
 }
 
-/** Something in the catalogue. The author is absent from what is built in. */
+/** An entry of the catalogue. Built-in entries have no author. */
 export interface Named {
   readonly name: string;
   readonly author?: string;
 }
 
-/** Whether the patterns name it. Resources have tests of their own. */
+/** Whether the patterns match it. Resources are matched separately, by URI. */
 export type NameTest = (patterns: readonly string[], name: string) => boolean;
 
 function covers(permissions: Permissions, named: Named, test: NameTest = isNamedBy): boolean {

@@ -12,7 +12,7 @@ import { rightsOf, type Roles } from './rights';
 
 const CATCH_UP_WAIT_MS = 2000;
 
-/** The keys and the roles, held in memory so that they work while the store is away. */
+/** Caches the keys and roles in memory, so that they keep working while the store is unavailable. */
 @Injectable()
 export class RightsCache implements OnApplicationBootstrap {
   roles: Roles = new Map();
@@ -53,7 +53,7 @@ export class RightsCache implements OnApplicationBootstrap {
     return this.reloads.run();
   }
 
-  /** Resolves once what has been committed holds on every replica. */
+  /** Resolves once every replica has applied what has been committed. */
   async propagate(): Promise<void> {
     await Promise.all([this.reload(), this.store.waitForReplicas()]);
   }
@@ -81,7 +81,7 @@ export class RightsCache implements OnApplicationBootstrap {
     return keyId === id ? { ...now, generation, filter, filesUrl } : caller;
   }
 
-  /** For keys that are revoked in the store, should the reload have failed. */
+  /** Drops keys that were revoked in the store, in case the reload failed. */
   forget(ids: readonly string[]): void {
     const kept = this.keys.filter(({ id }) => !ids.includes(id));
     this.replace(kept, this.roles);

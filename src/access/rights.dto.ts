@@ -15,7 +15,7 @@ import { InvalidError } from '../common/refusals';
 import { type Scope, SCOPES } from '../common/scopes';
 import type { Rights } from '../storage/records/roles.repository';
 
-/** The scopes that give nothing but through patterns. */
+/** The scopes that allow nothing unless a pattern matches. */
 const PATTERN_SCOPES: readonly Scope[] = ['deploy', 'hosts:read', 'hosts:run'];
 
 export const Patterns = (): PropertyDecorator =>
@@ -35,7 +35,7 @@ export const PositiveInt = (maximum: number): PropertyDecorator =>
     ApiProperty({ type: 'integer', minimum: 0, exclusiveMinimum: true, maximum }),
   );
 
-/** What a role gives, and what a key has of its own. */
+/** The rights of a role, or a key's own rights. */
 @ApiSchema({ additionalProperties: false })
 export class RightsDto {
   /** May be left out with the scope admin or approve, and from a key that has roles. */
@@ -56,13 +56,16 @@ export class RightsDto {
   @IsArray()
   readonly scopes?: Scope[];
 
-  /** Calls a minute. */
+  /** Calls per minute. */
   @IsOptional()
   @PositiveInt(1e9)
   readonly rate_limit?: number;
 }
 
-/** What was asked for, with the defaults filled in. A limit that would not hold is refused. */
+/**
+ * The requested rights with their defaults filled in. Refuses a restriction that would have no
+ * effect.
+ */
 export function resolveRights(dto: RightsDto, noun: 'key' | 'role', hasRoles = false): Rights {
   const { tools, hosts = ['*'], authors = [], rate_limit = null } = dto;
   const scopes = [...new Set(['call', ...(dto.scopes ?? [])] as const)];

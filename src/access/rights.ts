@@ -5,7 +5,7 @@ import type { Permissions } from './permissions';
 export type Roles = ReadonlyMap<string, Rights>;
 export type CallerRights = Pick<Caller, 'roles' | 'scopes' | 'permissions' | 'callsPerMinute'>;
 
-/** Editing hosts and uploads is beyond any runbook. */
+/** A runbook can never edit hosts or uploads. */
 const GRANTABLE_SCOPES = ['call', 'hosts:run'] as const;
 
 /** Each role stays a grant of its own. One that does not exist gives nothing. */
@@ -14,7 +14,7 @@ export function rightsOf(own: Assignment, known: Roles): CallerRights {
   return { roles, ...combined([own, ...roles.flatMap((name) => known.get(name) ?? [])]) };
 }
 
-/** The lowest rate limit holds, so that adding a role lifts no limit that an admin has set. */
+/** The lowest rate limit applies, so that adding a role never lifts a limit that an admin has set. */
 export function combined(all: readonly Rights[]): CallerRights {
   const scopes = [...new Set(all.flatMap((each) => each.scopes))];
   const limits = all.flatMap(({ rate_limit }) => rate_limit ?? []);

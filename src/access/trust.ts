@@ -12,7 +12,7 @@ export function isLoopback(host: string): boolean {
   return ipaddr.isValid(address) && ipaddr.process(address).range() === 'loopback';
 }
 
-/** Why this server serves nobody without a key; undefined where it may. */
+/** Why every request needs a key, or undefined if some do not. */
 export function whyKeyIsAlwaysNeeded({ access, oauth, listen }: Settings): string | undefined {
   if (access.mode === 'open') return undefined;
   if (access.mode === 'required') return 'MCP_BOX_AUTH is "required"';
@@ -22,7 +22,7 @@ export function whyKeyIsAlwaysNeeded({ access, oauth, listen }: Settings): strin
   return undefined;
 }
 
-/** A proxy on this machine makes a remote caller look local; its headers give it away. */
+/** A proxy on this machine makes a remote caller look local, so look for its forwarding headers. */
 export function forwardingHeader(headers: IncomingHttpHeaders): string | undefined {
   return Object.keys(headers).find((name) => FORWARDING_HEADER.test(name));
 }

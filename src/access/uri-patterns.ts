@@ -1,7 +1,7 @@
 import { unescape } from 'node:querystring';
 import { matchesWildcard } from '../common/wildcard';
 
-/** One way in which a library may read a URI. */
+/** One way in which a library may interpret a URI. */
 type Reading = Readonly<Record<'whole' | 'withoutFragment' | 'withoutQuery', string>>;
 
 const HAS_QUERY = /\?[^?]*=/;
@@ -39,7 +39,10 @@ function excludes(pattern: string, reading: Reading): boolean {
   return Object.values(reading).some((text) => matchesWildcard(decoded(pattern), text));
 }
 
-/** `isNamedBy` for a resource: a pattern must match however the URI is read, and no `!` pattern may match at all. */
+/**
+ * `isNamedBy` for a resource. Every interpretation of the URI must match a pattern, and none a `!`
+ * pattern.
+ */
 export function isUriNamedBy(patterns: readonly string[], uri: string): boolean {
   const readings = readingsOf(uri);
   let named = false;

@@ -7,7 +7,7 @@ import { attempt } from '../common/attempt';
 export const CHALLENGE_HEADER = 'x-mcp-box-challenge';
 export const PROOF_HEADER = 'x-mcp-box-proof';
 
-/** What a running server leaves in its home, for its owner alone to read. */
+/** The address file that a running server writes to its home, readable only by its owner. */
 export interface ServerAddressFile {
   readonly url: string;
   readonly started: number;
@@ -30,15 +30,15 @@ export function addressDirectory(home: string): string {
 }
 
 /**
- * Shows that a server knows the secret, and the key if one is given. It names the address and the
- * port, so that something which relays the challenge to the real server gains nothing.
+ * Proves that a server knows the secret, and the key if one is given. The proof covers the address
+ * and the port, so relaying the challenge to the real server does not work.
  */
 export function proofOf(secret: string, { nonce, address, port }: Challenge, key = ''): string {
   const subject = JSON.stringify([nonce, address?.replace(/^::ffff:/, ''), port, key]);
   return createHmac('sha256', secret).update(subject).digest('base64url');
 }
 
-/** Newest first, and only files that can be read and trusted. Some may be of killed servers. */
+/** The readable, trusted address files, newest first. Some may be left over from killed servers. */
 export function readAddressFiles(home: string): ServerAddressFile[] {
   const directory = addressDirectory(home);
   return (attempt(() => readdirSync(directory)) ?? [])
@@ -47,7 +47,7 @@ export function readAddressFiles(home: string): ServerAddressFile[] {
 }
 
 function readAddressFile(file: string): ServerAddressFile | undefined {
-  // The working directory may be one where anybody can leave a file that names a server of theirs.
+  // The working directory may be world-writable, so anyone could plant a file for their own server.
   const { uid, mode } = lstatSync(file);
   const isTrusted = uid === 0 || uid === process.getuid?.() || uid === ownerOfInstallation();
   if (!isTrusted || mode & 0o022) return undefined;
@@ -55,7 +55,7 @@ function readAddressFile(file: string): ServerAddressFile | undefined {
   return URL.canParse(found.url) && typeof found.secret === 'string' ? found : undefined;
 }
 
-/** Whoever can change this very program is trusted already. */
+/** The installation's owner can change this program, and so is already trusted. */
 function ownerOfInstallation(): number {
   return lstatSync(__dirname).uid;
 }

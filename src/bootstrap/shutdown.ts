@@ -2,14 +2,14 @@ import type { INestApplication } from '@nestjs/common';
 import { Logger } from 'nestjs-pino';
 import { Settings } from '../config/settings';
 
-/** For ending what the cancelled calls started. With the default timeout, it fits Compose's 20 s. */
+/** Time to clean up after the cancelled calls. With the default timeout, it fits Compose's 20 s. */
 const CLEAN_UP_SECONDS = 10;
 
 /** Stops gracefully on a signal, and returns the function that does so for any other reason. */
 export function stopOnSignals(app: INestApplication): () => void {
   let stopping = false;
   const stop = (): void => {
-    // One Ctrl-C reaches us twice under npm, so a repeat does not cut the stop short.
+    // Under npm one Ctrl-C arrives twice, so a second signal does not force an exit.
     if (stopping) return;
     stopping = true;
     const logger = app.get(Logger);

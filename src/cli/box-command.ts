@@ -8,7 +8,7 @@ export interface Context {
 }
 
 export class BoxCommand extends Command {
-  /** For its help and for the manual. */
+  /** Shown in `--help` and in the command reference. */
   exampleLines: readonly string[] = [];
 
   override createCommand(name?: string): BoxCommand {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 
-/** Set by `npm run box`, which runs us in the checkout, to where the user stands. */
+/** The user's working directory. `npm run box` sets it, since npm runs scripts in the checkout. */
 const npmStartedIn = process.env.MCP_BOX_STARTED_IN;
 
 export const STANDARD_STREAM = '-';

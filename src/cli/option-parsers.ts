@@ -20,7 +20,7 @@ export function parseCount(text: string): number {
   throw new InvalidArgumentError('Expected a whole number above 0.');
 }
 
-/** An empty name would turn the path of one thing into that of the whole list. */
+/** An empty name would turn an item's URL into the URL of the whole list. */
 export function parseName(text: string): string {
   if (text.trim()) return text;
   throw new InvalidArgumentError('Expected a name.');
@@ -46,7 +46,10 @@ function writtenTime(text: string): number {
   return Date.parse(text === day ? `${day}T00:00` : text);
 }
 
-/** Reads a date, a time, or a span such as `30d` before (-1) or after (1) now, as an ISO time. */
+/**
+ * Parses a date, a time, or a duration such as `30d` before (-1) or after (1) now, into an ISO
+ * time.
+ */
 export function timeParser(direction: 1 | -1, now = Date.now): (text: string) => string {
   return (text) => {
     const [, amount, unit = ''] = /^(\d{1,7})([smhd])$/.exec(text) ?? [];

@@ -54,7 +54,7 @@ for (const [heading, registrations] of Object.entries(GROUPS)) {
 }
 program.helpCommand('help [command]', "print a command's options and examples");
 
-/** Serves only where no command is given, so that a misspelt one is named as such. */
+/** Starts the server only if no command is given, so that a misspelt command is reported. */
 export function withDefaultCommand(words: readonly string[]): readonly string[] {
   return words[0] === undefined || /^--(host|port)(=|$)/.test(words[0])
     ? ['serve', ...words]
@@ -67,7 +67,7 @@ export async function run(words: readonly string[]): Promise<void> {
   } catch (error) {
     process.exitCode = exitCodeOf(error);
     process.stderr.write(`mcp-box: ${plain((error as Error).message)}\n`);
-    // A failed start may leave things running. What was printed before still has to get out.
+    // A failed start may leave handles open, so exit explicitly, once the output is flushed.
     process.stdout.write('', () => process.exit());
   }
 }

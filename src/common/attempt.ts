@@ -1,4 +1,4 @@
-/** What `read` gives, or undefined where it throws. */
+/** The result of `read`, or undefined if it throws. */
 export function attempt<T>(read: () => T): T | undefined {
   try {
     return read();

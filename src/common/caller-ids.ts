@@ -4,7 +4,7 @@ export const ANONYMOUS_ID = 'anonymous';
 export const KEY_ID_PREFIX = 'key_';
 export const TOKEN_ID_PREFIX = 'oauth:';
 
-/** Any other owner of an upload was written into the store by hand, by someone as good as the admin. */
+/** Any other owner was written into the store by hand, which takes an admin's access. */
 export function isIssuedId(id: string): boolean {
   return id === ANONYMOUS_ID || id.startsWith(KEY_ID_PREFIX) || id.startsWith(TOKEN_ID_PREFIX);
 }
@@ -14,7 +14,7 @@ export function actorId({ id, openedBy }: { id: string; openedBy?: string }): st
   return openedBy ?? id;
 }
 
-/** Comes between a caller's id and that of the upload which makes a nested call for it. */
+/** Separates a caller's id from the id of the upload that makes a nested call for it. */
 export const NESTED_ID_MARK = '>upload_';
 
 /** Whoever made the outermost call. The server's capacity is shared out by this id. */

@@ -49,8 +49,8 @@ export class CheckCache<Result extends object> {
   }
 
   /**
-   * Runs a check of several keys. Each result can be read as soon as it is reported, so a slow one
-   * holds up no other. One that was recorded in the meantime is newer news, and stays unless `force`.
+   * Checks several keys. Each result is readable as soon as it is reported, so a slow one delays no
+   * other. A result recorded in the meantime is newer, and is kept unless `force` is set.
    */
   async run<Value>(
     keys: readonly string[],

@@ -31,8 +31,8 @@ export interface ClientLink extends ClientListener {
   /** Absent where the client has not said, or cannot be asked. */
   readonly clientCapabilities?: ClientCapabilities;
   /**
-   * Puts requests to the client, in the way of its protocol revision, and resolves to their results
-   * under the same keys. Absent where the client cannot be asked.
+   * Sends requests to the client as its protocol revision requires, and resolves to their results
+   * under the same keys. Absent if the client cannot be asked.
    */
   readonly ask?: (
     requests: Readonly<Record<string, InputRequest>>,

@@ -3,10 +3,10 @@
 export const CLIENTS = ['claude', 'cursor', 'vscode'] as const;
 export type ClientName = (typeof CLIENTS)[number];
 
-/** Stands where a key is needed and none is given. */
+/** A placeholder for a key that is needed but was not given. */
 export const KEY_PLACEHOLDER = '<your key>';
 
-/** Stands for a secret setting. Left out, DATABASE_URL would quietly give another store. */
+/** A placeholder for a secret setting. Omitting DATABASE_URL would silently select another store. */
 export const SECRET_PLACEHOLDER = '<its value>';
 
 /** The part of `GET /api/v1/about` that a client's settings depend on. */

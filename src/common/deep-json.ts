@@ -1,4 +1,4 @@
-/** Room for what lies around a limited value, and far less than the stack allows. */
+/** Extra depth for the envelope around a limited value. It is far less than the stack allows. */
 const SPARE_DEPTH = 500;
 const [QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\[]{}');
 const [COMMA, COLON] = Buffer.from(',:');

@@ -76,7 +76,7 @@ export async function makeDirectory(path: string): Promise<void> {
   }
 }
 
-/** Writes a private file whole or not at all, and durably. */
+/** Writes a private file atomically and durably. */
 export async function replaceFile(
   path: string,
   contents: string | Uint8Array | AsyncIterable<string>,

@@ -7,7 +7,7 @@ export async function readKeyFile(file: string): Promise<string | undefined> {
   return (await readFile(file, 'utf8').catch(ignoreMissing))?.trim();
 }
 
-/** False where another process got there first. A link appears whole and replaces nothing. */
+/** False if another process created the file first. A hard link is atomic and never overwrites. */
 export async function createKeyFile(file: string, key: string): Promise<boolean> {
   const draft = `${file}.${randomBytes(6).toString('hex')}`;
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });

@@ -1,4 +1,4 @@
-/** All that a client is told of an error that is no refusal. */
+/** What a client is told about an unexpected error. */
 export const INTERNAL_ERROR = "Internal error; the server's log has the details.";
 
 /** What a caller asked for cannot be done, and the message says why. Each maps to one HTTP status. */

@@ -1,6 +1,6 @@
 /**
- * For lists that change with every call. A busy `Set` or `Map` would do as well, but V8 links the
- * tables that it outgrows, which keeps finished calls from the young generation's collector.
+ * For lists that change with every call. A `Set` or `Map` would work too, but V8 chains the hash
+ * tables that they outgrow, which stops the young-generation collector from freeing finished calls.
  */
 export function removeItem<T>(list: T[], item: T): void {
   const index = list.indexOf(item);

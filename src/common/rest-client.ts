@@ -48,6 +48,6 @@ export async function allItems<Item>(
   return items;
 }
 
-/** Comments in a stream of events: its source cannot be read for now, and can be again. */
+/** The event-stream comments that say that the source has become unavailable, or available again. */
 export const STREAM_STALLED = ': stalled';
 export const STREAM_RESUMED = ': resumed';

@@ -1,6 +1,6 @@
 /**
- * Wraps work that brings something up to date, and never rejects. Runs do not overlap, and all who
- * ask during one share the next, so each caller's promise covers a run that began after it asked.
+ * Wraps a refresh task that never rejects. Runs do not overlap, and all callers during one run
+ * share the next, so each caller's promise covers a run that began after it asked.
  */
 export class SerialTask {
   private settled: Promise<void> = Promise.resolve();

@@ -1,4 +1,4 @@
-/** Resolves as the work does, or to undefined once the time is over. The work is not stopped. */
+/** Resolves to the work's result, or to undefined after the timeout. The work is not stopped. */
 export function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
   let timer: NodeJS.Timeout;
   const over = new Promise<undefined>((resolve) => {

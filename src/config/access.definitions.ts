@@ -32,7 +32,7 @@ export const access = {
 
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
-/** Whoever could change what it answers could sign tokens. */
+/** Requires https, since anyone who could alter the response could forge tokens. */
 export function isTrustworthyUrl(text: string): boolean {
   if (!URL.canParse(text)) return false;
   const { protocol, hostname } = new URL(text);

@@ -6,7 +6,7 @@ export type Limits = Settings['limits'];
 
 const LIMITS = { ...definitions.limits, ...definitions.approvals };
 
-/** A limit as a refusal quotes it, such as `MCP_BOX_CALL_TIMEOUT=60`. */
+/** Formats a limit for an error message, such as `MCP_BOX_CALL_TIMEOUT=60`. */
 export function quoteLimit<Key extends keyof typeof LIMITS>(
   limits: Readonly<Record<Key, number | undefined>>,
   key: Key,

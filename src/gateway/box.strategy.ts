@@ -23,10 +23,10 @@ import { ParamHeaders } from './transports/param-headers.service';
 
 export const TRANSPORTS = Symbol('MCP transports');
 
-// A client that has gone cannot be told, and that is no failure of its call.
+// Failing to notify a disconnected client must not fail its call.
 const ignore = (): void => undefined;
 
-/** One of the SDK's servers, and whom it serves. */
+/** An SDK server instance and its caller. */
 interface Binding {
   readonly mcp: McpServer;
   readonly session: McpSessionSeed;
@@ -34,7 +34,10 @@ interface Binding {
   readonly caller: Caller;
 }
 
-/** Each request of a session has the rights that it came with, and the view that the session chose. */
+/**
+ * Each request in a session uses its own current rights, and the tool filter that the session
+ * chose.
+ */
 function callerAt({ caller }: Binding, { http }: ServerContext): Caller {
   const now = callerIn(http?.authInfo);
   return !now || now === caller
@@ -193,7 +196,7 @@ export class BoxStrategy extends McpStrategy {
     const { mcpReq } = context;
     const listener = { ...listenerOf(context), tasks };
     if (session.era !== 'modern') {
-      // With no session, an answer would come in a request that nothing ties to this one.
+      // Without a session, the client's answer could not be matched to this request.
       if (session.stateless) return this.calls.start(caller, request, listener);
       return this.input.inSession(caller, request, listener, mcp, mcpReq.id);
     }

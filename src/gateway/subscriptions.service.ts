@@ -14,7 +14,7 @@ import { Settings } from '../config/settings';
 
 interface Subscriber {
   readonly caller: Caller;
-  /** Who served each URI when the client last heard of it. */
+  /** The provider of each URI when the client was last notified. */
   readonly readers: Map<string, CatalogueContent | undefined>;
 }
 

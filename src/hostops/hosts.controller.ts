@@ -30,7 +30,7 @@ export class HostsController {
     private readonly keys: HostKeys,
   ) {}
 
-  /** List the SSH hosts with their latest checks. It waits for no host: old checks are renewed in the background. */
+  /** List the SSH hosts with their latest checks. Stale checks are refreshed in the background. */
   @Get()
   @Access('admin')
   @ApiOkResponse({ standardSchema: z.object({ items: z.array(hostOverviewSchema) }) })

@@ -37,9 +37,9 @@ export class JsonInterceptor extends BodyInterceptor {
 }
 
 interface ReadOptions {
-  /** Told the declared size before anything is read, and the size so far after that. It may throw. */
+  /** Called with the declared size before reading, and then with the size so far. It may throw. */
   readonly admit?: (size: number) => void;
-  /** For how long the sender may send nothing. */
+  /** The idle timeout for the sender. */
   readonly stall?: { readonly seconds: number; readonly refusal: string };
 }
 
@@ -64,7 +64,7 @@ export function readBody(
         return false;
       }
     };
-    // Through its listeners, the request would keep the chunks and the body for as long as its call.
+    // Remove the listeners, or the request would keep the body in memory until its call ends.
     const detach = (): void => {
       clearTimeout(timer);
       request.off('data', onData).off('end', onEnd).off('error', onError);

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 
-/** Read of one body, before the next has its turn. */
+/** How much of one body is read before moving on to the next. */
 const TURN_BYTES = 256 * 1024;
 
 const waiting: IncomingMessage[] = [];

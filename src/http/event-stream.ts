@@ -12,8 +12,9 @@ export const EVENT_STREAM_HEADERS = {
 };
 
 /**
- * Sends each item as a server-sent event until they end or the client leaves. One that stops reading is sent no more.
- * An undefined batch means that the source is away, which the client is told in a comment.
+ * Sends each item as a server-sent event until they end or the client disconnects. Sending stops if
+ * the client stops reading. An undefined batch means that the source is unavailable, and is sent as
+ * a comment.
  */
 export async function streamEvents(
   reply: FastifyReply,

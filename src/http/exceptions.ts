@@ -34,7 +34,10 @@ export class RetryLaterException extends HttpException {
   }
 }
 
-/** What to tell the client about an error. One that nobody expected is logged and kept from it. */
+/**
+ * What to tell the client about an error. An unexpected error is logged, and its details are
+ * hidden.
+ */
 export function toHttpException(error: unknown): HttpException {
   if (error instanceof HttpException) return error;
   if (error instanceof Refusal) return new HttpException(error.message, error.status);

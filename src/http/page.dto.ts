@@ -31,7 +31,7 @@ export function pageSchema(item: z.ZodType): z.ZodType {
   });
 }
 
-/** In the order of their keys. The cursor is a key, so changes between pages skip or repeat nothing. */
+/** Pages are sorted by key and the cursor is a key, so changes between pages skip or repeat nothing. */
 export function pageOf<Item>(
   all: readonly Item[],
   keyOf: (item: Item) => string,

@@ -9,7 +9,7 @@ const GRACE_MS = 2000;
 
 type Wait = Readonly<{ since: number; movedAt: number; sent: number }>;
 
-/** Disconnects clients that leave their replies in the server's memory, whichever route wrote them. */
+/** Disconnects clients that do not read their replies, which would otherwise pile up in memory. */
 export class SlowReaders {
   private readonly logger = new Logger('Clients');
   private readonly sockets = new Set<Socket>();
@@ -32,7 +32,7 @@ export class SlowReaders {
         `Disconnected ${socket.remoteAddress}, which does not read what it asked for ` +
           `(${quoteLimit(this.limits, limit)}).`,
       );
-      // After a plain close, the kernel would go on holding its part for the client.
+      // Reset the connection: after a plain close, the kernel would keep its send buffer.
       socket.resetAndDestroy();
     }
   }
@@ -63,18 +63,18 @@ function bytesSent(socket: Socket): number {
   return _handle ? _handle.bytesWritten - _handle.writeQueueSize : 0;
 }
 
-/** What waits to be sent on one connection. */
+/** The unsent data of one connection. */
 interface SendQueue {
   readonly bytes: number;
-  /** For how long something has been waiting. */
+  /** How long data has been waiting to be sent. */
   readonly waitingMs: number;
-  /** For how long the client has taken none of it. */
+  /** How long the client has read nothing. */
   readonly stalledMs: number;
 }
 
 type SendLimits = Pick<Limits, 'sendSeconds' | 'unsentBytes'>;
 
-/** The connections to close, each with the limit that it is past. The longest stalled go first. */
+/** The connections to close, each with the limit that it exceeds. The longest stalled come first. */
 export function pastLimits<Each extends SendQueue>(
   queues: readonly Each[],
   { sendSeconds, unsentBytes }: SendLimits,

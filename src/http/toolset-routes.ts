@@ -23,7 +23,7 @@ export function needsToolset(toolset: Settings['gateway']['toolsets'][number]): 
   return mixin(ToolsetGuard);
 }
 
-/** What a tool would report as its failure is, on a route, the fault of the host or site behind it. */
+/** On a route, a `ToolFailure` is reported as a failure of the upstream host or site. */
 export function rethrowAsBadGateway(error: unknown): never {
   throw error instanceof ToolFailure ? new BadGatewayException(error.message) : error;
 }

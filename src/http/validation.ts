@@ -9,7 +9,7 @@ import { IsISO8601, ValidateBy, validateSync, type ValidationError } from 'class
 import { isObject } from '../common/is-object';
 import { InvalidError } from '../common/refusals';
 
-/** The admin port's one pipe. It refuses a bad path or query with 400, and a bad body with 422. */
+/** The admin port's global pipe. It refuses a bad path or query with 400, and a bad body with 422. */
 export class AdminValidationPipe extends ValidationPipe {
   constructor() {
     super({
@@ -19,7 +19,7 @@ export class AdminValidationPipe extends ValidationPipe {
   }
 
   override async transform(value: unknown, metadata: ArgumentMetadata): Promise<unknown> {
-    // class-transformer would drop keys such as `constructor` from a policy's `env`, without a word.
+    // class-transformer would silently drop keys such as `constructor` from a policy's `env`.
     return metadata.type === 'body' && this.toValidate(metadata)
       ? validated(metadata.metatype as new () => object, value)
       : ((await super.transform(value, metadata)) as unknown);
@@ -27,8 +27,8 @@ export class AdminValidationPipe extends ValidationPipe {
 }
 
 /**
- * A constraint for what class-validator has none: `check` throws to say what it expected, and
- * `schema` describes the field in /openapi.json.
+ * A custom class-validator constraint. `check` throws to say what it expected, and `schema`
+ * describes the field in /openapi.json.
  */
 export function Checked(
   check: (value: unknown) => unknown,

@@ -20,7 +20,7 @@ import { SearchService } from './search.service';
 import { SourcesService } from './sources/sources.service';
 import { pageEnd } from './text/paging';
 
-/** As much as a browser lays out with no delay. */
+/** About the most text that a browser can lay out without a delay. */
 const PIECE_CHARS = 100_000;
 
 /** What the `llms_*` tools read, as data instead of text for a model. */
@@ -33,7 +33,10 @@ export class DocsController {
     private readonly reading: ReadingService,
   ) {}
 
-  /** List the documentation sources with their latest checks. It waits for no site: old checks are renewed in the background. */
+  /**
+   * List the documentation sources with their latest checks. Stale checks are refreshed in the
+   * background.
+   */
   @Get('sources')
   @Access('admin')
   @ApiOkResponse({ standardSchema: z.object({ items: z.array(sourceOverviewSchema) }) })

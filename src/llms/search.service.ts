@@ -23,7 +23,10 @@ const SUMMARY_CHARS = 500;
 
 @Injectable()
 export class SearchService {
-  /** By a full text's URL, the llms.txt of its last search, so a section names its page as the hit did. */
+  /**
+   * The llms.txt last used with each full text's URL, so that a section reports the same page as
+   * its hit.
+   */
   private readonly indexUrls = new LRUCache<string, string>({ max: 1000 });
 
   constructor(
@@ -147,7 +150,7 @@ export class SearchService {
     return { searched, totals, total, notes: [...notes, ...stale], hits };
   }
 
-  /** A source that is down is still searched where a copy of its index is at hand. */
+  /** A source that is down is still searched if its index is cached. */
   private async load(name: string | null): Promise<{ searched: Searched[]; notes: string[] }> {
     if (name !== null) {
       const source = await this.sources.addressOf(name);

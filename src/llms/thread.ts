@@ -42,13 +42,13 @@ export class Thread<Request, Answer> {
     });
   }
 
-  /** What has been asked is answered first. */
+  /** Pending requests are answered first. */
   close(): void {
     this.closing = true;
     if (this.waiting.length === 0) void this.worker.terminate();
   }
 
-  /** A request's time starts with its turn, so that a long queue does not fail. */
+  /** A request's timeout starts when it leaves the queue, so that a long queue causes no failure. */
   private restartDeadline(): void {
     clearTimeout(this.deadline);
     if (this.waiting.length === 0) return;
@@ -78,7 +78,7 @@ export function askOnce<Answer>(name: string, request: unknown): Promise<Answer>
 
 /** The thread's side. */
 export function answerRequests<Request, Answer>(answer: (request: Request) => Answer): void {
-  // Calls go first where cores are few. Only on Linux does a thread have a priority of its own.
+  // Lower the priority so that calls go first. Only Linux has per-thread priorities.
   const { PRIORITY_BELOW_NORMAL } = constants.priority;
   if (process.platform === 'linux') setPriority(Math.max(getPriority(), PRIORITY_BELOW_NORMAL));
   parentPort?.on('message', (request: Request) => parentPort?.postMessage(answer(request)));

@@ -7,7 +7,7 @@ import { ReadinessService } from './readiness.service';
 export class HealthController {
   constructor(private readonly readiness: ReadinessService) {}
 
-  /** Whether the process serves. */
+  /** Liveness check: answers 200 while the process is serving. */
   @Get('healthz')
   @Access('anyone')
   @ApiOkResponse({ content: { 'application/json': {} } })
@@ -15,7 +15,10 @@ export class HealthController {
     return { status: 'ok' };
   }
 
-  /** Whether the stored uploads are published. */
+  /**
+   * Readiness check: answers 200 once the stored uploads are loaded, and 503 before that and during
+   * shutdown.
+   */
   @Get('readyz')
   @Access('anyone')
   @ApiOkResponse({ content: { 'application/json': {} } })

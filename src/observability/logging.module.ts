@@ -45,7 +45,10 @@ function loggerParams(settings: Settings): Params {
 
 let openRequests = 0;
 
-/** A worker or timer that a request started outlives it, and must not log under its id for ever. */
+/**
+ * A worker or timer may outlive the request that started it, and must not keep logging under its
+ * id.
+ */
 function dropIdAfterResponse(_request: unknown, response: ServerResponse, next: () => void): void {
   const store = storage.getStore();
   openRequests++;

@@ -15,7 +15,7 @@ export class MetricsController {
 
   /** This server's metrics, for Prometheus. */
   @Get('metrics')
-  // The labels name tools, which a narrow key must not learn of.
+  // The labels contain tool names, which a restricted key must not see.
   @Access('metrics')
   @ApiOkResponse({ content: { 'text/plain': {} } })
   async read(@Res({ passthrough: true }) reply: FastifyReply): Promise<string> {

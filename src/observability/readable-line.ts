@@ -28,7 +28,7 @@ export function readableLine(record: LogRecord, colour: boolean): string {
   ].join(' ');
 }
 
-/** Tools write into the log. Their text may neither drive the terminal nor pose as a new record. */
+/** Tools write to the log, so their text must not control the terminal or look like a new record. */
 function harmless(text: string): string {
   return text
     .trimEnd()

@@ -16,7 +16,10 @@ const hooks: LoggerOptions['hooks'] = {
   },
 };
 
-/** An error's other properties are left out: libraries hang requests and credentials on them. */
+/**
+ * An error's other properties are left out, since libraries attach requests and credentials to
+ * errors.
+ */
 function describeError(error: unknown): unknown {
   if (!(error instanceof Error)) return error;
   const { type, message, stack } = stdSerializers.err(error);

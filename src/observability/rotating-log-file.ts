@@ -8,7 +8,7 @@ const ARCHIVE = /^mcpbox\.log\.(\d{4}-\d\d-\d\d)(?:\.(\d+))?$/;
 const DAYS_KEPT = 5;
 /** The current file may take this share of the limit, and the archives the rest. */
 const FILE_SHARE = 1 / 8;
-/** Other processes write too, so the size is asked of the file, this often while it fills. */
+/** Other processes write too, so the size is read from the file, this many times as it fills. */
 const CHECKS_PER_FILE = 64;
 /** There is no file yet, or another process has got there first. */
 const NOTHING_TO_ROTATE = new Set<string | undefined>(['ENOENT', 'ENOTDIR', 'EEXIST']);
@@ -35,7 +35,7 @@ export class RotatingLogFile {
   private uncheckedBytes = 0;
   private failing = false;
 
-  /** `onFailure` hears of each spell of failures once. Every later line is still tried. */
+  /** `onFailure` is called once for each run of failures. Every later line is still attempted. */
   constructor(
     private readonly directory: string,
     private readonly maxBytes: number,

@@ -28,7 +28,7 @@ export class CancelService {
     return call ? this.cancelHere(call, admin) : this.cancelStored(id, admin);
   }
 
-  /** A runaway call can be stopped while the store is away, so the trail comes second. */
+  /** The audit entry is written afterwards, so that a call can be cancelled while the store is down. */
   private async cancelHere(call: Call, admin: Caller): Promise<void> {
     if (call.abortReason) return;
     call.abort('cancelled', { id: actorId(admin), name: admin.name });

@@ -14,7 +14,7 @@ export class RunningController {
     private readonly cancellations: CancelService,
   ) {}
 
-  /** List every caller's calls that have not ended, with this replica's queue and workers. */
+  /** List all unfinished calls, with this replica's queue and workers. */
   @Get()
   @Access('admin')
   @ApiOkResponse({ standardSchema: runningSchema })
@@ -22,7 +22,7 @@ export class RunningController {
     return this.running.read(query);
   }
 
-  /** Tell any caller's call to stop, and note that in the audit trail. */
+  /** Cancel any caller's call, and record that in the audit trail. */
   @Post(':id/cancel')
   @Access('admin')
   @HttpCode(204)

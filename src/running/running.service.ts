@@ -18,10 +18,13 @@ import { type StoredCall, StoredCallsRepository } from '../storage/calls/stored-
 import { timeOf } from '../storage/logs/entry-id';
 import type { Running, RunningCall, RunningQuery } from './running.dto';
 
-/** What this replica knows by itself is most wanted when the store is in trouble. */
+/** A short wait, since this replica's own state matters most when the store is slow. */
 const STORE_WAIT_MS = 2000;
 
-/** Puts together what the call registry, the stored calls and the pool know. No call does any work for it. */
+/**
+ * Combines the call registry, the stored calls and the pool into one view. It adds no cost to
+ * calls.
+ */
 @Injectable()
 export class RunningService {
   private readonly replica = `${hostname()}, process ${process.pid}`;
@@ -138,7 +141,8 @@ function fromStore(call: StoredCall): RunningCall {
     inside: inside?.tool,
     started_at: timeOf(id),
     state: storedState(call),
-    // A call is stored for its approval, perhaps before its request is answered, or else for running on.
+    // A call is stored either for approval, perhaps before its request is answered, or to run in
+    // the background.
     background: !approval,
     here: false,
     approval: approval !== undefined,

@@ -28,7 +28,7 @@ export abstract class Store {
     return false;
   }
 
-  /** Resolves once every server has dealt with what is committed by now, or `needsCatchUp`. */
+  /** Resolves once every server has either applied the commits so far or reports `needsCatchUp`. */
   abstract waitForReplicas(): Promise<void>;
 
   /** What the operator should know about this store at the start. */
@@ -36,7 +36,7 @@ export abstract class Store {
     return [];
   }
 
-  /** Transactions take turns, across all processes. Resolves once the changes are durable. */
+  /** Transactions are serialised across all processes. Resolves once the changes are durable. */
   abstract transaction<Result>(work: Work<Result>): Promise<Result>;
 
   abstract close(): Promise<void>;

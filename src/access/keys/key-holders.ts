@@ -6,13 +6,13 @@ import { rightsOf, type Roles } from '../rights';
 /** An approver's console session reaches no tool, whatever else the approver may do. */
 const ONLY_APPROVE = { scopes: ['call', 'approve'], permissions: [] } as const;
 
-/** A stored key, and the caller that its present secret stands for. */
+/** A stored key, and the caller that its current secret authenticates. */
 export interface KeyHolder {
   readonly key: StoredKey;
   readonly caller: Caller;
 }
 
-/** Until when one of a key's secrets works, leaving the key's own expiry aside. 0 where it has no overlap. */
+/** When one of a key's secrets stops working, ignoring the key's own expiry. 0 if it has no overlap. */
 export function secretEndsAt({ generation = 0, overlap_ends_at }: StoredKey, used = 0): number {
   if (used === generation) return Infinity;
   return used === generation - 1 ? Date.parse(overlap_ends_at ?? '') || 0 : 0;

@@ -26,7 +26,7 @@ export function changeKeyOptions(key: KeyOptions, json: unknown, now: number): K
   const roles = [...new Set(next('roles'))];
   const scopes = next('scopes');
   const isAdmin = scopes?.includes('admin') ?? false;
-  // An admin's "*" came with its scope, and goes with it.
+  // An admin's "*" was implied by its scope, so it is dropped with the scope.
   const isDemoted = key.scopes.includes('admin') && !isAdmin;
   const tools = (isDemoted ? dto.tools : next('tools')) ?? [];
   if (

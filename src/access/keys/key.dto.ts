@@ -12,7 +12,7 @@ const KeyName = (): PropertyDecorator =>
   Matches(/^(?=.*\S)\P{Cc}{1,100}$/u, { message: 'name must have 1 to 100 printable characters' });
 
 class KeyFieldsDto extends RightsDto {
-  /** Names of roles. Each is a grant beside the key's own fields. */
+  /** Names of roles. Each role gives its rights in addition to the key's own fields. */
   @IsOptional()
   @Patterns()
   readonly roles?: string[];
@@ -33,7 +33,7 @@ export class NewKeyDto extends KeyFieldsDto {
   readonly name!: string;
 }
 
-/** A field that is left out stays as it is, and a null gives it its default. */
+/** An omitted field stays unchanged, and null restores its default. */
 @ApiSchema({ additionalProperties: false })
 export class KeyChangesDto extends KeyFieldsDto {
   @IsOptional()
@@ -43,7 +43,7 @@ export class KeyChangesDto extends KeyFieldsDto {
 
 @ApiSchema({ additionalProperties: false })
 export class RotationDto {
-  /** For how many seconds the old secret goes on working. By default it stops at once. */
+  /** Seconds that the old secret keeps working, at most 90 days. By default it stops at once. */
   @IsOptional()
   @Max(MAX_OVERLAP_SECONDS)
   @Min(0)

@@ -59,7 +59,7 @@ export class KeysController {
     return this.keys.read(id);
   }
 
-  /** Change a key's name, rights or expiry. It holds from the key's next request. */
+  /** Change a key's name, rights or expiry. The change applies from the key's next request. */
   @Patch(':id')
   @Access('admin')
   @UseInterceptors(JsonInterceptor)

@@ -39,7 +39,7 @@ export class KeysService {
     return this.withHash(hash);
   }
 
-  /** Called on every replica, with the key's id. A rotation is no revocation. */
+  /** Called on every replica with the revoked key's id. It is not called for a rotation. */
   onRevoked(listener: (id: string) => void): void {
     this.cache.onRevoked(listener);
   }
@@ -69,12 +69,12 @@ export class KeysService {
     return this.issue(resolveKeyOptions(dto, Date.now()), actorId(caller), caller);
   }
 
-  /** A key that follows `maker`, which may itself be a session. Its options must have `opened_by`. */
+  /** Creates a key that depends on `maker`, which may itself be a session. `opened_by` must be set. */
   openSession(options: SessionOptions, maker: Caller): Promise<NewKeyResponse> {
     return this.issue(options, maker.id, maker);
   }
 
-  /** Resolves once the change holds on every replica. */
+  /** Resolves once every replica has applied the change. */
   async update(
     id: string,
     changes: unknown,
@@ -140,7 +140,7 @@ export class KeysService {
     });
     await this.cache.reload();
     this.cache.forget(ended);
-    // All refuse an expired key already, and a sign-in may remove many.
+    // Every replica already refuses an expired key, so do not wait: a sign-in may remove many.
     if ((expiresAt ?? Infinity) > Date.now()) await this.store.waitForReplicas();
   }
 
@@ -187,8 +187,9 @@ export class KeysService {
   }
 
   /**
-   * What is stored for a session of the admin key, so that it works only while that key is in force.
-   * A fingerprint of the admin key would let whoever reads the store test guesses at it.
+   * What is stored for a session of the admin key, so that it works only while that key is
+   * unchanged. A fingerprint of the admin key would let anyone who reads the store test guesses
+   * against it.
    */
   private withAdminKey(hash: string): string {
     return createHmac('sha256', this.adminKey.value).update(hash).digest('hex');

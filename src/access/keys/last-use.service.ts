@@ -17,7 +17,7 @@ const SHUTDOWN_WAIT_MS = 1000;
 export class LastUseService implements BeforeApplicationShutdown {
   private readonly logger = new Logger('Keys');
   private readonly records: RecordRepository<{ at: string }>;
-  /** By id, the uses that the store has not seen. */
+  /** The times of use that are not yet stored, by key id. */
   private readonly unwritten = new Map<string, number>();
   /** By id, when this replica last tried to write. */
   private readonly triedAt = new Map<string, number>();

@@ -23,7 +23,7 @@ interface Askable {
   readonly role?: string;
 }
 
-/** Narrowest first. The values of any other claim, such as the names of groups, cannot be asked for. */
+/** Narrowest first. Clients cannot request the values of other claims, such as group names. */
 function askable({ claim, rules, rolesClaim, roles }: OAuth): Askable[] {
   const isScope = (name: string): boolean => name === 'scope' || name === 'scp';
   const giving = (scope: Scope): Askable[] =>
@@ -60,7 +60,7 @@ export function scopesToStepUp(
     return isEnough({ ...caller, ...rightsOf(widened(claims, added), roles) });
   });
   if (!further) return undefined;
-  // Some clients ask for just what the challenge names, and must not lose what they have.
+  // Some clients request only the scopes in the challenge, so include those that they already have.
   const given = { scopes: further.scope ? (['call', further.scope] as const) : [] };
   const held = [
     ...claims.scopes

@@ -20,13 +20,13 @@ function valuesOf(claim: unknown): string[] {
   return Array.isArray(claim) ? claim.filter((value) => typeof value === 'string') : [];
 }
 
-/** Some providers send a single group as a text, and "sre interns" must not count as "sre". */
+/** Some providers send a single group as a string, and "sre interns" must not count as "sre". */
 function groupsIn(claims: Claims, path: string): string[] {
   const claim = claimAt(claims, path);
   return valuesOf(path === 'scope' || path === 'scp' ? claim : [claim].flat());
 }
 
-/** Who holds a token that has been verified, leaving out what its roles give. It has no scope where no rule gives it one. */
+/** The caller for a verified token, without its roles' rights. It has no scope if no rule matches. */
 export function callerOfClaims(claims: Claims, oauth: ClaimRules): Caller {
   const values = valuesOf(claimAt(claims, oauth.claim));
   const given = oauth.rules.filter(({ value }) => values.includes(value)).map(({ scope }) => scope);

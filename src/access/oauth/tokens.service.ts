@@ -78,7 +78,10 @@ export class TokensService {
     return scopes && this.challengeFor(scopes, request);
   }
 
-  /** Rejects with `BadTokenError`, or with `UnavailableError` where the issuer's keys cannot be had. */
+  /**
+   * Rejects with `BadTokenError`, or with `UnavailableError` if the issuer's keys cannot be
+   * fetched.
+   */
   async authenticate(token: string, hash: string): Promise<Caller> {
     const caller = this.verified.get(hash) ?? (await this.verify(token, hash));
     if (!caller.claims?.roles.length) return caller;

@@ -40,7 +40,7 @@ export class RolesController {
     return this.roles.read(name);
   }
 
-  /** Create or replace a role. It holds from the next request of all who have it. */
+  /** Create or replace a role. The change applies from each holder's next request. */
   @Put(':name')
   @Access('admin')
   @UseInterceptors(JsonInterceptor)

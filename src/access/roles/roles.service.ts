@@ -19,7 +19,7 @@ import type { RoleResponse } from './role.dto';
 
 const MAX_NAMED_KEYS = 5;
 
-/** The values of the headers of those names. */
+/** The `If-Match` and `If-None-Match` headers. */
 interface Preconditions {
   readonly ifMatch?: string;
   readonly ifNoneMatch?: string;
@@ -47,7 +47,7 @@ export class RolesService {
     return this.responseOf(name, role, await this.issuedKeys());
   }
 
-  /** Resolves once the role holds on every replica. */
+  /** Resolves once every replica has applied the role. */
   async put(
     name: string,
     dto: RightsDto,
@@ -73,7 +73,7 @@ export class RolesService {
     await this.cache.propagate();
   }
 
-  /** A role that is there keeps its `applied`. */
+  /** An existing role keeps its `applied` flag. */
   async save(caller: Caller, name: string, role: StoredRole, tx: Transaction): Promise<void> {
     const before = await this.roles.find(name, tx);
     const rights = rightsSchema.parse(role);
@@ -89,7 +89,7 @@ export class RolesService {
     tx.audit(caller, 'role.delete', name, { details: { before } });
   }
 
-  /** Otherwise its keys would get whatever role is given the name next. */
+  /** Refuses a role that keys have, since they would inherit the next role of that name. */
   async assertUnused(name: string, tx?: Transaction): Promise<void> {
     const holders = (await this.issuedKeys(tx)).filter(({ roles }) => roles.includes(name));
     if (holders.length === 0) return;

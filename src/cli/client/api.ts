@@ -18,13 +18,13 @@ export interface RequestOptions {
   readonly headers?: OutgoingHttpHeaders;
   /** Bytes and forms are sent as they are, and anything else as JSON. */
   readonly body?: object;
-  /** For work that the server's own time limits end: a call, or an install. */
+  /** For requests that the server times out itself, such as a call or an install. */
   readonly noTimeout?: boolean;
 }
 
 /** The REST API of the server at `url`, or else of the one that runs on this machine. */
 export class Api {
-  /** The key that the user gave, never one that was found. */
+  /** The key that the user gave, never the admin key found on this machine. */
   readonly givenKey = parseKey(process.env.MCP_BOX_KEY);
   private readonly givenUrl?: URL;
   private homes = likelyHomes();
@@ -91,7 +91,7 @@ export class Api {
     throw unreachable(connection.url, new Error('it ended the stream.'));
   }
 
-  /** Found anew for each request: by the next one, something else may have the port. */
+  /** Looked up for each request, since another program may have taken the port since the last one. */
   private async connect(): Promise<Connection> {
     const { givenUrl: url, givenKey: key } = this;
     if (url && key) return { url, key };
@@ -164,7 +164,7 @@ function parseKey(text = ''): string | undefined {
   throw new UsageError('MCP_BOX_KEY must be the key alone: printable ASCII with no spaces.');
 }
 
-/** What to tell the user of an answer that is not the one asked for. */
+/** The error to show for an unexpected response. */
 function errorOf({ url, key }: Connection, response: IncomingMessage, body: unknown): Error {
   const { statusCode: status = 0, headers } = response;
   if (isObject(body) && typeof body.error === 'string' && 'statusCode' in body) {

@@ -12,7 +12,7 @@ export interface Connection {
   readonly address?: string;
   readonly key?: string;
   readonly agent?: Agent;
-  /** The connection on which the server proved itself. Nothing is sent on any other. */
+  /** The socket on which the server proved its identity. The request is sent on no other. */
   readonly socket?: Socket;
 }
 
@@ -22,7 +22,7 @@ export interface Message {
   readonly path: string;
   readonly headers?: OutgoingHttpHeaders;
   readonly body?: string | Buffer | Readable;
-  /** How long the server may stay silent; 0 is for ever. */
+  /** The idle timeout; 0 means none. */
   readonly silenceSeconds: number;
 }
 
@@ -40,7 +40,7 @@ export function unreachable(url: URL, cause: unknown): UnreachableError {
   });
 }
 
-/** Uses node:http, since `fetch` can neither be held to one socket nor send a path unchanged. */
+/** Uses node:http, since `fetch` can neither be tied to one socket nor send a path unchanged. */
 export async function sendRequest(
   { url, address, key, agent, socket }: Connection,
   message: Message,

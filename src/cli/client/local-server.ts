@@ -26,7 +26,7 @@ function variablesIn(envFile: string): Record<string, string> {
   return attempt(() => parseEnvFile(readFileSync(envFile))) ?? {};
 }
 
-/** The home that the environment names, or else each that a server may have chosen by itself. */
+/** `MCP_BOX_HOME` if it is set, or else every home that a server may have defaulted to. */
 export function likelyHomes(): string[] {
   const { env } = process;
   if (env.MCP_BOX_HOME?.trim()) return [homeDirectory(env)];
@@ -59,7 +59,7 @@ export async function findLocalServer(
   return undefined;
 }
 
-/** Sends no key. Gives the admin key only where the server shows that it has that key already. */
+/** Sends no key. Returns the admin key only if the server proves that it already has that key. */
 async function challenge(
   connection: Connection,
   addressFile: ServerAddressFile,

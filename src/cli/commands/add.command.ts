@@ -169,7 +169,7 @@ async function suggestCall(
 
 async function keepAdding({ api, output }: Context, first: Submission): Promise<void> {
   const stamp = await stampOf(first.input);
-  // A source that cannot be read at the start is a mistake, not a save under way.
+  // At the start, an unreadable source is the user's mistake and not a save in progress.
   await stamp();
   let submission = first;
   return watch(first.label, stamp, async () => {

@@ -15,7 +15,7 @@ import { jsonIn } from './assignments';
 import { bytesOf, payloadOf, saveResults } from './save-results';
 import { type Tool, toolArguments } from './tool-arguments';
 
-/** After that, the user is told of a call that waits for approval or runs in the background. */
+/** After this long, the user is told that the call waits for approval or runs in the background. */
 const QUIET_SECONDS = 3;
 
 export function registerCall(program: BoxCommand): void {
@@ -62,7 +62,7 @@ async function call(
 
   if (output.json) print(safeJson(result, 2));
   else printResult(result, save !== undefined);
-  // A script that asks for JSON has the files and links in it.
+  // With --json the files and links are in the output, so they are saved only on request.
   const isSaving = !result.isError && (save !== undefined || !output.json);
   if (isSaving) await saveResults(context, result.content, save);
 }

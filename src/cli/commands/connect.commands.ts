@@ -43,7 +43,7 @@ async function connect(
   { only }: { only?: 'http' | 'stdio' },
 ): Promise<void> {
   const about = await api.get<About>('/about');
-  // Never the admin key that was found: these settings end up in projects' repositories.
+  // Never print the admin key found on this machine: these settings get committed to repositories.
   const settings = clientSettings(about, api.givenKey)[client];
   const { title, http, stdio } = settings;
   if (only) {

@@ -62,7 +62,7 @@ function mountOf(text: string): object {
   );
 }
 
-/** How each field is written. The server judges the values. */
+/** How each field is parsed. The server validates the values. */
 const FIELDS = {
   network: (text) => (text === 'public' || text === 'none' ? text : list(text)),
   secrets: list,

@@ -66,7 +66,7 @@ async function saveBlock(
   create: () => Promise<Destination>,
 ): Promise<void> {
   const { id } = returnedFileIn(block) ?? {};
-  // From the server that was called, and never from the link's host, which would get the key.
+  // Download from the server that was called. The link's host must not receive the key.
   const route = id && path`/files/${id}/file`;
   const { name, handle, isNew } = await create();
   let size = 0;
@@ -85,11 +85,14 @@ async function saveBlock(
     await handle.close();
   }
   note(`Saved ${name} (${size} bytes).`);
-  // JSON shows the link, which may yet be used. Should this fail, the file expires.
+  // JSON output shows the link, so the file must stay. If the deletion fails, the file expires.
   if (route && !output.json) await api.send('DELETE', route).catch(() => undefined);
 }
 
-/** A tool chose the name, so it replaces no file, follows no link, and is not hidden or an option. */
+/**
+ * The tool chose the name, so it must not overwrite a file, follow a link, or start with `.` or
+ * `-`.
+ */
 async function createIn(directory: string, given: string): Promise<Destination> {
   await mkdir(userPath(directory), { recursive: true });
   const plain = given.replace(/^(?=[.-])/, '_').replaceAll(':', '_');

@@ -14,7 +14,10 @@ export interface Tool {
   readonly inputSchema?: Schema;
 }
 
-/** Each gives undefined for a text that is not of its type. Text comes last, as it takes anything. */
+/**
+ * Each returns undefined for text that is not of its type. String comes last, as it accepts
+ * anything.
+ */
 const READERS: Record<string, (text: string) => unknown> = {
   integer: (text) => (/^[+-]?\d+$/.test(text) ? jsonIn(BigInt(text).toString()) : undefined),
   number: (text) =>
@@ -58,7 +61,7 @@ function valueOf(assignment: Assignment, types: readonly string[]): unknown {
   );
 }
 
-/** Undefined where the word is to be read as for any other parameter. */
+/** Returns undefined if the argument should be parsed like any other parameter. */
 function fileOf({ name, text, isJson }: Assignment, types: readonly string[]): unknown {
   if (isJson) return undefined;
   if (/^@./s.test(text)) return new LocalFile(text.slice(1));

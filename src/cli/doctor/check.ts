@@ -4,7 +4,7 @@ export interface Finding {
   readonly detail: string;
 }
 
-/** Gives a finding, or the detail of a good one. An error is a failure, and its message the detail. */
+/** Returns a finding, or just the detail on success. A thrown error counts as a failure. */
 export type Probe = () => Promise<Finding | string>;
 
 /** Runs a probe, reports it, and says whether later ones can build on it. */

@@ -13,7 +13,10 @@ import { type Check, type Finding, sandboxFinding } from './check';
 const STYLES = { ok: 'green', warning: 'yellow', failed: 'red', skipped: 'dim' } as const;
 const COLUMN = 10;
 
-/** Checks this machine for a server at that address; with none, the server that `api` names. */
+/**
+ * With an address, checks that this machine can serve there. Otherwise tests the server behind
+ * `api`.
+ */
 export async function doctor({ api, output }: Context, address?: Listen): Promise<void> {
   const checks: (Finding & { name: string })[] = [];
   const check: Check = async (name, probe) => {
@@ -47,7 +50,7 @@ export async function doctor({ api, output }: Context, address?: Listen): Promis
   );
 }
 
-/** Takes a tool of its own through its whole life on a running server. */
+/** Adds, calls and removes a test tool on a running server. */
 async function checkServer(check: Check, api: Api): Promise<void> {
   let about: About | undefined;
   await check('server', async () => {

@@ -25,7 +25,7 @@ const deadline = (): AbortSignal => AbortSignal.timeout(PROBE_SECONDS * 1000);
 const skipped = (detail: string): Promise<Finding> =>
   Promise.resolve({ status: 'skipped', detail });
 
-/** Asks what the server would ask, with the settings that it would have here. */
+/** Runs the server's own startup checks, with the settings that it would have here. */
 export async function checkMachine(check: Check, address: Listen): Promise<void> {
   Logger.overrideLogger(false);
   const loading = loadSettings(resolve('.env'));
@@ -100,7 +100,7 @@ async function probeStore(settings: Settings): Promise<Finding> {
   }
 }
 
-/** The server makes what is missing, so the nearest directory that exists decides. */
+/** The server creates missing directories, so check the nearest one that exists. */
 async function assertWritable(directory: string): Promise<void> {
   if (!existsSync(directory)) return assertWritable(dirname(directory));
   await access(`${directory}/.`, constants.W_OK).catch((cause: unknown) => {

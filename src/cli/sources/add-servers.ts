@@ -31,7 +31,7 @@ interface Options extends Pick<Submission, 'prefix' | 'policy' | 'replace' | 'up
   readonly only?: string;
 }
 
-/** Adds each server of an MCP client's settings. One that cannot be taken is named, and the rest go in. */
+/** Adds each server in an MCP client's settings. One that fails is reported, and the rest are added. */
 export async function addServers(
   { api, output }: Context,
   file: string,
@@ -82,7 +82,7 @@ async function addServer(
   const secrets = new NewSecrets(name, await api.list<SecretSummary>('/secrets'), options.dryRun);
   const { variables, source, ...given } = await requestFor(server, placeholders, secrets);
   const request = { ...given, input: sourceInput(source) };
-  // A stored value cannot be read and put back, so the new ones are first tried under other names.
+  // An overwritten secret cannot be restored, so the new values are first tried under other names.
   if (secrets.overwritesAny()) {
     const trial = addServer(api, name, server, placeholders, { ...options, dryRun: true }, true);
     await withProgress(`Trying ${name} with the new secrets`, trial);

@@ -5,7 +5,7 @@ import { SECTION_NAMES, type SectionName } from '../../tools/apply/section-names
 
 const SECTIONS = ['uploads', ...SECTION_NAMES];
 const UPLOAD_FIELDS = ['source', 'args', 'entry', 'prefix', 'policy', 'headers', 'oauth'];
-/** Where a number or a boolean is meant as the text that was written, such as `3.10` or `007`. */
+/** Fields in which a number or a boolean is kept as written, such as `3.10` or `007`. */
 const TEXT_FIELDS = [
   'args',
   'env',
@@ -67,7 +67,7 @@ export class BoxFile {
       this.uploads.set(name, this.readUpload(name, entry));
   }
 
-  /** A problem with an entry, at the line of the field that it begins with, or else at the entry's. */
+  /** Locates an entry's problem at the field that its message starts with, or else at the entry. */
   problem(name: string, error: string, section = 'uploads'): string {
     const start = [section, name];
     const [, field, inner] =
@@ -145,7 +145,7 @@ export class BoxFile {
     });
   }
 
-  /** At the key that the path leads to, or as far along it as the file goes. */
+  /** The position of the key at this path, or of its nearest ancestor in the file. */
   private message(path: readonly string[], text: string): string {
     let node: unknown = this.document.contents;
     let offset = 0;

@@ -7,7 +7,7 @@ import {
   withoutLogin,
 } from '../../tools/sources/project/archive/git-address';
 
-/** A git hook sets these, and they would turn each command on the hook's own repository. */
+/** Git hooks set these variables, which would point every command at the hook's own repository. */
 const REPOSITORY_VARIABLE =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|QUARANTINE_PATH|NAMESPACE|PREFIX)$/;
 
@@ -31,7 +31,7 @@ export async function checkOut(address: GitAddress, directory: string): Promise<
       return 'FETCH_HEAD';
     } catch (error) {
       if (!/^[\da-f]{4,64}$/i.test(ref)) throw error;
-      // No server takes a shortened commit, and not all take a whole one.
+      // Servers never fetch by an abbreviated commit hash, and some refuse a full one too.
       await git('fetch', '--quiet', '--tags', 'origin');
       return git('rev-parse', '--quiet', '--verify', `${ref}^{commit}`).catch(() => {
         throw error;

@@ -36,7 +36,7 @@ export async function packProject(
   return { archive, origin };
 }
 
-/** A text that changes whenever a file that would travel does. It reads no file's content. */
+/** A fingerprint that changes whenever a file to be uploaded does. It reads no file's content. */
 export async function projectStamp(directory: string): Promise<string> {
   if (!(await stat(directory)).isDirectory()) return versionOf(directory);
   const files = [...walkProject(directory)];

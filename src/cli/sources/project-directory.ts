@@ -50,7 +50,7 @@ export async function readProjectDirectory(
     : files;
 }
 
-/** A link that names a file of the project from outside, as by its whole path, is made relative. */
+/** Makes a symlink relative if it points into the project from outside, as an absolute one does. */
 async function linkTarget({ path, location }: FoundFile, root: string): Promise<Buffer> {
   const target = await readlink(location);
   const leaves = (inner: string): boolean => isAbsolute(inner) || inner.split(sep)[0] === '..';
@@ -60,7 +60,7 @@ async function linkTarget({ path, location }: FoundFile, root: string): Promise<
   return Buffer.from(relative(dirname(location), real) || '.');
 }
 
-/** The files that travel. No directory that is left out is entered, and no link is followed. */
+/** The files to upload. Excluded directories are not entered, and symlinks are not followed. */
 export function walkProject(
   directory: string,
   { isCheckout }: WalkOptions = {},
@@ -100,13 +100,13 @@ function exclusionsAbove(root: string): { exclusions: Exclusions; prefix: string
   addRules(exclusions, '', join(top, '.git', 'info', 'exclude'));
   for (const folder of prefix ? ['', ...parentsOf(prefix)] : [])
     addRules(exclusions, folder, join(top, folder, GITIGNORE));
-  // A repository that ignores the whole project, as one of a home directory does, is not its own.
+  // Skip the rules of a repository that ignores the whole project, as a dotfiles repository does.
   const isIgnored =
     prefix && [...parentsOf(prefix), prefix].some((each) => exclusions.excludes(each, true));
   return isIgnored ? none : { exclusions, prefix };
 }
 
-/** Rules that are there and cannot be read are an error, since secrets might then travel. */
+/** An unreadable ignore file is an error, since secrets might otherwise be uploaded. */
 function addRules(exclusions: Exclusions, folder: string, file: string): void {
   if (existsSync(file)) exclusions.addGitignore(folder, readFileSync(file));
 }

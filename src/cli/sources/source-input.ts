@@ -26,7 +26,7 @@ export function sourceInput(given: string, toPath = userPath): SourceInput {
   return { type: /\.jsonc?$/i.test(path) ? 'settings' : 'file', location: path };
 }
 
-/** For what would be taken for a Python file, and was plainly meant as something else. */
+/** A hint for an input that would be read as a Python file but is clearly something else. */
 export function adviceFor(given: string, { location }: SourceInput): string | undefined {
   if (/\.ya?ml$/i.test(given)) return `${given} is not a Python file. Run: ${SELF} apply ${given}`;
   if (existsSync(location)) {
@@ -58,7 +58,7 @@ export function defaultName({ type, location }: SourceInput): string {
     : basename(location).replace(ARCHIVE_NAME, '');
 }
 
-/** Sends a project's files first, and gives what names the source to the server. */
+/** Uploads a project's files first, and returns the source as the server expects it. */
 export async function sendSource(
   api: Api,
   { type, location }: SourceInput,

@@ -20,7 +20,7 @@ export interface Submission extends Pick<SourceRequest, 'args' | 'entry' | 'head
   readonly dryRun?: boolean;
 }
 
-/** The server's advice suits every client, so it names no option. */
+/** The server's messages are for every client, so the CLI adds the matching option. */
 const OPTION_HINTS = [
   ['as the entry', '--entry'],
   ['A prefix keeps the names apart', '--prefix'],

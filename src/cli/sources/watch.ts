@@ -6,15 +6,15 @@ import { note } from '../terminal/output';
 const INTERVAL_MS = 150;
 
 /**
- * Yields whenever two stamps agree: a source that is missing or still growing is in the middle of a
- * save. It polls, since change events get lost when an editor saves by renaming, and on the mounts
- * of containers and virtual machines.
+ * Yields once two consecutive stamps agree, since a missing or growing source is still being saved.
+ * It polls, because change events get lost when an editor saves by renaming, and on the mounts of
+ * containers and virtual machines.
  */
 async function* poll(stamp: () => Promise<string>): AsyncGenerator<string> {
   for (let before: string | undefined; ;) {
     const began = performance.now();
     const now = await stamp().catch(() => undefined);
-    // A large project is looked at less often, so that watching takes a small share of a core.
+    // Poll a large project less often, so that watching uses little CPU.
     const pause = Math.max(INTERVAL_MS, 10 * (performance.now() - began));
     if (now !== undefined && now === before) yield now;
     before = now;
@@ -53,7 +53,7 @@ export async function watch(
   }
 }
 
-/** Another save would not help. */
+/** Whether the error would recur after another save. */
 function isLasting(error: unknown): boolean {
   if (error instanceof ApiError) return error.status === 401 || error.status === 403;
   return error instanceof UnreachableError || error instanceof UsageError;

@@ -2,17 +2,17 @@ import { oneLine, plain, safeJson } from './plain-text';
 import { isTerminal, paint, type Style } from './style';
 import { type Cell, table } from './table';
 
-/** Writes a line that is harmless already. */
+/** Writes a line that is already sanitised. */
 export function print(text: string): void {
   process.stdout.write(`${text}\n`);
 }
 
-/** Tells the person something, on the standard error, where a script's pipe does not get it. */
+/** Prints a message for the user to stderr, so that it stays out of a script's pipe. */
 export function note(text: string, style?: Style): void {
   process.stderr.write(`${paint(style, plain(text), process.stderr)}\n`);
 }
 
-/** A reader that has seen enough, such as `head`, ends the command quietly. */
+/** Exits quietly when a reader such as `head` closes the pipe. */
 export function tolerateClosedPipes(): void {
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code === 'EPIPE') process.exit();
@@ -26,7 +26,7 @@ export function tolerateClosedPipes(): void {
 export class Output {
   constructor(readonly json: boolean) {}
 
-  /** `describe` must make harmless whatever it takes from the server. */
+  /** `describe` must sanitise any text that comes from the server. */
   show(value: unknown, describe: () => string): void {
     print(this.json ? safeJson(value, 2) : describe());
   }
@@ -53,7 +53,7 @@ export class Output {
     });
   }
 
-  /** Exact where it goes to a file or a program, and harmless on a terminal. */
+  /** Unchanged when written to a file or a pipe, and sanitised on a terminal. */
   code(value: { code: string; source?: string }): void {
     if (value.source && !this.json)
       throw new Error(`It is not a Python file. Its source is ${value.source}.`);
@@ -67,7 +67,7 @@ const FRAME_MS = 100;
 const QUIET_MS = 1000;
 const CLEAR_LINE = '\r\x1b[K';
 
-/** Shows that slow work goes on: animated on a terminal, and as one line elsewhere. */
+/** Shows a spinner on a terminal, and a single line elsewhere. */
 export async function withProgress<T>(label: string, work: Promise<T>): Promise<T> {
   const { stderr } = process;
   const startedAt = Date.now();

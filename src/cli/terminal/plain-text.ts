@@ -3,10 +3,10 @@
 /** Control sequences, strings such as a window title or a link, and the short escapes. */
 const ESCAPE =
   /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x90\x98\x9c-\x9f\n]*(?:\x07|\x1b\\|\x9c)|\x1b[ -/]*[0-~]/g;
-/** Controls but the tab and the line feed, line separators, and the marks that reorder text. */
+/** Control characters except tab and line feed, line separators, and bidirectional marks. */
 const CONTROL = /[^\P{Cc}\t\n]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
-/** Without anything that could drive a terminal. */
+/** Removes escape sequences and control characters. */
 export function plain(text: string): string {
   return text.replace(ESCAPE, '').replace(CONTROL, '');
 }
@@ -18,7 +18,7 @@ export function oneLine(text: string): string {
     .trim();
 }
 
-/** JSON that is as harmless, and loses nothing. */
+/** JSON with those characters escaped rather than removed. */
 export function safeJson(value: unknown, indent?: number): string {
   return JSON.stringify(value, undefined, indent).replace(
     CONTROL,

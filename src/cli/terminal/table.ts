@@ -8,7 +8,7 @@ export type Cell = string | number | { readonly text: string; readonly style?: S
 const GAP = '  ';
 const MIN_LAST_COLUMN = 20;
 
-/** Aligned lines of harmless text. The last column is cut to fit `columns`. */
+/** Aligned lines of sanitised text. The last column is truncated to fit `columns`. */
 export function table(rows: readonly (readonly Cell[])[], columns = Infinity): string {
   const cells = rows.map((row) =>
     row.map((cell) =>

@@ -21,7 +21,7 @@ import { InputRoundsService } from '../../calls/input-rounds.service';
 import { quoteLimit } from '../../config/limit';
 import { Settings } from '../../config/settings';
 
-/** Starts calls so that they can ask their clients for input, in the way of each revision. */
+/** Starts calls that can ask their clients for input, as each protocol revision requires. */
 @Injectable()
 export class InputService {
   constructor(
@@ -30,7 +30,7 @@ export class InputService {
     private readonly settings: Settings,
   ) {}
 
-  /** Up to 2025-11-25, a question is a request of the server's, on the stream of the call. */
+  /** Up to 2025-11-25, a question is a server-to-client request on the call's stream. */
   inSession(
     caller: Caller,
     request: CallRequest,
@@ -47,7 +47,7 @@ export class InputService {
       clientCapabilities: session.server.getClientCapabilities(),
       ask: (requests) => this.send(session, id, requests, (asking ??= new AbortController())),
     });
-    // Before the call's stream ends, the client is told to take down what it still asks its user.
+    // Cancel the client's open questions before the call's stream ends.
     const withdraw = (): void => asking?.abort();
     call.result.then(withdraw, withdraw);
     return call;

@@ -61,11 +61,11 @@ export class CoreTasks {
     });
   }
 
-  /** For a call with `task`. Its `ttl` is only a wish, and the server's setting holds. */
+  /** Handles a call with `task`. The requested `ttl` is ignored in favour of the server's setting. */
   linkFor(mcp: McpServer, context: ServerContext): TaskLink {
     return {
       use: 'demanded',
-      // The SDK refuses an answer to a call that has no `content`. `bind` takes it out again.
+      // The SDK rejects a call result without `content`. `bind` removes it again.
       created: (call) => ({ content: [], task: { ...this.view(call), status: 'working' } }),
       listenerFor: (id) => taskListener(mcp, context, id),
     };
@@ -73,7 +73,7 @@ export class CoreTasks {
 
   bind(mcp: McpServer, callerAt: (context: ServerContext) => Caller): void {
     const { server } = mcp;
-    // A server for one request with no session is connected already, and answers no `initialize`.
+    // A server for a single sessionless request is already connected, and never sees `initialize`.
     if (!mcp.isConnected()) server.registerCapabilities(CAPABILITY);
     server.use('tools/call', async (request, context, next) => {
       const result = await next(request, context);
@@ -118,7 +118,7 @@ export class CoreTasks {
     throw new ProtocolError(InvalidParams, 'The task has ended, so it cannot be cancelled.');
   }
 
-  /** Waits for the task's end, and puts its questions to the client meanwhile. */
+  /** Waits for the task to end, and forwards its questions to the client meanwhile. */
   private async result(
     caller: Caller,
     id: string,

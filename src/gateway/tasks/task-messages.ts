@@ -15,7 +15,7 @@ import { SerialTask } from '../../common/serial-task';
 import type { Settings } from '../../config/settings';
 import type { StoredCall, StoredResult } from '../../storage/calls/stored-calls.repository';
 
-// A client that has gone cannot be told, and that is no failure of its task.
+// Failing to notify a disconnected client must not fail its task.
 const ignore = (): void => undefined;
 
 /** On 2025-11-25, the `_meta` of every message that belongs to a task. */
@@ -23,7 +23,7 @@ export function relatedTo(taskId: string): Record<string, unknown> {
   return { [RELATED_TASK_META_KEY]: { taskId } };
 }
 
-/** The stream of the call has ended, so these go on the session's own. */
+/** The call's stream has ended, so these are sent on the session's stream. */
 export function taskListener(
   { server }: McpServer,
   { mcpReq, sessionId }: ServerContext,
@@ -60,7 +60,7 @@ export class QuestionRelay {
     void this.updates.run();
   }
 
-  /** Has the client take down what it still asks its user. The next `tasks/result` asks again. */
+  /** Cancels the client's open questions. The next `tasks/result` asks them again. */
   close(): void {
     this.latest = undefined;
     for (const asking of this.sent.values()) asking.abort();
@@ -74,7 +74,7 @@ export class QuestionRelay {
       asking.abort();
       this.sent.delete(key);
     }
-    // This may be another of the caller's clients than the one that made the call.
+    // The caller may be using a different client from the one that made the call.
     const capabilities = this.mcp.server.getClientCapabilities();
     for (const [key, request] of Object.entries(open)) {
       if (this.sent.has(key) || missingCapabilities({ request }, capabilities)) continue;
@@ -102,7 +102,8 @@ export class QuestionRelay {
       const request = { method, params: { ...params, _meta } };
       await reply({ result: await this.mcp.server.request(request, options) });
     } catch (error) {
-      // The tool hears of a refusal or a bad answer. After a lost connection the question stays open.
+      // A refusal or a bad answer is passed to the tool. After a lost connection the question stays
+      // open.
       const isBad =
         error instanceof InvalidError ||
         (error instanceof SdkError && error.code === SdkErrorCode.InvalidResult);

@@ -9,7 +9,7 @@ const MIN_POLL_MS = 250;
 const MAX_POLL_MS = 5000;
 const logger = new Logger('Tasks');
 
-/** A stored call as a task. `failed` stands for every end but a good result and a cancellation. */
+/** A stored call as a task. Any ending other than success or cancellation is `failed`. */
 export function taskOf(call: StoredCall, keptSeconds: number, now = Date.now()): Task {
   const status = statusOf(call);
   const ageMs = Math.max(
@@ -22,7 +22,8 @@ export function taskOf(call: StoredCall, keptSeconds: number, now = Date.now()):
     statusMessage: messageOf(call, status),
     createdAt: call.created_at,
     lastUpdatedAt: call.updated_at,
-    // It counts from the creation, and a call is kept from its end. So it grows until then.
+    // `ttl` counts from creation but retention counts from the end, so it grows while the call
+    // runs.
     ttlMs: Math.round(ageMs + keptSeconds * 1000),
     pollIntervalMs: Math.round(Math.min(MAX_POLL_MS, Math.max(MIN_POLL_MS, ageMs / 10))),
   };
@@ -43,7 +44,10 @@ function messageOf(call: StoredCall, status: Task['status']): string | undefined
     : (call.failure ?? describeStatus(call));
 }
 
-/** Words the failures of a request about a task. The SDK would send any error's message to the client. */
+/**
+ * Maps the errors of a task request to safe messages. The SDK would send any error's message to the
+ * client.
+ */
 export function withProtocolErrors<Args extends unknown[], Outcome>(
   handler: (...args: Args) => Promise<Outcome>,
 ): (...args: Args) => Promise<Outcome> {

@@ -90,7 +90,7 @@ export class TasksExtension {
   }
 
   private async update(caller: Caller, id: string, { mcpReq }: ServerContext): Promise<Result> {
-    // The SDK takes them out of the params, and drops those that are no bare results.
+    // The SDK removes them from the params, and drops any that is not a bare result.
     const { inputResponses, droppedInputResponseKeys = [] } = mcpReq;
     if (!inputResponses || droppedInputResponseKeys.length > 0) {
       const problem = 'tasks/update needs "inputResponses", with a bare result under each key.';

@@ -58,7 +58,10 @@ export interface FastCall {
   cancel(): void;
 }
 
-/** Recognises only a `tools/call` that is certainly valid. The SDK takes the rest, and words every refusal. */
+/**
+ * Recognises only a `tools/call` that is certainly valid. The SDK handles all other requests and
+ * all errors.
+ */
 export function asPlainCall(headers: IncomingHttpHeaders, body: unknown): PlainCall | undefined {
   const { accept = '', 'mcp-protocol-version': revision } = headers;
   if (!accept.includes('application/json') || !accept.includes('text/event-stream')) return;
@@ -80,8 +83,8 @@ export function asPlainCall(headers: IncomingHttpHeaders, body: unknown): PlainC
 }
 
 /**
- * Leads a plain call from Fastify straight into the call steps. The SDK would build a server object
- * and web streams for it, which cost several times what a quick call does.
+ * Passes a plain call from Fastify straight to the call steps. The SDK would build a server object
+ * and web streams for it, which cost several times as much as a quick call.
  */
 @Injectable()
 export class FastPath {

@@ -26,8 +26,9 @@ const SERVER_ERROR = -32000;
 class ParseException extends BadRequestException {}
 
 /**
- * mcp-nest hands on only Node's own request, so the caller travels there. It also travels in `auth`,
- * with the body's reservation, as that is all that the SDK passes from each request to its handlers.
+ * mcp-nest passes on only Node's own request, so the caller is attached to that. It is also put in
+ * `auth`, with the body's reservation, since the SDK passes nothing else from a request to its
+ * handlers.
  */
 type IdentifiedRequest = IncomingMessage & { user?: Caller; res?: ServerResponse; auth?: AuthInfo };
 

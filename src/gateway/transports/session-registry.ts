@@ -14,7 +14,7 @@ export interface Session<Transport> {
 }
 
 interface Entry<Transport> extends Session<Transport> {
-  /** The rights that its client's lists were made with. */
+  /** The caller's rights when its client last received the lists. */
   known: Caller;
   openResponses: number;
   usedAt: number;
@@ -22,11 +22,14 @@ interface Entry<Transport> extends Session<Transport> {
 }
 
 export function sendListChanged({ server }: McpServer, list: List): void {
-  // A client that has gone cannot be told.
+  // Notifying a disconnected client fails, which is harmless.
   server.notification({ method: `notifications/${list}/list_changed` }).catch(() => undefined);
 }
 
-/** A renewed token may have more than the one that opened the session, as after a step-up, but not less. */
+/**
+ * A renewed token may have more rights than the one that opened the session (step-up), but not
+ * fewer.
+ */
 function mayContinue({ id, claims: first }: Caller, caller: Caller): boolean {
   const { claims: next } = caller;
   if (id !== caller.id) return false;
@@ -60,7 +63,7 @@ export class SessionRegistry<Transport> {
     });
   }
 
-  /** Drops the session idle longest where no more fit, and refuses where all are in use. */
+  /** When full, drops the longest idle session, or refuses if all are in use. */
   makeRoom(): void {
     const { maxSessions } = this.settings;
     if (this.entries.size < maxSessions) return;
@@ -89,7 +92,10 @@ export class SessionRegistry<Transport> {
     session.server.server.onclose = () => this.forget(id);
   }
 
-  /** The caller's session, kept alive until the response ends. Another's is as good as unknown. */
+  /**
+   * The caller's session, kept alive until the response ends. Another caller's is treated as
+   * unknown.
+   */
   use(id: string, caller: Caller, response: ServerResponse): Session<Transport> {
     const entry = this.entries.get(id);
     if (!entry || !mayContinue(entry.owner, caller)) {

@@ -6,7 +6,10 @@ import type { Settings } from '../../config/settings';
 import { sendListChanged } from './session-registry';
 import { StdioWire } from './stdio-wire';
 
-/** As mcp-nest's own, but over our wire, and it tells its client when a list changes. */
+/**
+ * Like mcp-nest's stdio transport, but it uses our own framing and sends list-changed
+ * notifications.
+ */
 export class StdioTransport implements McpTransport {
   readonly kind = 'stdio';
   private server?: McpServer;

@@ -21,7 +21,10 @@ export class StepUp {
     private readonly catalogue: CatalogueService,
   ) {}
 
-  /** Throws `ChallengeException`. It allows nothing: whatever passes is authorised as usual. */
+  /**
+   * Throws `ChallengeException`. It grants nothing: a call that passes is still authorised as
+   * usual.
+   */
   check(caller: Caller, request: IncomingMessage, body: unknown): void {
     if (!caller.claims || !isObject(body) || body.method !== 'tools/call') return;
     const call = this.callIn(caller, body.params);
@@ -51,7 +54,7 @@ export class StepUp {
     return hostsIn(tool, args).every(mayUseHost);
   }
 
-  /** An admin reaches everything, so a challenge for that scope would tell any token which uploads exist. */
+  /** An admin can call everything, so a challenge for that scope would reveal which uploads exist. */
   private isExcessive(wider: Caller, { name }: ToolCall): boolean {
     return may(wider, 'admin') && this.catalogue.findFor(wider, 'tools', name)?.scope !== 'admin';
   }

@@ -27,7 +27,7 @@ export class StreamableSession {
       onsessioninitialized,
     });
     this.transport.onclose = () => [...this.running].forEach(({ call }) => call.cancel());
-    // What the SDK asks on behalf of a fast call belongs on that call's stream, which it does not know.
+    // The SDK does not know a fast-path call's stream, so route its requests for that call there.
     const send = this.transport.send.bind(this.transport);
     this.transport.send = async (message, options) => {
       const id = options?.relatedRequestId;
@@ -56,7 +56,7 @@ export class StreamableSession {
     return this.running.find((each) => each.id === id)?.call;
   }
 
-  /** Notes what the fast path must know of the messages that go to the SDK. */
+  /** Tracks the state that the fast path needs from messages that the SDK handles. */
   private observe(message: unknown): void {
     if (isSpecType.SetLevelRequest(message)) this.logLevel = message.params.level;
     if (isSpecType.CancelledNotification(message) && message.params.requestId !== undefined) {

@@ -25,7 +25,7 @@ import { StreamableSession } from './streamable-session';
 export class StreamableTransport implements McpTransport {
   readonly kind = 'streamable-http';
   private readonly sessions: SessionRegistry<StreamableSession>;
-  /** Who has a `subscriptions/listen` open, with the rights that it knows of. */
+  /** The callers with an open `subscriptions/listen`, and their rights when last notified. */
   private readonly listeners = new Map<ServerResponse, Caller>();
   // Replies are streams, as progress and logs would be dropped from a plain JSON reply.
   private readonly sessionless = new StreamableHttpTransport({
@@ -73,7 +73,7 @@ export class StreamableTransport implements McpTransport {
     const caller = callerOf(raw);
     const plain = asPlainCall(headers, body);
     if (isObject(body) && body.method === 'initialize' && isInitializeRequest(body)) {
-      // Whatever the session id: some clients send their stale one when they start anew.
+      // Ignore the session id here: some clients send their stale one when they reconnect.
       const session = await this.openSession(context, request);
       await session.handle(raw, reply.hijack().raw, body);
     } else if (typeof sessionId === 'string') {
@@ -100,7 +100,7 @@ export class StreamableTransport implements McpTransport {
     response.once('close', () => this.listeners.delete(response));
   }
 
-  /** The SDK can only tell all listeners at once. The others list again, and find no change. */
+  /** The SDK can only notify all listeners at once. Unaffected ones list again and find no change. */
   private notifyListeners(): void {
     let hasChanged = false;
     for (const [response, known] of this.listeners) {

@@ -53,7 +53,7 @@ export class CommandOutput {
     this.hashes[stream].update(chunk);
   }
 
-  /** Of all the output, the part that is left out too. */
+  /** A hash of all the output, including the part that is left out. */
   digest(): string {
     return this.hashes.stdout.copy().digest('hex') + this.hashes.stderr.copy().digest('hex');
   }

@@ -11,7 +11,7 @@ import { HostDirectory } from '../ssh/host-directory.service';
 import { CommandOutput, outputFields } from './command-output';
 import { CommandService, type Outcome } from './command.service';
 
-/** However many different outputs share a reply, each shows this much. */
+/** The minimum output shown for each group, however many groups share a reply. */
 const MIN_BYTES_PER_GROUP = 200;
 
 const runParameters = {
@@ -142,7 +142,8 @@ export function selectHosts(patterns: readonly string[], aliases: readonly strin
   const [chosen, excluded] = [new Set<string>(), new Set<string>()];
   for (const pattern of patterns) {
     const found = aliases.filter((alias) => matchesWildcard(pattern.replace(/^!/, ''), alias));
-    // Also for an exclusion: a misspelt one would run the command just where it must not run.
+    // This applies to exclusions too: a misspelt one would run the command on the host to be
+    // spared.
     if (found.length === 0) {
       const unknown = `No alias matches ${JSON.stringify(pattern)}`;
       throw new ToolFailure(`${unknown}, so nothing was run. list_hosts shows the aliases.`);

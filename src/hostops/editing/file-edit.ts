@@ -16,7 +16,7 @@ export function toBytes(text: string): string {
 }
 
 /**
- * `edit` takes and returns bytes as `readBytes` does, and may be run again. The undo spares a file
+ * `edit` takes and returns bytes as `readBytes` does, and may be run again. The undo skips a file
  * that has changed since.
  */
 export async function editFile(path: string, edit: (bytes: string) => string): Promise<Undo> {

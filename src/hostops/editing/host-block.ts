@@ -122,7 +122,7 @@ export interface HostBlock {
   readonly text: string;
 }
 
-/** Throws `ToolFailure` for a value that could mean more than itself. */
+/** Throws `ToolFailure` for a value that ssh or a shell could interpret. */
 export function hostBlock(host: NewHost): HostBlock {
   const { alias, hostname, user, identity_file: identity } = host;
   if (!ALIAS.test(alias)) {

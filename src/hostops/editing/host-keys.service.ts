@@ -15,7 +15,10 @@ import { compareKeys, fingerprint, keysOf, knownName, withKeys, withoutName } fr
 
 const SCAN_ALIAS = 'scanned';
 
-/** Has ssh record whatever key it is shown, and offer the unverified host nothing. */
+/**
+ * Makes ssh record whatever host key it is shown, without offering the unverified host any
+ * credentials.
+ */
 const SCAN_OPTIONS = [
   `HostKeyAlias=${SCAN_ALIAS}`,
   'StrictHostKeyChecking=accept-new',
@@ -141,7 +144,10 @@ export class HostKeys {
     throw new ToolFailure(explainSshFailure(host.alias, scans[0]?.stderr ?? ''));
   }
 
-  /** Also closes every connection that was verified with these keys, also where the host is a jump. */
+  /**
+   * Also closes every connection that was verified with these keys, even if the host is a jump
+   * host.
+   */
   private async forgetIn(files: readonly string[], name: string): Promise<number> {
     let total = 0;
     for (const file of files) {
@@ -182,7 +188,7 @@ function nameOf({ hostname, port, options }: ResolvedHost): string {
   return knownName(hostname, port, options.get('hostkeyalias'));
 }
 
-/** `ssh -G` prints the paths unquoted, so only a space before a slash parts two of them. */
+/** `ssh -G` prints the paths unquoted, so split only at a space before a slash. */
 function filesOf({ options }: ResolvedHost, keyword: string): string[] {
   return (options.get(keyword)?.split(/ (?=\/)/) ?? []).filter((file) => file !== 'none');
 }
@@ -212,7 +218,10 @@ function listed(keys: readonly HostKey[]): string {
   return keys.map((key) => `${key.type} ${fingerprint(key)}`).join(', ');
 }
 
-/** A connection shows one key, so each kind that the config allows takes a connection. */
+/**
+ * A connection reveals one host key, so each key type that the config allows needs its own
+ * connection.
+ */
 function algorithmFamilies({ options }: ResolvedHost): string[] {
   const allowed = options.get('hostkeyalgorithms')?.split(',') ?? [];
   return [/^ssh-ed25519$/, /^ecdsa-sha2-nistp\d+$/, /^(rsa-sha2-\d+|ssh-rsa)$/, /^ssh-dss$/]

@@ -18,7 +18,8 @@ import { asArguments } from '../ssh/ssh-options';
 
 const PUBLIC_KEY = /^(?:ssh|ecdsa|sk)-[\w@.-]+ AAAA[\w+/]+=*(?: [^\r\n\0]*)?$/;
 
-// The script writes these with quotes inside, as a switch repeats a command that it does not know.
+// The script spells these with quotes inside, since a switch echoes a command that it does not
+// know.
 const ALREADY_THERE = 'mcp-box-key-present';
 const INSTALLED = 'mcp-box-key-installed';
 
@@ -58,8 +59,9 @@ const PASSWORD_ARGUMENTS = asArguments([
 ]);
 
 /**
- * Answers once, and only the ssh that we started: that of a ProxyCommand inherits SSH_ASKPASS too.
- * Any other asker is ended, since ssh takes a refusal for an empty password and would try that.
+ * Gives the password once, and only to the ssh that we started: a ProxyCommand's ssh inherits
+ * SSH_ASKPASS too. Any other caller is killed, since ssh would treat a refusal as an empty password
+ * and try that.
  */
 const ASKPASS = `#!/bin/sh
 file="\${0%/*}/password"

@@ -66,7 +66,7 @@ function appliesTo(hosts: string, name: string): boolean {
 
 type KeyMatch = 'new' | 'trusted' | 'changed' | 'revoked';
 
-/** How the keys that a host offers stand to those on file for it. */
+/** Compares the keys that a host offers with those in known_hosts. */
 export function compareKeys(offered: readonly HostKey[], onFile: readonly KnownKey[]): KeyMatch {
   const isAmong = (keys: readonly HostKey[], key: HostKey): boolean =>
     keys.some(({ base64 }) => base64 === key.base64);
@@ -75,7 +75,8 @@ export function compareKeys(offered: readonly HostKey[], onFile: readonly KnownK
 
   const known = onFile.filter(({ marker }) => marker === '');
   if (known.length === 0) return 'new';
-  // An impostor could offer only types that are not on file, so having none to compare is a change.
+  // An impostor could offer only key types that are not on file, so no common type counts as a
+  // change.
   const comparable = offered.filter((key) => known.some(({ type }) => type === key.type));
   const same = comparable.length > 0 && comparable.every((key) => isAmong(known, key));
   return same ? 'trusted' : 'changed';

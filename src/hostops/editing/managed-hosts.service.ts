@@ -48,7 +48,7 @@ export class ManagedHosts {
     this.file = directory.paths.managedConfigFile;
   }
 
-  /** Has every alias of the file, with the arguments of `add` where those say all that its block does. */
+  /** Every alias in the file, with the arguments of `add` if those can express its whole block. */
   async definitions(): Promise<Map<string, NewHost | undefined>> {
     const text = Buffer.from((await readBytes(this.file)) ?? '', 'latin1').toString();
     const blocks = [...optionsByAlias(text)];
@@ -134,7 +134,7 @@ export class ManagedHosts {
           `Move that line below the hosts of ${this.file} and their Include. Nothing was changed.`,
       );
     }
-    // Refuses jumps that lead in a circle, on which ssh would start itself without end.
+    // Refuses a loop of jump hosts, which would make ssh start itself endlessly.
     await this.directory.route(block.alias);
     return host;
   }

@@ -31,7 +31,7 @@ class AttachedJob implements JobHandle {
       const interrupted = AbortSignal.any([signal, this.ended.signal]);
       await sleep(waitSeconds * 1000, null, { signal: interrupted }).catch(() => undefined);
     }
-    // Nobody receives the reply to a cancelled call, so it must not take any output.
+    // Nobody receives the reply to a cancelled call, so it must not mark any output as read.
     signal.throwIfAborted();
     const windows = perStream((stream) =>
       this.output[stream].window(offsets[stream] ?? this.cursors[stream].offset, limit),

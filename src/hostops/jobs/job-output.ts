@@ -8,7 +8,7 @@ export interface OutputWindow {
   readonly bytes: Buffer;
   /** All that the stream has written, kept or not. */
   readonly total: number;
-  /** What was dropped between head and tail. Nothing was, where `to` is not above `from`. */
+  /** The range dropped between head and tail. It is empty if `to` is not above `from`. */
   readonly gap: { readonly from: number; readonly to: number };
 }
 
@@ -47,7 +47,7 @@ export function textFromCursor(window: OutputWindow, cursor: Cursor, finished: b
   return {
     text: bytes.toString('utf8', lead, bytes.length - cut),
     start: start + lead,
-    // A character whose rest fell into the gap will never be whole.
+    // A character that is cut by the dropped range can never be completed.
     next: hasGap && end === gap.from ? end : end - cut,
     total,
     more: end < total,

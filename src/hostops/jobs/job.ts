@@ -43,7 +43,7 @@ export interface JobHandle {
   kill(): Promise<boolean | undefined>;
 }
 
-/** Of jobs in the order of their start, the finished ones that the history has no room for. */
+/** The finished jobs that exceed the history limit. The jobs must be in start order. */
 export function expiredJobs<Kind extends Job>(jobs: readonly Kind[], history: number): Kind[] {
   return jobs.filter(({ state }) => state.status !== 'running').slice(0, -history);
 }

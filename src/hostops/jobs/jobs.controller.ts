@@ -18,7 +18,7 @@ import {
 import { JobsService } from './jobs.service';
 
 class ListQuery {
-  /** Seconds to wait for the hosts of detached jobs. Without it, until each answers or times out. */
+  /** Seconds to wait for the hosts of detached jobs. By default, until each answers or times out. */
   @IsOptional()
   @Type(() => Number)
   @Max(60)
@@ -32,7 +32,7 @@ class JobQuery {
   @ApiProperty()
   readonly owner!: string;
 
-  /** As the list gave it. With it, a later job that has the same id is not taken for this one. */
+  /** The job's start time from the list. It prevents a match with a later job that has the same id. */
   @IsOptional()
   @IsString()
   readonly started_at?: string;

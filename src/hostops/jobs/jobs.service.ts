@@ -27,7 +27,10 @@ export const getJobInput = z.object({
   stderr_offset: offset,
 });
 
-/** The numbers of ordinary jobs start again with the server, so only `startedAt` makes this exact. */
+/**
+ * Ordinary jobs are numbered anew after a restart, so `startedAt` is needed to identify one
+ * exactly.
+ */
 export interface JobReference {
   readonly id: string;
   readonly owner: string;
@@ -86,7 +89,7 @@ export class JobsService {
     return oldestFirst([...detached, ...this.attached.list(owner).filter(isPermitted)]);
   }
 
-  /** Everyone's, oldest first. A host that takes longer leaves its jobs as they were last seen. */
+  /** Everyone's jobs, oldest first. A slow host's jobs have their last known state. */
   async listWithin(seconds: number): Promise<Job[]> {
     return oldestFirst([...(await this.detached.listWithin(seconds)), ...this.attached.list()]);
   }

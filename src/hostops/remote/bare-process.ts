@@ -31,7 +31,7 @@ function noticeFor({ host, posix, cwd, secret, stdin, tty }: Launch, kind: Shell
   return notice;
 }
 
-/** One ssh process that was given the command as it is, with no wrapper at its far end. */
+/** An ssh process that sends the command as it is, without the wrapper script. */
 export class BareProcess implements RemoteProcess {
   readonly ended: Promise<RemoteExit>;
   private readonly child: ChildProcessWithoutNullStreams;
@@ -48,7 +48,7 @@ export class BareProcess implements RemoteProcess {
     private readonly onLogin: () => void,
   ) {
     const notice = noticeFor(launch, kind);
-    // With a login of its own: many switches allow a connection only one session.
+    // Use a separate login, since many switches allow only one session per connection.
     const options = { fresh: true, tty: launch.tty, extra: ['-E', this.logFile, ...REPORT_LOGIN] };
     const child = (this.child = ssh.spawn(launch.route, launch.command, options));
     child.stdout.on('data', (chunk: Buffer) => {
@@ -66,7 +66,7 @@ export class BareProcess implements RemoteProcess {
       .finally(() => rmSync(this.logFile, { force: true }));
   }
 
-  /** All that can be done is to hang up, which the command may outlive. */
+  /** Can only close the connection, which the command may survive. */
   async terminate(): Promise<boolean> {
     this.stopping ||= this.child.kill('SIGKILL');
     await this.ended.catch(() => undefined);
@@ -93,7 +93,8 @@ export class BareProcess implements RemoteProcess {
       const log = this.log();
       const said = Buffer.concat(this.early).toString() + log;
       const message = explainSshFailure(host, said);
-      // A log that was lost shows no login either, so a retry needs the drop to be in the log.
+      // A lost log would show no login either, so retry only if the log shows the dropped
+      // connection.
       const isSafeToRetry = wasDropped(route, log) && wasDropped(route, said);
       throw isSafeToRetry ? new NotStartedError(message) : new ToolFailure(message);
     }

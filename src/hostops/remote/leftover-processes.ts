@@ -14,8 +14,8 @@ export interface WrapperIds {
 }
 
 /**
- * Both have the mark among their arguments, which tells them from a stranger that was given the same
- * id. Once they are gone nothing is signalled, and only an empty session counts as an end.
+ * Both have the mark among their arguments, which distinguishes them from an unrelated process with
+ * the same id. If they are gone nothing is signalled, and only an empty session confirms the end.
  */
 const script = ({ mark, usesSudo, secret = '' }: Launch, ids: WrapperIds): string => `{
 unset secret
@@ -36,8 +36,8 @@ exit 0
 `;
 
 /**
- * Ends what a command left when its own connection could not. It logs in anew, since a shared
- * connection may be the one that froze. Resolves to whether the host confirmed the end.
+ * Kills a command's processes when its own connection could not. It logs in again, since a shared
+ * connection may be the one that froze. Resolves to whether the host confirmed that they ended.
  */
 export async function endLeftovers(
   ssh: SshClient,

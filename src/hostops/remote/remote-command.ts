@@ -54,13 +54,13 @@ export interface RemoteProcess {
 
 export interface StartedCommand extends RemoteProcess {
   /**
-   * After a `terminate` that was not confirmed: tries on a new connection, and resolves to whether
-   * the host confirmed that. To undefined where its processes cannot be found again.
+   * Retries an unconfirmed `terminate` on a new connection. Resolves to whether the host confirmed
+   * it, or to undefined if the processes cannot be found again.
    */
   terminateAgain(): Promise<boolean | undefined>;
 }
 
-/** The command has not reached the host, for a reason that may pass. */
+/** The command has not reached the host, and the cause may be temporary. */
 export class NotStartedError extends ToolFailure {}
 
 export const connectionLost = (host: string): string =>

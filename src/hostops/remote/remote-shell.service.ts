@@ -78,7 +78,7 @@ export class RemoteShell implements OnApplicationShutdown {
     if (!ids) return undefined;
     const route = await this.directory.requireRoute(launch.host).catch(() => []);
     const addresses = (hops: Route): string => hops.map(({ host }) => endpointOf(host)).join();
-    // Another machine would truthfully say that it has none of these processes.
+    // If the alias now points to another machine, that one would wrongly confirm the end.
     if (addresses(route) !== addresses(launch.route)) return false;
     return endLeftovers(this.ssh, { ...launch, route }, ids, this.settings.hostops.loginSeconds);
   }
@@ -116,7 +116,8 @@ export class RemoteShell implements OnApplicationShutdown {
       ...command,
       route: await this.directory.requireRoute(host),
       tty: command.tty === true || ptyHosts.includes(host),
-      // It starts with a byte that text lacks, so that no output is held back as its possible start.
+      // The mark starts with a byte that text never has, so that no output is held back as a
+      // partial match.
       mark: `\x1e${randomBytes(8).toString('hex')}`,
       usesSudo,
       secret: usesSudo ? await this.secrets.read(host) : undefined,

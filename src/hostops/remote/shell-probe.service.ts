@@ -10,10 +10,10 @@ import { LOGGED_IN, REPORT_LOGIN } from '../ssh/ssh-options';
 /** `drainsInput`: a start-up file reads stdin to its end, so that nothing can be sent there. */
 export type ShellKind = 'posix' | 'restricted' | 'drainsInput';
 
-/** Harmless to a switch, and a host that only repeats it does not give the answer. */
+/** Harmless on a network switch. A host that only echoes it does not produce the expected answer. */
 const PROBE = `${EXEC_SH} 'echo mcp-box-'\\''probe'\\'' $(wc -c)'`;
 const ANSWER = /mcp-box-probe *(\d*)/;
-/** More than a program that wants one line reads ahead. */
+/** More than the read-ahead of a program that reads one line. */
 const BLANK_LINES = '\n'.repeat(256 * 1024);
 const START_UP_SECONDS = 60;
 const REMEMBER_MS = 60_000;
@@ -24,7 +24,7 @@ interface ProbeEntry {
   inputCheck?: Promise<boolean>;
 }
 
-/** Finds out whether a host's login lets the wrapper run, with one probe for all who ask. */
+/** Finds out whether a host's login can run the wrapper. Concurrent callers share one probe. */
 @Injectable()
 export class ShellProbe {
   private readonly entries = new Map<string, ProbeEntry>();
@@ -34,7 +34,10 @@ export class ShellProbe {
     private readonly ssh: SshClient,
   ) {}
 
-  /** `posix` holds until `forget`, since the wrapper itself shows when it has stopped being true. */
+  /**
+   * A `posix` result is cached until `forget`, since the wrapper itself detects when it no longer
+   * holds.
+   */
   kindOf(route: Route): Promise<ShellKind> {
     const key = routeIdentity(route);
     const known = this.entries.get(key);
@@ -82,7 +85,8 @@ export class ShellProbe {
     const options = { stdin, timeoutSeconds };
     let result = await this.ssh.runOnce(route, [PROBE], options);
     if (result.code === 255 && failureKind(result.stderr) !== 'permanent') {
-      // Only a login of its own shows a jump's error, and whether the 255 is the host's.
+      // Only a separate login shows a jump host's error, and whether exit status 255 came from the
+      // host.
       result = await this.ssh.runFresh(route, [PROBE], { ...options, extra: REPORT_LOGIN });
     }
     if (result.code === null) {

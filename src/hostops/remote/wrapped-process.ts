@@ -25,7 +25,7 @@ const END_OF_INPUT = '\x04';
 const END_OF_INPUT_MS = 250;
 const LEFT_BEHIND = '[A background process is still running; its further output is not shown.]\n';
 
-/** One ssh process, and the conversation with the wrapper at its far end. */
+/** One ssh process, and the protocol with the wrapper script on the host. */
 export class WrappedProcess implements RemoteProcess {
   readonly ended: Promise<RemoteExit>;
   private readonly child: ChildProcessWithoutNullStreams;
@@ -138,7 +138,7 @@ export class WrappedProcess implements RemoteProcess {
     if (tty) this.endStopChannel = openStopChannel(this.ssh, route, watcher);
     if (this.stopping) return this.sendStop();
     if (!readsTerminal(this.launch)) return;
-    // On a terminal the end of input is a key, and each reader needs its own.
+    // On a terminal, end of input is a keystroke (Ctrl-D), and each reader consumes one.
     this.sendRepeatedly(END_OF_INPUT, END_OF_INPUT_MS);
   }
 
@@ -262,7 +262,10 @@ const DOAS_LACKS_PASSWORD = /^doas: (Authentication (required|failed)|a tty is r
 const SUDO_RS_LACKS_PASSWORD =
   /^sudo(-rs)?: (A terminal is required to authenticate|Maximum \d+ incorrect auth|PAM error: Authentication token)/m;
 
-/** Where a failed command's last output shows that sudo or doas lacked something: what it lacked. */
+/**
+ * Explains a failed command whose last output shows that sudo or doas needed a password or a
+ * terminal.
+ */
 function explainSudoFailure(output: string, about: Launch): string | undefined {
   if (/^sudo: .*must have a tty/m.test(output)) return needsTerminal(about.host);
   if (/^sudo: (a terminal is required|no tty present)/m.test(output)) return needsSecret(about);

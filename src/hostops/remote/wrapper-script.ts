@@ -14,7 +14,10 @@ while IFS= read -r line || exit; [ "$line" != "$mark" ]; do :; done
 IFS= read -r secret || exit
 while IFS= read -r line || exit; [ "$line" != "$mark" ]; do script=$script$line\${IFS#??}; done`;
 
-/** Into a file with no name, so that the connection is free to carry a stop, or to break. */
+/**
+ * Stores the input in an unlinked file, so that the connection is free to carry a stop request, or
+ * to break.
+ */
 const spoolInput = (bytes: number): string => `
 spool=$(mktemp 2>&1) || refuse host "$spool"
 exec 4<"$spool" 6>"$spool" 7<"$spool"; rm -f "$spool"
@@ -44,7 +47,7 @@ const NO_PAGERS = ['', 'GIT_', 'MAN', 'SYSTEMD_', 'PSQL_', 'GH_', 'BAT_', 'AWS_'
   .map((prefix) => `${prefix}PAGER=cat`)
   .join(' ');
 
-/** The reports take the same way as the output, so that they stay in order with it. */
+/** The reports use the same pipe as the output, so that they stay in order with it. */
 const OUTPUT_THROUGH_PIPE = `
 pipe=$(mktemp -u) && mkfifo -m 600 "$pipe" || refuse host "no pipe could be made for the output"
 (trap '' INT TERM; exec cat "$pipe") 3>&- 4<&- 5<&- &

@@ -7,7 +7,7 @@ const KEPT_CHARACTERS = 2000;
 
 /** Sorts one of ssh's streams into the wrapper's reports, the command's output, and the rest. */
 export class WrapperStream {
-  /** The end of all but the reports, masked: where ssh and sudo say what went wrong. */
+  /** The latest output without the reports, masked. It holds the error messages of ssh and sudo. */
   recent = '';
   masked = false;
   private started = false;

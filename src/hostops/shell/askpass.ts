@@ -38,7 +38,7 @@ const USE_TICKET = `"$real" -n -v 2>/dev/null || "$SUDO_ASKPASS" | "$real" -S -p
 "$real" "$@"
 exit`;
 
-/** Stands before sudo in PATH, for one that uses the helper only when told to. */
+/** A shim that goes first in PATH, for a sudo that uses the helper only when told to. */
 const shim = (run: string): string => `
 for word do
   [ -z "$is_value" ] || { is_value=; continue; }
@@ -57,12 +57,18 @@ case $* in -k | --reset-timestamp) exec "$real" "$@" ;; esac
 ${run}
 `;
 
-/** One attempt before anything runs, not one by each sudo. Leaves sudo's words in `$said`. */
+/**
+ * Tries the password once before anything runs, rather than once per sudo. Leaves sudo's output in
+ * `$said`.
+ */
 const TRY_PASSWORD = `said=$(${SERVE_PASSWORD}
   LC_ALL=C sudo -k -A -v 2>&1; code=$?
   kill $server; exit $code)`;
 
-/** The input stays open and a sudo that asks again is killed, as its end would be more attempts. */
+/**
+ * Keeps stdin open and kills a sudo that asks again, since end of input would count as more
+ * attempts.
+ */
 export const TRY_PASSWORD_ON_INPUT = `rm -f "$dir/input" && mkfifo "$dir/input" && said=$(
   LC_ALL=C sh -c '
     sh -c "echo \\$\\$; exec sudo -S -p \\"\\" -v" && sudo -n -v && echo accepted; :

@@ -19,7 +19,7 @@ interface ConfigSnapshot {
   readonly tree: ConfigTree;
   /** Changes with any file that ssh reads its options from. */
   readonly digest: string;
-  /** What makes ssh accept the config, where it needs something. */
+  /** Extra options that ssh needs to accept the config, if any. */
   readonly ignoreUnknown?: string;
   readonly resolved: Map<string, Promise<ResolvedHost>>;
 }
@@ -62,7 +62,7 @@ export class HostDirectory {
     return this.routeTo({ name }, this.snapshot());
   }
 
-  /** What makes ssh read this config. */
+  /** The arguments that make ssh read this config. */
   configArguments(): string[] {
     const { configFile, knownHostsFile } = this.settings.hostops;
     const { ignoreUnknown } = this.last ?? this.snapshot();

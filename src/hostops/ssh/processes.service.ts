@@ -27,7 +27,7 @@ export interface RunResult {
   readonly timedOut: boolean;
 }
 
-/** Starts OpenSSH's programs where they can prompt nobody. */
+/** Starts OpenSSH's programs without a terminal, so that they cannot prompt. */
 @Injectable()
 export class Processes implements OnApplicationShutdown {
   private readonly logger = new Logger(Processes.name);
@@ -43,7 +43,7 @@ export class Processes implements OnApplicationShutdown {
   ): ChildProcessWithoutNullStreams {
     // A session of its own has no terminal to ask on.
     const child = spawn(program, args, { env: { ...this.env, ...env }, detached: true });
-    // A master or a proxy may hold the pipes for long after. One more poll reads what is in them.
+    // A ControlMaster or a proxy may keep the pipes open much longer. One more poll drains them.
     child.once('exit', () => setTimeout(() => setImmediate(closePipes, child), DRAIN_MS));
     // A child that exits without reading its input says why in its exit status.
     child.stdin?.on('error', () => undefined);

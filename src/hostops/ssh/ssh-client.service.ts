@@ -26,13 +26,16 @@ export function retryDelayMs(attempt: number): number {
   return 100 * 2 ** attempt * (1 + Math.random());
 }
 
-/** Whether sshd seems to have shed load. What a user's ProxyCommand does cannot be told from that. */
+/**
+ * Whether sshd seems to have dropped the connection under load. A failing ProxyCommand looks the
+ * same.
+ */
 export function wasDropped(route: Route, stderr: string): boolean {
   return !route[0]?.host.options.has('proxycommand') && failureKind(stderr) === 'closed';
 }
 
 export interface ConnectOptions {
-  /** Log in anew, through no master. */
+  /** Use a new login, not a shared connection. */
   readonly fresh?: boolean;
   readonly tty?: boolean;
   /** Options for ssh. They come first, so they win over ours. */
@@ -153,7 +156,7 @@ export class SshClient {
 
   private masterArguments(route: Route): string[] {
     const seconds = Math.ceil(this.settings.hostops.controlPersistSeconds);
-    // To ssh, a ControlPersist of 0 means for ever.
+    // ssh reads a ControlPersist of 0 as unlimited.
     if (seconds === 0) return NO_MASTER;
     const name = routeIdentity(route).slice(0, SOCKET_NAME_BYTES);
     const socket = join(runtimeDirectory(), name);

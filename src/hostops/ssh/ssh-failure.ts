@@ -83,7 +83,7 @@ const CAUSES: readonly (readonly [RegExp, FailureCause, string, string])[] = [
   [CLOSED, 'closed', 'the connection was closed', 'check_hosts with deep tests the login.'],
 ];
 
-/** `closed` may pass, as when sshd is busy. A `permanent` failure would only come again. */
+/** `closed` may be temporary, as when sshd is busy. A `permanent` failure would recur. */
 export function failureKind(stderr: string): 'closed' | 'permanent' | 'unknown' {
   const [pattern] = CAUSES.find(([candidate]) => candidate.test(stderr)) ?? [];
   if (!pattern) return 'unknown';

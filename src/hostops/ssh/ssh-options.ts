@@ -18,7 +18,7 @@ export function asArguments(options: readonly string[]): string[] {
   return options.flatMap((option) => ['-o', option]);
 }
 
-/** Options for a login with no person at it: no prompt, no endless wait, no forwarding. */
+/** Options for an unattended login: no prompt, no endless wait, no forwarding. */
 export function loginArguments({ options }: ResolvedHost, loginSeconds: number): string[] {
   const unset = (keyword: string): boolean => !(Number(options.get(keyword)) > 0);
   return asArguments([

@@ -57,7 +57,7 @@ export class HostChecks implements OnModuleDestroy {
           results.set(host.alias, result);
           report(routeKey(route), { ...result, deep });
         }),
-      // A login says more than a port check that overtook it.
+      // Keep a login's result over a port check that finished while it ran.
       deep,
     );
     return results;

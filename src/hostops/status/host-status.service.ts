@@ -99,7 +99,7 @@ export class HostStatus {
     return { ...this.listOf(hosts, cached ? ageOf(cached) : 0), skipped };
   }
 
-  /** A check of single hosts corrects the list. */
+  /** Updates the cached list with the results of single checks. */
   private listOf(entries: Statuses['hosts'], age: number): HostList {
     const checks = this.checks.latest();
     const hosts = entries.map(({ host, route, status }) => {

@@ -132,14 +132,17 @@ export class Prober {
 
 type Group = [Target, ...Target[]];
 
-/** The same for aliases that lead to one sshd. Where a ProxyCommand leads cannot be known. */
+/** Equal for aliases that lead to the same sshd. A ProxyCommand's destination is unknown. */
 function serverOf(host: ResolvedHost): string {
   const { alias, options } = host;
   if (options.has('proxycommand')) return `proxy of ${alias}`;
   return [endpointOf(host), options.get('addressfamily'), options.get('bindaddress')].join(' ');
 }
 
-/** A route that is just coming up, as a VPN's or a sleeping neighbour's, fails like this at first. */
+/**
+ * A route that is still coming up, such as a VPN or a sleeping host on the LAN, first fails with
+ * these.
+ */
 const NO_ROUTE = new Set(['EHOSTUNREACH', 'ENETUNREACH']);
 const RETRY_EVERY_MS = 250;
 const RETRY_FOR_MS = 2500;
@@ -194,7 +197,8 @@ function tryConnect({ hostname, port, options }: ResolvedHost, seconds: number):
     };
     const allow = (milliseconds: number, outcome: string): void => {
       clearTimeout(timer);
-      // After a stall timers run before sockets are polled, so an answer that has come goes first.
+      // After an event-loop stall, timers run before sockets are polled. Let a waiting answer go
+      // first.
       timer = setTimeout(() => setImmediate(finish, outcome), milliseconds);
     };
     // Lookups queue for a few threads, and that wait says nothing about the host.

@@ -83,7 +83,7 @@ export function writeEntries(
       }
     }
   }
-  // Among the lookups, so long a value would be read whenever a key is compared with its own.
+  // Kept out of the lookups table, where every key comparison would read this long value.
   database.exec('CREATE TABLE markdown(text TEXT)');
   writeRanking(database, passages());
   records.setIfAbsent('ranges', '', ranges);

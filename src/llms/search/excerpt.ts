@@ -7,7 +7,7 @@ const MARGIN = 40;
 /** A longer line is taken in chunks, so that the match in it can be reached. */
 const CHUNK = /[^\n]{1,200}(?:\n|(?<= )|$)|[^\n]{1,200}|\n/gu;
 
-/** The run of chunks within `size` that holds the most of the terms, rare ones counting more. */
+/** The run of chunks within `size` that has the most query terms. Rare terms count more. */
 function bestRun(chunks: string[], terms: readonly string[], size: number): [number, number] {
   const found = chunks.map((chunk) => {
     const own = termsOf(chunk);

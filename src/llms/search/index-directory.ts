@@ -71,7 +71,7 @@ export class IndexDirectory {
     }
   }
 
-  /** Past the size limit the least recently read go, but never the file `kept`. */
+  /** Deletes the least recently read files above the size limit, but never `kept`. */
   async collect({ kept = '', keepCombined = true }): Promise<void> {
     const found = [];
     for (const name of (await readdir(this.directory).catch(ignoreMissing)) ?? []) {

@@ -53,9 +53,9 @@ export function isIntact(file: string): boolean {
 }
 
 /**
- * This build of SQLite locks a database, also to read it, by making a directory beside it. That would
- * shut out other processes, outlast a kill, and fail on a read-only disk. So the file is opened through
- * a link of its own, the lock on that link is taken for good, and both are removed at once.
+ * This build of SQLite locks a database, even for reading, by creating a directory beside it. That
+ * would block other processes, survive a kill, and fail on a read-only disk. So the file is opened
+ * through a private link, the lock on that link is taken permanently, and both are removed at once.
  */
 export function openIndex(file: string): Database {
   try {

@@ -49,9 +49,9 @@ export class IndexStore {
     dispose: (thread) => thread.close(),
   });
   private readonly builds = new Map<string, Promise<void>>();
-  /** Apart, so that an llms.txt does not wait for the seconds that a full text takes. */
+  /** Separate, so that an llms.txt does not wait for the seconds that a full text takes to index. */
   private readonly buildLimits = { full: pLimit(2), entries: pLimit(2), combined: pLimit(1) };
-  /** The files that could not be written or read of late. */
+  /** The files that recently could not be written or read. */
   private readonly failed = new LRUCache<string, true>({ max: 1000, ttl: RETRY_DISK_MS });
   private collectedAt = 0;
 
@@ -120,7 +120,7 @@ export class IndexStore {
   }
 
   private async write(spec: IndexSpec): Promise<void> {
-    // The index that this one replaces may be all the room that the disk has.
+    // The disk may have room only once the index that this one replaces is deleted.
     await this.collect();
     const { changed, diskError } = await this.directory
       .withDraft((draft) =>

@@ -9,7 +9,7 @@ const PART = /\p{Lu}+(?!\p{Ll})\p{N}*|\p{Lu}?[^\p{Lu}_]+/gu;
 const MAX_WORD_LENGTH = 64;
 const MAX_CACHED_WORDS = 200_000;
 
-/** Words that make a question, and say nothing of its subject. */
+/** Stop words, which say nothing about a question's subject. */
 const STOP_WORDS = new Set(
   (
     'a about am an and any are as at be been by can could did do does for from has have how i if ' +
@@ -24,7 +24,7 @@ const english = newStemmer('english');
 const russian = newStemmer('russian');
 const known = new Map<string, readonly string[]>();
 
-/** It is asked of every word, and most are ASCII, which needs no look at the scripts' tables. */
+/** Called for every word. Most are ASCII, and can skip the Unicode script tables. */
 function isUnspaced(word: string): boolean {
   return word.charCodeAt(0) > 0x7f && IS_UNSPACED.test(word);
 }

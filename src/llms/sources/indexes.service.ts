@@ -44,7 +44,7 @@ export class Indexes {
         if (error instanceof SiteDownError) await this.correctCheck(url, error.message);
         throw error;
       });
-      // A copy that was still fresh says nothing of the site.
+      // A cached copy that was still fresh does not show whether the site is up.
       const wasAsked = download.staleNote || download.checkedAt >= startedAt;
       if (wasAsked) await this.correctCheck(url, download.staleNote);
       return { ...download, ...(await this.summaryOf(download)) };
@@ -102,7 +102,7 @@ export class Indexes {
     return (await this.siblings(index)).find(({ url }) => url.endsWith(FULL_TEXT))?.size ?? null;
   }
 
-  /** What a read has just shown of a source is newer than its last check. Other sites have none. */
+  /** Updates a source's status from a read. Sites that are not sources have no status. */
   private async correctCheck(url: string, failure?: string): Promise<void> {
     if (!this.checks.read().has(url)) return;
     await this.checks.set(url, { state: failure ? 'unavailable' : 'ok', detail: failure ?? '' });

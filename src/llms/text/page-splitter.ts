@@ -13,7 +13,10 @@ export interface TextPage {
   readonly parts: { heading?: OutlineItem['heading']; from: number; to: number }[];
 }
 
-/** What ends a page: only a mark, also a heading below a rule, or any heading of its level. */
+/**
+ * What ends a page: only a page mark, also a heading below a horizontal rule, or any heading of its
+ * level.
+ */
 type PageBoundary = 'mark' | 'rule' | 'heading';
 
 /** A URL below a lower heading is a citation, unless the file marks its pages in no other way. */

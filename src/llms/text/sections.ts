@@ -5,11 +5,11 @@ import { PageSplitter, type TextPage } from './page-splitter';
 export interface Section {
   /** From the page's title down. */
   readonly path: readonly string[];
-  /** Names it after the `#` of a URL. Made of its headings, so it outlasts edits elsewhere. */
+  /** Its URL fragment. It is made from its headings, so it survives edits elsewhere. */
   readonly anchor: string;
   /** The page that it comes from, where the file says so. */
   readonly page?: string;
-  /** Where the file does not, what an index can tell the page by. */
+  /** If the file gives no URL, the clues by which an index can identify the page. */
   readonly unmarkedPage?: Pick<TextPage, 'title' | 'follows'>;
   readonly body: string;
 }

@@ -92,7 +92,7 @@ export function readVerifiedUtf8(download: Download): Buffer | undefined {
   return isSame ? utf8Of(download, body) : undefined;
 }
 
-/** A path that no site has. One that answers it answers everything. */
+/** A path that no site has. A site that answers it answers every path. */
 export function missingFileBeside(url: string): string {
   return new URL('no-such-file-7f3a9c1e.txt', url).href;
 }
@@ -164,7 +164,7 @@ export class DownloadCache {
     const hash = startVersion(header);
     const headerLine = (version: string): string => `${JSON.stringify({ ...header, version })}\n`;
     async function* contents(): AsyncIterable<string | Buffer> {
-      // The version is known only at the end, and then written over this.
+      // The version is known only at the end, and then overwrites this placeholder.
       yield headerLine('0'.repeat(VERSION_LENGTH));
       for await (const chunk of body) {
         hash.update(chunk);

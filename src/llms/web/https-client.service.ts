@@ -33,7 +33,10 @@ export interface Reply {
   readonly response: IncomingMessage;
 }
 
-/** The only way out to the web. It checks every URL, and connects to the address that it checked. */
+/**
+ * All web requests go through here. It checks every URL, and connects to the address that it
+ * checked.
+ */
 @Injectable()
 export class HttpsClient {
   constructor(private readonly settings: Settings) {}

@@ -23,7 +23,7 @@ export class LogPageQuery extends PageQuery {
   @Label()
   readonly by?: string;
 
-  /** Words that are each part of a name: of a tool, an upload, an action, a target or a key. */
+  /** Search words. Each must occur in the name of a tool, an upload, an action, a target or a key. */
   @Label()
   readonly q?: string;
 

@@ -73,8 +73,9 @@ export class ActivityService {
   }
 
   /**
-   * The last `limit` entries and then each new one, oldest first, in a batch for each look at the
-   * store. Of a flood, the newest are given. A look that finds the store away gives no batch.
+   * Yields the last `limit` entries and then new ones, oldest first, in one batch per poll. If too
+   * many arrive, only the newest are yielded. A poll that finds the store unavailable yields
+   * undefined.
    */
   async *follow(
     log: LogName,

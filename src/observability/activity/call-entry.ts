@@ -13,7 +13,7 @@ const SECRET_NAME =
 /** The Box's own keys, and the password in a URL. */
 const SECRET_TEXT = /\bbox_[\w-]{43}|(?<=:\/\/[^\s:/@]{0,100}:)[^\s/@]{1,200}(?=@)/g;
 const MAX_TEXT = 2000;
-/** Read past the cut, so that a secret which lies across it is still found. */
+/** How far to read past the truncation point, so that a secret which spans it is still masked. */
 const MAX_SCANNED = 40_000;
 const MAX_NAME = 128;
 const MAX_ARGUMENT_CHARACTERS = 4000;
@@ -24,7 +24,7 @@ const MAX_DOUBLE_DIGITS = 15;
 /** One entry's texts and arguments: masked first, and then cut to a bounded size. */
 class Redaction {
   private room = MAX_ARGUMENT_CHARACTERS;
-  /** The values of arguments with telling names, which an error may repeat. */
+  /** The values of arguments whose names suggest a secret. An error may repeat them. */
   private readonly hidden: string[] = [];
 
   constructor(private readonly mask: SecretMask | undefined) {}
@@ -105,12 +105,15 @@ export function loggedArguments(
   return new Redaction(mask).value(args, 0, unlogged);
 }
 
-/** A password of other characters could hide a shell's code from the person who checks the command. */
+/** Only such passwords are masked. Other characters could hide shell code from the approver. */
 const PLAIN_PASSWORD = /^[\w.~%+=-]+$/;
-/** Says which secret a call is about, as `secret_name` does. */
+/**
+ * Matches names such as `secret_name`, whose values identify a secret and are not secret
+ * themselves.
+ */
 const REFERENCE_NAME = /(^|[_-])(name|arn|path|file)s?$|[a-z](Name|Arn|Path|File)s?$/;
 
-/** For a person who must see all that a call will do, so nothing is cut. */
+/** Masks without truncating, since an approver must see everything that a call will do. */
 export function withoutSecrets(
   args: Record<string, unknown>,
   mask: SecretMask | undefined,

@@ -13,7 +13,10 @@ import { type FinishedCall, outputRead } from './finished-call';
 /** Short, as the arguments are held until then, and the server pauses for each batch. */
 const BATCH_MS = 50;
 const RETRY_MS = 2000;
-/** Entries that wait for a store that is away. Past this the oldest are dropped, and counted. */
+/**
+ * The most entries buffered while the store is unavailable. The oldest are then dropped, and
+ * counted.
+ */
 const MAX_UNWRITTEN = 10_000;
 const PRUNE_MS = 10_000;
 const FLUSH_WAIT_MS = 2000;
@@ -62,7 +65,10 @@ export class CallLogService {
     }, BATCH_MS).unref();
   }
 
-  /** For a tool that changes what only an admin may. It has done so by now, so this never rejects. */
+  /**
+   * Audits a tool that made an admin-only change. The change is already made, so this never
+   * rejects.
+   */
   async audit(finished: FinishedCall, targetArgument = ''): Promise<void> {
     const { name, caller } = finished;
     const details = callEntryOf(finished, this.mask).arguments as Record<string, unknown>;
@@ -111,7 +117,10 @@ export class CallLogService {
     await this.prune();
   }
 
-  /** Takes each part off the list once it is written. One that is refused is halved, to find the entry at fault. */
+  /**
+   * Removes each part from the list once written. A rejected part is bisected to find the bad
+   * entry.
+   */
   private async append(parts: CallEntry[][]): Promise<void> {
     for (let part = parts[0]; part; part = parts[0]) {
       try {

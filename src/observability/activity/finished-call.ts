@@ -13,7 +13,10 @@ export class CallOutput {
   };
 }
 
-/** A call as it ends. It waits for the next write, so it holds neither the result nor the connection. */
+/**
+ * A finished call. It is buffered until the next write, so it holds neither the result nor the
+ * connection.
+ */
 export interface FinishedCall {
   readonly id: string;
   readonly parentId?: string;
@@ -34,8 +37,8 @@ export interface FinishedCall {
 }
 
 /**
- * What a call printed comes on another pipe than its answer, and may be read later. Two turns of the
- * event loop have a look at every pipe between them.
+ * A call's output arrives on a different pipe from its result, and may be read later. Waiting two
+ * turns of the event loop ensures that every pipe has been polled.
  */
 export async function outputRead(): Promise<void> {
   await nextTurn();

@@ -63,7 +63,7 @@ export class MetricsService {
   }
 
   text(): Promise<string> {
-    // Watching the event loop wakes the process all the time, so it waits until somebody cares.
+    // Monitoring the event loop keeps waking the process, so it starts at the first scrape.
     if (!this.watchesProcess) collectDefaultMetrics({ register: this.registry });
     this.watchesProcess = true;
     return this.registry.metrics();

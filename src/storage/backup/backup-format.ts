@@ -38,7 +38,7 @@ export type BackupItem =
   | { readonly audit: AuditEntry }
   | Extract<z.output<typeof item>, { kind: string }>;
 
-/** One JSON value to a line. The last line counts the items, so a backup that was cut short is told. */
+/** One JSON value per line. The last line counts the items, so that truncation is detected. */
 export async function* formatBackup(
   ...parts: (Iterable<BackupItem> | AsyncIterable<BackupItem>)[]
 ): AsyncIterable<string> {

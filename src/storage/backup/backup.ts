@@ -62,7 +62,7 @@ export async function importBackup(
   const records = items
     .filter((item) => 'kind' in item)
     .filter(({ kind, id }) => kind !== KeysRepository.kind || !revoked.has(id));
-  // Where the import then fails, nothing names them, and they are swept.
+  // If the import then fails, nothing refers to these archives and they are cleaned up later.
   for (const item of items) if ('archive' in item) await store.archives.save(item.bytes);
   const report = await store.transaction(async (tx) => {
     const merge = new Merge(store, tx);

@@ -55,7 +55,7 @@ const storedCall = z.object({
   tool: z.string(),
   /** Whoever made the outermost call. */
   owner: person.extend({ roles: z.array(z.string()).optional() }),
-  /** The `Caller`, for another server to go on with. */
+  /** The `Caller`, so that another server can take the call over. */
   caller: z.custom<object>(isObject),
   /** The outermost call, where this one is a runbook's. */
   inside: z.object({ id: z.string(), tool: z.string() }).optional(),
@@ -69,7 +69,10 @@ const storedCall = z.object({
     .optional(),
   /** It runs, but one of its own calls waits for approval. */
   waiting: z.boolean().optional(),
-  /** Present where its client follows it as a task. It has what that client can be asked, if it can be. */
+  /**
+   * Present if the client tracks the call as a task. It holds the client's input capabilities, if
+   * any.
+   */
   task: z.object({ capabilities: json.optional() }).optional(),
   /** How many of its questions have no answer. */
   questions: z.int().optional(),
@@ -115,7 +118,7 @@ export function isUnstarted({ status }: StoredCall): boolean {
   return status === 'pending' || status === 'approved';
 }
 
-/** The calls that outlive their requests. Open ones are apart from the rest, as servers poll for those. */
+/** Calls that outlive their requests. Open ones are stored separately, since servers poll for them. */
 @Injectable()
 export class StoredCallsRepository {
   /** A call's arguments are kept only until it starts. */
@@ -123,7 +126,7 @@ export class StoredCallsRepository {
   readonly results: RecordRepository<StoredResult>;
   /** Kept only until the call has read the answers, or ends. */
   readonly questions: RecordRepository<StoredQuestions>;
-  /** By server, a number that changes for as long as that holds any call. */
+  /** Each server's heartbeat: a number that keeps changing while the server holds any call. */
   readonly heartbeats: RecordRepository<number>;
   readonly open: RecordRepository<StoredCall>;
   readonly finished: RecordRepository<StoredCall>;
@@ -137,7 +140,10 @@ export class StoredCallsRepository {
     this.heartbeats = store.records('heartbeats', z.number());
   }
 
-  /** A finished record counts first, since the file store may be cut off before it deletes the open one. */
+  /**
+   * A finished record takes priority, since the file store may crash before it deletes the open
+   * one.
+   */
   async find(id: string, tx?: Transaction): Promise<StoredCall | undefined> {
     const open = await this.open.find(id, tx);
     return (await this.finished.find(id, tx)) ?? open;

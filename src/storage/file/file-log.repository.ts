@@ -36,7 +36,7 @@ export class FileLogRepository<Entry extends LogEntry> implements LogRepository<
     try {
       await appendFile(segment.path, text, { mode: 0o600, flush: this.durable });
     } catch (error) {
-      // The batch will come again, so the part that a full disk still took would be there twice.
+      // The batch will be retried, so undo a partial write to avoid duplicates.
       await truncate(segment.path, segment.bytes).catch(() => undefined);
       throw error;
     }

@@ -59,7 +59,8 @@ export class FileStore extends Store {
         tx = new Transaction(this.uploads.withDeclarations(current));
         result = await work(tx);
         for (const record of tx.records) await writeRecord(this.data, record);
-        // Side by side, so that a restore of thousands shares its waits for the disk.
+        // Written in parallel, so that a restore of thousands of records does not wait for each
+        // sync in turn.
         await pLimit(PARALLEL_WRITES).map(tx.declarations, ([key, each]) =>
           this.uploads.writeDeclaration(key, each),
         );
@@ -100,7 +101,7 @@ export class FileStore extends Store {
     return [this.file.path, ...directories].map(versionOf).join();
   }
 
-  /** Once is enough, as only the end of a process leaves any. */
+  /** Once is enough, since only a killed process leaves drafts behind. */
   private removeDrafts(): Promise<unknown> {
     const directories = [...RECORD_KINDS, ...UNWATCHED_KINDS].map((kind) =>
       recordDirectory(this.data, kind),
@@ -109,7 +110,7 @@ export class FileStore extends Store {
     return Promise.all(directories.map(removeAbandonedDrafts));
   }
 
-  /** The change has been made by now, so a failure here is not its failure. */
+  /** The change is already committed, so a failure here is only logged. */
   private async appendToAudit(event: AuditEntry): Promise<void> {
     const change = `${event.action} of "${event.target}" by ${event.caller}`;
     await this.audit.append([event]).catch((error: Error) => {

@@ -6,7 +6,7 @@ let lastTime = 0;
 let prefix = '';
 let sequence = 0;
 
-/** Where the ids of this moment start. */
+/** The lower bound of the ids made at this time. */
 export function idAt(time: number): string {
   return Math.max(0, Math.floor(time)).toString(36).padStart(TIME_DIGITS, '0');
 }

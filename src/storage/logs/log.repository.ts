@@ -49,7 +49,7 @@ export interface Retention {
   readonly bytes: number;
 }
 
-/** Entries that are only ever added, and dropped from the old end. */
+/** An append-only log, from which the oldest entries are dropped. */
 export abstract class LogRepository<Entry extends LogEntry> {
   abstract append(entries: readonly Entry[]): Promise<void>;
   /** The newest that match, newest first. */

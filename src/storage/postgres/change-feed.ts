@@ -23,8 +23,8 @@ export interface FeedEvents {
 }
 
 /**
- * A connection of its own that listens for what the triggers announce, or polls where notifications
- * do not arrive. It comes back when lost.
+ * A dedicated connection that listens for the triggers' notifications, or polls if they do not
+ * arrive. It reconnects when lost.
  */
 export class ChangeFeed {
   /** Whether the last connection turned out to get no notifications. */

@@ -12,7 +12,7 @@ const MIGRATION_FILE = /^(\d{13})-([a-z-]+)\.sql$/;
 /** The key of the advisory lock under which the Box changes a database: "mcpbox" in ASCII. */
 export const WRITE_LOCK = 0x6d6370626f78;
 
-/** The SQL files of migrations/, as TypeORM wants them. They only lead forward. */
+/** The SQL files of migrations/, as TypeORM migrations. They cannot be reverted. */
 function migrations(): (new () => MigrationInterface)[] {
   return readdirSync(DIRECTORY).flatMap((file) => {
     const [, timestamp, title] = MIGRATION_FILE.exec(file) ?? [];

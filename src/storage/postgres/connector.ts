@@ -61,7 +61,7 @@ export class Connector {
         refusals.push(error as Error);
       }
     }
-    // A wrong password says more than the other attempt's wrong kind of encryption.
+    // A wrong password is a more useful error than the other attempt's encryption mismatch.
     const rank = (error: Error): number =>
       error.message === NO_TLS ? 2 : Number(errorCode(error) === NOT_IN_HBA);
     throw refusals.reduce((best, error) => (rank(error) < rank(best) ? error : best));

@@ -43,5 +43,5 @@ export class Database {
   }
 }
 
-/** Carries what a transaction's work threw past the handling of the database's own errors. */
+/** Wraps an error thrown by a transaction's callback, so that it is not treated as a database error. */
 export class WorkFailure extends Error {}

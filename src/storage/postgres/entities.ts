@@ -12,7 +12,7 @@ export class UploadEntity {
   @Column('text', { nullable: true }) mcp_tool_code!: string | null;
 }
 
-/** What the Box knows of an upload's row besides its columns. It counts only while id and name match. */
+/** An upload's data that has no column in its row. It is valid only while the id and the name match. */
 @Entity('mcp_box_entries')
 export class UploadExtrasEntity {
   @PrimaryColumn('varchar') id!: string;

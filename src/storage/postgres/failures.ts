@@ -4,7 +4,7 @@ import { UTF8_REMEDY } from './encoding';
 /** pg's message, which has no code. */
 export const NO_TLS = 'The server does not support SSL connections';
 
-/** By SQLSTATE. Waiting mends none of these. */
+/** By SQLSTATE. Retrying fixes none of these. */
 const REMEDIES: Readonly<Record<string, string>> = {
   '28P01': 'Check DB_USER and DB_PASSWORD, or DATABASE_URL.',
   '28000': "Check DB_USER, or DATABASE_URL, and the server's pg_hba.conf.",
@@ -22,7 +22,7 @@ export function isTransient(error: unknown): boolean {
   return code ? TRANSIENT.test(code) : /timeout|terminated/i.test(message);
 }
 
-/** Only the error's message is passed on: TypeORM hangs a query's values on the error itself. */
+/** Only the error's message is passed on, since TypeORM attaches a query's values to the error. */
 export function unavailable(description: string, error: unknown): StoreUnavailableError {
   const { code = '', message } = error as NodeJS.ErrnoException;
   const remedy =

@@ -38,7 +38,7 @@ export class PostgresLogRepository<Entry extends LogEntry> implements LogReposit
         labels: this.labelsOf(entry),
         entry: escapeFor(this.database.encoding, JSON.stringify(entry)),
       }));
-      // A batch whose first attempt was committed after all may come again.
+      // A batch may be retried although its first attempt was committed.
       await log.createQueryBuilder().insert().values(rows).orIgnore().updateEntity(false).execute();
     }
   }
@@ -60,7 +60,7 @@ export class PostgresLogRepository<Entry extends LogEntry> implements LogReposit
     return found.slice(0, limit);
   }
 
-  /** Of a search it applies only the prefilters. */
+  /** For a search, it applies only the prefilters. */
   private async select(query: LogQuery): Promise<Entry[]> {
     const { filter, searches = [], after = '', before = '~', limit } = query;
     const prefilters = prefiltersOf(searches);
@@ -105,7 +105,10 @@ export class PostgresLogRepository<Entry extends LogEntry> implements LogReposit
     });
   }
 
-  /** As jsonb takes them, which refuses NUL, half a surrogate pair and what the encoding lacks. */
+  /**
+   * Makes the values safe for jsonb, which refuses NUL, lone surrogates and characters outside the
+   * encoding.
+   */
   private labelsOf(fields: LogFilter): LogFilter {
     const labels: LogFilter = {};
     for (const key of LOG_FILTERS) {

@@ -21,8 +21,8 @@ import { PostgresUploadsRepository } from './postgres-uploads.repository';
 const UNIQUE_VIOLATION = '23505';
 const CLOSE_WAIT_MS = 2000;
 /**
- * For how long a server that polls trusts its keys after a poll began, and so how long a revocation
- * waits. It is longer than the time between polls, so that requests need no query of their own.
+ * How long a polling server trusts its cached keys after a poll began, and so how long a revocation
+ * waits. It is longer than the poll interval, so that requests need no query of their own.
  */
 const LEASE_MS = 300;
 
@@ -107,7 +107,8 @@ export class PostgresStore extends Store {
     return this.database.write((pool) => {
       const attempt = (): Promise<Result> => pool.transaction((manager) => this.run(work, manager));
       return attempt().catch((error: unknown) => {
-        // A plain INSERT takes no lock, and has just taken the id. The work must see that row.
+        // A plain INSERT, which takes no lock, has just used the id. Retry, so that the work sees
+        // that row.
         if (errorCode(error) !== UNIQUE_VIOLATION) throw error;
         return attempt();
       });

@@ -11,7 +11,7 @@ export const RECORD_REPOSITORIES = [
   ApprovalRulesRepository,
 ];
 
-/** The kind of the records of which there is only one each. */
+/** The kind of the singleton records. */
 export const SERVER_KIND = 'server';
 export const HISTORY_KIND = 'archives';
 export const KEY_USES_KIND = 'key-uses';
@@ -23,8 +23,8 @@ export const RECORD_KINDS = [
 ];
 
 /**
- * Kinds that change often. A write to one tells no server, so their readers poll, and they are in no
- * backup. PostgreSQL keeps them in a table of their own.
+ * Kinds that change often. Writes to them send no notification, so their readers poll, and they are
+ * left out of backups. PostgreSQL keeps them in a separate table.
  */
 export const UNWATCHED_KINDS = [
   KEY_USES_KIND,

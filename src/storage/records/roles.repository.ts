@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { SCOPES } from '../../common/scopes';
 import { RecordRepository } from './record.repository';
 
-/** What a role gives, and what a key has of its own. */
+/** The rights of a role, or a key's own rights. */
 export const rightsSchema = z.object({
   tools: z.array(z.string()),
   hosts: z.array(z.string()),
@@ -10,7 +10,7 @@ export const rightsSchema = z.object({
   scopes: z.array(z.enum(SCOPES)),
   rate_limit: z.int().nullable(),
 });
-// With no time in it, the same role on two servers is no conflict in a backup.
+// It has no timestamp, so the same role from two servers does not conflict on import.
 const storedRole = rightsSchema.extend({ applied: z.literal(true).optional() });
 
 export type Rights = z.output<typeof rightsSchema>;

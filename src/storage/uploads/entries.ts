@@ -46,7 +46,10 @@ export function applyToEntries(
   return changed.filter((entry) => entry !== undefined);
 }
 
-/** Tells the entries that can be served from those that can only be kept. Messages name one by `labelOf` its index. */
+/**
+ * Separates the valid entries from those that are kept but not served. `labelOf` names an entry in
+ * messages.
+ */
 export function classifyEntries(
   entries: readonly unknown[],
   container: string,

@@ -36,7 +36,7 @@ const metadataSchema = z.object({
   source: sourceSchema.optional(),
   /** Goes before the names of its tools and prompts. */
   prefix: z.string().optional(),
-  /** An apply added it, so one with `prune` may remove it. */
+  /** It was added by `apply`, so an apply with `prune` may remove it. */
   applied: z.boolean().optional(),
 });
 /** An entry that was written by hand may lack any of the fields, or have others. */

@@ -19,8 +19,8 @@ import {
 const KEPT_VERSIONS = 20;
 const KEPT_AFTER_REMOVAL_MS = 7 * DAY_MS;
 /**
- * A history is discarded by marking it as expired, which counts only once the upload is gone.
- * Deleting it would leave the upload without it, where the file store's change is cut off.
+ * A history is discarded by marking it as expired, which takes effect only once the upload is gone.
+ * Deleting it could leave an upload without its history if the file store crashed in mid-change.
  */
 const LONG_AGO = new Date(0);
 
@@ -38,7 +38,7 @@ interface History {
   readonly profile: UploadMetadata;
   /** Oldest first. */
   readonly versions: readonly Version[];
-  /** Means nothing while the store has an upload with the metadata's id. */
+  /** Ignored while the store has an upload with the metadata's id. */
   readonly removed_at?: string;
 }
 
@@ -118,7 +118,10 @@ export abstract class UploadsRepository {
     return [...earlier.filter((each) => each.version < version).slice(-KEPT_VERSIONS), current];
   }
 
-  /** The upload with the metadata of the one that its owner removed under its name in the last seven days. */
+  /**
+   * This upload with the metadata of one of the same owner and name that was removed in the last
+   * seven days.
+   */
   async findRemoved(upload: UploadEntry, tx?: Transaction): Promise<StoredUpload | undefined> {
     const history = await this.histories.find(historyId(upload), tx);
     if (history?.removed_at === undefined || hasExpired(history)) return undefined;
@@ -182,7 +185,7 @@ export abstract class UploadsRepository {
     return { name: upload.name, profile: upload.metadata, versions };
   }
 
-  /** Those that have no upload, and have either expired or no time of removal. */
+  /** The histories without an upload that have expired or have no removal time. */
   private async historiesToExpire(tx?: Transaction): Promise<Map<string, History>> {
     const live = new Set((await this.current(tx)).uploads.map(historyId));
     const found = new Map<string, History>();

@@ -15,7 +15,7 @@ import { inspectScript, readScript, removeScript, segmentBytesFor } from './job-
 
 const FIRST_POLL_MS = 50;
 const SLOWEST_POLL_MS = 2000;
-/** For this long, a host's last answer stands while the next is on its way. */
+/** How long a host's last answer is still used while the next request is pending. */
 const ANSWER_LASTS_MS = 10_000;
 
 type HostAnswer = { readonly at: number; readonly jobs: readonly Job[] };
@@ -69,14 +69,14 @@ export class DetachedJobsService {
     return job && { job, read: (request) => this.read(job, request), kill: () => this.kill(job) };
   }
 
-  /** With no owner, everyone's. The hosts of those that run are asked. */
+  /** The owner's jobs, or everyone's. Asks the hosts of running jobs for their status. */
   async list(owner?: string, isWanted: (job: Job) => boolean = () => true): Promise<Job[]> {
     const records = this.records.list(owner).filter(isWanted);
     const perHost = groupBy(records, ({ host }) => host).map((group) => this.refreshAll(group));
     return (await Promise.all(perHost)).flat();
   }
 
-  /** Everyone's, but a host that takes longer goes on being asked for the next list. */
+  /** Everyone's jobs. A request to a slow host continues in the background, for the next list. */
   async listWithin(seconds: number): Promise<Job[]> {
     const startedAt = Date.now();
     const running = this.records.list().filter(({ state }) => state.status === 'running');
@@ -93,7 +93,7 @@ export class DetachedJobsService {
     });
   }
 
-  /** Lists that overlap share one question, so that they do not pile up on a silent host. */
+  /** Concurrent lists share one request, so that requests do not pile up on an unresponsive host. */
   private askOnce(records: readonly [JobRecord, ...JobRecord[]]): Promise<unknown> {
     const [{ host }] = records;
     const asking =
@@ -113,7 +113,7 @@ export class DetachedJobsService {
     const from = perStream((stream) => offsets[stream] ?? record.cursors[stream].offset);
     const script = readScript(record, from, limit);
     const report = await this.hosts.ask(record, script, limit).catch(unreachable(record));
-    // Nobody receives the reply to a cancelled call, so it must not take any output.
+    // Nobody receives the reply to a cancelled call, so it must not mark any output as read.
     signal.throwIfAborted();
     const job = this.saveState(record, report);
     const windows = perStream((stream) => windowIn(report, stream));
@@ -131,7 +131,7 @@ export class DetachedJobsService {
     return report.has('signalled') ? (state.endConfirmed ?? undefined) : undefined;
   }
 
-  /** The jobs of one host in turn, so that a silent host costs one time-out. */
+  /** Handles one host's jobs in sequence, so that an unresponsive host costs only one timeout. */
   private async refreshAll(records: readonly JobRecord[]): Promise<Job[]> {
     const fresh = records.filter(({ state }) => state.status !== 'running');
     const running = records.filter(({ state }) => state.status === 'running');

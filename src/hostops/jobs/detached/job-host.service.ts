@@ -44,7 +44,8 @@ export class JobHostService {
   }
 
   async kill(record: JobRecord): Promise<Report> {
-    // With a bad secret the user's own processes can still be ended, and the result says the rest.
+    // With a bad secret, the user's own processes can still be killed. The result reports what
+    // remains.
     const secret = await this.secretFor(record).catch(() => undefined);
     return this.ask(record, killScript(record, secret));
   }
@@ -59,7 +60,7 @@ export class JobHostService {
     return sudo ? this.secrets.read(host) : undefined;
   }
 
-  /** The script travels as input: no login shell reads it, and no process list shows it. */
+  /** The script is sent on stdin, so no login shell parses it and no process list shows it. */
   private async exchange(host: string, script: string, outputBytes = 0): Promise<ScriptResult> {
     // Two streams, at two hex digits a byte.
     const room = outputBytes * 4 + SPARE_BYTES;

@@ -13,7 +13,7 @@ import { cursorSchema } from '../job-output';
 
 export const RECORD_VERSION = 1;
 
-/** An id becomes a file name here and on the host, so nothing else may pass for one. */
+/** An id becomes a file name here and on the host, so its format is checked strictly. */
 const DETACHED_ID = /^d-[\da-f]{16}$/;
 
 export const isDetachedId = (id: string): boolean => DETACHED_ID.test(id);
@@ -34,7 +34,7 @@ const jobRecordSchema = z.object({
   segmentBytes: z.int().min(1),
   /** False until the host has said that the job runs. */
   launched: z.boolean(),
-  /** As last seen: the host has the truth. */
+  /** The last known state. The host is authoritative. */
   state: jobStateSchema,
   cursors: z.object({ stdout: cursorSchema, stderr: cursorSchema }),
 });

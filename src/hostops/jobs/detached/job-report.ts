@@ -3,7 +3,7 @@ import type { StreamName } from '../../remote/remote-command';
 import { failed, type JobState, RUNNING } from '../job';
 import type { OutputWindow } from '../job-output';
 
-/** Starts each line of our scripts, which tells it from what a login script prints. */
+/** The prefix of our scripts' output lines, which separates them from a login script's output. */
 export const TAG = 'mcp-box-job';
 
 /** What a script on the host said of a job: a value for each name. */

@@ -10,8 +10,8 @@ import { quote, quotePath } from '../../shell/quote';
 import type { JobRecord } from './job-record.store';
 import { TAG } from './job-report';
 
-// On the host a stream is a row of files of one size, `stdout.0`, `stdout.1` and so on. The first
-// stays, and so do the latest few.
+// On the host a stream is a series of fixed-size files: `stdout.0`, `stdout.1` and so on. The first
+// and the latest few are kept.
 const TAIL_SEGMENTS = 3;
 const SMALLEST_SEGMENT = 64;
 
@@ -98,8 +98,8 @@ read_window() {
 }`;
 
 /**
- * Starts every script. A job's supervisor and its leader have its id among their arguments, which
- * tells them from a stranger that was given the same process id.
+ * The start of every script. A job's supervisor and leader have its id among their arguments, which
+ * distinguishes them from an unrelated process that reuses the process id.
  */
 const prelude = ({ id }: JobRecord, secret = ''): string => `
 unset id dir secret
@@ -116,7 +116,8 @@ ours() {
 alive() { ours supervisor || ours leader; }
 `;
 
-// Life is tested first: a job that ends in between has then left its exit code.
+// Check for the process first: a job that ends between the two checks has then written its exit
+// code.
 const REPORT_STATE = `
 [ -d "$dir" ] || { say missing; exit; }
 ! alive || say alive
