@@ -26,9 +26,9 @@ class Caller:
     """Who is calling. In a nested call, it is whoever made the outermost one."""
 
     id: str
-    """`key_…`, `oauth:<sub>`, `admin` or `anonymous`. It outlasts a rotation and a new name."""
+    """`key_…`, `oauth:<sub>`, `admin` or `anonymous`. Rotating or renaming a key keeps it."""
     name: str
-    """For people: it may change, and need not be unique."""
+    """A display name. It may change, and need not be unique."""
     roles: list[str] = field(default_factory=list)
 
 
@@ -55,11 +55,17 @@ class Box:
         return Caller(identity["id"], identity["name"], list(identity["roles"]))
 
     def call(self, tool: str, /, **arguments: Any) -> Any:
-        """Returns the structured result, or else the files or the text. Raises `ToolCallError`."""
+        """Calls a built-in or uploaded tool that the policy grants.
+
+        Returns the structured result, or else the files or the text. A result whose only key is
+        `result` is unwrapped. Arguments and results may hold `File` objects, and a returned one is
+        valid until the current call ends. Raises `ToolCallError` if the tool fails or the call is
+        refused.
+        """
         return _value_of(self._send(tool, arguments).result())
 
     async def acall(self, tool: str, /, **arguments: Any) -> Any:
-        """Like `call`, but other tasks run meanwhile."""
+        """The async form of `call`. Cancelling the awaiting task does not stop the inner call."""
         from asyncio import wrap_future
 
         return _value_of(await wrap_future(self._send(tool, arguments)))

@@ -17,14 +17,18 @@ _LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "
 
 
 class Sent:
-    """A message that has already left, so awaiting it is allowed but never needed."""
+    """The result of sending a message. It can be awaited, but the message is already sent."""
 
     def __await__(self) -> Generator[None, None, None]:
         yield from ()
 
 
 class Context:
-    """Given to any parameter of this type. Works in sync tools, async tools and threads."""
+    """Sends progress, log messages and questions to the caller.
+
+    The Box passes one to any parameter of this type. Its methods work from any thread, send
+    immediately, and may be awaited. After the call has ended it sends nothing.
+    """
 
     def __init__(
         self,
@@ -52,7 +56,10 @@ class Context:
         return Sent()
 
     def log(self, level: str, message: object, *, logger_name: str | None = None) -> Sent:
-        """Send the caller a log message: text, or any data that a tool could return."""
+        """Send the caller a log message at any of MCP's eight levels.
+
+        The message is text, or any data that a tool could return.
+        """
         if level not in _LEVELS:
             raise ValueError(f"{level!r} is not a log level. Use one of: {', '.join(_LEVELS)}.")
         params = {"level": level, "data": message}

@@ -17,10 +17,16 @@ _MAX_NAME_BYTES = 200
 
 
 class File:
-    """Take one as a parameter, or return one: alone, in a list, or inside a dict or a model.
+    """A file as a tool's parameter or result.
 
-    Give a file's `path`, or its `data` and a `name`. `mime_type` follows from the name when left
-    out. It works wherever a path does, as in `pandas.read_csv(file)`.
+    A parameter may be a `File`, `File | None`, `list[File]` or a model with such a field. A `File`
+    works wherever a path does, as in `pandas.read_csv(file)`.
+
+    To return one, give its `path`, or its `data` and a `name`. `mime_type` is guessed from the name
+    by default. Return it alone or in a list. Inside a dict or a model it becomes its name, type and
+    size, and the file follows that JSON as a further content block.
+
+    The content is read after the tool returns, even if the path has been deleted by then.
     """
 
     __module__ = "mcp_box"
@@ -67,7 +73,7 @@ class File:
 
     @property
     def path(self) -> "Path":
-        """Where it is on disk. That of a parameter is good until the call ends."""
+        """A real path that ends in the name. A parameter's is read-only, and ends with the call."""
         from pathlib import Path
 
         return Path(os.fspath(self))
@@ -77,7 +83,7 @@ class File:
             return content.read()
 
     def read_text(self, encoding: str = "utf-8-sig", errors: str | None = None) -> str:
-        """By default as UTF-8, less the BOM that spreadsheets write."""
+        """Decodes as UTF-8 by default, dropping a leading BOM."""
         with self.open("r", encoding=encoding, errors=errors) as content:
             return content.read()
 
@@ -119,7 +125,10 @@ class File:
         return f"File(name={self.name!r})"
 
     def __getstate__(self) -> dict[str, Any]:
-        """A descriptor means nothing to another process, and a copy may outlive a scratch file."""
+        """Pickles without the descriptor, which is not valid in another process.
+
+        The path is resolved now, because a copy may outlive a temporary file.
+        """
         path = None if self._data is not None else os.fspath(self)
         return vars(self) | {"_path": path, "_descriptor": None}
 
@@ -144,13 +153,14 @@ class File:
 
     @classmethod
     def _at(cls, path: str, name: str | None, mime_type: str | None) -> "File":
-        """One of the server's files. Held open, it would fill the disk after it was deleted."""
+        """Wraps one of the server's files. It is not kept open, so deleting it frees its space."""
         file = cls(data=b"", name=name or path, mime_type=mime_type)
         file._path, file._data = path, None
         return file
 
     def _hold_open(self, path: str) -> None:
-        """A tool may return it from inside `with TemporaryDirectory()`, which then deletes it."""
+        """Keeps the file open, since a tool may return it from inside `with TemporaryDirectory()`.
+        """
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise ValueError(f"{path} is not a regular file. To return a directory, zip it.")
         # Windows would refuse to delete it.
@@ -180,7 +190,7 @@ class File:
         directory, owner = tempfile.mkdtemp(prefix="mcp-box-"), os.getpid()
 
         def remove() -> None:
-            # A forked child must leave it to its parent.
+            # A forked child must not delete its parent's directory.
             if os.getpid() == owner:
                 shutil.rmtree(directory, ignore_errors=True)
 
@@ -200,7 +210,7 @@ def _name_for(mime_type: str | None) -> str:
 
 
 def _plain_name(given: str) -> str:
-    """A client chooses it, and a tool is likely to join it to a directory."""
+    """Makes the name safe, since a client chooses it and a tool may join it to a directory."""
     name = re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff]", "_", re.split(r"[/\\]", given)[-1]).strip()
     stem, extension = os.path.splitext(name if name.strip(".") else "file")
     extension = extension[:16]

@@ -16,8 +16,8 @@ _SUBTYPES = {"jpg": "jpeg", "svg": "svg+xml"}
 class Image:
     """Return one, alone or in a list, to send an image block.
 
-    Give a file's `path` or its `data`. `format` ("png", "jpeg", ...) is read from the data
-    when left out.
+    Give a file's `path` or its `data`. PNG, JPEG, GIF, WebP and SVG are recognised from the data.
+    Name any other type with `format`.
     """
 
     def __init__(

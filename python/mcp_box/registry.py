@@ -11,7 +11,7 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 class Declaration(NamedTuple):
     function: Callable[..., Any]
     listing: dict[str, Any]
-    """The tool's entry in tools/list, less its schemas."""
+    """The tool's entry in tools/list, without its schemas."""
 
 
 # One entry for each file that is being loaded. After a plain import, nothing is kept.

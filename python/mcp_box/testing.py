@@ -60,7 +60,7 @@ class Result:
     """What a client gets from a call that succeeds."""
 
     data: Any
-    """The returned value, as JSON data in which a `File` stays one."""
+    """The returned value as JSON data, except that `File` objects are kept."""
     content: list[dict[str, Any]]
     structured_content: dict[str, Any] | None
     files: list[File]
@@ -121,7 +121,7 @@ class Tools:
     def call(self, tool: str, /, **arguments: Any) -> Result:
         """Calls a sync or async tool. A failure raises `ToolCallError` with the client's text."""
         if is_in_event_loop():
-            # In the Box, no loop runs around a sync tool.
+            # In the Box a sync tool never runs inside an event loop, so use another thread.
             with ThreadPoolExecutor(1) as thread:
                 return thread.submit(self.call, tool, **arguments).result()
         found, given = self._find(tool), _as_sent(arguments)
@@ -143,7 +143,8 @@ class Tools:
 
     @cached_property
     def _loop(self) -> asyncio.AbstractEventLoop:
-        """All calls share it, as in a worker, so a client that one opened works in the next."""
+        """One loop for all calls, as in a worker, so an async client can be reused between calls.
+        """
         loop = asyncio.new_event_loop()
         weakref.finalize(self, loop.close)
         return loop
@@ -182,7 +183,7 @@ class Tools:
             cause = None if isinstance(error, ReportableError) else error
             raise ToolCallError(describe_exception(error, self._source.filename)) from cause
         finally:
-            # The tool may have caught the error, and must not pass its test by that.
+            # Fail the test even if the tool caught the error.
             if unscripted := self._unscripted:
                 self._unscripted = []
                 raise AssertionError("\n".join(unscripted)) from None

@@ -68,7 +68,7 @@ export class CallBodyReader {
   }
 }
 
-/** A response that waits behind another on its connection does not say when that closes. */
+/** A pipelined response that is waiting behind another emits no event when the connection closes. */
 export function onceClosed(response: ServerResponse, listener: () => void): void {
   const { socket } = response.req;
   if (socket.destroyed) return listener();

@@ -6,7 +6,10 @@ import { type Call, CallRefusedError } from './call';
 
 const logger = new Logger('Calls');
 
-/** What the client gets for an error: a tool's is a result, and any other is thrown as a `ProtocolError`. */
+/**
+ * Converts an error for the client: an error result for a tool call, and a thrown `ProtocolError`
+ * otherwise.
+ */
 export function failureResult(call: Call, error: unknown): Result {
   if (error instanceof ProtocolError) throw error;
   const message = messageOf(call, error);
@@ -14,7 +17,7 @@ export function failureResult(call: Call, error: unknown): Result {
   throw new ProtocolError(ProtocolErrorCode.InternalError, message);
 }
 
-/** The details of an error that nobody expected go to the log alone. */
+/** The details of an unexpected error go only to the log. */
 function messageOf({ context }: Call, error: unknown): string {
   if (error instanceof CallRefusedError) return error.message;
   if (context.signal.aborted) return CANCELLED;

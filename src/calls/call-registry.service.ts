@@ -23,8 +23,9 @@ interface ParkedCall {
 }
 
 /**
- * The calls under way, by id. A call ends with the call that made it, with its key and with the
- * server. It can be parked, and so outlive the request that began it.
+ * The active calls, by id. A call is cancelled when its parent call ends, its key is revoked or the
+ * server stops. A call can be parked, which keeps it alive between requests while it waits for
+ * input.
  */
 @Injectable()
 export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown {
@@ -80,7 +81,7 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
       0,
     );
     const isFull = own.length >= limits.parkedCalls;
-    // A retry repeats the arguments, so parked calls must leave room for it in the caller's share.
+    // A retry sends the arguments again, so parked calls must leave room for it in the caller's queue quota.
     if (isFull || bytes > this.queue.maxRequestBytes) {
       const limit = quoteLimit(limits, isFull ? 'parkedCalls' : 'queueBytes');
       throw new ProtocolError(
@@ -102,7 +103,7 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
     return call?.caller.id === caller.id && call.state === 'parked';
   }
 
-  /** Only the same caller, with the same request where it repeats that, gets the call back. */
+  /** Only the same caller can resume a call. If `request` is given, it must equal the original one. */
   resume(caller: Caller, token: string, request?: CallRequest): Call {
     const call = this.parked.get(token)?.call;
     if (call?.caller.id !== caller.id || (request && !isDeepStrictEqual(call.received, request))) {
@@ -116,7 +117,7 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
     return call;
   }
 
-  // Before running calls are waited for: nobody may ever come back for these.
+  // Cancels parked calls before shutdown waits for running ones, since their clients may never return.
   onModuleDestroy(): void {
     for (const token of this.parked.keys()) this.unpark(token)?.cancel();
   }

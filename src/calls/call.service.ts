@@ -30,7 +30,7 @@ export class CallService {
     ) as Definitions[K][];
   }
 
-  /** Of the tool that a client's call by this name would run at this moment. */
+  /** The definition of the tool that this caller would run now by calling this name. */
   definitionFor(caller: Caller, name: string): Tool | undefined {
     const tool = this.catalogue.findFor(caller, 'tools', name)?.definition;
     if (tool && !caller.filter?.compact) return tool;

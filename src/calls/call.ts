@@ -26,7 +26,7 @@ export type CallRequest =
   | { method: 'prompts/get'; params: { name: string; arguments: Record<string, string> } }
   | { method: 'completion/complete'; params: Omit<CompleteRequestParams, '_meta'> };
 
-/** What an MCP request says about tasks, and the forms that its revision has for them. */
+/** What an MCP request says about tasks, and how its protocol revision formats them. */
 export type TaskLink =
   | {
       /** `demanded`: the answer must be a task. `accepted`: it may be one. */
@@ -44,11 +44,11 @@ export type TaskLink =
 /** The client's side of a call. One that came by HTTP has the reservation of its request's body. */
 export interface CallClient extends ClientLink {
   readonly reservation?: Reservation;
-  /** Has a long call answer with its id sooner than the server's setting would. */
+  /** Makes a long call return its id sooner than the server's setting would. */
   readonly maxWaitSeconds?: number;
   /** Absent where the call came neither by MCP, nor from a REST caller who answers questions. */
   readonly tasks?: TaskLink;
-  /** The stored call that this one carries on, after its server stopped. It has no request. */
+  /** The stored call that this one resumes after its server stopped. A resumed call has no request. */
   readonly resumes?: StoredCall;
 }
 
@@ -84,22 +84,22 @@ export class Call {
   request: CallRequest;
   /** What the handler will get. A step may replace it. */
   context: CallContext;
-  /** What its request takes of the queue. `LimitStep` sets it where the client had none. */
+  /** The request's share of the queue size. `LimitStep` sets it if the client did not. */
   reservation?: Reservation;
   /** Set by `AuthoriseStep`. */
   target?: CallTarget;
   /** Set where a step kept the call from running. */
   refusal?: CallRefusedError;
-  /** What the store last had of it. Most calls are never stored. */
+  /** Its last known stored record. Most calls are never stored. */
   stored?: StoredCall;
-  /** Whether its request has been answered while it goes on. */
+  /** Whether its request has been answered while the call keeps running. */
   detached: boolean;
   progress?: Progress;
   questionsOpen = 0;
   /** Whether it is past every step that could hold it back, an approval included. */
   hasStarted = false;
   isApproved = false;
-  /** How many of the calls inside it wait for approval, and when one last did. */
+  /** How many of its nested calls are waiting for approval, and when one last was. */
   approvalsAwaited = 0;
   approvalAwaitedAt = -Infinity;
   abortReason?: AbortReason;
@@ -107,7 +107,7 @@ export class Call {
   cancelledBy?: StoredCall['cancelled_by'];
   /** How it ends. Rejects only with a `ProtocolError`. A tool's failure is a result with `isError`. */
   outcome!: Promise<Result>;
-  /** What its request gets: the outcome, or else what it was detached with. */
+  /** The answer to its request: the outcome, or the answer that was passed to `detach`. */
   result!: Promise<Result>;
   private answer?: (result: Result) => void;
   private readonly abortController = new AbortController();
@@ -170,7 +170,7 @@ export class Call {
     this.answer?.(answer);
   }
 
-  /** For its request, which has no say once it has been answered. */
+  /** Cancels on behalf of the request. Does nothing once the call is detached. */
   readonly cancel = (): void => {
     if (!this.detached) this.abort('cancelled');
   };
@@ -184,7 +184,7 @@ export class Call {
     for (const child of this.children) child.abort(reason, admin);
   }
 
-  /** Tells the calls that it is inside. Returns the function that ends the wait. */
+  /** Marks the enclosing calls as waiting for approval. Returns a function that ends the wait. */
   beginApprovalWait(): () => void {
     const count = (change: number): void => {
       for (let outer = this.parent; outer; outer = outer.parent) {

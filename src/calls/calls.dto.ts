@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { PageQuery } from '../http/page.dto';
 
 export class CatalogueQuery extends PageQuery {
-  /** Keeps the tools that `search_tools` would find. Pages go by name all the same. */
+  /** Filters to the tools that `search_tools` would find. Results are still paged by name. */
   @IsOptional()
   @MaxLength(1000)
   @IsString()

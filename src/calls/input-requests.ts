@@ -5,7 +5,7 @@ import { holdsExactNumber } from '../common/exact-json';
 export type InputRequests = Readonly<Record<string, InputRequest>>;
 export type Answers = Record<string, Record<string, unknown>>;
 
-/** What the client would have had to declare to be asked all this; undefined where it has. */
+/** The capabilities that the client lacks for these requests, or undefined if it has them all. */
 export function missingCapabilities(
   requests: InputRequests,
   declared: ClientCapabilities = {},
@@ -21,7 +21,7 @@ export function missingCapabilities(
     }
     if (method === 'elicitation/create') {
       const mode = params.mode === 'url' ? 'url' : 'form';
-      // A client that names no mode is from before there were two, and has forms.
+      // A client that declares no elicitation mode predates URL mode, and supports forms.
       const modes = declared.elicitation && {
         form: !declared.elicitation.url,
         ...declared.elicitation,
@@ -32,7 +32,7 @@ export function missingCapabilities(
   return Object.keys(missing).length > 0 ? missing : undefined;
 }
 
-/** What `missingCapabilities` reads of them, which is small enough to store. */
+/** Only the capabilities that `missingCapabilities` reads, which are small enough to store. */
 export function askableCapabilities({
   elicitation,
   sampling,
@@ -57,7 +57,7 @@ export function describeMissing(missing: ClientCapabilities): string {
 }
 
 export function isAnswerTo({ method }: InputRequest, answer: unknown): answer is Answers[string] {
-  // The SDK would take a large integer, which is opaque, for an object.
+  // The SDK would mistake a large integer, which is a raw JSON value here, for an object.
   if (method === 'elicitation/create') return isSpecType.ElicitResult(rounded(answer));
   if (method === 'roots/list') return isSpecType.ListRootsResult(answer);
   return isSpecType.CreateMessageResultWithTools(answer);

@@ -5,7 +5,10 @@ import { CallRegistry } from './call-registry.service';
 import { CallService } from './call.service';
 import { InputRounds } from './input-rounds';
 
-/** Calls whose questions are the results of their requests. Between two requests, a call is parked. */
+/**
+ * Runs calls whose questions are returned as the result of a request. Between requests, the call is
+ * parked.
+ */
 @Injectable()
 export class InputRoundsService {
   private readonly rounds = new WeakMap<Call, InputRounds>();

@@ -32,7 +32,7 @@ export type PendingResult = Pick<Call, 'result' | 'cancel'>;
 
 interface OpenRound {
   readonly round: Round;
-  /** Whether its responses have been offered to a question. They are good for one only. */
+  /** Whether its responses have been used. They can answer only one question. */
   spent: boolean;
   resolve(result: Result): void;
   reject(error: unknown): void;
@@ -89,7 +89,7 @@ export class InputRounds {
       log: (message) => this.open?.round.listener.log(message),
       ask: (requests) => this.ask(requests, clientCapabilities),
     });
-    // The code may do without what the client lacks. Only where it fails is the lack the answer.
+    // The tool may cope with a missing client capability, so report that only if the call fails.
     result.then(
       (result) =>
         this.end((open) =>

@@ -33,12 +33,15 @@ export class QueueSize implements Ledger {
     return this.total;
   }
 
-  /** It starts empty, and is held once. A console session counts as whoever signed in. */
+  /** The reservation starts empty, with one holder. A console session counts as the key that signed in. */
   reserve(caller: Caller): Reservation {
     return new Reservation(this, actorId(caller));
   }
 
-  /** A caller's share is half of what the others leave. Its only request may take all that is free. */
+  /**
+   * A caller's quota is half of the space that other callers leave free. A caller with only one
+   * request may use all the free space.
+   */
   assertRoom(owner: string, held: number, wanted: number, shared: number): void {
     const { limits } = this.settings;
     const owned = this.byOwner.get(owner) ?? 0;

@@ -11,7 +11,7 @@ export class RateLimiter {
   take({ id, callsPerMinute }: Caller, now = performance.now()): number {
     if (callsPerMinute === undefined) return 0;
     const bucket = this.buckets.get(id) ?? { calls: callsPerMinute, at: now, size: callsPerMinute };
-    // A limit that has been raised holds at once.
+    // A raised limit applies immediately.
     const added = Math.max(0, callsPerMinute - bucket.size);
     const calls = Math.min(
       callsPerMinute,

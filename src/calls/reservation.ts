@@ -1,19 +1,25 @@
 /**
- * Up to the size that its headers may have, a request is neither counted nor refused. So a caller
- * whose share is full can still cancel its calls, and answer their questions.
+ * Requests up to this size, which is also the limit on headers, are never counted or refused. A
+ * caller who has used up its quota can therefore still cancel calls and answer questions.
  */
 const UNCOUNTED_BYTES = 16 * 1024;
 
 /** Where reservations are counted. */
 export interface Ledger {
-  /** No request counts as more. */
+  /** The most that one request can count as. */
   readonly maxRequestBytes: number;
-  /** Throws unless a request that has `held` bytes may have `wanted`, of which `shared` must fit its owner's share. */
+  /**
+   * Throws unless a request may grow from `held` to `wanted` bytes. `shared` bytes must fit its
+   * owner's quota.
+   */
   assertRoom(owner: string, held: number, wanted: number, shared: number): void;
   add(owner: string, bytes: number): void;
 }
 
-/** One request's bytes. They count while anything holds them: its connection, or a call that it began. */
+/**
+ * The queue space of one request. It stays reserved while its connection, or a call that it began,
+ * holds it.
+ */
 export class Reservation {
   bytes = 0;
   private holders = 1;
@@ -29,8 +35,9 @@ export class Reservation {
   }
 
   /**
-   * For a body that has been read, and takes more once parsed. It may take its owner past the share.
-   * If it did not, a flood of dense bodies would each be read, and refused for the sake of the next.
+   * Accounts for the extra memory that a body takes once parsed. This may exceed the owner's quota.
+   * Otherwise, under a flood of dense JSON, every body would be read and then refused because of
+   * the next one's reservation.
    */
   growToParsed(size: number): void {
     this.grow(size, this.bytes);

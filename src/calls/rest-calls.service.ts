@@ -30,7 +30,7 @@ const ANSWERS_QUESTIONS: ClientCapabilities = { elicitation: { form: {}, url: {}
 const AS_TASK: TaskLink = { use: 'accepted', created: (call) => handleResult(call, undefined) };
 const MAX_LOG_CHARACTERS = 64 * 1024;
 
-/** A reply cannot be streamed, so the log messages of its request wait for it. */
+/** A REST reply is not streamed, so log messages are collected and sent with it. */
 class CollectedLogs {
   private readonly kept: LogMessage[] = [];
   private characters = 0;
@@ -129,7 +129,7 @@ export class RestCalls {
     return this.respond(exchange, rounds.serve(round), () => rounds.call as Call);
   }
 
-  /** `callOf` is asked last, since a call that needed a URL opened is started anew. */
+  /** `callOf` is called last, because a call that needed a URL opened is restarted as a new call. */
   private async respond(
     { caller, reply, logs }: Exchange,
     pending: PendingResult,

@@ -75,7 +75,7 @@ function jsonSchemaOf(schema: z.ZodObject, io: 'input' | 'output'): Tool['inputS
   return json as Tool['inputSchema'];
 }
 
-/** A wrapped value is a text block of its own, and whatever stands beside it a second one. */
+/** A wrapped value becomes one text block, and any other fields a second one. */
 function jsonResult(structuredContent: Record<string, unknown>): CallToolResult {
   const { result, ...rest } = structuredContent;
   const values = result === undefined ? [] : [result];

@@ -30,7 +30,7 @@ export interface Origin {
   readonly version: number;
   /** `admin`, or the id of the caller who owns the upload. */
   readonly author: string;
-  /** Its policy gives it something that a caller with no key must not get at through it. */
+  /** Its policy grants something that callers without a key must not reach. */
   readonly needsKey: boolean;
   /** Changes with its code, its packages and its policy. */
   readonly digest: string;
@@ -45,9 +45,9 @@ export interface Origin {
 /** What others need to know of the SSH config. */
 export interface HostLookup {
   aliases(): string[];
-  /** The aliases that a tool which takes globs would use. Throws `ToolFailure` where it would. */
+  /** The aliases that a tool would select with these globs. Throws the same `ToolFailure` as the tool. */
   select(patterns: readonly string[], mayUse?: (alias: string) => boolean): string[];
-  /** Such as `deploy@10.0.0.5:22`. Undefined for what is no alias. */
+  /** Such as `deploy@10.0.0.5:22`. Undefined if the name is not an alias. */
   addressOf(alias: string): Promise<string | undefined>;
 }
 

@@ -10,7 +10,10 @@ export interface FilterOptions {
   readonly toolsets?: Option;
 }
 
-/** From a URL's query or the flags of `stdio`. Undefined where they choose nothing; throws where they are wrong. */
+/**
+ * Parses a URL's query or the flags of `stdio`. Returns undefined if they set no filter, and throws
+ * if invalid.
+ */
 export function filterOf({ compact, toolsets }: FilterOptions): CatalogueFilter | undefined {
   if (compact === undefined && toolsets === undefined) return undefined;
   const read = <T>(

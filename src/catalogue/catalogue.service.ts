@@ -59,7 +59,7 @@ interface Listing<K extends Kind> {
 export class CatalogueService {
   /** Listed only in the compact view, and kept apart so that they take no name from an upload. */
   readonly discoveryTools = new Map<string, CatalogueTool>();
-  /** `get_call` and `cancel_call`, kept apart for the same reason. They need no pattern of a key. */
+  /** `get_call` and `cancel_call`, kept separate for the same reason. A key needs no pattern for them. */
   readonly callTools = new Map<string, CatalogueTool>();
   /** The module of the SSH tools sets this. */
   hosts?: HostLookup;
@@ -84,14 +84,18 @@ export class CatalogueService {
     return source && this.offers(source, key, caller, NAME_TESTS[kind]) ? source : undefined;
   }
 
-  /** Whoever has a resource of this URI, or else the template that fits it most closely. Rights go by the URI. */
+  /**
+   * The provider of the resource with this URI, or else of the closest template. Access is checked
+   * on the URI.
+   */
   readerFor(caller: Caller, uri: string): CatalogueContent | undefined {
     let reader = this.findFor(caller, 'resources', uri);
     if (reader) return reader;
     let closest = -1;
     for (const [shape, { source }] of this.entries.resourceTemplates) {
       const fit = fitOf(shape, uri) ?? -1;
-      // A template that is not listed serves nothing, or `*_report` would read `note://q3_report`.
+      // Skip templates that the caller cannot list, or the tool pattern `*_report` would read
+      // `note://q3_report`.
       if (fit <= closest || !this.offers(source, shape, caller, namesSomeOf)) continue;
       if (this.offers(source, uri, caller, isUriNamedBy)) [reader, closest] = [source, fit];
     }
@@ -106,7 +110,7 @@ export class CatalogueService {
     return listed;
   }
 
-  /** All that the patterns name, whoever may use it. */
+  /** Every entry that the patterns match, regardless of permissions. */
   namedBy(patterns: readonly string[]): NamedEntry[] {
     const named: NamedEntry[] = [];
     for (const kind of Object.keys(this.entries) as Kind[]) {
@@ -129,14 +133,14 @@ export class CatalogueService {
     return false;
   }
 
-  /** Whether it only finds or follows other calls. */
+  /** Whether it is a discovery tool, `get_call` or `cancel_call`. */
   isAuxiliary(entry: CatalogueEntry | undefined): boolean {
     return [...this.discoveryTools.values(), ...this.callTools.values()].some(
       (tool) => tool === entry,
     );
   }
 
-  /** The uploads with grants of which the caller may use a tool, or also a prompt or a resource. */
+  /** The runbooks in which the caller may use a tool or, with `withContent`, a prompt or a resource. */
   runbooksFor(caller: Caller, withContent: boolean): Origin[] {
     const kinds: Kind[] = withContent ? (Object.keys(this.entries) as Kind[]) : ['tools'];
     const found = new Set<Origin>();
@@ -153,7 +157,7 @@ export class CatalogueService {
     return found !== undefined && found.source.origin === undefined;
   }
 
-  /** Why these cannot be published; undefined where all their names are free, or the provider's own. */
+  /** Why these cannot be published, or undefined if every name is free or already belongs to the provider. */
   conflict(tools: readonly Tool[], provider?: string, content?: Declared): string | undefined {
     for (const { kind, key, label } of keysOf({ ...content, tools })) {
       const holder = this.entries[kind].get(key)?.source.provider;
@@ -193,7 +197,7 @@ export class CatalogueService {
     await within(REFRESH_WAIT_MS, Promise.all(this.refreshers.map((refresh) => refresh())));
   }
 
-  /** `refreshed`, after a wait for what the server imports as it starts. */
+  /** Like `refreshed`, but first waits for the imports that run at start-up. */
   async upToDate(): Promise<void> {
     await this.readiness.settled(START_UP_WAIT_MS);
     await this.refreshed();
@@ -210,7 +214,7 @@ export class CatalogueService {
     if (!this.settings.gateway.toolsets.includes(toolset) || !may(caller, scope)) return false;
     if (filter?.toolsets && !filter.toolsets.includes(toolset)) return false;
     if (origin?.needsKey && id === ANONYMOUS_ID) return false;
-    // An author needs no pattern for the tools that it writes with, nor for those that it has written.
+    // An author needs no pattern for the authoring tools, or for its own uploads.
     if (!permissions || scope === 'author') return true;
     if (origin?.author === id && reachesOwnUploads(caller)) return true;
     return permits(grantsWith(caller, scope), { name, author: origin?.author }, test);
@@ -228,7 +232,7 @@ export class CatalogueService {
     return added;
   }
 
-  // A thousand changes in one turn are one notification for each list.
+  // Changes within one turn of the event loop produce one notification for each list.
   announce(kind: Kind): void {
     if (this.changed.size === 0) {
       setImmediate(() => {
@@ -241,7 +245,10 @@ export class CatalogueService {
   }
 }
 
-/** An admin can take `author` from a key or a role. A token's own scopes are only what its client asked for. */
+/**
+ * A key or role loses its uploads when an admin removes `author`. An OAuth token keeps them, since
+ * its scopes are only those that its client requested.
+ */
 function reachesOwnUploads(caller: Caller): boolean {
   return may(caller, 'author') || Boolean(caller.claims?.scopes.length);
 }

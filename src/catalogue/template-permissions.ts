@@ -51,7 +51,7 @@ export function namesExpansion(
     : isUriNamedBy(patterns, expanded);
 }
 
-/** A suggestion names a resource, so a caller gets only those that lead to one that it may read. */
+/** A completion reveals a resource's name, so callers get only completions for resources they may read. */
 export function readableCompletions(
   result: CompleteResult,
   { ref, argument, context }: Omit<CompleteRequestParams, '_meta'>,
@@ -60,7 +60,7 @@ export function readableCompletions(
 ): CompleteResult {
   if (ref.type === 'ref/prompt') return result;
   const shape = shapeOf(ref.uri);
-  // As declared: a client that renamed the variables would otherwise choose what is checked.
+  // Use the declared template. Otherwise a client could rename the variables to change what is checked.
   const templates = (declared.resourceTemplates ?? [])
     .map(({ uriTemplate }) => uriTemplate)
     .filter((template) => shapeOf(template) === shape);

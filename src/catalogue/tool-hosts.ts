@@ -3,8 +3,9 @@ import { hostsPermitted } from '../access/permissions';
 import type { CatalogueEntry } from './catalogue-entry';
 
 /**
- * Which SSH hosts a caller may use a tool on: those of the grants that have both its name and its scope.
- * Undefined where nothing narrows them. An upload reaches hosts by its own grants, not by its caller's.
+ * Tests which SSH hosts a caller may use with a tool: the hosts of the grants that match both the
+ * tool's name and its scope. Undefined if there is no restriction. An upload uses its own grants,
+ * not its caller's.
  */
 export function hostTestFor(
   caller: Caller,

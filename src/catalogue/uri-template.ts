@@ -9,8 +9,9 @@ export function shapeOf(template: string): string {
 }
 
 /**
- * How much of the URI is the template's fixed text; undefined where it does not fit. A variable
- * stands for anything here: libraries differ in what they accept, and the upload's has the last word.
+ * How many characters of the URI match the template's fixed text, or undefined if it does not
+ * match. A variable matches anything here, because libraries differ and the upload's library makes
+ * the final check.
  */
 export function fitOf(template: string, uri: string): number | undefined {
   const literals = literalsOf(template);

@@ -76,7 +76,7 @@ export class CallFiles {
     return this.writes;
   }
 
-  /** Hands a file that the guest has sent over to `holder`, which may be these files themselves. */
+  /** Transfers a file that the guest has sent to `holder`, which may be this object. */
   async take(uri: string, holder: CallFiles): Promise<StoredFile> {
     await this.writes;
     const file = this.sent?.get(uri);

@@ -15,7 +15,7 @@ export async function readPart(file: StoredFile, start = 0, length = file.size):
   }
 }
 
-/** As MCP has the contents of a resource. Either form gives back the very same bytes. */
+/** Formats bytes as MCP resource contents. Both forms preserve the bytes exactly. */
 export function textOrBlob(bytes: Buffer): { text: string } | { blob: string } {
   const text = isUtf8(bytes) ? bytes.toString() : undefined;
   if (text !== undefined && !CONTROL_CHARACTER.test(text)) return { text };

@@ -3,10 +3,13 @@ import type { SecretMask } from '../common/secret-mask';
 /** As in Git, a file is binary if it has a zero among this many of its first bytes. */
 const SNIFFED_BYTES = 8000;
 
-/** Hides secrets in a text file as its pieces pass. A binary file would be ruined, and is left alone. */
+/**
+ * Hides secrets in a text file as it streams. Binary files are not changed, since that would
+ * corrupt them.
+ */
 export class FileMask {
   private isText?: boolean;
-  /** A secret may lie across two pieces, so the end of each waits for the next. */
+  /** A secret may span two chunks, so the end of each chunk is held back until the next arrives. */
   private tail: Buffer = Buffer.alloc(0);
 
   constructor(private readonly mask: SecretMask) {}

@@ -1,7 +1,7 @@
 import { Refusal } from '../common/refusals';
 import { type Limits, quoteLimit } from '../config/limit';
 
-/** A file cannot be taken or kept, and the message says which limit is in the way. */
+/** A file was refused. The message names the limit that it exceeds. */
 export class FileRefusedError extends Refusal {
   constructor(
     message: string,
@@ -25,8 +25,8 @@ export class FileSpace {
   }
 
   /**
-   * Throws unless a file that has `held` bytes may have `wanted`. A caller's share is half of what
-   * the others leave, but its only file may take all that is free.
+   * Throws unless a file may grow from `held` to `wanted` bytes. A caller's quota is half of the
+   * space that other callers leave free. A caller with only one file may use all the free space.
    */
   assertRoom(payer: string, held: number, wanted: number): void {
     const paid = this.byPayer.get(payer) ?? 0;

@@ -12,7 +12,7 @@ import { FileSpace } from './file-space';
 import { FilesDirectory } from './files-directory.service';
 import { type FileDetails, StoredFile } from './stored-file';
 
-/** Node runs a longer timer at once. */
+/** Node fires a timer with a longer delay immediately. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface FileLink {
@@ -63,7 +63,7 @@ export class FileStore {
 
   /** Holds the file until its link expires. Only this caller can use the link. */
   publish(caller: Caller, file: StoredFile): FileLink {
-    // An access token is renewed under the same id, so its expiry is not the caller's.
+    // An OAuth token is renewed under the same caller id, so its expiry does not end the link.
     const keyEnd = caller.id.startsWith(KEY_ID_PREFIX) ? caller.expiresAt : undefined;
     const ms = Math.min(
       this.limits.fileSeconds * 1000,
@@ -79,7 +79,7 @@ export class FileStore {
     return { uri, expiresAt: new Date(Date.now() + ms) };
   }
 
-  /** Another caller's file is as good as unknown, to an admin too. */
+  /** Another caller's file is reported as not found, even to an admin. */
   find(caller: Caller, id: string | undefined): StoredFile | undefined {
     const listing = this.listed.get(id ?? '');
     return listing?.owner === caller.id ? listing.file : undefined;

@@ -53,7 +53,10 @@ export class FilesDirectory implements OnApplicationBootstrap, OnApplicationShut
     );
   }
 
-  /** A server whose process cannot be seen from here shows that it lives by touching its directory. */
+  /**
+   * A server whose process is not visible from here, as in another container, signals that it is
+   * alive by touching its directory.
+   */
   private async isAbandoned(name: string): Promise<boolean> {
     const path = join(this.parent, name);
     const [machine, pid] = name.split('-');
@@ -63,7 +66,7 @@ export class FilesDirectory implements OnApplicationBootstrap, OnApplicationShut
   }
 }
 
-/** The same for all processes to which a pid means the same process. */
+/** Identifies the PID namespace and boot: processes with the same id can compare pids. */
 function machineId(): string {
   const boot = attempt(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'));
   const namespace = attempt(() => readlinkSync('/proc/self/ns/pid'));

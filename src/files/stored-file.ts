@@ -17,7 +17,7 @@ export interface FileDetails {
   readonly mimeType: string;
 }
 
-/** A file on the server's disk. It is deleted, and its space freed, when its last holder lets go. */
+/** A file on the server's disk. It is reference-counted, and deleted when its last holder releases it. */
 export class StoredFile implements FileDetails {
   readonly id = randomBytes(16).toString('hex');
   readonly name: string;
@@ -50,7 +50,7 @@ export class StoredFile implements FileDetails {
     this.reserved = bytes;
   }
 
-  /** Wait for one before the next. */
+  /** Await each append before starting the next. */
   async append(bytes: Buffer): Promise<void> {
     if (this.holders === 0) throw new FileRefusedError('The file was given up.', 422);
     this.reserve(this.size + bytes.length);

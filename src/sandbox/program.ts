@@ -43,7 +43,7 @@ export interface HostMount {
 
 export interface WorkerMemory {
   readonly bytes: number;
-  /** The limit as a refusal quotes it. */
+  /** The limit, formatted for an error message. */
   readonly quoted: string;
 }
 
@@ -54,11 +54,11 @@ export function workerMemory({ memory }: Policy, limits: Limits): WorkerMemory {
 }
 
 export interface ResolveOptions {
-  /** Asks the index again, past every cache. The answer is not kept. */
+  /** Asks the index again, bypassing all caches. The result is not cached. */
   readonly fresh?: boolean;
-  /** For a stdio server, which does without the packages that the Box's own runner needs. */
+  /** For a stdio server, which does not need the packages of the Box's own runner. */
   readonly withoutRunner?: boolean;
-  /** Only the named packages, at the versions that the newest of all Pythons would get. */
+  /** Resolves only the named packages, at the versions that the newest Python would get. */
   readonly anyPython?: boolean;
 }
 
@@ -95,13 +95,13 @@ export interface ProgramOptions extends LaunchOptions {
   readonly name: string;
   /** Absent where the upload has no secrets. */
   readonly mask?: SecretMask;
-  /** Where someone watches the program's trial load. */
+  /** Set when a client is following the progress of a trial load. */
   readonly progress?: LoadProgress;
 }
 
 export interface LoadProgress {
   readonly signal: AbortSignal;
-  /** Reports the stage that begins. Throws once the load is cancelled, so that none begins after that. */
+  /** Reports that a stage begins. Throws if the load has been cancelled, so that no further stage starts. */
   begin(stage: string): void;
 }
 
@@ -180,7 +180,7 @@ export interface GuestProcess {
 export interface Usage {
   /** Proportional set size, so that what forks share counts once. */
   readonly bytes: number;
-  /** Processes that want a processor at this moment. */
+  /** The number of processes that are runnable right now. */
   readonly running: number;
 }
 
@@ -195,7 +195,7 @@ export interface NestedCalls {
   /** Any failure is an error result. */
   call(name: string, args: Record<string, unknown>): Promise<CallToolResult>;
   cancelAll(): void;
-  /** Since one of them last waited for a person's approval. Zero while one does. */
+  /** Milliseconds since a nested call last waited for approval. Zero while one is waiting. */
   msSinceApprovalWait(): number;
 }
 

@@ -36,7 +36,10 @@ import { toContentResult } from './workers/guest-message';
 import type { Listings } from './workers/listings';
 import type { Worker } from './workers/worker';
 
-/** A call is requeued when its guest says that it has not begun, which a guest could say for ever. */
+/**
+ * A call is requeued when its guest reports that it did not start. This stops a guest from doing so
+ * forever.
+ */
 const MAX_ATTEMPTS = 32;
 /** After that, a call gets a worker to itself, where nothing can keep it from starting. */
 const CONCURRENT_ATTEMPTS = 2;
@@ -91,7 +94,7 @@ export class SandboxService implements OnApplicationShutdown {
    */
   async inspect(program: Program): Promise<Listings> {
     let lease: Lease | undefined;
-    // It is loaded once, so no worker is started to take the place of this one.
+    // It is loaded only once, so no replacement worker is started.
     this.pool.retire(program);
     try {
       const { progress } = program;
@@ -207,7 +210,10 @@ export class SandboxService implements OnApplicationShutdown {
   }
 }
 
-/** A tool's JSON-RPC error is a result for the model to read. A task has a status for it, so there it is thrown. */
+/**
+ * A tool's JSON-RPC error becomes an error result for the model. In a task it is thrown, since
+ * tasks have a failed status.
+ */
 export function failedCall(context: SandboxCall, message: string, cause: unknown): CallToolResult {
   if (!(cause instanceof GuestRpcError) || !context.isTask?.()) return toolError(message);
   throw new ProtocolError(cause.code || ProtocolErrorCode.InternalError, message, cause.data);
@@ -224,7 +230,7 @@ export function urlElicitationIn(error: unknown): Error | undefined {
   return data && new UrlElicitationRequiredError(data.elicitations, error.message);
 }
 
-/** Rethrows what is a fault of the server itself. */
+/** Turns an error into a message for the caller. Rethrows errors of the server itself. */
 function explain(error: unknown, program: Program, wasLoaded: boolean): string {
   if (error instanceof NoWorkerError || error instanceof SandboxUnavailableError) {
     return error.message;

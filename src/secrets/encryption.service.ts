@@ -13,7 +13,7 @@ const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
-/** Encrypts what a copy of the store must not give away. The store holds only the key's fingerprint. */
+/** Encrypts values that a copy of the store must not reveal. The store holds only the key's fingerprint. */
 @Injectable()
 export class EncryptionService implements OnApplicationBootstrap {
   private readonly logger = new Logger('Store');

@@ -21,7 +21,7 @@ import { type Page, pageOf, PageQuery, pageSchema } from '../http/page.dto';
 import { SecretDto, SecretNameDto, secretSummary, type SecretSummary } from './secret.dto';
 import { SecretsService } from './secrets.service';
 
-/** Takes `{"value": …}`, or the bare value without the line break that `echo` or an editor ends it with. */
+/** Accepts `{"value": …}`, or the bare value without the final line break that `echo` or an editor adds. */
 class SecretInterceptor extends BodyInterceptor {
   protected async parse(request: IncomingMessage): Promise<unknown> {
     const body = await readSmallBody(request);
@@ -29,7 +29,7 @@ class SecretInterceptor extends BodyInterceptor {
       throw new InvalidError('A secret must be text. Encode a binary one with base64.');
     const text = decodeBytes(body);
     const contentType = request.headers['content-type'] ?? '';
-    // curl -d sends JSON as a form. A secret that itself starts so must be sent as text/plain.
+    // curl -d labels JSON as a form. A secret that itself looks like that JSON must be sent as text/plain.
     const isJson =
       /json/i.test(contentType) ||
       (!/^text\//i.test(contentType) && /^\s*\{\s*"value"\s*:/.test(text));

@@ -102,7 +102,7 @@ export class SecretsService implements OnApplicationBootstrap {
     return values;
   }
 
-  /** Where the store is away, the secrets that are known stay masked. */
+  /** While the store is unavailable, the secrets that are already known stay masked. */
   private async maskInCallLog(): Promise<void> {
     const values = await this.values().catch(() => undefined);
     if (values) this.callLog.maskSecrets([...values.values()]);

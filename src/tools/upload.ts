@@ -23,7 +23,7 @@ export function withCheckedPolicy(upload: StoredUpload): Upload {
   }
 }
 
-/** Callers with no key get Python files whose policy opens nothing, and no more. */
+/** Callers without a key see only single Python files whose policy grants no extra access. */
 export function needsKey({ metadata: { source, policy } }: Upload): boolean {
   return source !== undefined || isPrivileged(policy);
 }
@@ -36,7 +36,7 @@ export function originOf(upload: Upload): Origin {
     author: authorOf(upload),
     version,
     needsKey: needsKey(upload),
-    // Other packages make another version.
+    // Different packages mean a different version number, so they change the digest too.
     digest: sha256(JSON.stringify([id, version, policy]) + code),
     background: Boolean(policy?.background),
     needsTask: policy?.background === 'task',

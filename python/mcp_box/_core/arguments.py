@@ -100,7 +100,8 @@ def _accepting_its_default(parameter: Parameter) -> Parameter:
 
 
 def _schema(parameters: list[Parameter], extra: core_schema.ExtraBehavior) -> CoreSchema:
-    # Once the file has imported pydantic there is nothing to save, and a default may be a Field.
+    # If the file has already imported pydantic, avoiding it saves no time, and a default may be a
+    # Field.
     if "pydantic" not in sys.modules:
         with suppress(NotPlainError):
             fields = {parameter.name: _plain_field(parameter) for parameter in parameters}

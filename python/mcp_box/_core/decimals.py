@@ -7,7 +7,8 @@ from pydantic_core import CoreSchema
 
 from mcp_box._core.json_values import WrittenFloat
 
-# In a union, these would take the number as it is, or the text in place of the Decimal.
+# In a union with Decimal, these types would accept the number itself, or accept its text as a
+# string.
 _RIVALS = {"number", "string", None}
 
 
@@ -93,4 +94,4 @@ class _Marker(GenerateJsonSchema):
         return {}
 
     def emit_warning(self, kind: Any, detail: str) -> None:
-        """The published schema has had them."""
+        """Silent, because generating the published schema has already emitted these warnings."""

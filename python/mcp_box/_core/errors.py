@@ -1,4 +1,4 @@
-"""Failures, in words for a tool's author or its caller."""
+"""Formats error messages for a tool's author or its caller."""
 
 import errno
 import reprlib
@@ -32,7 +32,7 @@ _DISTRIBUTIONS = {
 
 
 class ReportableError(Exception):
-    """A failure whose message says it all, and needs no traceback."""
+    """An error that is reported by its message alone, without a traceback."""
 
 
 def is_upload_file(path: str, filename: str) -> bool:
@@ -93,7 +93,7 @@ def describe_problems(problems: list[ErrorDetails], *root: str) -> str:
     lines = []
     for problem in problems[:MAX_PROBLEMS]:
         place = ".".join(map(str, (*root, *problem["loc"]))) or "arguments"
-        # The call log keeps this text, and must have nothing of a file's content.
+        # This text goes into the call log, so it must not include any of a file's content.
         is_unquoted = problem["type"] in ("missing", "file")
         found = "" if is_unquoted else f" (got {reprlib.repr(problem['input'])})"
         lines.append(f"- {place}: {problem['msg']}{found}")

@@ -30,7 +30,7 @@ _FORMS = (
 
 
 def json_schema(mode: str) -> dict[str, Any]:
-    """Only the object is offered, which every model can fill in. Strings are taken too."""
+    """The schema lists only the object form, which any model can fill in. Strings also work."""
     if mode == "serialization":
         types = {"name": "string", "mimeType": "string", "size": "integer"}
         properties = {name: {"type": kind} for name, kind in types.items()}
@@ -81,7 +81,7 @@ def _object_to_file(given: object) -> File:
     content, text, path = member("content", "data", "blob"), member("text"), member("path")
     if path and _SERVER_PATH.fullmatch(path) and os.path.isfile(path):
         return File._at(path, name, mime_type)
-    # Some models fill in every property, with "" for those that they do not mean.
+    # Some models send every property, with "" for the ones they do not use.
     if content and text:
         raise _invalid('A file has either "content" or "text", not both')
     if not (content or text) and (path or member("uri") or (content is None and text is None)):
@@ -111,7 +111,7 @@ def _decode_base64(text: str) -> bytes:
     digits = text.strip().translate(str.maketrans("-_", "+/", "\r\n")).rstrip("=")
     with suppress(ValueError):
         data = b64decode(digits + "=" * (-len(digits) % 4), validate=True)
-        # No encoder leaves spare bits set, so this refuses most words and paths.
+        # Encoders leave the padding bits at zero, so this check rejects most words and paths.
         if b64encode(data).rstrip(b"=").endswith(digits[-1:].encode()):
             return data
     raise _invalid(f"This is not base64. {_FORMS}")
@@ -126,7 +126,7 @@ _collector: ContextVar[tuple[Described, bool] | None] = ContextVar("collector", 
 
 @contextmanager
 def collecting_files(*, with_uris: bool = False) -> Iterator[Described]:
-    """Meanwhile a `File` is serialised as a description, and noted here to be sent apart."""
+    """Within this block, each `File` is serialised as metadata and collected to be sent later."""
     files: Described = {}
     token = _collector.set((files, with_uris))
     try:
@@ -144,12 +144,15 @@ def from_file(file: File) -> dict[str, Any]:
 
 
 def new_uri() -> str:
-    """Names a file that is sent to the host. Letters, since the secret mask also hides numbers."""
+    """A URI for a file sent to the host. It has no digits, which the secret mask might hide."""
     return f"urn:mcp-box:sent:{b32encode(os.urandom(10)).decode()}"
 
 
 def restore_files(data: Any, files: Described) -> Any:
-    """Puts each file back where the data describes it. Those that look alike go in order."""
+    """Replaces each file's metadata in `data` with the file.
+
+    Identical metadata is matched in order.
+    """
     unused = dict(files)
 
     def restore(value: Any) -> Any:
@@ -167,7 +170,7 @@ def restore_files(data: Any, files: Described) -> Any:
 
 
 def value_with_files(result: dict[str, Any]) -> Any:
-    """What `box.call` gives for a result in which the host has handed over files."""
+    """The return value of `box.call` for a result that contains files."""
     items: list[File | str] = []
     files: Described = {}
     is_list = len(result["content"]) > 1

@@ -70,7 +70,7 @@ class Form:
 
 
 def _has_fields(kind: Any) -> bool:
-    # Looking at the ancestors also works for `list[str]`, which issubclass() may refuse.
+    # Checks the MRO because issubclass() may raise for a generic such as `list[str]`.
     return BaseModel in getattr(kind, "__mro__", ()) or is_dataclass(kind) or is_typeddict(kind)
 
 

@@ -14,7 +14,7 @@ _ITERATORS = (
     *(abc.Iterable, abc.Iterator, abc.Generator),
     *(abc.AsyncIterable, abc.AsyncIterator, abc.AsyncGenerator),
 )
-# Objections to what an empty list lacks, and not to its being a list.
+# Validation errors that mean the list type is accepted, and only its being empty is not.
 _NEEDS_ITEMS = ("too_short", "missing", "value_error", "assertion_error")
 
 
@@ -32,13 +32,13 @@ def as_list_hint(hint: Any) -> Any:
 
 
 def takes_lists(schema: CoreSchema) -> bool:
-    """Tells a hint for all the items, such as `set[str]`, from one for each, such as `str`."""
+    """Whether the hint describes the whole result (`set[str]`) rather than one item (`str`)."""
     try:
         SchemaValidator(schema).validate_python([])
     except ValidationError as error:
         return any(problem["type"] in _NEEDS_ITEMS for problem in error.errors())
     except Exception:
-        # A validator of the file's own got as far as looking into the list.
+        # The file's own validator raised while reading the list, so a list is accepted.
         return True
     return True
 

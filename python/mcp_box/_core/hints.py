@@ -13,7 +13,7 @@ def resolved_signature(function: Callable[..., Any]) -> inspect.Signature:
     signature = inspect.signature(function)
     written = {name: parameter.annotation for name, parameter in signature.parameters.items()}
     written["return"] = signature.return_annotation
-    # Given the function itself, Python 3.10 would bury some hints in an Optional.
+    # Given the function itself, Python 3.10 would wrap some hints in Optional.
     holder = SimpleNamespace(
         __annotations__={
             name: Any if hint is signature.empty else hint for name, hint in written.items()

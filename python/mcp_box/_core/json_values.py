@@ -15,7 +15,7 @@ write_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=("
 
 
 class WrittenFloat(float):
-    """A float that remembers how JSON spelt it. Validation leaves none of these for a tool."""
+    """A float that keeps its original JSON text. Validation converts it before a tool sees it."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -30,7 +30,7 @@ def to_utf8(text: str) -> bytes:
 
 
 def encode_json(data: object) -> bytes:
-    """Plain data as UTF-8 JSON, by the quicker way unless a lone surrogate rules that out."""
+    """Encodes plain data as UTF-8 JSON. A lone surrogate makes it use a slower path."""
     try:
         return to_json(data)
     except ValueError:
@@ -72,5 +72,5 @@ def _replace(value: Any, kinds: tuple[type, ...], change: Callable[[Any], object
 
 
 def _sendable(key: object) -> object:
-    """pydantic refuses a lone surrogate in a key, where a file name easily puts one."""
+    """pydantic rejects a lone surrogate in a key, which is common when keys are file names."""
     return to_utf8(key).decode() if type(key) is str and not key.isascii() else key

@@ -24,7 +24,7 @@ def import_upload(source: Source) -> tuple[ModuleType, list[Declaration]]:
 
 
 def publish_module(source: Source, module: ModuleType) -> None:
-    """Makes it the module in which pickle finds the upload's names, here and in child processes."""
+    """Registers the module so that pickle finds the upload's names, here and in child processes."""
     sys.modules[MODULE_NAME] = module
     share_with_new_interpreters(source, MODULE_NAME, _run)
 

@@ -1,4 +1,4 @@
-"""What needs pydantic, which is slow to import: other hints' core schemas, and JSON schemas."""
+"""Schema code that needs pydantic, kept separate because pydantic is slow to import."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -82,7 +82,7 @@ class _Generator(GenerateJsonSchema):
 
 
 class _OutputGenerator(_Generator):
-    """Promises no `format` that a result may break, since strict clients then reject it."""
+    """Omits any `format` that a result might violate, because strict clients would reject it."""
 
     _classes_entered = 0
 

@@ -43,7 +43,7 @@ def untyped_result(value: object) -> Result:
 
 
 def attach_files(result: Result, found: Described) -> Result:
-    """Gives each file in the value a block, and lists them by URI under "files", to be sent."""
+    """Adds a content block for each file, and lists the files to send by URI under "files"."""
     placed = {block["file"] for block in result["content"] if "file" in block}
     result["content"] += [{"file": file} for file in found if file not in placed]
     result["files"] = {}
@@ -55,7 +55,7 @@ def attach_files(result: Result, found: Described) -> Result:
 
 
 class ReturnType:
-    """A return hint that is published as an output schema, and so has to hold."""
+    """A return hint that is published as an output schema, so results are validated against it."""
 
     def __init__(self, schema: CoreSchema) -> None:
         self.schema = schema

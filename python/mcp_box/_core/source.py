@@ -1,4 +1,4 @@
-"""An upload's text, which is in no file. This makes Python treat it as if it were."""
+"""Makes Python treat an upload's source text as a file, although it is not on disk."""
 
 import builtins
 import io
@@ -10,7 +10,7 @@ from functools import update_wrapper
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-# Most files want only a place or a name from `__file__`, and keep the real `open`.
+# Most uploads use `__file__` only for its directory or name, and can keep the real `open`.
 _NAMES_ONLY = (
     r"dirname\((?:[\w.]+\()?__file__"
     r"|__file__\)(?:\.\w+\(\))?\.(?:parents?|with_\w+|stem|name)\b"

@@ -42,7 +42,7 @@ class Tool:
         return listing
 
     def begin(self, arguments: dict[str, Any], context: Context) -> Any:
-        """Returns what the function does, which may have yet to be awaited."""
+        """Calls the function and returns its result, which may be awaitable."""
         positional, named = self.arguments.bind(arguments, context)
         value = self.function(*positional, **named)
         if type(value) is AsyncGeneratorType or (
@@ -52,12 +52,12 @@ class Tool:
         return value
 
     def listed(self, value: Any) -> Any:
-        """Runs a generator, whose exception pydantic would hide behind its own."""
+        """Consumes a generator here, because pydantic would hide its exception behind its own."""
         is_iterable = self._returns_iterable and isinstance(value, Iterable)
         return list(value) if is_iterable or type(value) is GeneratorType else value
 
     def result(self, value: Any) -> Result:
-        """Where the value holds files, the caller must take "files" out of it."""
+        """Builds the result. If it has a "files" key, the caller must remove it and send them."""
         value = self.listed(value)
         try:
             with collecting_files() as files:

@@ -36,7 +36,7 @@ export class RuleParams {
   readonly name!: string;
 }
 
-/** No list may be empty, as the rule would then hold nothing. */
+/** No list may be empty, because the rule would then match no call. */
 @ApiSchema({ additionalProperties: false })
 export class RuleDto {
   @NamesSomething()

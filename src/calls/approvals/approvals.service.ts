@@ -11,7 +11,7 @@ import { CallRecords } from '../background/call-records.service';
 import type { Approval, ApprovalsQuery } from './approval.dto';
 import { hasExpired } from './pending-calls.service';
 
-/** For the server that holds the call to check it again, so that the approver hears if it is void. */
+/** How long to wait for the call's server to recheck it, so the approver learns if the approval is void. */
 const START_WAIT_MS = 3000;
 const MAX_LISTED_CHARACTERS = 16_000;
 
@@ -111,7 +111,7 @@ export class ApprovalsService {
   }
 }
 
-/** Its server records an expiry a moment later. */
+/** Reports an overdue call as expired, even before its server has stored that. */
 function statusOf(call: StoredCall): StoredCall['status'] {
   return call.status === 'pending' && hasExpired(call) ? 'expired' : call.status;
 }

@@ -20,7 +20,7 @@ import { PendingCalls } from './pending-calls.service';
 import { coversCaller, coversHosts, coversTools } from './rule-matching';
 import { RulesService } from './rules.service';
 
-/** More than a person can check. It also bounds the work of resolving them. */
+/** More hosts than a person can review. The limit also bounds the work of resolving them. */
 const MAX_HOSTS = 1000;
 
 /** Holds a call that a rule covers until a person has approved it. It waits here, before it takes a worker. */
@@ -60,7 +60,7 @@ export class ApproveStep implements CallStep {
     await this.pending.waitForApproval(call);
   }
 
-  /** Those that cover the call if they cover its hosts. */
+  /** The rules that match the call, before their host patterns are checked. */
   private rulesFor(call: Call): NamedRule[] {
     if (call.request.method !== 'tools/call' || this.catalogue.isAuxiliary(call.target?.entry))
       return [];

@@ -7,15 +7,18 @@ import { matchesWildcard } from '../../common/wildcard';
 import type { Call } from '../call';
 
 const HOST_ARGUMENT = /(^|[_-])host[_-]?(name)?s?$/i;
-/** A longer text is no alias, and its patterns would be slow to match. */
+/** A longer string cannot be an alias, and would be slow to match against patterns. */
 const MAX_HOST_LENGTH = 300;
 /** Parsed, longer text could take much more memory than was reserved. */
 const MAX_JSON_TEXT = 256 * 1024;
 
 /**
- * The hosts that a call is for, with globs expanded as its tool will expand them. Throws `ToolFailure`
- * where they cannot be told. An upload declares no host argument, so its arguments are judged by their names,
- * and a runbook's also by their values. A runbook's host that this misses is still caught at the inner call.
+ * The hosts that a call targets, with globs expanded as its tool will expand them. Throws
+ * `ToolFailure` if they cannot be determined.
+ *
+ * An upload declares no host argument, so hosts are guessed from its argument names, and for a
+ * runbook also from the values. A host that this misses is still checked at the runbook's inner
+ * call.
  */
 export function hostsOf(
   call: Pick<Call, 'target' | 'args' | 'hosts' | 'context'>,
@@ -42,7 +45,7 @@ export function hostsOf(
   return [...new Set(hosts)];
 }
 
-/** With their defaults, and with a list or an object that was sent as JSON text decoded. */
+/** The arguments with defaults applied, and with lists or objects that were sent as JSON text decoded. */
 function asTheToolGetsThem(args: Record<string, unknown>, root: Schema): Record<string, unknown> {
   const parameters = Object.entries(isObject(root.properties) ? root.properties : {});
   const read = parameters.map(([name, schema]) => {
@@ -61,7 +64,7 @@ function asTheToolGetsThem(args: Record<string, unknown>, root: Schema): Record<
   return { ...args, ...Object.fromEntries(read) };
 }
 
-/** Each text at any depth, with the name of the nearest member that holds it. */
+/** Every string at any depth, with the name of the nearest property that contains it. */
 function namedTexts(args: Record<string, unknown>): [name: string, text: string][] {
   const found = Object.entries(args);
   // The loop also visits what it adds, so no depth can overflow the stack.

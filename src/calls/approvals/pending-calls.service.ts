@@ -15,7 +15,7 @@ import { WebhookService } from './webhook.service';
 
 /** How often a waiting call is checked against what its approver is shown. */
 const CHECK_MS = 1000;
-/** An approval that no server could act on, as all were down, must not run hours later. */
+/** An approval expires if no server starts the call in this time, so it cannot run hours after an outage. */
 const START_GRACE_MS = 60_000;
 
 type Subject = Pick<NonNullable<StoredCall['approval']>, 'hosts' | 'upload' | 'version' | 'digest'>;
@@ -39,7 +39,7 @@ export class PendingCalls {
   async subjectOf({ target }: Call, aliases: readonly string[]): Promise<Subject> {
     const { upload, version, digest } = target?.entry.origin ?? {};
     const hosts = aliases.map(async (alias) => ({
-      // An upload's host may be a URL with a password, and goes to the trail and the webhook.
+      // An upload's host may be a URL with a password, and it is sent to the audit trail and the webhook.
       alias: this.callLog.loggedArguments(alias) as string,
       address: await this.catalogue.hosts?.addressOf(alias),
     }));
@@ -62,7 +62,7 @@ export class PendingCalls {
           await sleep(CHECK_MS);
         });
         if (stored) call.stored = stored;
-        // Its request is then answered with its id, by which the outcome on that server is found.
+        // Another server has taken the call over. The request gets the call's id, to fetch the result with.
         if (stored && stored.server !== this.records.server) call.abort('released');
         if (stored?.cancelled_by) call.abort('cancelled', stored.cancelled_by);
         if (signal.aborted) throw new ToolFailure(CANCELLED);
@@ -77,7 +77,7 @@ export class PendingCalls {
     }
   }
 
-  /** Waits a moment for a decision, and makes the change that is due. */
+  /** Waits briefly for a decision, and then stores the call's next status. */
   private async advance(call: Call): Promise<StoredCall | undefined> {
     const { signal } = call.context;
     const moment = new AbortController();
@@ -111,7 +111,7 @@ export class PendingCalls {
     });
   }
 
-  /** Authorises the call again, with its caller's rights as they are now. It then runs what this has found. */
+  /** Authorises the call again with the caller's current rights. The call then runs the tool found here. */
   private async problemWith(call: Call, { approval }: StoredCall): Promise<string | undefined> {
     const { root } = call;
     const caller = this.access.current(root.caller);

@@ -9,12 +9,18 @@ export function coversCaller(
   return (roles === undefined || holdsAny(roles)) && !holdsAny(exempt_roles);
 }
 
-/** `tools` are the call's own and those of the runbooks that it is in, so a runbook is held when it reaches a host. */
+/**
+ * `tools` lists the call's tool and its enclosing runbooks, so a rule on a runbook covers its inner
+ * calls.
+ */
 export function coversTools(rule: ApprovalRule, tools: readonly string[]): boolean {
   return tools.some((tool) => isNamedBy(rule.tools, tool));
 }
 
-/** A tool may take a host in any case, or as `user@host:port` or a URL. It is covered if either reading is. */
+/**
+ * A host may be in any letter case, or written as `user@host:port` or a URL. The rule applies if
+ * either the text or its host name matches.
+ */
 export function coversHosts({ hosts: patterns }: ApprovalRule, hosts: readonly string[]): boolean {
   if (!patterns) return true;
   const lowered = patterns.map((pattern) => pattern.toLowerCase());

@@ -56,7 +56,7 @@ export class ApprovalRulesController {
     return { name, ...dto };
   }
 
-  /** Delete an approval rule. Calls that wait already go on waiting. */
+  /** Delete an approval rule. Calls that are already waiting keep waiting. */
   @Delete(':name')
   @Access('admin')
   @HttpCode(204)

@@ -39,7 +39,7 @@ export class RulesService implements OnApplicationBootstrap {
     this.store.onChange(() => this.reloads.run());
   }
 
-  /** Present where `all` may lack what another replica has acknowledged. */
+  /** Returns a promise if `all` may be missing a change that another replica has acknowledged. */
   catchUp(): Promise<void> | undefined {
     return this.store.needsCatchUp ? within(CATCH_UP_WAIT_MS, this.store.catchUp()) : undefined;
   }
@@ -55,7 +55,7 @@ export class RulesService implements OnApplicationBootstrap {
     throw notFound(name);
   }
 
-  /** Resolves once it holds on every replica, to whether it is new. */
+  /** Resolves to whether the rule is new, once every replica applies it. */
   async set(name: string, dto: RuleDto, caller: Caller): Promise<boolean> {
     const isNew = await this.store.transaction(async (tx) => {
       await this.assertRolesExist(dto, [], tx);
@@ -67,7 +67,7 @@ export class RulesService implements OnApplicationBootstrap {
     return isNew;
   }
 
-  /** Calls that wait already go on waiting. */
+  /** Calls that are already waiting keep waiting. */
   async delete(name: string, caller: Caller): Promise<void> {
     await this.store.transaction(async (tx) => {
       if (!(await this.rules.ids(tx)).includes(name)) throw notFound(name);
@@ -76,7 +76,7 @@ export class RulesService implements OnApplicationBootstrap {
     await this.propagate();
   }
 
-  /** A rule for a misspelt role would hold nothing. `coming` are roles that the same transaction adds. */
+  /** A rule for a misspelt role would match no call. `coming` lists roles that the same transaction adds. */
   async assertRolesExist(
     { roles = [] }: RuleDto,
     coming: readonly string[],
@@ -99,7 +99,7 @@ export class RulesService implements OnApplicationBootstrap {
     tx.audit(caller, 'approval-rule.delete', name);
   }
 
-  /** Call after a commit. Resolves once the change holds on every replica. */
+  /** Call after a commit. Resolves once every replica applies the change. */
   async propagate(): Promise<void> {
     await this.reloads.run();
     await this.store.waitForReplicas();
@@ -108,7 +108,7 @@ export class RulesService implements OnApplicationBootstrap {
   private async reload(): Promise<void> {
     const [names, understood] = [await this.rules.ids(), await this.rules.all()];
     const all = [...understood].map(([name, rule]) => ({ name, ...rule }));
-    // Dropping a rule that was damaged by hand would let through what it was meant to hold.
+    // Ignoring a rule that a manual edit has broken would let its calls run without approval.
     const damaged = [];
     for (const name of names)
       if (!understood.has(name) && (await this.rules.ids()).includes(name)) damaged.push(name);

@@ -82,7 +82,7 @@ export class WebhookService {
   }
 }
 
-/** As Standard Webhooks has it, whose libraries take a key in base64 after `whsec_`. */
+/** Signs as the Standard Webhooks specification says. Its libraries take a base64 key after `whsec_`. */
 function signedHeaders(id: string, body: string, secret: string): Record<string, string> {
   const key = secret.startsWith('whsec_')
     ? Buffer.from(secret.slice('whsec_'.length), 'base64')
@@ -123,7 +123,7 @@ export function announcement(
   };
 }
 
-/** A caller chooses some of these texts, and must not make a link or a mention with them. */
+/** Escapes Slack markup, so that text from a caller cannot create a link or a mention. */
 function literal(text: string): string {
   const escaped = text
     .slice(0, 100)

@@ -13,7 +13,7 @@ const ACTIONS: Record<CallStatus, string> = {
   interrupted: 'interrupt',
 };
 
-/** Writes the status that a call has just reached, if it needed approval. Each entry stands on its own. */
+/** Audits the new status of a call that needed approval. Each entry can be read without the others. */
 export function auditApproval(
   { id, status, tool, owner, inside, approval, problem, cancelled_by }: StoredCall,
   tx: Transaction,

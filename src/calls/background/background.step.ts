@@ -11,12 +11,12 @@ import { CallQuestions } from './call-questions.service';
 import { HeldCalls } from './held-calls.service';
 
 const RETRY_MS = 250;
-/** A call that ends or asks a question within this time is spared the store, and its client the polling. */
+/** A call that ends or asks a question within this time is not stored, and its client need not poll. */
 const WAIT_BEFORE_TASK_SECONDS = 0.5;
 
 interface LongCall {
   timer?: NodeJS.Timeout;
-  /** Under way, or done. */
+  /** Set once detaching has begun. */
   detaching?: Promise<void>;
   hasEnded?: boolean;
 }
@@ -48,7 +48,7 @@ export class BackgroundStep implements CallStep {
     );
   }
 
-  /** Says that the call, and so the outermost one, may take long. Refuses a caller who has too many such calls. */
+  /** Marks the call and its outermost call as possibly long. Throws if the caller has too many such calls. */
   expectLong(call: Call): void {
     const { root } = call;
     const owner = rootCallerId(root.caller);
@@ -64,7 +64,7 @@ export class BackgroundStep implements CallStep {
     }
     if (!this.long.has(call)) this.long.set(call, {});
     const long = this.long.get(root) ?? {};
-    // Only a tool's result has room for a call's id.
+    // Only a tool result can carry a call id.
     if (
       long.timer ||
       root.detached ||
@@ -78,9 +78,9 @@ export class BackgroundStep implements CallStep {
     long.timer = setTimeout(() => void this.detach(root), Math.max(0, waitMs));
   }
 
-  /** For a call whose answer must be a task. It is not run unless it has become one. */
+  /** For a call that must be answered with a task. Refuses the call if the task cannot be stored. */
   async detachOrRefuse(call: Call): Promise<void> {
-    // An attempt that is under way may have begun too early.
+    // An attempt that is in progress may have begun before the call could be stored, so try again after it.
     await this.long.get(call)?.detaching;
     await this.detach(call);
     if (call.detached) return;
@@ -91,7 +91,10 @@ export class BackgroundStep implements CallStep {
     );
   }
 
-  /** Answers the call's request now. Where it cannot, the request goes on waiting, and this is tried again. */
+  /**
+   * Answers the call's request now. If that is not possible yet, the request keeps waiting and this
+   * is retried.
+   */
   detach(call: Call): Promise<void> {
     const long = this.long.get(call);
     if (!long || call.detached) return Promise.resolve();
@@ -103,7 +106,7 @@ export class BackgroundStep implements CallStep {
   }
 
   private async tryToDetach(call: Call, long: LongCall): Promise<void> {
-    // A question needs the request. A call that has not started may yet be stored as pending.
+    // An open question needs the request. A call that has not started may still be stored as pending.
     if (call.questionsOpen > 0 || !(call.stored ?? call.hasStarted)) return;
     try {
       const stored = call.stored ?? (await this.held.keep(call, { status: 'running' }));
@@ -127,7 +130,8 @@ export class BackgroundStep implements CallStep {
   }
 
   private async end(call: Call, outcome: StoredResult): Promise<void> {
-    // It goes on elsewhere or after the restart, or else it was denied before its client had the task.
+    // The client still needs an id if the call continues on another server or after a restart, or
+    // if it required a task and was denied before it got one.
     if (call.abortReason === 'released' || call.client.tasks?.use === 'demanded')
       await this.detach(call);
     const long = this.long.get(call) ?? {};

@@ -23,7 +23,7 @@ import {
 import { CallRecords } from './call-records.service';
 
 const MAX_OPEN = 32;
-/** While the store is away. */
+/** The retry interval while the store is unavailable. */
 const RETRY_MS = 250;
 
 /** A task's questions and their answers go through the store, so that any server can relay them. */
@@ -35,7 +35,7 @@ export class CallQuestions {
     private readonly settings: Settings,
   ) {}
 
-  /** The client of a call whose request has been answered. Only that of a task can be asked. */
+  /** The client of a detached call. It can be asked questions only if the call is a task. */
   clientOf({ id, task }: StoredCall): CallClient {
     const clientCapabilities = task?.capabilities;
     if (!clientCapabilities) return NOBODY_LISTENS;
@@ -67,7 +67,7 @@ export class CallQuestions {
     return Object.fromEntries(open.map(([key, { request }]) => [key, request]));
   }
 
-  /** Ignores replies to what is not asked, or has been answered. The caller must have checked who replies. */
+  /** Ignores replies to unknown or already answered questions. The caller must check who is replying. */
   async reply(id: string, replies: Readonly<Record<string, StoredResult>>): Promise<void> {
     await this.change(id, (questions) => {
       const taken = Object.entries(questions).flatMap(([key, { request, reply: earlier }]) => {
@@ -110,7 +110,7 @@ export class CallQuestions {
       }
     } finally {
       clearTimeout(timer);
-      // What is left behind goes when the call ends.
+      // If this cleanup fails, the questions are removed when the call ends.
       await this.change(id, (questions) =>
         Object.fromEntries(Object.entries(questions).filter(([key]) => !keys.includes(key))),
       ).catch(() => undefined);

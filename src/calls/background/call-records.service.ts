@@ -22,8 +22,8 @@ export type Change = (
 ) => Partial<StoredCall> | undefined | Promise<Partial<StoredCall> | undefined>;
 
 /**
- * Changes stored calls, and waits for their changes. Each change is made under the store's lock from
- * the record as it is then, so of two servers only one can start, decide or take over a call.
+ * Updates stored calls, and waits for changes to them. Each update reads and writes the record
+ * under the store's lock, so only one server can start, decide or take over a call.
  */
 @Injectable()
 export class CallRecords {
@@ -31,7 +31,7 @@ export class CallRecords {
   readonly server = randomBytes(8).toString('hex');
   private readonly logger = new Logger('Calls');
   private readonly changes = new EventEmitter().setMaxListeners(0);
-  /** Of each call that is waited for, the revision at the last poll. */
+  /** For each watched call, its revision at the last poll. */
   private readonly polled = new Map<string, number | undefined>();
   private readonly polls = new SerialTask(() => this.poll());
   private timer?: NodeJS.Timeout;
@@ -41,7 +41,7 @@ export class CallRecords {
     private readonly calls: StoredCallsRepository,
   ) {}
 
-  /** `more` writes what belongs with it, first. */
+  /** `more` writes related records first, in the same transaction. */
   async create(call: StoredCall, more?: (tx: Transaction) => void): Promise<void> {
     await this.store.transaction((tx) => {
       more?.(tx);
@@ -86,8 +86,9 @@ export class CallRecords {
   }
 
   /**
-   * Passes each version of the call to `isDone` until that says so, and resolves to that version. It
-   * resolves to nothing if there is no such call or the signal aborts, and outlasts a store that is away.
+   * Passes each version of the call to `isDone`, and resolves to the first that it accepts.
+   * Resolves to undefined if the call does not exist or the signal aborts. Keeps waiting through a
+   * store outage.
    */
   async until(
     id: string,
@@ -101,7 +102,7 @@ export class CallRecords {
       while (!signal.aborted) {
         const changed = once(this.changes, `call:${id}`, { signal: ended }).catch(() => undefined);
         const call = await this.calls.find(id).catch(() => null);
-        // The next poll that succeeds then counts as a change.
+        // The read failed. Forgetting the revision makes the next successful poll count as a change.
         if (call === null) this.polled.delete(id);
         else if (!call || isDone(call)) return call;
         await changed;

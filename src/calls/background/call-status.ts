@@ -5,7 +5,7 @@ import type { StoredCall } from '../../storage/calls/stored-calls.repository';
 /** In the `_meta` of an answer that is not the call's result yet. */
 export const CALL_META = 'mcp-box/call';
 
-/** Where a call stands, in words for its caller's model. */
+/** A sentence about the call's status, for the caller's model. */
 export function describeStatus({
   status,
   approval,
@@ -62,7 +62,10 @@ export function openCallResult(call: StoredCall): CallToolResult {
   };
 }
 
-/** The answer in place of the tool's own. Clients refuse one that breaks an output schema, unless it is an error. */
+/**
+ * The result that carries a call id instead of the tool's result. Clients reject a result that does
+ * not match the output schema, unless it is marked as an error.
+ */
 export function handleResult(call: StoredCall, tool: Tool | undefined): CallToolResult {
   const { structuredContent, ...result } = openCallResult(call);
   return tool?.outputSchema ? { ...result, isError: true } : { ...result, structuredContent };

@@ -28,13 +28,16 @@ const MAX_MESSAGE = 500;
 interface HeldCall {
   readonly call: Call;
   readonly watch: AbortController;
-  /** What the store has of its progress. */
+  /** The progress that was last stored. */
   saved?: string;
   /** Present once it has ended. */
   outcome?: StoredResult;
 }
 
-/** The stored calls that this server holds: it saves their progress and their ends, and hears of cancellations. */
+/**
+ * The stored calls that run on this server. Saves their progress and outcomes, and watches for
+ * cancellations.
+ */
 @Injectable()
 export class HeldCalls implements OnModuleDestroy {
   private readonly logger = new Logger('Calls');
@@ -123,7 +126,7 @@ export class HeldCalls implements OnModuleDestroy {
     return held;
   }
 
-  /** Any other call ends with its request when its key expires. */
+  /** Ends stored calls whose key has expired. Other calls end together with their request. */
   private endExpired(): void {
     for (const { call } of this.held.values()) {
       if (call.hasStarted && !this.access.current(call.caller)) call.abort('revoked');
@@ -134,9 +137,10 @@ export class HeldCalls implements OnModuleDestroy {
     void this.records.until(call.id, watch.signal, (stored) => {
       if (stored.revision >= (call.stored?.revision ?? 0)) call.stored = stored;
       if (stored.cancel_requested) call.abort('cancelled', stored.cancelled_by);
-      // This server was silent for so long that another has taken the call over.
+      // This server missed its heartbeats, and another has taken the call over.
       else if (stored.server !== this.records.server) call.abort('released');
-      // Or has reported it as interrupted. It could then not be cancelled, and may be made again.
+      // Another server marked it as interrupted. Stop it, since it can no longer be cancelled and
+      // the client may retry it.
       else if (stored.status === 'interrupted') call.abort('stopping');
       return false;
     });
@@ -182,7 +186,7 @@ export class HeldCalls implements OnModuleDestroy {
 
   private ending({ abortReason, cancelledBy, detached }: Call, outcome: StoredResult): Change {
     return (stored, tx) => {
-      // A call that was thought to be interrupted has ended after all. A task's end is final.
+      // A call marked as interrupted may have finished after all. A task's final status cannot change.
       const isOurs =
         stored.server === this.records.server &&
         (isOpen(stored) || (stored.status === 'interrupted' && !stored.task));

@@ -1,9 +1,12 @@
 import type { StoredCall } from '../../storage/calls/stored-calls.repository';
 
-/** A record costs this much besides its result, so that their number is bounded too. */
+/** Each record counts as this much on top of its result, which also limits the number of records. */
 const RECORD_BYTES = 32 * 1024;
 
-/** Of finished calls, those that are too old, and then the oldest of whoever has the most until the rest fit. */
+/**
+ * The finished calls to delete: expired ones, then the oldest of the caller who stores the most,
+ * until the rest fit.
+ */
 export function callsToDrop(
   finished: readonly StoredCall[],
   limits: { keptSeconds: number; keptBytes: number },

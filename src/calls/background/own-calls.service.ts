@@ -16,10 +16,10 @@ import {
 import { CallRecords } from './call-records.service';
 import { describeStatus } from './call-status';
 
-/** For a cancelled call to end. */
+/** How long to wait for a cancelled call to end. */
 const CANCEL_WAIT_SECONDS = 5;
 
-/** A caller's own stored calls, on whichever server they are. Another's is as good as unknown. */
+/** A caller's own stored calls, on any server. Other callers' calls are reported as not found. */
 @Injectable()
 export class OwnCalls implements OnModuleDestroy {
   private readonly stopping = new AbortController();
@@ -74,7 +74,7 @@ export class OwnCalls implements OnModuleDestroy {
     return this.wait(caller, id, CANCEL_WAIT_SECONDS, signal);
   }
 
-  /** Does not wait for the call to stop. Resolves to nothing if it had ended, or been told to. */
+  /** Does not wait for the call to stop. Resolves to undefined if it had already ended or been cancelled. */
   async requestCancel(caller: Caller, id: string): Promise<StoredCall | undefined> {
     await this.find(caller, id);
     let wasOpen = false;
@@ -94,7 +94,10 @@ export class OwnCalls implements OnModuleDestroy {
     return (result as CallToolResult | undefined) ?? toolError(describeStatus(call));
   }
 
-  /** The same, but with the URLs to open in words: asking again would not run the call again. */
+  /**
+   * Like `exactResultOf`, but a URL-elicitation error becomes text, since a retry would not rerun
+   * the call.
+   */
   resultOf(call: StoredCall): Promise<CallToolResult> {
     return this.exactResultOf(call).catch((error: unknown) => {
       if (isUrlElicitation(error)) return urlElicitationResult(error);

@@ -26,7 +26,7 @@ const LOOK_MS = 2000;
 /** A server whose heartbeat has not changed for this long has died. Only the observer's clock counts. */
 const SILENCE_MS = 10_000;
 
-/** Sees to the calls of servers that have stopped or died, and deletes old outcomes. Every server does. */
+/** Recovers the calls of stopped or dead servers, and deletes old results. Runs on every server. */
 @Injectable()
 export class RecoveryService implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly logger = new Logger('Calls');
@@ -69,7 +69,7 @@ export class RecoveryService implements OnApplicationBootstrap, OnModuleDestroy 
         if (!this.stopped && this.isSilent(call.server)) await this.recover(call);
       if (performance.now() - this.sweptAt > MINUTE_MS) await this.sweep();
     } catch (error) {
-      // While the store is away no server can be heard, so the silence starts again.
+      // No heartbeat can be seen while the store is unavailable, so the timeouts start again.
       this.heard.clear();
       this.logger.debug(`Could not look after stored calls: ${(error as Error).message}`);
     }
@@ -103,7 +103,7 @@ export class RecoveryService implements OnApplicationBootstrap, OnModuleDestroy 
         (beat && beat !== this.heard.get(server)?.beat)
       )
         return undefined;
-      // The file store was cut off before it deleted the open record.
+      // The file store was interrupted before it deleted the open record.
       if (!isOpen(call)) return {};
       if (!isUnstarted(call)) return { status: 'interrupted' };
       if (call.inside)

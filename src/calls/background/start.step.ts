@@ -3,7 +3,7 @@ import { Injectable } from '@nestjs/common';
 import type { Call, CallStep } from '../call';
 import { BackgroundStep } from './background.step';
 
-/** Comes after every step that can refuse or hold a call, so only from here on may it be stored as running. */
+/** Runs after every step that can refuse or delay a call. Only from here on may it be stored as running. */
 @Injectable()
 export class StartStep implements CallStep {
   constructor(private readonly background: BackgroundStep) {}

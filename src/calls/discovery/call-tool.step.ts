@@ -20,7 +20,10 @@ export const CALL_TOOL: Tool = definitionOf({
   parameters,
 });
 
-/** An upload may have a discovery tool's name. It keeps it, except toward a client that was shown those alone. */
+/**
+ * An upload may use the name of a discovery tool. The name then means the upload's tool, except in
+ * the compact view.
+ */
 export function meansDiscoveryTool(call: Call, catalogue: CatalogueService): boolean {
   const { caller, parent, request, received, name } = call;
   // A stored call has been unwrapped already, by the server that it was taken over from.

@@ -34,7 +34,7 @@ import { CallService } from '../call.service';
 import { QueueSize } from '../queue-size.service';
 import type { Reservation } from '../reservation';
 
-/** Room for a form's own lines, so that a file of exactly the limit passes the early check. */
+/** Allows for multipart overhead, so that a file of exactly the limit passes the early check. */
 const FRAMING_BYTES = 64 * 1024;
 
 export interface ArgumentsBody {
@@ -207,7 +207,10 @@ export class CallFormReader {
     return decodeBytes(Buffer.concat(chunks));
   }
 
-  /** The tool reads a number or JSON from text itself. Only a list of one needs the schema. */
+  /**
+   * The tool parses numbers and JSON from text itself. The schema is needed only to detect one-item
+   * lists.
+   */
   private argumentsOf({ schema, values, reservation, textBytes }: Form): Record<string, unknown> {
     const [text = '', rival] = (values.get(JSON_FIELD) ?? []) as string[];
     const json = withoutFarDepths(text, this.settings.limits.depth);
@@ -239,7 +242,7 @@ function parameterOf({ properties }: Schema, name: string): unknown {
   return isObject(properties) && Object.hasOwn(properties, name) ? properties[name] : undefined;
 }
 
-/** What is stored after the response has closed would never be released. */
+/** A file stored after the response has closed would never be released. */
 function assertOpen({ isClosed }: Form): void {
   if (isClosed) throw new BadRequestException('The request was cut off.');
 }

@@ -6,7 +6,7 @@ import { alternatives, type Schema } from '../../common/schema-reference';
 import { isSentFile } from '../../files/call-files';
 import type { Call } from '../call';
 
-/** As `MCP_BOX_MAX_DEPTH` has by default. The call log also gets arguments that are deeper. */
+/** The default of `MCP_BOX_MAX_DEPTH`. A bound is needed because the call log also gets deeper arguments. */
 const MAX_DEPTH = 100;
 /** Enough for a list of links. Parsed, longer text could take much more memory than was reserved. */
 const MAX_JSON_TEXT = 16 * 1024;
@@ -73,7 +73,7 @@ export function uriIn(given: unknown): string | undefined {
   return isSentFile(uri) || fileIdIn(uri) ? (uri as string) : undefined;
 }
 
-/** For the call log: a file's name and type, and nothing of its content. */
+/** The arguments for the call log, with only the name and type of each file. */
 export function argumentsWithoutFiles(call: Call): Record<string, unknown> {
   const schema = schemaWithFiles(call);
   if (!schema) return call.args;

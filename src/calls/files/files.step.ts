@@ -74,7 +74,7 @@ export class FilesStep implements CallStep {
       }
       const file = await files.take(block.uri, outer ?? files);
       if (outer) {
-        // The outer call's worker is handed the file in place of this.
+        // The outer call's worker gets the file itself instead of this block.
         items.push({ ...block, _meta: { ...block._meta, [FILE_META]: file } });
       } else if (file.size <= Math.min(embeddedFileBytes, room)) {
         room -= file.size;

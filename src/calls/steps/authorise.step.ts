@@ -16,7 +16,7 @@ import { meansDiscoveryTool } from '../discovery/call-tool.step';
 import { FileResources } from '../files/file-resources.service';
 import { RateLimiter } from '../rate-limiter';
 
-/** Finds what a request names. What the caller may not use answers as a name that does not exist. */
+/** Looks up the requested name. A name that the caller may not use is reported as not found. */
 @Injectable()
 export class AuthoriseStep implements CallStep {
   constructor(

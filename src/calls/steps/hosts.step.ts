@@ -4,13 +4,13 @@ import { hostTestFor } from '../../catalogue/tool-hosts';
 import { toolError } from '../../common/tool-error';
 import type { Call, CallStep } from '../call';
 
-/** Holds a built-in tool to the SSH hosts of the key or grant that allows its call. */
+/** Restricts a built-in tool to the SSH hosts of the key or grant that allows the call. */
 @Injectable()
 export class HostsStep implements CallStep {
   handle(call: Call, next: () => Promise<Result>): Promise<Result> {
     const refused = this.restrict(call);
     if (refused === undefined) return next();
-    // The words do not tell whether there is such a host.
+    // The message does not reveal whether the host exists.
     return Promise.resolve(
       toolError(
         `The host ${JSON.stringify(refused)} is not among the "hosts" of the key or grant that allows this call.`,

@@ -34,7 +34,7 @@ export class LimitStep implements CallStep {
     return { ...result, content: [...result.content, { type: 'text', text: STOPPING }] };
   }
 
-  /** For stdio and `box.call`, whose requests are read already. A runbook spends its caller's share. */
+  /** For stdio and `box.call`, whose requests are already in memory. A runbook uses its caller's quota. */
   private reserve(call: Call): void {
     // The registry releases it when the call ends.
     call.reservation = this.queue.reserve(call.root.caller);
@@ -43,7 +43,7 @@ export class LimitStep implements CallStep {
 
   private assertWithinLimits({ caller, args, parent, context }: Call): void {
     const { limits } = this.settings;
-    // A runbook that is given time to finish needs its own calls.
+    // A runbook that is finishing during shutdown must still be able to make nested calls.
     if (this.registry.stopping && !parent) {
       throw new CallRefusedError(`${STOPPING} Nothing was run; retry shortly.`, 503);
     }

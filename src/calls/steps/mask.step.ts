@@ -9,7 +9,7 @@ import type { SecretMask } from '../../common/secret-mask';
 import { isUrlElicitation } from '../../common/url-elicitation';
 import type { Call, CallStep } from '../call';
 
-/** Hides an upload's secrets in its result, its error, and all that it tells its client before. */
+/** Hides an upload's secrets in its result, errors, progress, log messages and questions. */
 @Injectable()
 export class MaskStep implements CallStep {
   handle(call: Call, next: () => Promise<Result>): Promise<Result> {

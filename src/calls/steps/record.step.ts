@@ -78,7 +78,7 @@ async function resultOf(call: Call, next: () => Promise<Result>): Promise<Result
   }
 }
 
-/** Whatever was stopped knows only that its signal aborted. What else it said, such as its output, stays. */
+/** Adds that an admin cancelled the call, which the tool cannot know. Keeps the rest, such as its output. */
 function namingTheAdmin(result: CallToolResult): CallToolResult {
   const rest = result.content.filter((block) => block.type !== 'text' || block.text !== CANCELLED);
   return { ...result, content: [{ type: 'text', text: CANCELLED_BY_ADMIN }, ...rest] };

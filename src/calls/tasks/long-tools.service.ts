@@ -6,7 +6,10 @@ import { coversCaller, coversTools } from '../approvals/rule-matching';
 import { RulesService } from '../approvals/rules.service';
 import { CALL_TOOL } from '../discovery/call-tool.step';
 
-/** Which of a caller's tools may outlive their requests: those in the background, and those that a rule may hold. */
+/**
+ * Finds the tools whose calls may outlive their requests: background tools, and those under an
+ * approval rule.
+ */
 @Injectable()
 export class LongTools {
   constructor(

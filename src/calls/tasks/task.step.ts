@@ -5,7 +5,7 @@ import { BackgroundStep } from '../background/background.step';
 import { type Call, CallRefusedError, type CallStep } from '../call';
 import { LongTools } from './long-tools.service';
 
-/** Holds an MCP client to what the tool's listing says about tasks. */
+/** Checks that an MCP client uses tasks as the tool's listing allows. */
 @Injectable()
 export class TaskStep implements CallStep {
   constructor(

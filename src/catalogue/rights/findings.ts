@@ -11,7 +11,7 @@ type GrantFinding = Omit<Finding, 'role'>;
 
 const HOST_SCOPES: readonly Scope[] = ['hosts:read', 'hosts:run'];
 
-/** Where one of a caller's grants gives less than it seems to. The catalogue decides what is hidden. */
+/** Finds where a caller's grant allows less than it appears to. The catalogue decides what is hidden. */
 export function findingsOf(
   catalogue: CatalogueService,
   caller: Caller,
@@ -33,7 +33,7 @@ function unmatchedPatterns(catalogue: CatalogueService, { tools }: Rights): Gran
     .map((pattern) => ({
       kind: 'unmatched_pattern',
       subject: pattern,
-      // An upload's name is often typed for those of its tools.
+      // People often write an upload's name where they mean the names of its tools.
       names: all
         .filter(({ entry }) => entry.origin?.upload === withoutMark(pattern))
         .map(({ name }) => name),
@@ -82,7 +82,10 @@ function hostFindings(
     .map((pattern) => ({ kind: 'unmatched_host', subject: pattern, names: [] }));
 }
 
-/** A mistyped `!` pattern leaves nothing out, which matters more than one that lets nothing in. */
+/**
+ * `!` patterns are checked too: a mistyped one excludes nothing, which is worse than one that
+ * allows nothing.
+ */
 function withoutMark(pattern: string): string {
   return pattern.replace(/^!/, '');
 }

@@ -11,8 +11,8 @@ export interface Step {
 }
 
 /**
- * The caller itself, and then each grant of each runbook that it can set off, by the shortest way. A
- * prompt or a resource may use `box.call` too, but only a client can ask for one.
+ * The caller itself, then each grant of each runbook that it can trigger, by the shortest path.
+ * Prompts and resources may use `box.call` too, but only a client can request them.
  */
 export function stepsFrom(
   catalogue: CatalogueService,

@@ -134,7 +134,7 @@ export class RightsService {
     };
   }
 
-  /** A runbook is on the hosts that its own grants name, whoever calls it. */
+  /** A runbook reaches the hosts in its own grants, whoever calls it. */
   private touches(tool: CatalogueTool, host: string): boolean {
     if (tool.origin?.grants)
       return reachesHost(this.catalogue, tool.origin, host, this.settings.limits.callDepth);
@@ -166,7 +166,7 @@ export class RightsService {
   }
 }
 
-/** A console session is an admin's, or else an approver's that reaches no tool. */
+/** A console session has either an admin's rights, or an approver's, which include no tool. */
 function grantsOf({ key, caller }: KeyHolder, roles: Roles): NamedGrant[] {
   if (!key.opened_by) return grantsIn(key, roles);
   return may(caller, 'admin') ? [unnarrowed(['admin'])] : [];

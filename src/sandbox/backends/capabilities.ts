@@ -1,6 +1,6 @@
 import type { Policy } from '../program';
 
-/** What a backend may enforce. A test holds the tables in docs/reference/sandbox.md to the declarations. */
+/** What a backend may enforce. A test checks the tables in docs/reference/sandbox.md against these. */
 export const GUARANTEES = [
   'time limits',
   'a clean set of variables',

@@ -31,11 +31,11 @@ export abstract class SandboxBackend {
   ): Promise<readonly string[]>;
   /** Rejects where a policy that is being set names something on this machine that it may not. */
   checkPolicy?(policy: Policy): Promise<void>;
-  /** Starts a guest in the environment with those versions, installing it first if need be. */
+  /** Starts a guest in the environment with those versions, installing it first if needed. */
   abstract launch(pins: readonly string[], options: LaunchOptions): Promise<GuestProcess>;
   /** The same for a guest whose forks are workers. Absent where the backend cannot contain them. */
   launchForkServer?(pins: readonly string[], options: LaunchOptions): Promise<ForkServerProcess>;
-  /** How often one such guest can be forked. */
+  /** How many times one such guest can be forked. */
   readonly forksPerServer?: number;
   /** Called at shutdown, after all workers have ended. */
   close?(): Promise<void>;
@@ -51,7 +51,7 @@ export class BackendServices {
   ) {}
 }
 
-/** What a backend declares. Other code asks this, and never for the backend's name. */
+/** A backend's declared capabilities. Other code checks these, never the backend's name. */
 export abstract class BackendDefinition {
   abstract readonly name: string;
   abstract readonly enforces: readonly Guarantee[];
@@ -60,7 +60,7 @@ export abstract class BackendDefinition {
   abstract readonly protectsServer: boolean;
   /** Says why the server needs no Python of its own; absent where it does. */
   abstract readonly remotePython?: string;
-  /** The guest reads the host's monotonic clock, so a request can carry a time to start by. */
+  /** The guest shares the host's monotonic clock, so a request can carry a start deadline. */
   abstract readonly sharesClock: boolean;
   /**
    * The host may write while the guest is busy. Otherwise a line waits until the guest has answered

@@ -23,7 +23,7 @@ const POLICY_LIST = `the "network" list of this upload's policy`;
 const LOCAL_NAME = /(^|\.)localhost\.*$/;
 const LOOPBACK = { address: '127.0.0.1', family: 4 };
 
-/** A refusal that no policy or setting lifts. */
+/** A refusal that no policy or setting can override. */
 export class OwnPortError extends ProxyError {}
 
 export interface Destination extends HostAndPort {
@@ -39,7 +39,7 @@ export type Upstream = Socket & { proxyHeaders?: readonly string[] };
 /** Rejects with `ProxyError`. The signal destroys the socket, even once it is connected. */
 export type Dial = (target: Destination, signal: AbortSignal) => Promise<Upstream>;
 
-/** What a tool may learn from the name server. */
+/** What the sandbox's DNS server may reveal to a tool. */
 export interface NamePolicy {
   mayLookUp(name: string): boolean;
   /** Whether the address is one that the tool could connect to, on some port. */
@@ -101,8 +101,8 @@ export class EgressDialer {
   }
 
   /**
-   * The destinations that may be private. A policy's list is all that its upload reaches: the
-   * server's own list does not add to it.
+   * The private destinations that are allowed. If a policy has a list, the server's own list does
+   * not extend it.
    */
   listed(network: NetworkPolicy = 'public'): readonly HostAndPort[] {
     if (network === 'public') return this.settings.sandbox.egressAllow;
@@ -130,7 +130,7 @@ export class EgressDialer {
     }
   }
 
-  /** Returns the addresses that are allowed. A proxy picks its own, so there all must be. */
+  /** Returns the allowed addresses. A proxy picks the address itself, so with a proxy all must be allowed. */
   private check(
     target: HostAndPort,
     found: LookupAddress[],
@@ -202,6 +202,6 @@ export function checkAddress(
   const isListed = policy.allow.some(
     ({ host, port }) => port === target.port && names.includes(canonicalHost(host)),
   );
-  // Even a public address of our own would lead behind the machine's outer firewall.
+  // Even this machine's public address is refused, since connecting from here bypasses the external firewall.
   return isListed || (!isThisMachine && isPublicAddress(resolved)) ? 'allowed' : 'private';
 }

@@ -25,7 +25,7 @@ export class EgressProxy {
   private readonly clients = new Set<Socket>();
   /** By client. An upstream outlives its client until it has taken the last bytes. */
   private readonly tunnels = new Map<Duplex, { upstream: Socket; ended: Promise<unknown> }>();
-  /** Clients that have made their request. Each gets one, so each costs one outgoing socket. */
+  /** Clients that have sent their request. Each may send only one, so each uses one outgoing socket. */
   private readonly served = new WeakSet<Duplex>();
   private outgoing = 0;
   private scale = 1;
@@ -63,7 +63,10 @@ export class EgressProxy {
     });
   }
 
-  /** Dials for a tool whose handshake waits, and only then accepts it. Resolves to whether both worked. */
+  /**
+   * Connects to the destination first, and then completes the tool's pending handshake. Resolves to
+   * whether both succeeded.
+   */
   async join(
     dial: () => Promise<Socket>,
     accept: () => Promise<Socket>,
@@ -143,7 +146,7 @@ export class EgressProxy {
     if (error instanceof ProxyError) this.onFailure?.(error.message);
   }
 
-  /** Up to the limit again, a client is told why it is refused; past that, it is dropped. */
+  /** Clients beyond the limit get an error response. Beyond twice the limit, they are dropped. */
   private limitClients(listener: Server): void {
     listener.maxConnections = 2 * this.scale * this.maxConnections;
   }

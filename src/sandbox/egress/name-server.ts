@@ -32,8 +32,9 @@ const RESPONSE_CODES = { serverFailure: 2, noSuchName: 3 };
 const HOST_NAME = /^(?=.{1,253}$)([\w-]{1,63}\.)*(?!\d+$|0x[\da-f]*$)[\w-]{1,63}$/;
 
 /**
- * One sandbox's DNS. A name that the tool could not reach gets a stand-in address, so nothing of the
- * private network shows, and the refusal can name the host and the port once the tool connects.
+ * One sandbox's DNS server. A name that the tool may not reach gets a placeholder address. That
+ * reveals nothing about the private network, and lets the refusal name the host and port when the
+ * tool connects.
  */
 export class NameServer {
   /** For each address that was given out, its names, the latest first. */
@@ -66,7 +67,7 @@ export class NameServer {
     });
   }
 
-  /** What a tool that connects to this address and port may mean, the likeliest first. */
+  /** The destinations that a tool may mean by this address and port, most likely first. */
   destinationsOf({ host: address, port }: HostAndPort): Destination[] {
     const names = this.names.get(address) ?? [];
     const named = names.map((host) => ({ host, port }));

@@ -1,7 +1,10 @@
 const KEPT = 64;
 const REPORTED = 5;
 
-/** Why a sandbox's latest connections failed. Plain TCP cannot tell a tool that, so its call does. */
+/**
+ * Records why a sandbox's recent connections failed. TCP cannot carry the reason, so it is added to
+ * the call's result.
+ */
 export class NetworkFailures {
   /** When each message was last added, the oldest first. */
   private readonly times = new Map<string, number>();

@@ -40,7 +40,7 @@ function parseHost(written: string): string | undefined {
   }
   const wildcard = written.startsWith('*.') ? '*.' : '';
   const name = domainToASCII(written.slice(wildcard.length)).replace(/\.$/, '');
-  // A short or octal form, such as 10.5, would mean an address that nobody reads in it.
+  // A short or octal form, such as 10.5, would resolve to an address that the admin does not expect.
   return NAME.test(name) && !isIP(name) ? wildcard + name : undefined;
 }
 
@@ -49,7 +49,7 @@ export function isExact(rule: NetworkRule): rule is HostAndPort {
   return rule.port !== undefined && !rule.host.startsWith('*');
 }
 
-/** Goes by what the tool asked for, so that a name outside the list is never even looked up. */
+/** Matches the name that the tool asked for, so a name outside the list is never looked up. */
 export function matches(rule: NetworkRule, target: HostAndPort): boolean {
   return (rule.port === undefined || rule.port === target.port) && matchesHost(rule, target.host);
 }

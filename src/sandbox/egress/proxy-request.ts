@@ -50,7 +50,10 @@ export function endToEndHeaders(raw: readonly string[]): string[] {
   return raw.filter((_, index) => !HOP_BY_HOP.test(raw[index - (index % 2)] ?? ''));
 }
 
-/** A whole response. Of a refused CONNECT, clients show only the status line, so it says all. */
+/**
+ * A complete response. For a refused CONNECT, clients show only the status line, so the reason goes
+ * there.
+ */
 export function errorResponse(error: unknown): string {
   const status = error instanceof ProxyError ? error.status : 502;
   const text = error instanceof Error ? error.message : String(error);

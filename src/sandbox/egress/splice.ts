@@ -18,7 +18,7 @@ async function copy(from: Socket, to: Socket): Promise<void> {
   await finished(from).catch(() => (from.readableEnded ? to.destroySoon() : reset(to)));
 }
 
-/** After a plain close, a transfer that was cut off would look whole. */
+/** After a normal close, a truncated transfer would look complete. */
 function reset(socket: Socket): void {
   // Node cannot reset TLS, and leaks a socket that is reset while it sends its FIN.
   const isShutDown = socket.writableEnded && socket.writableLength === 0;

@@ -8,7 +8,7 @@ const SYSTEM_BUNDLES = [
   '/etc/ssl/cert.pem',
 ];
 const COMBINED_BUNDLE = '/box/ca-certificates.crt';
-/** Many clients bring their own roots, and each has its own variable for others. */
+/** Many clients bundle their own root certificates, and each has a different variable to override them. */
 const VARIABLES = [
   'SSL_CERT_FILE',
   'REQUESTS_CA_BUNDLE',
@@ -46,7 +46,7 @@ export function trustedAuthorities(env: Environment): string[] {
   return [system, env.NODE_EXTRA_CA_CERTS, env.SSL_CERT_FILE].flatMap(certificatesIn);
 }
 
-/** Nothing else of the file, which may also hold a private key. */
+/** Only the certificates, since the file may also hold a private key. */
 function certificatesIn(path: string | undefined): string[] {
   return attempt(() => readFileSync(path ?? '', 'utf8'))?.match(CERTIFICATE) ?? [];
 }

@@ -1,12 +1,12 @@
 import { definitions } from '../../config/definitions';
 import { SandboxUnavailableError } from '../sandbox.errors';
 
-/** Says whose fault a time-out is: the upload's or the machine's. */
+/** The error class for a timeout, which blames either the upload or the machine. */
 export type ErrorClass = new (message: string) => Error;
 
 type Work<T> = (signal: AbortSignal) => Promise<T>;
 
-/** Runs tasks that are told to end at the install time limit, or when the server stops. */
+/** Runs tasks that are aborted at the install timeout, or when the server stops. */
 export class BoundedTasks {
   private readonly running = new Set<AbortController>();
   private stopped?: Error;

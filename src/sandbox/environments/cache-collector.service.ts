@@ -10,14 +10,18 @@ import { EnvironmentsService, PINS_FILE } from './environments.service';
 import { cacheEntriesOf, parseLock } from './node/package-lock';
 import { splitPython } from './python-version';
 
-/** A digest, or an earlier release's draft of one. Whatever else is there is somebody else's. */
+/** A digest, or an earlier release's temporary name for one. Other files are not ours, and are left alone. */
 const ENTRY = /^([\da-f]{16}){1,2}(\.\w{6})?$/;
 
 type Pins = readonly string[];
 
 /**
- * Deletes what no process has used for a long time. Each renews what it needs at half that age, at
- * least twelve hours early, which outlasts any call that a replaced version is still running.
+ * Deletes cache entries that no process has used for `MCP_BOX_CACHE_DAYS`.
+ *
+ * Each server renews the entries of its current upload versions once they reach half that age, so
+ * an entry is deleted between half and all of that time after its last use. The margin is at least
+ * twelve hours, which outlasts a call that a replaced version is still running. Earlier versions
+ * and removed uploads renew nothing.
  */
 @Injectable()
 export class CacheCollector {
@@ -44,7 +48,10 @@ export class CacheCollector {
     }
   }
 
-  /** Says whether it was a package-lock. A project's follows the name of its language. */
+  /**
+   * Returns whether the lockfile was a package-lock. In a project's lockfile, it follows the
+   * language's name.
+   */
   private renewNode(lockfile = ''): boolean {
     const lock = parseLock(lockfile.replace(/^node\n/, ''));
     for (const entry of lock ? Object.values(cacheEntriesOf(lock)) : [])
@@ -62,7 +69,7 @@ export class CacheCollector {
       const pins = await readFile(join(path, PINS_FILE), 'utf8').catch(ignoreMissing);
       if (pins !== undefined && resolutions.has(pins)) markUsed(path);
     }
-    // Only Python can tell which environments are ours, so it is not asked without a reason.
+    // Finding our environments requires running Python, so skip that if none needs renewing.
     if ((await ageing('environments')).length === 0) return;
     for (const pins of new Map(needed.map((each) => [each.join('\n'), each])).values()) {
       await this.environments.pathOf(pins).then(markUsed, (error: unknown) => {
@@ -74,7 +81,7 @@ export class CacheCollector {
 
   private async removeUnused(): Promise<void> {
     const { cache } = this.environments;
-    // Nothing is awaited between the look and the rename, as another process may want the entry.
+    // Nothing is awaited between the check and the rename, since another process may start using the entry.
     const discard = (path: string): boolean => unusedMs(path) > this.keptMs && cache.discard(path);
     const removed = (await this.entries('environments')).filter(discard).length;
     for (const kind of ['resolutions', 'wheels', 'guest', 'uv', 'projects', 'node'])

@@ -45,7 +45,7 @@ export class DirectoryCache {
     return entry;
   }
 
-  /** The same for a part of another build. It waits for no other, which might be waiting for it. */
+  /** Like `obtain`, for a step of another build. It never waits for other builds, which could deadlock. */
   async obtainAlone(name: string, fill: (build: Build) => Promise<void>): Promise<string> {
     const entry = join(this.root, name);
     markUsed(entry);
@@ -58,7 +58,7 @@ export class DirectoryCache {
     await Promise.allSettled(this.building.values());
   }
 
-  /** Takes a directory away by one rename, for `tidy` to delete. Says whether it was still there. */
+  /** Moves a directory aside with one rename, for `tidy` to delete. Returns whether it still existed. */
   discard(path: string): boolean {
     try {
       mkdirSync(this.staging, { recursive: true });
@@ -93,7 +93,7 @@ export class DirectoryCache {
       await fill({ output, scratch });
       await makeWorldReadable(output);
       await rename(output, entry).catch((error: unknown) => {
-        // Another process finished first, and its entry stands.
+        // Another process finished first, so its entry is used.
         if (!existsSync(entry)) throw error;
       });
     } finally {
@@ -125,7 +125,7 @@ export function markUsed(path: string): void {
   attempt(() => utimesSync(path, new Date(), new Date()));
 }
 
-/** Zero for what is not there. */
+/** Zero if the path does not exist. */
 export function unusedMs(path: string): number {
   const stats = statSync(path, { throwIfNoEntry: false });
   return stats ? Date.now() - stats.mtimeMs : 0;

@@ -70,8 +70,8 @@ export class EnvironmentsService implements OnModuleDestroy {
   }
 
   /**
-   * The exact versions of a whole environment. The first answer for a set is the lasting one, but a
-   * git branch or tag is looked up each time.
+   * The exact versions of a whole environment. The first resolution of a set of requirements is
+   * cached and reused, but a git branch or tag is looked up each time.
    */
   async resolve(
     requirements: readonly string[],
@@ -118,7 +118,7 @@ export class EnvironmentsService implements OnModuleDestroy {
     return [await this.interpreters.forPin(pinnedPython(checked)), splitPython(checked).packages];
   }
 
-  /** Puts commits in the place of branches and tags. The installer sees to those behind a marker. */
+  /** Replaces branches and tags with commits. Requirements with a marker are left to the installer. */
   private async lockRefs(python: Interpreter, lines: readonly string[]): Promise<string[]> {
     return this.tasks.run('Looking up git refs', LoadError, async (signal) => {
       const builder = this.builder(python, { signal, building: [] });

@@ -11,9 +11,9 @@ export interface IndexSettings {
   readonly timeoutSeconds?: string;
 }
 
-/** `own`, with `fallback` for each setting that it leaves open. */
+/** `own`, with `fallback` for each setting that it leaves unset. */
 export function withFallback(own: IndexSettings, fallback: IndexSettings): IndexSettings {
-  // Whoever names an index for one installer means it to be used, whatever the other is told.
+  // An index that is set for one installer is used, even if the other installer has `no-index`.
   const namesIndex = own.index !== undefined || own.extraIndexes !== undefined;
   return {
     ...fallback,

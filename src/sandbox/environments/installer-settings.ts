@@ -55,7 +55,7 @@ export async function readInstallerSettings(
   const systemCaFile = env.SSL_CERT_DIR ? undefined : SYSTEM_CA_FILES.find(existsSync);
   const { index, 'index-url': main, 'extra-index-url': extra, ...rest } = uvConfig;
   const indexes = uvIndexes(uvConfig);
-  // A variable outranks the file, so pip's indexes must not arrive in one where the file has its own.
+  // Variables override uv.toml, so pip's indexes must not be passed as variables if the file has its own.
   const forUv = withFallback(anchor(uvSettings(rest, env), home), {
     ...pip,
     index: indexes.some((entry) => entry.default) ? undefined : pip.index,
@@ -80,7 +80,10 @@ export async function readInstallerSettings(
   };
 }
 
-/** Makes paths absolute, as installers run elsewhere, and drops what only pip would forgive. */
+/**
+ * Makes paths absolute, since installers run in another directory. Drops missing find-links paths,
+ * which only pip tolerates.
+ */
 function anchor(settings: IndexSettings, home: string): IndexSettings {
   const path = (text: string): string => resolve(text.replace(/^~(?=\/|$)/, () => home));
   const url = (text: string): string =>

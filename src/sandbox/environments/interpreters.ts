@@ -34,7 +34,10 @@ export class Interpreters {
     return this.own;
   }
 
-  /** The server's own where it matches or none does. Else the oldest, which has the most wheels. */
+  /**
+   * The default Python if it matches, or if none does. Otherwise the oldest matching minor version,
+   * which has the most wheels.
+   */
   async choose(specifier: string | undefined): Promise<Interpreter> {
     const own = await this.default();
     if (specifier === undefined || satisfies(own.version, specifier)) return own;
@@ -46,7 +49,10 @@ export class Interpreters {
     return matching.sort(oldestMinorNewestPatch)[0] ?? own;
   }
 
-  /** The pinned version. After an upgrade, or on a replica, the nearest that there is. */
+  /**
+   * The pinned version, or the nearest installed one if it is missing, as after an upgrade or on a
+   * replica.
+   */
   async forPin(version: string | undefined): Promise<Interpreter> {
     if (version === undefined) return this.default();
     const known = this.pinned.get(version);

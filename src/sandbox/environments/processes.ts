@@ -51,7 +51,10 @@ export async function runCommand(
   return { ok: child.exitCode === 0, stdout, stderr };
 }
 
-/** Ends a process from `spawnDetached` and its group, unless its id may be another's by now. */
+/**
+ * Kills a process from `spawnDetached` and its group, unless it has exited and its pid may have
+ * been reused.
+ */
 export function killGroup({ pid, exitCode, signalCode }: ChildProcess): void {
   if (exitCode === null && signalCode === null) killGroupById(pid);
 }
@@ -61,7 +64,7 @@ function killGroupById(pid: number | undefined): void {
   if (pid !== undefined) attempt(() => process.kill(-pid, 'SIGKILL'));
 }
 
-/** Starts a process in its own session, so that a Ctrl-C meant for the server spares its call. */
+/** Starts a process in its own session, so that a Ctrl-C sent to the server does not kill it. */
 export async function spawnDetached(
   [program, ...args]: readonly [string, ...string[]],
   options: SpawnOptions,
@@ -77,7 +80,7 @@ export async function spawnDetached(
   }
 }
 
-// Each line lists the process groups to end. Input ends when the server does, however it does.
+// Each line lists the process groups to kill. The input closes when the server exits, even by SIGKILL.
 const SCRIPT = 'while read -r line; do groups=$line; done; [ -z "$groups" ] || kill -9 $groups';
 
 /**

@@ -5,7 +5,7 @@
 const PYTHON_LINE = /^python([<>=!~][^;]*)$/;
 const CLAUSE = /^(===|==|~=|!=|<=|>=|<|>)v?(\d+(?:\.\d+)*)(\.\*|\.?(?:a|b|rc|dev|post)\d*)?$/;
 
-/** Parts normalised requirements, or pins, into what they say of Python and all the others. */
+/** Splits normalised requirements, or pins, into the Python version and the packages. */
 export function splitPython(lines: readonly string[]): { specifier?: string; packages: string[] } {
   const specifiers = lines.flatMap((line) => PYTHON_LINE.exec(line)?.[1] ?? []);
   return {
@@ -51,8 +51,9 @@ export function compareVersions(one: string, other: string): number {
 }
 
 /**
- * The pin that records which Python was chosen. There is none where the server's own meets a mere
- * lower bound, so that such an upload moves on with the server's Python, like one that names none.
+ * The pin that records which Python was chosen, such as `python==3.12.1`. There is none if the
+ * default Python satisfies a plain lower bound, so that such an upload follows upgrades of the
+ * default Python.
  */
 export function pythonPin(
   specifier: string | undefined,

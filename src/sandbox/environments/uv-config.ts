@@ -76,7 +76,7 @@ export function parseUvConfig(text: string, path: string): UvConfigFile {
   }
 }
 
-/** As uv does it, with the strongest file first: lists are joined, and else the first value holds. */
+/** Merges as uv does, highest priority first: lists are concatenated, and otherwise the first value wins. */
 export function combineUvConfigs(files: readonly UvConfigFile[]): UvConfig {
   const combined = new Map<string, unknown>();
   for (const config of [...files.map(({ pip }) => pip), ...files.map(({ top }) => top)]) {

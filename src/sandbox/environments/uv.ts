@@ -176,8 +176,8 @@ export async function uvInstallBuilt(uv: Uv, wheel: BuiltWheel, prefix: string):
 }
 
 /**
- * uv is held to wheels, so that no package's code runs. It may choose an sdist of the `sources`,
- * and is told that they have no dependencies: else it would build them to find out.
+ * uv is restricted to wheels, so no package's code runs. It may choose an sdist for the `sources`,
+ * and is told that they have no dependencies, because otherwise it would build them to find out.
  */
 async function run(
   uv: Uv,

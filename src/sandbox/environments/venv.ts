@@ -32,8 +32,9 @@ const HEAD_BYTES = 4096;
 const SHEBANG = /^#!(?:\/bin\/sh\n'''exec' '(.+)' "\$0" "\$@"\n' '''|(\S+)( .*)?)\n/;
 
 /**
- * Makes a virtual environment of a prefix that packages were installed in. This comes last, as an
- * installer that found one there would run its Python, and with it the packages' `.pth` files.
+ * Turns a prefix with installed packages into a virtual environment. This is done last, because an
+ * installer that found an environment there would run its Python, and with it the packages' `.pth`
+ * files.
  */
 export async function makeVenv(prefix: string, base: Interpreter, seen: VenvPaths): Promise<void> {
   const bin = join(prefix, 'bin');
@@ -68,7 +69,7 @@ export async function byteCompile(
   return (await runCommand(command, { cwd: build.scratch, env, signal })).ok;
 }
 
-/** Has a script that names the base interpreter run on the environment's. */
+/** Rewrites a script's shebang from the base interpreter to the environment's. */
 async function repoint(script: string, base: string, venv: string): Promise<void> {
   const [line = '', quoted, bare, options = ''] =
     SHEBANG.exec(await readStart(script, HEAD_BYTES)) ?? [];

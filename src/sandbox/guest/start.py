@@ -12,7 +12,7 @@ import time
 OPEN_FILES = 1024
 THREADS_WITHOUT_A_LIMIT = 64
 # Node 24 maps 512 MiB for the code of each JavaScript thread, and touches little of it. The rlimit
-# counts all that, so it is the supervisor that holds Node to its memory.
+# counts all of that, so the supervisor enforces Node's memory limit instead.
 NODE_RESERVE = 16 * (512 << 20)
 
 
@@ -38,7 +38,8 @@ def main() -> None:
         scratch = options["scratch"].split(":")
         watch = SandboxWatch(memory, scratch, int(options["tmp"]), has_rlimit=not is_node)
         supervisor.fork_worker(ForkWatch(watch, processes, forks) if forks else watch)
-        # Only in a user namespace of our own: outside one, the kernel counts all of the user's.
+        # Set only in our own user namespace. Outside one, the kernel counts all of the user's
+        # processes.
         own = processes + 1  # One is the supervisor.
         lower(resource.RLIMIT_NPROC, own, own + forks * processes)
         # Each pipe or socket holds kernel memory that no other limit sees.

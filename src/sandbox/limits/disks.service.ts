@@ -24,7 +24,10 @@ import type { GuestProcess, ProgramOptions } from '../program';
 import { SandboxUnavailableError } from '../sandbox.errors';
 
 const DISK_ID = /^[\da-f]+$/;
-/** A file beside the disk, out of its tool's reach, whose time says since when it is unused. */
+/**
+ * A marker file beside the disk, out of the tool's reach. Its modification time is when the disk
+ * became unused.
+ */
 const UNUSED = '.unused';
 const KEEP_UNUSED_MS = 7 * DAY_MS;
 
@@ -37,7 +40,7 @@ const MEASURE_INTERVAL_FACTOR = 20;
 
 const logger = new Logger('Disk');
 
-/** Keeps each upload's durable `/data`, and holds it to its size. */
+/** Manages each upload's persistent `/data`, and enforces its size limit. */
 @Injectable()
 export class DisksService {
   private readonly root: string;
@@ -48,7 +51,7 @@ export class DisksService {
     this.root = join(settings.paths.data, 'disks');
   }
 
-  /** Launches a guest with its `/data` directory, if it has one, which `owner` is made to own. */
+  /** Launches a guest with its `/data` directory, if it has one, after making `owner` its owner. */
   attach<Guest extends GuestProcess>(
     diskId: string | undefined,
     launch: Launch<Guest>,
@@ -67,7 +70,7 @@ export class DisksService {
     return this.disk(diskId).clear();
   }
 
-  /** The same for a disk that is not needed again, of which nothing then remains. */
+  /** Like `clear`, but also removes the directory itself. */
   async remove(diskId: string): Promise<void> {
     const disk = this.disk(diskId);
     await disk.clear();
@@ -251,7 +254,7 @@ const run = (program: string, ...args: string[]): Promise<Output> =>
 /** The space that a directory takes, or `Infinity` where a part of it cannot be read. */
 async function sizeOf(directory: string): Promise<number> {
   if (await isEmpty(directory)) return 0;
-  // du also fails when a file goes while it counts, and its total is good all the same.
+  // du also fails if a file is deleted while it runs, but its total is still usable.
   const { stdout, stderr } = await run('du', '-skxP', directory).catch((error: Output) => error);
   if (stderr?.includes('Permission denied')) return Infinity;
   const kibibytes = parseInt(stdout ?? '', 10);

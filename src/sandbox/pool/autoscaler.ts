@@ -3,7 +3,7 @@ import { type Share, shouldYield, usefulWorkers } from './scaling';
 import { CORES, type PooledWorker, type WorkerGroup } from './worker-group';
 import { sandboxesOf, type WorkerLauncher } from './worker-launcher';
 
-/** Until it has been idle this long, a caller's last worker does not end for another's burst. */
+/** A caller's last worker is not evicted for another caller's burst until it has been idle this long. */
 const WARM_MS = 60_000;
 
 /** What the autoscaler does to the pool. */
@@ -22,7 +22,7 @@ interface Starved {
 
 /** Decides which groups get more workers, and which workers end to make room for them. */
 export class Autoscaler {
-  /** Groups that found no room to grow at the last rebalance, the neediest first. */
+  /** Groups that could not grow at the last rebalance, highest priority first. */
   private starved: Starved[] = [];
 
   constructor(
@@ -49,7 +49,7 @@ export class Autoscaler {
     for (const { group } of groups) this.grow(group);
   }
 
-  /** Starts the workers that the group needs, or sets about making room for them. */
+  /** Starts the workers that the group needs, or begins evicting others to make room. */
   grow(group: WorkerGroup): void {
     const needed = group.workersToStart();
     for (let wanted = needed && Math.min(needed, this.usefulFor(group)); wanted > 0; wanted--) {
@@ -84,7 +84,7 @@ export class Autoscaler {
     return this.starved.some((starved) => this.yieldsTo(pooled, starved));
   }
 
-  /** Workers can grow after they have started. One at a time ends, until all fit again. */
+  /** Workers can grow after they start. Stops one at a time until the pool is within its memory limit. */
   trimMemory(): void {
     if (!this.capacity.isOverMemory) return;
     const idle = [...this.pool.idle];
@@ -94,7 +94,7 @@ export class Autoscaler {
     if (evicted) this.pool.remove(evicted);
   }
 
-  /** None until the present workers have been measured at work. */
+  /** How many more workers would help. Zero until the current ones have been measured under load. */
   private usefulFor(group: WorkerGroup): number {
     if (group.size === 0 || !this.measuresMemory) return Infinity;
     const sandboxes = [...sandboxesOf(group)];
@@ -123,7 +123,7 @@ export class Autoscaler {
     }
   }
 
-  /** A stream of async calls would keep a worker for ever from the calls that need it alone. */
+  /** Drains one worker, since a steady stream of async calls would starve calls that need a worker alone. */
   private freeOwnWorker(group: WorkerGroup): void {
     if (group.concurrent.length < group.workers.size || group.waitingAlone() === 0) return;
     const [leastBusy] = group.concurrent.toSorted((a, b) => a.unfinished - b.unfinished);

@@ -14,7 +14,7 @@ interface Queued {
   readonly group: WorkerGroup;
 }
 
-/** All calls that wait for a worker. Its places are shared out among callers. */
+/** All calls that wait for a worker. Its capacity is divided fairly among callers. */
 @Injectable()
 export class CallQueue {
   /** The groups that have waiting calls. */
@@ -64,7 +64,10 @@ export class CallQueue {
     });
   }
 
-  /** Installing and importing have time limits of their own, so a call's first such wait is free. */
+  /**
+   * Rejects calls that have waited too long. Waiting for a group's first worker to install and
+   * import does not count, since those steps have their own timeouts.
+   */
   refuseOverdue(): void {
     const { limits } = this.settings;
     const cutOff = performance.now() - limits.queueSeconds * 1000;
@@ -83,7 +86,7 @@ export class CallQueue {
     for (const { waiter } of [...this.byOwner.values()].flat()) waiter.reject(error);
   }
 
-  /** Refuses the newest call of whoever has the most waiting, which may be this one. */
+  /** Rejects the newest call of the caller with the most waiting calls, which may be this call. */
   private makeRoom(group: WorkerGroup, owner: string): void {
     const limit = quoteLimit(this.settings.limits, 'waitingCalls');
     const reason = `too many calls are waiting for a worker (${limit})`;

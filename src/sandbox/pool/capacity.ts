@@ -17,8 +17,8 @@ export interface SlotHolder {
 export interface Slot {
   readonly group: SlotHolder;
   /**
-   * `first call`: a further shared worker from the part of the pool that is kept from floods. It
-   * serves only callers with no call under way.
+   * `first call`: an extra shared worker from the pool's reserve (see `keptForOthers`). It serves
+   * only callers with no running call.
    *
    * `nested`: a runbook keeps its worker while it waits for a nested call. To avoid a deadlock when
    * the pool is full, each level of nesting has one such slot, which counts toward no limit.
@@ -61,7 +61,10 @@ export class Capacity {
     return this.perOwner.get(owner) ?? 0;
   }
 
-  /** `isFirst` lets it use the part that is kept from floods, unless its owner has most workers. */
+  /**
+   * The limit that prevents a new worker, if any. `isFirst` allows using the reserve, unless the
+   * owner already has more than half of all workers.
+   */
   shortage(group: SlotHolder, bytes: number, isFirst: boolean): Shortage | undefined {
     const { parent, owner } = group;
     // Shared workers have one owner, though they serve many callers.
@@ -79,8 +82,8 @@ export class Capacity {
   }
 
   /**
-   * Running calls can grow into the part that is kept from them, and are never ended for it. So the
-   * other callers have that part whatever the largest one's calls use.
+   * Running calls can grow into the reserve, and are never stopped for that. So the other callers
+   * may use as much as the reserve, however much memory the largest caller's calls take.
    */
   isCrowdedOut(owner: string): boolean {
     const { memory } = this;
@@ -92,7 +95,7 @@ export class Capacity {
     return depth > 0 && !this.nestedDepths.has(depth);
   }
 
-  /** Whether the end of that slot's worker would make room for the group. */
+  /** Whether stopping that slot's worker would make room for the group. */
   relieves({ kind, group: holder }: Slot, group: SlotHolder, shortage: Shortage): boolean {
     if (kind === 'nested') return holder.depth === group.depth;
     return shortage === 'pool' || holder.parent === group.parent;

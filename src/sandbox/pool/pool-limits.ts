@@ -4,7 +4,7 @@ import type { Entrypoint, Policy } from '../program';
 
 /** For one worker's event loop, and for one caller's workers. Further calls wait in the queue. */
 const CALLS_AT_ONCE = 256;
-/** Where the backend cannot report memory, counts bound the pool even if they are not set. */
+/** Default worker limits for a backend that cannot report memory. */
 const UNMEASURED = { workers: 64, workersPerUpload: 16 };
 
 /** How a program's workers are used. */
@@ -18,7 +18,7 @@ export interface PoolLimits {
   /** Further workers may be forks of one import. */
   readonly forks: boolean;
   readonly perCaller: number;
-  /** Larger where callers share the workers, so that one with no call under way finds room. */
+  /** Larger for shared workers, so that a caller with no running call can still get one. */
   readonly perGroup: number;
   readonly perUpload: number;
   /** Part of `perUpload` that only a caller's first worker may use. */
@@ -37,7 +37,7 @@ export function poolLimits(
   const speaksMcp = worker !== 'serial';
   const isFresh = policy.isolation === 'fresh';
   const isServer = speaksMcp && !isFresh;
-  // A Box-style file whose policy counts its workers may rely on each running one call.
+  // If its policy sets `workers`, a Box-style file may rely on each worker running one call at a time.
   const sharesLoop = isServer || (!isFresh && !policy.workers && backend.sharesClock);
   const setting = workerCount('workersPerUpload', backend, limits);
   const perUpload = isServer ? Math.max(policy.workers ?? 0, setting) : (policy.workers ?? setting);
@@ -65,7 +65,10 @@ export function workerCount(
   return limits[setting] ?? (measuresMemory ? Infinity : UNMEASURED[setting]);
 }
 
-/** One caller's flood leaves the last eighth of a limit to the first workers of others. */
+/**
+ * The last eighth of a limit is reserved for callers' first workers, so one caller cannot take the
+ * whole pool.
+ */
 export function keptForOthers(limit: number): number {
   return Number.isFinite(limit) ? Math.floor(limit / 8) : 0;
 }

@@ -13,11 +13,11 @@ const PAUSE_FACTOR = 4;
 
 /** The memory of one sandbox: measured from time to time, and estimated in between. */
 export class SandboxMemory {
-  /** Processes that wanted a processor. */
+  /** The number of runnable processes. */
   running = 0;
-  /** When the latest measurement that has come back was asked for. */
+  /** When the latest completed measurement was requested. */
   measuredAt = -Infinity;
-  /** The calls under way in it, and whether one has ended since then. */
+  /** The calls running in it, and whether one has ended since that measurement. */
   calls = 0;
   isStale = true;
   private nextAt = 0;
@@ -65,7 +65,7 @@ export class PoolMemory {
     return bytes;
   }
 
-  /** The most that any other owner has in sandboxes with calls under way. */
+  /** The most memory that any other owner uses in sandboxes with running calls. */
   largestAtWork(except: string): number {
     const byOwner = new Map<string, number>();
     for (const { owner, calls, bytes } of this.sandboxes) {

@@ -1,6 +1,6 @@
-/** A call that takes this long, or a group that has begun none for this long, counts as slow. */
+/** A group counts as slow if a call takes this long, or if it has started no call for this long. */
 export const SLOW_MS = 50;
-/** Calls quicker than this are served sooner by waiting than by another process. */
+/** For calls faster than this, waiting for a worker is quicker than starting another. */
 const QUICK_CALL_MS = 5;
 
 export interface Demand {
@@ -24,7 +24,7 @@ export function workersToStart(demand: Demand): number {
 function startsWanted(demand: Demand): number {
   const { busy, msSinceLastCallBegan, recentCallMs, typicalCallMs, worthwhile } = demand;
   if (busy === 0) return 1;
-  // Tripling reaches any bound in a few rounds, yet one slow call of a quick tool costs little.
+  // Tripling reaches any limit in a few rounds, while one slow call of a fast tool starts few workers.
   if (Math.max(msSinceLastCallBegan, recentCallMs) >= SLOW_MS) return 2 * busy;
   return busy < worthwhile || typicalCallMs >= QUICK_CALL_MS ? 1 : 0;
 }
@@ -34,10 +34,10 @@ export function nextTypicalCallMs(typicalMs: number, callMs: number): number {
   return typicalMs + (Math.min(callMs, 4 * QUICK_CALL_MS) - typicalMs) / 16;
 }
 
-/** Up to this many, a caller gets workers even for calls that only compute. */
+/** A caller gets up to this many workers even for CPU-bound calls. */
 const COMPUTING_WORKERS = 16;
 
-/** How many more workers can help, given how many of the present ones want a processor. */
+/** How many more workers would help, given how many of the current ones are using the CPU. */
 export function usefulWorkers(size: number, running: number, cores: number): number {
   return running <= 2 * cores ? Infinity : Math.max(0, Math.max(COMPUTING_WORKERS, cores) - size);
 }
@@ -52,9 +52,9 @@ export interface Share {
 }
 
 /**
- * Whether a group gives up a free worker for one that has no room to grow. Shares even out, first
- * among callers. Where there is not even one worker each, callers take turns, and one caller's
- * calls go in order.
+ * Whether a group should give up a free worker to a group that cannot grow. Workers are balanced
+ * between callers first. With fewer workers than callers, callers take turns, and each caller's
+ * calls run in order.
  */
 export function shouldYield(holder: Share, starved: Share): boolean {
   if (holder.owner !== starved.owner) {

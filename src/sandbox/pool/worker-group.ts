@@ -7,11 +7,11 @@ import type { CallKind, CallMode, PooledProgram } from './pooled-program';
 import { nextTypicalCallMs, workersToStart } from './scaling';
 
 export const CORES = availableParallelism();
-/** Calls that are sent to an event loop before it says that it has started them. */
+/** How many calls may be sent to an event loop before it confirms that it has started them. */
 const UNSTARTED_CALLS = 8;
-/** Places on a full event loop that only callers with no call under way may take. */
+/** Extra slots on a full event loop, reserved for callers with no running call. */
 const KEPT_CALLS = 32;
-/** Callers without a call are forgotten only past this many, since most come back at once. */
+/** Lanes of idle callers are dropped only beyond this many, since most callers return right away. */
 const KEPT_LANES = 32;
 
 export interface PooledWorker {
@@ -19,7 +19,7 @@ export interface PooledWorker {
   readonly group: WorkerGroup;
   readonly slot: Slot;
   readonly isFork: boolean;
-  /** Forks have one between them. */
+  /** Forks in one sandbox share this. */
   readonly memory: SandboxMemory;
   /** The mode of the calls that it has. */
   mode?: CallMode;
@@ -28,7 +28,7 @@ export interface PooledWorker {
   unfinished: number;
   /** When it last became busy, or idle. */
   since: number;
-  /** It takes no further calls until it is free, as a call that cannot join them needs it. */
+  /** It takes no new calls until it is idle, because a waiting call needs a worker to itself. */
   isHeldBack?: boolean;
   idleTimer?: NodeJS.Timeout;
 }
@@ -46,7 +46,7 @@ export interface Waiter extends CallKind {
   readonly lane: Lane;
   readonly since: number;
   readonly signal?: AbortSignal;
-  /** When it first had a loaded worker to wait for. */
+  /** When its queue timeout started, which is when the group first had a loaded worker. */
   timedFrom?: number;
   /** Either one also takes the call off the queue. */
   resolve(lease: Lease): void;
@@ -74,7 +74,7 @@ export class WorkerGroup {
   callsSinceRequeue = 0;
   /** When the latest worker was ready. */
   grewAt = 0;
-  /** No worker is started before this time, after one has failed to. */
+  /** After a worker fails to start, no other is started before this time. */
   retryAt = 0;
   lastCallEnded = 0;
   private lastCallBegan = 0;
@@ -85,7 +85,7 @@ export class WorkerGroup {
   constructor(
     readonly parent: PooledProgram,
     readonly key: string,
-    /** Whose share of the pool its workers are. */
+    /** The caller whose quota its workers count toward. */
     readonly owner: string,
     /** The nesting level of its calls. Each level has groups of its own. */
     readonly depth: number,
@@ -111,7 +111,7 @@ export class WorkerGroup {
     );
   }
 
-  /** Callers that wait, and have no call under way. */
+  /** The number of callers that are waiting and have no running call. */
   get unserved(): number {
     return [...this.lanes.values()].filter((lane) => lane.waiters.length > 0 && lane.running === 0)
       .length;
@@ -136,14 +136,14 @@ export class WorkerGroup {
   /** A worker that can take the call now. */
   workerFor(lane: Lane, call: CallKind): PooledWorker | undefined {
     const fits = (pooled: PooledWorker): boolean => pooled.worker.usable && mayServe(pooled, lane);
-    // After a burst, calls return to the first worker and its state, and the forks can end.
+    // Prefer the first worker and its module state, so that forks go idle and stop after a burst.
     const idle =
       this.idle.findLast((each) => !each.isFork && fits(each)) ?? this.idle.findLast(fits);
     if (this.parent.modeOf(call) !== 'concurrent') return idle;
     const [leastBusy] = this.concurrent
       .filter((pooled) => this.hasRoom(pooled) && mayServe(pooled, lane))
       .sort((a, b) => a.unfinished - b.unfinished);
-    // A library gets several workers only from a policy that wants its calls spread over them.
+    // A library file has several workers only if its policy asks for them, so spread its calls over them.
     return this.parent.asyncTools ? (leastBusy ?? idle) : (idle ?? leastBusy);
   }
 
@@ -182,7 +182,7 @@ export class WorkerGroup {
     this.dropIfUnused(lane);
     if (--pooled.unfinished > 0) return;
     pooled.isHeldBack = false;
-    // A call that shares a worker keeps no other waiting, however long it takes.
+    // A concurrent call does not delay others, so it counts as taking no time.
     const callMs =
       pooled.mode === 'concurrent' ? 0 : (this.lastCallEnded - pooled.since) / pooled.given;
     this.recentCallMs = Math.min(callMs, this.lastCallMs);
@@ -200,7 +200,7 @@ export class WorkerGroup {
       msSinceLastCallBegan: performance.now() - this.lastCallBegan,
       recentCallMs: alone && this.recentCallMs,
       typicalCallMs: alone && this.typicalCallMs,
-      // A fork for each call keeps a whole core busy.
+      // Fresh isolation forks for each call, which keeps a whole core busy.
       worthwhile: program.policy.isolation === 'fresh' ? CORES : 1,
     });
     return this.size > 0 && performance.now() < this.retryAt ? 0 : wanted;
@@ -217,7 +217,7 @@ export class WorkerGroup {
     return unfinished < this.parent.limits.callsAtOnce + KEPT_CALLS && unstarted < UNSTARTED_CALLS;
   }
 
-  /** The caller with the fewest calls under way goes first, then the one served longest ago. */
+  /** The caller with the fewest running calls goes first, then the one served least recently. */
   private nextWaiter(pooled: PooledWorker): Waiter | undefined {
     const lanes = [...this.lanes.values()]
       .filter((lane) => lane.waiters.length > 0 && mayServe(pooled, lane))

@@ -16,7 +16,10 @@ import type { PooledProgram } from './pooled-program';
 import type { WorkerGroup } from './worker-group';
 
 const MIB = 1024 * 1024;
-/** Until there is a measurement: a sandbox with its import, and what calls add to a worker. */
+/**
+ * Estimates used until there is a measurement: a sandbox after its import, and what calls add to a
+ * worker.
+ */
 const GUESSED_SANDBOX_BYTES = 32 * MIB;
 const MIN_WORKER_BYTES = 2 * MIB;
 /** Sandboxes of one program that start at once: before its size is known, and after. */
@@ -33,7 +36,7 @@ export interface Launched<Guest = GuestProcess> {
 
 interface ForkServer {
   readonly ready: Promise<Launched<ForkServerProcess> | undefined>;
-  /** Forks that have been asked of it, and those among them that have not ended. */
+  /** How many forks have been requested, and how many of those have not ended. */
   asked: number;
   users: number;
 }
@@ -60,7 +63,7 @@ export class WorkerLauncher {
     private readonly files: FilesDirectory,
   ) {}
 
-  /** False while the group's next worker would be one sandbox too many to start at once. */
+  /** False if the group's next worker would exceed the limit on sandboxes starting at once. */
   mayStart(group: WorkerGroup): boolean {
     const { startingSandboxes, loadedBytes } = group.parent;
     const isUnknown = loadedBytes === undefined && this.definition.measuresMemory;
@@ -221,7 +224,7 @@ export class WorkerLauncher {
     return { ...program, variables: { ...program.variables, ...commandVariable(entrypoint) } };
   }
 
-  /** On a full disk a sandbox goes without one, so that calls with no files still run. */
+  /** If the disk is full, the sandbox gets no inbox, so that calls without files still run. */
   private async makeInbox(): Promise<Inbox | undefined> {
     const { inboxPath } = this.definition;
     if (!inboxPath) return undefined;
@@ -230,7 +233,7 @@ export class WorkerLauncher {
     return directory ? { directory, guestPath: inboxPath(directory) } : undefined;
   }
 
-  /** One import that does not allow forks settles it for the program. */
+  /** If one import cannot be forked, the program is never forked. */
   private noteObstacle(parent: PooledProgram, obstacle: unknown): void {
     if (typeof obstacle === 'string' && !this.obstacles.has(parent)) {
       const masked = parent.program.mask?.text(obstacle) ?? obstacle;

@@ -15,13 +15,13 @@ import { type Lease, type PooledWorker, WorkerGroup } from './worker-group';
 import { WorkerLauncher } from './worker-launcher';
 
 const REBALANCE_INTERVAL_MS = 10;
-/** After a further worker has failed to start, the calls wait for the others this long. */
+/** After an extra worker fails to start, calls wait this long for the existing workers before a retry. */
 const RETRY_START_MS = 5000;
 
 export interface WorkerRequest extends CallKind {
   /** Whose workers it may use. */
   readonly callerId: string;
-  /** Whose share of the pool and the queue it counts toward. */
+  /** The caller whose quota of the pool and the queue it counts toward. */
   readonly owner: string;
   readonly depth: number;
   readonly signal?: AbortSignal;
@@ -138,7 +138,7 @@ export class WorkerPool implements ScaledPool {
     this.wake(pooled);
     removeItem(pooled.group.concurrent, pooled);
     this.capacity.markEnding(pooled.slot);
-    // One that has crashed ends by itself, and can then tell its calls how.
+    // A crashed worker is left to exit by itself, so that its calls get the exit reason.
     if (pooled.worker.usable || pooled.unfinished === 0)
       pooled.worker.stop('The worker was let go.');
   }
@@ -171,7 +171,7 @@ export class WorkerPool implements ScaledPool {
     if (pooled.unfinished > 0) return yields ? undefined : group.serveWaiters(pooled);
 
     removeItem(group.concurrent, pooled);
-    // A worker that has yet to run a call was started for this group's turn.
+    // A worker that has not run a call yet was started for this group, and is not given up.
     if (yields && pooled.mode) return this.remove(pooled);
     group.serveWaiters(pooled);
     if (pooled.unfinished > 0) return;
@@ -234,7 +234,7 @@ export class WorkerPool implements ScaledPool {
     this.rebalanceScheduled = false;
     this.queue.refuseOverdue();
     for (const group of this.queue.groups) {
-      // What a worker may take can change with no event of its own, as when a tool stops blocking.
+      // A worker's capacity can change without an event, for example when a tool stops blocking.
       for (const pooled of [...group.concurrent]) this.update(pooled);
       for (const pooled of group.idle.toReversed()) {
         this.wake(pooled);

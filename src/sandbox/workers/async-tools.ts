@@ -1,18 +1,21 @@
 import { isObject } from '../../common/is-object';
 
-/** A call that keeps its event loop for longer than this delays the others too much. */
+/** A call that blocks its event loop for longer than this delays the others too much. */
 const BLOCKING_MS = 5;
 /** The weight of the latest call in the average, and the most that one call counts. */
 const WEIGHT = 1 / 16;
 const MAX_SAMPLE_MS = 250;
-/** Just past the limit, so that one call that does not block clears the suspicion. */
+/**
+ * The initial average of a tool that looks blocking. It is just over the limit, so one fast call
+ * clears it.
+ */
 const SUSPECTED_MS = BLOCKING_MS * (1 + WEIGHT / 2);
 
 /** The `async def` tools of one program, and how long each typically blocks its event loop. */
 export class AsyncTools {
   private blockedMs?: Map<string, number>;
 
-  /** Takes the first import's word: each tool's name, and whether its code names a blocking call. */
+  /** Takes the first import's report: each tool's name, and whether its code uses a blocking call. */
   declare(tools: unknown): void {
     const entries = Object.entries(isObject(tools) ? tools : {});
     this.blockedMs ??= new Map(

@@ -3,7 +3,7 @@ import { NotStartedError } from '../sandbox.errors';
 import { type PendingRequest, writeMessage } from './guest-message';
 import { monotonicMs } from './request-tracker';
 
-/** A request that is sent behind another is not started later than this after it was sent. */
+/** A request that is queued behind another in a batch must start within this time of being sent. */
 const START_WITHIN_MS = 20;
 const MAX_BATCH_CALLS = 32;
 const MAX_BATCH_MS = 5;
@@ -15,8 +15,9 @@ export function batchSize(typicalCallMs: number, callsSinceRequeue: number): num
 }
 
 /**
- * The requests that a guest has yet to answer. It works on the first; those behind it carry a time
- * by which they must start. Past that time they never will, and are safe to send elsewhere.
+ * The requests that a guest has yet to answer. It works on the first, and the others carry a start
+ * deadline. After the deadline the guest will not start them, so they can safely be sent to another
+ * worker.
  */
 export class RequestBatch {
   private readonly requests: PendingRequest[] = [];
@@ -64,8 +65,8 @@ export class RequestBatch {
       this.rejectThoseBehind(new NotStartedError());
       this.onRequeue();
     };
-    // The guest answers one request before it looks at the clock for the next. So once the time has
-    // passed, and after that its answers have been read, only the first can have started.
+    // The guest answers a request before it checks the next one's deadline. So once the deadline
+    // has passed and its answers have been read, only the first request can have started.
     this.requeueTimer = setTimeout(
       () => setImmediate(requeue, monotonicMs() > startBy),
       Math.max(0, startBy - monotonicMs()) + 1,

@@ -1,6 +1,6 @@
 import type { SandboxCall } from '../program';
 
-/** A runbook's time starts again for as long as one of its calls has been waiting for a person. */
+/** A call's timeout. For a runbook, it restarts if a nested call waited for approval during that time. */
 export function callTimer(
   { nested }: SandboxCall,
   seconds: number,

@@ -15,12 +15,12 @@ import {
 const START_WITHIN_MS = 50;
 /** How often a cancelled call that keeps others waiting is interrupted. */
 const INTERRUPT_MS = 100;
-/** After a worker's last call, for it to deal with those that were given up. */
+/** How long a worker gets after its last call to deal with abandoned requests. */
 const LAST_GRACE_MS = 2000;
 const REPLACED = 'The worker was replaced, as a cancelled call would not stop.';
 
 export interface ConcurrencyOptions {
-  /** For a call to end once it is cancelled. Absent where a busy guest cannot be told. */
+  /** How long a cancelled call gets to end. Absent if a busy guest cannot be notified. */
   readonly graceMs?: number;
   /** Absent from a library's server, whose requests all start at once. */
   readonly asyncTools?: AsyncTools;
@@ -68,7 +68,10 @@ export class ConcurrentRequests implements RequestTracker {
     return this.counts.unstarted + this.counts.running === this.open.size;
   }
 
-  /** Whether a call would not stop. If it still runs after the others, the worker is killed. */
+  /**
+   * Whether a cancelled call failed to stop. If it still runs when the others finish, the worker is
+   * killed.
+   */
   get isDraining(): boolean {
     return this.counts.abandoned > 0;
   }
@@ -106,7 +109,7 @@ export class ConcurrentRequests implements RequestTracker {
     return open?.state === 'running' ? open.request : undefined;
   }
 
-  /** Returns false where the guest need not have said so. */
+  /** Returns false if the message was unexpected. */
   onStarted(id: unknown): boolean {
     const open = this.open.get(id);
     if (open?.state !== 'unstarted') return false;
@@ -153,7 +156,10 @@ export class ConcurrentRequests implements RequestTracker {
     }
   }
 
-  /** The guest says that it starts a call before it looks at the clock. So silence means never. */
+  /**
+   * The guest announces a call's start before it checks the deadline. So a call with no
+   * announcement by then will never start.
+   */
   private scheduleRequeue(startBy: number): void {
     const requeue = (now: number): void => {
       this.requeueTimer = undefined;

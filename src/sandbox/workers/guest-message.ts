@@ -60,7 +60,7 @@ export function parseGuestMessage(line: string, maxDepth: number): GuestMessage 
   let message: unknown;
   try {
     message = parseRpcJson(withoutFarDepths(line, maxDepth));
-    // The call path refuses such arguments itself, and the worker lives on.
+    // A `box.call` that nests too deep is refused by the call steps, so the worker need not be killed.
     const isBoxCall =
       isObject(message) && message.method === 'box/call' && !message.result && !message.error;
     if (!isBoxCall && nestsDeeperThan(message, maxDepth + ENVELOPE_DEPTH)) {
@@ -91,7 +91,7 @@ function isShortText(value: unknown): value is string {
   return typeof value === 'string' && value.length <= MAX_NAME_LENGTH;
 }
 
-/** Only these fields of a result are kept: others would speak to the client for the server. */
+/** Only these fields of a result are kept, since clients would take any others as coming from the server. */
 const RESULTS = {
   'resources/read': ReadResourceResultSchema.pick({ contents: true, _meta: true }).strip(),
   'prompts/get': GetPromptResultSchema.pick({

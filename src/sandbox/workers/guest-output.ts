@@ -6,7 +6,7 @@ import type { Call, PendingRequest } from './guest-message';
 const MAX_CHARACTERS = 65_536;
 const MAX_LINES = 500;
 const TAIL_CHARACTERS = 2000;
-/** More than are sent to a worker at once. */
+/** More than the number of calls that are sent to a worker at once. */
 const RECENT_CALLS = 512;
 
 type StreamName = 'stdout' | 'stderr';
@@ -107,7 +107,7 @@ export class GuestOutput {
     this.charactersLeft -= allowed.length;
     const lines = (this.unfinished[name] + allowed).split(/\r?\n/);
     const unfinished = lines.pop() ?? '';
-    // The allowance may end inside a secret, which the mask would then miss.
+    // The output limit may cut a secret in two, and the mask would then miss it.
     this.unfinished[name] = this.mask && allowed.length < text.length ? '' : unfinished;
     const room = this.linesLeft;
     for (const line of lines) this.write(name, line);
@@ -189,7 +189,7 @@ export function printable(text: string): string {
 const PAUSE_MS = 4;
 const CHARACTERS_PER_PAUSE = 65_536;
 
-/** Pauses a stream as unwanted text piles up, so that a flood slows its sender, not the server. */
+/** Pauses a stream as unwanted text accumulates, so that a flood slows its sender and not the server. */
 export class Throttle {
   private characters = 0;
   private pauses = 0;

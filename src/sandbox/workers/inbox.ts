@@ -27,11 +27,11 @@ export async function makeReadableDirectory(parent: string, prefix: string): Pro
 }
 
 export async function removeDirectory(path: string): Promise<void> {
-  // What stays is deleted with the server's whole directory.
+  // Anything left over is deleted later, with the server's whole directory.
   await rm(path, { recursive: true, force: true }).catch(() => undefined);
 }
 
-/** Hands stored files to a worker for the time of one call: as hard links, or else in the message. */
+/** Gives a worker the stored files of one call, as hard links or else inline in the message. */
 export class FileDelivery {
   private readonly directories: string[] = [];
   private hasEnded = false;

@@ -51,7 +51,7 @@ export class LineSplitter {
     if (isLast) this.onSkipped?.(head, tail);
   }
 
-  // One growing buffer: a list of chunks would cost an object for each byte that is dripped in.
+  // Uses one growing buffer, because a list of chunks would cost an object per byte for a slow sender.
   private hold(piece: Buffer): void {
     const needed = this.partialBytes + piece.length;
     if (needed > this.partial.length) {

@@ -18,7 +18,7 @@ export class NetworkNotes {
     private readonly program: Program,
     private readonly guest: GuestProcess,
     private readonly call?: Call,
-    /** False where they may be another caller's, and so go only to the log. */
+    /** False if the failures may belong to another caller, in which case they only go to the log. */
     private readonly mayTell = (): boolean => true,
   ) {}
 

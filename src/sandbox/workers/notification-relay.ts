@@ -6,7 +6,7 @@ import type { ClientListener, Progress } from '../../common/client-link';
 
 const BURST = 1000;
 const PER_SECOND = 100;
-/** A long notification counts as one for each this many characters. */
+/** A long notification counts once for every this many characters. */
 const UNIT_CHARACTERS = 1024;
 
 /** Passes one call's progress and log messages to its client, at a bounded rate. */
@@ -32,7 +32,7 @@ export class NotificationRelay {
     return allowed;
   }
 
-  /** Before the result: the client learns how far the call got, and what it has missed. */
+  /** Call before sending the result. Sends the last progress, and the number of dropped log messages. */
   finish(): void {
     if (this.withheldProgress) this.context.reportProgress(this.withheldProgress);
     if (this.droppedLogs > 0) {

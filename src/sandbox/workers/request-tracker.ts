@@ -13,7 +13,7 @@ export interface TrackedWorker {
   readonly output: GuestOutput;
   readonly throttle: Throttle;
   readonly callSeconds: number;
-  /** The error of a call that took longer. */
+  /** The error message for a call that times out. */
   readonly timedOut: string;
   kill(reason: string): void;
   /** Says that the worker may take more calls than before, or none. */
@@ -25,7 +25,7 @@ export interface RequestTracker {
   send(request: PendingRequest, method: string, params: object): void;
   /** The running request that a guest's message says it belongs to. */
   running(tag: unknown): PendingRequest | undefined;
-  /** Returns false where no such answer was due. */
+  /** Returns false if the answer was unexpected. */
   onAnswer(answer: Answer, characters: number): boolean;
   /** The id is absent where the answer could not be read. */
   refuseResult(reason: string, id?: unknown): void;

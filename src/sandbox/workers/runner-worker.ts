@@ -20,9 +20,12 @@ import type { RequestTracker, TrackedWorker } from './request-tracker';
 import { SerialRequests } from './serial-requests';
 import { toolLogger, Worker, type WorkerOptions } from './worker';
 
-/** For a cancelled call to end. */
+/** How long a cancelled call gets to end. */
 const GRACE_MS = { serial: 250, library: 2000 };
-/** Slows a flood of tiny pieces, and is next to nothing for real ones. */
+/**
+ * The throttle's charge for each file chunk. It slows a flood of tiny chunks, and is negligible for
+ * real ones.
+ */
 const FILE_PIECE_CHARGE = 256;
 /** As in asyncio's own default, at its largest. */
 const MAX_EXECUTOR_THREADS = 32;
@@ -123,8 +126,8 @@ export class RunnerWorker extends Worker<RunnerOptions> implements TrackedWorker
     try {
       return super.checkResult(answer);
     } catch (error) {
-      // The runner did not write that result, so it may still be busy with the call. A library
-      // lets a tool return anything.
+      // The runner never writes an invalid result, so it may still be running the call. With a
+      // library, a tool can return anything.
       if (!this.isLibrary) this.kill((error as GuestError).message);
       throw error;
     }

@@ -8,7 +8,7 @@ import { NOT_STARTED, type RequestTracker, type TrackedWorker } from './request-
 /** From guest/box_fresh/gate.py: the sandbox is no longer fresh, and will start nothing more. */
 const RETIRING = -32003;
 
-/** Requests that run one at a time. The worker is killed to stop the one that it runs. */
+/** Requests that run one at a time. Cancelling the running one kills the worker. */
 export class SerialRequests implements RequestTracker {
   private readonly batch: RequestBatch;
   private callTimer?: NodeJS.Timeout;
@@ -49,7 +49,7 @@ export class SerialRequests implements RequestTracker {
     return true;
   }
 
-  /** Where other calls may have started, the worker lives on for their sake. */
+  /** If other calls may have started, the worker is kept alive for them. */
   refuseResult(reason: string): void {
     if (this.batch.length > 1) this.finishFirst()?.reject(new GuestError(reason));
     else this.worker.kill(reason);

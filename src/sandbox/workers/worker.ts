@@ -15,7 +15,7 @@ import { NetworkNotes } from './network-notes';
 const ENVELOPE_BYTES = 64;
 /** The channel, the output and the process end in any order. Each waits this long for the others. */
 const EXIT_GRACE_MS = 1000;
-/** For an MCP server to end by itself once its input is closed. */
+/** How long an MCP server gets to exit by itself once its input is closed. */
 const STOP_GRACE_MS = 2000;
 
 export const toolLogger = new Logger('Tool');
@@ -45,7 +45,7 @@ export abstract class Worker<Options extends WorkerOptions = WorkerOptions> {
   abstract readonly output: GuestOutput;
   /** Whether it may be given a call now. */
   abstract readonly accepting: boolean;
-  /** It finishes its calls and takes no more, as one that was cancelled would not stop. */
+  /** It finishes its calls and takes no more, because a cancelled call did not stop. */
   abstract readonly isDraining: boolean;
   /** The calls that are known to have started on its event loop, and still run. */
   abstract readonly concurrentCalls: number;
@@ -66,7 +66,10 @@ export abstract class Worker<Options extends WorkerOptions = WorkerOptions> {
     };
   }
 
-  /** Resolves to what the guest says of the import, unchecked. `forks` asks whether it allows them. */
+  /**
+   * Resolves to the guest's report on the import, unchecked. `forks` asks whether the import can be
+   * forked.
+   */
   abstract load(forks: boolean): Promise<Record<string, unknown>>;
   protected abstract send(request: PendingRequest, method: string, params: object): void;
   protected abstract rejectAll(reason: string): void;

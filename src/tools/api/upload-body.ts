@@ -62,7 +62,7 @@ interface Part {
   readonly bytes: Buffer;
 }
 
-/** The header alone does not tell: scripts put it on plain code too. */
+/** The header alone is not enough, since scripts also send it with plain code. */
 export function isForm(body: Buffer, contentType: string): boolean {
   const [, boundary] = /^multipart\/form-data\s*;.*?boundary="?([^";]+)/i.exec(contentType) ?? [];
   return boundary !== undefined && body.includes(`--${boundary.trim()}`);

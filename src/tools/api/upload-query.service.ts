@@ -25,7 +25,10 @@ import type {
   VersionSummary,
 } from './uploads.dto';
 
-/** Uploads as a caller may see them: an admin all, an author its own, and a deploy key those that it names. */
+/**
+ * Uploads as a caller may see them: all for an admin, its own for an author, and those matching its
+ * patterns for a deploy key.
+ */
 @Injectable()
 export class UploadQueryService {
   constructor(

@@ -77,7 +77,7 @@ export class SaveQuery extends DryRunQuery {
 }
 
 export class PutQuery extends SaveQuery {
-  /** Goes before the names of its tools and prompts. Left out, it stays as it is. */
+  /** Put before the names of its tools and prompts. If omitted, the current prefix is kept. */
   @IsOptional()
   @Prefix()
   readonly prefix?: string;
@@ -90,12 +90,12 @@ export class PutQuery extends SaveQuery {
 
 @ApiSchema({ additionalProperties: false })
 export class SourceDto extends SourceRequest {
-  /** Goes before the names of its tools and prompts. Left out, it stays as it is. */
+  /** Put before the names of its tools and prompts. If omitted, the current prefix is kept. */
   @IsOptional()
   @Prefix()
   readonly prefix?: string;
 
-  /** Left out, it stays as it is. */
+  /** If omitted, the current policy is kept. */
   @IsOptional()
   @NestedPolicy()
   readonly policy?: PolicyDto;
@@ -125,13 +125,13 @@ export const uploadSummary = z.object({
   name: z.string(),
   version: z.int(),
   owner: z.string().nullable(),
-  /** Absent where the owner is no key that the server has. */
+  /** Absent if the owner is not one of the server's keys. */
   owner_name: z.string().optional(),
   updated_at: z.string().nullable(),
   status: z.enum(['served', 'disabled', 'importing', 'failed']),
   /** Why it has failed. */
   error: z.string().optional(),
-  /** Such as that a remote server has changed its tools. */
+  /** For example, that a remote server has changed its tools. */
   warnings: z.array(z.string()).optional(),
   /** Absent from a Python file. */
   source: z.string().optional(),
@@ -142,10 +142,10 @@ export const uploadSummary = z.object({
   tools: z.array(z.looseObject({ name: z.string(), description: z.string().optional() })),
 });
 
-/** What an upload and each of its versions show of their source, and declare besides tools. */
+/** The fields that an upload and its versions share: their source, and what they declare besides tools. */
 const contents = {
   kind: z.string().describe('`file`, `project`, `package` or `remote`'),
-  /** These two are there where a project or a published server was given them. */
+  /** `entry` and `args` are present if a project or a published server was given them. */
   entry: z.string().optional(),
   args: z.array(z.string()).optional(),
   archive: z.string().optional().describe("The SHA-256 of a project's archive"),

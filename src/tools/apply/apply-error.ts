@@ -2,7 +2,7 @@ import { Refusal } from '../../common/refusals';
 import type { ApplyProblem } from './apply.dto';
 import { SECTION_NOUNS } from './section-names';
 
-/** Names every entry that is at fault, and has the status of the first. */
+/** Lists every invalid entry, and uses the HTTP status of the first. */
 export class ApplyError extends Refusal {
   override readonly details: { problems: ApplyProblem[] };
 
@@ -20,7 +20,7 @@ export class ApplyError extends Refusal {
   }
 }
 
-/** Waits for all of the work, and then throws what every part of it has refused as one error. */
+/** Waits for all parts, and then throws all their refusals as one error. */
 export async function allOrProblems<Parts extends readonly unknown[] | []>(
   parts: Parts,
 ): Promise<{ -readonly [Index in keyof Parts]: Awaited<Parts[Index]> }> {

@@ -39,7 +39,7 @@ export class ApplyDto {
   @ByName('approval rules')
   readonly approval_rules?: Entries;
 
-  /** Also removes, from each section that is given, what an apply has added and this one does not name. */
+  /** Also removes entries that an earlier apply added and this one omits, in the sections that are given. */
   @IsOptional()
   @IsBoolean()
   readonly prune?: boolean;

@@ -56,7 +56,7 @@ export class ApplyService {
       throw new InvalidError(`Expected at least one of uploads, ${SECTION_NAMES.join(', ')}.`);
     if (dto.prune && !may(caller, 'admin'))
       throw new NotAllowedError('Only an admin may prune: the scope deploy removes no upload.');
-    // What can be refused without a load is refused before the first one.
+    // Run the checks that need no load before loading anything.
     const [plans, planned] = await allOrProblems([
       forEachUpload(Object.entries(dto.uploads ?? {}), async (name, entry) => {
         const plan = await this.planFor(caller, name, entry, upgrade);
@@ -97,7 +97,7 @@ export class ApplyService {
       'code' in entry
         ? this.submissions.ofFile(validated(FileEntryDto, entry))
         : await this.submissions.ofSource(caller, name, validated(SourceDto, entry));
-    // What the entry leaves out has its default. A deploy key cannot change a policy, so it keeps that.
+    // Omitted fields get their defaults. A deploy key cannot change a policy, so the stored one is kept.
     const policy = sent.policy ?? (may(caller, 'admin') ? {} : undefined);
     const submission = {
       ...sent,
@@ -128,7 +128,10 @@ export class ApplyService {
     return { saved, pruned };
   }
 
-  /** Checks the names as they will be, so that a tool may move between uploads. Returns the uploads to prune. */
+  /**
+   * Checks names against the final state, so that a tool may move between uploads. Returns the
+   * uploads to prune.
+   */
   private async checkTogether(
     caller: Caller,
     saved: readonly SavedUpload[],
@@ -176,7 +179,7 @@ async function forEachUpload<Input, Output>(
   return outcomes.map(({ name, output }) => [name, output as Output]);
 }
 
-/** An entry that is stored as it is described is not loaded again, so its server need not even be up. */
+/** An unchanged entry is not loaded again, so its remote server need not be up. */
 function withKnownDeclaration(change: VersionChange): VersionChange {
   const { previous, next, upgrade } = change;
   if (!previous || upgrade || differences(previous, next).length > 0) return change;

@@ -4,7 +4,7 @@ import type { SectionName } from './section-names';
 
 export type Sections = Partial<Record<SectionName, object>>;
 
-/** Marks an entry that an apply has added, which alone may be pruned. */
+/** Marks an entry that an apply added. Only those may be pruned. */
 export type Applied<Entry> = Entry & { readonly applied?: true };
 
 /**
@@ -21,6 +21,6 @@ export interface Section<Entry extends object = object> {
   save(caller: Caller, name: string, entry: Applied<Entry>, tx: Transaction): void | Promise<void>;
   assertRemovable?(name: string, tx?: Transaction): Promise<void>;
   remove(caller: Caller, name: string, tx: Transaction): void | Promise<void>;
-  /** Called after a commit that changed it. Resolves once the change holds on every replica. */
+  /** Called after a commit that changed it. Resolves once every replica applies the change. */
   propagate(): Promise<void>;
 }

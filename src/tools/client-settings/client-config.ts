@@ -54,7 +54,7 @@ export function readEntries(bytes: Buffer, file: string): Map<string, unknown> {
   ];
   const entries = new Map<string, unknown>();
   for (const [name, entry] of groups.filter(isObject).flatMap((group) => Object.entries(group))) {
-    // Claude Code's projects may each have a server of one name.
+    // Several of Claude Code's projects may each have a server with the same name.
     let free = name;
     for (
       let count = 2;
@@ -118,7 +118,7 @@ export function variableValue(
   throw new UnsetVariableError(name);
 }
 
-/** What of an entry will not work as it did on the client's machine. It quotes no value but a path. */
+/** Warns of the parts of an entry that will not work in a sandbox. Quotes no values except paths. */
 export function sandboxWarnings(
   args: readonly string[],
   env: Readonly<Record<string, string>>,

@@ -8,7 +8,7 @@ export function variableName(text: string): string {
     .slice(0, 120);
 }
 
-/** The secrets of one upload. None takes the name of a secret that is anything else's. */
+/** The new secrets of one upload. Their names are chosen so that no other secret is overwritten. */
 export class NewSecrets {
   /** By the names that they are to be stored under. */
   readonly values = new Map<string, string>();
@@ -20,7 +20,10 @@ export class NewSecrets {
     private readonly keepsOwn = false,
   ) {}
 
-  /** Returns its name: the one wanted if that is free, and else that with the upload's before it. */
+  /**
+   * Returns the secret's name: `wanted` if that is free, or else `wanted` prefixed with the
+   * upload's name.
+   */
   add(wanted: string, value: string, alwaysQualified = false): string {
     const qualified = variableName(`${this.upload}_${wanted}`);
     let name = alwaysQualified ? qualified : variableName(wanted);

@@ -8,7 +8,7 @@ import type { NewSecrets } from './new-secrets';
 
 type Texts = Readonly<Record<string, string>>;
 
-/** Gives what the file's client would take from its own machine. Throws `UnsupportedError`. */
+/** Supplies the values that the client would read from its own machine. Throws `UnsupportedError`. */
 export interface Placeholders {
   /** For `${key}`. `env` holds the server's own variables. */
   valueOf(key: string, env: Texts): string | Promise<string>;
@@ -23,7 +23,7 @@ export interface ServerRequest extends Pick<
   readonly variables: { secrets: string[]; env: Record<string, string> };
 }
 
-/** What adds a server of a client's settings. Its credentials go into `secrets`. */
+/** Builds the request that adds a server from a client's settings. Its credentials go into `secrets`. */
 export async function requestFor(
   server: ConfiguredServer,
   placeholders: Placeholders,
@@ -33,7 +33,7 @@ export async function requestFor(
   const filled = (template: string, write?: Writer): Promise<string> =>
     expand(template, placeholders, env, write);
   const variables: ServerRequest['variables'] = { secrets: [], env: {} };
-  // A whole URL, or its host, is filled in. A placeholder further on is usually a key.
+  // A placeholder for the whole URL or its host is filled in. One in the path or query is usually a key.
   const [, start = '', rest = ''] = /^((?:\w+:\/\/)?[^/]*)(.*)$/s.exec(server.source) ?? [];
   const origin = await filled(start);
   if (kindOfAddress(origin + rest) === 'remote') {

@@ -38,7 +38,7 @@ export interface Submission {
   readonly ifMatch?: string;
   /** It is part of an apply. */
   readonly applied?: boolean;
-  /** It takes nothing over from an upload that was removed under its name. */
+  /** It inherits nothing from a removed upload of the same name. */
   readonly fresh?: boolean;
 }
 
@@ -66,7 +66,7 @@ export function nextMetadata(
   return { id, version: version + 1, ...saved, ...kept, source, prefix };
 }
 
-/** Throws where the submission is refused. `found` is the upload that has its name. */
+/** Throws if the submission is refused. `found` is the existing upload with that name. */
 export function assertMaySubmit(
   caller: Caller,
   { name, policy, replace, ifMatch }: Submission,
@@ -83,7 +83,10 @@ export function assertMaySubmit(
   if (!policy || !may(caller, 'admin')) assertUndamaged(found);
 }
 
-/** Otherwise an author who claims a name first would own what the admin later puts there. */
+/**
+ * Ownership passes to whoever replaces the upload. Otherwise an author who claimed a name first
+ * would own what the admin later stores under it.
+ */
 export function nextOwner(
   caller: Caller,
   name: string,
@@ -93,13 +96,13 @@ export function nextOwner(
   return previous && authorOf(previous) === owner ? previous.owner : owner;
 }
 
-/** Saving such an upload as it is read would lose the policy that somebody meant it to have. */
+/** Saving a damaged upload would drop its unreadable policy for good. */
 export function assertUndamaged(upload: Upload | undefined): void {
   if (upload?.damage)
     throw new ConflictError(`Set the policy of "${upload.name}" first. ${upload.damage}`);
 }
 
-/** A new upload carries on from the one that its owner removed under that name, where there is one. */
+/** A new upload inherits from the removed upload of the same name and owner, if there is one. */
 export function inheritedMetadata(
   caller: Caller,
   stored?: StoredUpload,
@@ -116,8 +119,8 @@ function contentsOf({ code, declaration, metadata: { source, prefix } }: Upload)
 }
 
 /**
- * A version is its source, its prefix and its exact packages, where those are known. With no packages,
- * as of a remote server, it is what the source declared.
+ * Versions are equal if their source, prefix and known package versions are. With no packages, as
+ * for a remote server, their declarations are compared.
  */
 function isSameVersion(one: Contents, other: Contents): boolean {
   if (one.code !== other.code || one.prefix !== other.prefix) return false;
@@ -129,8 +132,8 @@ function isSameVersion(one: Contents, other: Contents): boolean {
 }
 
 /**
- * A submission that repeats the current version keeps its number, and where nothing else differs
- * either, its very metadata. A rollback is always a new version.
+ * A submission that repeats the current version keeps its number. If nothing else differs, it keeps
+ * the same metadata too. A rollback is always a new version.
  */
 export function withoutRepeat<Next extends Upload>(previous: Upload | undefined, next: Next): Next {
   const isRollback = next.metadata.restored_from !== undefined;
@@ -149,7 +152,10 @@ function asStored({ owner, metadata: { policy }, declaration }: Upload): unknown
   return JSON.parse(JSON.stringify({ owner, policy, declaration }));
 }
 
-/** With no number, the last version that differs from the current one. Again goes further back. */
+/**
+ * With no number, the latest earlier version that differs from the current one. Repeated rollbacks
+ * go further back.
+ */
 export function rollbackTarget(versions: readonly Version[], wanted?: number): Version {
   const current = versions.at(-1);
   const origin = current?.restored_from ?? current?.version ?? 0;

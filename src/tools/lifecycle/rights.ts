@@ -5,7 +5,10 @@ import { NotAllowedError, NotFoundError, StaleError } from '../../common/refusal
 import { authorOf, type StoredUpload } from '../../storage/uploads/stored-upload';
 import { etagOf, type Upload, withCheckedPolicy } from '../upload';
 
-/** What any admin adds is the admin's, so that keys and grants reach it. Its version says who saved it. */
+/**
+ * Uploads from any admin key belong to `admin`, so that keys and grants reach them. The version
+ * records who saved it.
+ */
 export function ownerIdOf(caller: Caller): string {
   return may(caller, 'admin') ? ADMIN.id : caller.id;
 }
@@ -27,7 +30,10 @@ export function assertMayDeploy(caller: Caller, name: string): void {
   );
 }
 
-/** Whether it may read the upload, and save another version. Deploy keys leave authors' uploads alone. */
+/**
+ * Whether the caller may read the upload and save a new version. Deploy keys cannot edit authors'
+ * uploads.
+ */
 export function edits(caller: Caller, upload: StoredUpload): boolean {
   return manages(caller, upload) || (deploys(caller, upload.name) && authorOf(upload) === ADMIN.id);
 }
@@ -37,7 +43,7 @@ export function mayRemove(caller: Caller, upload: StoredUpload): boolean {
   return manages(caller, upload) || (caller.id === ANONYMOUS_ID && !upload.metadata.source);
 }
 
-/** Another's upload is as good as unknown. */
+/** Another caller's upload is reported as not found. */
 export function requireUpload(
   caller: Caller,
   name: string,
@@ -48,7 +54,10 @@ export function requireUpload(
   throw new NotFoundError(`There is no upload named "${name}".`);
 }
 
-/** Other code under the same policy would inherit its secrets and grants. And what an admin has disabled stays so. */
+/**
+ * Only an admin may change an upload that has a policy, since new code would inherit its secrets
+ * and grants, or one that an admin has disabled.
+ */
 export function mayChangeCode(caller: Caller, { metadata, damage }: Upload): boolean {
   return (
     may(caller, 'admin') ||

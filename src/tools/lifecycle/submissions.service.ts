@@ -25,7 +25,7 @@ import { assertMayDeploy } from './rights';
 type Options = Pick<Submission, 'prefix' | 'policy'>;
 type Contents = Options & Pick<Submission, 'code' | 'source'>;
 
-/** Turns what a caller sends into the next version that it asks for, or refuses it. */
+/** Turns a caller's request into the upload's next version, or refuses it. */
 @Injectable()
 export class SubmissionsService {
   constructor(
@@ -79,7 +79,7 @@ export class SubmissionsService {
     return change;
   }
 
-  /** A deploy key may repeat what an admin has set, so that both can apply one file. */
+  /** A deploy key may repeat what an admin has set, so that both can apply the same file. */
   private assertNeedsNoAdmin({ previous, next, upgrade }: VersionChange): void {
     const isSameSource =
       next.code === previous?.code && next.metadata.prefix === previous.metadata.prefix;

@@ -14,7 +14,7 @@ import { ArchivesService } from '../sources/project/archives.service';
 
 const FIRST_SWEEP_MS = 1000;
 
-/** Deletes what removed uploads have left behind, once their time is over. */
+/** Deletes the data of removed uploads once their retention period is over. */
 @Injectable()
 export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly logger = new Logger('Uploads');
@@ -63,7 +63,7 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
     const savedBefore = new Date(Date.now() - DAY_MS);
     const old = (await this.archives.list()).filter(({ savedAt }) => savedAt < savedBefore);
     if (old.length === 0) return;
-    // Under the lock, as a version that moves into the history is for a moment in neither place.
+    // Read under the lock, since a version that is moving into the history is briefly in neither place.
     const used = await this.store.transaction((tx) => this.uploads.archivesInUse(tx));
     for (const { hash } of old) if (!used.has(hash)) await this.archives.delete(hash, savedBefore);
   }

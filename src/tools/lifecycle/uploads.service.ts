@@ -100,7 +100,7 @@ export class UploadsService {
     });
   }
 
-  /** Runs no code, so an upload cannot stand in the way of a stricter policy. */
+  /** Runs no code, so an upload cannot block a stricter policy. */
   async setPolicy(caller: Caller, name: string, given: PolicyDto, ifMatch?: string): Promise<void> {
     const policy = withoutDefaults(given);
     const found = requireUpload(caller, name, await this.uploads.find(name));
@@ -122,7 +122,7 @@ export class UploadsService {
     await this.disks.clear(metadata.id);
   }
 
-  /** Where this is cut off, the sweeper deletes the rest. */
+  /** If this is interrupted, the sweeper deletes the rest. */
   private async purge(upload: Upload): Promise<void> {
     await this.disks.remove(upload.metadata.id);
     await this.store

@@ -27,7 +27,7 @@ export interface SavedUpload {
   readonly warnings: readonly string[];
 }
 
-/** Run before the load, to save one that would be wasted, and again under the store's lock. */
+/** Runs before the load, to avoid a pointless one, and again under the store's lock. */
 export type Plan = (tx?: Transaction) => Promise<VersionChange>;
 
 interface LoadOptions {
@@ -102,7 +102,7 @@ export class VersionsService {
     };
   }
 
-  /** `uploads` is all that the store is to hold. */
+  /** `uploads` is the complete list that the store will hold. */
   assertNamesFree(caller: Caller, { upload }: SavedUpload, uploads: readonly Named[]): void {
     const others = uploads.filter(({ name }) => name !== upload.name);
     const conflict =

@@ -149,7 +149,10 @@ export class PolicyDto {
   @ApiProperty({ minimum: 0, exclusiveMinimum: true })
   readonly timeout?: number;
 
-  /** A long call answers with its id, and goes on. With `task`, MCP clients that have no tasks are refused. */
+  /**
+   * A long call returns its id and keeps running. With `task`, MCP clients without task support are
+   * refused.
+   */
   @IsOptional()
   @IsIn([true, false, 'task'])
   @ApiProperty({ oneOf: [{ type: 'boolean' }, { type: 'string', enum: ['task'] }] })
@@ -184,7 +187,7 @@ export class PolicyDto {
   readonly mounts?: readonly HostMount[];
 }
 
-/** A null is the server's own setting. */
+/** Null means the server's own setting. */
 const DEFAULTS = {
   network: 'public',
   secrets: [],
@@ -199,7 +202,7 @@ const DEFAULTS = {
   mounts: [],
 } satisfies Record<keyof PolicyDto, unknown>;
 
-/** As it is stored: only what differs from the default, and undefined where nothing does. */
+/** The stored form: only the fields that differ from the default, or undefined if none does. */
 export function withoutDefaults(policy: PolicyDto = {}): PolicyDto | undefined {
   const grants = policy.grants && [policy.grants].flat();
   const given = Object.entries({ ...policy, grants }).filter(
@@ -209,12 +212,12 @@ export function withoutDefaults(policy: PolicyDto = {}): PolicyDto | undefined {
   return given.length > 0 ? Object.fromEntries(given) : undefined;
 }
 
-/** As it is shown: every field, in a form that can be sent back unchanged. */
+/** The API's form: every field, written so that it can be sent back unchanged. */
 export function withDefaults(policy?: PolicyDto): Record<keyof PolicyDto, unknown> {
   return { ...DEFAULTS, ...withoutDefaults(policy) };
 }
 
-/** As the sandbox takes it. */
+/** The form that the sandbox takes. */
 export function enforceable({ memory, disk, grants, background, ...rest }: PolicyDto = {}): Policy {
   return {
     ...rest,
@@ -224,7 +227,7 @@ export function enforceable({ memory, disk, grants, background, ...rest }: Polic
   };
 }
 
-/** Whether it opens anything that the default policy keeps shut. */
+/** Whether it grants any access that the default policy does not. */
 export function isPrivileged({ grants, secrets, mounts, network }: PolicyDto = {}): boolean {
   return [grants, secrets, mounts].some((each) => each !== undefined) || Array.isArray(network);
 }

@@ -34,7 +34,7 @@ export class PolicyService {
     await this.sandbox.checkPolicy(this.launchOptions(upload, secrets).policy);
   }
 
-  /** Throws `InvalidError` where the policy cannot be honoured here: no part of one is dropped. */
+  /** Throws `InvalidError` if this server cannot enforce the policy. No field is ever silently ignored. */
   launchOptions(upload: Upload, secrets: SecretValues): PolicyOptions {
     const given = upload.metadata.policy;
     const policy = { ...enforceable(given), ...this.timeoutOf(given) };

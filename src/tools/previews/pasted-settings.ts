@@ -57,7 +57,7 @@ export function serverIn(settings: string, name: string): ConfiguredServer {
   throw new InvalidError(`The settings have no server "${name}".`);
 }
 
-/** Each server with the values that it needs, or with the reason why it cannot be taken. */
+/** Each server with the values that it needs, or with the reason why it cannot be added. */
 export function listServers(settings: string): Promise<ListedServer[]> {
   const listed = [...entriesOf(settings)].map(async ([name, entry]): Promise<ListedServer> => {
     try {

@@ -26,7 +26,7 @@ interface PreviewRequest {
   readonly warnings: readonly string[];
 }
 
-/** Reads what a preview is asked for, whichever kind of source that is. */
+/** Reads a preview request, for any kind of source. */
 @Injectable()
 export class PreviewRequestsService {
   constructor(
@@ -34,7 +34,7 @@ export class PreviewRequestsService {
     private readonly secrets: SecretsService,
   ) {}
 
-  /** `base` is the upload that it takes over. */
+  /** `base` is the existing upload that it would replace. */
   async read(
     caller: Caller,
     dto: PreviewDto,
@@ -98,7 +98,7 @@ async function sourceRequestOf(
   };
 }
 
-/** Each policy goes over those before it. A variable gets the last value or secret that it is given. */
+/** Later policies override earlier ones. A variable gets the last value or secret that it is given. */
 function joined(policies: readonly (PolicyDto | undefined)[]): PolicyDto {
   const [env, secrets] = [new Map<string, string>(), new Map<string, string>()];
   let all: PolicyDto = {};

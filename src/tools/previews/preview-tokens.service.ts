@@ -17,7 +17,7 @@ export interface Previewed {
   readonly takesOver?: string;
 }
 
-/** Well within the day for which an archive that no upload names is kept. */
+/** Well under a day, which is how long an unreferenced archive is kept. */
 const LIFETIME = '1h';
 
 /** A preview is encrypted into its token, so nothing is stored and any replica can publish it. */

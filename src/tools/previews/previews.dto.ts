@@ -74,17 +74,23 @@ export class PreviewDto {
   @Checked((value) => validated(SettingsServerDto, value), { type: SettingsServerDto })
   readonly settings?: SettingsServerDto;
 
-  /** The upload's own source, with its newest packages or what its remote server declares now. */
+  /**
+   * Previews the upload's current source, with its newest packages or what its remote server
+   * declares now.
+   */
   @IsOptional()
   @IsBoolean()
   readonly upgrade?: boolean;
 
-  /** Left out, it stays as it is. */
+  /** If omitted, the current prefix is kept. */
   @IsOptional()
   @Prefix()
   readonly prefix?: string;
 
-  /** Goes over the policy that is taken over, if any. Their secrets and variables are joined. */
+  /**
+   * Overrides the fields of the inherited policy, if there is one. Their secrets and variables are
+   * merged.
+   */
   @IsOptional()
   @NestedPolicy()
   readonly policy?: PolicyDto;
@@ -99,7 +105,7 @@ export class PreviewDto {
   @IsString()
   readonly takes_over?: string;
 
-  /** Takes nothing over from an upload that was removed under its name. */
+  /** Inherits nothing from a removed upload of the same name. */
   @IsOptional()
   @IsBoolean()
   readonly fresh?: boolean;

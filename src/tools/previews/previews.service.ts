@@ -23,7 +23,7 @@ import type { PreviewDto, PreviewEvent } from './previews.dto';
 interface Existing {
   readonly upload: Upload;
   readonly removed: boolean;
-  /** Changes with all that a new version would take over. */
+  /** Changes whenever anything that a new version would inherit changes. */
   readonly etag: string;
 }
 
@@ -129,7 +129,10 @@ export class PreviewsService {
     );
   }
 
-  /** No new secret may overwrite what has become another's, and each of the others must still exist. */
+  /**
+   * A new secret must not overwrite one that another upload now uses, and the existing secrets must
+   * still exist.
+   */
   private async assertSecretsFit(
     { secrets }: Previewed,
     { name, metadata }: Upload,

@@ -3,7 +3,7 @@ import { LoadError } from '../../sandbox/sandbox.errors';
 
 /** Enough that one slow install holds up no other entry, and few enough to leave room for calls. */
 const CONCURRENCY = 3;
-/** When the fault was not the upload's, such as an index that is down, the pauses double. */
+/** If the upload was not at fault, as when an index is down, it is retried with exponential backoff. */
 const FIRST_RETRY_MS = 2_000;
 const LONGEST_RETRY_MS = 600_000;
 
@@ -14,7 +14,7 @@ interface Attempt<Upload> {
   failure?: string;
 }
 
-/** Imports the entries that came with no declaration: a faulty one once, until it changes. */
+/** Imports stored uploads that have no declaration. A broken one is not retried until it changes. */
 export class BackgroundImports<Upload extends { readonly name: string }> {
   private attempts = new Map<string, Attempt<Upload>>();
   private readonly running = new Set<Promise<void>>();

@@ -29,7 +29,7 @@ export function nameConflict(
   return undefined;
 }
 
-/** A key learns that a name is taken, but not by what. */
+/** A non-admin learns that a name is taken, but not by which upload. */
 export function assertFree(
   caller: Caller,
   upload: StoredUpload,

@@ -38,7 +38,7 @@ interface Published {
   readonly withdraw: () => void;
 }
 
-/** Keeps the catalogue equal to the store, whoever changed the store. */
+/** Keeps the catalogue in sync with the store, whichever process changed the store. */
 @Injectable()
 export class PublisherService implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly logger = new Logger('Uploads');

@@ -31,7 +31,7 @@ export class UploadProvider {
     private readonly registry: CallRegistry,
   ) {}
 
-  /** Why what an upload declares cannot be published beside all that other providers offer. */
+  /** Why an upload's declaration conflicts with what other providers publish, if it does. */
   conflict(upload: string, declaration: Declaration): string | undefined {
     return this.catalogue.conflict(declaration.tools, providerName(upload), declaration);
   }
@@ -104,7 +104,7 @@ export class UploadProvider {
         `One call may have ${MAX_CALLS_AT_ONCE} others under way at once. Wait for some of them.`,
       );
     }
-    // Progress is the outer call's to report: a second count would make it go backward.
+    // Only the outer call reports progress, since a second counter would make it go backward.
     const client = { reportProgress: () => undefined, log, ask, clientCapabilities };
     const request = { method: 'tools/call', params: { name, arguments: args } } as const;
     const call = this.calls.start(callerFor(program, outer.caller), request, client, parent);
@@ -120,7 +120,7 @@ export class UploadProvider {
   }
 }
 
-/** The Box tells clients that it completes, and most uploads have no handler for that. */
+/** The Box advertises completions, but most uploads have no completion handler. */
 function noSuggestions(error: unknown): CompleteResult {
   if (error instanceof ProtocolError && error.code === METHOD_NOT_FOUND) {
     return { completion: { values: [] } };
@@ -132,7 +132,7 @@ function providerName(upload: string): string {
   return `the upload "${upload}"`;
 }
 
-/** The id has the outer caller's in it, so that two keys share no worker and no job through a runbook. */
+/** The id includes the outer caller's, so that two keys never share a worker or a job through a runbook. */
 function callerFor({ name, diskId, policy }: ProgramOptions, outer: Caller): Caller {
   return {
     id: `${outer.id}${NESTED_ID_MARK}${diskId?.slice(0, 16)}`,

@@ -30,9 +30,9 @@ const KEYWORD_VALUES = new Map(
 );
 
 /**
- * The tool without what makes a client or a model API refuse the whole list; docs/reference/clients.md says
- * who refuses what. It is applied on publishing, so it also covers what was stored before a rule.
- * `execution` is left out, since it is the Box that runs a call as a task, and the policy that says when.
+ * Removes whatever would make a client or a model API reject the whole tool list;
+ * docs/reference/clients.md has the rules. It runs at publishing, so a new rule also covers stored
+ * uploads. `execution` is dropped, because the Box runs tasks itself, as the policy says.
  */
 export function forClients({ execution, ...tool }: Tool): Tool {
   const input = withValidHeaders(asPlainObject(rewrite(tool.inputSchema, 'input'))).schema;
@@ -69,7 +69,7 @@ function withItems({ items, additionalItems, ...schema }: Schema): Schema {
   const prefix = (schema.prefixItems ?? []) as unknown[];
   const maxItems = (schema.maxItems ?? Infinity) as number;
   if (rest !== false && maxItems > prefix.length) return { ...schema, items: {} };
-  // A client that does not know `prefixItems` applies `items` to every place.
+  // A client that does not know `prefixItems` applies `items` to every position.
   return { ...schema, maxItems: Math.min(maxItems, prefix.length), items: anyOf(prefix) };
 }
 
@@ -89,7 +89,7 @@ function withRequiredDefined(schema: Schema): Schema {
   return { ...schema, properties: { ...properties, ...Object.fromEntries(missing) } };
 }
 
-/** Offers the parameters of every alternative side by side. The tool still checks their mix. */
+/** Merges the parameters of all alternatives into one object. The tool still validates the combination. */
 function asPlainObject(schema: Schema): Schema {
   const partsIn = (...keywords: string[]): Schema[] =>
     keywords

@@ -6,7 +6,7 @@ import { mapSubschemas, type Schema } from './json-schema';
 /** JSON Schema demands a time zone, or strict ASCII, which Python's values need not have. */
 const STRICTER_FORMATS = new Set<unknown>(['date-time', 'time', 'uri', 'email']);
 
-/** Classes that cover every script in Python, and ASCII alone in JavaScript. */
+/** Character classes that match any Unicode script in Python, but only ASCII in JavaScript. */
 const UNICODE_CLASS = /\\[wdb]/i;
 
 /** Whether a client's validator could refuse, by this keyword, a result that pydantic accepts. */
@@ -17,7 +17,7 @@ function isStricterThanPydantic(keyword: string, value: unknown): boolean {
   return keyword === 'multipleOf' && !Number.isInteger(value);
 }
 
-/** A Python pattern as JavaScript spells it; undefined where it has no such spelling. */
+/** A Python pattern in JavaScript's syntax, or undefined if it cannot be translated. */
 function portablePattern(pattern: string): string | undefined {
   const translated = pattern.replace(/\\.|\(\?P<|\(\?P=(\w+)\)/gs, (token, group?: string) => {
     if (group) return `\\k<${group}>`;

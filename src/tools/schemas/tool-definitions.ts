@@ -32,7 +32,7 @@ export function toolDefinitions(listed: readonly unknown[]): Tool[] {
   return tools;
 }
 
-/** What is allowed, but will trouble some clients, or is not published as it was declared. */
+/** Warnings about what some clients will reject, or what is not published as it was declared. */
 export function toolWarnings({ name, inputSchema, execution }: Tool): string[] {
   const names = Object.keys(inputSchema.properties ?? {})
     .filter((parameter) => !PORTABLE_PARAMETER.test(parameter))

@@ -25,7 +25,7 @@ export interface DescribeOptions<Source> extends ProgramOptions {
  * is given have the source's own names, without the upload's prefix.
  */
 export interface SourceKind<Source> {
-  /** What `describe` does first, for whoever watches it. */
+  /** The name of the first stage of `describe`, for progress reports. */
   readonly firstStage?: string;
   /** Reads the stored form, which is JSON. */
   readonly schema: z.ZodType<Source>;
@@ -33,7 +33,7 @@ export interface SourceKind<Source> {
   readonly needsAdmin?: boolean;
   /** What a request names, as it is stored. The same request gives an equal source. Runs none of its code. */
   resolve?(request: SourceRequest): Source | Promise<Source>;
-  /** For an upgrade: the source again, if what it names can have moved, as a git branch does. */
+  /** For an upgrade: resolves the source again, if it can have changed, as a git branch can. */
   refetch?(source: Source): Promise<Source>;
   /** For people, such as `pypi:mcp-server-time`. */
   label(source: Source): string;

@@ -40,7 +40,7 @@ interface SourceDetails {
   readonly headers?: string[];
 }
 
-/** Passes each source to its kind, so that no other code asks which kind it has. */
+/** Dispatches each source to its kind, so that no other code needs to check the kind. */
 @Injectable()
 export class SourcesService {
   constructor(private readonly moduleRef: ModuleRef) {}

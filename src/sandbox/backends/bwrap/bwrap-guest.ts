@@ -10,7 +10,7 @@ const LISTENERS = { proxy: 0, forks: 1 };
 /** The network's agent runs outside the sandbox, where the supervisor does not see it. */
 const AGENT_BYTES = 5 * 1024 * 1024;
 
-/** A guest in a sandbox, with the sockets that listen in there for the server. */
+/** A guest in a sandbox, with the listening sockets that it opens there for the server. */
 export class BwrapGuest extends SupervisedGuest {
   /** Each resolves to nothing if the guest ends without opening it. */
   readonly proxyListener: Promise<Server | undefined>;

@@ -16,7 +16,7 @@ export interface Probe extends BackendStatus {
   readonly bwrap?: Bubblewrap;
 }
 
-/** Finds bubblewrap, and proves it by making a sandbox like a worker's. Never rejects. */
+/** Finds bubblewrap, and tests it by creating a sandbox like a worker's. Never rejects. */
 export async function probeBubblewrap(): Promise<Probe> {
   try {
     const bwrap = await findBubblewrap();

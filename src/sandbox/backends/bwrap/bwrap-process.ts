@@ -14,7 +14,7 @@ export interface Bubblewrap {
   readonly canSizeTmpfs: boolean;
   readonly canDisableUserns: boolean;
   readonly canBindDescriptors: boolean;
-  /** Present where the server is root, and the guest must be made someone else. */
+  /** Set when the server is root, and the guest must switch to another user. */
   readonly setpriv?: string;
 }
 
@@ -44,7 +44,7 @@ export const GUEST_ID = 65534;
 /** Descriptors after the guest's own. The IPC channel's number is also in box_start/egress.py. */
 const FD = { ipc: 5, info: 6, seccomp: 7, idsMapped: 8, options: 9, firstFile: 10 } as const;
 
-/** Stand-ins for the host's files, which would give away its users and its network. */
+/** Generated replacements for host files that would reveal the host's users and network. */
 function generatedFiles({ files }: Sandbox): [path: string, content: string][] {
   return Object.entries({
     '/etc/passwd': `tool:x:${GUEST_ID}:${GUEST_ID}::/tmp:/bin/sh\nroot:x:0:0::/root:/bin/sh\n`,
@@ -121,8 +121,8 @@ function parentsOf(mounts: readonly { path: string }[]): string[] {
 const ID_MAP = `0 0 1\n${GUEST_ID} ${GUEST_ID} 1\n`;
 
 /**
- * The options follow on a descriptor, so bwrap makes nothing until the server is ready to clean up
- * after it. Should they never come, it fails to find the command in an empty root.
+ * The options are sent later on a descriptor, so bwrap creates nothing until the server is ready to
+ * clean up. If they never arrive, bwrap fails to find the command in an empty root.
  */
 export function spawnBwrap(bwrap: Bubblewrap, sandbox: Sandbox): Promise<ChildProcess> {
   const pipes = Array<'pipe'>(FD.firstFile + generatedFiles(sandbox).length - FD.info).fill('pipe');
@@ -162,7 +162,7 @@ export async function configureBwrap(
       await writeFile(`/proc/${pid}/uid_map`, ID_MAP);
       await writeFile(`/proc/${pid}/gid_map`, ID_MAP);
     }
-    // Where the machine runs out of memory, workers should go first. Not every container lets us.
+    // If the machine runs out of memory, the kernel should kill workers first. Some containers forbid this.
     await writeFile(`/proc/${pid}/oom_score_adj`, '1000').catch(() => undefined);
     return Number(pid);
   } finally {

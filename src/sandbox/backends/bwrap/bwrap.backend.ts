@@ -171,7 +171,10 @@ class BwrapBackend implements SandboxBackend {
     }
   }
 
-  /** On a kernel that allows no more, tools still have the proxy. A list may count on plain TCP. */
+  /**
+   * If the kernel does not allow plain TCP, tools can still use the HTTP proxy. That is an error
+   * only if the policy lists private hosts.
+   */
   private async openNetwork(
     network: SandboxNetwork,
     listener: Server,
@@ -205,7 +208,7 @@ const FORKS_SCRATCH_FACTOR = 16;
 interface SandboxOptions {
   /** The host's directory for `/data`, absent where that is scratch. */
   readonly data?: string;
-  /** How many forks it may come to hold. With none, it is one worker. */
+  /** The most forks that it may hold. Zero means that it is a single worker. */
   readonly forks: number;
   readonly network: SandboxNetwork;
   readonly certificates: TrustedCertificates;

@@ -6,13 +6,13 @@ import { writeMessage } from '../../workers/guest-message';
 import { describeExit } from '../supervised-guest';
 import type { BwrapGuest } from './bwrap-guest';
 
-/** In a sandbox's whole life. It bounds the processes that the kernel has to allow in there. */
+/** The total over a sandbox's lifetime. It bounds the process limit that the sandbox needs. */
 export const FORKS_PER_SANDBOX = 64;
 
 /** A fork connects once for each of its descriptors, and starts with its id and that number. */
 const DESCRIPTORS = { stdout: 1, stderr: 2, channel: 3 };
 const HEADER_BYTES = 5;
-/** For a fork to connect, or to end. Past it, its whole sandbox is taken to be broken. */
+/** How long a fork may take to connect or to end. After that, its whole sandbox is treated as broken. */
 const TIMEOUT_MS = 10_000;
 
 interface AwaitedFork {
@@ -72,7 +72,7 @@ export class BwrapForkServer implements ForkServerProcess {
     this.timer = setTimeout(() => this.stopForking('A worker could not be forked.'), TIMEOUT_MS);
   }
 
-  /** The forks that it has made live on. */
+  /** Existing forks keep running. */
   private stopForking(reason: string): void {
     this.failure = reason;
     clearTimeout(this.timer);

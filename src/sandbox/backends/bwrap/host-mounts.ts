@@ -14,7 +14,10 @@ import { MountTable } from './mount-table';
 import { overlaps, plain } from './mount-targets';
 import { serverDirectories } from './mounts';
 
-/** They show or steer the host's processes, devices and kernel, wherever they are mounted. */
+/**
+ * These file systems expose or control the host's processes, devices and kernel, wherever they are
+ * mounted.
+ */
 const KERNEL_FILE_SYSTEMS =
   /^(proc|sysfs|devtmpfs|devpts|cgroup2?|debugfs|tracefs|securityfs|configfs|efivarfs|bpf|pstore|binfmt_misc|mqueue|nsfs|fusectl|selinuxfs)$/;
 const SYSTEM_DIRECTORIES = ['/bin', '/boot', '/etc', '/lib', '/lib64', '/sbin', '/usr'];
@@ -28,13 +31,13 @@ interface Forbidden {
   readonly path: string;
   /** Such as "the Box's own". */
   readonly what: string;
-  /** It may be shown, but whoever writes to it runs code outside the sandbox. */
+  /** It may be mounted read-only, but write access would let a tool run code outside the sandbox. */
   readonly mayBeRead?: boolean;
 }
 
 /**
- * Opens and checks a policy's mounts for as long as the work lasts. bubblewrap gets the very
- * directory that was checked, so a link that is swapped meanwhile changes nothing.
+ * Opens and checks a policy's mounts, and keeps them open during the work. bubblewrap gets the
+ * descriptor that was checked, so swapping a symlink afterwards has no effect.
  */
 export async function withHostMounts<T>(
   mounts: readonly HostMount[] = [],
@@ -75,7 +78,10 @@ export async function withHostMounts<T>(
   }
 }
 
-/** Completes "It …". Besides paths, it compares what they are on disk, which sees through bind mounts. */
+/**
+ * The reason to refuse a mount, worded to follow "It …". Compares locations on disk as well as
+ * paths, to detect bind mounts.
+ */
 export function refusalOf(
   real: string,
   writable: boolean,
@@ -103,7 +109,7 @@ async function forbiddenPaths(
   { paths, hostops }: Settings,
   pythonRoots: readonly string[],
 ): Promise<Forbidden[]> {
-  // ssh goes by the account's home, and the settings by HOME.
+  // ssh uses the account's home directory, while the settings use HOME.
   const homes = [...new Set([homedir(), attempt(() => userInfo().homedir) ?? homedir()])];
   const sshDirectories = homes.map((home) => join(home, '.ssh'));
   const { configFile, managedConfigFile, knownHostsFile, secretDir } = hostops;
@@ -145,7 +151,10 @@ async function linksIn(directories: readonly string[]): Promise<string[]> {
   return (await Promise.all(links)).flat();
 }
 
-/** The real path, which need not exist yet, and where the last name lies if that is a link. */
+/**
+ * The real path, which need not exist yet. If the last component is a symlink, also the link's own
+ * location.
+ */
 async function namesOf(path: string): Promise<string[]> {
   const [parent = '/'] = path === '/' ? [] : await namesOf(dirname(path));
   const place = join(parent, basename(path));

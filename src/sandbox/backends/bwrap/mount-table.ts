@@ -32,7 +32,7 @@ export class MountTable {
   /** All that a real path leads to: the directory itself, and whatever is mounted below it. */
   locationsOf(path: string): Location[] {
     const above = this.entries.filter(({ point }) => isWithin(path, point));
-    // Of several at one point, the last covers the others.
+    // Of several mounts at one point, the last hides the others.
     const holder = above.sort((a, b) => a.point.length - b.point.length).at(-1);
     const below = this.entries.filter(({ point }) => point !== path && isWithin(point, path));
     if (!holder) return below;

@@ -16,8 +16,8 @@ export function isWithin(path: string, directory: string): boolean {
 }
 
 /**
- * Orders mounts from the outside in, drops those that an outer one already shows, and covers each
- * of the server's directories (real paths) wherever a mount would show it.
+ * Orders mounts from outermost to innermost, drops those that an outer mount already shows, and
+ * hides each of the server's directories (real paths) wherever a mount would expose it.
  */
 export function planMounts(visible: readonly Mount[], hidden: readonly string[]): Mount[] {
   const covers = visible.flatMap((mount): Mount[] =>
@@ -43,7 +43,7 @@ export function mountArguments(plan: readonly Mount[]): string[] {
       ? ['--symlink', mount.target, mount.path]
       : ['--tmpfs', mount.path];
   });
-  // A cover stays writable until the mount points inside it have been made.
+  // A mount that hides a directory stays writable until the mount points inside it have been created.
   const sealed = plan.flatMap(({ kind, path }) => (kind === 'hide' ? ['--remount-ro', path] : []));
   return [...mounted, ...sealed];
 }
@@ -98,7 +98,7 @@ export function workerMounts(
   return planMounts(visible, serverDirectories(paths));
 }
 
-/** What the host keeps under its own /data is shown elsewhere: in the sandbox, that is the tool's. */
+/** Moves host paths under /data elsewhere, because in the sandbox /data belongs to the tool. */
 export function clearOfData(path: string): string {
   return isWithin(path, '/data') ? `/box/host${path}` : path;
 }
@@ -112,13 +112,13 @@ export function systemMounts(): Mount[] {
     );
 }
 
-/** A link into /usr costs no mount, and /etc/localtime's is how programs learn the zone's name. */
+/** A link into /usr needs no mount, and programs read the time zone's name from the /etc/localtime link. */
 function staysLink(path: string): boolean {
   if (!lstatSync(path).isSymbolicLink()) return false;
   return dirname(path) === '/' || /^(\.\.)?\/usr\/(share|lib)\//.test(readlinkSync(path));
 }
 
-/** An interpreter's directories. Of a prefix that holds more than Python, only its programs. */
+/** An interpreter's directories. If its prefix holds more than Python, only the programs are mounted. */
 function pythonMounts(roots: readonly string[]): Mount[] {
   const shared = [homedir(), join(homedir(), '.local'), '/opt'];
   return roots

@@ -17,7 +17,7 @@ import type { NetworkPolicy } from '../../program';
 import type { NetworkAgent } from './network-agent';
 
 const NAME_SERVER = '127.0.0.53';
-/** A waiting socket repeats its SYN at doubling intervals, from a second. Silence means it is gone. */
+/** A connecting socket resends its SYN after 1 s, 2 s, 4 s and so on. If none arrives, it has given up. */
 const REPEAT_SLACK_MS = 2000;
 
 export const RESOLVER_FILES = {
@@ -34,8 +34,8 @@ interface Handshake {
 }
 
 /**
- * A sandbox has no interface but loopback. The server makes each of its connections: those that come
- * through the HTTP proxy, and those whose handshake the agent sees begin.
+ * A sandbox has only a loopback interface. The server makes all its connections: those requested
+ * through the HTTP proxy, and plain TCP ones, whose SYN the network agent reports.
  */
 export class SandboxNetwork {
   readonly proxyPort: number;
@@ -107,7 +107,10 @@ export class SandboxNetwork {
     for (const { abandoned } of this.handshakes.values()) abandoned.abort();
   }
 
-  /** The tool's `connect` ends as the server's does, so it can tell an open port from a closed one. */
+  /**
+   * The tool's `connect` succeeds or fails as the server's does, so it can tell an open port from a
+   * closed one.
+   */
   private async onHandshake(
     agent: NetworkAgent,
     proxy: EgressProxy,
@@ -138,7 +141,7 @@ export class SandboxNetwork {
     this.handshakes.delete(key);
   }
 
-  /** Several names may have led the tool to one address. The latest explains a refusal. */
+  /** Several names may resolve to this address. If all are refused, the error names the most recent. */
   private async dialFirstAllowed(target: HostAndPort, signal: AbortSignal): Promise<Socket> {
     let refusal: unknown;
     for (const destination of this.names.destinationsOf(target)) {
@@ -152,7 +155,7 @@ export class SandboxNetwork {
     throw refusal;
   }
 
-  /** A client that goes by the proxy variables must still reach a server that the tool has started. */
+  /** A client that uses the proxy variables must still reach a server that the tool itself has started. */
   private readonly dialForProxy: Dial = (target, signal) =>
     this.dial(target, signal).catch(async (error: unknown) => {
       const address = isRefusal(error) && loopbackAddress(target.host);

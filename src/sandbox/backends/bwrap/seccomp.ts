@@ -64,12 +64,13 @@ const SPECIAL: Partial<Record<Syscall, Instruction[]>> = {
   // Some families, such as AF_VSOCK, are not confined by a network namespace.
   socket: [loadArgument(0), [EQUALS, 2, 0, AF_NETLINK], ...failIf(ABOVE, AF_INET6), allow],
   socketpair: [allow],
-  // The supervisor keeps the memory limit, so it must not be starved.
+  // The supervisor enforces the memory limit, so it must not be starved.
   prlimit64: notOnSupervisor,
   sched_setscheduler: notOnSupervisor,
   sched_setattr: notOnSupervisor,
   sched_setaffinity: notOnSupervisor,
-  // Only on the caller itself: under fresh isolation, its parent would pass it on to later calls.
+  // Allowed only on the calling process. Under fresh isolation, a change to the parent would reach
+  // later calls.
   ioprio_set: [loadArgument(0), ...failIf(ABOVE, 1), loadArgument(1), ...failIf(ABOVE, 0), allow],
   setpriority: [
     loadArgument(0),

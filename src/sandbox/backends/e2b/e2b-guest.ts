@@ -52,7 +52,7 @@ export class E2bGuest implements GuestProcess {
       else await new Promise<void>((resolve) => (this.wake = resolve));
     }
     for (const stream of [this.stdout, this.stderr]) stream.push(null);
-    // A channel that ends long before its guest reads as one that the tool closed.
+    // A channel that ends long before its guest would look as if the tool had closed it.
     await this.kernel.close();
     this.closeChannel();
     await nextTurn();
@@ -80,7 +80,7 @@ export class E2bGuest implements GuestProcess {
       if (wasAlreadyGone(error)) wasDelivered = false;
       this.exitReason ??= `was lost with its E2B sandbox: ${explainE2bFailure(error)}`;
     }
-    // A guest that never ran is no better in another sandbox, so that is reported instead.
+    // If the guest never ran, another sandbox is unlikely to do better, so the failure is reported instead.
     if (!wasDelivered && this.hasExchanged) await this.handBack(data);
     this.hasExchanged = true;
     return isBusy;
@@ -101,7 +101,7 @@ export class E2bGuest implements GuestProcess {
     }
   }
 
-  /** Tells the host that these requests never began, which frees it to send them elsewhere. */
+  /** Tells the host that these requests never started, so that it can send them to another worker. */
   private async handBack(data: Buffer): Promise<void> {
     const refusals = data
       .toString()

@@ -25,7 +25,7 @@ import { E2bGuest } from './e2b-guest';
 import { Kernel, openContext, openSandbox } from './kernel';
 
 const INDEX_FAILURE = /Retrying \(Retry\(|Could not fetch URL|No module named pip/;
-/** `BoundedTasks` keeps the time of an install. */
+/** `BoundedTasks` enforces the install timeout. */
 const UNTIMED = { timeoutMs: 0 };
 
 const pipFailure = z.object({ pipError: z.string() });

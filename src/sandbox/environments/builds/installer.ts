@@ -30,8 +30,8 @@ interface GitPackage {
 }
 
 /**
- * Resolves and installs one set of requirements. uv only ever takes wheels: where it lacks one,
- * that is built in a sandbox, and uv is asked again.
+ * Resolves and installs one set of requirements. uv is restricted to wheels. When one is missing,
+ * it is built in a sandbox and uv runs again.
  */
 export class Installer {
   private readonly fromSdists = new Map<string, BuiltWheel>();
@@ -77,7 +77,7 @@ export class Installer {
     for (const each of repositories) await uvInstallBuilt(this.uv, await this.addGit(each), prefix);
   }
 
-  /** uv judges the marker, on a package that is sure to exist. */
+  /** Lets uv evaluate the marker, by putting it on a package that is known to exist. */
   private async applies({ marker }: GitRequirement): Promise<boolean> {
     if (!marker) return true;
     return (await uvResolve(this.uv, [`${RUNNER_REQUIREMENT} ; ${marker}`], false)).length > 0;
@@ -128,7 +128,7 @@ export class Installer {
     );
   }
 
-  /** Does the work, building sdists for as long as it fails for want of their wheels. */
+  /** Runs the work. While it fails for lack of wheels, builds those sdists and retries. */
   private async building<T>(
     lines: readonly string[],
     withDependencies: boolean,
@@ -148,7 +148,10 @@ export class Installer {
     }
   }
 
-  /** At least one. uv blames every package that had an unusable version, needed or not. */
+  /**
+   * Returns at least one sdist. uv's error names every package with an unusable version, even
+   * unneeded ones.
+   */
   private async sdistsToBuild(
     uv: Uv,
     lines: readonly string[],
@@ -156,7 +159,7 @@ export class Installer {
     failure: NoWheelError,
   ): Promise<Sdist[]> {
     const names = new Set(failure.names);
-    /** Versions that have a wheel, which was not enough. */
+    /** Versions that already have a wheel, and still did not resolve. */
     const tried: Sdist[] = [];
     for (let search = 0; search < MAX_SEARCHES; search++) {
       const excluded = tried.filter(({ name }) => names.has(name));
@@ -209,7 +212,10 @@ function splitGit(lines: readonly string[]): { repositories: GitRequirement[]; o
   };
 }
 
-/** Of a line of a wheel's metadata. One that an upload could not list is left for uv to refuse. */
+/**
+ * Parses a git dependency from a wheel's metadata. A form that uploads may not use is left for uv
+ * to refuse.
+ */
 function gitDependency(line: string): GitRequirement | undefined {
   try {
     return parseGitRequirement(line.split(';')[0] ?? '');

@@ -33,7 +33,7 @@ export async function downloadSdist(
   );
 }
 
-/** The `user:password` of the index on the file's own host that shares the most of its path. */
+/** The `user:password` of the index on the file's host that has the longest path prefix in common with it. */
 export function loginFor(file: string, { uvEnv, uvToml }: InstallerSettings): string | undefined {
   const listed = [uvEnv.UV_INDEX, uvEnv.UV_DEFAULT_INDEX, uvEnv.UV_FIND_LINKS?.replaceAll(',', ' ')]
     .flatMap((list) => words(list) ?? [])

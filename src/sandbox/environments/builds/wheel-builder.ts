@@ -49,9 +49,9 @@ export interface BuildServices {
   ): Promise<unknown>;
 }
 
-/** What to build, and what it must turn out to be. */
+/** What to build, and which package and version the result must be. */
 interface Source {
-  /** Differs wherever the content may. */
+  /** Changes whenever the content may have changed. */
   readonly id: string;
   readonly label: string;
   readonly subdirectory?: string;
@@ -172,7 +172,7 @@ export class WheelBuilder {
   }
 }
 
-/** A wheel under another name or version would stand in for a package that it is not. */
+/** Checks the name and version, so that a wheel cannot impersonate another package. */
 function identify(
   action: string,
   file: string,

@@ -32,7 +32,7 @@ export async function commandFor(directory: string, file: string): Promise<strin
   return ['node', ...nodeOptionsIn(options?.split(/\s+/) ?? []), inApp(file)];
 }
 
-/** The options that this Node knows, but for those that need a file or do not suit a worker. */
+/** The options that this Node supports, except those that need a file or do not suit a worker. */
 export function nodeOptionsIn(words: readonly string[]): string[] {
   return words.filter(
     (word) =>

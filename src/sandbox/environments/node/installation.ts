@@ -34,7 +34,7 @@ export async function findNode(signal: AbortSignal): Promise<NodeInstallation> {
   };
 }
 
-/** The one beside Node comes first. What is on `PATH` may be a version manager's stand-in. */
+/** Prefers the npm beside Node, since the one on `PATH` may be a version manager's shim. */
 async function findNpm(prefix: string): Promise<string> {
   const commands = [join(prefix, 'bin/npm'), ...(await findOnPath(/^npm$/, process.env))];
   const found = [

@@ -59,7 +59,10 @@ export class NodeEnvironmentsService {
     private readonly environments: EnvironmentsService,
   ) {}
 
-  /** Asks the registry for exact versions. Those of `kept` stay wherever they still fit. */
+  /**
+   * Asks the registry for exact versions. Versions in `kept` are preserved where they still satisfy
+   * the ranges.
+   */
   async resolve(
     label: string,
     requirements: Requirements,
@@ -70,7 +73,7 @@ export class NodeEnvironmentsService {
     const title = `Resolving ${label}`;
     const args = ['install', '--package-lock-only', '--prefer-online', '--prefer-offline=false'];
     let lock: PackageLock | undefined;
-    // The answer is kept with the upload, so the entry only lends its directory and its time limit.
+    // The lock is stored with the upload. The cache entry only provides a directory and a timeout.
     const entry = `resolutions/${randomBytes(16).toString('hex')}`;
     const draft = await this.environments.obtain(entry, title, LoadError, async (build, signal) => {
       await this.npm(args, requirements, kept, { title, directory: build.scratch, signal });

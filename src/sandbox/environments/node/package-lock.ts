@@ -78,7 +78,7 @@ export function storedLock(lockfile: string | undefined): PackageLock {
   throw new LoadError('Its stored package-lock is damaged. Upgrade it.');
 }
 
-/** Says early, and by name, what npm would be stopped from fetching. */
+/** Refuses dependencies that npm would be blocked from fetching, early and with their names. */
 export function checkRequirements(requirements: Requirements): void {
   for (const field of SPEC_FIELDS) {
     for (const [name, spec] of Object.entries(requirements[field] ?? {})) {
@@ -150,7 +150,7 @@ export function pinsOf({ packages }: PackageLock): string[] {
   return [...new Set(pins)].sort();
 }
 
-/** Names the packages that want another Node. Like npm, the Box tries them all the same. */
+/** Warns of packages that require another Node version. Like npm, the Box still tries them. */
 export function engineWarnings(lock: PackageLock, version = process.versions.node): string[] {
   const wanted = Object.entries(lock.packages)
     .filter(([location, { optional, dev }]) => location !== '' && !optional && !dev)

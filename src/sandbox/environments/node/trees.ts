@@ -55,7 +55,7 @@ export async function makeLinks(directory: string, links: Map<string, string>): 
     const parent = dirname(path);
     const destination = resolve(parent, target);
     if (!isInside(path) || !isInside(destination)) continue;
-    // Only where no other link is on the way does `..` lead where it seems to.
+    // Skip a link under another link, where `..` might not resolve as it appears to.
     if ((await realpath(parent).catch(() => undefined)) !== parent) continue;
     await symlink(relative(parent, destination), path).catch(() => undefined);
   }

@@ -54,7 +54,7 @@ def _netrc_login(host: str) -> str | None:
 
 def _tls(address: str) -> ssl.SSLContext:
     context = ssl.create_default_context()
-    # Python 3.13 would refuse many a company's authority that uv has just accepted.
+    # Python 3.13's strict checks would reject many corporate CAs that uv accepts.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if certificate := os.environ.get("SSL_CLIENT_CERT"):
         context.load_cert_chain(certificate)

@@ -46,7 +46,7 @@ def unpack(subdirectory: str) -> Path:
     archive, root = Path("archive"), Path("source").absolute()
     with open(CHANNEL, "rb", closefd=False) as channel, archive.open("wb") as copy:
         shutil.copyfileobj(channel, copy)
-    # A tar file that holds a zip file passes for one, so it is asked first.
+    # A tar file that contains a zip file is also detected as a zip, so test for tar first.
     if tarfile.is_tarfile(archive):
         with tarfile.open(archive) as tar:
             tar.extraction_filter = getattr(tarfile, "tar_filter", None)

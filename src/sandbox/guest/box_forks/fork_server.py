@@ -20,7 +20,7 @@ NAMES_SCRATCH_SPACE = re.compile(
 
 
 def obstacle_to_forks(code: str) -> str | None:
-    """Completes "the upload …", where forks of its import would not act like separate workers."""
+    """Why forks would not behave like separate workers, worded to follow "the upload …"."""
     if NAMES_SCRATCH_SPACE.search(code):
         return "names a path in scratch space"
     shared = shared_by_forks()
@@ -28,7 +28,7 @@ def obstacle_to_forks(code: str) -> str | None:
 
 
 def fork_worker(*, has_async_tools: bool) -> bool:
-    """Returns true in the new worker, whose channel and output then lead to the host by itself."""
+    """Returns true in the new worker, which has its own channel and output to the host."""
     generators = _prepare(has_async_tools)
     try:
         between = os.fork()

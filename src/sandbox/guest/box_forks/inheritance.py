@@ -24,7 +24,7 @@ class Generators:
         for generator in self._numpy:
             generator.state = type(generator)().state
         if numpy_random := sys.modules.get("numpy.random"):
-            # This also drops a normal deviate that the global generator may have in store.
+            # This also drops the normal deviate that the global generator may have cached.
             numpy_random.seed()
 
 
@@ -35,7 +35,7 @@ def _instances(module: str, name: str) -> list[Any]:
 
 
 def shared_by_forks() -> str | None:
-    """Names something of the import's that a fork would share or lose, rather than copy."""
+    """Names a resource from the import that a fork would share or lose instead of copying."""
     findings = {
         "a thread": len(os.listdir("/proc/self/task")) > 1,
         "a process": sum(map(str.isdigit, os.listdir("/proc"))) > 2,

@@ -59,7 +59,7 @@ class Gate:
         self._retire()
 
     def _retire(self) -> NoReturn:
-        """The host ends the sandbox, and takes the requests that are waiting to another."""
+        """The host then stops the sandbox, and sends the waiting requests to another."""
         self._host.socket.sendall(RETIRING)
         while True:
             self._host.read()

@@ -96,7 +96,7 @@ def _was_answered(gate: socket.socket) -> bool:
 
 
 def _end_like(status: int) -> NoReturn:
-    """The supervisor then reports the call's crash as it would any worker's."""
+    """Exits with the call's status, so the supervisor reports it as a worker's crash."""
     code = os.waitstatus_to_exitcode(status)
     if code < 0:
         with suppress(OSError):

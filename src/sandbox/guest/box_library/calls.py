@@ -1,7 +1,8 @@
-"""The host's requests that are under way.
+"""Tracks the host's open requests.
 
-Calls are cancelled here and not by the library, which would answer at once or never. This way each
-request gets one answer, when its work has really ended, and the host can tell if it has not.
+Calls are cancelled here instead of by the library, which would answer either immediately or never.
+Each request therefore gets one answer, when its work has really ended, and the host can detect a
+call that does not stop.
 """
 
 from collections.abc import Awaitable, Callable
@@ -55,7 +56,7 @@ class Calls(RunningCalls):
 
 
 def show_each_calls_client() -> None:
-    """Lets a tool see what its own call's client can do, though the library has one session."""
+    """Shows a tool the capabilities of its own call's client, although all share one session."""
     if sdk.IS_V2:
         session = import_module("mcp.server.connection").Connection
         _overlay(session, "client_capabilities", lambda _, capabilities: capabilities)

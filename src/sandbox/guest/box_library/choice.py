@@ -33,7 +33,10 @@ def choose_server(variables: dict[str, Any], servers: list[Any], subject: str) -
 
 
 def is_in_last_statement(error: BaseException, text: str, filename: str | None) -> bool:
-    """Where a main guard stands; all that the file declares has then been run."""
+    """Whether the error came from the last statement, where a main guard usually is.
+
+    If so, all of the file's declarations have run.
+    """
     frames = traceback.extract_tb(error.__traceback__)
     line = next((frame.lineno for frame in frames if frame.filename == filename), None)
     return line is not None and line >= ast.parse(text).body[-1].lineno

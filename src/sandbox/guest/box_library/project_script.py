@@ -43,7 +43,7 @@ class ProjectScript:
                 exec(_main_blocks(text, str(project.file)), vars(module))
         except SystemExit as error:
             self._exit = error
-            # Arguments that were given and refused are a mistake, unlike missing ones.
+            # A usage error is a real failure only if arguments were given.
             is_refusal = error.code == USAGE_ERROR and plan["args"]
             is_cut_short = not module and not is_in_last_statement(error, text, project.file)
             if error.code not in HARMLESS_EXITS or is_refusal or is_cut_short:
@@ -82,7 +82,7 @@ class ProjectScript:
         return decode_source(source)
 
     def _keep_output(self) -> None:
-        """A server that gives up, as for a missing variable, prints the reason and exits."""
+        """Keeps the output, since a server that cannot start often prints the reason and exits."""
         for stream in (sys.stdout, sys.stderr):
             raw: Any = getattr(stream.buffer, "raw", stream.buffer)
 

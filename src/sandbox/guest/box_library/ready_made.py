@@ -1,4 +1,4 @@
-"""The `mcp` of a file that imports a library, but makes no server of its own."""
+"""Provides `mcp` to a file that imports a library but creates no server of its own."""
 
 import symtable
 from functools import cache
@@ -10,7 +10,10 @@ from mcp_box._core.source import Source
 
 
 def offer_ready_made(source: Source, module: ModuleType, server_class: type) -> None:
-    """As the global and as `mcp_box.mcp`. Made only if used, or it could be the one served."""
+    """Offers it as a global and as `mcp_box.mcp`.
+
+    It is created only on use, so that an unused one is never chosen as the server.
+    """
 
     @cache
     def get(name: str) -> Any:

@@ -74,7 +74,7 @@ class Script:
         self._source = source
         # A syntax error is then reported without the wait for the library.
         ast.parse(source.text, source.filename)
-        # A child's results name their classes by the second.
+        # Results pickled in a child process refer to their classes under this module name.
         self._module = sys.modules[CHILD_MAIN] = source.new_module("__main__")
         # Without it, multiprocessing would have its children run whatever lies at `__file__`.
         self._module.__spec__ = ModuleSpec("__main__", None)

@@ -25,7 +25,7 @@ ASYNC_RUNNERS = (
     "run_sse_async",
     "run_streamable_http_async",
 )
-# Between rounds that ask nothing, which is how a handler says "not yet".
+# The pause between rounds that ask no question, which is how a handler says "not ready yet".
 PAUSE_SECONDS = 0.05
 
 _withheld: ContextVar[list[Any]] = ContextVar("withheld")
@@ -155,10 +155,10 @@ def keep_parameter_notes(server_class: Any) -> None:
 
 
 def with_input_rounds(handler: sdk.Handler, ask: Ask) -> sdk.Handler:
-    """Serves handlers that return an input-required result, as the 2026 protocol has them do.
+    """Supports handlers that return an input-required result, as in the 2026 protocol.
 
-    The library is spoken to in the older protocol, where `ctx.elicit()` works and such a result has
-    no place. So the client is asked from here, and the handler is run again with the answers.
+    The Box speaks the older protocol to the library, where `ctx.elicit()` works but such a result
+    is not allowed. So the client is asked from here, and the handler is run again with the answers.
     """
 
     async def run(context: Any, params: Any) -> Any:
@@ -181,7 +181,7 @@ def with_input_rounds(handler: sdk.Handler, ask: Ask) -> sdk.Handler:
 
 
 def watch_fastmcp(server_class: Any) -> None:
-    """`fastmcp` raises in place of such a result, so it is noted on its way there."""
+    """Captures an input-required result before `fastmcp` replaces it with an exception."""
 
     def watched(method: sdk.Handler) -> sdk.Handler:
         @wraps(method)

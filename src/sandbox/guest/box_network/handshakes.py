@@ -1,4 +1,4 @@
-"""Sees a tool's TCP handshakes begin, and completes or refuses them in the destination's name."""
+"""Detects a tool's TCP handshakes, and completes or refuses them on behalf of the destination."""
 
 import _socket
 import ctypes

@@ -1,1 +1,1 @@
-"""Runs in an E2B kernel, and stands in for the host's end of a guest's descriptors."""
+"""Runs in an E2B kernel, and relays a guest's descriptors to and from the host."""

@@ -115,7 +115,7 @@ class _Side:
                 # Python refuses very long integers, and these are only compared.
                 message = json.loads(line.decode(errors="replace"), parse_int=str)
             except (ValueError, RecursionError):
-                # It may have been the answer. The host judges it.
+                # The unreadable line may have been the answer. The host decides what to do with it.
                 other.open_requests.clear()
                 continue
             if not isinstance(message, dict) or "id" not in message:

@@ -39,7 +39,7 @@ class AsyncCalls:
             self._loop.set_default_executor(ThreadPoolExecutor(server.threads, "asyncio"))
 
     def serve(self, first: Message) -> None:
-        """Returns once no call is open. The loop then rests, so sync tools may run their own."""
+        """Returns once no call is open. The loop then stops, so sync tools may run their own."""
         asyncio.set_event_loop(self._loop)
         self._inbox.messages.appendleft(first)
         with self._listening():
@@ -112,7 +112,10 @@ class AsyncCalls:
             self._loop.stop()
 
     def _may_start(self, request: Message) -> bool:
-        """The host is told first. If it has heard nothing by that time, the call never starts."""
+        """Notifies the host first.
+
+        If the host hears nothing by the deadline, the call never starts.
+        """
         if "startBy" not in request:
             return True
         self._channel.send_line(b'{"method":"box/started","call":%d}' % request["id"])
@@ -125,7 +128,7 @@ class AsyncCalls:
             os._exit(0)
         self._timer.charge(call)
         reply = {"jsonrpc": "2.0", "id": call.id}
-        # A call that failed early, or had a step left out, does not show that its tool is quick.
+        # If the call failed, or its import time was excluded, a short time proves nothing.
         is_partial = call.has_imported or result.get("isError")
         if not is_partial or call.blocked_seconds > CLEARLY_BLOCKED_SECONDS:
             reply["blockedMs"] = 1000 * call.blocked_seconds
@@ -142,7 +145,7 @@ class AsyncCalls:
 
 
 class StepTimer:
-    """Adds up how long each call's tasks and callbacks keep the loop from all the others."""
+    """Measures how long each call's tasks and callbacks block the event loop."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._began: float | None = None
@@ -163,7 +166,7 @@ class StepTimer:
         setattr(asyncio.Handle, "_run", run)  # noqa: B010 - mypy refuses the assignment.
 
     def charge(self, call: Call) -> None:
-        """Adds the present step to the call's time, unless it imports, which is slow only once."""
+        """Adds the current step to the call's time, unless it imports, which is slow only once."""
         if self._began is None:
             return
         if len(sys.modules) == self._modules:

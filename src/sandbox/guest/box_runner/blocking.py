@@ -1,4 +1,4 @@
-"""Spots async tools that should not share an event loop, before their first call has shown it."""
+"""Detects async tools that should not share an event loop, by inspecting their code."""
 
 import dis
 import inspect
@@ -13,7 +13,8 @@ from typing import Any
 from mcp_box import box
 from mcp_box._core.errors import is_upload_file
 
-# What blocks in the packages that are known. Any other package counts, unless its name says not.
+# The blocking names in known packages. An unknown package counts as blocking, unless its name
+# suggests that it is async.
 BLOCKING = {
     "ftplib": {"FTP", "FTP_TLS"},
     "http": {"HTTPConnection", "HTTPSConnection"},
@@ -107,7 +108,7 @@ def _is_from(filename: str, module_name: object) -> bool:
 
 
 def _read(code: CodeType, names: dict[str, Any], found: list[Any]) -> Iterator[Name]:
-    """Adds what each dotted name, such as `time.sleep`, stands for. Yields those not loaded yet."""
+    """Adds the target of each dotted name, such as `time.sleep`. Yields those not loaded yet."""
     value = None
     for instruction in dis.get_instructions(code):
         name = instruction.argval

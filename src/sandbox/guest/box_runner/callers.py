@@ -21,7 +21,8 @@ class Callers:
     def __init__(self) -> None:
         self.are_several = False
         self._latest: Identity | None = None
-        # Set once calls are tracked, which a worker with one call at a time and one caller skips.
+        # Set once calls are tracked. A worker with one caller and one call at a time does not track
+        # them.
         self.of_this_call: Callable[[], Identity | None] = lambda: None
 
     def connect(self, channel: Channel, load: dict[str, Any]) -> None:

@@ -45,7 +45,8 @@ class Channel:
         return self._writing.locked()
 
     def take_ownership(self) -> None:
-        """Makes this process, a fork of the runner's own, the one that speaks."""
+        """Makes this process, which the runner forked on purpose, the one that writes to the host.
+        """
         self._owner = os.getpid()
         self._partial.clear()
 
@@ -122,14 +123,17 @@ class Inbox:
                 self.messages += self._channel.read()
 
     def leave_reading_to(self, listen: Callable[[Callable[[Message | None], None]], None]) -> None:
-        """`listen` starts a thread that reads from now on. Any thread may ask; the first counts."""
+        """Hands reading over to a thread that `listen` starts.
+
+        Only the first request has an effect.
+        """
         with self._reading:
             if self.arrived is None:
                 self.arrived = threading.Event()
                 try:
                     listen(self.put)
                 except RuntimeError:
-                    # The worker has as many threads as it may have.
+                    # The worker has reached its thread limit.
                     self.arrived = None
                     raise
 

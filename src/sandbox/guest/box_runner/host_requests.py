@@ -1,4 +1,4 @@
-"""Carries a tool's own requests to the host, and their replies back. Slow to import, so late."""
+"""Sends a tool's requests to the host, and returns the replies. Imported late, as it is slow."""
 
 import itertools
 import threading

@@ -61,7 +61,7 @@ def main(*, fresh: bool = False) -> NoReturn:
 
 def _answer(server: Server, request: dict[str, Any]) -> dict[str, Any]:
     reply = {"id": request["id"]}
-    # Past this time the host counts on the call not being run here, and sends it elsewhere.
+    # After this deadline the host assumes that the call did not run here, and sends it elsewhere.
     if "startBy" in request and monotonic() * 1000 > request["startBy"]:
         reply["error"] = NOT_STARTED
         return reply

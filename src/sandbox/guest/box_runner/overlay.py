@@ -87,7 +87,7 @@ class _Overlay:
         self._data = os.getcwd()
 
     def covers(self, path: object) -> bool:
-        """A quick test, which lets through more than it need."""
+        """A quick test, which may give false positives."""
         if not isinstance(path, str) or not path:
             return False
         return path[0] != "/" or path.startswith((self._root, self._data))
@@ -148,8 +148,11 @@ class _Overlay:
         return _Listing(_Entry(each, path) for each in entries.values())
 
     def _layers(self, path: str) -> list[str]:
-        """Where it exists, the path itself first. If nowhere, only the path."""
-        # Code that spells out /data wants to list only what it has kept there.
+        """The layers in which the path exists, starting with the path itself.
+
+        If none, just the path.
+        """
+        # Code that names /data explicitly wants to list only the files that it stored there.
         if path.startswith(self._data) and _exists(path):
             return [path]
         places = dict.fromkeys((path, self._in_project(path), self._in_data(path)))

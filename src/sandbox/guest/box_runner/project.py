@@ -25,7 +25,7 @@ class Project:
     def __init__(self, plan: dict[str, Any]) -> None:
         self.plan = plan
         self._root = os.path.realpath(os.environ["MCP_BOX_APP"])
-        # What tells the project's frames from others.
+        # The path prefix that identifies the project's frames in a traceback.
         self.prefix = os.path.join(self._root, "")
         self.file = self._path(plan["file"]) if "file" in plan else None
         self.module_name: str = plan["module"]

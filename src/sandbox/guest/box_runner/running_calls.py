@@ -46,7 +46,9 @@ class RunningCalls:
         track_calls()
 
     def current_id(self) -> object:
-        """Code that belongs to no running call, such as a lasting thread, serves a lone one."""
+        """Code outside any running call, such as a long-lived thread, counts as part of the only
+        running call if there is just one.
+        """
         call = _call_of_this_thread()
         if call and call.id in self.open:
             return call.id

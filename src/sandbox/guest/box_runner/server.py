@@ -135,7 +135,9 @@ class Server:
             return error_result(self._describe(error))
 
     def listen(self) -> None:
-        """Put off until a call, since a worker may be forked after the import, and lose threads."""
+        """Deferred until a call, because threads would be lost if the worker is forked after
+        import.
+        """
         if self._requests and not self._inbox.arrived:
             self._inbox.leave_reading_to(self._requests.listen)
 
@@ -175,7 +177,10 @@ class Server:
 
 
 def _tools_sharing_a_loop(tools: list[Tool], filename: str) -> dict[str, bool]:
-    """Whether each may block it. The host runs any other async tool as it does a sync one."""
+    """Maps each tool that can share the loop to whether it may block it.
+
+    The host runs other async tools alone, like sync ones.
+    """
     functions = {tool.name: tool.function for tool in tools if tool.is_async}
     if not functions:
         return {}

@@ -16,7 +16,7 @@ CHECK_SECONDS = 0.5
 
 class Descendants(Watch):
     def __init__(self, memory: int | None) -> None:
-        """`memory` is the limit of a worker that no rlimit holds to it."""
+        """`memory` is the limit to enforce for a worker that no rlimit restricts."""
         self._memory = memory
         if sys.platform == "linux":
             self.interval = None if memory is None else CHECK_SECONDS

@@ -31,7 +31,7 @@ def enter_venv(venv: str) -> None:
 
 
 def run_build(command: str) -> None:
-    """Becomes the command, which is a JSON list. The working directory is its largest space."""
+    """Executes the command, a JSON list. The working directory has the most free space."""
     import json
 
     for name in ("HOME", "TMPDIR"):
@@ -62,7 +62,8 @@ def run_stdio_server(described: str, own_path: str) -> None:
     # Python ignores these, which the program would inherit.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    # Another program cannot ask for its threads' stacks one by one, as the runner does.
+    # Only the runner can raise its limit for each new thread's stack. Another program gets the room
+    # for all stacks from the start, usually 512 MiB.
     _, with_stacks = resource.getrlimit(resource.RLIMIT_DATA)
     resource.setrlimit(resource.RLIMIT_DATA, (with_stacks, with_stacks))
     try:

@@ -38,7 +38,7 @@ def with_descendants(roots: list[Process], processes: list[Process]) -> list[Pro
 
 
 def usage_of(processes: list[Process]) -> tuple[int, int]:
-    """Their memory in bytes, and how many want a processor, apart from the one that asks."""
+    """Their memory in bytes, and how many are runnable, not counting the calling process."""
     running = sum(each.is_running and each.pid != os.getpid() for each in processes)
     return sum(proportional_bytes(each.pid) for each in processes), running
 

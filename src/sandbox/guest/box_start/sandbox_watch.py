@@ -1,4 +1,4 @@
-"""The limits on a worker as a whole, which the supervisor keeps. An rlimit sees one process."""
+"""Limits on a worker as a whole, which the supervisor enforces. An rlimit covers one process."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from box_start.processes import (
 from box_start.supervisor import Watch, report
 
 KERNEL_BYTES_PER_FILE = 1024
-# A lone process is held by its rlimit, so an idle worker is looked at less often.
+# A single process is already bounded by its rlimit, so an idle worker is checked less often.
 ALONE_SECONDS = 0.25
 SEVERAL_SECONDS = 0.05
 CONFIRM_SECONDS = 0.02
@@ -57,7 +57,7 @@ class SandboxWatch(Watch):
         return sum(map(proportional_bytes, pids)) > room
 
     def scratch_bytes(self, *, workers: int) -> int:
-        """The memory of scratch space, past the content that this many workers may have.
+        """The memory that scratch space uses beyond what this many workers are allowed.
 
         The size of a tmpfs does not bound its inodes, and an old bwrap sets no size.
         """
@@ -101,7 +101,7 @@ class ForkWatch(Watch):
             if reason := self._excess(own, self._processes):
                 self._end(fork, reason)
         scratch = self._sandbox.scratch_bytes(workers=max(1, self._watched))
-        # A new fork is among the others until the server has named it.
+        # A new fork is counted in `others` until the server reports its pid.
         return self._excess(list(others), self._processes + self._most_forks, scratch)
 
     def obey(self, command: str, pid: int) -> None:
@@ -144,7 +144,7 @@ class ForkWatch(Watch):
         killed: set[int] = set()
         while left := {each.pid for each in _processes_of(fork, list_processes())} - killed:
             killed |= left
-            # The group first, which even a process that keeps forking cannot outrun.
+            # Kill the process group first, which also catches a process that keeps forking.
             for target in (-fork, *left):
                 try:
                     os.kill(target, signal.SIGKILL)

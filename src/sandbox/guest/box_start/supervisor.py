@@ -1,4 +1,4 @@
-"""The worker's parent: reports how it ended, and takes it down when the server lets go.
+"""The worker's parent: reports how it ended, and kills it when the server disconnects.
 
 In a sandbox this is PID 1, so the worker cannot signal it, and its exit ends every process.
 """
@@ -27,7 +27,7 @@ class Watch:
         return None
 
     def usage(self) -> tuple[int, int]:
-        """The memory of all that is supervised, and how many of its processes want a processor."""
+        """The memory of all supervised processes, and how many of them are runnable."""
         raise NotImplementedError
 
     def obey(self, command: str, pid: int) -> None:

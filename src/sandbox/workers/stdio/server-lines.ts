@@ -1,6 +1,6 @@
 import { type GuestMessage, parseGuestMessage } from '../guest-message';
 
-/** Where a message begins, behind text that was printed with no line break. */
+/** Finds the start of a message that follows printed text with no line break. */
 const MESSAGE_START = /\{\s{0,8}"(?:jsonrpc|id|result|method)"\s{0,8}:/;
 /** Libraries write an answer's id either before its result or after it. */
 const ID_FIRST =
@@ -22,7 +22,7 @@ export interface Line {
   readonly printed?: string;
 }
 
-/** Sorts a line of a server's stdout. */
+/** Classifies a line of a server's stdout. */
 export function readLine(line: string, maxDepth: number): Line {
   if (!line.includes('"jsonrpc"')) return { printed: line };
   const whole = parseGuestMessage(line, maxDepth);

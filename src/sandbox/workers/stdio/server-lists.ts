@@ -7,7 +7,7 @@ import { toolLogger, type Worker } from '../worker';
 
 /** How long after its start a server may take to declare its tools. */
 const LATE_MS = 5000;
-/** A list that has not changed for this long is taken to be whole. */
+/** A list that has not changed for this long is considered complete. */
 const SETTLE_MS = 500;
 
 /** Reads what a stdio server declares, which some add to in the moments after they have started. */
@@ -47,7 +47,7 @@ export class ServerLists {
     return !this.tools.has(tool) && performance.now() < this.deadline;
   }
 
-  /** Past the deadline, the server itself says what is wrong with the call. */
+  /** After the deadline the call is sent anyway, and the server reports the unknown tool. */
   async waitFor(tool: string): Promise<void> {
     let seen;
     do {

@@ -43,7 +43,7 @@ export class ServerQuestions {
       try {
         return (await ask({ input: { method, params } }, request.call.context)).input;
       } catch (error) {
-        // A call that ended without the answer may not have been the one that asked.
+        // If the chosen call ended without answering, another call may have asked, so try the next.
         if (requests.get(request.id) || request.call.context.signal.aborted) throw error;
       } finally {
         this.asking.delete(request);

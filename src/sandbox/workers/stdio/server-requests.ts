@@ -3,7 +3,7 @@ import { GuestError, GuestRpcError } from '../../sandbox.errors';
 import { type Answer, type Call, type PendingRequest, writeMessage } from '../guest-message';
 import type { TrackedWorker } from '../request-tracker';
 
-/** The least time that a server has to show that it still works, after a call was stopped. */
+/** The minimum time that a server gets to answer a ping after a call was stopped. */
 const PING_GRACE_MS = 2000;
 /** Many servers never answer a cancelled request, so only the latest are remembered by id. */
 const MAX_STOPPED = 1000;
@@ -63,7 +63,7 @@ export class ServerRequests {
     writeMessage(worker.guest.channel, { id, method, params });
   }
 
-  /** Returns false where no such answer was due. */
+  /** Returns false if the answer was unexpected. */
   onAnswer(answer: Answer): boolean {
     const request = this.take(answer.id);
     if (!request) return this.onLateAnswer(answer.id);
@@ -78,7 +78,7 @@ export class ServerRequests {
     for (const id of this.open.keys()) this.take(id)?.reject(new GuestError(reason));
   }
 
-  /** The process lives on, unless it has not even answered a ping by the call's deadline. */
+  /** The process keeps running, unless it has not answered a ping by the call's deadline. */
   private stop(id: number, reason: string): void {
     const { worker } = this;
     const open = this.open.get(id);

@@ -42,7 +42,7 @@ export class StdioWorker extends Worker {
   /** The last of those, until the server has started. */
   private banner?: string[] = [];
   private firstCaller?: string;
-  /** A log line can come long after its call, so it is passed on only while this holds. */
+  /** A log message can arrive long after its call, so it is forwarded only while this is true. */
   private hasOneCaller = true;
 
   constructor(program: Program, guest: GuestProcess, options: WorkerOptions) {
@@ -87,7 +87,7 @@ export class StdioWorker extends Worker {
 
   async load(): Promise<Record<string, unknown>> {
     this.capabilities = await this.session.open();
-    // Whatever the server asks as it starts is asked by now, and so is not taken for a call's question.
+    // By now the server has sent its start-up requests, so they are not mistaken for a call's questions.
     await this.lists.load();
     this.banner = undefined;
     return {};

@@ -18,7 +18,7 @@ const PYTHON_NAMES: Record<string, string> = {
   cp950: 'big5',
 };
 
-/** The first charset that fits the bytes. UTF-8 leads, as a coding line often outlives a conversion. */
+/** The first charset that decodes the bytes. UTF-8 is tried first, since a coding line is often stale. */
 function charsetOf(bytes: Buffer, contentType: string): string | undefined {
   const coding = DECLARED_CODING.exec(bytes.toString('latin1', 0, 1024))?.[1];
   return ['utf-8', coding, CHARSET_PARAMETER.exec(contentType)?.[1]]
@@ -52,7 +52,7 @@ function sendingMistake(code: string): string | undefined {
 
 /** The text of an uploaded file, in whatever encoding its editor saved it. */
 export function decodeSource(bytes: Buffer, contentType = ''): string {
-  // Whoever labels the file as Python has sent it rightly, and needs no advice on that.
+  // A client that sets Python's content type has sent the file correctly, and needs no advice about curl.
   const isLabelled = contentType.startsWith(PYTHON_TYPE);
   if (archiveFormat(bytes)) {
     const advice = isLabelled

@@ -25,7 +25,7 @@ export class FileSourceKind implements SourceKind<FileSource> {
     return 'file';
   }
 
-  /** Where the requirements leave a choice, the likeliest lock comes first. */
+  /** Candidate locks, the most likely first, if the requirements allow several library versions. */
   private async *locks(
     { code }: FileSource,
     { previous, upgrade: fresh }: DescribeOptions<FileSource>,
@@ -96,7 +96,7 @@ export function pythonWarnings(
   ];
 }
 
-/** Goes on to another version of the code's library for as long as the version is to blame. */
+/** Tries other versions of the code's MCP library, as long as the failure looks like a version mismatch. */
 export async function firstThatLoads<Candidate>(
   locks: AsyncIterable<Candidate>,
   load: (lock: Candidate) => Promise<Description>,
@@ -127,14 +127,17 @@ const FASTMCP = ['fastmcp>=2', 'fastmcp>=2,<4', 'fastmcp>=2,<3'];
 /** Names that only SDK 2 has, for a file whose modules are in both versions. */
 const SDK_2_NAMES =
   /\b(?:MCPServer|MCPError|ServerRequestContext|mcp_types|on_(?:list|call)_tools?)\b/;
-/** Methods of `Context` that `fastmcp` 4 dropped. Their absence would show only in a call. */
+/**
+ * Methods of `Context` that `fastmcp` 4 dropped. A missing one would fail only at call time, not at
+ * import.
+ */
 const BEFORE_FASTMCP_4 = /\b(?:ctx|context)\.(?:sample|sample_step|list_roots)\(/;
 const WRONG_VERSION =
   /^(?:(?:Import|ModuleNotFound)Error: .*'(?:fast)?mcp[.']|(?:Type|Attribute)Error: .*\b(?:FastMCP|Server)\b)/m;
 
 /**
- * The file's own requirements with the library that its imports call for, unless they pin it.
- * Where the imports leave the version open there are several choices, the likeliest first.
+ * The file's requirements plus the library that it imports, unless they already pin it. If the
+ * imports fit several versions, there are several choices, the most likely first.
  */
 export function requirementChoices(code: string, requirements: readonly string[]): string[][] {
   const pinned = new Set(requirements.map(pinnedPackage));

@@ -2,9 +2,9 @@ import { LoadError } from '../../../sandbox/sandbox.errors';
 import { pythonLines } from './python-lines';
 
 /**
- * The code as a clean file would hold it: no BOM, Markdown fence or margin, and LF line ends.
- * Every line keeps its number, and what Python accepts keeps its meaning. Throws `LoadError` where
- * Markdown leaves open what the code is.
+ * Removes a BOM, a Markdown fence and common indentation, and converts line ends to LF. Line
+ * numbers are preserved, and valid Python keeps its meaning. Throws `LoadError` if the Markdown is
+ * ambiguous.
  */
 export function normaliseSource(code: string): string {
   return dedent(unfence(code.replace(/^\uFEFF+/, '').split(/\r\n?|\n/))).join('\n');
@@ -19,7 +19,8 @@ function dedent(lines: readonly string[]): readonly string[] {
   const margin = /^[ \t]+(?=\S)/.exec(statements[0]?.text ?? '')?.[0];
   if (!margin || !statements.every(({ text }) => text.startsWith(margin))) return lines;
 
-  // An editor that knows Python shifts the code and leaves the text of strings where it was.
+  // A Python-aware editor indents the code but not multi-line strings. So strings are dedented only
+  // if all their lines are indented.
   const stringsShifted = written.every(
     ({ text, begins }) => begins !== 'string' || text.startsWith(margin),
   );
@@ -40,7 +41,10 @@ interface Block {
   readonly tag: string;
 }
 
-/** Blanks all but the Python in a Markdown text. Lines with no fence outside a string are kept. */
+/**
+ * Blanks everything in a Markdown text except its code: the block tagged as Python, else the
+ * untagged one, else the only one. A fence inside a string is ordinary text.
+ */
 function unfence(lines: readonly string[]): readonly string[] {
   const blocks = findBlocks(lines);
   const tagged = blocks.filter(({ tag }) => PYTHON_TAG.test(tag));

@@ -19,7 +19,7 @@ export function readRequirements(code: string): string[] {
   try {
     return [...new Set([...tagged, ...scriptDependencies(lines)])];
   } catch (error) {
-    // Such a file has said what it needs here, and its other block is for some other runner.
+    // If a file has <requirements>, an invalid PEP 723 block is assumed to be for another runner.
     if (tagged.length > 0 && error instanceof LoadError) return [...new Set(tagged)];
     throw error;
   }
@@ -48,7 +48,10 @@ function readTaggedBlock(lines: readonly string[]): string[] {
     .flatMap((line, index) => (line ? checked(line, start + index + 1) : []));
 }
 
-/** Prose and strings may mention the tag. A block's tag stands alone, or at an edge and closed. */
+/**
+ * Prose and strings may mention the tag. It opens a block only if it is alone on its line, or at
+ * the line's edge and closed later.
+ */
 function opensBlock(line: string, closed: boolean): boolean {
   const at = line.indexOf(OPEN);
   if (at < 0) return false;
@@ -57,7 +60,7 @@ function opensBlock(line: string, closed: boolean): boolean {
   return closed ? begins || ends : begins && ends;
 }
 
-/** Nothing for `mcp-box`, in whatever form: a path to it is how other runners find it. */
+/** Drops `mcp-box` in any form. Files list it, often by path, so that other runners can find it. */
 function checked(requirement: string, lineNumber: number): string[] {
   if (isOwnPackage(requirement)) return [];
   try {
@@ -132,7 +135,7 @@ function scriptDependencies(lines: readonly string[]): string[] {
   return requirements.flatMap((line) => checked(line.trim(), quotedOn.get(line) ?? listLine));
 }
 
-/** The TOML from line index `start` on. PEP 723 has a block that is never closed ignored. */
+/** The TOML from line index `start` on. As PEP 723 requires, an unclosed block is ignored. */
 function blockAt(lines: readonly string[], start: number): string[] | undefined {
   let end: number | undefined;
   for (let index = start; index < lines.length; index++) {

@@ -26,7 +26,7 @@ export interface PackageRegistry {
   format(name: PackageName): string;
   /** `previous` is given only where it names the same package and version. Its lock is then kept. */
   lock(source: PackageSource, options: DescribeOptions<PackageSource>): Promise<Lock>;
-  /** Another lock to try, where a new one has not started and its versions may be to blame. */
+  /** Another lock to try, if the server failed to start and the locked versions may be the cause. */
   relock?(source: PackageSource, failed: Lock, failure: string): Promise<Lock | undefined>;
   /** Installs and starts nothing. Its entrypoint is a `stdio` one, with the source's `args`. */
   program(source: PackageSource, options: ProgramOptions, lock: Lock): Program;

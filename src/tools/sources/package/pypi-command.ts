@@ -58,7 +58,7 @@ export function chooseCommand(distribution: Distribution, entry?: string): strin
   if (chosen !== undefined) {
     if (allScripts.includes(chosen)) return [chosen];
     const isModule = MODULE.test(chosen) && allModules.includes(chosen.replace(/\..*/, ''));
-    // With -I, a file in /data cannot stand in for a module.
+    // With -I, a file in /data cannot shadow a module.
     if (isModule) return ['python', '-I', '-m', chosen];
   }
   const listed = [...new Set([...scripts, ...mainModules])].slice(0, MAX_LISTED).join(', ');

@@ -36,7 +36,7 @@ export type Manifest = z.output<typeof manifestSchema>;
 /** A file that may be the server. */
 export interface Candidate {
   readonly file: string;
-  /** Named by the author, and not only a usual name. It may be what the build makes. */
+  /** Whether the author named it, as opposed to a conventional name. It may exist only after the build. */
   readonly isDeclared: boolean;
   readonly nodeOptions?: readonly string[];
   readonly args?: readonly string[];

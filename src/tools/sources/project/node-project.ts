@@ -51,7 +51,7 @@ export class NodeProject implements ProjectLanguage {
     private readonly node: NodeEnvironmentsService,
   ) {}
 
-  /** Python is asked first, and takes a project that has a Python server beside its package.json. */
+  /** Python is asked first, so a project with both a Python server and a package.json runs as Python. */
   async claims({ entry, directory }: Project): Promise<boolean> {
     if (entry && (JAVASCRIPT.test(entry) || TYPESCRIPT.test(entry))) return true;
     return existsSync(join(await directory(), 'package.json'));

@@ -27,7 +27,7 @@ export class AccessToken {
     private readonly client: NonNullable<RemoteSource['oauth']>,
     private readonly serverUrl: URL,
     private readonly fetchFn: FetchLike,
-    /** Once it is known, no other is sent the client's secret. */
+    /** Once the issuer is pinned, the client secret is sent to no other. */
     public issuer?: string,
   ) {}
 
@@ -62,7 +62,7 @@ export class AccessToken {
       expectedIssuer: this.issuer,
       logger: SILENT,
     });
-    // Discovery goes on past an address that it cannot reach, and would then blame another.
+    // Discovery skips an unreachable address, and would then report a different one as the cause.
     let unreached: unknown;
     const fetchFn: FetchLike = (url, init) =>
       this.fetchFn(url, init).catch((error: unknown) => {

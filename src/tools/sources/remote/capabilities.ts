@@ -1,7 +1,10 @@
 import type { ClientCapabilities } from '@modelcontextprotocol/server';
 import type { ClientLink } from '../../../common/client-link';
 
-/** For a session that is no one client's. A server may list some tools only to a client that has these. */
+/**
+ * For a session that belongs to no single client. A server may list some tools only to clients with
+ * these.
+ */
 export const ALL_CAPABILITIES: ClientCapabilities = {
   elicitation: { form: {}, url: {} },
   sampling: { tools: {} },

@@ -9,10 +9,10 @@ import { type Change, changesBetween, describeChanges } from './changes';
 import { explain, RemoteError } from './remote-error';
 
 const MIN_GAP_MS = 1000;
-/** A server in steady use is checked this often, after a first burst at the least gap. */
+/** A server in steady use is checked this often, after an initial burst of quicker checks. */
 const STEADY_GAP_MS = 60_000;
 const BURST = 8;
-/** Whoever looks at a result that is older than this causes another check. */
+/** Reading a result that is older than this triggers another check. */
 const STALE_MS = 5000;
 
 const logger = new Logger('Uploads');
@@ -25,7 +25,7 @@ export class ChangeMonitor {
   private failures = 0;
   private digest?: string;
   private checkedAt = -Infinity;
-  /** When the checks so far would have ended at the steady gap. */
+  /** For rate limiting: when the checks so far would have ended, had they been `STEADY_GAP_MS` apart. */
   private paidUpAt = -Infinity;
   private isWanted = false;
   /** Whether a call has had an answer since the last check. */

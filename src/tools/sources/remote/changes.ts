@@ -33,7 +33,7 @@ export function listingsOf(declared: Declared): Listings {
   };
 }
 
-/** The order of a list, and of an object's members, is no change. */
+/** Reordering a list or an object's keys does not count as a change. */
 export function changesBetween(pinned: Declared, current: Declared): Change[] {
   return KINDS.flatMap(({ list, noun, key }) => {
     const byName = (declared: Declared): Map<string, Item> => {

@@ -46,7 +46,7 @@ export function parseRemoteSource(request: SourceRequest): RemoteSource {
   };
 }
 
-/** The one way to give this header: it picks the revision of a server that has several. */
+/** The only value that users may give this header. It selects the revision if a server supports several. */
 function choosesModern([name, value]: [string, string]): boolean {
   return name.toLowerCase() === 'mcp-protocol-version' && value === MODERN_REVISION;
 }

@@ -14,7 +14,7 @@ export interface RemoteOptions {
   readonly program: ProgramOptions;
   readonly dialer: EgressDialer;
   readonly limits: Limits;
-  /** Of its OAuth tokens, where that is pinned. */
+  /** The pinned issuer of its OAuth tokens, if any. */
   readonly issuer?: string;
 }
 

@@ -152,7 +152,7 @@ export class RemoteInstance implements Instance {
   }
 }
 
-/** Such as the server's name, which the caller would take for the Box's. */
+/** Removes protocol metadata such as the server's name, which the caller would mistake for the Box's. */
 function withoutProtocolMeta(answer: Record<string, unknown>): Record<string, unknown> {
   const { _meta, ...result } = answer;
   const kept = Object.entries(isObject(_meta) ? _meta : {}).filter(

@@ -9,7 +9,7 @@ import { bodyOf, type Handshake, Session, type SessionOptions } from './session'
 
 const CHECK_THE_URL = 'Check the URL, which usually ends in /mcp or /sse.';
 
-/** Opens sessions with one remote server, in whichever way it speaks. */
+/** Opens sessions with one remote server, using whichever transport and revision it supports. */
 export class RemoteServer {
   private readonly http: RemoteHttp;
   private readonly closing = new Set<Promise<void>>();
@@ -18,7 +18,7 @@ export class RemoteServer {
     this.http = new RemoteHttp(options);
   }
 
-  /** Of its OAuth tokens. */
+  /** The issuer of its OAuth tokens. */
   get issuer(): string | undefined {
     return this.http.token?.issuer;
   }
@@ -87,7 +87,7 @@ export class RemoteServer {
         await session.connect(own);
         return session;
       } catch (error) {
-        // That a server has no HTTP+SSE explains less than its answer to a POST.
+        // A failed HTTP+SSE attempt is a less useful error than the server's answer to the POST.
         const isWeak = error instanceof SseError || (own.aborted && !signal.aborted);
         if (!isWeak && !signal.aborted && !mayBeWrongHandshake(error))
           throw handshakeFailure(error);
@@ -102,7 +102,7 @@ export class RemoteServer {
     return Math.ceil(this.options.limits.remoteConnectSeconds * 1000);
   }
 
-  /** For an attempt that must leave time for another. */
+  /** A shorter deadline, for an attempt that must leave time for another. */
   private part(signal: AbortSignal): AbortSignal {
     const part = new AbortController();
     const abort = (): void => part.abort(new RemoteError('did not answer'));

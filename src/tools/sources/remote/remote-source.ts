@@ -62,7 +62,7 @@ export class RemoteSourceKind implements SourceKind<RemoteSource>, OnApplication
     );
   }
 
-  /** The lock of a server with OAuth is the issuer of its tokens, which alone gets the client secret. */
+  /** For a server with OAuth, the lock is the token issuer. Only that issuer is sent the client secret. */
   async describe(
     source: RemoteSource,
     options: DescribeOptions<RemoteSource>,

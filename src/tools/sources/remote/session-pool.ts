@@ -8,7 +8,7 @@ import type { RemoteRequest, Session } from './session';
 
 interface Entry {
   readonly key: unknown;
-  /** The ids of the keys with which it ends. */
+  /** The ids of the keys whose revocation closes it. */
   readonly owners: readonly string[];
   readonly opening: Promise<Session>;
   session?: Session;
@@ -61,7 +61,7 @@ export class SessionPool {
     }
   }
 
-  /** A session declares its client's capabilities once, so a caller's clients share one only if theirs agree. */
+  /** A session declares capabilities once, so a caller's clients share a session only if theirs are equal. */
   private entryFor(context: SandboxCall): Entry {
     const { caller } = context;
     const isShared = this.isolation === 'shared';

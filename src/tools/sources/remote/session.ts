@@ -24,13 +24,13 @@ import { RemoteError, SessionExpiredError, untilAborted } from './remote-error';
 import { quoted, type RemoteHttp } from './remote-http';
 import { type Exchange, SessionTransport } from './session-transport';
 
-/** Time limits come as signals, so the SDK's own is put out of the way. */
+/** Timeouts are enforced with signals, so the SDK's own timeout is disabled. */
 const NO_TIMEOUT = 2 ** 31 - 1;
 const LAST_LEGACY_REVISION = '2025-11-25';
 const MAX_ROUNDS = 100;
 /** Between rounds in which the server asks nothing, and only wants to be called again. */
 const ROUND_PAUSE_MS = 250;
-/** For the session's event stream to open, and for the server to hear that the session ends. */
+/** How long to wait for the session's event stream to open, and for the server to acknowledge a close. */
 const COURTESY_MS = 500;
 const ANY_RESULT = z.looseObject({});
 /** The specification answers an unknown session with 404, but many servers with 400 and such words. */
@@ -61,7 +61,10 @@ export interface RemoteRequest {
 
 type Result = Record<string, unknown>;
 
-/** One client of a remote server. On 2026-07-28, and with a stateless server, only the Box knows of it. */
+/**
+ * One client connection to a remote server. On 2026-07-28, or with a stateless server, it exists
+ * only in the Box.
+ */
 export class Session {
   /** Why it takes no more requests. */
   lost?: Error;
@@ -192,7 +195,7 @@ export class Session {
     signal.addEventListener('abort', abort);
     this.transport.exchanges.set(id, exchange);
     try {
-      // The definition has no output schema, so the SDK judges no result by one.
+      // The definition has no output schema, so the SDK does not validate the result.
       return await (tool
         ? this.client.callTool({ ...params, name: tool.name }, { ...options, toolDefinition: tool })
         : this.client.request({ method, params: { ...params } }, ANY_RESULT, options));
@@ -231,7 +234,7 @@ export function bodyOf({ data }: SdkHttpError): string {
   return typeof data.text === 'string' ? data.text : '';
 }
 
-/** A round's server is not there to be told that its question failed, so the call's client is. */
+/** In an input round the server cannot be told that its question failed, so the call fails instead. */
 async function askOnce(requests: unknown, context: SandboxCall): Promise<Result> {
   try {
     return await ask(requests, context);

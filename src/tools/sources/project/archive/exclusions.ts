@@ -17,7 +17,7 @@ const NEVER = [
   /^(__MACOSX|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|Icon\r)$/s,
 ];
 
-/** Decides what stays behind. Paths are relative to one root, which is `''`. */
+/** Decides which files are left out of a project. Paths are relative to one root, which is `''`. */
 export class Exclusions {
   private readonly rules = new Map<string, Ignore>();
   private readonly environments = new Set<string>();
@@ -48,7 +48,7 @@ export class Exclusions {
   /** For a path whose parents are kept. As in git, the nearest `.gitignore` that names it decides. */
   excludes(path: string, isDirectory: boolean): boolean {
     const name = posix.basename(path);
-    // Without its rules, an archive is not filtered a second time when it reaches the server.
+    // .gitignore files are left out, so the server does not apply their rules a second time.
     if (name === GITIGNORE || NEVER.some((pattern) => pattern.test(name))) return true;
     if (this.environments.has(path)) return true;
     for (const directory of ['', ...parentsOf(path)].reverse()) {

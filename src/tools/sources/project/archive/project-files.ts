@@ -47,7 +47,7 @@ export function assertWithinLimits(files: readonly ListedFile[], limits: Project
 const MAX_PATH_BYTES = 768;
 const MAX_NAME_BYTES = 255;
 
-/** A name in an archive as a path of the project. Composed, since macOS stores `é` as two characters. */
+/** Converts an archive entry's name to a project path. Uses NFC, since macOS stores `é` as two characters. */
 export function cleanPath(name: string): string {
   const parts = name.normalize('NFC').split(/[/\\]/);
   if (/^([/\\]|[a-z]:[/\\])/i.test(name) || parts.includes('..'))

@@ -19,7 +19,10 @@ interface Listed extends ArchiveEntry {
   readonly position: number;
 }
 
-/** The files of an archive that belong to the project. It is listed first, so no others are held. */
+/**
+ * The files of an archive that belong to the project. The archive is listed first, so excluded
+ * files are never loaded.
+ */
 export async function selectFiles(archive: Buffer, limits: ProjectLimits): Promise<ProjectFile[]> {
   const kept = await listKept(archive, limits);
   assertWithinLimits(kept, limits);
@@ -38,7 +41,7 @@ export async function selectFiles(archive: Buffer, limits: ProjectLimits): Promi
 
 async function listKept(archive: Buffer, limits: ProjectLimits): Promise<Listed[]> {
   const exclusions = new Exclusions();
-  // Of two entries with one path the later stands, as when they are unpacked.
+  // If two entries have the same path, the later one wins, as when unpacking.
   const listed = new Map<string, Listed>();
   let [count, bytes, ruleBytes] = [0, 0, 0];
   await readArchive(archive, limits, (entry) => {

@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import type { ProjectFile } from './project-files';
 import { readArchive } from './read-archive';
 
-/** A stored archive was within the limits of its day. */
+/** A stored archive already passed the limits that applied when it was saved. */
 export const NO_LIMITS = { bytes: Infinity, files: Infinity };
 
 /** Writes a stored archive into an empty directory. */

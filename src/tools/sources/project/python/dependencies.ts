@@ -40,7 +40,7 @@ export class Dependencies {
   /** Specifiers, unchecked. */
   readonly python: string[] = [];
   private readonly declared: string[] = [];
-  /** What is named outside any pyproject.toml, and so is not in a lock. */
+  /** Requirements that are listed outside any pyproject.toml, and so are not in a lock. */
   private readonly unlocked: string[] = [];
   private readonly visited = new Set<string>();
   private locked?: { readonly requirements: string[]; readonly isStale: boolean };
@@ -170,7 +170,7 @@ export class Dependencies {
     }
   }
 
-  /** The members of a workspace have the sources of its root. */
+  /** Workspace members inherit the sources of the workspace's root. */
   private sourcesOf(owner: LocalPackage, name: string): PackageSource[] {
     const sources = [owner, ...this.packages.slice(0, 1)].flatMap(({ pyproject, folder }) =>
       Object.entries(pyproject.tool?.uv?.sources ?? {}).map(([key, list]) => ({

@@ -157,8 +157,8 @@ function soleServer(
 }
 
 /**
- * A file that only uses a server, as a client or a migration does, ranks below the server's own. In
- * Box style nothing is run, so a main block says nothing.
+ * A file that only uses a server, such as a client or a migration, ranks below the file that
+ * defines it. A main block is no evidence in Box style, where it never runs.
  */
 function likelihood({ path, code, makesServer, isBoxStyle }: PythonModule, isRun: boolean): number {
   const name = posix.basename(path);

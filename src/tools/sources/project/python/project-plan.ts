@@ -98,7 +98,7 @@ export async function planProject(
       env: config.deployment?.env ?? {},
       args: config.deployment?.args ?? [],
     },
-    // A server may be made by one of its dependencies, with no sign of that in its own code.
+    // A dependency may create the server, with no sign of that in the project's own code.
     usesLibrary: library.length > 0 || (!isBoxStyle && !reach.some(importsBox)),
     libraryCode: library.map(({ code }) => code).join('\n'),
     requirementSets: dependencies.requirementSets.map((set) => [...set, ...inline.requirements]),

@@ -13,7 +13,7 @@ const SERVER =
 const DECLARATION = /@[\w.]+\.(?:tool|resource|prompt|call_tool)\b|\.(?:add_)?tool\(/;
 const IMPORTS_BY_NAME = /\b(?:import_module|iter_modules|walk_packages|__import__)\(/;
 
-/** What a file's text says of it. */
+/** What scanning a file's text has found. */
 export interface PythonModule {
   readonly path: string;
   /** Without strings and comments. */
@@ -99,7 +99,7 @@ export class PythonModules {
     return reached;
   }
 
-  /** The modules whose reach has this one. */
+  /** The modules that import this one, directly or indirectly. */
   reaching(target: PythonModule): Set<PythonModule> {
     const importers = new Map<PythonModule, PythonModule[]>(this.all.map((each) => [each, []]));
     for (const module of this.all)
@@ -109,7 +109,7 @@ export class PythonModules {
     return reached;
   }
 
-  /** Whether one of `importers` names, as if from `folder`, something under its child `top`. */
+  /** Whether one of `importers` imports something under `top`, treating `folder` as an import root. */
   isImportedFrom(folder: string, top: string, importers: Iterable<PythonModule>): boolean {
     return [...importers].some(({ imports }) =>
       imports.some(
@@ -131,7 +131,10 @@ export class PythonModules {
     return found;
   }
 
-  /** Which modules a loop imports cannot be seen, so it counts for the tools in the folders below it. */
+  /**
+   * Dynamic imports cannot be followed, so such a file is assumed to import all tools in the
+   * folders below it.
+   */
   private importedByName({ path, code }: PythonModule): PythonModule[] {
     if (!IMPORTS_BY_NAME.test(code)) return [];
     const below = path.slice(0, path.lastIndexOf('/') + 1);

@@ -61,7 +61,10 @@ export class PythonProject implements ProjectLanguage {
     return this.sandbox.instance(this.program(project, options, lock));
   }
 
-  /** The likeliest first, which is the last version's where its requirements are unchanged. */
+  /**
+   * Candidate locks, the most likely first. That is the previous version's, if the requirements are
+   * unchanged.
+   */
   private async *locks(
     plan: ProjectPlan,
     { previous, upgrade }: ProjectOptions,
