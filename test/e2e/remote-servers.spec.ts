@@ -297,7 +297,7 @@ describe('credentials', () => {
     const oauth = { client_id: 'box', client_secret: '${CLIENT_SECRET}', scope: 'read' };
     const policy = { network: [remote.host, first.host, second.host] };
     await box.setSecret('CLIENT_SECRET', 'wrong');
-    expect(await refusal(remote, { oauth })).toContain(`network=${remote.host},${first.host}`);
+    expect(await refusal(remote, { oauth })).toContain(`network to ${remote.host},${first.host}`);
     expect(await refusal(remote, { oauth, policy })).toContain('invalid_client');
     await box.setSecret('CLIENT_SECRET', 's3cret');
     await add(remote, { oauth, policy });

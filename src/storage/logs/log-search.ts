@@ -9,7 +9,7 @@ export function matchesSearches(entry: LogEntry, searches: readonly LogSearch[])
   const records = [entry, 'details' in entry && entry.details].filter(isObject);
   return searches.every((search) => {
     const texts = records
-      .flatMap((record) => search.fields.map((field) => (record as Record<string, unknown>)[field]))
+      .flatMap((record) => search.fields.map((field) => record[field]))
       .flatMap((value) => (typeof value === 'string' ? value.toLowerCase() : []));
     return wordsOf(search).every((word) => texts.some((text) => text.includes(word)));
   });
