@@ -11,6 +11,7 @@ import { mcpUrls } from '../../http/urls';
 import { SandboxUnavailableError } from '../../sandbox/sandbox.errors';
 import { UploadsService } from '../lifecycle/uploads.service';
 import { toolNames } from '../lifecycle/versions.service';
+import { NameTakenError } from '../publishing/name-conflict';
 import { parseUpload, type UploadBody, UploadInterceptor } from './upload-body';
 import { OldAddQuery, OldNameQuery } from './uploads.dto';
 
@@ -32,6 +33,8 @@ const added = outcome.extend({
 type Outcome = z.output<typeof outcome>;
 
 function outcomeOf(error: unknown): Outcome {
+  // These routes take no prefix, so they do not suggest one.
+  if (error instanceof NameTakenError) return { result: 1, error: error.conflict };
   if (error instanceof ConflictError || error instanceof NotFoundError)
     return { result: 1, error: error.message };
   if (error instanceof InvalidError || error instanceof SandboxUnavailableError)

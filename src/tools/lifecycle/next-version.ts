@@ -11,7 +11,7 @@ import {
 } from '../../storage/uploads/stored-upload';
 import type { Version } from '../../storage/uploads/uploads.repository';
 import type { PolicyDto } from '../policy/policy.dto';
-import { nameConflict, NameTakenError } from '../publishing/name-conflict';
+import { alreadyExists, NameTakenError } from '../publishing/name-conflict';
 import { ENABLED, type Upload, withCheckedPolicy } from '../upload';
 import {
   assertMayChange,
@@ -76,7 +76,7 @@ export function assertMaySubmit(
   if (policy && !deploys(caller, name))
     throw new NotAllowedError('Only an admin may give an upload a policy.');
   if (found && !(replace && edits(caller, found))) {
-    throw new NameTakenError(nameConflict({ name }, [found]));
+    throw new NameTakenError(alreadyExists(name));
   }
   if (found && !deploys(caller, name)) assertMayChange(caller, found);
   assertUnchanged(found, ifMatch);
