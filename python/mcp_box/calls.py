@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 Reply = dict[str, Any]
 
 NO_GRANTS = (
-    'This upload may call no tool, as its policy has no "grants". '
+    'This upload may not call other tools, because its policy has no "grants". '
     'An admin can add them, such as {"grants": [{"tools": ["run"], "hosts": ["web-*"]}]}.'
 )
 

@@ -159,8 +159,7 @@ class File:
         return file
 
     def _hold_open(self, path: str) -> None:
-        """Keeps the file open, since a tool may return it from inside `with TemporaryDirectory()`.
-        """
+        """Keeps the file open, since a tool may return it inside `with TemporaryDirectory()`."""
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise ValueError(f"{path} is not a regular file. To return a directory, zip it.")
         # Windows would refuse to delete it.

@@ -143,8 +143,7 @@ class Tools:
 
     @cached_property
     def _loop(self) -> asyncio.AbstractEventLoop:
-        """One loop for all calls, as in a worker, so an async client can be reused between calls.
-        """
+        """One loop for all calls, as in a worker, so an async client works across calls."""
         loop = asyncio.new_event_loop()
         weakref.finalize(self, loop.close)
         return loop

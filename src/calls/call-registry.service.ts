@@ -86,7 +86,7 @@ export class CallRegistry implements OnModuleDestroy, BeforeApplicationShutdown 
       const limit = quoteLimit(limits, isFull ? 'parkedCalls' : 'queueBytes');
       throw new ProtocolError(
         ProtocolErrorCode.InternalError,
-        `The call needed input and was cancelled, as too many of yours wait for it (${limit}). Answer those, or retry later.`,
+        `The call needed input and was cancelled, because too many of your calls are waiting for input (${limit}). Answer those, or retry later.`,
       );
     }
     const token = randomBytes(32).toString('base64url');

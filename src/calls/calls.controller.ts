@@ -112,7 +112,8 @@ export class CallsController {
   @ApiOkResponse({ standardSchema: callSchema })
   @ApiAcceptedResponse({
     standardSchema: callSchema,
-    description: 'It goes on; answer its inputRequests, or else call get_call with its call_id',
+    description:
+      'The call is still running. Answer its inputRequests, or else call get_call with its call_id',
   })
   call(
     @CurrentCaller() caller: Caller,

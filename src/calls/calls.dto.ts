@@ -40,7 +40,7 @@ export const callSchema = z.looseObject({
   structuredContent: z.unknown().optional(),
   isError: z.boolean(),
   call_id: z.string(),
-  status: z.string().optional().describe('Only of a call that has not ended'),
+  status: z.string().optional().describe('Present only while the call has not ended'),
   duration_ms: z.number(),
   output: z.string().optional().describe('What the tool printed; only for an admin and its author'),
   logs: z
@@ -50,7 +50,10 @@ export const callSchema = z.looseObject({
   inputRequests: inputRequests
     .optional()
     .describe("The tool's questions, where the status is input_required"),
-  requestState: z.string().optional().describe('Names those questions, for one answer'),
+  requestState: z
+    .string()
+    .optional()
+    .describe('Identifies those questions. It can be used for one answer'),
 });
 
 export type CallResponse = z.output<typeof callSchema>;

@@ -53,7 +53,7 @@ export function describeMissing(missing: ClientCapabilities): string {
     const named = Object.keys(parts ?? {}).join(', ');
     return named ? `${name} (${named})` : name;
   });
-  return `This needs a client that supports ${names.join(' and ')}, and the calling one has not declared that.`;
+  return `This needs a client that supports ${names.join(' and ')}, and your client has not declared that capability.`;
 }
 
 export function isAnswerTo({ method }: InputRequest, answer: unknown): answer is Answers[string] {

@@ -54,7 +54,7 @@ export class QuestionsController {
   @HttpCode(200)
   @UseInterceptors(JsonInterceptor)
   @ApiOkResponse({ standardSchema: callSchema })
-  @ApiAcceptedResponse({ standardSchema: callSchema, description: 'It goes on' })
+  @ApiAcceptedResponse({ standardSchema: callSchema, description: 'The call is still running' })
   answer(
     @CurrentCaller() caller: Caller,
     @Param('state') state: string,

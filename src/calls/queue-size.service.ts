@@ -50,7 +50,7 @@ export class QueueSize implements Ledger {
     if (own + wanted <= left && (own === 0 || own + shared <= left / 2)) return;
     const [status, cause] =
       own > 0
-        ? [429, 'Your calls under way fill your share of the queue']
+        ? [429, 'Your running and waiting calls fill your share of the queue']
         : [503, "Other callers' calls fill the queue"];
     throw new CallRefusedError(
       `${cause} (${quoteLimit(limits, 'queueBytes')}). Nothing was run; retry in ${RETRY_SECONDS} s.`,

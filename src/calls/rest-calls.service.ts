@@ -45,7 +45,7 @@ class CollectedLogs {
 
   get messages(): LogMessage[] | undefined {
     if (this.dropped === 0) return this.kept.length > 0 ? this.kept : undefined;
-    const data = `The tool logged more than a reply holds. Messages dropped: ${this.dropped}.`;
+    const data = `The tool logged more than fits in a reply. Messages dropped: ${this.dropped}.`;
     return [...this.kept, { level: 'warning', logger: 'mcp-box', data }];
   }
 }

@@ -52,7 +52,8 @@ export class StoredFile implements FileDetails {
 
   /** Await each append before starting the next. */
   async append(bytes: Buffer): Promise<void> {
-    if (this.holders === 0) throw new FileRefusedError('The file was given up.', 422);
+    if (this.holders === 0)
+      throw new FileRefusedError('The file was discarded before it was complete.', 422);
     this.reserve(this.size + bytes.length);
     this.size += bytes.length;
     try {
@@ -76,7 +77,9 @@ export class StoredFile implements FileDetails {
   release(): void {
     if (--this.holders > 0) return;
     this.space.add(this.payer, -this.reserved);
-    this.remove().catch((error: Error) => logger.warn(`A file stays on disk: ${error.message}`));
+    this.remove().catch((error: Error) =>
+      logger.warn(`Could not delete a stored file: ${error.message}`),
+    );
   }
 
   private async create(): Promise<FileHandle> {

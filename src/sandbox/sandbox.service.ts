@@ -44,7 +44,7 @@ const MAX_ATTEMPTS = 32;
 /** After that, a call gets a worker to itself, where nothing can keep it from starting. */
 const CONCURRENT_ATTEMPTS = 2;
 const INSPECTION = { callerId: 'inspection', owner: 'inspection', depth: 0 };
-const HANDED_BACK = `The tool's workers handed the call back ${MAX_ATTEMPTS} times, saying that it had not begun.`;
+const HANDED_BACK = `The call was sent to a worker ${MAX_ATTEMPTS} times, and none of them started it.`;
 const URL_ELICITATION: number = ProtocolErrorCode.UrlElicitationRequired;
 
 const urlElicitations = z.object({ elicitations: z.array(ElicitRequestURLParamsSchema).min(1) });

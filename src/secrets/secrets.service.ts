@@ -86,7 +86,7 @@ export class SecretsService implements OnApplicationBootstrap {
       const users = (await this.uploads.namesBySecret(tx)).get(name);
       if (users) {
         throw new ConflictError(
-          `The secret ${name} is in the policy of ${users.map((user) => `"${user}"`).join(', ')}. Take it out there first.`,
+          `The secret ${name} is in the policy of ${users.map((user) => `"${user}"`).join(', ')}. Remove it from there first.`,
         );
       }
       this.secrets.delete(name, tx);

@@ -249,7 +249,7 @@ it.each([{ tools: [] }, { tools: ['!paid'] }, { tools: ['*'], hosts: ['!staging-
   'refuses the rule %j, which would hold nothing',
   async (rule) => {
     const { body } = await box.api('PUT', '/approval-rules/none', rule);
-    expect(body.error).toContain('would hold no call');
+    expect(body.error).toContain('would apply to no call');
   },
 );
 

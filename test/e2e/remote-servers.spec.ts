@@ -213,7 +213,7 @@ describe('sessions', () => {
     await say(ada, 'count');
     await say(cy, 'chatty', { text: 'c' });
     expect([ada.logs, cy.logs]).toEqual([[], []]);
-    expect(await say(cy, 'ask')).toContain('cannot tell whose call asks this');
+    expect(await say(cy, 'ask')).toContain('cannot tell which call this request belongs to');
   });
 
   test('with fresh isolation each call has its own', async () => {
@@ -312,7 +312,7 @@ describe('credentials', () => {
     expect(await say(client, 'echo', { text: token })).toBe('***');
 
     [issuer, token] = [second, 'revoked'];
-    expect(await say(client, 'echo')).toContain('another OAuth issuer');
+    expect(await say(client, 'echo')).toContain('a different OAuth issuer');
     await add(remote, { oauth, policy }, '?upgrade=true');
     expect(await echoes()).toEqual(['a', 'b']);
   });

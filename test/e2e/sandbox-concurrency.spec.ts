@@ -219,7 +219,7 @@ describe('sync calls', () => {
     await box.mustAdd('opener', runner('opener', 'log = open("log", "a")'));
     const { run } = await newCaller(box);
     expect(distinct((await meet(run, 'opener', 3)).map(importOf))).toBe(3);
-    expect(box.output()).toContain('"opener" has an import that leaves an open file');
+    expect(box.output()).toContain('"opener" leaves an open file');
   });
 
   it('get a home directory each where the file names it', async () => {

@@ -142,7 +142,7 @@ describeWithHosts('in a network of its own', () => {
     it('has no UDP, no raw sockets and no way to change its routes', async () => {
       const send = 's = socket.socket(type=socket.SOCK_DGRAM); s.sendto(b"x", ("11.22.33.1", 53))';
       await expect(run(`import socket; ${send}; s.settimeout(0.2); s.recv(1)`)).rejects.toThrow(
-        '11.22.33.1:53 got no datagram: tools have TCP, but no UDP',
+        '11.22.33.1:53 cannot be reached by UDP: tools can use only TCP',
       );
       for (const code of [
         'socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_TCP)',
@@ -195,7 +195,7 @@ describeWithHosts('in a network of its own', () => {
     it('reaches nothing under "none"', async () => {
       await box.setPolicy('python', { network: 'none' });
       for (const host of ['web.example', '11.22.33.1']) {
-        await expect(talk(host)).rejects.toThrow(refused(`${host}:7`, 'is out of reach'));
+        await expect(talk(host)).rejects.toThrow(refused(`${host}:7`, 'cannot be reached'));
       }
       expect(network.seen).toEqual([]);
     });

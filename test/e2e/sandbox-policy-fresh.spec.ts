@@ -115,5 +115,5 @@ def tally() -> int:
 `,
   );
   expect(await Promise.all([call('tally'), call('tally')])).toEqual(['1', '1']);
-  expect(box.output()).toContain('The import leaves an open file or connection');
+  expect(box.output()).toContain('Importing the file leaves an open file or connection');
 });

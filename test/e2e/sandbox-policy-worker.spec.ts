@@ -72,7 +72,7 @@ it('ends a worker that goes on writing past the limit after its call', async () 
     threading.Thread(target=fill).start()
   `);
   await eventually(
-    () => expect(box.output()).toContain('still grows, so its workers are ended'),
+    () => expect(box.output()).toContain('still growing, so its workers are being stopped'),
     60_000,
   );
 });

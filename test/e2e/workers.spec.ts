@@ -244,7 +244,7 @@ it.each([
   [
     'says for ever that a call has not begun',
     `os.write(3, b'{"id":%d,"error":{"code":-32001,"message":""}}\\n' % ctx._progress_token)`,
-    /handed the call back|instead of an answer/,
+    /none of them started it|instead of an answer/,
   ],
   [
     'asks with an id too long to send back',

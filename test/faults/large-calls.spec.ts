@@ -27,7 +27,7 @@ const SIZE = '@mcp.tool\ndef size(value: str) -> int:\n    return len(value)\n';
 /** Two fit a caller's share of the 1 MiB queue, and three do not. */
 const LARGE = 'x'.repeat(200_000);
 const SHARE_IS_FULL =
-  'Your calls under way fill your share of the queue (MCP_BOX_MAX_QUEUE_SIZE=1 MiB). Nothing was run; retry in 1 s.';
+  'Your running and waiting calls fill your share of the queue (MCP_BOX_MAX_QUEUE_SIZE=1 MiB). Nothing was run; retry in 1 s.';
 
 let box: Box, key: string, otherKey: string;
 const agent = new Agent({ keepAlive: true });
@@ -185,7 +185,7 @@ it('counts a parked call, and parks no more than leaves room for its retry', asy
   await answer;
   await expectHeld(1);
   await expect(ask()).rejects.toThrow(
-    'too many of yours wait for it (MCP_BOX_MAX_QUEUE_SIZE=1 MiB)',
+    'too many of your calls are waiting for input (MCP_BOX_MAX_QUEUE_SIZE=1 MiB)',
   );
   await expectHeld(1);
   (await answer)({ action: 'decline' });

@@ -78,7 +78,7 @@ def test_box_call_gives_its_results_in_turn(tools: Tools) -> None:
     results = [tools.call("uptime", host=host).data for host in "abc"]
     assert results == ["failed: no route", "up", "up"]
     assert tools.box_calls == [("run", {"host": host}) for host in "abc"]
-    with pytest.raises(ToolCallError, match="may call no tool"):
+    with pytest.raises(ToolCallError, match="may not call other tools"):
         box.call("run")
 
 

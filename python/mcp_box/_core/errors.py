@@ -57,12 +57,12 @@ def _advice_in_project(error: BaseException, directory: str) -> str:
     if isinstance(error, ModuleNotFoundError) and error.name and _is_third_party(error.name):
         return (
             "List the package that provides it in pyproject.toml or requirements.txt, likely "
-            f"{_DISTRIBUTIONS.get(error.name, error.name)}. If it is the project's own, see that "
-            ".gitignore does not name it."
+            f"{_DISTRIBUTIONS.get(error.name, error.name)}. If it is part of the project, "
+            "check that .gitignore does not exclude it."
         )
     if isinstance(error, OSError) and str(error.filename).startswith(directory):
         if error.errno == errno.ENOENT:
-            return "What .gitignore names is not part of the project, and nor is .env."
+            return "Files that .gitignore excludes are not uploaded, and neither is .env."
         if error.errno in (errno.EROFS, errno.EACCES):
             return "A project's own files are read-only. Write to a new file, or to one in /data."
     return ""

@@ -27,7 +27,7 @@ const NamesSomething = (): PropertyDecorator =>
       validate: (patterns: unknown) =>
         !Array.isArray(patterns) || patterns.some((each) => !String(each).startsWith('!')),
       defaultMessage: () =>
-        '$property matches nothing, so the rule would hold no call. For all but some, write ["*", "!name"]',
+        '$property matches nothing, so the rule would apply to no call. To match all but some, write ["*", "!name"]',
     },
   });
 
@@ -97,11 +97,13 @@ export const approvalSchema = z.object({
   version: z.int().optional(),
   arguments: z
     .unknown()
-    .describe('Exact while it is pending, and then as in the call log. Secrets are masked'),
+    .describe(
+      'Complete while the call is pending, and afterwards as in the call log. Secrets are masked',
+    ),
   arguments_cut: z
     .boolean()
     .optional()
-    .describe('They are too long for a list: read the one approval'),
+    .describe('The arguments are too long for a list. Read the approval by its id'),
   hosts: z.array(z.string()),
   addresses: z.array(resolvedHost),
   rules: z.array(z.string()),

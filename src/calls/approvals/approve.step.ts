@@ -110,7 +110,7 @@ export class ApproveStep implements CallStep {
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       throw new CallRefusedError(
-        `This call needs approval, which cannot be asked for now. Nothing was run. ${error.message}`,
+        `This call needs approval, which cannot be requested right now. Nothing was run. ${error.message}`,
         error.status,
       );
     }

@@ -58,7 +58,7 @@ export class PendingCalls {
     try {
       for (;;) {
         const stored = await this.advance(call).catch(async (error: Error) => {
-          this.logger.debug(`The approval of ${call.id} cannot go on for now: ${error.message}`);
+          this.logger.debug(`The approval of ${call.id} is delayed: ${error.message}`);
           await sleep(CHECK_MS);
         });
         if (stored) call.stored = stored;

@@ -23,7 +23,9 @@ export class RulesService implements OnApplicationBootstrap {
   private readonly logger = new Logger('Approvals');
   private readonly reloads = new SerialTask(() =>
     this.reload().catch((error: Error) =>
-      this.logger.warn(`The approval rules stay as they were. ${error.message}`),
+      this.logger.warn(
+        `Could not reload the approval rules, so the previous ones still apply. ${error.message}`,
+      ),
     ),
   );
 

@@ -120,7 +120,7 @@ export class BackgroundStep implements CallStep {
       } else if (!long.hasEnded) call.detach(handleResult(shown, call.target?.definition));
     } catch (error) {
       this.logger.debug(
-        `A call keeps its request, as it cannot be stored: ${(error as Error).message}`,
+        `Could not store a long call, so its request keeps waiting: ${(error as Error).message}`,
       );
     }
   }

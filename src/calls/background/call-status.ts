@@ -32,7 +32,7 @@ export function describeStatus({
       return `This call is still running.${done ? ` Progress: ${done}${progress.message ? ` (${progress.message})` : ''}.` : ''}`;
     case 'completed':
       if (result_bytes !== undefined) return 'This call has run.';
-      return 'This call has run. Its result is not kept: it went to the request that made the call, or made room for newer ones.';
+      return 'This call has run. Its result is not kept: it was returned to the original request, or deleted to make room for newer results.';
     case 'denied':
       return `This call was denied by ${decider}, so nothing was run.${approval?.reason ? ` Reason: ${approval.reason}` : ''}`;
     case 'expired':

@@ -171,7 +171,9 @@ export class HeldCalls implements OnModuleDestroy {
       if (error instanceof UnstorableError)
         for (const { held } of due) dropTexts(held, error.message);
       if (!this.failing)
-        this.logger.warn(`The state of calls waits to be stored: ${(error as Error).message}`);
+        this.logger.warn(
+          `Could not store the state of calls, and will retry: ${(error as Error).message}`,
+        );
       this.failing = true;
       return;
     }

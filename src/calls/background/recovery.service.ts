@@ -71,7 +71,7 @@ export class RecoveryService implements OnApplicationBootstrap, OnModuleDestroy 
     } catch (error) {
       // No heartbeat can be seen while the store is unavailable, so the timeouts start again.
       this.heard.clear();
-      this.logger.debug(`Could not look after stored calls: ${(error as Error).message}`);
+      this.logger.debug(`Could not recover or expire stored calls: ${(error as Error).message}`);
     }
     this.schedule();
   }

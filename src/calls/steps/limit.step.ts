@@ -53,7 +53,7 @@ export class LimitStep implements CallStep {
     }
     if (context.depth > limits.callDepth) {
       const limit = quoteLimit(limits, 'callDepth');
-      throw new CallRefusedError(`Tools call each other too deep (${limit}).`, 422);
+      throw new CallRefusedError(`Calls between tools are nested too deep (${limit}).`, 422);
     }
     const retrySeconds = this.rates.take(caller);
     if (retrySeconds > 0) {

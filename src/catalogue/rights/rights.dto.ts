@@ -43,7 +43,7 @@ const route = z.object({
 export const keyRights = z.object({
   id: z.string(),
   name: z.string(),
-  expired: z.boolean().describe('If so, it can do none of this'),
+  expired: z.boolean().describe('An expired key has none of these rights'),
   roles: z.array(z.string()),
   scopes: z.array(z.string()),
   rate_limit: z.int().nullable(),
@@ -69,12 +69,14 @@ const finding = z.object({
   subject: z.string().describe("The pattern, the author's id, the scope or the toolset"),
   names: z
     .array(z.string())
-    .describe('What is hidden for this reason. For a pattern, what the upload of that name has'),
-  implicit: z.boolean().optional().describe('No pattern but * names them'),
+    .describe(
+      'The names that are hidden for this reason. For a pattern, the names in the upload that is called that',
+    ),
+  implicit: z.boolean().optional().describe('Only the pattern * matches them'),
 });
 
 export const rightsPreview = keyRights.omit({ id: true, name: true, expired: true }).extend({
-  findings: z.array(finding).describe('Where its fields give less than they seem to'),
+  findings: z.array(finding).describe('Fields that allow less than they appear to'),
 });
 
 export const whoCan = z.object({
@@ -82,13 +84,15 @@ export const whoCan = z.object({
   host: z.string().optional(),
   keys: z
     .array(z.object({ id: z.string(), name: z.string(), routes: z.array(route) }))
-    .describe('Those that have not expired, after the admin key'),
+    .describe('The admin key, followed by the keys that have not expired'),
   roles: z.array(
     z.object({ name: z.string(), groups: z.array(z.string()), routes: z.array(route) }),
   ),
   oauth_scopes: z
     .array(z.object({ value: z.string(), routes: z.array(route) }))
-    .describe('The values in MCP_BOX_OAUTH_SCOPES that suffice for a token that no claim narrows'),
+    .describe(
+      'The values in MCP_BOX_OAUTH_SCOPES that are enough for a token that has no other restriction',
+    ),
 });
 
 export type Route = z.output<typeof route>;

@@ -73,7 +73,7 @@ export class EgressDialer {
     const rules = network === 'none' ? [] : network.map(parseNetworkRule);
     const why =
       network === 'none'
-        ? `is out of reach, as this upload's policy has "network": "none"`
+        ? `cannot be reached, because this upload's policy has "network": "none"`
         : `is not in ${POLICY_LIST}; an admin can add it`;
     return async (target, signal) => {
       const matching = rules.filter((rule) => matches(rule, target));

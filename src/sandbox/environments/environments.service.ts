@@ -189,7 +189,9 @@ export class EnvironmentsService implements OnModuleDestroy {
       maxBytes: limits.buildMemoryBytes,
       cached: (source, title, fill) => {
         if (parent.building.includes(source) || parent.building.length >= MAX_BUILD_DEPTH)
-          throw new LoadError(`${title} failed: its build requirements never come to an end.`);
+          throw new LoadError(
+            `${title} failed: its build requirements are circular or nested too deep.`,
+          );
         const entry = `wheels/${digest(python.path, python.abi, source)}`;
         return this.obtain(entry, title, LoadError, fill, parent);
       },

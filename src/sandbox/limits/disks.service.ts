@@ -130,7 +130,8 @@ export class DisksService {
   private disk(diskId: string): Disk {
     let disk = this.disks.get(diskId);
     if (disk) return disk;
-    if (!DISK_ID.test(diskId)) throw new Error(`A disk's id is hexadecimal, unlike "${diskId}".`);
+    if (!DISK_ID.test(diskId))
+      throw new Error(`A disk's id must be hexadecimal, but is "${diskId}".`);
     this.disks.set(diskId, (disk = new Disk(join(this.root, diskId))));
     return disk;
   }
@@ -206,7 +207,9 @@ class Disk {
     }
     const { bytes = 0 } = this;
     if (this.bytesAtLastCheck > this.limit && bytes > this.bytesAtLastCheck) {
-      logger.warn(`${this.directory} is past its limit and still grows, so its workers are ended`);
+      logger.warn(
+        `${this.directory} is over its limit and still growing, so its workers are being stopped`,
+      );
       void this.endGuests();
     }
     this.bytesAtLastCheck = bytes;

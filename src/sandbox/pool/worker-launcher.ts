@@ -119,7 +119,8 @@ export class WorkerLauncher {
     const obstacle = group.size > 0 && this.obstacles.get(parent);
     if (obstacle) {
       this.obstacles.set(parent, '');
-      const effect = 'So each further worker imports it anew, which takes more time and memory.';
+      const effect =
+        'Each additional worker therefore imports it again, which takes more time and memory.';
       logger.log(printable(`The upload "${parent.program.name}" ${obstacle}. ${effect}`));
     }
     const launched = await this.load(group, (options) =>
@@ -138,7 +139,10 @@ export class WorkerLauncher {
     const leave = (): void => {
       if (--server.users > 0) return;
       stopAsking();
-      void server.ready.then((ready) => ready?.worker.kill('It has no forks left.'), stopAsking);
+      void server.ready.then(
+        (ready) => ready?.worker.kill('All its forks have ended.'),
+        stopAsking,
+      );
     };
     server.users++;
     if (++server.asked === this.backend.forksPerServer) stopAsking();

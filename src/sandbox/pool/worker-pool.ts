@@ -140,7 +140,7 @@ export class WorkerPool implements ScaledPool {
     this.capacity.markEnding(pooled.slot);
     // A crashed worker is left to exit by itself, so that its calls get the exit reason.
     if (pooled.worker.usable || pooled.unfinished === 0)
-      pooled.worker.stop('The worker was let go.');
+      pooled.worker.stop('The worker was removed from the pool.');
   }
 
   private groupFor(program: Program, { callerId, owner, depth }: WorkerRequest): WorkerGroup {

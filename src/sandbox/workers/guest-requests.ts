@@ -114,7 +114,7 @@ export function boxCallLimit(limits: Limits): { bytes: number; refusal: string }
 
 function callTool(params: unknown, context: SandboxCall, limits: Limits): Promise<CallToolResult> {
   if (!context.nested) {
-    const problem = 'This upload may call no tool, as its policy has no "grants".';
+    const problem = 'This upload may not call other tools, because its policy has no "grants".';
     throw new ProtocolError(ProtocolErrorCode.InvalidRequest, problem);
   }
   if (!isObject(params) || typeof params.name !== 'string' || !isObject(params.arguments)) {
@@ -131,7 +131,7 @@ function callTool(params: unknown, context: SandboxCall, limits: Limits): Promis
 /** Checks a guest's questions, and puts them to the call's client. */
 export function ask(requests: unknown, context: SandboxCall): Promise<Record<string, unknown>> {
   if (isObject(requests) && Object.keys(requests).length > MAX_QUESTIONS) {
-    const problem = `A client is asked at most ${MAX_QUESTIONS} things at once.`;
+    const problem = `A call may send its client at most ${MAX_QUESTIONS} questions at once.`;
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, problem);
   }
   const { error } = z.record(z.string(), inputRequest).safeParse(requests);

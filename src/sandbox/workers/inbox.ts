@@ -64,8 +64,8 @@ export class FileDelivery {
     const bytes = [...slots.keys()].reduce((sum, { size }) => sum + size, 0);
     if (!this.inbox && bytes > this.limits.argumentBytes) {
       throw new GuestError(
-        `This sandbox cannot read the server's disk, so the files that a call takes may have only ` +
-          `${quoteLimit(this.limits, 'argumentBytes')} together. These have ${bytes} bytes.`,
+        `This sandbox cannot read the server's disk, so a call's input files are limited to ` +
+          `${quoteLimit(this.limits, 'argumentBytes')} in total. These have ${bytes} bytes.`,
       );
     }
     for (const [file, slot] of slots) Object.assign(slot, await this.place(file));

@@ -52,7 +52,9 @@ export async function readPages(worker: Lister, key: keyof Listings): Promise<un
     cursor = page.nextCursor;
     characters += JSON.stringify(page).length;
     if ((cursor && cursors.has(cursor)) || characters > MAX_CHARACTERS) {
-      throw new GuestError(`The pages of ${method} do not end. Leave the last one's cursor out.`);
+      throw new GuestError(
+        `${method} returns pages without end. Omit nextCursor on the last page.`,
+      );
     }
   } while (cursor);
   return pages.flat();

@@ -13,7 +13,7 @@ const projectLimits = z.object({ bytes: z.int(), files: z.int() });
 const savedArchive = z.object({
   source: z.string().describe('`archive:SHA256`, for `PUT /api/v1/tools/{name}/source`'),
   files: z.int(),
-  bytes: z.int().describe('Of the files, unpacked'),
+  bytes: z.int().describe('The total size of the files, unpacked'),
 });
 
 @Injectable()

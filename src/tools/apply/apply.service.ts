@@ -55,7 +55,9 @@ export class ApplyService {
     if (!dto.uploads && !SECTION_NAMES.some((name) => dto[name]))
       throw new InvalidError(`Expected at least one of uploads, ${SECTION_NAMES.join(', ')}.`);
     if (dto.prune && !may(caller, 'admin'))
-      throw new NotAllowedError('Only an admin may prune: the scope deploy removes no upload.');
+      throw new NotAllowedError(
+        'Only an admin may prune. A key with the scope deploy cannot remove uploads.',
+      );
     // Run the checks that need no load before loading anything.
     const [plans, planned] = await allOrProblems([
       forEachUpload(Object.entries(dto.uploads ?? {}), async (name, entry) => {
@@ -214,7 +216,7 @@ function changeOf(saved: SavedUpload): UploadChange {
     version: metadata.version,
     changed,
     tools: toolNames(saved),
-    warnings: [...warnings, ...(metadata.disabled ? ['It is disabled, and stays so.'] : [])],
+    warnings: [...warnings, ...(metadata.disabled ? ['It is disabled, and stays disabled.'] : [])],
   };
 }
 

@@ -90,7 +90,7 @@ export class AuthoringTools {
     title: 'Add your own tools',
     description:
       'Store a Python file; its functions become tools at once. They run in a sandbox with the public internet and a ' +
-      'lasting working directory.',
+      'persistent working directory.',
     annotations: hints('destructive', 'openWorld'),
     parameters: addUploadInput,
     outputSchema: addUploadResult,

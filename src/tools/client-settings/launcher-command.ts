@@ -78,7 +78,7 @@ function readLaunch(name: string, launcher: Launcher, words: readonly string[]):
     const isFrom = launcher.from.includes(option) && from === undefined;
     if (!isFrom && !launcher.ignoredWithValue.includes(option))
       throw new UnsupportedError(
-        `It gives ${name} the option ${option}, which has no counterpart here.`,
+        `It gives ${name} the option ${option}, which MCP Box does not support.`,
       );
     const value = attached ?? rest.shift();
     if (isFrom) from = value;

@@ -167,6 +167,6 @@ export function rollbackTarget(versions: readonly Version[], wanted?: number): V
   if (target) return target;
   if (wanted === undefined) throw new ConflictError('There is no earlier version to go back to.');
   throw new NotFoundError(
-    `There is no version ${wanted}. Kept: ${versions.map(({ version }) => version).join(', ')}.`,
+    `There is no version ${wanted}. Available versions: ${versions.map(({ version }) => version).join(', ')}.`,
   );
 }

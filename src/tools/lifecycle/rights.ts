@@ -26,7 +26,7 @@ export function deploys(caller: Caller, name: string): boolean {
 export function assertMayDeploy(caller: Caller, name: string): void {
   if (deploys(caller, name)) return;
   throw new NotAllowedError(
-    `This key's patterns do not name the upload "${name}", so it may not deploy it.`,
+    `This key's patterns do not match the upload "${name}", so it may not deploy it.`,
   );
 }
 

@@ -40,7 +40,7 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
   private schedule(delayMs: number): void {
     this.timer = setTimeout(() => {
       this.sweep().catch((error: Error) =>
-        this.logger.warn(`Could not clear up after removed uploads: ${error.message}`),
+        this.logger.warn(`Could not delete the data of removed uploads: ${error.message}`),
       );
       this.schedule(HOUR_MS);
     }, delayMs).unref();

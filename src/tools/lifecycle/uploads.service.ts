@@ -128,7 +128,9 @@ export class UploadsService {
     await this.store
       .transaction((tx) => this.uploads.deleteHistoryIfExpired(upload, tx))
       .catch((error: Error) =>
-        this.logger.warn(`The history of "${upload.name}" is deleted later: ${error.message}`),
+        this.logger.warn(
+          `The history of "${upload.name}" could not be deleted, and will be later: ${error.message}`,
+        ),
       );
   }
 

@@ -22,7 +22,7 @@ export interface SavedUpload {
   readonly upload: Upload & { readonly declaration: Declaration };
   /** Absent where the name was free. */
   readonly previous?: Upload;
-  /** False where it repeats what is stored. */
+  /** False if it is identical to the stored upload. */
   readonly changed: boolean;
   readonly warnings: readonly string[];
 }
@@ -125,7 +125,9 @@ export class VersionsService {
       prefix !== metadata.prefix ||
       !isDeepStrictEqual(policy, metadata.policy)
     ) {
-      throw new ConflictError(`The upload "${next.name}" was changed meanwhile. Try again.`);
+      throw new ConflictError(
+        `The upload "${next.name}" was changed by another request. Try again.`,
+      );
     }
     const upload = withoutRepeat(previous, { ...next, declaration });
     const changed = upload.metadata !== previous?.metadata;

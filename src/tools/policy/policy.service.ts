@@ -52,7 +52,7 @@ export class PolicyService {
     const workers = workerCount('workers', this.backend, limits);
     if ((policy.workers ?? 0) > workers) {
       throw new InvalidError(
-        `workers is more than the server has in all (${quoteLimit({ ...limits, workers }, 'workers')}).`,
+        `workers is greater than the server's total limit (${quoteLimit({ ...limits, workers }, 'workers')}).`,
       );
     }
 

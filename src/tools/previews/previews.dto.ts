@@ -134,11 +134,14 @@ const existingUpload = z.object({
 const preview = z.object({
   upload: savedUpload,
   replaces: uploadDetail.optional(),
-  changed: z.boolean().describe('False where it repeats what is stored'),
+  changed: z.boolean().describe('False if it is identical to the stored upload'),
   policy: definition.describe('Only what differs from the default'),
   secrets: z.array(z.string()).describe('The names of the secrets that it stores'),
   clash: z.string().optional().describe('Why its names cannot be published'),
-  token: z.string().optional().describe('Publishes it. Absent where there is a clash'),
+  token: z
+    .string()
+    .optional()
+    .describe('Send this back to publish the upload. Absent if there is a clash'),
 });
 
 /** Any number of stages come first, and then one of the others. */

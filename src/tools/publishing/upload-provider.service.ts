@@ -101,7 +101,7 @@ export class UploadProvider {
     if (!parent || signal.aborted) return toolError('The call that made this one has ended.');
     if (parent.children.size >= MAX_CALLS_AT_ONCE) {
       return toolError(
-        `One call may have ${MAX_CALLS_AT_ONCE} others under way at once. Wait for some of them.`,
+        `A call may run at most ${MAX_CALLS_AT_ONCE} nested calls at once. Wait for some of them to finish.`,
       );
     }
     // Only the outer call reports progress, since a second counter would make it go backward.

@@ -102,7 +102,7 @@ export function refusalOf(
     return `overlaps ${found.path}, ${found.what}${remedy}`;
   }
   const kernel = shown.find(({ type }) => KERNEL_FILE_SYSTEMS.test(type));
-  return kernel && `holds a ${kernel.type} file system, which is the kernel's`;
+  return kernel && `holds a ${kernel.type} file system, which belongs to the kernel`;
 }
 
 async function forbiddenPaths(
@@ -130,7 +130,7 @@ async function forbiddenPaths(
   const groups: [(string | undefined)[], Omit<Forbidden, 'path'>][] = [
     [own, { what: 'where the Box keeps its own files' }],
     [[...ssh, ...(await linksIn(sshDirectories))], { what: "where the server's SSH files are" }],
-    [['/proc', '/sys', '/dev'], { what: "which is the kernel's" }],
+    [['/proc', '/sys', '/dev'], { what: 'which belongs to the kernel' }],
     [programs, { what: "where the server's programs or their settings are", mayBeRead: true }],
   ];
   const listed = groups.flatMap(([list, about]) =>

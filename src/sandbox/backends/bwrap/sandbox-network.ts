@@ -77,7 +77,10 @@ export class SandboxNetwork {
       const target = { host, port: Number(port) };
       if (kind === 'syn') void this.onHandshake(agent, proxy, target, tool);
       else if (kind === 'closed') this.explainLoopback(target);
-      else this.failures.add(`${formatTarget(target)} got no datagram: tools have TCP, but no UDP`);
+      else
+        this.failures.add(
+          `${formatTarget(target)} cannot be reached by UDP: tools can use only TCP`,
+        );
     };
     await agent.ask('enter');
     const forward = async ({ address, target }: Forward): Promise<void> =>

@@ -12,7 +12,7 @@ export const e2bCloud: BackendDefinition = {
   enforces: [...BASIC_GUARANTEES, 'file isolation', 'process isolation'],
   honours: ['secrets', 'grants', 'memory'],
   protectsServer: true,
-  remotePython: 'E2B brings its own',
+  remotePython: 'E2B provides Python',
   sharesClock: false,
   duplex: false,
   measuresMemory: false,

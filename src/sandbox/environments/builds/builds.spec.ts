@@ -120,7 +120,7 @@ describe('an sdist', () => {
 
   it('that needs itself to build is refused', async () => {
     index.publish(sdist({ name: 'hen', buildRequires: ['hen'] }));
-    expect(await refusal('hen')).toContain('never come to an end');
+    expect(await refusal('hen')).toContain('are circular');
   });
 
   it('that takes too long is ended, and leaves nothing', async () => {

@@ -22,9 +22,9 @@ NAMES_SCRATCH_SPACE = re.compile(
 def obstacle_to_forks(code: str) -> str | None:
     """Why forks would not behave like separate workers, worded to follow "the upload …"."""
     if NAMES_SCRATCH_SPACE.search(code):
-        return "names a path in scratch space"
+        return "refers to /tmp, /dev/shm or the home directory"
     shared = shared_by_forks()
-    return shared and f"has an import that leaves {shared}"
+    return shared and f"leaves {shared} behind when it is imported"
 
 
 def fork_worker(*, has_async_tools: bool) -> bool:

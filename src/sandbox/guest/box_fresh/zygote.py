@@ -26,8 +26,8 @@ def fork_for_each_call(code: str) -> None:
         gate.setblocking(True)
         if shared:
             print(
-                f"The import leaves {shared}, which calls would share. So each call gets a new "
-                "sandbox, which is slower. To avoid that, move it into the tools.",
+                f"Importing the file leaves {shared}, which calls would share. So each call gets "
+                "a new sandbox, which is slower. To avoid that, move it into the tools.",
                 file=sys.stderr,
             )
             _offer(gate, _open_channel(), pid=0)

@@ -100,7 +100,7 @@ class ProjectScript:
             output = output.partition("\n")[2]
         where = describe_exception(error, self._project.prefix).rpartition("\n")[0]
         said = f"\nIts output ends:\n{output.strip()}" if output.strip() else ""
-        return ReportableError(f"The project exited before it served.\n{where}{said}")
+        return ReportableError(f"The project exited before its server started.\n{where}{said}")
 
 
 def _is_asgi_app(value: object) -> bool:

@@ -45,8 +45,7 @@ class Channel:
         return self._writing.locked()
 
     def take_ownership(self) -> None:
-        """Makes this process, which the runner forked on purpose, the one that writes to the host.
-        """
+        """Lets this process write to the host. For forks that the runner itself makes."""
         self._owner = os.getpid()
         self._partial.clear()
 

@@ -7,7 +7,7 @@ import type { TrackedWorker } from '../request-tracker';
 const PING_GRACE_MS = 2000;
 /** Many servers never answer a cancelled request, so only the latest are remembered by id. */
 const MAX_STOPPED = 1000;
-const STUCK = 'The server was stopped, as it answered nothing after a call had run out of time.';
+const STUCK = 'The server was stopped, because it did not answer a ping after a call was stopped.';
 
 type Owner = Pick<TrackedWorker, 'guest' | 'callSeconds' | 'timedOut' | 'kill'>;
 

@@ -20,7 +20,8 @@ import { inRounds, ServerSession } from './server-session';
 const MAX_UNREAD_BYTES = 32 * 1024 * 1024;
 /** What is shown of the stdout of a server that does not start. */
 const BANNER = { lines: 10, characters: 200 };
-const UNREADABLE = "The server's answer is not valid JSON-RPC. The Box's log has its start.";
+const UNREADABLE =
+  "The server's answer is not valid JSON-RPC. The Box's log shows the start of it.";
 
 /** Tells guest/start.py to become the server. As a variable, it stays out of the sandbox's own argv. */
 export function commandVariable(entrypoint: StdioEntrypoint): Record<string, string> {
@@ -198,7 +199,7 @@ export class StdioWorker extends Worker {
   private onTooLong(head: string, tail: string): void {
     this.throttle.charge(this.resultLimit.bytes);
     if (this.fail(answerId(head, tail), this.resultLimit.refusal)) return;
-    this.print('(A line that is larger than a result may be was dropped.)');
+    this.print('(Dropped a line that is larger than the limit on results.)');
   }
 
   private print(line: string): void {

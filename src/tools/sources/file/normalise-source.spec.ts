@@ -39,7 +39,7 @@ it.each([...PIECES, '~~~x', '  x\ny', '  # only a comment'])('leaves %j alone', 
 });
 
 it.each([
-  [`x\n${FENCE}`, /^Line 2: .* no partner/],
+  [`x\n${FENCE}`, /^Line 2: .* is unmatched/],
   [`${FENCE}py\na\n${FENCE}\n${FENCE}py\nb\n${FENCE}`, /^Lines 1 and 4 each open/],
   [`@mcp.tool\n${CODE}\n${FENCE}\nf()\n${FENCE}`, /^Line 1 is code outside .* line 4/],
 ])('says what is unclear in %j', (code, message) => {

@@ -77,8 +77,8 @@ function findBlocks(lines: readonly string[]): Block[] {
     if (!closing && marks.startsWith('~')) break;
     if (!closing) {
       throw new LoadError(
-        `Line ${open + 1}: the Markdown fence has no partner, or a string after it is never ` +
-          'closed. Check that the code is whole, and remove the fence.',
+        `Line ${open + 1}: the Markdown fence is unmatched, or a string after it is never ` +
+          'closed. Check that the code is complete, and remove the fence.',
       );
     }
     blocks.push({ open, close: closing.index, tag });

@@ -85,7 +85,7 @@ export class AccessToken {
 function noToken(error: Error): RemoteError {
   if (error instanceof AuthorizationServerMismatchError) {
     return new RemoteError(
-      'now names another OAuth issuer than when it was added, which was not sent the client secret. ' +
+      'now names a different OAuth issuer than when it was added. The client secret was not sent to it. ' +
         'If you expect that, upgrade the upload.',
     );
   }

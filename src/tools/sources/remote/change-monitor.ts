@@ -119,7 +119,7 @@ export class ChangeMonitor {
       this.changes = changesBetween(this.pinned, current);
     } catch (error) {
       const invalid = new RemoteError(
-        `has changed to what is not valid. ${(error as Error).message}`,
+        `now declares something that is not valid. ${(error as Error).message}`,
       );
       return `${this.explain(error instanceof LoadError ? invalid : error)} ${served}`;
     }

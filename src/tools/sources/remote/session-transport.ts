@@ -191,7 +191,7 @@ export class SessionTransport implements Transport {
     }
     throw new Error(
       this.hasSeveralCallers
-        ? 'MCP Box cannot tell whose call asks this, as its policy shares the session between callers.'
+        ? 'MCP Box cannot tell which call this request belongs to, because the policy shares the session between callers.'
         : 'No call is running whose client can be asked for input, sampling or roots.',
     );
   }
