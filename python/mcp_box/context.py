@@ -130,8 +130,17 @@ class Context:
     ) -> Any:
         """Ask the user, and wait for the answer. In async code, await it.
 
-        `response_type` is a simple type, a list of options, or a model with simple fields.
-        Raises `ElicitationError` where the user cannot be asked.
+        Returns an `AcceptedElicitation`, `DeclinedElicitation` or `CancelledElicitation`. Only the
+        first has `data`, which depends on `response_type`:
+
+        - `str`, `int`, `float`, `bool` or a date: that value.
+        - `["a", "b"]`, a `Literal` or an enum: the chosen option.
+        - `{"a": {"title": "First"}}`: the key of the option, which is shown by its title.
+        - `[["a", "b"]]`, `[{"a": {"title": "First"}}]` or `list[SomeEnum]`: a list of options.
+        - A model, dataclass or `TypedDict` with fields of those types: an instance.
+
+        `response_title` and `response_description` label the field of a single value. Raises
+        `ElicitationError` if the user cannot be asked, or gives no valid answer in time.
         """
         from mcp_box._core.forms import Form
 

@@ -62,7 +62,16 @@ class Registry:
         description: str | None = None,
         annotations: Mapping[str, Any] | None = None,
     ) -> Callable[..., Any]:
-        """Declare a tool, as `@mcp.tool`, `@mcp.tool("name")` or `@mcp.tool(name=..., ...)`."""
+        """Declare a tool, as `@mcp.tool`, `@mcp.tool("name")` or `@mcp.tool(name=..., ...)`.
+
+        The function is returned unchanged. `name` defaults to its name, and `description` to its
+        docstring. `annotations` takes MCP's `readOnlyHint`, `destructiveHint`, `idempotentHint`
+        and `openWorldHint`, and `parameters`, as in `{"query": {"description": "..."}}`.
+
+        A generator's items are returned as one list. Its return hint may be `Iterator[T]`,
+        `Iterable[T]`, `Generator[T, ...]`, their async forms or just `T`: the output schema is
+        that of `list[T]`.
+        """
         if isinstance(function, str):
             function, name = None, function
         _check_type("name", name, str)

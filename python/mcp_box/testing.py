@@ -95,7 +95,7 @@ class Tools:
         self.module: ModuleType = module
         """The imported file, for `monkeypatch`."""
         self.definitions = {name: tool.describe() for name, tool in self._tools.items()}
-        """Each tool's description and schemas, by its name."""
+        """Each tool's description and schemas by name, before any rewriting for clients."""
         self.caller = Caller("admin", "admin")
         """What `box.caller` gives in the calls that begin from now on."""
         self.box_calls: list[BoxCall] = []

@@ -50,7 +50,19 @@ export const PINS_FILE = 'pins.txt';
 const BUILD_SANDBOXES_AT_ONCE = 2;
 const MAX_BUILD_DEPTH = 5;
 
-/** Resolves and installs requirements, once for each set. Packages' code runs only in a sandbox. */
+/**
+ * Resolves and installs requirements, once for each set. Packages' code runs only in a sandbox.
+ *
+ * The cache directory holds:
+ * - `resolutions/`: the exact versions for each set of requirements
+ * - `environments/`: a virtual environment for each list of versions and interpreter
+ * - `wheels/`: what was built from source, for each sdist or commit and interpreter
+ * - `uv/` and `downloads/`: uv, if the Box fetched it, and uv's cache
+ * - `node/` and `npm/`: installed npm packages and built Node projects, and npm's cache
+ * - `projects/`: unpacked project archives
+ * - `guest/`: the Box's own code that runs in a sandbox, for each release and interpreter
+ * - `staging/`: work in progress
+ */
 @Injectable()
 export class EnvironmentsService implements OnModuleDestroy {
   private readonly logger = new Logger(EnvironmentsService.name);
