@@ -14,7 +14,7 @@ function nodesOf(node: any): any[] {
   return [node, ...nodesOf(children)];
 }
 
-/** What VS Code, the SDK's clients or a model API would refuse in a tool. See docs/reference/clients.md. */
+/** What VS Code, the SDK's clients or a model API would refuse in a tool. See `forClients`. */
 export function clientRefusals({ name, inputSchema, outputSchema }: any): string[] {
   const found: string[] = [];
   for (const ajv of DRAFTS) if (!ajv.validateSchema(inputSchema)) found.push(ajv.errorsText());

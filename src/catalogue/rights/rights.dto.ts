@@ -56,15 +56,22 @@ export const keyRights = z.object({
 });
 
 const finding = z.object({
-  kind: z.enum([
-    'unmatched_pattern',
-    'other_author',
-    'missing_scope',
-    'toolset_off',
-    'unused_scope',
-    'no_hosts',
-    'unmatched_host',
-  ]),
+  kind: z
+    .enum([
+      'unmatched_pattern',
+      'other_author',
+      'missing_scope',
+      'toolset_off',
+      'unused_scope',
+      'no_hosts',
+      'unmatched_host',
+    ])
+    .describe(
+      'unmatched_pattern, unmatched_host: a pattern matches nothing published, or no SSH alias. ' +
+        'other_author, missing_scope, toolset_off: a pattern matches `names`, but their author is not ' +
+        'in `authors`, they need another scope, or their toolset is off. ' +
+        'unused_scope, no_hosts: a hosts scope has no matching tool, or `hosts` is empty',
+    ),
   role,
   subject: z.string().describe("The pattern, the author's id, the scope or the toolset"),
   names: z

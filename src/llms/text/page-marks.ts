@@ -1,7 +1,16 @@
 import { headingOf } from './fences';
 import type { Lines } from './lines';
 
-/** Lines with which a generator of llms-full.txt starts a page. */
+/**
+ * The lines that start a page in an llms-full.txt. There is no standard, so each generator has its own:
+ * - a heading with a `Source:` or `URL:` line above or below it: Mintlify, and many sites' scripts
+ * - `# Title (/path)` or `# [Title](/path)`: Fumadocs
+ * - front matter, alone or inside `<page>`: vitepress-plugin-llms, Rspress, Cloudflare
+ * - a `<doc>` or `<|firecrawl-page-…|>` tag: llms_txt2ctx, Firecrawl
+ *
+ * docusaurus-plugin-llms, GitBook, mkdocs-llmstxt, Nuxt, Starlight and sphinx-llms-txt write only a
+ * title, which `page-splitter.ts` recognises. A page with no URL is looked up in the index by title.
+ */
 export interface PageMark {
   readonly kind: 'tag' | 'front matter' | 'heading';
   /** The first line after the mark. */

@@ -30,9 +30,14 @@ const KEYWORD_VALUES = new Map(
 );
 
 /**
- * Removes whatever would make a client or a model API reject the whole tool list;
- * docs/reference/clients.md has the rules. It runs at publishing, so a new rule also covers stored
- * uploads. `execution` is dropped, because the Box runs tasks itself, as the policy says.
+ * Removes whatever would make a client or a model API reject the whole tool list:
+ * - VS Code: an array without `items`, or a keyword with a value that JSON Schema forbids.
+ * - Claude and OpenAI: a list as `items`, or a union or a condition at the top.
+ * - OpenAI: no `properties` at the top.
+ * - Gemini: a required property that is not defined, or an `enum` that holds "".
+ *
+ * It runs at publishing, so a new rule also covers stored uploads. `execution` is dropped, because
+ * the Box runs tasks itself, as the policy says.
  */
 export function forClients({ execution, ...tool }: Tool): Tool {
   const input = withValidHeaders(asPlainObject(rewrite(tool.inputSchema, 'input'))).schema;
