@@ -4,7 +4,7 @@ export const aboutSchema = z.object({
   version: z.string(),
   mcp_url: z.string(),
   sse_url: z.string(),
-  needs_key: z.boolean().describe('Whether a client on this machine needs one too'),
+  needs_key: z.boolean().describe('Whether even a client on this machine needs a key'),
   toolsets: z.array(z.string()),
   caller: z.object({
     id: z.string(),
@@ -16,8 +16,12 @@ export const aboutSchema = z.object({
     .object({
       store: z.string(),
       home: z.string(),
-      command: z.array(z.string()).describe('Runs mcp-box on its machine'),
-      env: z.record(z.string(), z.string()).describe('Gives `mcp-box stdio` the same settings'),
+      command: z
+        .array(z.string())
+        .describe("The command that runs mcp-box on the server's machine"),
+      env: z
+        .record(z.string(), z.string())
+        .describe('The variables that give `mcp-box stdio` the same settings'),
       secrets: z.array(z.string()).describe('The names of the secret variables that it needs too'),
       sandbox: z.object({
         name: z.string(),

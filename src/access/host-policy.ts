@@ -27,7 +27,7 @@ export class HostPolicy {
       return `The Host ${JSON.stringify(host)} is not a name of this server. ${remedy}`;
     }
     if (origin !== undefined && !this.allowsOrigin(origin, host.toLowerCase())) {
-      return `The Origin ${JSON.stringify(origin)} is foreign to this server. ${remedy}`;
+      return `The Origin ${JSON.stringify(origin)} is not allowed by this server. ${remedy}`;
     }
     return undefined;
   }

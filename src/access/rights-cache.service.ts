@@ -25,7 +25,9 @@ export class RightsCache implements OnApplicationBootstrap {
   private readonly changeListeners: (() => void)[] = [];
   private readonly reloads = new SerialTask(() =>
     this.load().catch((error: Error) =>
-      this.logger.warn(`The keys stay as they were. ${error.message}`),
+      this.logger.warn(
+        `Could not reload the keys, so the cached ones stay in use. ${error.message}`,
+      ),
     ),
   );
 

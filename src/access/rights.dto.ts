@@ -43,10 +43,12 @@ export class RightsDto {
   @Patterns()
   readonly tools?: string[];
 
+  /** Patterns of the SSH aliases that it may use. By default, all. */
   @IsOptional()
   @Patterns()
   readonly hosts?: string[];
 
+  /** Ids, or patterns of ids, of the authors whose uploads it may call, besides the admin. */
   @IsOptional()
   @Patterns()
   readonly authors?: string[];
@@ -88,6 +90,6 @@ export function resolveRights(dto: RightsDto, noun: 'key' | 'role', hasRoles = f
 
 export function ownFieldsNeedTools(): InvalidError {
   return new InvalidError(
-    "A key's hosts, authors and scopes go with its own tools, and neither narrow nor widen its roles. Give it tools too, or change the role.",
+    "A key's hosts, authors and scopes apply only to its own tools, not to its roles. Give it tools too, or change the role.",
   );
 }

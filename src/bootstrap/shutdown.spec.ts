@@ -21,5 +21,5 @@ it('exits ten seconds after the timeout where the application never closes', () 
   expect(exit).not.toHaveBeenCalled();
   jest.advanceTimersByTime(1);
   expect(exit).toHaveBeenCalledWith(1);
-  expect(logger.error.mock.calls[0][0]).toContain('not finished in 13 s');
+  expect(logger.error.mock.calls[0][0]).toContain('did not finish in 13 s');
 });

@@ -16,11 +16,7 @@ export function stopOnSignals(app: INestApplication): () => void {
     logger.log('Stopping', 'Box');
     const seconds = app.get(Settings).limits.shutdownSeconds + CLEAN_UP_SECONDS;
     setTimeout(() => {
-      logger.error(
-        `The stop has not finished in ${seconds} s. Exiting without it.`,
-        undefined,
-        'Box',
-      );
+      logger.error(`Shutdown did not finish in ${seconds} s. Exiting anyway.`, undefined, 'Box');
       process.exit(1);
     }, seconds * 1000);
     app.close().then(

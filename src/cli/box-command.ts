@@ -24,7 +24,10 @@ export class BoxCommand extends Command {
   clientAction<Given extends unknown[]>(
     run: (context: Context, ...given: Given) => Promise<void>,
   ): this {
-    const urlOption = new Option('--url <url>', "the server's admin port; its key is MCP_BOX_KEY");
+    const urlOption = new Option(
+      '--url <url>',
+      "the URL of the server's admin port; set MCP_BOX_KEY to a key for it",
+    );
     return this.addOption(urlOption.env('MCP_BOX_URL'))
       .option('--json', 'print JSON, for scripts')
       .action((...given: unknown[]) => {

@@ -13,7 +13,7 @@ test.each([
 });
 
 test.each(['30', 'soon', '2030-13-01', '2030-02-30'])('%s is not a time', (text) => {
-  expect(() => timeParser(1, now)(text)).toThrow('Expected a span');
+  expect(() => timeParser(1, now)(text)).toThrow('Expected a duration');
 });
 
 test.each([

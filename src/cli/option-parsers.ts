@@ -58,7 +58,7 @@ export function timeParser(direction: 1 | -1, now = Date.now): (text: string) =>
       : writtenTime(text);
     if (!Number.isNaN(time)) return new Date(time).toISOString();
     throw new InvalidArgumentError(
-      'Expected a span such as 90s, 15m, 2h or 30d, or a time such as 2030-01-31T12:00.',
+      'Expected a duration such as 90s, 15m, 2h or 30d, or a time such as 2030-01-31T12:00.',
     );
   };
 }

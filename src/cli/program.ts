@@ -19,7 +19,7 @@ import { plain } from './terminal/plain-text';
 
 export const program = new BoxCommand('mcp-box')
   .description(
-    'A self-hosted MCP server for your own tools, and for published and remote servers. With no command, it serves.',
+    'A self-hosted MCP server for your own tools, and for published and remote servers. With no command, it starts the server.',
   )
   .version(VERSION)
   .configureHelp({ subcommandTerm: (command) => command.name() })

@@ -33,7 +33,7 @@ export function runtimeDirectory(): string {
     if (!stats) mkdirSync(path, { recursive: true, mode: 0o700 });
     stats ??= lstatSync(path);
   } catch (error) {
-    throw new ToolFailure(`Cannot make ${path}: ${(error as Error).message}. Mend that, ${remedy}`);
+    throw new ToolFailure(`Cannot make ${path}: ${(error as Error).message}. Fix that, ${remedy}`);
   }
   if (!stats.isDirectory() || stats.uid !== uid || (stats.mode & 0o777) !== 0o700) {
     throw new ToolFailure(

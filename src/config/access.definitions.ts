@@ -8,25 +8,25 @@ export const access = {
     optional(
       'MCP_BOX_ADMIN_KEY',
       parse.bearerToken,
-      'The admin key. Default: one made at the first start and kept in `config/admin.key`.',
+      'The admin key. Default: generated at the first start and saved in `config/admin.key`.',
     ),
   ),
   mode: setting(
     'MCP_BOX_AUTH',
     parse.oneOf('auto', 'required', 'open'),
     'auto',
-    'Who needs a key. `auto`: all but direct callers of a server bound to loopback. `required`: everyone. `open`: nobody.',
+    'Who needs a key. `auto`: everyone except direct callers of a server bound to loopback. `required`: everyone. `open`: nobody.',
   ),
   publicUrl: optional(
     'MCP_BOX_PUBLIC_URL',
     parse.baseUrl,
-    'Where a reverse proxy publishes the MCP port, such as `https://example.com/box/`.',
+    'The URL at which a reverse proxy publishes the MCP port, such as `https://example.com/box/`.',
   ),
   allowedHosts: setting(
     'MCP_BOX_ALLOWED_HOSTS',
     parse.commaSeparated(parse.hostName),
     '',
-    'Further names accepted in `Host` and `Origin`, comma-separated; `*.example.com` matches subdomains.',
+    'Additional names accepted in `Host` and `Origin`, comma-separated; `*.example.com` matches subdomains.',
   ),
 };
 
@@ -77,12 +77,12 @@ export const oauth = {
   audience: optional(
     'MCP_BOX_OAUTH_AUDIENCE',
     parse.text,
-    "What a token's `aud` must name. Default: the URL of `/mcp`.",
+    'The `aud` that a token must have. Default: the URL of `/mcp`.',
   ),
   jwksUrl: optional(
     'MCP_BOX_OAUTH_JWKS_URL',
     trustworthyUrl,
-    "The issuer's public keys. Default: what its metadata names.",
+    "The URL of the issuer's public keys. Default: read from its metadata.",
   ),
   claim: setting(
     'MCP_BOX_OAUTH_CLAIM',
@@ -97,7 +97,7 @@ export const oauth = {
     ['call', 'author', 'hosts:read', 'hosts:run', 'metrics', 'admin']
       .map((scope) => `box:${scope}=${scope}`)
       .join(),
-    "Which of that claim's values gives which scope, as comma-separated `value=scope`, or `none` to leave it all to roles.",
+    "Maps that claim's values to scopes, as comma-separated `value=scope`. With `none`, only roles give rights.",
   ),
   rolesClaim: setting(
     'MCP_BOX_OAUTH_ROLES_CLAIM',
@@ -109,11 +109,11 @@ export const oauth = {
     'MCP_BOX_OAUTH_ROLES',
     parse.commaSeparated(roleRule),
     '',
-    "Which of that claim's values gives which role, as comma-separated `group=role`.",
+    "Maps that claim's values to roles, as comma-separated `group=role`.",
   ),
   requestScopes: optional(
     'MCP_BOX_OAUTH_REQUEST_SCOPES',
     scopeList,
-    'The OAuth scopes that clients are told to ask the issuer for, separated by spaces or commas. Default: the one that gives the fewest rights, or none if another claim decides.',
+    'The OAuth scopes that clients are told to request, separated by spaces or commas. Default: the one with the fewest rights, or none if rights come from another claim.',
   ),
 };

@@ -26,49 +26,49 @@ export const approvals = {
     'MCP_BOX_APPROVAL_TIMEOUT',
     upToADay,
     '900',
-    'Seconds for which a call waits for approval, where its rule does not say.',
+    'Seconds that a call waits for approval, unless its rule sets a time.',
   ),
   backgroundSeconds: setting(
     'MCP_BOX_BACKGROUND_TIMEOUT',
     upToADay,
     String(MAX_CALL_SECONDS),
-    'Seconds for a background call, where its policy has no `timeout`.',
+    'Timeout of a background call in seconds, unless its policy sets `timeout`.',
   ),
   longCalls: setting(
     'MCP_BOX_MAX_LONG_CALLS',
     parse.count,
     '100',
-    'Calls of one caller, on one server, that wait for approval or run in the background.',
+    'Maximum calls per caller and replica that wait for approval or run in the background.',
   ),
   keptSeconds: setting(
     'MCP_BOX_RESULT_EXPIRY',
     parse.seconds,
     '86400',
-    'Seconds for which the outcome of such a call is kept after its end.',
+    'Seconds to keep the result of an approved or background call.',
   ),
   keptBytes: setting(
     'MCP_BOX_MAX_KEPT_RESULTS',
     parse.bytes,
     '256MiB',
-    'Size of all kept results. Past it, whoever has the most loses the oldest.',
+    'Total size of kept results. When full, the caller with the most loses its oldest.',
   ),
   webhookUrl: secret(
     optional(
       'MCP_BOX_WEBHOOK_URL',
       webhookUrl,
-      "Where a call that waits for approval is announced, such as a Slack app's incoming webhook.",
+      "A webhook that is notified when a call needs approval, such as a Slack app's.",
     ),
   ),
   webhookSecret: secret(
     optional(
       'MCP_BOX_WEBHOOK_SECRET',
       parse.text,
-      'The key that signs those announcements. It is required with the URL.',
+      'The key that signs webhook requests. Required with the URL.',
     ),
   ),
   adminUrl: optional(
     'MCP_BOX_ADMIN_URL',
     parse.baseUrl,
-    'Where people reach the admin port, for the link in an announcement. Default: the address that the server is bound to.',
+    'The URL of the admin port, for links in webhook messages. Default: the address that the server is bound to.',
   ),
 };

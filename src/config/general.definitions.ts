@@ -21,7 +21,7 @@ export const general = {
   command: optional(
     'MCP_BOX_COMMAND',
     parse.text,
-    'The words by which a client on this machine runs `mcp-box`, for the stdio settings that `connect` prints. Default: its own path.',
+    'The command that runs `mcp-box`, for the stdio settings that `connect` prints. Default: its own path.',
   ),
   logLevel: setting(
     'MCP_BOX_LOG_LEVEL',
@@ -33,7 +33,7 @@ export const general = {
     'MCP_BOX_LOG_SIZE',
     parse.bytes,
     '256MiB',
-    'Size of all files in `logs/`, past which the oldest are deleted.',
+    'Total size of `logs/`. The oldest files are deleted first.',
   ),
 };
 
@@ -54,7 +54,7 @@ export const gateway = {
     'MCP_BOX_MAX_SESSIONS',
     parse.count,
     '10000',
-    'Sessions kept at once, for each HTTP transport. Past it, the one idle longest is dropped.',
+    'Maximum sessions per HTTP transport. The longest idle is dropped first.',
   ),
 };
 
@@ -63,24 +63,24 @@ export const activity = {
     'MCP_BOX_CALL_LOG_DAYS',
     parse.count,
     '30',
-    'Days for which calls stay in the call log.',
+    'Days to keep calls in the call log.',
   ),
   callLogBytes: setting(
     'MCP_BOX_CALL_LOG_SIZE',
     parse.bytes,
     '64MiB',
-    'Size past which the oldest calls are dropped from it.',
+    'Maximum size of the call log. The oldest calls are dropped first.',
   ),
   auditDays: setting(
     'MCP_BOX_AUDIT_DAYS',
     parse.count,
     '365',
-    'Days for which changes stay in the audit trail.',
+    'Days to keep changes in the audit trail.',
   ),
   auditBytes: setting(
     'MCP_BOX_AUDIT_SIZE',
     parse.bytes,
     '64MiB',
-    'Size past which the oldest changes are dropped from it.',
+    'Maximum size of the audit trail. The oldest changes are dropped first.',
   ),
 };

@@ -59,13 +59,13 @@ const probes = {
     'HOSTOPS_MCP_JUMP_PROBE',
     parse.oneOf('script', 'forward'),
     'script',
-    '`script`: one login on the jump tests all its hosts. `forward`: `ssh -W` for each, for a jump with no shell.',
+    'How hosts behind a jump host are probed. `script`: one bash script there tests them all. `forward`: one `ssh -W` per host, which needs no shell.',
   ),
   statusSeconds: setting(
     'HOSTOPS_MCP_CACHE_TTL',
     parse.secondsOrZero,
     '900',
-    'Seconds for which `list_hosts` reuses statuses.',
+    'Seconds that `list_hosts` caches statuses.',
   ),
 };
 
@@ -80,7 +80,7 @@ const commands = {
     'HOSTOPS_MCP_RUN_TIMEOUT',
     parse.seconds,
     '60',
-    'Seconds for a command that is given no `timeout`.',
+    'The default `timeout` of a command, in seconds.',
   ),
   maxRunSeconds: setting(
     'HOSTOPS_MCP_MAX_COMMAND_TIMEOUT',
@@ -94,30 +94,35 @@ const commands = {
     '3600',
     'The longest that `get_job` waits.',
   ),
-  jobHistory: setting('HOSTOPS_MCP_JOB_HISTORY', parse.count, '50', 'Finished jobs that are kept.'),
+  jobHistory: setting(
+    'HOSTOPS_MCP_JOB_HISTORY',
+    parse.count,
+    '50',
+    'Finished jobs kept per caller, and as many detached ones.',
+  ),
   maxJobs: setting(
     'HOSTOPS_MCP_MAX_JOBS',
     parse.count,
     '100',
-    'Jobs that one caller may have running, detached ones aside.',
+    'Maximum running jobs per caller, not counting detached ones.',
   ),
   jobBufferBytes: setting(
     'HOSTOPS_MCP_JOB_BUFFER',
     parse.bytes,
     '1MiB',
-    'Size kept of each output stream of a job: its first quarter, and the latest output.',
+    'Output kept per stream of a job. A quarter holds the start, and the rest the latest output.',
   ),
   outputBytes: setting(
     'HOSTOPS_MCP_OUTPUT_LIMIT',
     parse.bytes,
     '32000',
-    'Size of each output stream in one reply.',
+    'Maximum size of each output stream in one reply.',
   ),
   controlPersistSeconds: setting(
     'HOSTOPS_MCP_CONTROL_PERSIST',
     parse.secondsOrZero,
     '60',
-    'Seconds for which an unused connection stays open.',
+    'Seconds that an idle connection stays open. 0 turns reuse off.',
   ),
   ptyHosts: setting(
     'HOSTOPS_MCP_PTY_HOSTS',

@@ -24,25 +24,25 @@ export const llms = {
     'HOSTOPS_MCP_LLMS_MAX_BYTES',
     parse.bytes,
     '64000000',
-    'Size of one download, after decompression.',
+    'Maximum size of one download, after decompression.',
   ),
   freshSeconds: setting(
     'HOSTOPS_MCP_LLMS_CACHE_TTL',
     parse.secondsOrZero,
     '86400',
-    'Seconds for which a download is used without asking the site.',
+    'Seconds that a download is cached before it is revalidated.',
   ),
   cacheBytes: setting(
     'HOSTOPS_MCP_LLMS_CACHE_SIZE',
     parse.bytes,
     '512MiB',
-    'Size of all downloads together.',
+    'Total size of cached downloads.',
   ),
   verdictSeconds: setting(
     'HOSTOPS_MCP_LLMS_STATUS_TTL',
     parse.secondsOrZero,
     '86400',
-    'Seconds for which the check of the sources is reused.',
+    'Seconds that the status of a source is cached.',
   ),
   pageChars: setting(
     'HOSTOPS_MCP_LLMS_PAGE_CHARS',
@@ -56,5 +56,10 @@ export const llms = {
     '2000',
     "Characters of one search hit's excerpt.",
   ),
-  maxHits: setting('HOSTOPS_MCP_LLMS_MAX_HITS', parse.count, '20', 'Hits in one search result.'),
+  maxHits: setting(
+    'HOSTOPS_MCP_LLMS_MAX_HITS',
+    parse.count,
+    '20',
+    'Maximum hits in one search result.',
+  ),
 };

@@ -33,7 +33,7 @@ export const sandbox = {
     optional(
       'MCP_BOX_EGRESS_PROXY',
       proxyUrl,
-      "A company's HTTP proxy for remote servers, and for all that tools connect to on `bwrap`, such as `http://user:password@proxy:3128`. `NO_PROXY` names the exceptions.",
+      "An HTTP proxy for remote servers and, on `bwrap`, for tools' connections, such as `http://user:password@proxy:3128`. `NO_PROXY` names the exceptions.",
     ),
   ),
 };
@@ -52,13 +52,13 @@ export const e2b = {
   template: optional(
     'E2B_TEMPLATE',
     parse.text,
-    "The cloud template, which must build on E2B's code interpreter. Default: that one.",
+    "The cloud template, which must build on E2B's code interpreter. Default: the code interpreter itself.",
   ),
   lifetimeSeconds: setting(
     'MCP_BOX_E2B_LIFETIME',
     parse.count,
     '300',
-    'Seconds for which a cloud sandbox outlives a server that has died. A running server renews it.',
+    'Seconds that a cloud sandbox lives on after the server dies. A running server keeps renewing it.',
   ),
   apiUrl: optional('E2B_API_URL', urlPrefix, "The cloud's control API. Default: E2B's own."),
   sandboxUrl: optional(
@@ -75,6 +75,6 @@ export const e2b = {
   debug: optional(
     'E2B_DEBUG',
     parse.boolean,
-    '`true` chooses the self-hosted form, on `localhost` unless a host is set. `false` chooses the cloud where a key is set too.',
+    '`true` selects self-hosted E2B, on `localhost` unless a host is set. `false` selects the cloud if a key is set too.',
   ),
 };

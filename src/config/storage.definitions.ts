@@ -27,7 +27,7 @@ export const storage = {
     optional(
       'DATABASE_URL',
       databaseUrl,
-      'PostgreSQL, as `postgresql://user:password@host:port/database`. `?sslmode=` and `PGSSLMODE` work as in `psql`. Wins over `DB_*`.',
+      'PostgreSQL, as `postgresql://user:password@host:port/database`. `?sslmode=` and `PGSSLMODE` work as in `psql`. Overrides `DB_*`.',
     ),
   ),
   host: optional(
@@ -47,7 +47,7 @@ export const storage = {
     'MCP_BOX_DB_WAIT',
     parse.secondsOrZero,
     '30',
-    'Seconds that a start waits for PostgreSQL to accept connections.',
+    'Seconds to wait for PostgreSQL at startup.',
   ),
   encryptionKey: secret(
     optional(

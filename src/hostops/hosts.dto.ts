@@ -6,15 +6,15 @@ import { hostCheckSchema } from './status/host-checks.service';
 
 export const hostOverviewSchema = z.object({
   alias: z.string(),
-  host: hostSchema.optional().describe('Absent where ssh cannot use the alias'),
-  problem: z.string().optional().describe('Why it cannot'),
+  host: hostSchema.optional().describe('Absent if ssh cannot use the alias'),
+  problem: z.string().optional().describe('Why ssh cannot use the alias'),
   check: hostCheckSchema.extend({ checked_at: z.string() }).optional(),
   checking: z.boolean(),
   file: z.string().describe('The SSH config file that declares it'),
   managed: z.boolean().describe('Whether `remove_host` can remove it'),
   definition: addHostInput
     .optional()
-    .describe('The arguments with which `add_host` writes it again, if that loses nothing'),
+    .describe('The `add_host` arguments that recreate it. Absent if they would lose an option'),
 });
 
 export type HostOverview = z.output<typeof hostOverviewSchema>;

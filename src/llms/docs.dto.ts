@@ -61,9 +61,9 @@ export const searchResultSchema = z.object({
 
 export const pagePieceSchema = z.object({
   text: z.string(),
-  length: z.int().describe('Of the whole text, in characters'),
+  length: z.int().describe('Length of the whole text, in characters'),
   next_offset: z.int().nullable(),
-  note: z.string().optional().describe('Says so if this is an old copy'),
+  note: z.string().optional().describe('Present if this is a stale copy'),
 });
 
 export type SourceOverview = z.output<typeof sourceOverviewSchema>;

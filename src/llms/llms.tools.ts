@@ -12,7 +12,7 @@ const READS_THE_WEB = hints('readOnly', 'idempotent', 'openWorld');
 
 const text = z.string().trim().min(1, 'Must not be blank').max(2000);
 const source = text.describe('A name from llms_list_sources, or any domain or llms.txt URL');
-const offset = z.int().min(0).default(0).describe('Where to read on, as the last reply says');
+const offset = z.int().min(0).default(0).describe('Where to continue, from the previous reply');
 const checkedSource = sourceSchema.extend(sourceStatusSchema.shape);
 
 const listSourcesInput = z.object({
@@ -28,7 +28,7 @@ const listSourcesResult = z.object({
 const addSourceInput = z.object({
   domain: text.describe('Such as docs.example.com or example.com/docs'),
   covers: text.describe('What it documents, in a few words'),
-  index: text.nullable().default(null).describe('The URL, where it is not DOMAIN/llms.txt'),
+  index: text.nullable().default(null).describe('The index URL, if it is not DOMAIN/llms.txt'),
 });
 
 const removeSourceInput = z.object({ domain: text.describe('Its name, or the URL of its index') });
@@ -58,7 +58,7 @@ export class LlmsTools {
   @Tool({
     name: 'llms_list_sources',
     title: 'List documentation sources',
-    description: 'List the known documentation sites, what each covers, and whether it is alive.',
+    description: 'List the known documentation sites, what each covers, and whether it is up.',
     annotations: READS_THE_WEB,
     parameters: listSourcesInput,
     outputSchema: listSourcesResult,
@@ -74,7 +74,7 @@ export class LlmsTools {
     name: 'llms_add_source',
     title: 'Add a documentation source',
     description:
-      'Add a site that has an llms.txt to the sources, for good. Its index is checked first.',
+      'Permanently add a site that has an llms.txt to the sources. Its index is checked first.',
     annotations: hints('openWorld'),
     parameters: addSourceInput,
     outputSchema: checkedSource,

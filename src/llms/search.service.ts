@@ -74,7 +74,7 @@ export class SearchService {
     } catch (error) {
       const isUnreadable = error instanceof ToolFailure && !(error instanceof DownloadChangedError);
       if (!isUnreadable || !index.hasProse) throw error;
-      const note = `The text of the index was searched, as the full text cannot be: ${error.message}`;
+      const note = `The full text is unavailable, so the text of the index was searched: ${error.message}`;
       const found = await this.searchFile(index.url, query);
       return { ...found, notes: [note, ...found.notes] };
     }

@@ -26,11 +26,11 @@ const runningCall = z.object({
   here: z
     .boolean()
     .describe('If false, it is read from the store, where a queued call counts as running'),
-  approval: z.boolean().describe('Whether /approvals has it'),
+  approval: z.boolean().describe('Whether it is listed under /approvals'),
   progress: z
     .object({ progress: z.number(), total: z.number().optional(), message: z.string().optional() })
     .optional(),
-  arguments: z.unknown().optional().describe('As in the call log. Only for a call that is here'),
+  arguments: z.unknown().optional().describe('As in the call log. Only for a call on this replica'),
 });
 
 const workerGroup = z.object({
@@ -56,19 +56,19 @@ export const runningSchema = z.object({
       calls: z.int(),
       max_calls: z.int(),
       longest_wait_ms: z.int(),
-      bytes: z.int().describe('The requests of all calls that wait or run'),
+      bytes: z.int().describe('The total size of queued and running requests'),
       max_bytes: z.int(),
     })
-    .describe('Of this replica'),
+    .describe('On this replica only'),
   workers: z
     .object({
       count: z.int(),
       idle: z.int(),
-      bytes: z.int().nullable().describe('Null where the sandbox measures no memory'),
+      bytes: z.int().nullable().describe('Null if the sandbox cannot measure memory'),
       max_bytes: z.int(),
       groups: z.array(workerGroup).describe('By upload and caller, the largest first'),
     })
-    .describe('Of this replica'),
+    .describe('On this replica only'),
 });
 
 export type RunningCall = z.output<typeof runningCall>;

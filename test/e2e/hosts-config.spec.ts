@@ -75,7 +75,7 @@ describeWithHosts('the SSH config', () => {
     write('config', `Host web\nHost a\nProxyJump b\nHost b\nProxyJump a${defaults}`);
     expect(await list()).toMatchObject({
       hosts: [{ alias: 'web' }],
-      skipped: ['a', 'b'].map((alias) => ({ alias, reason: expect.stringContaining('circle') })),
+      skipped: ['a', 'b'].map((alias) => ({ alias, reason: expect.stringContaining('loop') })),
     });
   });
 

@@ -84,7 +84,7 @@ it.each([
   ['web', { extra: { ProxyCommand: 'true' } }, /cannot set "ProxyCommand"/],
   ['web', { extra: { Ciphers: 'rot13' } }, /rot13/],
   ['web', { port: 65536 }, /65535/],
-  ['web', { proxy_jump: 'old' }, /circle/],
+  ['web', { proxy_jump: 'old' }, /loop/],
 ])('changes nothing when it refuses %s with %j', async (alias, rest, message) => {
   const text = 'Host old\r\n  ProxyJump web';
   write(config, text);

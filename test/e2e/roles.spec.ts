@@ -94,8 +94,8 @@ describe('a role', () => {
 
   it.each([
     [{ roles: ['nobody'] }, 'There is no role named "nobody"'],
-    [{ roles: ['web-shell'], hosts: ['web-1'] }, 'neither narrow nor widen its roles'],
-    [{ roles: ['everything'], scopes: ['hosts:run'] }, 'neither narrow nor widen its roles'],
+    [{ roles: ['web-shell'], hosts: ['web-1'] }, 'not to its roles'],
+    [{ roles: ['everything'], scopes: ['hosts:run'] }, 'not to its roles'],
   ])('is refused on a key with %j', async (fields, error) => {
     expect(await api('POST', '/keys', { name: 'x', ...fields })).toMatchObject({
       status: 422,

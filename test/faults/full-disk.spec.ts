@@ -110,7 +110,7 @@ const mayMount = process.env.CI || spawnSync('unshare', ['--mount', 'true']).sta
     ]);
     expect(await note('new', 'text')).toContain('No space left');
     for (let n = 0; n < 40; n++) expect(await note('old')).toBe('kept');
-    await eventually(() => expect(box.output()).toContain('Calls wait to be recorded'));
+    await eventually(() => expect(box.output()).toContain('The call log cannot be written now'));
 
     makeRoom();
     expect(await note('new', 'text')).toBe('text');

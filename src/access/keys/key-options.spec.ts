@@ -29,7 +29,7 @@ it.each([
 it.each([
   [NARROW, { scopes: ['admin'] }, 'cannot narrow it'],
   [{ scopes: ['admin'] }, { tools: ['run'] }, 'cannot narrow it'],
-  [{ roles: ['a'] }, { hosts: ['web-1'] }, 'neither narrow nor widen'],
+  [{ roles: ['a'] }, { hosts: ['web-1'] }, 'not to its roles'],
   [NARROW, { expires_at: '2029-01-01' }, 'in the future'],
   [NARROW, { sha256: 'x' }, 'There is no field "sha256"'],
   [NARROW, [], 'Expected a JSON object'],

@@ -17,6 +17,7 @@ class KeyFieldsDto extends RightsDto {
   @Patterns()
   readonly roles?: string[];
 
+  /** UTC if it has no zone. By default, the key never expires. */
   @IsOptional()
   @IsTime('expires_at must be a time such as 2030-01-31T12:00:00Z')
   readonly expires_at?: string;
@@ -60,10 +61,15 @@ export class NewSessionDto {
 }
 
 export const keyResponse = keySchema.extend({
-  last_used_at: z.string().nullable().describe('May be a minute behind'),
+  last_used_at: z
+    .string()
+    .nullable()
+    .describe('May be up to a minute out of date. Not kept in backups'),
   etag: z.string().describe('Changes with its name, rights and expiry. For If-Match'),
 });
-export const newKeySchema = keyResponse.extend({ key: z.string().describe('Shown this once') });
+export const newKeySchema = keyResponse.extend({
+  key: z.string().describe('The secret. It cannot be read again'),
+});
 
 export type KeyResponse = z.output<typeof keyResponse>;
 export type NewKeyResponse = z.output<typeof newKeySchema>;

@@ -168,7 +168,7 @@ export class KeysService {
     if (!key) throw noSuchKey();
     if (!key.opened_by) return key;
     throw new ConflictError(
-      'This is a console session, which follows the key that opened it. Change that key, or revoke the session.',
+      'This is a console session, which takes its rights from the key that opened it. Change that key, or revoke the session.',
     );
   }
 

@@ -119,7 +119,7 @@ export class TokensService {
       if (typeof code === 'string' && code.startsWith('ERR_J') && !ISSUER_FAULTS.has(code))
         throw new BadTokenError(message);
       throw new UnavailableError(
-        `Tokens cannot be checked now, as the keys of ${this.issuer} cannot be had: ${message}.`,
+        `Tokens cannot be checked now, because the keys of ${this.issuer} cannot be fetched: ${message}.`,
       );
     }
   }

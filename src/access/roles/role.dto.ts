@@ -11,7 +11,9 @@ export class RoleParams {
 export const roleSchema = z.object({
   name: z.string(),
   ...rightsSchema.shape,
-  keys: z.array(z.object({ id: z.string(), name: z.string() })).describe('Those that have it'),
+  keys: z
+    .array(z.object({ id: z.string(), name: z.string() }))
+    .describe('The keys that have this role'),
   groups: z.array(z.string()).describe('The OAuth groups that MCP_BOX_OAUTH_ROLES maps to it'),
   etag: z.string().describe('Changes with its rights. For If-Match'),
 });

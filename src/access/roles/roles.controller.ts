@@ -45,7 +45,11 @@ export class RolesController {
   @Access('admin')
   @UseInterceptors(JsonInterceptor)
   @ApiHeader({ name: 'if-match', required: false, description: "The role's etag" })
-  @ApiHeader({ name: 'if-none-match', required: false, description: '`*` to replace no role' })
+  @ApiHeader({
+    name: 'if-none-match',
+    required: false,
+    description: '`*` to fail if the role exists',
+  })
   @ApiOkResponse({ standardSchema: roleSchema })
   put(
     @CurrentCaller() caller: Caller,

@@ -102,7 +102,7 @@ export class Api {
     }
     if (url) return { url };
     throw new UnreachableError(
-      `Found no server of this user's with its home in ${this.homes.join(' or ')}.\n` +
+      `Found no server of yours running with its home in ${this.homes.join(' or ')}.\n` +
         'Start one ("mcp-box serve", or "npm start" in a checkout), set MCP_BOX_HOME to the home ' +
         'of one that runs, or give --url and MCP_BOX_KEY.',
     );

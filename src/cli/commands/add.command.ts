@@ -51,16 +51,20 @@ export function registerAdd(program: BoxCommand): void {
       "the upload's name; by default that of the file, directory, package or host. With mcp.json, the one server to add",
       parseName,
     )
-    .option('--prefix <text>', 'put this before the names of its tools and prompts')
+    .option('--prefix <text>', 'a prefix for the names of its tools and prompts')
     .option('--entry <name>', 'the file, module or command to start, where there are several')
-    .option('--replace', 'make it the next version of an upload of that name')
+    .option('--replace', 'replace an existing upload of that name, as its next version')
     .option(
       '--upgrade',
-      'replace it, with the newest packages or what a remote server declares now',
+      "like --replace, but also take the newest packages or a remote server's current tools",
     )
     .option('--watch', 'keep running, and replace the upload at each save')
     .option('--dry-run', 'check that it loads, and change nothing')
-    .option('--policy <field=value>', 'its whole policy: a field each time, or JSON', collect)
+    .option(
+      '--policy <field=value>',
+      'set its whole policy; repeat for each field, or give JSON',
+      collect,
+    )
     .option(
       '--header <header>',
       'for a remote server: "Name: value", where ${NAME} is a stored secret',
@@ -68,7 +72,7 @@ export function registerAdd(program: BoxCommand): void {
     )
     .option('--oauth-client <id>', 'for a remote server: the id of an OAuth client')
     .option('--oauth-secret <name>', "the stored secret that holds that client's secret")
-    .option('--oauth-scope <scopes>', 'the scopes that it asks for')
+    .option('--oauth-scope <scopes>', 'the OAuth scopes to request')
     .showHelpAfterError(
       'Put a server\'s own arguments after "--". Add --help for the usage, with examples.',
     )

@@ -29,8 +29,8 @@ export function registerApply(program: BoxCommand): void {
     .description('make the uploads and roles match a file, all at once or not at all')
     .argument('[file]', 'the file; "-" is the standard input', 'box.yaml')
     .option('--dry-run', 'load everything and print the plan, but change nothing')
-    .option('--prune', 'also remove what an apply has added and the file no longer names')
-    .option('--upgrade', 'take the newest packages, and what remote servers declare now')
+    .option('--prune', 'also remove what an earlier apply added, if the file no longer lists it')
+    .option('--upgrade', "take the newest packages, and remote servers' current tools")
     .examples('mcp-box apply box.yaml --dry-run', 'mcp-box apply box.yaml --prune')
     .clientAction(apply);
 }

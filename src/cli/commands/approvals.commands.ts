@@ -16,7 +16,7 @@ interface RuleOptions extends Partial<
 export function registerApprovals(program: BoxCommand): void {
   const approvals = program
     .command('approvals')
-    .description('list, approve and deny the calls that wait for a person')
+    .description('list, approve and deny the calls that need approval')
     .examples('mcp-box approvals', 'mcp-box approvals show ID', 'mcp-box approvals approve ID');
   const onCall = (name: string, description: string): BoxCommand =>
     approvals
@@ -27,22 +27,22 @@ export function registerApprovals(program: BoxCommand): void {
 
   approvals
     .command('ls', { isDefault: true })
-    .description('list the calls that wait')
+    .description('list the calls that are waiting for approval')
     .option('--all', 'also those that have been decided')
     .examples('mcp-box approvals ls --all')
     .clientAction(list);
-  onCall('show', 'print a call with its whole arguments and its hosts').clientAction(
+  onCall('show', 'print a call with its full arguments and its hosts').clientAction(
     async ({ api, output }, id: string) => {
       const approval = await api.get<Approval>(path`/approvals/${id}`);
       output.show(approval, () => describe(approval));
     },
   );
   for (const [verb, description] of [
-    ['approve', "let another's call run, once"],
+    ['approve', "let someone else's call run once"],
     ['deny', 'refuse a call'],
   ] as const) {
     onCall(verb, description)
-      .option('--reason <text>', 'for the caller and the audit trail')
+      .option('--reason <text>', 'shown to the caller and kept in the audit trail')
       .clientAction(async ({ api, output }, id: string, { reason }: { reason?: string }) => {
         const approval = await api.send<Approval>('POST', path`/approvals/${id}/${verb}`, {
           body: { reason },
@@ -77,8 +77,8 @@ function registerRules(program: BoxCommand): void {
       parseList,
     )
     .option('--roles <names>', 'only callers who have one of these roles', parseList)
-    .option('--exempt-roles <names>', 'not callers who have one of these roles', parseList)
-    .option('--expires-in <seconds>', 'for how long a call waits', parseCount)
+    .option('--exempt-roles <names>', 'exempt callers who have one of these roles', parseList)
+    .option('--expires-in <seconds>', 'how long a call waits for approval', parseCount)
     .examples(
       "mcp-box approval-rules set production --tools '*' --hosts 'prod-*' --exempt-roles on-call",
     )

@@ -28,7 +28,7 @@ export function registerBrowsing(program: BoxCommand): void {
   program
     .command('show')
     .description('describe an upload or a tool, with its parameters')
-    .argument('<name>', 'an upload, or else a tool', parseName)
+    .argument('<name>', 'an upload or a tool', parseName)
     .option('--code', "print only the upload's code")
     .examples('mcp-box show weather', 'mcp-box show weather --code > weather.py')
     .clientAction(show);

@@ -23,7 +23,10 @@ export function registerCall(program: BoxCommand): void {
     .command('call')
     .description('call a tool')
     .argument('<tool>', "the tool's name", parseName)
-    .argument('[arguments...]', "name=value, typed by the tool's schema, name=@file, or name:=json")
+    .argument(
+      '[arguments...]',
+      "name=value (converted to the parameter's type), name=@file, or name:=json",
+    )
     .option('--input <file>', 'a JSON object of arguments; "-" is the standard input')
     .option(
       '--save <file>',

@@ -32,7 +32,7 @@ export function registerConnecting(program: BoxCommand): void {
     .clientAction(connect);
   program
     .command('console')
-    .description('print a link that signs you in to the web console, once')
+    .description('print a single-use sign-in link for the web console')
     .examples('mcp-box console')
     .clientAction(consoleLink);
 }

@@ -37,7 +37,7 @@ export function registerKeys(program: BoxCommand): void {
     .examples('mcp-box keys ls')
     .clientAction(list);
   addKeyOptions(keys.command('create'))
-    .description('issue a key, and print it this once')
+    .description('create a key and print it; it cannot be shown again')
     .argument('<name>', 'who or what it is for', parseName)
     .examples(
       "mcp-box keys create agent --tools 'report_*,restart' --expires 30d",
@@ -52,10 +52,10 @@ export function registerKeys(program: BoxCommand): void {
       'mcp-box keys update agent --expires never',
     )
     .clientAction(update);
-  aboutOne('rotate', 'give a key a new secret, and print it this once')
+  aboutOne('rotate', 'give a key a new secret and print it')
     .option(
       '--overlap <span>',
-      'for how long the old secret still works, such as 1h; by default not at all',
+      'how long the old secret keeps working, such as 1h; by default it stops at once',
       parseSeconds,
     )
     .examples('KEY=$(mcp-box keys rotate agent --overlap 1h)')
@@ -63,7 +63,7 @@ export function registerKeys(program: BoxCommand): void {
   aboutOne('can', 'show what a key can do, and which role or runbook allows it')
     .examples('mcp-box keys can agent')
     .clientAction(can);
-  aboutOne('revoke', 'revoke a key, and end its calls')
+  aboutOne('revoke', 'revoke a key and cancel its calls')
     .examples('mcp-box keys revoke agent')
     .clientAction(revoke);
 }
@@ -72,13 +72,13 @@ function addKeyOptions(command: BoxCommand): BoxCommand {
   const parseExpiry = (text: string): string => (text === 'never' ? text : timeParser(1)(text));
   return addRightsOptions(command)
     .option('--roles <names>', 'its roles, comma-separated', parseList)
-    .option('--expires <time>', 'a time, a span from now such as 30d, or "never"', parseExpiry);
+    .option('--expires <time>', 'a time, a duration such as 30d, or "never"', parseExpiry);
 }
 
 function parseSeconds(text: string): number {
   if (text === '0') return 0;
   if (/^\d{1,7}[smhd]$/.test(text)) return Date.parse(timeParser(1, () => 0)(text)) / 1000;
-  throw new InvalidArgumentError('Expected a span such as 90s, 15m, 2h or 7d.');
+  throw new InvalidArgumentError('Expected a duration such as 90s, 15m, 2h or 7d.');
 }
 
 function bodyOf(options: KeyOptions): object {

@@ -20,19 +20,19 @@ export function registerLifecycle(program: BoxCommand): void {
     .examples('mcp-box rm weather')
     .clientAction(remove);
   onUpload('history', "list an upload's versions")
-    .argument('[version]', 'print the code of this one', parseCount)
+    .argument('[version]', "print this version's code", parseCount)
     .examples('mcp-box history weather', 'mcp-box history weather 2 | diff - weather.py')
     .clientAction(history);
   onUpload('rollback', 'go back to an earlier version')
-    .argument('[version]', 'by default, the one before', parseCount)
+    .argument('[version]', 'by default, the previous version', parseCount)
     .examples('mcp-box rollback weather', 'mcp-box rollback weather 2')
     .clientAction(rollBack);
-  onUpload('upgrade', 'move to the newest packages, or to what a remote server declares now')
+  onUpload('upgrade', "update to the newest packages, or to a remote server's current tools")
     .option('--dry-run', 'show what would change, and change nothing')
     .examples('mcp-box upgrade mcp-server-time --dry-run', 'mcp-box upgrade vendor')
     .clientAction(upgrade);
   for (const [verb, description] of [
-    ['disable', 'stop serving an upload, and keep it'],
+    ['disable', 'stop serving an upload without removing it'],
     ['enable', 'serve an upload again'],
   ] as const) {
     onUpload(verb, description)

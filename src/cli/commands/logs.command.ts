@@ -34,21 +34,21 @@ export function registerLogs(program: BoxCommand): void {
     .command('logs')
     .description('print the call log or the audit trail, oldest first')
     .addOption(new Option('-f, --follow', 'keep printing new entries').conflicts('until'))
-    .option('-n, --lines <count>', 'how many of the latest entries', parseCount, 20)
-    .option('-v, --verbose', "add each call's arguments, whole error and output")
+    .option('-n, --lines <count>', 'how many recent entries to print', parseCount, 20)
+    .option('-v, --verbose', "also print each call's arguments, full error and output")
     .addOption(ofCalls('--tool <name>', 'only calls of this tool'))
     .addOption(ofCalls('--upload <name>', "only calls of this upload's tools"))
     .addOption(
-      ofCalls('--outcome <outcome>', 'only calls that ended so').choices(
+      ofCalls('--outcome <outcome>', 'only calls with this outcome').choices(
         Object.keys(OUTCOME_STYLES),
       ),
     )
     .option('--caller <id>', 'only what this key did')
-    .option('--since <time>', 'a time, or a span before now such as 15m', timeParser(-1))
-    .option('--until <time>', 'the same, for the end', timeParser(-1))
-    .option('--audit', 'the audit trail: who changed what')
+    .option('--since <time>', 'start at this time, or this long ago, such as 15m', timeParser(-1))
+    .option('--until <time>', 'end at this time, or this long ago', timeParser(-1))
+    .option('--audit', 'print the audit trail, which shows who changed what')
     .option('--action <action>', 'with --audit, only this action')
-    .option('--target <name>', 'with --audit, only changes to this')
+    .option('--target <name>', 'with --audit, only changes to this target')
     .examples(
       'mcp-box logs -f',
       'mcp-box logs --outcome error --since 2h -v',

@@ -12,7 +12,7 @@ export function registerPolicy(program: BoxCommand): void {
     .command('policy')
     .description("show an upload's policy, or set some of its fields")
     .argument('<name>', 'the upload', parseName)
-    .argument('[fields...]', 'field=value or env.NAME=value; with no value, the default')
+    .argument('[fields...]', 'field=value or env.NAME=value; an empty value restores the default')
     .option('--reset', 'start from the default policy')
     .examples(
       'mcp-box policy report',

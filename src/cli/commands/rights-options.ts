@@ -19,8 +19,12 @@ export function addRightsOptions(command: BoxCommand): BoxCommand {
     )
     .option('--scopes <scopes>', `besides call: ${SCOPES.slice(1).join(', ')}`, parseList)
     .option('--hosts <patterns>', 'the SSH hosts that it may reach; by default all', parseList)
-    .option('--authors <ids>', "whose uploads it reaches, besides the admin's", parseList)
-    .option('--rate-limit <calls>', 'calls a minute, or "none"', parseRateLimit);
+    .option(
+      '--authors <ids>',
+      'the authors whose uploads it may call, besides the admin',
+      parseList,
+    )
+    .option('--rate-limit <calls>', 'calls per minute, or "none"', parseRateLimit);
 }
 
 export function rightsBody({ tools, hosts, authors, scopes, rateLimit }: RightsOptions): object {

@@ -26,7 +26,7 @@ export function registerRoles(program: BoxCommand): void {
     .examples('mcp-box roles ls')
     .clientAction(list);
   addRightsOptions(roles.command('set'))
-    .description('create a role, or replace all that it gives')
+    .description('create or replace a role')
     .argument('<name>', "the role's name", parseName)
     .examples("mcp-box roles set staging-shell --tools run --scopes hosts:run --hosts 'staging-*'")
     .clientAction(set);

@@ -17,7 +17,7 @@ export function registerSecrets(program: BoxCommand): void {
     secrets
       .command(name)
       .description(description)
-      .argument('<name>', 'the variable in which a tool gets it', parseName);
+      .argument('<name>', 'the environment variable that tools read it from', parseName);
 
   secrets
     .command('ls', { isDefault: true })
@@ -28,7 +28,7 @@ export function registerSecrets(program: BoxCommand): void {
     .allowExcessArguments()
     .examples('mcp-box secrets set API_TOKEN', 'mcp-box secrets set TLS_KEY < key.pem')
     .clientAction(set);
-  onSecret('rm', 'remove a secret that no policy names')
+  onSecret('rm', 'remove a secret that no policy uses')
     .examples('mcp-box secrets rm API_TOKEN')
     .clientAction(remove);
 }

@@ -52,7 +52,7 @@ export function registerServerCommands(program: BoxCommand): void {
   program
     .command('export')
     .examples('mcp-box export backup.jsonl')
-    .description('write all that the store holds to a backup')
+    .description('write a backup of the store')
     .argument('[file]', 'where to write it; "-" is the standard output', '-')
     .action(async (file: string) => {
       const { exportTo } = await import('../backup.command.js');
@@ -64,7 +64,7 @@ export function registerServerCommands(program: BoxCommand): void {
     .examples('mcp-box import backup.jsonl')
     .description('add a backup, or an mcp-tool.json, to the store')
     .argument('<file>', 'what to read; "-" is the standard input')
-    .option('--replace', 'overwrite what the store holds under the same names', false)
+    .option('--replace', 'overwrite stored items that have the same names', false)
     .action(async (file: string, { replace }: { replace: boolean }) => {
       const { importFrom } = await import('../backup.command.js');
       await importFrom(file, replace);

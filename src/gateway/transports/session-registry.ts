@@ -99,7 +99,9 @@ export class SessionRegistry<Transport> {
   use(id: string, caller: Caller, response: ServerResponse): Session<Transport> {
     const entry = this.entries.get(id);
     if (!entry || !mayContinue(entry.owner, caller)) {
-      throw new NotFoundException('Session not found: it has ended or expired. Initialize anew.');
+      throw new NotFoundException(
+        'Session not found: it has ended or expired. Initialize a new one.',
+      );
     }
     // A token's rights also change when it is renewed.
     if (caller.claims) noteRights(entry, caller);

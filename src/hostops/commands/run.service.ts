@@ -38,7 +38,7 @@ export const runManyInput = z.object({
     )
     .describe('Aliases or globs, such as ["web-*", "!web-3"]'),
   ...runParameters,
-  parallel: z.int().min(1).max(64).default(16).describe('Hosts at once; 1 goes in order'),
+  parallel: z.int().min(1).max(64).default(16).describe('Hosts at once; 1 runs them in order'),
 });
 
 const exitFields = {
@@ -47,7 +47,7 @@ const exitFields = {
   terminated: z
     .boolean()
     .nullable()
-    .describe('After a time-out: whether the host confirmed the end'),
+    .describe('After a timeout: whether the host confirmed that the processes ended'),
   notice: z.string().optional().describe('On a host with no full shell: what is unavailable'),
 };
 

@@ -15,7 +15,7 @@ export class RunTools {
     title: 'Run a command',
     description:
       'Run a shell command on an SSH host and wait for it. A non-zero exit is a normal result. ' +
-      'Long output keeps its start and end. A time-out ends the remote processes; for long work use start.',
+      'Long output keeps its start and end. A timeout kills the remote processes; for long work use start.',
     annotations: hints('destructive', 'openWorld'),
     parameters: runInput,
     outputSchema: runResult,

@@ -115,7 +115,7 @@ export class EditingTools {
     name: 'copy_id',
     title: 'Install a login key',
     description:
-      "Install a public key on a host. Where no key works yet, it logs in once with the host's stored password.",
+      "Install a public key on a host. If no key works yet, it logs in once with the host's stored password.",
     annotations: hints('destructive', 'idempotent', 'openWorld'),
     parameters: copyIdInput,
     outputSchema: copyIdResult,

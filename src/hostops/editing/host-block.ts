@@ -126,13 +126,17 @@ export interface HostBlock {
 export function hostBlock(host: NewHost): HostBlock {
   const { alias, hostname, user, identity_file: identity } = host;
   if (!ALIAS.test(alias)) {
-    refuse('alias', alias, 'Use up to 100 letters, digits and _.:+-, from a letter or digit.');
+    refuse(
+      'alias',
+      alias,
+      'Use up to 100 letters, digits and _.:+-, starting with a letter or digit.',
+    );
   }
   if (!isHostname(hostname)) {
     refuse('hostname', hostname, 'Give a DNS name or an IP address, with no user or port.');
   }
   if (user && !USER.test(user)) {
-    refuse('user', user, 'Use letters, digits and _.:@+-\\, from a letter or digit.');
+    refuse('user', user, 'Use letters, digits and _.:@+-\\, starting with a letter or digit.');
   }
   if (identity && (!PATH.test(identity) || identity.includes('${'))) {
     const remedy =

@@ -126,14 +126,14 @@ export const readInput = z.object({
 export const writeInput = z.object({
   ...location,
   content: z.string(),
-  encoding: encoding.default('utf8').describe('Of content'),
+  encoding: encoding.default('utf8').describe('The encoding of content'),
   ...privileges,
 });
 
 export const readResult = z.object({
   content: z.string(),
   encoding,
-  size: z.int().describe('Of the whole file, in bytes'),
+  size: z.int().describe('Size of the whole file, in bytes'),
   masked: z.boolean().describe('Whether *** stands for the sudo password in content'),
   next_offset: z.int().nullable().describe('Null at the end of the file'),
 });

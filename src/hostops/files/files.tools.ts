@@ -14,8 +14,8 @@ export class FilesTools {
     name: 'read_file',
     title: 'Read a file',
     description:
-      'Read a file on an SSH host, or a range of its bytes. What is not UTF-8 text comes as base64. ' +
-      'A long file comes in pieces: go on from next_offset.',
+      'Read a file on an SSH host, or a range of its bytes. Binary data is returned as base64. ' +
+      'For a long file, continue from next_offset.',
     annotations: hints('readOnly', 'idempotent', 'openWorld'),
     parameters: readInput,
     outputSchema: readResult,

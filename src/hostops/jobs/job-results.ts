@@ -25,7 +25,7 @@ export const readingSchema = jobSchema.extend({
   stderr: z.string(),
   stdout_truncated: z.boolean().describe('Some output was dropped before it was read'),
   stderr_truncated: z.boolean(),
-  stdout_bytes: z.int().describe('Written so far, in all'),
+  stdout_bytes: z.int().describe('Total bytes written so far'),
   stderr_bytes: z.int(),
   stdout_offset: z.int().describe('Where this piece starts'),
   stderr_offset: z.int(),

@@ -69,7 +69,7 @@ export class JobsService {
         signal,
       })
       .catch((error: unknown) => {
-        throw signal.aborted ? new ToolFailure('Cancelled; the job goes on.') : error;
+        throw signal.aborted ? new ToolFailure('Cancelled; the job keeps running.') : error;
       });
     if (reading) return readingResult(reading);
     throw new ToolFailure(

@@ -64,7 +64,7 @@ export class JobsTools {
     name: 'kill',
     title: 'Kill a job',
     description:
-      "End a job's processes on its host, those under sudo too. False if the job is unknown " +
+      "End a job's processes on its host, even under sudo. False if the job is unknown " +
       'or had finished. Its output stays readable.',
     annotations: hints('destructive', 'idempotent', 'openWorld'),
     parameters: killInput,

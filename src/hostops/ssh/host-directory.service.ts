@@ -114,7 +114,7 @@ export class HostDirectory {
   private async routeTo(to: Destination, config: ConfigSnapshot, depth = 0): Promise<Route> {
     if (depth > MAX_JUMPS) {
       const name = JSON.stringify(to.name);
-      throw new ToolFailure(`The ProxyJump of ${name} leads in a circle. Correct the SSH config.`);
+      throw new ToolFailure(`The ProxyJump of ${name} forms a loop. Correct the SSH config.`);
     }
     const host = await this.lookUp(to, config);
     const [first, ...later] = jumpsOf(host);

@@ -108,7 +108,7 @@ export function diagnoseSshFailure(
     if (!line) continue;
     // A hop that fails says why, and then the outer ssh finds its proxy gone.
     const onTheWay = !/jump host|closed/.test(words) && PROXY_GONE.test(stderr);
-    const where = onTheWay ? ' at a jump host, which is the one to mend' : '';
+    const where = onTheWay ? ' at a jump host, which is the one to fix' : '';
     const detail = `${failed}${where}: ${words}. ${remedy} ssh said: ${line.trim()}`;
     return { detail, cause, at_jump: onTheWay };
   }

@@ -14,7 +14,7 @@ const listHostsInput = z.object({
 
 const checkHostsInput = z.object({
   aliases: z.array(alias).min(1),
-  deep: z.boolean().default(false).describe('Also log in, which tests the host key and ours'),
+  deep: z.boolean().default(false).describe('Also log in, to test the host key and the login key'),
 });
 
 const checkHostsResult = z.object({

@@ -88,7 +88,9 @@ export class IndexStore {
     this.collectedAt = Date.now();
     await this.directory
       .collect(options)
-      .catch((error: Error) => this.logger.warn(`Old search indexes stay: ${error.message}`));
+      .catch((error: Error) =>
+        this.logger.warn(`Could not delete old search indexes: ${error.message}`),
+      );
   }
 
   private specsOf({ fullText, entries }: Inputs): IndexSpec[] {

@@ -12,7 +12,7 @@ export class SourceChecks extends CheckCache<SourceStatus> {
     super(
       () => join(settings.paths.cache, 'llms', 'checks.json'),
       sourceStatusSchema,
-      ({ message }) => logger.warn(`The check is not kept: ${message}`),
+      ({ message }) => logger.warn(`Could not cache the check: ${message}`),
     );
   }
 }

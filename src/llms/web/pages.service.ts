@@ -38,7 +38,7 @@ export class Pages {
 
     if (page.refresh && page.refresh !== download.url) {
       if (refreshes < MAX_REFRESHES) return this.read(page.refresh, refreshes + 1);
-      throw new ToolFailure(`${url} sends its reader on more than ${MAX_REFRESHES} times.`);
+      throw new ToolFailure(`${url} redirects by meta refresh more than ${MAX_REFRESHES} times.`);
     }
     const alternate =
       page.alternate && (await this.downloads.get(page.alternate).catch(() => undefined));

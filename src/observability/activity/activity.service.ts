@@ -109,7 +109,7 @@ function ignoreOutage(error: unknown): undefined {
 function logQueryOf(query: Query): Omit<LogQuery, 'limit'> {
   const { since, until, cursor } = query;
   if (cursor !== undefined && !/^\w{1,40}$/.test(cursor))
-    throw new InvalidError('cursor must be a next_cursor.');
+    throw new InvalidError('cursor must be the next_cursor of an earlier page.');
   const filter = Object.fromEntries(LOG_FILTERS.map((key) => [key, query[key]]));
   const searches = (['q', 'by'] as const).flatMap((name) => {
     const text = query[name];

@@ -107,7 +107,10 @@ export class CallLogService {
       this.failing = false;
     } catch (error) {
       this.unwritten = [...parts.flat(), ...this.unwritten];
-      if (!this.failing) this.logger.warn(`Calls wait to be recorded: ${(error as Error).message}`);
+      if (!this.failing)
+        this.logger.warn(
+          `The call log cannot be written now, and will be retried: ${(error as Error).message}`,
+        );
       this.failing = true;
       this.retryTimer ??= setTimeout(() => {
         this.retryTimer = undefined;
@@ -146,6 +149,6 @@ export class CallLogService {
     await Promise.all([
       this.calls.prune({ days: callLogDays, bytes: callLogBytes }),
       this.auditTrail.prune({ days: auditDays, bytes: auditBytes }),
-    ]).catch((error: Error) => this.logger.debug(`Old entries stay for now: ${error.message}`));
+    ]).catch((error: Error) => this.logger.debug(`Could not delete old entries: ${error.message}`));
   }
 }

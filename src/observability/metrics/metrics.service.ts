@@ -28,7 +28,7 @@ export class MetricsService {
 
   private readonly unrecorded = new Counter({
     name: 'mcp_box_calls_unrecorded_total',
-    help: 'Calls that are missing from the call log, as the store was away for too long or refused them.',
+    help: 'Calls that are missing from the call log, because the store was unavailable for too long or refused them.',
     registers: [this.registry],
   });
 

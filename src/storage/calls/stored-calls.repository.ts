@@ -26,7 +26,7 @@ export const resolvedHost = z.object({
   address: z
     .string()
     .optional()
-    .describe('Where the SSH config leads it. Absent if it is no alias'),
+    .describe('Its address in the SSH config. Absent if it is not an alias'),
 });
 
 const approval = z.object({

@@ -15,7 +15,7 @@ export const keySchema = z.object({
   overlap_ends_at: z
     .string()
     .optional()
-    .describe('Until when the secret from before the last rotation works'),
+    .describe('When the secret from before the last rotation stops working'),
   opened_by: z
     .object({ id: z.string(), name: z.string().optional() })
     .optional()

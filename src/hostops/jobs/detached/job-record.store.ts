@@ -62,7 +62,7 @@ export class JobRecordStore {
     if (record?.id === id) return record;
     throw new ToolFailure(
       json.version === RECORD_VERSION
-        ? `The record of job ${id} is damaged. Mend or delete ${this.pathOf(id)}.`
+        ? `The record of job ${id} is damaged. Repair or delete ${this.pathOf(id)}.`
         : `The record of job ${id} has format version ${JSON.stringify(json.version)}, and this ` +
             `server reads version ${RECORD_VERSION}. Use the version of MCP Box that started it.`,
     );
