@@ -1,39 +1,41 @@
 import type { Command } from 'commander';
 import type { BoxCommand } from '../src/cli/box-command';
+import { escaped, TermLists } from './term-list';
 
 const COMMON = ['--url', '--json', '--help'];
 
-/** The text of `docs/reference/commands.md`, before Prettier aligns its tables. */
+/** The text of `docs/reference/commands.md`, before Prettier formats it. */
 export function commandReference(program: Command): string {
+  const lists = new TermLists();
   return [
     '<!-- Generated from src/cli by `npm run docs`. -->',
     '# Command reference',
-    '[The command line](cli.md) explains how the commands find the server, and what they print. ' +
-      'All but `serve`, `stdio`, `export` and `import` also take `--url` and `--json`.',
-    ...program.commands.flatMap((command) => sections(command, program.name())),
+    'Each command follows `mcp-box`. All but `serve`, `stdio`, `export` and `import` also take ' +
+      '`--url` and `--json`, which [The command line](cli.md) explains.',
+    ...program.commands.flatMap((command) => sections(command, command.name(), lists)),
   ].join('\n\n');
 }
 
-function sections(command: Command, parent: string): string[] {
-  const name = `${parent} ${command.name()}`;
+function sections(command: Command, name: string, lists: TermLists): string[] {
   if (command.commands.length > 0)
-    return command.commands.flatMap((inner) => sections(inner, name));
+    return command.commands.flatMap((inner) => sections(inner, `${name} ${inner.name()}`, lists));
   const help = command.createHelp();
-  const rows = [
-    ...command.registeredArguments.map((argument) => [
-      argument.name(),
-      help.argumentDescription(argument),
-    ]),
+  const terms = [
+    ...command.registeredArguments.map((argument) => ({
+      name: argument.name(),
+      text: `\`${argument.name()}\`: ${escaped(help.argumentDescription(argument))}`,
+    })),
     ...command.options
       .filter(({ long = '' }) => !COMMON.includes(long))
-      .map((option) => [option.flags, help.optionDescription(option)]),
-  ].map(([term, meaning]) => `| \`${term}\` | ${meaning?.replace(/[*|]/g, '\\$&')} |`);
+      .map((option) => ({
+        name: option.long ?? option.flags,
+        text: `\`${option.flags}\`: ${escaped(help.optionDescription(option))}`,
+      })),
+  ];
   return [
     `## \`${name}${command.usage().replace('[options]', '')}\``,
     `${command.description().replace(/^./, (letter) => letter.toUpperCase())}.`,
-    rows.length > 0
-      ? ['| Argument or option | Meaning |', '| --- | --- |', ...rows].join('\n')
-      : '',
+    lists.list(name, terms),
     ['```sh', ...(command as BoxCommand).exampleLines, '```'].join('\n'),
   ];
 }

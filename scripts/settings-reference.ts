@@ -4,26 +4,27 @@ type Groups = Record<string, SettingGroup>;
 
 const ORIGIN = 'Generated from src/config by `npm run docs`.';
 const COMMENT_WIDTH = 96;
-const TITLES: Record<string, string> = { oauth: 'OAuth', e2b: 'E2B' };
+const TITLES: Record<string, string> = {
+  oauth: 'OAuth',
+  e2b: 'E2B',
+  hostops: 'SSH hosts',
+  llms: 'Documentation',
+};
 
-/** The text of `docs/reference/settings.md`, before Prettier aligns its tables. */
+/** The text of `docs/reference/settings.md`, before Prettier formats it. */
 export function settingsPage(groups: Groups): string {
   const sections = Object.entries(groups).map(([name, group]) =>
-    [
-      `## ${title(name)}\n`,
-      '| Variable | Default | Meaning |',
-      '| --- | --- | --- |',
-      ...Object.values(group).map(tableRow),
-    ].join('\n'),
+    [`## ${title(name)}\n`, ...Object.values(group).map(listItem)].join('\n'),
   );
   return [
     `<!-- ${ORIGIN} -->`,
     '# Settings',
-    'Settings are environment variables. `serve`, `doctor`, `export` and `import` also read `.env` ' +
-      'in the working directory, and `stdio` the one in the home; the environment wins over the ' +
-      'file. The file may be UTF-8 or UTF-16, with quotes, `export` and `#` comments. An empty ' +
-      'value counts as unset. A bad value stops the start, with every bad setting named.',
-    'Sizes are bytes, or take a unit: `512KiB`, `8MiB`, `1GiB`.',
+    'Settings are environment variables, shown here as `NAME=default`. An empty value counts as ' +
+      'unset, and an invalid one stops the server from starting. Sizes are in bytes, or take a ' +
+      'unit: `512KiB`, `8MiB`, `1GiB`.',
+    '`serve`, `doctor`, `export` and `import` also read `.env` in the working directory, and ' +
+      '`stdio` reads the one in the home. The environment overrides the file. The file may be ' +
+      'UTF-8 or UTF-16, with quotes, `export` and `#` comments.',
     ...sections,
   ].join('\n\n');
 }
@@ -44,9 +45,8 @@ function title(name: string): string {
   return TITLES[name] ?? name.charAt(0).toUpperCase() + name.slice(1);
 }
 
-function tableRow({ name, fallback, description }: Setting<unknown>): string {
-  const cells = [`\`${name}\``, fallback ? `\`${fallback}\`` : '', description];
-  return `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
+function listItem({ name, fallback, description }: Setting<unknown>): string {
+  return `- \`${name}${fallback ? `=${fallback}` : ''}\`: ${description}`;
 }
 
 function comment(text: string): string {
