@@ -23,6 +23,8 @@ const esmOnlyPackages = [
   'strip-ansi',
   'ansi-regex',
   'get-east-asian-width',
+  'marked',
+  'github-slugger',
 ];
 
 const common = {
@@ -43,6 +45,7 @@ const SLOW = [
   // Other people's programs, and many installs.
   'libraries/libraries',
   'console/api-docs',
+  'docs/guides',
   'examples',
   'hosts-(startup-files|sudo-rs)',
   'pgbouncer',

@@ -1,5 +1,3 @@
-import { type ChildProcess, spawn } from 'node:child_process';
-import { join } from 'node:path';
 import {
   Client,
   ClientCredentialsProvider,
@@ -9,22 +7,15 @@ import {
 import { type Box, startBox, textOf, toolNames } from '../support/box';
 import { eventually } from '../support/eventually';
 import { openSession, rpc, send } from '../support/http';
+import { startIdentityProvider } from '../support/identity-provider';
 
-const providers: ChildProcess[] = [];
+const providers: { stop(): unknown }[] = [];
 let box: Box, issuer: string, resource: string;
 
-function startProvider() {
-  const child = spawn(process.execPath, [join(__dirname, '..', 'support', 'oidc-provider.mjs')]);
-  providers.push(child);
-  let output = '';
-  return new Promise<string>((resolve, reject) => {
-    child.stderr.on('data', (text) => (output += text));
-    child.stdout.on('data', (text) => {
-      const url = /issuer (\S+)\n/.exec((output += text))?.[1];
-      if (url) resolve(url);
-    });
-    child.on('exit', () => reject(new Error(output)));
-  });
+async function startProvider() {
+  const provider = await startIdentityProvider();
+  providers.push(provider);
+  return provider.issuer;
 }
 
 async function token({
@@ -72,7 +63,7 @@ beforeAll(async () => {
 
 afterAll(async () => {
   await box.stop();
-  for (const child of providers) child.kill();
+  for (const provider of providers) provider.stop();
 });
 
 it('challenges a caller with no token, and publishes its metadata', async () => {

@@ -1,0 +1,16 @@
+import { describeWithHosts } from '../support/ssh-hosts';
+import { guideNames, readGuide } from './guide';
+import { runGuide } from './run-guide';
+import { STAND_INS } from './stand-ins';
+
+/** These have specs of their own, which `npm test` runs. */
+const QUICK = ['first-tool.md'];
+const WITH_HOSTS = ['runbook-with-approval.md'];
+
+for (const name of guideNames().filter((each) => !QUICK.includes(each))) {
+  (WITH_HOSTS.includes(name) ? describeWithHosts : describe)(name, () => {
+    it('works as written', async () => {
+      await runGuide(readGuide(name), await STAND_INS[name]?.());
+    }, 600_000);
+  });
+}
