@@ -3,7 +3,7 @@ import { guideNames, readGuide } from './guide';
 import { runGuide } from './run-guide';
 import { STAND_INS } from './stand-ins';
 
-/** These have specs of their own, which `npm test` runs. */
+/** `npm test` runs these, in specs of their own. */
 const QUICK = ['first-tool.md'];
 const WITH_HOSTS = ['runbook-with-approval.md'];
 

@@ -77,15 +77,19 @@ export async function runGuide(markdown: string, standIns: StandIns = {}) {
     const steps = stepsOf(markdown);
     const first = steps.find((step) => step.type === 'command');
     if (first && !SERVE.test(first.command)) await terminal.serve();
-    const run = stepRunner(terminal, standIns.replace);
-    for (const step of steps) {
-      await run(step).catch(({ message }) => {
-        throw new Error(`Line ${step.line}: ${message}`);
-      });
-    }
+    await runSteps(terminal, steps, standIns.replace);
   } finally {
     await terminal.stop();
     await standIns.stop?.();
+  }
+}
+
+export async function runSteps(terminal: Terminal, steps: Step[], replace?: StandIns['replace']) {
+  const run = stepRunner(terminal, replace);
+  for (const step of steps) {
+    await run(step).catch(({ message }) => {
+      throw new Error(`Line ${step.line}: ${message}`);
+    });
   }
 }
 
