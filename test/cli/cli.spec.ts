@@ -158,6 +158,7 @@ test('logs are followed with a filter, and the audit trail is read', async () =>
   await box.must('POST', '/call/fail', {});
   await box.must('POST', '/call/echo', { n: 42 });
   await eventually(() => expect(followed()).toEqual([{ n: 41 }, { n: 42 }]));
+  expect(await ok(['logs', '--tool', 'fail'])).toMatch(/by admin {2}ValueError: no luck\n$/);
   expect(await ok(['logs', '--audit', '--target', 'kit', '--since', '1h'])).toContain(
     'upload.add  kit',
   );

@@ -1,4 +1,5 @@
 import { Option } from 'commander';
+import { errorSummary } from '../../common/error-summary';
 import { localTime } from '../../common/local-time';
 import type { AuditEntry } from '../../storage/logs/audit.repository';
 import type { CallEntry } from '../../storage/logs/call-log.repository';
@@ -103,7 +104,7 @@ function callLines(entry: CallEntry, verbose = false): string {
     `${Number(duration_ms).toFixed(1)} ms`.padStart(10),
     paint('bold', oneLine(tool)),
     byWhom(entry),
-    verbose ? '' : oneLine(error.split('\n')[0] ?? ''),
+    verbose ? '' : oneLine(errorSummary(error)),
   );
   const details = verbose ? [safeJson(entry.arguments ?? {}), error, output] : [];
   return [summary, ...details.map((text) => indented(text, 4))].filter(Boolean).join('\n');

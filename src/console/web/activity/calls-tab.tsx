@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Page } from '../../../http/page.dto';
 import type { AuditEntry } from '../../../storage/logs/audit.repository';
+import { errorSummary } from '../../../common/error-summary';
 import type { CallEntry } from '../../../storage/logs/call-log.repository';
 import { callerName } from '../access/queries';
 import { clockTime, duration, json } from '../lib/format';
@@ -116,7 +117,9 @@ export function CallsTab({ upload, minutes }: { upload?: string; minutes: string
     column('Call', 'fill', (call) => (
       <button class="row-link inline mono" onClick={() => setOpened(call)}>
         <strong>{call.tool}</strong>{' '}
-        <span class="muted">{call.error ?? JSON.stringify(call.arguments)}</span>
+        <span class="muted">
+          {call.error ? errorSummary(call.error) : JSON.stringify(call.arguments)}
+        </span>
       </button>
     )),
     column('Caller', '', (call) => <CallerButton {...call} />),

@@ -1,0 +1,14 @@
+import { errorSummary } from './error-summary';
+
+const FRAMES = 'Traceback (most recent call last):\n  File "a.py", line 1, in f\n    g()\n';
+
+it.each([
+  ['', ''],
+  ['Invalid arguments:\n- n: Field required', 'Invalid arguments:'],
+  [`${FRAMES}KeyError: 'a'\nSome advice.`, "KeyError: 'a'"],
+  [`${FRAMES}KeyError: 'a'\n\nDuring handling:\n\n${FRAMES}OSError: b`, 'OSError: b'],
+  // The call log cuts a long error short.
+  [FRAMES, 'Traceback (most recent call last):'],
+])('summarises %j', (error, summary) => {
+  expect(errorSummary(error)).toBe(summary);
+});
