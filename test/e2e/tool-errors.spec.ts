@@ -28,6 +28,11 @@ async def exits():
 @mcp.tool
 def imports_late():
     import yaml
+
+@mcp.tool
+def looks_up(variable: bool = True):
+    import os
+    return (os.environ if variable else {})["TOKEN"]
 `;
 
 const tools = useTools({ failing });
@@ -51,9 +56,14 @@ describe('an exception in a tool', () => {
   it.each([
     ['cancelled', 'CancelledError'],
     ['exits', 'called sys.exit(3)'],
+    ['looks_up', "Add 'TOKEN' to its secrets or its env."],
     ['imports_late', '<requirements>\npyyaml\n</requirements>'],
   ])('%s: says %j', async (name, message) => {
     expect(await tools.failure(name)).toContain(message);
+  });
+
+  it('gives no advice on variables for any other KeyError', async () => {
+    expect(await tools.failure('looks_up', { variable: false })).toMatch(/KeyError: 'TOKEN'$/);
   });
 });
 

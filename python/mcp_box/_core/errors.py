@@ -1,6 +1,7 @@
 """Formats error messages for a tool's author or its caller."""
 
 import errno
+import os
 import reprlib
 import sys
 from traceback import TracebackException, walk_tb
@@ -80,6 +81,11 @@ def advice_for(error: BaseException) -> str:
             "Name the package that provides it in the docstring at the top of the file, likely:\n"
             f"<requirements>\n{_DISTRIBUTIONS.get(error.name, error.name)}\n</requirements>"
         )
+    if isinstance(error, KeyError) and _was_reading_environment(error):
+        return (
+            "The sandbox has only the variables of the upload's policy. "
+            f"Add {error} to its secrets or its env."
+        )
     if isinstance(error, PermissionError) and _was_opening_unix_socket(error):
         return (
             "An upload with mounts cannot open Unix sockets, which forkserver and managers need. "
@@ -100,6 +106,11 @@ def describe_problems(problems: list[ErrorDetails], *root: str) -> str:
     if len(problems) > MAX_PROBLEMS:
         lines.append(f"- and {len(problems) - MAX_PROBLEMS} more")
     return "\n".join(lines)
+
+
+def _was_reading_environment(error: BaseException) -> bool:
+    frames = [frame for frame, _ in walk_tb(error.__traceback__)]
+    return bool(frames) and frames[-1].f_locals.get("self") is os.environ
 
 
 def _was_opening_unix_socket(error: BaseException) -> bool:
