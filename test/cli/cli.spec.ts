@@ -205,6 +205,12 @@ test('a key works from elsewhere until it is revoked', async () => {
   );
 });
 
+test('a new key is announced only where the person sees it', async () => {
+  const create = ['keys', 'create', 'laptop', '--tools', '*'];
+  expect(await ok(create, { terminal: true })).toMatch(/shown this once:\s+box_/);
+  expect((await run(create)).stderr).toMatch(/^Created laptop \(key_\w+\)\.\n$/);
+});
+
 test('connect prints both transports, and never the admin key', async () => {
   const printed = await ok(['connect', 'claude']);
   expect(printed).toContain('Bearer <your key>');

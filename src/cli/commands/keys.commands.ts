@@ -112,8 +112,14 @@ async function create({ api, output }: Context, name: string, options: KeyOption
   }
   const body = bodyOf({ ...options, name });
   const created = await api.send<NewKeyResponse>('POST', '/keys', { body });
-  if (!output.json) note(`Created ${name} (${created.id}). Its key is shown this once:`);
-  output.say(created, created.key);
+  printSecret(output, created, `Created ${name} (${created.id}).`);
+}
+
+/** In `KEY=$(…)` the person sees only the note, so it must not announce a secret. */
+function printSecret(output: Context['output'], key: NewKeyResponse, done: string): void {
+  if (!output.json)
+    note(process.stdout.isTTY ? `${done} The new secret is shown this once:` : done);
+  output.say(key, key.key);
 }
 
 async function update({ api, output }: Context, given: string, options: KeyOptions): Promise<void> {
@@ -137,9 +143,7 @@ async function rotate(
   const old = key.overlap_ends_at
     ? `works until ${localTime(key.overlap_ends_at)}`
     : 'no longer works';
-  if (!output.json)
-    note(`Rotated ${key.name} (${id}). The old secret ${old}. The new one is shown this once:`);
-  output.say(key, key.key);
+  printSecret(output, key, `Rotated ${key.name} (${id}). The old secret ${old}.`);
 }
 
 async function can({ api, output }: Context, given: string): Promise<void> {
