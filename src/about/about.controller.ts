@@ -42,6 +42,7 @@ export class AboutController {
       mcp_url: mcp,
       sse_url: sse,
       needs_key: whyKeyIsAlwaysNeeded(this.settings) !== undefined,
+      oauth: this.settings.oauth.issuer !== undefined,
       toolsets: this.settings.gateway.toolsets,
       caller: {
         id: caller.id,

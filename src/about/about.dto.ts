@@ -5,6 +5,7 @@ export const aboutSchema = z.object({
   mcp_url: z.string(),
   sse_url: z.string(),
   needs_key: z.boolean().describe('Whether even a client on this machine needs a key'),
+  oauth: z.boolean().describe('Whether a client can sign in with OAuth in place of a key'),
   toolsets: z.array(z.string()),
   caller: z.object({
     id: z.string(),

@@ -97,7 +97,8 @@ function startSummary(app: INestApplication, address: Listen): string {
   const admin = `http://${host}:${address.adminPort}`;
   const keyFile = app.get(AdminKey).file;
   const link = app.get(SignInService).newLink(ADMIN);
-  const needs_key = whyKeyIsAlwaysNeeded(settings) !== undefined;
+  const canSignIn = settings.oauth.issuer !== undefined;
+  const needs_key = !canSignIn && whyKeyIsAlwaysNeeded(settings) !== undefined;
   const { claude } = clientSettings({ mcp_url: mcp, needs_key }, needs_key ? '<admin key>' : '');
   return `
 MCP Box ${VERSION} is serving.

@@ -13,6 +13,8 @@ export const SECRET_PLACEHOLDER = '<its value>';
 export interface ServerFacts {
   readonly mcp_url: string;
   readonly needs_key: boolean;
+  /** An older server does not say. */
+  readonly oauth?: boolean;
   readonly server?: {
     readonly home: string;
     readonly command: readonly string[];
@@ -50,10 +52,11 @@ function shellLine(words: readonly string[]): string {
 
 /** What each client needs to reach this server, over HTTP and over stdio. */
 export function clientSettings(
-  { mcp_url: url, needs_key, server }: ServerFacts,
+  { mcp_url: url, needs_key, oauth, server }: ServerFacts,
   key?: string,
 ): Record<ClientName, ClientSettings> {
-  const shownKey = key || (needs_key ? KEY_PLACEHOLDER : undefined);
+  // A client that is given a header sends it, and does not sign in.
+  const shownKey = key || (needs_key && !oauth ? KEY_PLACEHOLDER : undefined);
   const bearer = shownKey && `Bearer ${shownKey}`;
   const http = { url, ...(bearer && { headers: { Authorization: bearer } }) };
   const stdio = server && {

@@ -4,6 +4,7 @@ import {
   SSEClientTransport,
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client';
+import { clientSettings } from '../../src/common/client-settings';
 import { type Box, startBox, textOf, toolNames } from '../support/box';
 import { eventually } from '../support/eventually';
 import { openSession, rpc, send } from '../support/http';
@@ -64,6 +65,12 @@ beforeAll(async () => {
 afterAll(async () => {
   await box.stop();
   for (const provider of providers) provider.stop();
+});
+
+it('suggests client settings with no key, so that the client signs in', async () => {
+  const { cursor } = clientSettings(await box.must('GET', '/about'));
+  expect(cursor.http.settings).toEqual({ mcpServers: { 'mcp-box': { url: resource } } });
+  expect(box.output()).not.toContain('Bearer <admin key>');
 });
 
 it('challenges a caller with no token, and publishes its metadata', async () => {

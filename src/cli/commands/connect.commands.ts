@@ -71,12 +71,15 @@ async function connect(
       'yellow',
     );
   }
-  if (about.needs_key && !api.givenKey && only !== 'stdio') {
+  if (api.givenKey || only === 'stdio') return;
+  if (about.oauth) {
+    note('\nOver HTTP, the client asks you to sign in. To use a key instead, set MCP_BOX_KEY.');
+  } else if (about.needs_key) {
     note(
       `\nReplace ${KEY_PLACEHOLDER} with one from: ${SELF} keys create ${client} --tools '*'`,
       'yellow',
     );
-  } else if (!api.givenKey && only !== 'stdio') {
+  } else {
     await noteHiddenUploads(api, client);
   }
 }

@@ -31,6 +31,11 @@ function Transport(props: RenderableProps<{ title: string; setting: ClientSettin
   );
 }
 
+function keyAdvice({ oauth, needs_key }: About): string {
+  if (oauth) return 'Without one, the client asks its user to sign in.';
+  return needs_key ? 'This server needs one.' : 'Without one, a client gets no SSH hosts.';
+}
+
 export function ConnectPage({ client, about }: { client?: string; about: About }): VNode {
   const key = keyToConnect.value;
   useEffect(() => () => void (keyToConnect.value = ''), []);
@@ -40,8 +45,7 @@ export function ConnectPage({ client, about }: { client?: string; about: About }
   const secrets = about.server?.secrets ?? [];
   const hint = (
     <>
-      {about.needs_key ? 'This server needs one.' : 'Without one, a client gets no SSH hosts.'}{' '}
-      <a href={href('access', 'keys')}>Issue a key.</a>
+      {keyAdvice(about)} <a href={href('access', 'keys')}>Issue a key.</a>
     </>
   );
   return (
