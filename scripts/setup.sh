@@ -9,6 +9,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 SERVER_PACKAGES=(bubblewrap ca-certificates git netbase openssh-client python3 python3-venv)
 TEST_PACKAGES=(busybox chromium nginx-light openssl pgbouncer postgresql)
 TEST_HOST_PACKAGES=(fish git iproute2 less libpam0g-dev mksh opendoas openssh-server openssl procps sudo tcsh zsh)
+GUIDE_PACKAGES=(curl jq)
 LINT_PACKAGES=(python3-venv shellcheck)
 
 set_up() {
@@ -32,6 +33,7 @@ hand_over() {
 }
 
 ensure_server_packages() { debian_packages "${SERVER_PACKAGES[@]}"; }
+ensure_guide_packages() { debian_packages "${GUIDE_PACKAGES[@]}"; }
 ensure_lint_packages() { debian_packages "${LINT_PACKAGES[@]}"; }
 
 ensure_test_packages() {

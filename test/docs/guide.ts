@@ -5,8 +5,7 @@
  *   python file=sizes.py   A file, written in the shell's working directory.
  *   console                Commands after "$ ", each followed by its output. Each must succeed.
  *   console fails          The same, but the last command must fail.
- *   console background     The last command goes on running, as in a terminal of its own.
- *   console continued      The rest of that command's output. It takes `fails` too.
+ *   console interrupted    The last command is stopped once it has printed what is shown.
  *   yaml skip="reason"     Not run, for that reason.
  *
  * Any other block is an error. All commands share one bash, and have a running server:
@@ -21,11 +20,10 @@ export const GUIDES = join(__dirname, '..', '..', 'docs', 'guides');
 
 export type Step = { line: number } & (
   | { type: 'file'; path: string; text: string }
-  | { type: 'command'; command: string; output: string; fails: boolean; background: boolean }
-  | { type: 'continued'; output: string; fails: boolean }
+  | { type: 'command'; command: string; output: string; fails: boolean; interrupted: boolean }
 );
 
-const OPTIONS = ['file', 'fails', 'background', 'continued', 'skip'];
+const OPTIONS = ['file', 'fails', 'interrupted', 'skip'];
 
 export const guideNames = () => readdirSync(GUIDES).filter((name) => name.endsWith('.md'));
 export const readGuide = (name: string) => readFileSync(join(GUIDES, name), 'utf8');
@@ -60,8 +58,6 @@ function stepsOfBlock({ lang = '', text }: Tokens.Code, line: number): Step[] {
   if (language !== 'console' || options.has('skip')) {
     throw new Error(`Line ${line}: make this a console block, or add file=NAME or skip="reason".`);
   }
-  const fails = options.has('fails');
-  if (options.has('continued')) return [{ type: 'continued', line, output: text, fails }];
   if (!text.startsWith('$ ')) throw new Error(`Line ${line}: start the block with "$ ".`);
 
   const parts = text.split(/^\$ /m).slice(1);
@@ -74,8 +70,8 @@ function stepsOfBlock({ lang = '', text }: Tokens.Code, line: number): Step[] {
       line: next,
       command: command!,
       output: output!,
-      fails: isLast && fails,
-      background: isLast && options.has('background'),
+      fails: isLast && options.has('fails'),
+      interrupted: isLast && options.has('interrupted'),
     };
     next += part.split('\n').length - 1;
     return step;

@@ -4,7 +4,7 @@ import { runGuide } from './run-guide';
 import { STAND_INS } from './stand-ins';
 
 /** `npm test` runs these, in specs of their own. */
-const QUICK = ['first-tool.md'];
+const QUICK = ['first-tool.md', 'troubleshooting.md'];
 const WITH_HOSTS = ['runbook-with-approval.md'];
 
 for (const name of guideNames().filter((each) => !QUICK.includes(each))) {

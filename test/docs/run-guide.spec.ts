@@ -46,6 +46,7 @@ describe('following a guide', () => {
       block('text file=a/id', 'key_0123456789abcdef'),
       block('console', '$ cd a', '$ cat \\', '  id', 'key_ffffffffffffffff'),
       block('console', '$ ID=key_ffffffffffffffff'),
+      block('console interrupted', '$ echo waiting; sleep 600', 'waiting'),
       block('console skip="It would end the shell."', '$ exit'),
     );
     expect((await terminal.shell.run('echo $ID')).output).toBe('key_0123456789abcdef\n');
@@ -56,7 +57,6 @@ describe('following a guide', () => {
     [block('console', '$ false | cat'), 'The exit status was 1'],
     [block('console fails', '$ true'), 'The exit status was 0'],
     [block('console fails', '$ false', '$ false'), 'Line 2: The exit status was 1'],
-    [block('console background', '$ false') + block('console continued'), 'status was 1'],
   ])('fails on %j', async (markdown, problem) => {
     await expect(follow(markdown)).rejects.toThrow(problem);
   });

@@ -44,7 +44,6 @@ export async function startTerminal(env: StandIns['env'] = {}) {
   return {
     shell,
     port,
-    home: home!,
     /** Stops the last server first, as the reader would with Ctrl-C. */
     async serve(command = 'mcp-box serve') {
       await server?.stop();
@@ -93,18 +92,16 @@ export async function runSteps(terminal: Terminal, steps: Step[], replace?: Stan
   }
 }
 
-function stepRunner({ shell, port, home, serve }: Terminal, replace: StandIns['replace']) {
+function stepRunner({ shell, port, serve }: Terminal, replace: StandIns['replace']) {
   const fixed = new Map(
     Object.entries({
       '47070': String(port),
       '47071': String(port + 1),
-      '~/.local/share/mcp-box': home,
       ...replace,
     }),
   );
   /** The ids that the guide's output has shown, which its later commands use. */
   const seen = new Map<string, string>();
-  let background: { job: Job; shown: string } | undefined;
 
   const typed = (text: string) => replaceAll(text, new Map([...fixed, ...seen]));
   function compare(shown: string, printed: string) {
@@ -112,29 +109,19 @@ function stepRunner({ shell, port, home, serve }: Terminal, replace: StandIns['r
     if (!values) throw new Error(`The guide shows:\n${shown}\n\nThe command printed:\n${printed}`);
     for (const [example, real] of values) seen.set(example, real);
   }
-  function checkStatus(status: number, fails: boolean, printed: string) {
-    if ((status !== 0) !== fails) throw new Error(`The exit status was ${status}:\n${printed}`);
-  }
 
   return async (step: Step) => {
     if (step.type === 'file') return writeIn(shell, step.path, typed(step.text));
-    if (step.type === 'continued') {
-      if (!background) throw new Error('No command runs in the background.');
-      const { job, shown } = background;
-      await eventually(() => compare(`${shown}\n${step.output}`, job.output()));
-      return checkStatus(await job.status(), step.fails, job.output());
-    }
     const command = typed(step.command);
     if (SERVE.test(command) && !step.fails) {
       return compare(step.output, (await serve(command)).output());
     }
-    if (step.background) {
+    if (step.interrupted) {
       const job = await shell.start(command);
-      background = { job, shown: step.output };
-      return eventually(() => compare(step.output, job.output()));
+      return eventually(() => compare(step.output, job.output())).finally(job.stop);
     }
     const { status, output } = await shell.run(command);
-    checkStatus(status, step.fails, output);
+    if ((status !== 0) !== step.fails) throw new Error(`The exit status was ${status}:\n${output}`);
     compare(step.output, output);
   };
 }

@@ -53,7 +53,6 @@ export function startShell(cwd: string, env: Record<string, string>) {
       return {
         output,
         isRunning: async () => (await ask(`kill -0 -- -${pid}; echo $?`)) === '0',
-        status: async () => Number(await ask(`wait ${pid}; echo $?`)),
         stop: () =>
           ask(`kill -- -${pid}; wait ${pid}; while kill -0 -- -${pid}; do sleep 0.05; done; echo`),
       };

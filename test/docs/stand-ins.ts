@@ -28,8 +28,8 @@ export const STAND_INS: Record<string, () => Promise<StandIns>> = {
   },
 
   'runbook-with-approval.md': async () => {
-    const { env, port, stop } = await startFleet(['staging-1', 'prod-1']);
-    return { env, replace: { 'deploy@10.0.0.7:22': `sudoer@127.0.0.1:${port}` }, stop };
+    const { env, stop } = await startFleet(['staging-1', 'prod-1']);
+    return { env, stop };
   },
 
   'team.md': async () => {
