@@ -135,3 +135,10 @@ it('says so while the store is away, when Running still has what the server know
   }
   await isLive();
 });
+
+it('lists a failed call with its exception, not with the start of its traceback', async () => {
+  await box.mustAdd('broken', '@mcp.tool\ndef divide() -> float:\n    return 1 / 0\n');
+  await box.must('POST', '/call/divide', {});
+  await tab.go('activity');
+  await tab.sees(/^ZeroDivisionError: division by zero$/, table());
+});

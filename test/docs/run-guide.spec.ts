@@ -55,6 +55,7 @@ describe('following a guide', () => {
   it.each([
     [block('console', '$ echo a', 'a', '$ echo b', 'c'), 'Line 4: The guide shows:\nc'],
     [block('console', '$ false | cat'), 'The exit status was 1'],
+    [block('text file=/dev/null/a', 'a'), 'not a temporary file'],
     [block('console fails', '$ true'), 'The exit status was 0'],
     [block('console fails', '$ false', '$ false'), 'Line 2: The exit status was 1'],
   ])('fails on %j', async (markdown, problem) => {

@@ -1,4 +1,5 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { quote } from '../../src/hostops/shell/quote';
 import { Box, MAIN, tempDirectory } from '../support/box';
@@ -6,7 +7,7 @@ import { eventually } from '../support/eventually';
 import { freePortPair } from '../support/ports';
 import { type Step, stepsOf } from './guide';
 import { escapeRegExp, matchOutput } from './output';
-import { type Job, type Shell, startShell } from './shell';
+import { type Job, startShell } from './shell';
 
 /** What a guide's reader has, beside the Box. */
 export interface StandIns {
@@ -44,6 +45,14 @@ export async function startTerminal(env: StandIns['env'] = {}) {
   return {
     shell,
     port,
+    async write(path: string, text: string) {
+      const file = resolve(await shell.directory(), path);
+      // A guide may name a file in /etc, which must not be this machine's.
+      if (!file.startsWith(`${tmpdir()}/`))
+        throw new Error(`${file} is not a temporary file. Replace its path in stand-ins.ts.`);
+      mkdirSync(dirname(file), { recursive: true });
+      writeFileSync(file, text);
+    },
     /** Stops the last server first, as the reader would with Ctrl-C. */
     async serve(command = 'mcp-box serve') {
       await server?.stop();
@@ -62,12 +71,6 @@ export async function startTerminal(env: StandIns['env'] = {}) {
 }
 
 export type Terminal = Awaited<ReturnType<typeof startTerminal>>;
-
-export async function writeIn(shell: Shell, path: string, text: string) {
-  const file = resolve(await shell.directory(), path);
-  mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(file, text);
-}
 
 /** Follows a guide, and rejects at the first step that does not go as it says. */
 export async function runGuide(markdown: string, standIns: StandIns = {}) {
@@ -92,7 +95,7 @@ export async function runSteps(terminal: Terminal, steps: Step[], replace?: Stan
   }
 }
 
-function stepRunner({ shell, port, serve }: Terminal, replace: StandIns['replace']) {
+function stepRunner({ shell, port, serve, write }: Terminal, replace: StandIns['replace']) {
   const fixed = new Map(
     Object.entries({
       '47070': String(port),
@@ -111,7 +114,7 @@ function stepRunner({ shell, port, serve }: Terminal, replace: StandIns['replace
   }
 
   return async (step: Step) => {
-    if (step.type === 'file') return writeIn(shell, step.path, typed(step.text));
+    if (step.type === 'file') return write(typed(step.path), typed(step.text));
     const command = typed(step.command);
     if (SERVE.test(command) && !step.fails) {
       return compare(step.output, (await serve(command)).output());

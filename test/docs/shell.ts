@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { quote } from '../../src/hostops/shell/quote';
 import { tempDirectory } from '../support/box';
 
-export type Shell = ReturnType<typeof startShell>;
+type Shell = ReturnType<typeof startShell>;
 export type Job = Awaited<ReturnType<Shell['start']>>;
 
 /** Each job gets a process group, which ends with the shell: so also when the test is killed. */
