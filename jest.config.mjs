@@ -49,6 +49,7 @@ const SLOW = [
   'examples',
   'hosts-(startup-files|sudo-rs)',
   'pgbouncer',
+  'traces-(export|libraries)',
 ];
 // These choose their own store and backend.
 const SELF_CONTAINED = [
@@ -71,6 +72,7 @@ const BWRAP_ONLY = [
   'runbook.*',
   'sandbox-.*',
   'tool-caller',
+  'traces.*',
 ];
 // With no sandbox, an upload always needs a key.
 const ADDS_WITH_NO_KEY = ['access', 'old-routes', 'uploads-api', 'wire'];

@@ -47,12 +47,21 @@ class Box:
         # The runner replaces it in a worker that has grants.
         self._send: Callable[[str, dict[str, Any]], Future[Reply]] = _refuse
         self._identify: Callable[[], dict[str, Any]] = _nobody
+        self._trace_context: Callable[[], dict[str, str]] = dict
 
     @property
     def caller(self) -> Caller:
         """Who made the running call. It needs no grant. Raises `RuntimeError` outside a call."""
         identity = self._identify()
         return Caller(identity["id"], identity["name"], list(identity["roles"]))
+
+    @property
+    def trace_context(self) -> dict[str, str]:
+        """The running call's `traceparent` and `tracestate`, to send on as HTTP headers.
+
+        It is empty outside a call, and when the server's traces are off.
+        """
+        return dict(self._trace_context())
 
     def call(self, tool: str, /, **arguments: Any) -> Any:
         """Calls a built-in or uploaded tool that the policy grants.

@@ -11,6 +11,8 @@ import type { CatalogueEntry } from '../catalogue/catalogue-entry';
 import { hostsIn } from '../catalogue/tool-hosts';
 import type { ClientLink, ClientListener, Progress } from '../common/client-link';
 import { CallOutput } from '../observability/activity/finished-call';
+import type { Arrival } from '../observability/tracing/mcp-spans';
+import type { Span } from '../observability/tracing/span';
 import type { StoredCall } from '../storage/calls/stored-calls.repository';
 import { newEntryId } from '../storage/logs/entry-id';
 import type { Reservation } from './reservation';
@@ -50,6 +52,8 @@ export interface CallClient extends ClientLink {
   readonly tasks?: TaskLink;
   /** The stored call that this one resumes after its server stopped. A resumed call has no request. */
   readonly resumes?: StoredCall;
+  /** Absent where the server itself makes the call. */
+  readonly arrival?: Arrival;
 }
 
 export const NOBODY_LISTENS: CallClient = { reportProgress: () => undefined, log: () => undefined };
@@ -86,6 +90,8 @@ export class Call {
   context: CallContext;
   /** The request's share of the queue size. `LimitStep` sets it if the client did not. */
   reservation?: Reservation;
+  /** Set by `TraceStep`, when traces are on. */
+  span?: Span;
   /** Set by `AuthoriseStep`. */
   target?: CallTarget;
   /** Set where a step kept the call from running. */

@@ -3,6 +3,7 @@ import { AccessModule } from '../access/access.module';
 import { CatalogueModule } from '../catalogue/catalogue.module';
 import { FilesModule } from '../files/files.module';
 import { ActivityModule } from '../observability/activity.module';
+import { TracingModule } from '../observability/tracing.module';
 import { StorageModule } from '../storage/storage.module';
 import { ApprovalsController } from './approvals/approvals.controller';
 import { ApprovalsService } from './approvals/approvals.service';
@@ -39,11 +40,13 @@ import { HostsStep } from './steps/hosts.step';
 import { LimitStep } from './steps/limit.step';
 import { MaskStep } from './steps/mask.step';
 import { RecordStep } from './steps/record.step';
+import { TraceStep } from './steps/trace.step';
 import { LongTools } from './tasks/long-tools.service';
 import { TaskStep } from './tasks/task.step';
 
 /** A call passes these from first to last, and then runs. Its result comes back from last to first. */
 const CALL_STEPS: Type<CallStep>[] = [
+  TraceStep, // makes it a span
   CallToolStep, // unwraps `call_tool`
   BackgroundStep, // stores the outcome of a call that outlives its request
   RecordStep, // writes the call log
@@ -58,7 +61,14 @@ const CALL_STEPS: Type<CallStep>[] = [
 ];
 
 @Module({
-  imports: [AccessModule, ActivityModule, CatalogueModule, FilesModule, StorageModule],
+  imports: [
+    AccessModule,
+    ActivityModule,
+    CatalogueModule,
+    FilesModule,
+    StorageModule,
+    TracingModule,
+  ],
   controllers: [
     CallsController,
     QuestionsController,

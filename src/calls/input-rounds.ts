@@ -75,12 +75,13 @@ export class InputRounds {
   }
 
   private begin({ clientCapabilities, listener }: Round): void {
-    const { reservation, maxWaitSeconds } = listener;
+    const { reservation, maxWaitSeconds, arrival } = listener;
     const latest = (): CallClient | undefined => this.latest?.listener;
     const result = this.run({
       clientCapabilities,
       reservation,
       maxWaitSeconds,
+      arrival,
       // Each request says for itself whether its answer may be a task.
       get tasks() {
         return latest()?.tasks;

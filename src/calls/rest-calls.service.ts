@@ -83,6 +83,7 @@ export class RestCalls {
       log: exchange.logs.log,
       reservation,
       maxWaitSeconds: Number(wait ?? Infinity),
+      arrival: { transport: 'rest', http: reply.raw.req } as const,
     };
     if (/(?:^|,)\s*questions\s*(?:,|$)/i.test(prefer)) {
       const round = {

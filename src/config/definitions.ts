@@ -6,6 +6,7 @@ import { limits } from './limits.definitions';
 import { llms } from './llms.definitions';
 import { e2b, sandbox } from './sandbox.definitions';
 import { storage } from './storage.definitions';
+import { traces } from './traces.definitions';
 
 /** Every setting, by group. Parsing, types and the reference in the docs all come from here. */
 export const definitions = {
@@ -19,6 +20,7 @@ export const definitions = {
   limits,
   approvals,
   activity,
+  traces,
   hostops,
   llms,
 };

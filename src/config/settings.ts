@@ -27,6 +27,7 @@ export abstract class Settings implements Values {
   abstract readonly access: Values['access'];
   abstract readonly oauth: Values['oauth'];
   abstract readonly activity: Values['activity'];
+  abstract readonly traces: Values['traces'];
   abstract readonly gateway: Values['gateway'];
   abstract readonly storage: Values['storage'];
   abstract readonly sandbox: Values['sandbox'];

@@ -2,6 +2,7 @@ import {
   CLIENT_CAPABILITIES_META_KEY,
   type ClientCapabilities,
   type McpServer,
+  PROTOCOL_VERSION_META_KEY,
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import { Inject, Injectable } from '@nestjs/common';
@@ -14,11 +15,12 @@ import type { PendingResult } from '../calls/input-rounds';
 import type { CallContext } from '../catalogue/call-context';
 import { CatalogueService } from '../catalogue/catalogue.service';
 import { SERVER_INFO } from '../common/version';
+import type { Arrival } from '../observability/tracing/mcp-spans';
 import { InputService } from './input/input.service';
 import { SubscriptionsService } from './subscriptions.service';
 import { CoreTasks, WITHOUT_TASK } from './tasks/core-tasks.service';
 import { TasksExtension } from './tasks/tasks-extension.service';
-import { callerIn, callerOf, reservationIn } from './transports/mcp-port';
+import { callerIn, callerOf, requestIn, reservationIn } from './transports/mcp-port';
 import { ParamHeaders } from './transports/param-headers.service';
 
 export const TRANSPORTS = Symbol('MCP transports');
@@ -194,7 +196,7 @@ export class BoxStrategy extends McpStrategy {
     const { mcp, session } = binding;
     const caller = callerAt(binding, context);
     const { mcpReq } = context;
-    const listener = { ...listenerOf(context), tasks };
+    const listener = { ...listenerOf(context), tasks, arrival: arrivalOf(binding, context) };
     if (session.era !== 'modern') {
       // Without a session, the client's answer could not be matched to this request.
       if (session.stateless) return this.calls.start(caller, request, listener);
@@ -214,6 +216,22 @@ export class BoxStrategy extends McpStrategy {
 function capabilitiesIn({ mcpReq }: ServerContext): ClientCapabilities | undefined {
   const envelope = mcpReq.envelope as Record<string, ClientCapabilities> | undefined;
   return envelope?.[CLIENT_CAPABILITIES_META_KEY];
+}
+
+function arrivalOf({ mcp, session }: Binding, context: ServerContext): Arrival {
+  const { id, _meta, envelope } = context.mcpReq;
+  const http = requestIn(context.http?.authInfo);
+  return {
+    transport: session.transport === 'stdio' ? 'stdio' : 'http',
+    http,
+    meta: _meta,
+    requestId: id,
+    sessionId: context.sessionId,
+    protocolVersion:
+      (envelope as Record<string, string> | undefined)?.[PROTOCOL_VERSION_META_KEY] ??
+      mcp.server.getNegotiatedProtocolVersion() ??
+      http?.headers['mcp-protocol-version']?.toString(),
+  };
 }
 
 function listenerOf({ mcpReq: request, http }: ServerContext): CallClient {

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parse } from 'yaml';
+import { traces } from '../../src/config/traces.definitions';
 
 const { services } = parse(readFileSync(resolve(__dirname, '../../docker-compose.yml'), 'utf8'));
 
@@ -16,4 +17,9 @@ it.each(['database', 'volumes'])('leaves no anonymous volume of 17 or 18 in %s',
   expect(mounted).toEqual(
     expect.arrayContaining(['/var/lib/postgresql', '/var/lib/postgresql/data']),
   );
+});
+
+it('passes on each setting of traces', () => {
+  const passed = Object.values(traces).map(({ name }) => [name, `\${${name}:-}`]);
+  expect(services['mcp-box'].environment).toMatchObject(Object.fromEntries(passed));
 });

@@ -33,7 +33,8 @@ def call(id, params):
         return send(id=id, error={"code": -32602, "message": "No such tool"})
     if name == "about":
         value = {"process": PROCESS, "version": VERSION, "args": sys.argv[1:], "cwd": os.getcwd(),
-                 "cancelled": len(cancelled), "held": len(started)}
+                 "cancelled": len(cancelled), "held": len(started),
+                 "traceparent": params.get("_meta", {}).get("traceparent")}
     if name == "work":
         write('Working\\n{"level": 30, "method": "GET", "id": 1}\\n...')
         send(method="notifications/progress", params={**params["_meta"], "progress": 1})

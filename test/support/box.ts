@@ -29,7 +29,7 @@ export function tempDirectory() {
 
 /** The developer's own settings stay out; their package index and certificates stay in. */
 function environment(home: string, overrides: BoxOptions['env']) {
-  const own = /^(MCP_BOX_|HOSTOPS_MCP_|SANDBOX_MODE|STORE_IN_FILE|DB_|DATABASE_URL|E2B_)/;
+  const own = /^(MCP_BOX_|HOSTOPS_MCP_|SANDBOX_MODE|STORE_IN_FILE|DB_|DATABASE_URL|E2B_|OTEL_)/;
   const all = {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !own.test(name))),
     MCP_BOX_HOME: home,

@@ -43,7 +43,7 @@ export class RuleDto {
   @Patterns()
   readonly tools!: string[];
 
-  /** Left out, the rule covers every call of its tools. */
+  /** The rule covers a call if any of its hosts matches. Left out, it covers every call of its tools. */
   @IsOptional()
   @NamesSomething()
   @Patterns()
@@ -60,7 +60,7 @@ export class RuleDto {
   @Patterns()
   readonly exempt_roles?: string[];
 
-  /** Seconds for which a call waits. */
+  /** Seconds for which a call waits. Of several rules, the shortest counts. */
   @IsOptional()
   @Max(MAX_CALL_SECONDS)
   @IsPositive()

@@ -6,6 +6,7 @@ import { Refusal } from '../../common/refusals';
 import { toolError, ToolFailure } from '../../common/tool-error';
 import { Settings } from '../../config/settings';
 import { CallLogService } from '../../observability/activity/call-log.service';
+import type { Span } from '../../observability/tracing/span';
 import {
   type StoredCall,
   StoredCallsRepository,
@@ -57,7 +58,12 @@ export class ApproveStep implements CallStep {
       if (rules.length === 0) return;
       await this.request(call, rules, hosts);
     }
-    await this.pending.waitForApproval(call);
+    await this.wait(call);
+  }
+
+  private wait(call: Call): Promise<void> {
+    const span = call.span?.child('approval');
+    return this.pending.waitForApproval(call).finally(() => span && endApprovalSpan(span, call));
   }
 
   /** The rules that match the call, before their host patterns are checked. */
@@ -115,4 +121,16 @@ export class ApproveStep implements CallStep {
       );
     }
   }
+}
+
+function endApprovalSpan(span: Span, { isApproved, abortReason, stored }: Call): void {
+  const isHandedOver = abortReason === 'released';
+  const refusal = abortReason ? 'cancelled' : String(stored?.status);
+  const status = isApproved ? 'approved' : isHandedOver ? 'pending' : refusal;
+  span.set({
+    'mcp_box.approval.rules': stored?.approval?.rules,
+    'mcp_box.approval.status': status,
+  });
+  if (!isApproved && !isHandedOver) span.fail(status);
+  span.end();
 }

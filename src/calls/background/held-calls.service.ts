@@ -78,6 +78,7 @@ export class HeldCalls implements OnModuleDestroy {
       caller,
       inside: root === call ? undefined : { id: root.id, tool: root.name },
       task: taskOf(call),
+      trace: call.span?.traceContext,
       server: this.records.server,
       created_at: now,
       updated_at: now,

@@ -84,7 +84,7 @@ function namingTheAdmin(result: CallToolResult): CallToolResult {
   return { ...result, content: [{ type: 'text', text: CANCELLED_BY_ADMIN }, ...rest] };
 }
 
-function failureOutcome({ target, refusal, context }: Call): Outcome {
+export function failureOutcome({ target, refusal, context }: Call): Outcome {
   if (refusal || !target) return 'refused';
   return context.signal.aborted ? 'cancelled' : 'error';
 }

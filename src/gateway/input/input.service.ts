@@ -34,7 +34,7 @@ export class InputService {
   inSession(
     caller: Caller,
     request: CallRequest,
-    { reportProgress, log, reservation, tasks }: CallClient,
+    { reportProgress, log, reservation, tasks, arrival }: CallClient,
     session: McpServer,
     id: RequestId,
   ): Call {
@@ -44,6 +44,7 @@ export class InputService {
       log,
       reservation,
       tasks,
+      arrival,
       clientCapabilities: session.server.getClientCapabilities(),
       ask: (requests) => this.send(session, id, requests, (asking ??= new AbortController())),
     });

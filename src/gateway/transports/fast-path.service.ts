@@ -37,6 +37,12 @@ const MISSING_CAPABILITY: number = ProtocolErrorCode.MissingRequiredClientCapabi
 
 /** A client repeats its `_meta` in every request, and the SDK's check of it costs as much as a quick call. */
 const validEnvelopes = new LRUCache<string, true>({ max: 256 });
+/** These differ in each request, and are no part of that check. */
+const PER_REQUEST_META = {
+  progressToken: undefined,
+  traceparent: undefined,
+  tracestate: undefined,
+};
 
 const id = z.union([z.string(), z.int()]);
 const plainCall = z.strictObject({
@@ -73,7 +79,7 @@ export function asPlainCall(headers: IncomingHttpHeaders, body: unknown): PlainC
     return Object.assign(call, { modern: false });
   }
   if (headers['mcp-method'] !== call.method || headers['mcp-name'] !== call.params.name) return;
-  const envelope = sha256(JSON.stringify({ ...call.params._meta, progressToken: undefined }));
+  const envelope = sha256(JSON.stringify({ ...call.params._meta, ...PER_REQUEST_META }));
   if (!validEnvelopes.get(envelope)) {
     const request = { httpMethod: 'POST', protocolVersionHeader: revision, body };
     if (classifyInboundRequest(request).kind !== 'modern') return;
@@ -112,6 +118,7 @@ export class FastPath {
 
     const { _meta: meta } = params;
     const { progressToken } = meta;
+    const { headers } = response.req;
     const level = modern
       ? (meta[LOG_LEVEL_META_KEY] as LoggingLevel | undefined)
       : (session?.logLevel ?? 'debug');
@@ -120,6 +127,14 @@ export class FastPath {
       // A request with `task` is no plain call.
       tasks: modern ? this.tasks.linkFor(clientCapabilities) : WITHOUT_TASK,
       reservation: reservationIn(authInfoOf(response.req)),
+      arrival: {
+        transport: 'http',
+        http: response.req,
+        meta,
+        requestId: id,
+        sessionId: session && headers['mcp-session-id']?.toString(),
+        protocolVersion: headers['mcp-protocol-version']?.toString(),
+      },
       reportProgress: (progress) => {
         if (progressToken === undefined) return;
         send({ method: 'notifications/progress', params: { ...progress, progressToken } });

@@ -27,7 +27,7 @@ class ParseException extends BadRequestException {}
 
 /**
  * mcp-nest passes on only Node's own request, so the caller is attached to that. It is also put in
- * `auth`, with the body's reservation, since the SDK passes nothing else from a request to its
+ * `auth`, with the request and its body's reservation, since the SDK passes nothing else to its
  * handlers.
  */
 type IdentifiedRequest = IncomingMessage & { user?: Caller; res?: ServerResponse; auth?: AuthInfo };
@@ -38,6 +38,10 @@ export function authInfoOf(request: IdentifiedRequest): AuthInfo | undefined {
 
 export function reservationIn(authInfo: AuthInfo | undefined): Reservation | undefined {
   return authInfo?.extra?.reservation as Reservation | undefined;
+}
+
+export function requestIn(authInfo: AuthInfo | undefined): IncomingMessage | undefined {
+  return authInfo?.extra?.request as IncomingMessage | undefined;
 }
 
 export function callerIn(authInfo: AuthInfo | undefined): Caller | undefined {
@@ -113,7 +117,7 @@ export function createMcpPort(
       token: '',
       clientId: raw.user.id,
       scopes: [],
-      extra: { reservation, caller: raw.user },
+      extra: { reservation, caller: raw.user, request: raw },
     };
     if (raw.method !== 'POST') return undefined;
     const message = parseMessage(json);

@@ -9,6 +9,7 @@ import { endpointOf, type Route } from '../ssh/host';
 import { HostDirectory } from '../ssh/host-directory.service';
 import { Secrets } from '../ssh/secrets.service';
 import { LOGIN_RETRIES, retryDelayMs, SshClient } from '../ssh/ssh-client.service';
+import { tracedSsh } from '../ssh/ssh-span';
 import { BareProcess } from './bare-process';
 import { endLeftovers } from './leftover-processes';
 import type {
@@ -54,7 +55,12 @@ export class RemoteShell implements OnApplicationShutdown {
     const latest: Attempt = {};
     const stopped = once(abort.signal, 'abort').then(() => latest.current?.ended ?? STOPPED);
     const remote: StartedCommand = {
-      ended: Promise.race([this.execute(launch, latest, abort.signal), stopped]),
+      ended: tracedSsh('ssh', launch.route, async (span) => {
+        const exit = await Promise.race([this.execute(launch, latest, abort.signal), stopped]);
+        if (exit.exitCode === null) span?.fail('terminated');
+        else span?.set({ 'process.exit.code': exit.exitCode });
+        return exit;
+      }),
       terminate: async () => {
         abort.abort();
         // Between attempts there is nothing on the host to end.

@@ -13,6 +13,7 @@ import { Processes, type RunOptions, type RunResult } from './processes.service'
 import { runtimeDirectory, SOCKET_NAME_BYTES } from '../../common/runtime-directory';
 import { failureKind } from './ssh-failure';
 import { asArguments, forwardArguments, loginArguments, NO_MASTER } from './ssh-options';
+import { tracedSsh } from './ssh-span';
 
 /** By default sshd starts to drop connections when ten have yet to log in. */
 export const MAX_LOGINS_PER_SERVER = 8;
@@ -100,8 +101,14 @@ export class SshClient {
 
   async runOnce(route: Route, command: string[], options: LoginOptions): Promise<RunResult> {
     const args = [...this.routeArguments(route, options), ...command];
-    const release = await this.acquireLoginSlot(route);
-    return this.run('ssh', args, options).finally(release);
+    return tracedSsh('ssh login', route, async (span) => {
+      const release = await this.acquireLoginSlot(route);
+      const result = await this.run('ssh', args, options).finally(release);
+      if (result.code === null) span?.fail(result.timedOut ? 'timeout' : 'terminated');
+      else span?.set({ 'process.exit.code': result.code });
+      if (result.code === 255) span?.fail('ssh_failed');
+      return result;
+    });
   }
 
   /** Logs in anew, and again if the connection drops, so the command must be safe to repeat. */

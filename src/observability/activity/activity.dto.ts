@@ -65,9 +65,11 @@ export class StatsQuery extends CallsQuery {
 }
 
 export class AuditQuery extends LogPageQuery {
+  /** Such as upload.add, policy.set, secret.delete, key.rotate, role.update, approval.deny or tool.add_host. */
   @Label()
   readonly action?: string;
 
+  /** The name of an upload, secret, role or rule, the id of a key or call, or a host's alias. */
   @Label()
   readonly target?: string;
 }

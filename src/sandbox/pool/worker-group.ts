@@ -19,6 +19,9 @@ export interface PooledWorker {
   readonly group: WorkerGroup;
   readonly slot: Slot;
   readonly isFork: boolean;
+  /** When its start began, and when it had loaded the program. */
+  readonly launchedAt: number;
+  readonly readyAt: number;
   /** Forks in one sandbox share this. */
   readonly memory: SandboxMemory;
   /** The mode of the calls that it has. */

@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { KeysService } from '../../access/keys/keys.service';
 import { removeItem } from '../../common/remove-item';
 import { Settings } from '../../config/settings';
+import { activeSpan } from '../../observability/tracing/span';
 import { BackendDefinition } from '../backends/sandbox-backend';
 import type { Program } from '../program';
 import { NoWorkerError, STOPPING } from '../sandbox.errors';
@@ -11,6 +12,7 @@ import { Capacity, type Slot } from './capacity';
 import { poolLimits } from './pool-limits';
 import { PoolMemory } from './pool-memory';
 import { type CallKind, PooledProgram } from './pooled-program';
+import { traceWait } from './wait-spans';
 import { type Lease, type PooledWorker, WorkerGroup } from './worker-group';
 import { WorkerLauncher } from './worker-launcher';
 
@@ -72,7 +74,9 @@ export class WorkerPool implements ScaledPool {
       return group.beginCall(available, lane, request);
     }
 
-    const served = this.queue.add(group, lane, request, request.signal);
+    const queued = this.queue.add(group, lane, request, request.signal);
+    const span = activeSpan();
+    const served = span ? traceWait(span, queued) : queued;
     const isQueued = group.waiting > 0;
     if (isQueued && group.size === 0 && !this.autoscaler.hasStarved) this.autoscaler.grow(group);
     this.scheduleRebalance();
@@ -113,13 +117,15 @@ export class WorkerPool implements ScaledPool {
 
   start(group: WorkerGroup, kind: Slot['kind']): void {
     const slot = this.capacity.take(group, kind);
+    const launchedAt = performance.now();
     const launched = this.launcher.launch(group);
     group.starting++;
     this.groupsWithWorkers.add(group);
     launched.then(
       ({ worker, memory, isFork = false }) => {
-        const pooled = { worker, group, slot, isFork, memory, since: 0, given: 0, unfinished: 0 };
         group.grewAt = performance.now();
+        const times = { launchedAt, readyAt: group.grewAt, since: 0 };
+        const pooled = { worker, group, slot, isFork, memory, ...times, given: 0, unfinished: 0 };
         if (group.size === group.starting--) {
           for (const waiter of group.waiters) waiter.timedFrom ??= group.grewAt;
         }

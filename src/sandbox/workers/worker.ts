@@ -3,6 +3,7 @@ import { Logger } from '@nestjs/common';
 import { CANCELLED } from '../../common/tool-error';
 import { within } from '../../common/within';
 import { type Limits, quoteLimit } from '../../config/limit';
+import { activeSpan } from '../../observability/tracing/span';
 import type { GuestProcess, Program, SandboxCall } from '../program';
 import { GuestError } from '../sandbox.errors';
 import { type Call, type PendingRequest, toCallToolResult } from './guest-message';
@@ -116,7 +117,8 @@ export abstract class Worker<Options extends WorkerOptions = WorkerOptions> {
   /** Rejects with `NotStartedError` where it never ran, and may go to another worker. */
   request(method: string, params: object, call: Call): Promise<Record<string, unknown>> {
     // A call's id is its progress token too.
-    return this.enqueue(method, { _meta: { progressToken: this.lastId + 1 }, ...params }, call);
+    const _meta = { progressToken: this.lastId + 1, ...activeSpan()?.traceContext };
+    return this.enqueue(method, { _meta, ...params }, call);
   }
 
   /** Like `request`, but hands the guest the call's files, and checks the result. */

@@ -59,6 +59,8 @@ const storedCall = z.object({
   caller: z.custom<object>(isObject),
   /** The outermost call, where this one is a runbook's. */
   inside: z.object({ id: z.string(), tool: z.string() }).optional(),
+  /** Its span, so that a server which takes it over continues its trace. */
+  trace: z.record(z.string(), z.string()).optional(),
   /** The process that holds it. */
   server: z.string().optional(),
   created_at: z.string(),

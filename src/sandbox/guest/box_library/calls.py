@@ -12,6 +12,7 @@ from typing import Any
 from box_library import sdk
 from box_runner.channel import flush_log
 from box_runner.running_calls import RunningCalls, current_call
+from box_runner.traces import continued
 from mcp_box._core.errors import advice_for
 
 CLIENT_NAME = "mcp-box"
@@ -39,7 +40,7 @@ class Calls(RunningCalls):
             return await handler()
         token = current_call.set(call)
         try:
-            with _anyio.CancelScope() as call.scope:
+            with _anyio.CancelScope() as call.scope, continued(call.trace_context):
                 if not call.cancelled:
                     return await handler()
         except SystemExit as error:

@@ -12,6 +12,7 @@ from box_runner.box_calls import allow_box_calls
 from box_runner.callers import callers
 from box_runner.channel import CANCEL, Channel, flush_log
 from box_runner.running_calls import Call, current_call
+from box_runner.traces import trace_context_in
 
 
 class Transport:
@@ -118,8 +119,10 @@ class Transport:
         elif message.get("method") == CANCEL:
             self.calls.cancel(message["params"]["requestId"])
         elif "method" in message:
-            caller = callers.take_from(message.get("params") or {})
-            call = Call(message["id"], message.pop("capabilities", None), caller)
+            params, capabilities = message.get("params") or {}, message.pop("capabilities", None)
+            call = Call(
+                message["id"], capabilities, callers.take_from(params), trace_context_in(params)
+            )
             self.calls.open[call.id] = call
             self._deliver(message)
         elif (answer := self._asked.pop(message["id"], None)) is None:

@@ -16,6 +16,7 @@ from box_runner.event_loop import lasting_loop
 from box_runner.interrupts import allow_interrupts
 from box_runner.running_calls import Call, RunningCalls, current_call
 from box_runner.server import Server
+from box_runner.traces import continued, trace_context_in
 from mcp_box._core.json_values import encode_json
 from mcp_box._core.results import Result, error_result
 
@@ -78,7 +79,10 @@ class AsyncCalls:
                 self._loop.stop()
                 return
             if message.get("concurrent"):
-                call = Call(message["id"], caller=callers.take_from(message["params"]))
+                params = message["params"]
+                call = Call(
+                    message["id"], None, callers.take_from(params), trace_context_in(params)
+                )
                 self._calls.open[call.id] = call
                 self._unstarted.append((call, message))
                 if len(self._unstarted) == 1:
@@ -101,9 +105,10 @@ class AsyncCalls:
         if self._may_start(request) and not call.cancelled:
             current_call.set(call)
             call.scope = asyncio.current_task()
-            result = await self._server.call_async(
-                request["params"], lambda: call.id in self._calls.open
-            )
+            with continued(call.trace_context):
+                result = await self._server.call_async(
+                    request["params"], lambda: call.id in self._calls.open
+                )
             await self._answer(call, result)
         else:
             self._channel.send({"id": call.id, "error": NOT_STARTED})

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 from box_runner.callers import Identity, callers
 from box_runner.channel import READER_THREAD
+from box_runner.traces import TraceContext, continued, traces
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Call:
     capabilities: dict[str, Any] | None = None
     # None once the call has ended.
     caller: Identity | None = None
+    trace_context: TraceContext = field(default_factory=dict)
     cancelled: bool = False
     # A task or a cancel scope, once the call has begun.
     scope: Any = None
@@ -70,6 +72,7 @@ class RunningCalls:
 def track_calls() -> None:
     _carry_calls_into_threads()
     callers.of_this_call = lambda: call.caller if (call := _call_of_this_thread()) else None
+    traces.of_this_call = lambda: call.trace_context if (call := _call_of_this_thread()) else None
 
 
 @contextmanager
@@ -78,7 +81,8 @@ def serial_call(call: Call) -> Iterator[None]:
     track_calls()
     token = current_call.set(call)
     try:
-        yield
+        with continued(call.trace_context):
+            yield
     finally:
         call.caller = None
         current_call.reset(token)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from box_runner.callers import callers
 from box_runner.channel import Channel, Inbox, Message, flush_log
 from box_runner.file_sender import FileSender
+from box_runner.traces import trace_context_in, traces
 from mcp_box import Context, ElicitationError
 from mcp_box._core.errors import ReportableError, describe_exception
 from mcp_box._core.json_values import to_json_value
@@ -50,12 +51,15 @@ class Server:
 
     def handle(self, method: str, params: dict[str, Any]) -> Result:
         if method == "tools/call":
-            caller = callers.take_from(params)
-            if not callers.are_several:
-                return self._call(params)
-            from box_runner.running_calls import Call, serial_call
+            caller, trace_context = callers.take_from(params), trace_context_in(params)
+            if callers.are_several:
+                from box_runner.running_calls import Call, serial_call
 
-            with serial_call(Call(_call_id(params), caller=caller)):
+                with serial_call(Call(_call_id(params), None, caller, trace_context)):
+                    return self._call(params)
+            if not trace_context:
+                return self._call(params)
+            with traces.only_call(trace_context):
                 return self._call(params)
         try:
             if method == "tools/list":

@@ -1,6 +1,7 @@
 import { PassThrough } from 'node:stream';
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import { isObject } from '../../../common/is-object';
+import { STDIO_PEER, tracedRequest } from '../../../observability/tracing/mcp-spans';
 import type { GuestProcess, Program, SandboxCall, StdioEntrypoint } from '../../program';
 import type { Call, GuestMessage, GuestRequest, PendingRequest } from '../guest-message';
 import { GuestOutput, printable, Throttle } from '../guest-output';
@@ -99,7 +100,9 @@ export class StdioWorker extends Worker {
   }
 
   override request(method: string, params: object, call: Call): Promise<Record<string, unknown>> {
-    return inRounds(this, call, (round) => super.request(method, { ...params, ...round }, call));
+    return tracedRequest(method, params, STDIO_PEER, () =>
+      inRounds(this, call, (round) => super.request(method, { ...params, ...round }, call)),
+    );
   }
 
   /** Sends a request whose answer does not matter. */

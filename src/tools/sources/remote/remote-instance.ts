@@ -2,6 +2,7 @@ import { type CallToolResult, INTERNAL_ERROR, ProtocolError } from '@modelcontex
 import { isObject } from '../../../common/is-object';
 import { CANCELLED } from '../../../common/tool-error';
 import { type Limits, quoteLimit } from '../../../config/limit';
+import { httpPeer, tracedRequest } from '../../../observability/tracing/mcp-spans';
 import type {
   ContentMethod,
   Instance,
@@ -124,8 +125,11 @@ export class RemoteInstance implements Instance {
     this.running++;
     let answer: Record<string, unknown> | undefined;
     try {
-      const { sessions } = await this.load();
-      answer = await sessions.request({ ...request, signal: stop.signal }, context);
+      const { server, sessions } = await this.load();
+      const { method, tool, params } = request;
+      answer = await tracedRequest(method, tool ?? params, httpPeer(server.url), () =>
+        sessions.request({ ...request, signal: stop.signal }, context),
+      );
       return withoutProtocolMeta(answer);
     } finally {
       clearTimeout(timer);

@@ -18,6 +18,10 @@ export class RemoteServer {
     this.http = new RemoteHttp(options);
   }
 
+  get url(): URL {
+    return this.http.url;
+  }
+
   /** The issuer of its OAuth tokens. */
   get issuer(): string | undefined {
     return this.http.token?.issuer;

@@ -13,6 +13,7 @@ import {
   type Transport,
   type TransportSendOptions,
 } from '@modelcontextprotocol/client';
+import type { TraceContext } from '../../../observability/tracing/span';
 import type { SandboxCall } from '../../../sandbox/program';
 import { ask } from '../../../sandbox/workers/guest-requests';
 import type { NotificationRelay } from '../../../sandbox/workers/notification-relay';
@@ -30,6 +31,8 @@ export interface Exchange {
   /** Absent from a listing. */
   readonly context?: SandboxCall;
   readonly relay?: NotificationRelay;
+  /** Sent in headers as well as in `_meta`, for a server that traces only HTTP. */
+  readonly trace?: TraceContext;
   fail(error: Error): void;
   /** Set by the transport. Closes the request's own stream. */
   release?(wasAnswered: boolean): void;
@@ -110,6 +113,7 @@ export class SessionTransport implements Transport {
     const own = new StreamableHTTPClientTransport(this.http.url, {
       fetch: this.http.fetchWith({ onRefused: (error) => exchange.fail(error) }),
       redirectPolicy: 'follow',
+      requestInit: { headers: exchange.trace },
       sessionId: this.sessionId,
       protocolVersion: this.protocolVersion,
     });

@@ -14,6 +14,7 @@ import { z } from 'zod';
 import { tryExactJson } from '../../../common/exact-json';
 import { SERVER_INFO } from '../../../common/version';
 import { within } from '../../../common/within';
+import { activeSpan } from '../../../observability/tracing/span';
 import type { SandboxCall } from '../../../sandbox/program';
 import { GuestRpcError } from '../../../sandbox/sandbox.errors';
 import { ask } from '../../../sandbox/workers/guest-requests';
@@ -168,9 +169,10 @@ export class Session {
   }
 
   private metaOf(context: SandboxCall, progressToken: number): object {
-    if (!this.isModern) return { progressToken };
+    const meta = { progressToken, ...activeSpan()?.traceContext };
+    if (!this.isModern) return meta;
     return {
-      progressToken,
+      ...meta,
       [CLIENT_CAPABILITIES_META_KEY]: capabilitiesOf(context),
       [LOG_LEVEL_META_KEY]: 'debug',
     };
@@ -185,7 +187,8 @@ export class Session {
     if (this.lost) throw new SessionExpiredError(this.lost.message);
     const stop = new AbortController();
     const abort = (): void => stop.abort(signal.reason);
-    const exchange: Exchange = { context, relay, fail: (error) => stop.abort(error) };
+    const trace = context && activeSpan()?.traceContext;
+    const exchange: Exchange = { context, relay, trace, fail: (error) => stop.abort(error) };
     const options: RequestOptions = {
       signal: stop.signal,
       timeout: NO_TIMEOUT,
