@@ -168,6 +168,16 @@ describe.each(['cloud', 'self-hosted'] as const)('E2B, %s', (form) => {
     });
   }
 
+  it('refuses a network list that it cannot honour, and keeps the policy', async () => {
+    const network = ['api.example.com', 'db.example.com:5432'];
+    const { status, body } = await box.api('PUT', '/tools/other/policy', { network });
+    expect([status, body.error]).toEqual([
+      422,
+      expect.stringContaining(form === 'cloud' ? '"db.example.com:5432"' : 'a "network" list'),
+    ]);
+    expect((await box.must('GET', '/tools/other/policy')).network).toBe('public');
+  });
+
   it('ends every kernel when the server stops', async () => {
     const worker = await pid();
     expect(await box.kill('SIGTERM')).toBe(0);

@@ -29,6 +29,8 @@ export class E2bStandIn {
   /** The statuses with which the next requests for a path are refused. */
   readonly refusals: Record<string, number[]> = {};
   renewals = 0;
+  /** Decides on each change of a sandbox's network rules, with a status. Nothing enforces the rules. */
+  onNetworkUpdate: (rules: any, kernel: Kernel) => number = () => 204;
   /** For the kernels that start from now on. */
   kernelEnv: NodeJS.ProcessEnv = { ...process.env, XDG_CACHE_HOME: SHARED_CACHE };
   private readonly server = createServer((request, response) => {
@@ -121,6 +123,9 @@ export class E2bStandIn {
     } else if (line === `POST /sandboxes/${id}/timeout`) {
       this.renewals++;
       this.expireIn(id, body.timeout);
+    } else if (line === `PUT /sandboxes/${id}/network`) {
+      const status = this.onNetworkUpdate(body, this.sandboxes.get(id)!.kernel);
+      return [status, status < 400 ? undefined : { message: 'Refused' }];
     } else {
       return [405];
     }

@@ -56,13 +56,21 @@ export function notEnforced(enforces: readonly Guarantee[]): string {
 
 /** A sentence that names each part of the policy that the backend cannot honour, if there is one. */
 export function policyRefusal(
-  { name, honours }: { name: string; honours: readonly string[] },
+  {
+    name,
+    honours,
+    valueRefusal,
+  }: {
+    name: string;
+    honours: readonly string[];
+    valueRefusal?: (policy: Policy) => string | undefined;
+  },
   policy: Policy,
 ): string | undefined {
   const labels = Object.entries(POLICY_FEATURES)
     .filter(([feature, { isUsed }]) => isUsed(policy) && !honours.includes(feature))
     .map(([, { label }]) => label);
-  if (labels.length === 0) return undefined;
+  if (labels.length === 0) return valueRefusal?.(policy);
   const list = new Intl.ListFormat('en-GB', { type: 'disjunction' }).format(labels);
   return (
     `The ${name} sandbox cannot honour ${list}; take that out of the policy, or run the ` +

@@ -56,6 +56,8 @@ export abstract class BackendDefinition {
   abstract readonly name: string;
   abstract readonly enforces: readonly Guarantee[];
   abstract readonly honours: readonly PolicyFeature[];
+  /** Where it honours those parts only for some values: says which value of the policy it cannot. */
+  abstract readonly valueRefusal?: (policy: Policy) => string | undefined;
   /** Whether uploads are kept from acting as the server's user. If not, adding one needs a key. */
   abstract readonly protectsServer: boolean;
   /** Says why the server needs no Python of its own; absent where it does. */

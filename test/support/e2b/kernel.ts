@@ -9,7 +9,8 @@ import { createInterface } from 'node:readline';
 
 /** A real Python process that runs cells. */
 export class Kernel {
-  private readonly directory = mkdtempSync(join(tmpdir(), 'e2b-kernel-'));
+  /** Its `TMPDIR`, by which code can tell in which kernel it ran. */
+  readonly directory = mkdtempSync(join(tmpdir(), 'e2b-kernel-'));
   private readonly child;
   private readonly exited;
   private response?: ServerResponse;

@@ -1,10 +1,14 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { tempDirectory } from '../../../../test/support/box';
 import { type E2bStandIn, startE2b } from '../../../../test/support/e2b';
 import { eventually } from '../../../../test/support/eventually';
+import { startGitServer } from '../../../../test/support/git-server';
 import { type PackageIndex, startPackageIndex } from '../../../../test/support/package-index';
+import { projectFiles, sdist } from '../../../../test/support/source-project';
 import { readSettings } from '../../../config/settings';
 import { LoadError } from '../../sandbox.errors';
 import { E2bBackend } from './e2b.backend';
@@ -101,5 +105,75 @@ describe('requirements', () => {
     await backend.close();
     expect(e2b.kernels).toBe(0);
     expect(await launch).toContain('The server is stopping');
+  });
+
+  describe('under network rules', () => {
+    const options = { policy: { network: 'none' }, variables: { SECRET: 'x' } } as const;
+    /** Python that notes in which sandbox it runs, and whether it sees the secret. */
+    const note = () =>
+      `import os; open("${cache}/ran", "a").write(os.environ["TMPDIR"] + os.environ.get("SECRET", "") + "\\n")`;
+
+    beforeEach(async () => {
+      backend = await backendFor(e2b.env('cloud'));
+    });
+
+    it('are downloaded before the rules are set, and built in another sandbox', async () => {
+      // Larger than one chunk of the copy, even when compressed.
+      const onBuild = `${note()}\nfiles["large.txt"] = os.urandom(3 << 20).hex()`;
+      index.publish(sdist({ name: 'from_source', onBuild }));
+      const git = await startGitServer();
+      const commit = git.commit('repo', projectFiles({ name: 'from_git', onBuild: note() }));
+      let worker = '';
+      let fetchedBefore: string[] = [];
+      e2b.onNetworkUpdate = (_, { directory }) => {
+        [worker, fetchedBefore] = [directory, index.requests.splice(0)];
+        return 204;
+      };
+      const pins = ['alpha==1.0', 'from-source==1.0', `from-git @ ${git.url('repo')}@${commit}`];
+      await backend.launch(pins, options).finally(git.stop);
+
+      expect(fetchedBefore.filter((path) => path.startsWith('/files'))).toContain(
+        '/files/alpha-1.0-py3-none-any.whl',
+      );
+      expect(fetchedBefore.join()).not.toContain('.zip');
+      expect(index.requests.join()).not.toContain('alpha');
+      const builders = new Set(readFileSync(join(cache, 'ran'), 'utf8').trim().split('\n'));
+      expect([...builders]).toEqual([expect.stringMatching(/e2b-kernel-\w{6}$/)]);
+      expect(builders).not.toContain(worker);
+      expect(e2b.kernels).toBe(1);
+      const installed = execFileSync('find', [
+        worker,
+        '-path',
+        '*/site-packages/*',
+        '-type',
+        'f',
+        '-printf',
+        '%f %s\n',
+      ]);
+      expect(String(installed).split('\n')).toEqual(
+        expect.arrayContaining([
+          'alpha.py 16',
+          'from_source.py 16',
+          'from_git.py 16',
+          `large.txt ${6 << 20}`,
+        ]),
+      );
+    });
+
+    it('leave no sandbox where a build fails', async () => {
+      index.publish(sdist({ name: 'broken', onBuild: 'raise SystemExit("no compiler")' }));
+      await expect(backend.launch(['broken==1.0'], options)).rejects.toThrow(
+        /Cannot build broken==1.0.*no compiler/s,
+      );
+      expect(e2b.kernels).toBe(0);
+    });
+
+    it('are not installed where the rules cannot be set', async () => {
+      e2b.onNetworkUpdate = () => 500;
+      await expect(backend.launch(['alpha==1.0'], options)).rejects.toThrow(
+        "The policy's network rules could not be set",
+      );
+      expect(e2b.kernels).toBe(0);
+    });
   });
 });

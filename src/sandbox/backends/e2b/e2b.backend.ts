@@ -22,7 +22,9 @@ import { guestCommand, guestVariables, startLine } from '../supervised-guest';
 import { e2bDeployment, selfHostedUrl } from './e2b-deployment';
 import { explainE2bFailure } from './e2b-errors';
 import { E2bGuest } from './e2b-guest';
-import { Kernel, openContext, openSandbox } from './kernel';
+import { type EgressRules, egressRules } from './e2b-network';
+import { Kernel, openContext, openSandbox, type PipAction } from './kernel';
+import { copyWheels } from './wheel-transfer';
 
 const INDEX_FAILURE = /Retrying \(Retry\(|Could not fetch URL|No module named pip/;
 /** `BoundedTasks` enforces the install timeout. */
@@ -30,6 +32,7 @@ const UNTIMED = { timeoutMs: 0 };
 
 const pipFailure = z.object({ pipError: z.string() });
 const resolution = z.object({ pins: z.array(z.string()), python: z.string().regex(/^[\d.]+$/) });
+const download = z.object({ missing: z.array(z.string()) });
 const guestLayout = z.object({
   python: z.string(),
   guest: z.string(),
@@ -75,8 +78,12 @@ export class E2bBackend implements SandboxBackend {
     // The sandbox has one Python.
     const wanted = splitPython(normalisePins(pins)).packages;
     const memory = workerMemory(options.policy, this.settings.limits);
+    const rules = egressRules(options.policy);
     return this.inNewKernel(`Installing ${wanted.join(', ')}`, async (kernel) => {
-      const layout = guestLayout.parse(await runPip(kernel, 'install', wanted));
+      if (rules) await this.fetchWheelsAndRestrict(kernel, wanted, rules);
+      const layout = guestLayout.parse(
+        await runPip(kernel, rules ? 'installWheels' : 'install', wanted),
+      );
       await kernel.request({
         action: 'start',
         command: guestCommand(layout, { memory: memory.bytes }),
@@ -92,6 +99,25 @@ export class E2bBackend implements SandboxBackend {
     // A sandbox that is being created can only be killed once it has an id.
     await Promise.allSettled(this.pending);
     await Promise.all([...this.kernels].map((kernel) => kernel.close()));
+  }
+
+  /**
+   * E2B lets a connection outlive a change of rules, so no package's code may run in the worker's
+   * sandbox before they are set. Until then pip only downloads wheels there. What has none is built in
+   * another sandbox, which gets neither the upload nor its secrets.
+   */
+  private async fetchWheelsAndRestrict(
+    kernel: Kernel,
+    pins: string[],
+    rules: EgressRules,
+  ): Promise<void> {
+    const { missing } = download.parse(await runPip(kernel, 'download', pins));
+    await kernel.restrictNetwork(rules);
+    if (missing.length === 0) return;
+    await this.inNewKernel(`Building ${missing.join(', ')}`, async (builder) => {
+      await copyWheels(await runPip(builder, 'build', missing), builder, kernel);
+      await builder.close();
+    });
   }
 
   /** The kernel is closed where `work` fails or is cut short; otherwise that is left to `work`. */
@@ -137,16 +163,12 @@ export class E2bBackend implements SandboxBackend {
   }
 }
 
-async function runPip(
-  kernel: Kernel,
-  action: 'resolve' | 'install',
-  lines: string[],
-): Promise<unknown> {
+async function runPip(kernel: Kernel, action: PipAction, lines: string[]): Promise<unknown> {
   const answer = await kernel.request({ action, lines }, UNTIMED);
   const { data } = pipFailure.safeParse(answer);
   if (!data) return answer;
 
-  const failure = `Cannot ${action} ${lines.join(', ')}`;
+  const failure = `Cannot ${action === 'installWheels' ? 'install' : action} ${lines.join(', ')}`;
   const reason = redact(data.pipError);
   if (!INDEX_FAILURE.test(reason)) throw new LoadError(`${failure}:\n${reason}`);
   throw new SandboxUnavailableError(

@@ -2,6 +2,7 @@ import type { Settings } from '../../../config/settings';
 import { BASIC_GUARANTEES, notEnforced } from '../capabilities';
 import type { BackendDefinition, BackendStatus } from '../sandbox-backend';
 import { e2bDeployment, selfHostedUrl } from './e2b-deployment';
+import { networkRefusal } from './e2b-network';
 
 const UNCONFIGURED =
   'SANDBOX_MODE=e2b needs E2B_API_KEY for the cloud, or E2B_JUPYTER_HOST for a self-hosted code ' +
@@ -9,8 +10,9 @@ const UNCONFIGURED =
 
 export const e2bCloud: BackendDefinition = {
   name: 'e2b-cloud',
-  enforces: [...BASIC_GUARANTEES, 'file isolation', 'process isolation'],
-  honours: ['secrets', 'grants', 'memory'],
+  enforces: [...BASIC_GUARANTEES, 'file isolation', 'process isolation', 'network rules'],
+  honours: ['secrets', 'grants', 'networkList', 'noNetwork', 'memory'],
+  valueRefusal: networkRefusal,
   protectsServer: true,
   remotePython: 'E2B provides Python',
   sharesClock: false,

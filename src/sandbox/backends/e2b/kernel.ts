@@ -2,6 +2,7 @@ import { type Context, type Execution, type RunCodeOpts, Sandbox } from '@e2b/co
 import { Logger } from '@nestjs/common';
 import { NotFoundError } from 'e2b';
 import type { Settings } from '../../../config/settings';
+import { SandboxUnavailableError } from '../../sandbox.errors';
 import { selfHostedUrl } from './e2b-deployment';
 import {
   explainE2bFailure,
@@ -9,6 +10,7 @@ import {
   retryOnRateLimit,
   wasAlreadyGone,
 } from './e2b-errors';
+import type { EgressRules } from './e2b-network';
 import { type Frame, FrameReader } from './frames';
 
 const REQUEST_TIMEOUT_MS = 30_000;
@@ -79,8 +81,12 @@ const CELL_TIMEOUT_MS = 60_000;
 /** The kernel's name for the `Kernel` of guest/box_relay/kernel.py. */
 const RELAY = 'mcp_box_relay';
 
+export type PipAction = 'resolve' | 'install' | 'download' | 'build' | 'installWheels';
+
 type KernelRequest =
-  | { action: 'resolve' | 'install'; lines: readonly string[] }
+  | { action: PipAction; lines: readonly string[] }
+  | { action: 'readWheel'; name: string; offset: number; bytes: number }
+  | { action: 'appendToWheel'; name: string; data: string }
   | { action: 'start'; command: string[]; variables: Record<string, string>; go: string }
   | { action: 'exchange'; data: string };
 
@@ -129,6 +135,17 @@ ${RELAY} = Kernel(root)
     await this.run(`${RELAY}.run(${pythonLiteral(request)})`, { timeoutMs, onStdout });
     if (!returned) throw new Error('the kernel stopped without an answer');
     return returned.value;
+  }
+
+  /** E2B enforces the rules outside the sandbox, for connections that are made from now on. */
+  async restrictNetwork(rules: EgressRules): Promise<void> {
+    try {
+      await retryOnRateLimit(() => this.session.sandbox.updateNetwork(rules));
+    } catch (cause) {
+      const reason = explainE2bFailure(cause);
+      const message = `The policy's network rules could not be set in E2B, so nothing was run: ${reason}.`;
+      throw new SandboxUnavailableError(message, { cause });
+    }
   }
 
   /** Fails the request that is under way. Safe to repeat, and never rejects. */

@@ -1,4 +1,7 @@
-"""Limits on a worker as a whole, which the supervisor enforces. An rlimit covers one process."""
+"""Limits on a worker as a whole, which the supervisor enforces. An rlimit covers one process.
+
+Neither sees pipe and socket buffers, or pages of a shared mapping that no process has mapped.
+"""
 
 from __future__ import annotations
 
