@@ -50,15 +50,18 @@ const SLOW = [
   'hosts-(startup-files|sudo-rs)',
   'pgbouncer',
   'traces-(export|libraries)',
+  'e2b-network',
+  // Replicas that are frozen and restarted.
+  'replica-data',
 ];
 // These choose their own store and backend.
 const SELF_CONTAINED = [
   'approval-story',
   'backup',
   'database-encoding',
-  'e2b',
+  'e2b(-network)?',
   'pgbouncer',
-  'replicas',
+  'replica(s|-data)',
   'sandbox-unavailable',
   'stored-formats',
 ];

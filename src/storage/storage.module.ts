@@ -8,6 +8,7 @@ import { openStore } from './open-store';
 import { RECORD_REPOSITORIES } from './records/record-kinds';
 import { ServerStateRepository } from './records/server-state.repository';
 import { Store } from './store';
+import { DataClearsRepository } from './uploads/data-clears.repository';
 import { UploadsRepository } from './uploads/uploads.repository';
 
 function fromStore(provide: Abstract<unknown>, useFactory: (store: Store) => unknown): Provider {
@@ -25,6 +26,7 @@ const providers = [
   ),
   ServerStateRepository,
   StoredCallsRepository,
+  DataClearsRepository,
 ];
 
 @Module({ providers, exports: providers })

@@ -1,4 +1,5 @@
 import type { ArchivesRepository } from './archives/archives.repository';
+import type { RateLimitsRepository } from './calls/rate-limits.repository';
 import type { AuditRepository } from './logs/audit.repository';
 import type { CallLogRepository } from './logs/call-log.repository';
 import type { RecordsFactory } from './records/record.repository';
@@ -22,8 +23,10 @@ export abstract class Store {
   abstract readonly callLog: CallLogRepository;
   abstract readonly audit: AuditRepository;
   abstract readonly records: RecordsFactory;
+  /** Absent where each server counts calls for itself. */
+  readonly rateLimits?: RateLimitsRepository;
 
-  /** True where no notifications come and the last poll is too old, so a copy in memory may be stale. */
+  /** True where a copy in memory may be stale: the last poll is too old, or the process was paused. */
   get needsCatchUp(): boolean {
     return false;
   }

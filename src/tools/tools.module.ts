@@ -17,6 +17,7 @@ import { ApplyController } from './apply/apply.controller';
 import { ApplyService } from './apply/apply.service';
 import { SECTIONS, SectionsService } from './apply/sections.service';
 import { AuthoringTools } from './authoring/authoring.tools';
+import { DataClearsService } from './lifecycle/data-clears.service';
 import { SubmissionsService } from './lifecycle/submissions.service';
 import { SweeperService } from './lifecycle/sweeper.service';
 import { UploadsService } from './lifecycle/uploads.service';
@@ -63,6 +64,7 @@ import { SOURCE_KINDS, SourcesService } from './sources/sources.service';
     ...Object.values(REGISTRIES),
     PublisherService,
     SweeperService,
+    DataClearsService,
     PolicyService,
     VersionsService,
     SubmissionsService,

@@ -79,6 +79,29 @@ it('tells clients of a plain INSERT unasked', async () => {
   await eventually(() => expect(told).toHaveBeenCalled());
 });
 
+it("counts a key's calls across the replicas", async () => {
+  const as = await one.must('POST', '/keys', { name: 'slow', tools: ['b'], rate_limit: 3 });
+  const replies = await Promise.all(
+    [one, two, one, two, one, two].map((box) => box.api('POST', '/call/b', {}, as)),
+  );
+  expect(replies.map(({ status }) => status).sort()).toEqual([200, 200, 200, 429, 429, 429]);
+});
+
+it('empties /data at once on a replica that was frozen', async () => {
+  const counter =
+    'import os\n@mcp.tool\ndef count() -> int:\n    open("n", "a").write("x")\n    return os.path.getsize("n")\n';
+  await one.mustAdd('count', counter);
+  const count = async () => textOf(await two.must('POST', '/call/count', {}));
+  expect([await count(), await count()]).toEqual(['1', '2']);
+  process.kill(two.pid, 'SIGSTOP');
+  try {
+    await one.must('DELETE', '/tools/count/data');
+  } finally {
+    process.kill(two.pid, 'SIGCONT');
+  }
+  expect([await count(), await count()]).toEqual(['1', '2']);
+});
+
 it('leaves no lock, setting or prepared statement on the connections that others share', async () => {
   await one.setSecret('TOKEN', 'a-secret-value');
   const leftovers = `SELECT name FROM pg_settings WHERE source = 'session'

@@ -1,6 +1,9 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { type Box, MAIN, startBox, textOf, toolNames } from '../support/box';
 import { connectClient } from '../support/client';
 import { eventually } from '../support/eventually';
+import { startFreezingProxy } from '../support/freezing-proxy';
 import { openStream } from '../support/http';
 import { startNginx } from '../support/nginx';
 import { type Postgres, sql, startPostgres } from '../support/postgres';
@@ -10,6 +13,7 @@ const code = (tool: string, answer = tool) =>
   `@mcp.tool\ndef ${tool}() -> str:\n    return "${answer}"\n`;
 
 let postgres: Postgres, nginx: Awaited<ReturnType<typeof startNginx>>;
+let link: Awaited<ReturnType<typeof startFreezingProxy>>;
 let env: Record<string, string>, one: Box, two: Box;
 
 beforeAll(async () => {
@@ -20,12 +24,15 @@ beforeAll(async () => {
     MCP_BOX_ENCRYPTION_KEY: 'k'.repeat(32),
     MCP_BOX_TOOLSETS: 'tools',
   };
-  [one, two] = await Promise.all([startBox({ env }), startBox({ env })]);
+  link = await startFreezingProxy(postgres.port);
+  const DATABASE_URL = env.DATABASE_URL!.replace(`:${postgres.port}/`, `:${link.port}/`);
+  [one, two] = await Promise.all([startBox({ env }), startBox({ env: { ...env, DATABASE_URL } })]);
   nginx = await startNginx([one.mcpPort, two.mcpPort]);
 });
 
 afterAll(async () => {
   await Promise.all([one.stop(), two.stop(), nginx.stop()]);
+  link.stop();
   await postgres.stop();
 });
 
@@ -110,9 +117,74 @@ it('records who added a tool, and picks up a plain INSERT', async () => {
   }
 });
 
+describe("a key's rate limit", () => {
+  const issue = (name: string, fields: object) =>
+    one.must('POST', '/keys', { name, tools: ['b'], ...fields });
+  const status = async (box: Box, as: object) => (await box.api('POST', '/call/b', {}, as)).status;
+  const rows = () =>
+    sql(env.DATABASE_URL!, 'SELECT xmin::text FROM mcp_box_rate_limits ORDER BY caller');
+
+  it('writes nothing for a caller who has none', async () => {
+    expect(await status(two, await issue('free', {}))).toBe(200);
+    expect(await rows()).toEqual([]);
+  });
+
+  it('counts the calls of all replicas, and refuses a flood with no query', async () => {
+    await one.must('PUT', '/roles/slow', { tools: ['b'], rate_limit: 3 });
+    const as = await issue('slow', { roles: ['slow'] });
+    const all = await Promise.all(
+      Array.from({ length: 12 }, (_, n) => status(n % 2 ? one : two, as)),
+    );
+    expect(all.sort()).toEqual([...Array(3).fill(200), ...Array(9).fill(429)]);
+    const before = await rows();
+    const { headers } = await two.api('POST', '/call/b', {}, as);
+    expect(Number(headers.get('retry-after'))).toBeGreaterThan(0);
+    expect(await rows()).toEqual(before);
+  });
+
+  it('goes on from the last shared count while the database is silent, and is then shared again', async () => {
+    const [as, later] = [
+      await issue('cut', { rate_limit: 3 }),
+      await issue('later', { rate_limit: 1 }),
+    ];
+    expect([await status(one, as), await status(two, as)]).toEqual([200, 200]);
+    link.freeze({ newToo: true });
+    try {
+      expect([await status(two, as), await status(two, as)]).toEqual([200, 429]);
+    } finally {
+      link.thaw();
+    }
+    await eventually(async () => {
+      await status(two, as);
+      expect(two.output()).toMatch(/on this replica alone.*across replicas again/s);
+    });
+    expect([await status(one, later), await status(two, later)]).toEqual([200, 429]);
+  });
+});
+
+it("empties and purges an upload's /data on the other replica", async () => {
+  await one.mustAdd(
+    'log',
+    '@mcp.tool\ndef log() -> int:\n    file = open("log", "a")\n    file.write("x")\n    return file.tell()\n',
+  );
+  const log = async () => textOf(await two.must('POST', '/call/log', {}));
+  expect([await log(), await log()]).toEqual(['1', '2']);
+  await one.must('DELETE', '/tools/log/data');
+  expect(await log()).toBe('1');
+  await one.must('DELETE', '/tools/log?purge=true');
+  await eventually(() =>
+    expect(readdirSync(join(two.home, 'data', 'disks'), { recursive: true }).join()).not.toContain(
+      '/log',
+    ),
+  );
+});
+
 it('serves loaded tools while the database is down, refuses writes, and recovers', async () => {
   const client = await two.connect();
+  const limited = await two.must('POST', '/keys', { name: 'limited', tools: ['b'], rate_limit: 1 });
   await postgres.crash();
+  for (const status of [200, 429])
+    expect((await two.api('POST', '/call/b', {}, limited)).status).toBe(status);
   expect(await toolNames(client)).toContain('b');
   expect(textOf(await client.callTool({ name: 'b' }))).toBe('b');
   const refused = await addThroughNginx('later', code('later'));

@@ -10,7 +10,8 @@ export async function startFreezingProxy(target: number) {
   const server = createServer((near) => {
     const pair = [near, connect(target, '127.0.0.1')] as const;
     pairs.add(pair);
-    for (const socket of pair) socket.on('error', () => undefined);
+    // A target that refuses or resets the connection does not look frozen.
+    for (const socket of pair) socket.on('error', () => frozen.has(pair) || near.destroy());
     if (holdsNew) frozen.add(pair);
     else join(pair);
   });

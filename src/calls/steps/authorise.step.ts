@@ -7,6 +7,7 @@ import {
 } from '@modelcontextprotocol/server';
 import { Injectable } from '@nestjs/common';
 import type { Caller } from '../../access/caller';
+import { RightsCache } from '../../access/rights-cache.service';
 import type { CatalogueContent } from '../../catalogue/catalogue-entry';
 import { CatalogueService } from '../../catalogue/catalogue.service';
 import { readableCompletions } from '../../catalogue/template-permissions';
@@ -23,14 +24,17 @@ export class AuthoriseStep implements CallStep {
     private readonly catalogue: CatalogueService,
     private readonly rates: RateLimiter,
     private readonly files: FileResources,
+    private readonly rights: RightsCache,
   ) {}
 
   async handle(call: Call, next: () => Promise<Result>): Promise<Result> {
+    // Another replica may have purged the upload, or emptied its /data, while this one was frozen.
+    if (this.rights.mayBeStale) await this.rights.catchUp();
     // Another replica may have published it a moment ago.
     call.target = this.find(call) ?? (await this.catalogue.upToDate().then(() => this.find(call)));
     if (call.target) return next();
     // Guessing names counts toward a key's rate too.
-    if (call.request.method === 'tools/call') this.rates.take(call.caller);
+    if (call.request.method === 'tools/call') await this.rates.take(call.caller);
     throw notFound(call.request);
   }
 

@@ -28,6 +28,8 @@ export class LimitStep implements CallStep {
     // A call that is taken over from another server has been counted there.
     if (!call.stored) this.assertWithinLimits(call);
     if (!call.reservation) this.reserve(call);
+    const retrySeconds = call.stored ? 0 : this.rates.take(call.caller);
+    if (retrySeconds !== 0) assertMayStart(call, await retrySeconds);
     if (call.target?.entry.origin?.background && !call.parent) this.background.expectLong(call);
     const result = await next();
     if (!this.registry.stopping || !isToolError(result)) return result;
@@ -41,7 +43,7 @@ export class LimitStep implements CallStep {
     call.reservation.growTo(parsedSize(JSON.stringify(call.args)));
   }
 
-  private assertWithinLimits({ caller, args, parent, context }: Call): void {
+  private assertWithinLimits({ args, parent, context }: Call): void {
     const { limits } = this.settings;
     // A runbook that is finishing during shutdown must still be able to make nested calls.
     if (this.registry.stopping && !parent) {
@@ -55,10 +57,14 @@ export class LimitStep implements CallStep {
       const limit = quoteLimit(limits, 'callDepth');
       throw new CallRefusedError(`Calls between tools are nested too deep (${limit}).`, 422);
     }
-    const retrySeconds = this.rates.take(caller);
-    if (retrySeconds > 0) {
-      const message = `This key may make ${caller.callsPerMinute} calls a minute. Nothing was run; retry in ${retrySeconds} s.`;
-      throw new CallRefusedError(message, 429, retrySeconds);
-    }
   }
+}
+
+function assertMayStart({ caller, context }: Call, retrySeconds: number): void {
+  if (retrySeconds > 0) {
+    const message = `This key may make ${caller.callsPerMinute} calls a minute. Nothing was run; retry in ${retrySeconds} s.`;
+    throw new CallRefusedError(message, 429, retrySeconds);
+  }
+  // It may have been cancelled, or its key revoked, while the database counted it.
+  context.signal.throwIfAborted();
 }

@@ -6,7 +6,12 @@ import { removeAbandonedDrafts, versionOf } from '../../common/disk';
 import type { Settings } from '../../config/settings';
 import type { AuditEntry, AuditRepository } from '../logs/audit.repository';
 import type { CallLogRepository } from '../logs/call-log.repository';
-import { RECORD_KINDS, RECORD_REPOSITORIES, UNWATCHED_KINDS } from '../records/record-kinds';
+import {
+  DATA_CLEARS_KIND,
+  RECORD_KINDS,
+  RECORD_REPOSITORIES,
+  UNWATCHED_KINDS,
+} from '../records/record-kinds';
 import type { RecordsFactory } from '../records/record.repository';
 import { Store } from '../store';
 import { Transaction, type Work } from '../transaction';
@@ -97,13 +102,14 @@ export class FileStore extends Store {
 
   /** A record is written by renaming, which changes its directory. */
   private version(): string {
-    const directories = RECORD_REPOSITORIES.map(({ kind }) => recordDirectory(this.data, kind));
+    const kinds = [...RECORD_REPOSITORIES.map(({ kind }) => kind), DATA_CLEARS_KIND];
+    const directories = kinds.map((kind) => recordDirectory(this.data, kind));
     return [this.file.path, ...directories].map(versionOf).join();
   }
 
   /** Once is enough, since only a killed process leaves drafts behind. */
   private removeDrafts(): Promise<unknown> {
-    const directories = [...RECORD_KINDS, ...UNWATCHED_KINDS].map((kind) =>
+    const directories = [...RECORD_KINDS, ...UNWATCHED_KINDS, DATA_CLEARS_KIND].map((kind) =>
       recordDirectory(this.data, kind),
     );
     directories.push(this.uploads.directory, this.archives.directory);

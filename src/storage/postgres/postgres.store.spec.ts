@@ -105,6 +105,45 @@ it('is migrated once by servers that start together', async () => {
   expect(new Set(names).size).toBe(names.length);
 });
 
+describe('rate limits', () => {
+  const request = (callerId: string, callsPerMinute: number, calls: number) => ({
+    callerId,
+    callsPerMinute,
+    calls,
+  });
+  const age = (seconds: number) =>
+    sql(url, `UPDATE mcp_box_rate_limits SET counted_at = counted_at - interval '${seconds} s'`);
+
+  it('allow exactly the limit to servers that count at the same time, in any order', async () => {
+    const stores = [await open(), await open()];
+    const requests = ['a', 'b', `\0${'é'.repeat(9000)}`].map((id) => request(id, 3, 2));
+    const answers = await Promise.all(
+      [0, 1, 0, 1, 0, 1].map((n) =>
+        stores[n]!.rateLimits.take(n ? requests : requests.toReversed()),
+      ),
+    );
+    for (const { callerId } of requests) {
+      expect(answers.map((each) => each.get(callerId)!.allowed).sort()).toEqual([0, 0, 0, 0, 1, 2]);
+    }
+  });
+
+  it('drain with time, follow a changed limit, and are deleted once empty', async () => {
+    const { rateLimits } = await open();
+    const take = async (limit: number, calls: number) =>
+      (await rateLimits.take([request('a', limit, calls)])).get('a')!.allowed;
+    expect([await take(2, 5), await take(2, 1)]).toEqual([2, 0]);
+    await age(31);
+    expect([await take(2, 5), await take(4, 5), await take(1, 1), await take(4, 1)]).toEqual([
+      1, 2, 0, 0,
+    ]);
+    await rateLimits.deleteDrained();
+    expect(await take(4, 1)).toBe(0);
+    await age(61);
+    await rateLimits.deleteDrained();
+    expect(await sql(url, 'SELECT FROM mcp_box_rate_limits')).toEqual([]);
+  });
+});
+
 it('hears of plain SQL from a user who may write that one table', async () => {
   const store = await open();
   let seen: unknown;

@@ -15,6 +15,7 @@ import { Database, PostgresTransaction, WorkFailure } from './database';
 import { holdsAnyText, UTF8_REMEDY } from './encoding';
 import { PostgresArchivesRepository } from './postgres-archives.repository';
 import { PostgresLogRepository } from './postgres-log.repository';
+import { PostgresRateLimitsRepository } from './postgres-rate-limits.repository';
 import { PostgresRecordRepository, writeRecord } from './postgres-record.repository';
 import { PostgresUploadsRepository } from './postgres-uploads.repository';
 
@@ -25,6 +26,8 @@ const CLOSE_WAIT_MS = 2000;
  * waits. It is longer than the poll interval, so that requests need no query of their own.
  */
 const LEASE_MS = 300;
+const PAUSE_CHECK_MS = 100;
+const CATCH_UP_WAIT_MS = 2000;
 
 /**
  * A commit is on disk before it is acknowledged, whatever the server's default. A replica that
@@ -45,8 +48,13 @@ export class PostgresStore extends Store {
   readonly archives: PostgresArchivesRepository;
   readonly callLog: CallLogRepository;
   readonly audit: PostgresLogRepository<AuditEntry>;
+  override readonly rateLimits: PostgresRateLimitsRepository;
   private readonly feed: ChangeFeed;
   private leaseEndsAt = -Infinity;
+  private pauseChecks?: NodeJS.Timeout;
+  /** By the wall clock, which also runs while the machine is suspended. */
+  private lastAwakeAt = Date.now();
+  private catchUpsAfterPause = 0;
 
   static async open(settings: Settings['storage']): Promise<PostgresStore> {
     const connector = new Connector(settings);
@@ -56,6 +64,8 @@ export class PostgresStore extends Store {
     const database = new Database(source, connector.description, server_encoding);
     const store = new PostgresStore(database, connector);
     await store.feed.start();
+    store.lastAwakeAt = Date.now();
+    store.pauseChecks = setInterval(() => store.catchUpIfPaused(), PAUSE_CHECK_MS).unref();
     return store;
   }
 
@@ -70,6 +80,7 @@ export class PostgresStore extends Store {
     this.archives = new PostgresArchivesRepository(database);
     this.callLog = new PostgresLogRepository(database, 'calls');
     this.audit = new PostgresLogRepository(database, 'audit');
+    this.rateLimits = new PostgresRateLimitsRepository(database);
     this.feed = new ChangeFeed(connector, database.source, {
       changed: () => this.notifyListeners(),
       polled: (startedAt) => void this.renewLease(startedAt),
@@ -78,6 +89,8 @@ export class PostgresStore extends Store {
   }
 
   override get needsCatchUp(): boolean {
+    this.catchUpIfPaused();
+    if (this.catchUpsAfterPause > 0) return true;
     return this.feed.polls && performance.now() >= this.leaseEndsAt;
   }
 
@@ -117,12 +130,22 @@ export class PostgresStore extends Store {
 
   async close(): Promise<void> {
     const { source } = this.database;
+    clearInterval(this.pauseChecks);
     this.feed.close();
     if (source.isInitialized) await within(CLOSE_WAIT_MS, source.destroy());
   }
 
   protected lookForChanges(): Promise<void> {
     return this.feed.catchUp();
+  }
+
+  /** A process that was frozen may read a request before the notifications that came ahead of it. */
+  private catchUpIfPaused(): void {
+    const wasPaused = Date.now() - this.lastAwakeAt >= LEASE_MS;
+    this.lastAwakeAt = Date.now();
+    if (!wasPaused) return;
+    this.catchUpsAfterPause++;
+    void within(CATCH_UP_WAIT_MS, this.catchUp()).then(() => this.catchUpsAfterPause--);
   }
 
   private async renewLease(polledAt: number): Promise<void> {

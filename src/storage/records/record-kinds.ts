@@ -14,6 +14,8 @@ export const RECORD_REPOSITORIES = [
 /** The kind of the singleton records. */
 export const SERVER_KIND = 'server';
 export const HISTORY_KIND = 'archives';
+/** Watched, but in no backup: a restored `/data` must not be emptied again. */
+export const DATA_CLEARS_KIND = 'data-clears';
 export const KEY_USES_KIND = 'key-uses';
 
 export const RECORD_KINDS = [

@@ -61,7 +61,7 @@ export class UploadSettingsController {
     return this.queries.data(caller, name);
   }
 
-  /** Empty an upload's /data on this server. */
+  /** Empty an upload's /data on every replica, and end its workers. */
   @Delete(':name/data')
   @Access('author')
   @HttpCode(204)

@@ -9,6 +9,7 @@ import { CacheCollector } from '../../sandbox/environments/cache-collector.servi
 import { DisksService } from '../../sandbox/limits/disks.service';
 import { ArchivesRepository } from '../../storage/archives/archives.repository';
 import { Store } from '../../storage/store';
+import { DataClearsRepository } from '../../storage/uploads/data-clears.repository';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
 import { ArchivesService } from '../sources/project/archives.service';
 
@@ -26,6 +27,7 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly archives: ArchivesRepository,
     private readonly projects: ArchivesService,
     private readonly disks: DisksService,
+    private readonly clears: DataClearsRepository,
     private readonly cache: CacheCollector,
   ) {}
 
@@ -48,13 +50,16 @@ export class SweeperService implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async sweep(): Promise<void> {
     const uploads = await this.uploads.list();
-    await this.disks.keepOnly(uploads.map(({ metadata }) => metadata.id));
+    const liveIds = new Set(uploads.map(({ metadata }) => metadata.id));
+    await this.disks.keepOnly(liveIds);
     for (const { metadata } of uploads) this.projects.markInUse(metadata.source?.archive ?? '');
     await this.cache.collect(uploads.flatMap(({ declaration }) => declaration ?? []));
     // The lock is taken only where there is something to write.
     if (await this.uploads.hasHistoriesToExpire()) {
       await this.store.transaction((tx) => this.uploads.expireHistories(tx));
     }
+    const clears = await this.clears.expired(liveIds);
+    if (clears.length > 0) await this.store.transaction((tx) => this.clears.delete(clears, tx));
     await this.deleteUnusedArchives();
   }
 

@@ -4,6 +4,7 @@ import { actorId } from '../../common/caller-ids';
 import { DisksService } from '../../sandbox/limits/disks.service';
 import { Store } from '../../storage/store';
 import type { Transaction } from '../../storage/transaction';
+import { DataClearsRepository } from '../../storage/uploads/data-clears.repository';
 import type { UploadMetadata } from '../../storage/uploads/stored-upload';
 import { UploadsRepository } from '../../storage/uploads/uploads.repository';
 import { type PolicyDto, withoutDefaults } from '../policy/policy.dto';
@@ -40,6 +41,7 @@ export class UploadsService {
     private readonly submissions: SubmissionsService,
     private readonly versions: VersionsService,
     private readonly disks: DisksService,
+    private readonly clears: DataClearsRepository,
   ) {}
 
   submit(caller: Caller, submission: Submission): Promise<SavedUpload> {
@@ -83,6 +85,8 @@ export class UploadsService {
     const removed = await this.change(caller, name, allowed, async (upload, tx) => {
       assertUnchanged(upload, ifMatch);
       await this.uploads.remove(upload, tx, { purge });
+      // Servers on one file store share their disks, and could not commit this with the removal.
+      if (purge && this.store.isRemote) await this.clears.add(upload.metadata.id, tx);
       const { version } = upload.metadata;
       tx.audit(caller, purge ? 'upload.purge' : 'upload.remove', name, { version });
     });
@@ -116,10 +120,14 @@ export class UploadsService {
   }
 
   async clearData(caller: Caller, name: string): Promise<void> {
-    const { metadata } = await this.change(caller, name, manages, (_, tx) =>
-      tx.audit(caller, 'data.clear', name),
-    );
-    await this.disks.clear(metadata.id);
+    let time = 0;
+    const { metadata } = await this.change(caller, name, manages, async (upload, tx) => {
+      time = await this.clears.add(upload.metadata.id, tx);
+      tx.audit(caller, 'data.clear', name);
+    });
+    // Once this is answered, no replica that can reach the store writes to the old directory.
+    await this.store.waitForReplicas();
+    await this.disks.clear(metadata.id, time);
   }
 
   /** If this is interrupted, the sweeper deletes the rest. */
