@@ -2,8 +2,9 @@ import { python } from './tool-fixture';
 
 /** Tools that report the trace context from several places. `X_` stands for the upload's name. */
 const READERS = python`
-import asyncio
+import asyncio, multiprocessing, os, queue, threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from mcp_box import box
 
 AT_IMPORT = box.trace_context
@@ -25,6 +26,24 @@ async def X_together(calls: int) -> list[str]:
     while len(arrived) % calls:
         await asyncio.sleep(0.01)
     return [first, seen(), await asyncio.to_thread(seen)]
+
+def serve(asked, answers):
+    while asked.get():
+        answers.put(seen())
+
+@cache
+def lasting(kind):
+    fork = multiprocessing.get_context("fork")
+    start, Queue = (fork.Process, fork.SimpleQueue) if kind == "process" else (threading.Thread, queue.Queue)
+    queues = Queue(), Queue()
+    start(target=serve, args=queues, daemon=True).start()
+    return queues
+
+@mcp.tool()
+def X_lasting(kind: str) -> list[str]:
+    asked, answers = lasting(kind)
+    asked.put(True)
+    return [str(os.getpid()), answers.get()]
 
 @mcp.tool()
 def X_fail(text: str) -> str:

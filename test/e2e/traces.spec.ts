@@ -45,6 +45,7 @@ beforeAll(async () => {
   await Promise.all([
     put('warm', { grants: [{ tools: ['*'], hosts: ['*'] }] }),
     put('shared', { isolation: 'shared' }),
+    put('single', { isolation: 'shared', workers: 1 }),
     box.mustPutSource('vendor', {
       source: `${remote.url}?key=\${VENDOR_KEY}`,
       policy: { network: [remote.host] },
@@ -206,6 +207,15 @@ it('gives each of the calls that share a worker its own context', async () => {
   }
 });
 
+it.each(['thread', 'process'])(
+  "gives a later call none of the first one's context through a %s that it left running",
+  async (kind) => {
+    const read = async () => (await traced('single_lasting', { kind })).result.structuredContent;
+    const [worker] = (await read()).result;
+    expect((await read()).result).toEqual([worker, '']);
+  },
+);
+
 it('records the kind of a failure, and neither its text nor an unknown name', async () => {
   const failed = await traced('warm_fail', { text: PRIVATE });
   expect(textOf(failed.result)).toContain(PRIVATE);
@@ -292,6 +302,8 @@ describeWithHosts('SSH', () => {
   it('sends the span of a job that the stop of the server ends', async () => {
     const { span } = await traced('start', { host: 'direct', command: 'sleep 600' });
     expect(await box.kill('SIGTERM')).toBe(0);
-    expect((await receiver.childOf(span, 'ssh direct')).attributes['error.type']).toBe('terminated');
+    expect((await receiver.childOf(span, 'ssh direct')).attributes['error.type']).toBe(
+      'terminated',
+    );
   });
 });

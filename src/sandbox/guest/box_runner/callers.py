@@ -35,14 +35,18 @@ class Callers:
         self._latest = identity or self._latest
         return identity
 
+    @property
+    def in_shared_process(self) -> bool:
+        """The processes of a pool outlive the call that forked them, and serve other callers."""
+        return self.are_several and self._channel.in_forked_child
+
     def _identify(self) -> Identity:
         if not self._latest:
             raise RuntimeError(BEFORE_ANY_CALL)
         identity = self.of_this_call()
         if not self.are_several:
             return identity or self._latest
-        # The processes of a pool outlive the call that forked them.
-        if identity and not self._channel.in_forked_child:
+        if identity and not self.in_shared_process:
             return identity
         raise RuntimeError(NOT_IN_ITS_CALL)
 

@@ -20,7 +20,7 @@ class Call:
     id: object
     # What the client of this call can be asked, if it has said. One worker serves many clients.
     capabilities: dict[str, Any] | None = None
-    # None once the call has ended.
+    # This and the trace context are dropped when the call ends.
     caller: Identity | None = None
     trace_context: TraceContext = field(default_factory=dict)
     cancelled: bool = False
@@ -35,6 +35,10 @@ class Call:
     def has_threads(self) -> bool:
         started = [thread for thread, call in list(_started_by.items()) if call is self]
         return bool(self.pool_threads) or any(thread.is_alive() for thread in started)
+
+    def end(self) -> None:
+        """A thread or task that it leaves running may go on to serve another caller."""
+        self.caller, self.trace_context = None, {}
 
 
 current_call: ContextVar[Call | None] = ContextVar("current_call", default=None)
@@ -59,7 +63,7 @@ class RunningCalls:
 
     def close(self, request_id: object) -> None:
         if call := self.open.pop(request_id, None):
-            call.caller = None
+            call.end()
 
     def cancel(self, request_id: object) -> None:
         if call := self.open.get(request_id):
@@ -84,7 +88,7 @@ def serial_call(call: Call) -> Iterator[None]:
         with continued(call.trace_context):
             yield
     finally:
-        call.caller = None
+        call.end()
         current_call.reset(token)
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
+from box_runner.callers import callers
 from mcp_box import box
 
 TraceContext = dict[str, str]
@@ -39,6 +40,8 @@ class Traces:
             self._of_only_call = {}
 
     def _current(self) -> TraceContext:
+        if callers.in_shared_process:
+            return {}
         return self.of_this_call() or self._of_only_call
 
 
