@@ -39,6 +39,8 @@ const common = {
 const SLOW = [
   'package/(package|prepare)',
   'faults/(?!parsers).*',
+  // backup.spec.ts has a short form of it.
+  'full-backup',
   // Load, and long waits for processes to end.
   'hosts-(load|termination)',
   'sandbox-(concurrency|fairness|lifetime)',
@@ -60,6 +62,8 @@ const SELF_CONTAINED = [
   'backup',
   'database-encoding',
   'e2b(-network)?',
+  'full-backup',
+  'key-rotation',
   'pgbouncer',
   'replica(s|-data)',
   'sandbox-unavailable',

@@ -79,7 +79,7 @@ export async function makeDirectory(path: string): Promise<void> {
 /** Writes a private file atomically and durably. */
 export async function replaceFile(
   path: string,
-  contents: string | Uint8Array | AsyncIterable<string>,
+  contents: string | Uint8Array | AsyncIterable<string | Uint8Array>,
 ): Promise<void> {
   const draft = `${path}.${randomUUID()}.draft`;
   try {
@@ -92,12 +92,15 @@ export async function replaceFile(
 }
 
 /** Deletes what processes that were killed inside `replaceFile` have left. Never rejects. */
-export async function removeAbandonedDrafts(directory: string): Promise<void> {
+export async function removeAbandonedDrafts(
+  directory: string,
+  minAgeMs = ABANDONED_DRAFT_MS,
+): Promise<void> {
   const drafts = (await readdir(directory).catch(() => [])).filter((name) => DRAFT.test(name));
   await Promise.allSettled(
     drafts.map(async (name) => {
       const path = join(directory, name);
-      if (Date.now() - (await stat(path)).mtimeMs > ABANDONED_DRAFT_MS) await rm(path);
+      if (Date.now() - (await stat(path)).mtimeMs > minAgeMs) await rm(path);
     }),
   );
 }

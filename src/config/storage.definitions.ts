@@ -56,4 +56,11 @@ export const storage = {
       'Encrypts secrets; replicas need the same one. Default: one made when first needed and kept in `config/encryption.key`.',
     ),
   ),
+  newEncryptionKey: secret(
+    optional(
+      'MCP_BOX_NEW_ENCRYPTION_KEY',
+      encryptionKey,
+      'The key that `rotate-encryption-key` changes to. A server that has both keys can start before, during and after the rotation.',
+    ),
+  ),
 };

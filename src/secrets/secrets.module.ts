@@ -1,7 +1,7 @@
 import { Module } from '@nestjs/common';
 import { ActivityModule } from '../observability/activity.module';
 import { StorageModule } from '../storage/storage.module';
-import { EncryptionService } from './encryption.service';
+import { EncryptionService } from './encryption/encryption.service';
 import { SecretsController } from './secrets.controller';
 import { SecretsService } from './secrets.service';
 

@@ -4,8 +4,7 @@ import { ADMIN } from '../access/caller';
 import { readSettings } from '../config/settings';
 import { FileStore } from '../storage/file/file.store';
 import { SecretsRepository } from '../storage/records/secrets.repository';
-import { ServerStateRepository } from '../storage/records/server-state.repository';
-import { EncryptionService } from './encryption.service';
+import { EncryptionService } from './encryption/encryption.service';
 import { SecretsService } from './secrets.service';
 
 const home = tempDirectory();
@@ -13,12 +12,7 @@ const settings = readSettings({ MCP_BOX_HOME: home });
 const stores = [new FileStore(settings), new FileStore(settings)];
 const [secrets, elsewhere] = stores.map((store) => {
   const records = store.records(SecretsRepository.kind, SecretsRepository.schema);
-  const encryption = new EncryptionService(
-    store,
-    new ServerStateRepository(store),
-    records,
-    settings,
-  );
+  const encryption = new EncryptionService(store, settings);
   return new SecretsService(store, records, store.uploads, encryption, undefined as never);
 });
 

@@ -7,7 +7,7 @@ import { SecretsRepository } from '../storage/records/secrets.repository';
 import { Store } from '../storage/store';
 import type { Transaction } from '../storage/transaction';
 import { UploadsRepository } from '../storage/uploads/uploads.repository';
-import { EncryptionService } from './encryption.service';
+import { EncryptionService } from './encryption/encryption.service';
 import type { SecretSummary } from './secret.dto';
 
 /** By name. A secret that this server's key does not open has no value. */
@@ -61,21 +61,13 @@ export class SecretsService implements OnApplicationBootstrap {
   }
 
   async set(name: string, value: string, caller: Caller): Promise<void> {
-    await this.store.transactionAndCatchUp(await this.prepare(name, value, caller));
+    await this.store.transactionAndCatchUp((tx) => this.write(name, value, caller, tx));
   }
 
-  /** Encrypts the value, and returns what adds it to a transaction. */
-  async prepare(
-    name: string,
-    value: string,
-    caller: Caller,
-  ): Promise<(tx: Transaction) => Promise<void>> {
-    const sealed = await this.encryption.seal(name, value);
-    return async (tx) => {
-      await this.encryption.saveFingerprint(tx);
-      this.secrets.save(name, { sealed, updated_at: new Date().toISOString() }, tx);
-      tx.audit(caller, 'secret.set', name);
-    };
+  async write(name: string, value: string, caller: Caller, tx: Transaction): Promise<void> {
+    const sealed = await this.encryption.seal(name, value, tx);
+    this.secrets.save(name, { sealed, updated_at: new Date().toISOString() }, tx);
+    tx.audit(caller, 'secret.set', name);
   }
 
   async delete(name: string, caller: Caller): Promise<void> {
@@ -96,8 +88,8 @@ export class SecretsService implements OnApplicationBootstrap {
 
   private async read(): Promise<SecretValues> {
     const values = new Map<string, string | undefined>();
-    for (const [name, { sealed }] of await this.secrets.all()) {
-      values.set(name, await this.encryption.open(name, sealed));
+    for (const [name, secret] of await this.secrets.all()) {
+      values.set(name, await this.encryption.open(name, secret));
     }
     return values;
   }

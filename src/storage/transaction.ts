@@ -13,8 +13,8 @@ export interface RecordChange {
  * Collects what repositories write under the store's lock, until the store commits it. Reads within
  * it do not see its writes. Services only pass it on, and call `audit`.
  *
- * PostgreSQL commits it all at once. The file store writes the records first and then all entries
- * together, so a record must mean nothing until the entries that come with it are there.
+ * PostgreSQL commits it all at once. The file store writes the records first, one by one in order, and
+ * then all entries together, so a record must mean nothing until the entries that come with it are there.
  */
 export class Transaction {
   readonly records: RecordChange[] = [];
@@ -29,6 +29,12 @@ export class Transaction {
   /** Adds an entry to the audit trail if the transaction commits. */
   audit(...event: Parameters<typeof newAuditEntry>): void {
     this.events.push(newAuditEntry(...event));
+  }
+
+  /** Forgets all that has been written so far, for a dry run. */
+  discardChanges(): void {
+    for (const list of [this.records, this.entries, this.events]) list.length = 0;
+    this.declarations.clear();
   }
 }
 

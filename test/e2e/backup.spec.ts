@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { MAIN, startBox, tempDirectory, textOf } from '../support/box';
 import { type Postgres, sql, startPostgres } from '../support/postgres';
+import { writeFiles } from '../support/projects';
 
 const ODD_ENTRIES = [
   { mcp_tool_name: 'no code', note: ['kept'] },
@@ -84,6 +85,22 @@ it('moves everything from the file to PostgreSQL, and back', async () => {
       .filter((line) => !/"store.import"|^\{"end"/.test(line))
       .map((line) => JSON.parse(line));
   expect(parsed(run(['export'], back).stdout)).toEqual(parsed(backup));
+});
+
+it('carries the store, /data and the keys in a full backup', () => {
+  const [from, to] = [homeNamed('whole'), homeNamed('restored')];
+  const files = { 'data/disks/a1/notes/all.txt': 'kept', 'config/admin.key': 'an-admin-key\n' };
+  writeFiles(from.MCP_BOX_HOME, files);
+  run(['import', '-'], from, backup);
+  const settings = { ...from, MCP_BOX_ENCRYPTION_KEY, MCP_BOX_TOOLSETS: 'tools' };
+  expect(run(['export', '--full', '--with-keys', 'box.tar.gz'], settings).status).toBe(0);
+  const input = readFileSync(join(scratch, 'box.tar.gz'));
+  expect(run(['import', '-'], { ...to, MCP_BOX_TOOLSETS: 'tools' }, input).status).toBe(0);
+
+  const restored = { ...files, 'config/encryption.key': `${MCP_BOX_ENCRYPTION_KEY}\n` };
+  for (const [path, text] of Object.entries(restored))
+    expect(readFileSync(join(to.MCP_BOX_HOME, path), 'utf8')).toBe(text);
+  expect(JSON.parse(readFileSync(fileOf(to.MCP_BOX_HOME), 'utf8'))).toEqual(entries);
 });
 
 it('overwrites an upload only when asked to, and keeps the others', () => {

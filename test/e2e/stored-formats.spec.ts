@@ -115,7 +115,7 @@ describe('what 4a0ec65 stored', () => {
 
   function backup(DATABASE_URL?: string) {
     const home = tempDirectory();
-    // What docs/reference/storage.md says to keep beside a backup.
+    // What an operator keeps beside a plain backup.
     for (const path of ['config/admin.key', 'config/encryption.key', 'data/disks'])
       cpSync(fixture(`4a0ec65/file/home/${path}`), join(home, path), { recursive: true });
     importBackup(removedNow(read('4a0ec65/file/backup.jsonl')), home, DATABASE_URL);

@@ -1,7 +1,8 @@
 import type { Listen } from '../../config/settings';
+import type { ExportOptions, ImportFlags } from '../backup/backup.command';
 import type { BoxCommand } from '../box-command';
 import { doctor } from '../doctor/doctor.command';
-import { parseHost, parsePort } from '../option-parsers';
+import { parseCount, parseHost, parsePort } from '../option-parsers';
 
 interface Address {
   readonly host: string;
@@ -51,22 +52,38 @@ export function registerServerCommands(program: BoxCommand): void {
 
   program
     .command('export')
-    .examples('mcp-box export backup.jsonl')
-    .description('write a backup of the store')
+    .examples('mcp-box export backup.jsonl', 'mcp-box export --full --with-keys box.tar.gz')
+    .description('write a backup of the store, or with --full of the whole server')
     .argument('[file]', 'where to write it; "-" is the standard output', '-')
-    .action(async (file: string) => {
-      const { exportTo } = await import('../backup.command.js');
-      await exportTo(file);
+    .option('--full', "write a .tar.gz that also has each upload's /data, SSH files and settings")
+    .option('--with-keys', 'with --full: add the admin, encryption and SSH keys, and passwords')
+    .action(async (file: string, options: ExportOptions) => {
+      const { exportTo } = await import('../backup/backup.command.js');
+      await exportTo(file, options);
     });
 
   program
     .command('import')
-    .examples('mcp-box import backup.jsonl')
-    .description('add a backup, or an mcp-tool.json, to the store')
+    .examples('mcp-box import backup.jsonl', 'mcp-box import box.tar.gz')
+    .description('add a backup, a full backup or an mcp-tool.json to this server')
     .argument('<file>', 'what to read; "-" is the standard input')
-    .option('--replace', 'overwrite stored items that have the same names', false)
-    .action(async (file: string, { replace }: { replace: boolean }) => {
-      const { importFrom } = await import('../backup.command.js');
-      await importFrom(file, replace);
+    .option('--replace', 'overwrite stored items and files that have the same names', false)
+    .option('--old-key-file <file>', "the backup's encryption key, if this server has another")
+    .action(async (file: string, options: ImportFlags) => {
+      const { importFrom } = await import('../backup/backup.command.js');
+      await importFrom(file, options);
+    });
+
+  program
+    .command('rotate-encryption-key')
+    .examples(
+      'mcp-box rotate-encryption-key',
+      'MCP_BOX_NEW_ENCRYPTION_KEY="$(cat new.key)" mcp-box rotate-encryption-key',
+    )
+    .description('encrypt the secrets with a new key, and hand it to the running servers')
+    .option('--wait <seconds>', 'how long servers get to confirm the new key', parseCount, 10)
+    .action(async ({ wait }: { wait: number }) => {
+      const { rotateEncryptionKey } = await import('../rotate-key.command.js');
+      await rotateEncryptionKey(wait);
     });
 }

@@ -14,6 +14,8 @@ import { readInstallerSettings } from '../../sandbox/environments/installer-sett
 import { findInterpreter, type Interpreter } from '../../sandbox/environments/interpreter';
 import { findNode } from '../../sandbox/environments/node/installation';
 import { fetchUv, findUv, uvIn } from '../../sandbox/environments/uv';
+import { encryptionWarnings } from '../../secrets/encryption/encryption-records';
+import { Keyring } from '../../secrets/encryption/keyring';
 import { openStore } from '../../storage/open-store';
 import { findLocalServer } from '../client/local-server';
 import { type Check, type Finding, sandboxFinding } from './check';
@@ -93,8 +95,9 @@ async function probeStore(settings: Settings): Promise<Finding> {
   });
   try {
     const { uploads, problems } = await store.uploads.scan();
-    const detail = [`${store.description}; uploads: ${uploads.length}`, ...problems].join('\n');
-    return { status: problems.length > 0 ? 'warning' : 'ok', detail };
+    const warnings = [...problems, ...(await encryptionWarnings(store, new Keyring(settings)))];
+    const detail = [`${store.description}; uploads: ${uploads.length}`, ...warnings].join('\n');
+    return { status: warnings.length > 0 ? 'warning' : 'ok', detail };
   } finally {
     await store.close();
   }

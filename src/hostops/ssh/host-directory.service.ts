@@ -38,10 +38,7 @@ export class HostDirectory {
     private readonly settings: Settings,
     private readonly processes: Processes,
   ) {
-    const configFile = settings.hostops.configFile ?? join(accountHome(), '.ssh', 'config');
-    const managedConfigFile =
-      settings.hostops.managedConfigFile ?? join(dirname(configFile), 'config.d', 'mcp.conf');
-    this.paths = { configFile, managedConfigFile };
+    this.paths = sshConfigPaths(settings);
   }
 
   aliases(): string[] {
@@ -158,7 +155,14 @@ function ignoreUnknownFor(trees: readonly ConfigTree[]): string | undefined {
   return `IgnoreUnknown=${[...new Set([...used, ...own])].filter(Boolean).join()}`;
 }
 
+export function sshConfigPaths({ hostops }: Settings): HostDirectory['paths'] {
+  const configFile = hostops.configFile ?? join(accountHome(), '.ssh', 'config');
+  const managedConfigFile =
+    hostops.managedConfigFile ?? join(dirname(configFile), 'config.d', 'mcp.conf');
+  return { configFile, managedConfigFile };
+}
+
 /** ssh finds its config through the account database, not through $HOME. */
-function accountHome(): string {
+export function accountHome(): string {
   return attempt(() => userInfo().homedir) ?? homedir();
 }

@@ -4,13 +4,12 @@ import { ADMIN_ID } from '../../common/caller-ids';
 import type { AuditRepository } from '../logs/audit.repository';
 import { EVERY_ENTRY } from '../logs/log.repository';
 import { KeysRepository, withLatestSecret } from '../records/keys.repository';
-import { RECORD_KINDS, SERVER_KIND } from '../records/record-kinds';
-import { SecretsRepository } from '../records/secrets.repository';
+import { RECORD_KINDS } from '../records/record-kinds';
 import type { Store } from '../store';
 import type { RecordChange, Transaction } from '../transaction';
 import { classifyEntries } from '../uploads/entries';
 import { declarationKey } from '../uploads/stored-upload';
-import type { BackedUpEntry, BackupItem } from './backup-format';
+import type { BackedUpArchive, BackedUpEntry, BackupItem } from './backup-format';
 
 const MAX_NAMED_CONFLICTS = 10;
 
@@ -40,7 +39,7 @@ export async function* exportArchives(
   store: Store,
   hashes: Iterable<string>,
   onMissing: (hash: string) => void,
-): AsyncIterable<BackupItem> {
+): AsyncIterable<BackedUpArchive> {
   for (const archive of hashes) {
     const bytes = await store.archives.read(archive);
     if (bytes) yield { archive, bytes };
@@ -50,37 +49,71 @@ export async function* exportArchives(
 
 export type ImportReport = Record<'added' | 'replaced' | 'unchanged', number>;
 
+export interface ImportOptions {
+  readonly replace: boolean;
+  /** Fits the backup's secrets to the store's encryption key, and returns the records to import. */
+  readonly adaptRecords: (records: RecordChange[], tx: Transaction) => Promise<RecordChange[]>;
+}
+
 /** Adds a backup to what the store holds, whole or not at all. Doing it twice changes nothing. */
 export async function importBackup(
   store: Store,
   items: readonly BackupItem[],
-  replace: boolean,
+  options: ImportOptions,
 ): Promise<ImportReport> {
-  // An older backup must not bring back a key that has been revoked since.
-  const revocations = await store.audit.query({ ...EVERY_ENTRY, filter: { action: 'key.revoke' } });
-  const revoked = new Set(revocations.map(({ target }) => target));
-  const records = items
-    .filter((item) => 'kind' in item)
-    .filter(({ kind, id }) => kind !== KeysRepository.kind || !revoked.has(id));
+  const records = await recordsToImport(store, items);
   // If the import then fails, nothing refers to these archives and they are cleaned up later.
   for (const item of items) if ('archive' in item) await store.archives.save(item.bytes);
   const report = await store.transaction(async (tx) => {
     const merge = new Merge(store, tx);
     merge.addEntries(items.filter((item) => 'entry' in item));
-    await merge.addRecords(records);
+    await merge.addRecords(await options.adaptRecords(records, tx));
     const { report, conflicts } = merge;
+    if (!options.replace) assertNoConflicts(store.description, conflicts);
     if (tx.entries.length + tx.records.length > 0) {
       tx.audit({ id: ADMIN_ID }, 'store.import', '', { details: report });
     }
-    if (replace || conflicts.length === 0) return report;
-    const named = conflicts.splice(0, MAX_NAMED_CONFLICTS);
-    if (conflicts.length > 0) named.push(`and ${conflicts.length} more`);
-    throw new Error(
-      `Nothing was imported: ${store.description} has other contents for ${named.join(', ')}. Add --replace to overwrite those.`,
-    );
+    return report;
   });
   await importTrail(store.audit, items);
   return report;
+}
+
+/** What an import would have to replace. Throws where it would fail for another reason. */
+export async function findConflicts(
+  store: Store,
+  items: readonly BackupItem[],
+  { adaptRecords }: ImportOptions,
+): Promise<string[]> {
+  const records = await recordsToImport(store, items);
+  return store.transaction(async (tx) => {
+    const merge = new Merge(store, tx);
+    merge.addEntries(items.filter((item) => 'entry' in item));
+    await merge.addRecords(await adaptRecords(records, tx));
+    tx.discardChanges();
+    return merge.conflicts;
+  });
+}
+
+export function assertNoConflicts(place: string, conflicts: readonly string[]): void {
+  if (conflicts.length === 0) return;
+  const named = conflicts.slice(0, MAX_NAMED_CONFLICTS);
+  if (conflicts.length > named.length) named.push(`and ${conflicts.length - named.length} more`);
+  throw new Error(
+    `Nothing was imported: ${place} has other contents for ${named.join(', ')}. Add --replace to overwrite those.`,
+  );
+}
+
+/** An older backup must not bring back a key that has been revoked since. */
+async function recordsToImport(
+  store: Store,
+  items: readonly BackupItem[],
+): Promise<RecordChange[]> {
+  const revocations = await store.audit.query({ ...EVERY_ENTRY, filter: { action: 'key.revoke' } });
+  const revoked = new Set(revocations.map(({ target }) => target));
+  return items
+    .filter((item) => 'kind' in item)
+    .filter(({ kind, id }) => kind !== KeysRepository.kind || !revoked.has(id));
 }
 
 async function importTrail(trail: AuditRepository, items: readonly BackupItem[]): Promise<void> {
@@ -126,27 +159,13 @@ class Merge {
   }
 
   async addRecords(records: readonly RecordChange[]): Promise<void> {
-    const secrets = this.store.records(SecretsRepository.kind, z.unknown());
     for (const record of records) {
       const { kind, id } = record;
       const old = await this.store.records(kind, z.unknown()).find(id, this.tx);
       // Nor must it bring back a secret that has been rotated since.
       const value =
         kind === KeysRepository.kind ? withLatestSecret(record.value, old) : record.value;
-      if (kind === SERVER_KIND && id === 'encryption-key') {
-        // The fingerprint belongs to the secrets: it moves with them, and only with them.
-        const moves =
-          records.some((other) => other.kind === SecretsRepository.kind) &&
-          !isDeepStrictEqual(old, value);
-        if (moves && (await secrets.ids(this.tx)).length > 0) {
-          throw new Error(
-            "Nothing was imported: the backup's secrets are under another encryption key than the store's. Delete the store's secrets first.",
-          );
-        }
-        if (moves) this.tx.records.push(record);
-      } else if (this.isChange(old, value, `${kind}/${id}`)) {
-        this.tx.records.push({ kind, id, value });
-      }
+      if (this.isChange(old, value, `${kind}/${id}`)) this.tx.records.push({ kind, id, value });
     }
   }
 

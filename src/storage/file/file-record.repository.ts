@@ -1,7 +1,13 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { z } from 'zod';
-import { ignoreMissing, makeDirectory, replaceFile, syncDirectory } from '../../common/disk';
+import {
+  ignoreMissing,
+  makeDirectory,
+  removeAbandonedDrafts,
+  replaceFile,
+  syncDirectory,
+} from '../../common/disk';
 import { parseVerbatimJson } from '../../common/exact-json';
 import { SERVER_KIND } from '../records/record-kinds';
 import { RecordRepository } from '../records/record.repository';
@@ -36,6 +42,10 @@ export class FileRecordRepository<Value> extends RecordRepository<Value> {
   async ids(): Promise<string[]> {
     const names = (await readdir(this.directory).catch(ignoreMissing)) ?? [];
     return names.flatMap((name) => RECORD_FILE.exec(name)?.[1] ?? []).sort();
+  }
+
+  override deleteDrafts(): Promise<void> {
+    return removeAbandonedDrafts(this.directory, -Infinity);
   }
 
   protected async read(id: string): Promise<unknown> {

@@ -104,7 +104,8 @@ export class FileStore extends Store {
   private version(): string {
     const kinds = [...RECORD_REPOSITORIES.map(({ kind }) => kind), DATA_CLEARS_KIND];
     const directories = kinds.map((kind) => recordDirectory(this.data, kind));
-    return [this.file.path, ...directories].map(versionOf).join();
+    const encryptionState = join(this.data, 'encryption-key.json');
+    return [this.file.path, encryptionState, ...directories].map(versionOf).join();
   }
 
   /** Once is enough, since only a killed process leaves drafts behind. */
@@ -113,7 +114,7 @@ export class FileStore extends Store {
       recordDirectory(this.data, kind),
     );
     directories.push(this.uploads.directory, this.archives.directory);
-    return Promise.all(directories.map(removeAbandonedDrafts));
+    return Promise.all(directories.map((directory) => removeAbandonedDrafts(directory)));
   }
 
   /** The change is already committed, so a failure here is only logged. */

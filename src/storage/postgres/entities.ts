@@ -27,6 +27,7 @@ export class DeclarationEntity {
   @Column('text') declaration!: string;
 }
 
+/** Keys, roles, secrets, earlier versions and the other records that a backup holds. */
 @Entity('mcp_box_records')
 export class RecordEntity {
   @PrimaryColumn('varchar') kind!: string;

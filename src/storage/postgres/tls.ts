@@ -26,7 +26,7 @@ export function splitTlsParameters(url: string): { rest: string; parameters: URL
   return { rest: others ? `${start}?${others}` : start, parameters: new URLSearchParams(query) };
 }
 
-/** The ways to connect that libpq would try, in its order. */
+/** The ways to connect that libpq would try, in its order. A Unix socket never uses TLS. */
 export function encryptionsToTry(host: string, parameters: URLSearchParams): Encryption[] {
   const mode = modeOf(parameters);
   if (mode === 'disable' || host.startsWith('/')) return [false];

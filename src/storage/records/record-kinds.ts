@@ -17,6 +17,7 @@ export const HISTORY_KIND = 'archives';
 /** Watched, but in no backup: a restored `/data` must not be emptied again. */
 export const DATA_CLEARS_KIND = 'data-clears';
 export const KEY_USES_KIND = 'key-uses';
+export const KEY_HOLDERS_KIND = 'encryption-key-holders';
 
 export const RECORD_KINDS = [
   SERVER_KIND,
@@ -30,6 +31,7 @@ export const RECORD_KINDS = [
  */
 export const UNWATCHED_KINDS = [
   KEY_USES_KIND,
+  KEY_HOLDERS_KIND,
   'open-calls',
   'finished-calls',
   'call-arguments',

@@ -35,6 +35,11 @@ export abstract class RecordRepository<Value> {
     tx.records.push({ kind: this.kind, id });
   }
 
+  /** Deletes what killed writers have left of earlier values. Call it within a transaction. */
+  deleteDrafts(): Promise<void> {
+    return Promise.resolve();
+  }
+
   protected abstract read(id: string, tx?: Transaction): Promise<unknown>;
   protected abstract readAll(tx?: Transaction): Promise<[id: string, json: unknown][]>;
 

@@ -14,8 +14,22 @@ export const storedLlmsSource = z.object({
   default: z.boolean(),
 });
 
+/** Names keys only by their fingerprints. */
+export const encryptionState = z
+  .object({
+    /** The key under which secrets are written. */
+    fingerprint: z.string().optional(),
+    /** An unfinished rotation. It has taken effect once `fingerprint` equals `to`. */
+    rotation: z.object({ to: z.string(), announced_at: z.string() }).optional(),
+    /** When each earlier key was replaced. */
+    retired: z.record(z.string(), z.string()).optional(),
+  })
+  .catch({});
+
+export type EncryptionState = z.output<typeof encryptionState>;
+
 const SCHEMAS = {
-  'encryption-key': z.object({ fingerprint: z.string().optional() }).catch({}),
+  'encryption-key': encryptionState,
   /** When each link expires, by its id. */
   'spent-console-links': z.record(z.string(), z.number()).catch({}),
   'llms-sources': z.object({ format: z.literal(1), sources: z.array(storedLlmsSource) }),

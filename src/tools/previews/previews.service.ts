@@ -83,16 +83,13 @@ export class PreviewsService {
   async publish(caller: Caller, token: string): Promise<SavedUpload> {
     const previewed = await this.tokens.open(caller, token);
     const { submission, declaration, secrets } = previewed;
-    const writes: ((tx: Transaction) => Promise<void>)[] = [];
-    for (const [name, value] of secrets)
-      writes.push(await this.secrets.prepare(name, value, caller));
     return this.versions.commit(caller, async (tx) => {
       await this.assertUnchanged(previewed, tx);
       const change = await this.submissions.plan(caller, submission, tx);
       await this.assertSecretsFit(previewed, change.next, tx);
       const plan: Plan = () =>
         Promise.resolve({ ...change, next: { ...change.next, declaration } });
-      for (const write of writes) await write(tx);
+      for (const [name, value] of secrets) await this.secrets.write(name, value, caller, tx);
       return this.versions.write(caller, plan, await this.versions.load(plan), tx);
     });
   }
