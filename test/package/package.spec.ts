@@ -1,3 +1,4 @@
+import { execFile } from 'node:child_process';
 import {
   cpSync,
   existsSync,
@@ -8,6 +9,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import { promisify } from 'node:util';
 import { packages } from '../../package-lock.json';
 import { type Box, startBox, tempDirectory, textOf } from '../support/box';
 import { startPostgres } from '../support/postgres';
@@ -30,6 +32,14 @@ import os
 @mcp.tool
 def who_am_i(greeting: str) -> str:
     return f"{greeting}, {os.getuid()}"
+`;
+const BILLING = `
+from mcp_box import mcp
+from rates import VAT
+
+@mcp.tool
+def vat() -> int:
+    return VAT
 `;
 
 // An install from git takes minutes, as it fetches the development packages and builds.
@@ -138,4 +148,24 @@ describe.each(FROM_GIT ? ['tarball', 'git'] : ['tarball'])('installed from %s', 
     const result = await client.callTool({ name: 'who_am_i', arguments: { greeting: 'Hello' } });
     expect(textOf(result)).toBe('Hello, 65534');
   });
+
+  test('serves a project, and a published server from each registry', async () => {
+    const { home, env } = box!;
+    const command = (...args: string[]) =>
+      promisify(execFile)(executable, args, { cwd: home, env });
+    const billing = join(directory, project, 'billing');
+    mkdirSync(billing);
+    writeFileSync(join(billing, 'rates.py'), 'VAT = 20');
+    writeFileSync(join(billing, 'server.py'), BILLING);
+    await command('add', billing);
+    await command('add', 'pypi:mcp-server-calculator==0.2.1');
+    await command('add', 'npm:@modelcontextprotocol/server-memory@2026.8.31');
+
+    const client = await box!.connect();
+    const call = async (name: string, args = {}) =>
+      textOf(await client.callTool({ name, arguments: args }));
+    expect(await call('vat')).toBe('20');
+    expect(await call('calculate', { expression: '6 * 7' })).toBe('42');
+    expect(JSON.parse(await call('read_graph'))).toEqual({ entities: [], relations: [] });
+  }, 300_000);
 });
