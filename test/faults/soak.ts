@@ -1,4 +1,4 @@
-/** `npm run soak` runs these specs at full size, and `npm test` in a short form. */
+/** `npm run soak` runs these specs at full size, and `npm run test:slow` in a short form. */
 export const SOAKING = process.env.BOX_SOAK !== undefined;
 
 export function sized<T>(short: T, full: T) {
