@@ -68,6 +68,19 @@ it.each(['http-session', 'http-2026', 'sse'] as const)(
   },
 );
 
+it('keeps a console with one replica, which alone knows its jobs and questions', async () => {
+  const url = `http://127.0.0.1:${nginx.port + 1}/api/v1/running`;
+  const replicaOf = async () =>
+    ((await (await fetch(url, { headers: { Authorization: `Bearer ${key}` } })).json()) as any)
+      .replica;
+  const first = await replicaOf();
+  expect([first, await replicaOf(), await replicaOf()]).toEqual([
+    expect.stringContaining('process'),
+    first,
+    first,
+  ]);
+});
+
 it('lets exactly one of the concurrent adds of a name win', async () => {
   const answers = ['w', 'x', 'y', 'z'];
   const replies = await Promise.all(
