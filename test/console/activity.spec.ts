@@ -1,6 +1,7 @@
 import type { Browser } from 'playwright-core';
 import { onlyPending } from '../support/approvals';
 import { type Box, startBox } from '../support/box';
+import { eventually } from '../support/eventually';
 import { type Postgres, startPostgres } from '../support/postgres';
 import { launchChromium, Tab } from './browser';
 
@@ -141,4 +142,34 @@ it('lists a failed call with its exception, not with the start of its traceback'
   await box.must('POST', '/call/divide', {});
   await tab.go('activity');
   await tab.sees(/^ZeroDivisionError: division by zero$/, table());
+});
+
+it('marks the rows of an earlier search while a slow server looks for the new ones', async () => {
+  await tab.follow('Tools');
+  await tab.sees('monthly-reports', table());
+  let answer!: () => void;
+  const held = new Promise<void>((resolve) => (answer = resolve));
+  await tab.page.route(/tools\?q=zzz/, (route) => held.then(() => route.continue()));
+  await tab.field('Search tools').fill('zzz');
+  await tab.sees('monthly-reports', tab.page.locator('.updating + .table'));
+  answer();
+  await tab.sees('Nothing matches');
+  await tab.page.getByText('Updating').waitFor({ state: 'detached' });
+  await tab.field('Search tools').fill('');
+  await tab.sees('monthly-reports', table());
+});
+
+it('says once on an idle page that the server is away, ages its times, and recovers by itself', async () => {
+  const alerts = tab.page.getByRole('alert');
+  await tab.page.context().setOffline(true);
+  await tab.page.clock.fastForward('03:00:00');
+  await tab.sees('The server does not answer. This page may be out of date.');
+  await tab.sees('3 hours ago', table());
+  await tab.page.evaluate('dispatchEvent(new Event("focus"))');
+  await tab.sees('What you see is from');
+  expect(await alerts.count()).toBe(1);
+
+  await tab.page.context().setOffline(false);
+  await tab.page.clock.fastForward(5000);
+  await eventually(async () => expect(await alerts.count()).toBe(0));
 });

@@ -29,7 +29,8 @@ const choose = (label: string, name: string, buffer: Buffer) =>
 
 async function addRow(noun: string, name: string, value: string) {
   await tab.press(`Add ${noun}`);
-  await tab.field(`name of ${noun} 1`).fill(name);
+  // The new row has the focus.
+  await tab.page.keyboard.insertText(name);
   await tab.field(`value of ${noun} 1`).fill(value);
 }
 
@@ -163,7 +164,7 @@ it('names the stage that a slow server is in, and stores nothing after Cancel', 
   await tab.press('Preview');
   await tab.sees(`set its policy's network to ${remote.host}`, alert());
   await tab.page.getByText('Policy: private hosts').click();
-  await tab.field('Reaches').selectOption('list');
+  await tab.field('Network access').selectOption('list');
   await tab.field('Hosts').fill(remote.host);
 
   let release!: (handled: boolean) => void;

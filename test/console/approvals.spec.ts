@@ -127,7 +127,7 @@ describe('in a browser', () => {
     await box?.stop();
   });
 
-  it('lets an admin add and edit a rule', async () => {
+  it('lets an admin add and edit a rule, and asks before it undoes a change', async () => {
     await admin.go('approvals', 'rules');
     await admin.press('New rule');
     await admin.field('Name').fill('deploys');
@@ -139,7 +139,10 @@ describe('in a browser', () => {
     await admin.press('Save rule');
     await admin.press('Edit deploys');
     await admin.field('Not for roles').fill('oncall');
+    await box.must('PUT', '/approval-rules/deploys', { tools: ['deploy', 'run'] });
     await admin.press('Save rule');
+    await admin.sees('It was changed after you opened this form.');
+    await admin.answer('Save');
     await admin.sees('All calls of deploy, restart_* except by the roles oncall, with 10 min');
   });
 

@@ -132,7 +132,7 @@ it('stores a secret, and gives it to an upload through its policy', async () => 
 
   await tab.go('tools', 'vault', 'policy');
   await tab.field('TOKEN').check();
-  await tab.field('Reaches').selectOption('none');
+  await tab.field('Network access').selectOption('none');
   await tab.field('Memory').fill('lots');
   await tab.press('Save policy');
   await tab.sees('memory', tab.page.getByRole('alert'));
@@ -152,8 +152,9 @@ it('stores a secret, and gives it to an upload through its policy', async () => 
 
 it("saves a policy over someone else's only when told to, and never for unseen code", async () => {
   const policy = () => box.must('GET', '/tools/vault/policy');
-  await box.setPolicy('vault', { timeout: 9 });
   await tab.follow('Policy');
+  await tab.field('Workers').fill('2');
+  await box.setPolicy('vault', { timeout: 9 });
   await tab.press('Save policy');
   await tab.sees('This policy has changed meanwhile');
   expect(await policy()).toMatchObject({ timeout: 9, secrets: [] });
@@ -161,11 +162,11 @@ it("saves a policy over someone else's only when told to, and never for unseen c
   await eventually(async () => expect(await policy()).toMatchObject({ secrets: ['TOKEN'] }));
 
   await box.must('PUT', '/tools/vault', `${await codeOf('vault')}# unseen\n`);
-  await tab.field('Reaches').selectOption('public');
+  await tab.field('Network access').selectOption('public');
   await tab.press('Save policy');
   await tab.page.getByRole('alert').waitFor();
   expect(await policy()).toMatchObject({ network: 'none' });
-  await tab.field('Reaches').selectOption('none');
+  await tab.field('Network access').selectOption('none');
 });
 
 it('refuses a new secret whose name is taken on another page of the list', async () => {

@@ -69,6 +69,8 @@ describe('the Docs page', () => {
     await tab.field('Search the documentation').fill('limescale ');
     await tab.press('Search');
     await hit('Descaling').click();
+    await tab.sees('Use citric acid.');
+    expect(await tab.page.getByRole('dialog').innerText()).not.toMatch(/call again|offset/);
     await tab.press('Show more');
     await tab.sees('Rinse at last.');
     expect(await tab.page.getByRole('region', { name: 'Page' }).textContent()).toBe(

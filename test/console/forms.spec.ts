@@ -1,4 +1,4 @@
-import { draftOf, policyOf } from '../../src/console/web/tools/policy-draft';
+import { DEFAULT_DRAFT, draftOf, policyOf } from '../../src/console/web/policy/policy-draft';
 import { withDefaults } from '../../src/tools/policy/policy.dto';
 
 it.each([
@@ -13,7 +13,7 @@ it.each([
   {
     isolation: 'fresh',
     mounts: [
-      { source: '/a', target: '/mnt/a', writable: false },
+      { source: '/a', target: '/mnt/a' },
       { source: '/b', target: '/mnt/b', writable: true },
     ],
     grants: [
@@ -24,4 +24,9 @@ it.each([
 ])('the form gives back the policy %j unchanged', (given) => {
   const policy: any = withDefaults(given as any);
   expect(policyOf(draftOf(policy))).toEqual(policy);
+});
+
+it('refuses a variable that is given twice, rather than drop one', () => {
+  const env = ['A', 'A '].map((name) => ({ name, value: name }));
+  expect(() => policyOf({ ...DEFAULT_DRAFT, env })).toThrow('The variable A is given twice.');
 });

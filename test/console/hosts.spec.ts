@@ -193,6 +193,7 @@ describeWithHosts('the Hosts page', () => {
     await box.must('PUT', '/approval-rules/all', { tools: ['*'] });
     await tab.page.reload();
     await tab.press('Remove inner');
+    await tab.sees('Its host key is kept for', dialog());
     await tab.answer('Remove');
     await tab.sees('Nothing has happened yet', row('inner').locator('+ tr'));
     const { items } = await box.must('GET', '/approvals');
@@ -203,6 +204,9 @@ describeWithHosts('the Hosts page', () => {
     await box.must('DELETE', '/approval-rules/all');
     await row('inner').waitFor({ state: 'detached' });
     expect(managedFile()).not.toContain('inner');
+    expect(await session.run('direct', 'echo still trusted')).toMatchObject({
+      stdout: 'still trusted\n',
+    });
   });
 
   it('never kills or shows a later job that has the same number', async () => {
@@ -228,7 +232,7 @@ describeWithHosts('the Hosts page', () => {
     const { key } = await box.must('POST', '/keys', {
       name: 'builder',
       scopes: ['hosts:run'],
- tools: ['*'],
+      tools: ['*'],
       hosts: ['*'],
     });
     const client = await box.connect('http-session', { key });

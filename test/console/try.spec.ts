@@ -284,7 +284,7 @@ it('shows the final exception of a long error, in the form and in the call log',
   await tab.press('Run');
   expect(await block('Error').textContent()).toMatch(/^Traceback[^]{3000,}KeyError: 'the cause'$/);
   await tab.go('activity');
-  await tab.page.locator('tbody').getByRole('button', { name: 'deep' }).click();
+  await tab.press("deep KeyError: 'the cause'");
   await tab.sees(/…[^]*KeyError: 'the cause'/, tab.page.getByRole('dialog'));
   await tab.page.keyboard.press('Escape');
 });

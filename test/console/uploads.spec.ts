@@ -56,7 +56,11 @@ afterAll(async () => {
 });
 
 it('shows under Versions what another tab has saved, and names who owns and saved it', async () => {
-  const { key } = await box.must('POST', '/keys', { name: 'laptop', scopes: ['author'], tools: ['*'] });
+  const { key } = await box.must('POST', '/keys', {
+    name: 'laptop',
+    scopes: ['author'],
+    tools: ['*'],
+  });
   await save('report', '"first"', key);
   await tab.go('tools', 'report');
   await tab.sees('Owned by laptop');
@@ -104,12 +108,17 @@ it('keeps a draft through every reload, and gives no secret to code that it neve
 
 it('offers to add an upload again that was removed during the editing', async () => {
   await tab.follow('Code');
-  await box.must('DELETE', '/tools/report');
+  // Any earlier, and a reload might find that out before the save does.
+  await tab.page.route('**/api/v1/tools/report', async (route) => {
+    if (route.request().method() === 'PUT') await box.must('DELETE', '/tools/report');
+    await route.continue();
+  });
   await tab.press('Save');
   await tab.answer('Add it again');
   await tab.answer('Continue the old one');
   await tab.answer('Publish');
   await tab.sees('Saved as version 4.');
+  await tab.page.unrouteAll({ behavior: 'wait' });
   expect(await answerOf('report')).toBe('my draft');
 });
 
@@ -185,4 +194,105 @@ it('puts the best of 500 tools first, and keeps the search on Back and reload', 
   await tab.sees('tool_499', first);
   await tab.press('Next');
   await tab.sees(/^51–100 of/);
+});
+
+describe('messages are for a person at this page', () => {
+  const alert = () => tab.page.getByRole('alert');
+
+  it.each([
+    ['tool.py', 'NameError'],
+    ['@mcp.tool def f(): return 1', 'SyntaxError'],
+  ])('gives no advice on curl for the code %j', async (code, cause) => {
+    await tab.go('tools', 'purged');
+    await tab.write(code);
+    await tab.press('Save');
+    await tab.sees(cause, alert());
+    expect(await alert().textContent()).not.toContain('curl');
+    expect(await tab.page.locator('.cm-mistake').getAttribute('data-mistake')).toContain(cause);
+    await tab.press('Discard');
+    await tab.answer('Discard');
+  });
+
+  it.each(['Timeout', 'Workers'])("says what the policy's %s must be", async (label) => {
+    await tab.go('tools', 'purged', 'policy');
+    await tab.field(label).fill('soon');
+    await tab.press('Save policy');
+    await tab.sees(new RegExp(`^${label} must be a (whole )?number[^.]*\\.$`, 'i'), alert());
+    expect(await alert().textContent()).not.toContain('constraints');
+    await tab.press('Discard');
+  });
+
+  it.each([
+    ['secret', ['access', 'secrets'], 'Value'],
+    ['role', ['access', 'roles'], 'Tools'],
+    ['rule', ['approvals', 'rules'], 'Tools'],
+  ])('names no route where a %s has a name that no URL can hold', async (noun, page, other) => {
+    await tab.go(...page);
+    await tab.press(`New ${noun}`);
+    await tab.field(other).fill('anything');
+    for (const [name, message] of [
+      [' ', /^The name is missing\.$/],
+      ['..', /^“\.\.” cannot be a name\.$/],
+    ] as const) {
+      await tab.field('Name').fill(name);
+      await tab.press(`Save ${noun}`);
+      await tab.sees(message, alert());
+    }
+    await tab.answer('Cancel');
+  });
+});
+
+describe('a pasted value may end with a space', () => {
+  async function submit(verb: string, fields: Record<string, string>) {
+    for (const [label, text] of Object.entries(fields)) await tab.field(label).fill(`${text} `);
+    await tab.press(verb);
+  }
+
+  it('in a role and a rule', async () => {
+    await tab.go('access', 'roles');
+    await tab.press('New role');
+    await submit('Save role', { Name: 'reader', Tools: 'purged', 'Rate limit': '5' });
+    await tab.sees('Saved reader.');
+    expect(await box.must('GET', '/roles/reader')).toMatchObject({
+      tools: ['purged'],
+      rate_limit: 5,
+    });
+
+    await tab.go('approvals', 'rules');
+    await tab.press('New rule');
+    await submit('Save rule', { Name: 'care', Tools: 'run', Hosts: 'db', 'Time to decide': '60' });
+    await tab.sees('Saved care.');
+    expect((await box.must('GET', '/approval-rules')).items).toMatchObject([
+      { name: 'care', tools: ['run'], hosts: ['db'], expires_in: 60 },
+    ]);
+  });
+
+  it("in a secret's name, and in its value after a warning", async () => {
+    await tab.go('access', 'secrets');
+    await tab.press('New secret');
+    await tab.field('Value').fill('a pasted value ');
+    await tab.sees('ends with a space', dialog());
+    await tab.press('Remove it');
+    expect(await tab.field('Value').inputValue()).toBe('a pasted value');
+    await submit('Save secret', { Name: 'PASTED' });
+    await tab.sees('Saved PASTED.');
+  });
+
+  it('in a policy', async () => {
+    await tab.go('tools', 'purged', 'policy');
+    await tab.field('Network access').selectOption('list');
+    await submit('Save policy', { Hosts: 'db.lan:5432', Timeout: '30', Memory: '256MiB' });
+    await tab.sees('Policy saved.');
+    expect(await policyOf('purged')).toMatchObject({
+      network: ['db.lan:5432'],
+      timeout: 30,
+      memory: '256MiB',
+    });
+  });
+
+  it('in the key that signs in', async () => {
+    await tab.press('Sign out');
+    await submit('Sign in', { Key: box.adminKey });
+    await tab.sees('Owned by admin');
+  });
 });

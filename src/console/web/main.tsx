@@ -2,12 +2,12 @@ import { QueryClientProvider } from '@tanstack/preact-query';
 import { render } from 'preact';
 import { queryClient } from './lib/queries';
 import { startRouter } from './router';
+import { signInFromLink } from './session';
 import { App } from './shell/app';
-import { signInFromLink } from './shell/session';
 import { applyTheme } from './shell/theme';
 
 applyTheme();
-// Before the router, so that a link's token is gone from the address when that first looks.
+// This runs before the router, so that the router never sees a link's token.
 addEventListener('hashchange', signInFromLink);
 signInFromLink();
 startRouter();

@@ -1,12 +1,12 @@
 import { signal } from '@preact/signals';
 import { useLayoutEffect } from 'preact/hooks';
 import { attempt } from '../../common/attempt';
-import { confirm } from './ui/dialog';
+import { confirmDiscard } from './ui/dialog';
 
 /** The fragment, such as `#/tools/report/policy` or `#/tools?q=report`. */
 export const address = signal('');
 
-/** Each names the part of the console within which its changes are kept. */
+/** Forms with unsaved changes. `within` is the path under which a form stays mounted. */
 const unsaved = new Set<{ readonly within: string }>();
 
 export function href(...segments: string[]): string {
@@ -51,11 +51,7 @@ export function go(fragment: string): void {
 /** Resolves to whether nothing would be lost by going there, or the user accepts the loss. */
 export async function mayLeaveFor(fragment: string): Promise<boolean> {
   if (!losesChanges(fragment)) return true;
-  return confirm({
-    title: 'Discard your changes?',
-    text: 'What you changed on this page has not been saved.',
-    verb: 'Discard',
-  });
+  return confirmDiscard('What you changed on this page has not been saved.');
 }
 
 function losesChanges(fragment: string): boolean {

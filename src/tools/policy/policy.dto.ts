@@ -165,7 +165,7 @@ export class PolicyDto {
   @IsOptional()
   @Max(1024)
   @Min(1)
-  @IsInt()
+  @IsInt({ message: '$property must be a whole number' })
   @ApiProperty({ type: 'integer' })
   readonly workers?: number;
 

@@ -11,14 +11,11 @@ const TABS = [
 
 type Props = RenderableProps<{ tab: string; action: string; onAction: () => void }>;
 
-/** Its children stand beside the tabs. */
+/** Its children are shown beside the tabs. */
 export function AccessHead({ tab, action, onAction, children }: Props): VNode {
   return (
     <>
-      <PageHead
-        title="Access"
-        about="Keys and roles for those who call, and secrets for the code that runs."
-      >
+      <PageHead title="Access" about="Keys and roles for clients, and secrets for your tools.">
         <Button kind="primary" icon="plus" onClick={onAction}>
           {action}
         </Button>

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { ApiError } from '../../../common/rest-client';
+import { hasStatus } from '../lib/api';
 import { Button } from '../ui/controls';
 
 const FIELDS = {
@@ -17,12 +17,12 @@ const FIELDS = {
 type Value = string | number | readonly string[] | null | undefined;
 type Saved = { etag: string } & Partial<Record<keyof typeof FIELDS, Value>>;
 
-export interface Editing<Draft> {
+export interface Editing<Stored, Draft> {
   readonly draft: Draft;
   readonly change: (fields: Partial<Draft>) => void;
   /** What the draft began from, and what the server has now. Both are absent for a new one. */
-  readonly base?: Saved;
-  readonly current?: Saved;
+  readonly base?: Stored;
+  readonly current?: Stored;
   /** Takes the other person's changes into the fields that were left as they were. */
   readonly merge: () => void;
 }
@@ -32,10 +32,10 @@ function same(one: unknown, other: unknown): boolean {
 }
 
 /** A draft of a key or a role. It is saved with its base's etag, so it replaces nothing unseen. */
-export function useEditing<Record extends Saved, Draft extends object>(
-  current: Record | undefined,
-  draftOf: (saved?: Record) => Draft,
-): Editing<Draft> {
+export function useEditing<Stored extends Saved, Draft extends object>(
+  current: Stored | undefined,
+  draftOf: (saved?: Stored) => Draft,
+): Editing<Stored, Draft> {
   const [base, setBase] = useState(current);
   const [draft, setDraft] = useState(() => draftOf(current));
   const merge = (): void => {
@@ -52,18 +52,18 @@ export function useEditing<Record extends Saved, Draft extends object>(
 
 /** The server words this refusal for a program, which would read the record again. */
 export function explainStale(error: unknown): never {
-  if (!(error instanceof ApiError && error.status === 412)) throw error;
-  throw new Error('Nothing was saved. Look at the other change, and then save again.');
+  if (!hasStatus(error, 412)) throw error;
+  throw new Error('Nothing was saved. Merge the other change, and then save again.');
 }
 
 function inWords(value: Value): string {
   return [value ?? []].flat().join(', ') || 'none';
 }
 
-/** Shown while the server has something else than the draft began from. */
+/** Shown if the stored key or role has changed since the editing began. */
 export function ChangedMeanwhile<Draft>(props: {
   noun: string;
-  editing: Editing<Draft>;
+  editing: Editing<Saved, Draft>;
 }): VNode | null {
   const { base, current, merge } = props.editing;
   const element = useRef<HTMLDivElement>(null);

@@ -45,7 +45,7 @@ function bodyOf({ name, roles, days, ...rights }: KeyDraft): object {
 
 function presentExpiry(at: string | null = null): string {
   if (at === null) return 'As now: never';
-  return Date.parse(at) <= serverNow() ? 'As now: expired' : `As now: ${fromNow(at)}`;
+  return Date.parse(at) <= serverNow() ? 'As now: expired' : `As now: ${fromNow(at, serverNow())}`;
 }
 
 function RoleChecks(props: {

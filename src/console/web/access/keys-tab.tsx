@@ -3,9 +3,9 @@ import { useState } from 'preact/hooks';
 import type { KeyResponse, NewKeyResponse } from '../../../access/keys/key.dto';
 import { path } from '../../../common/rest-client';
 import { api, serverNow } from '../lib/api';
-import { fromNow, number } from '../lib/format';
+import { number } from '../lib/format';
 import { href, params, useParam } from '../router';
-import { person } from '../shell/session';
+import { person } from '../session';
 import { Search } from '../ui/controls';
 import { confirm } from '../ui/dialog';
 import { Await, Badge, Empty, toast } from '../ui/feedback';
@@ -52,7 +52,11 @@ function Name({ of: key }: { of: KeyResponse }): VNode {
         <strong>{keyName(key)}</strong>
       </a>
       <code class="muted">{key.id}</code>
-      {overlap && <span class="hint">Old secret stops {fromNow(overlap)}</span>}
+      {overlap && (
+        <span class="hint">
+          Old secret stops <Time at={overlap} />
+        </span>
+      )}
     </span>
   );
 }

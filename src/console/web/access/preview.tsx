@@ -46,15 +46,15 @@ function explain({ kind, subject, names }: Finding, nameOf: (id: string) => stri
     case 'toolset_off':
       return `${hidden}: MCP_BOX_TOOLSETS leaves out ${subject}.`;
     case 'unused_scope':
-      return `The scope ${subject} gives nothing, as no pattern beside it names a tool that it allows, such as ${subject === 'hosts:run' ? 'run' : 'list_hosts'}.`;
+      return `The scope ${subject} has no effect, as no pattern matches a tool that needs it, such as ${subject === 'hosts:run' ? 'run' : 'list_hosts'}.`;
     case 'no_hosts':
-      return `The scope ${subject} gives nothing without SSH hosts.`;
+      return `The scope ${subject} has no effect without SSH hosts.`;
     case 'unmatched_host':
       return `“${subject}” matches no SSH host.`;
   }
 }
 
-/** Only for the form's own fields. Nobody is made an admin by a hint. */
+/** A one-click fix for a finding. It never edits a role, and never adds the scope admin. */
 function remedyFor({ kind, role, subject }: Finding, draft: RightsDraft): Remedy | undefined {
   if (role !== null) return undefined;
   if (kind === 'other_author')
@@ -68,7 +68,7 @@ function Findings({ findings, draft, change }: RightsProps & { findings: Finding
   const nameOf = useCallerNames();
   const textOf = (finding: Finding): string =>
     (finding.role === null ? '' : `Role ${finding.role}: `) + explain(finding, nameOf);
-  // Few who type * mean a shell too, but all mean the uploads.
+  // Someone who types * expects every upload, but rarely a shell, so only the first gets a warning.
   const expected = findings.filter(({ implicit, kind }) => implicit && kind !== 'other_author');
   return (
     <>
@@ -147,7 +147,7 @@ function headline({ scopes, tools, prompts, resources, rate_limit }: RightsPrevi
 /** What the server's own permission code makes of the form, as it is typed. */
 export function Preview(props: RightsProps): VNode {
   const { draft, roles, keyId } = props;
-  // A rate that is no number is refused on saving.
+  // An invalid rate limit is ignored here, and refused on saving.
   const rights = attempt(() => rightsIn(draft)) ?? rightsIn({ ...draft, rate: '' });
   const typed = JSON.stringify({ ...rights, roles, key: keyId });
   const body = useDebounced(typed);

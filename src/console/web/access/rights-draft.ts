@@ -30,7 +30,7 @@ export function patternsIn(text: string): string[] {
 export function rightsDraftOf(rights = NO_RIGHTS): RightsDraft {
   const { tools, hosts, authors, scopes, rate_limit } = rights;
   return {
-    // An admin's "*" came with its scope, and goes with it.
+    // An admin's "*" is implied by the scope, so unticking the scope must not leave it behind.
     tools: scopes.includes('admin') ? '' : patternsText(tools),
     hosts: patternsText(hosts),
     authors: patternsText(authors),
@@ -39,7 +39,7 @@ export function rightsDraftOf(rights = NO_RIGHTS): RightsDraft {
   };
 }
 
-/** Throws where the rate limit is no number. */
+/** Throws if the rate limit is not a number. */
 export function rightsIn({ tools, hosts, authors, scopes, rate }: RightsDraft): RightsBody {
   const isAdmin = scopes.includes('admin');
   if (!/^([1-9]\d*)?$/.test(rate.trim()))

@@ -44,7 +44,7 @@ export function RightsForm({ isNew, children, ...rights }: FormProps): VNode {
             rows={1}
             required={isNew && roles.length + draft.scopes.length === 0}
             placeholder="greet, report_*"
-            hint="Names or patterns, with commas. * is all, and !name leaves one out."
+            hint="Names or patterns, separated by commas. * matches all, and !name excludes one."
             {...bind('tools')}
           />
         )}
@@ -75,7 +75,10 @@ export function RightsForm({ isNew, children, ...rights }: FormProps): VNode {
           <Field label="Rate limit" note="calls a minute" placeholder="None" {...bind('rate')} />
         </div>
         {roles.length > 0 && !isAdmin && (
-          <p class="hint">Its own tools, hosts and authors add to its roles, and narrow none.</p>
+          <p class="hint">
+            These tools, hosts and authors are added to those of its roles. They do not limit the
+            roles.
+          </p>
         )}
       </div>
       <Preview {...rights} />

@@ -63,7 +63,7 @@ function RoleDialog({ name: opened, current, onClose }: DialogProps): VNode {
       onClose={onClose}
     >
       <RightsForm draft={draft} change={change} isNew={!opened}>
-        {holders && <p class="muted">A change holds at once for {holders}.</p>}
+        {holders && <p class="muted">A change applies at once to {holders}.</p>}
         {!opened && (
           <Field
             label="Name"

@@ -5,9 +5,9 @@ import type { SecretSummary } from '../../../secrets/secret.dto';
 import { api, listAll } from '../lib/api';
 import { useFields } from '../lib/hooks';
 import { usePaged } from '../lib/queries';
-import { Field } from '../ui/controls';
+import { Button, Field } from '../ui/controls';
 import { confirm, FormDialog, type FormEvents } from '../ui/dialog';
-import { Empty, toast } from '../ui/feedback';
+import { Empty, Notice, toast } from '../ui/feedback';
 import { column, type Column, PagedTable, RowAction, RowButton } from '../ui/table';
 import { Chips, Time } from '../ui/text';
 import { AccessHead } from './access-head';
@@ -23,13 +23,13 @@ const NO_SECRETS = (
 function SecretDialog({ replaced, ...dialog }: FormEvents & { replaced: string }): VNode {
   const [texts, bind] = useFields({ name: replaced, value: '' });
   const title = replaced ? `Replace ${replaced}` : 'New secret';
+  // A pasted value often ends with a line break that is not part of it. A space may be.
+  const value = bind('value').value.replace(/\n$/, '');
   const submit = async (): Promise<void> => {
-    const name = texts.name;
+    const { name } = texts;
     const taken = replaced ? [] : await listAll<SecretSummary>('secrets');
     if (taken.some((secret) => secret.name === name))
       throw new Error(`${name} exists. Replace its value from the list.`);
-    // A pasted value often ends with a line break that is no part of it.
-    const value = bind('value').value.replace(/\n$/, '');
     await api('PUT', path`secrets/${name}`, { body: { value } });
     toast(`Saved ${name}.`);
   };
@@ -55,6 +55,12 @@ function SecretDialog({ replaced, ...dialog }: FormEvents & { replaced: string }
         autofocus={replaced !== ''}
         {...bind('value')}
       />
+      {/^ | $/.test(value) && (
+        <Notice tone="warn">
+          <span>The value starts or ends with a space, which is stored too.</span>
+          <Button onClick={() => bind('value').onChange(texts.value)}>Remove it</Button>
+        </Notice>
+      )}
     </FormDialog>
   );
 }

@@ -1,20 +1,20 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { errorSummary } from '../../../common/error-summary';
 import type { Page } from '../../../http/page.dto';
 import type { AuditEntry } from '../../../storage/logs/audit.repository';
-import { errorSummary } from '../../../common/error-summary';
 import type { CallEntry } from '../../../storage/logs/call-log.repository';
-import { callerName } from '../access/queries';
+import { callerName } from '../lib/callers';
 import { clockTime, duration, json } from '../lib/format';
 import { useGet } from '../lib/queries';
 import { href, params, useParam } from '../router';
 import { Control } from '../ui/controls';
 import { Dialog } from '../ui/dialog';
+import { Facts } from '../ui/facts';
 import { Badge, Empty, Notice } from '../ui/feedback';
 import { Icon } from '../ui/icon';
 import { column, type Column } from '../ui/table';
 import { TextBlock } from '../ui/text';
-import { Facts } from './facts';
 import { CallerButton, LogFilters, useLogFilter } from './log-filters';
 import { LogView } from './log-view';
 import { Plots } from './plots';
@@ -86,7 +86,7 @@ function CallDialog({ call, onClose }: { call: CallEntry; onClose: () => void })
   const facts = {
     Outcome: <OutcomeBadge outcome={call.outcome} />,
     Started: new Date(call.time).toLocaleString(),
-    'Took, with any wait': duration(call.duration_ms),
+    'Duration, with waiting': duration(call.duration_ms),
     Caller: caller_name ? `${caller_name} (${caller})` : callerName(caller),
     Upload: upload && (
       <a href={href('tools', upload)}>

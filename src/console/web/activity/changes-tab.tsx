@@ -3,13 +3,14 @@ import { useState } from 'preact/hooks';
 import type { KeyResponse } from '../../../access/keys/key.dto';
 import { isObject } from '../../../common/is-object';
 import type { AuditEntry } from '../../../storage/logs/audit.repository';
-import { callerName, keyName } from '../access/queries';
+import { keyName } from '../access/queries';
+import { callerName } from '../lib/callers';
 import { clockTime, json } from '../lib/format';
 import { Dialog } from '../ui/dialog';
+import { Facts } from '../ui/facts';
 import { Empty } from '../ui/feedback';
 import { column, type Column } from '../ui/table';
 import { TextBlock } from '../ui/text';
-import { Facts } from './facts';
 import { CallerButton, LogFilters, useLogFilter } from './log-filters';
 import { LogView } from './log-view';
 

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
-import { callerName, useCallerNames } from '../access/queries';
+import { useCallerNames } from '../access/queries';
+import { callerName } from '../lib/callers';
 import { useDebounced } from '../lib/hooks';
 import { useParam } from '../router';
 import { Search } from '../ui/controls';

@@ -2,12 +2,11 @@ import { useEffect, useState } from 'preact/hooks';
 import { ApiError, type Query, STREAM_RESUMED, STREAM_STALLED } from '../../../common/rest-client';
 import type { Page } from '../../../http/page.dto';
 import { api, send, sessionKey } from '../lib/api';
+import { readLines } from '../lib/event-stream';
 import { POLL_TIMEOUT_MS } from '../lib/queries';
 
 const PAGE = 100;
 const RETRY_MS = 2000;
-/** The server writes at least every 15 seconds. */
-const MAX_SILENCE_MS = 25_000;
 const LOST = 'The connection was lost, so newer entries may be missing. Trying again.';
 const STALLED = 'The server cannot reach its store, so newer entries may be missing.';
 
@@ -25,29 +24,14 @@ interface State<Entry> {
 
 export type Log<Entry> = State<Entry> & { readonly loadOlder?: () => Promise<void> };
 
-/** The lines of server-sent events, a batch for each piece read. EventSource cannot send a key. */
-async function* readLines(response: Response): AsyncGenerator<string[]> {
-  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = '';
-  for (;;) {
-    // A frozen server or a dead link closes nothing.
-    const silence = setTimeout(() => void reader?.cancel(), MAX_SILENCE_MS);
-    const piece = await reader?.read().finally(() => clearTimeout(silence));
-    if (!piece?.value) return;
-    const lines = (rest + piece.value).split('\n');
-    rest = lines.pop() ?? '';
-    yield lines;
-  }
-}
-
 function merged<Entry extends Logged>(old: readonly Entry[], more: Entry[]): Entry[] {
   const byId = new Map([...old, ...more].map((entry) => [entry.id, entry]));
   return [...byId.values()].sort((a, b) => (a.id < b.id ? 1 : -1));
 }
 
 /**
- * The newest entries, followed while `live`. A lost connection is made again. It is no TanStack query,
- * since those start anew after every action.
+ * The newest entries, followed while `live`. It reconnects by itself. It is not a TanStack query,
+ * since those restart after every action.
  */
 export function useLog<Entry extends Logged>(
   route: string,

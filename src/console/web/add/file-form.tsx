@@ -1,17 +1,17 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { attempt } from '../../../common/attempt';
+import { CodePanel } from '../editor/code-panel';
+import { useAction } from '../lib/queries';
+import { base64Of } from '../preview/preview-request';
+import { usePreview } from '../preview/use-preview';
 import { href, useUnsaved } from '../router';
-import { CodePanel } from '../tools/code-panel';
-import { confirm } from '../ui/dialog';
+import { confirmDiscard } from '../ui/dialog';
 import { Problem } from '../ui/feedback';
 import { Panel } from '../ui/layout';
-import { useAction } from '../lib/queries';
 import { DropArea, FileChooser } from './file-drop';
-import { base64Of } from './preview-request';
 import { BLANK, TemplateCards, TEMPLATES } from './templates';
 import { openPublished, useUploadOptions } from './upload-options';
-import { usePreview } from './use-preview';
 
 const FIRST_TOOL = /^@\w+\.tool\b[^]*?^(?:async )?def (\w+)/m;
 const NOT_UTF8 = '# This file is not UTF-8 text, so it cannot be shown. It is sent as it is.\n';
@@ -34,9 +34,8 @@ export function FileForm({ template }: { template?: string }): VNode {
   useUnsaved(isEdited, href('add', 'file', template ?? ''));
 
   const open = async (file: File): Promise<void> => {
-    const text = `${file.name} takes the place of what you typed.`;
-    if (isEdited && !(await confirm({ title: 'Discard your changes?', text, verb: 'Discard' })))
-      return;
+    const text = `${file.name} replaces what you typed.`;
+    if (isEdited && !(await confirmDiscard(text))) return;
     const bytes = await file.arrayBuffer();
     const decoded = attempt(() => new TextDecoder('utf-8', { fatal: true }).decode(bytes));
     setStart({ code: decoded ?? NOT_UTF8, file: new File([bytes], file.name) });

@@ -6,13 +6,13 @@ import type { ListedServer } from '../../../tools/previews/previews.dto';
 import { api } from '../lib/api';
 import { useDebounced } from '../lib/hooks';
 import { POLL_TIMEOUT_MS, useAction } from '../lib/queries';
+import { usePreview } from '../preview/use-preview';
 import { href } from '../router';
-import { Setting } from '../tools/policy-fields';
 import { Button, Field, Form } from '../ui/controls';
 import { Await, Badge, Problem } from '../ui/feedback';
+import { Setting } from '../ui/layout';
 import { DropArea, FileChooser } from './file-drop';
 import { useUploadOptions } from './upload-options';
-import { usePreview } from './use-preview';
 
 const EXAMPLE = `{
   "mcpServers": {
@@ -49,7 +49,7 @@ function Server({ server, text }: { server: ListedServer; text: string }): VNode
             {needs.map((need) => (
               <Field
                 label={need}
-                note="the settings leave this open"
+                note="a placeholder in the settings"
                 type="password"
                 required
                 value={typed[need] ?? ''}

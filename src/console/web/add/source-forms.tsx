@@ -8,13 +8,15 @@ import {
 } from '../../../common/source-address';
 import type { SourceRequest } from '../../../tools/sources/source-request.dto';
 import { useFields } from '../lib/hooks';
-import { Setting } from '../tools/policy-fields';
-import { Button, Field, Form, Rows } from '../ui/controls';
+import { type Pair, trimmedRecordOf } from '../lib/pairs';
+import { type Progress, sendArchive } from '../preview/preview-request';
+import { usePreview } from '../preview/use-preview';
+import { Button, Field, Form } from '../ui/controls';
 import { Problem } from '../ui/feedback';
+import { Setting } from '../ui/layout';
+import { Rows } from '../ui/rows';
 import { DropArea, FileChooser } from './file-drop';
-import { type Progress, sendArchive } from './preview-request';
-import { openPublished, type Pair, recordOf, useUploadOptions } from './upload-options';
-import { usePreview } from './use-preview';
+import { openPublished, useUploadOptions } from './upload-options';
 
 interface Props {
   suggestedName: string;
@@ -32,10 +34,7 @@ function SourceForm({ suggestedName, isRemote, source, children }: Props): VNode
     <>
       <Form class="panel settings" onSubmit={submit}>
         {children}
-        <Setting
-          title="Naming"
-          about="A prefix keeps its tools apart from others of the same names."
-        >
+        <Setting title="Naming" about="A prefix avoids a clash with other tools of the same names.">
           {options.nameFields}
         </Setting>
         {!isRemote && options.secretsSetting}
@@ -85,7 +84,8 @@ export function ProjectForm(): VNode {
     if (kindOfAddress(url)) return { source: git, ...command };
     throw new Error('Choose an archive, or type a git URL such as https://example.com/tools.git.');
   };
-  const suggestedName = archive?.name.replace(ARCHIVE_NAME, '').trim() ?? nameOfAddress(git);
+  const suggestedName =
+    archive?.name.replace(ARCHIVE_NAME, '').trim() ?? (url && nameOfAddress(git));
   return (
     <DropArea onFile={choose}>
       <SourceForm suggestedName={suggestedName} source={source}>
@@ -157,7 +157,7 @@ export function RemoteForm(): VNode {
     const hasOAuth = Object.values(oauth).some(Boolean);
     if (hasOAuth && !(oauth.client_id && oauth.client_secret))
       throw new Error('OAuth needs both a client id and a client secret.');
-    return { source: url, headers: recordOf(headers, 'header'), ...(hasOAuth && { oauth }) };
+    return { source: url, headers: trimmedRecordOf(headers, 'header'), ...(hasOAuth && { oauth }) };
   };
   return (
     <SourceForm isRemote suggestedName={nameOfAddress(url)} source={source}>

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { href } from '../router';
 import { Icon } from '../ui/icon';
+
 const greet = `from typing import Annotated, Literal
 
 from pydantic import Field
@@ -43,7 +44,7 @@ def qr_code(text: str, scale: int = 6) -> Image:
 
 const notes = `from pathlib import Path
 
-# Files in /data outlast restarts and new versions.
+# Files in /data survive restarts and new versions.
 NOTES = Path("/data/notes.txt")
 
 

@@ -2,24 +2,15 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { UploadDetail } from '../../../tools/api/uploads.dto';
 import { useFields } from '../lib/hooks';
+import { type Pair, trimmedRecordOf } from '../lib/pairs';
+import { DEFAULT_DRAFT, policyOf } from '../policy/policy-draft';
+import { PolicyFields } from '../policy/policy-fields';
+import type { PreviewBody } from '../preview/preview-request';
 import { go, href } from '../router';
-import { DEFAULT_DRAFT, policyOf } from '../tools/policy-draft';
-import { PolicyFields, Setting } from '../tools/policy-fields';
-import { Field, Rows } from '../ui/controls';
+import { Field } from '../ui/controls';
 import { toast } from '../ui/feedback';
-import type { PreviewBody } from './preview-request';
-
-export type Pair = Record<'name' | 'value', string>;
-
-/** Trimmed, and without the rows that were left empty. */
-export function recordOf(rows: readonly Pair[], noun: string): Record<string, string> {
-  const pairs = rows
-    .map(({ name, value }) => [name.trim(), value.trim()] as const)
-    .filter(([name, value]) => name || value);
-  const twice = pairs.find(([name], index) => pairs.findIndex(([each]) => each === name) < index);
-  if (twice) throw new Error(`The ${noun} ${twice[0]} is given twice.`);
-  return Object.fromEntries(pairs);
-}
+import { Setting } from '../ui/layout';
+import { Rows } from '../ui/rows';
 
 export function openPublished({ name, version }: UploadDetail): void {
   toast(`Published ${name}, version ${version}.`);
@@ -43,7 +34,7 @@ export function useUploadOptions(suggestedName: string, isRemote = false): Uploa
     body: () => ({
       name: name || suggestedName,
       prefix: prefix || undefined,
-      secrets: recordOf(secrets, 'secret'),
+      secrets: trimmedRecordOf(secrets, 'secret'),
       policy: policyOf(policy),
     }),
     nameFields: (
@@ -55,7 +46,7 @@ export function useUploadOptions(suggestedName: string, isRemote = false): Uploa
     secretsSetting: (
       <Setting
         title="New secrets"
-        about="Variables that it needs, stored encrypted when you publish."
+        about="Secret variables for it. They are stored encrypted when you publish."
       >
         <Rows
           noun="secret"
@@ -69,7 +60,7 @@ export function useUploadOptions(suggestedName: string, isRemote = false): Uploa
       <details class="more-settings" onToggle={(event) => setShowsPolicy(event.currentTarget.open)}>
         <summary>
           {isRemote
-            ? 'Policy: private hosts, time-out and sessions'
+            ? 'Policy: private hosts, timeout and sessions'
             : 'Policy: network, plain variables, stored secrets, mounts and limits'}
         </summary>
         {showsPolicy && <PolicyFields draft={policy} onChange={setPolicy} isRemote={isRemote} />}

@@ -2,12 +2,13 @@ import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useMemo, useRef, useState } from 'preact/hooks';
 import type { Approval } from '../../../calls/approvals/approval.dto';
-import { ApiError, path } from '../../../common/rest-client';
-import { send } from '../lib/api';
+import { path } from '../../../common/rest-client';
+import { hasStatus, send } from '../lib/api';
 import { clockTime, count } from '../lib/format';
 import { POLL_TIMEOUT_MS, queryClient } from '../lib/queries';
 import { href } from '../router';
 import { Button } from '../ui/controls';
+import { Facts } from '../ui/facts';
 import { Await, Empty, Notice } from '../ui/feedback';
 import { PageHead, Panel } from '../ui/layout';
 import { Decision } from './decision';
@@ -35,12 +36,12 @@ async function read(id: string, signal: AbortSignal): Promise<Reply | null> {
     const json = await (await send('GET', path`approvals/${id}`, options)).text();
     return { approval: JSON.parse(json) as Approval, json };
   } catch (error) {
-    if (error instanceof ApiError && error.status === 404) return null;
+    if (hasStatus(error, 404)) return null;
     throw error;
   }
 }
 
-function Facts({ approval }: { approval: Approval }): VNode {
+function CallFacts({ approval }: { approval: Approval }): VNode {
   const { status, caller, tool, inside, upload, version, rules, addresses } = approval;
   const facts = {
     Caller: (
@@ -57,15 +58,8 @@ function Facts({ approval }: { approval: Approval }): VNode {
     Asked: clockTime(approval.created_at),
     'Time left': status === 'pending' && <TimeLeft until={approval.expires_at} />,
   };
-  const known = Object.entries(facts).filter(([, fact]) => fact);
   return (
-    <dl class="facts panel-body">
-      {known.map(([term, fact]) => (
-        <div key={term}>
-          <dt>{term}</dt>
-          <dd>{fact}</dd>
-        </div>
-      ))}
+    <Facts of={facts}>
       {addresses.length > 0 && (
         <div class="hosts">
           <dt>{count(addresses.length, 'host')}</dt>
@@ -81,7 +75,7 @@ function Facts({ approval }: { approval: Approval }): VNode {
           ))}
         </div>
       )}
-    </dl>
+    </Facts>
   );
 }
 
@@ -107,7 +101,9 @@ function Review({ reply, error }: { reply: Reply; error: Error | null }): VNode 
     <div class="approval stack">
       {!wasPending && decision}
       <Panel title="Call">
-        <Facts approval={approval} />
+        <div class="panel-body">
+          <CallFacts approval={approval} />
+        </div>
       </Panel>
       <Panel title="Arguments">
         <div class="panel-body stack">

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Approval } from '../../../calls/approvals/approval.dto';
 import { ApiError, path } from '../../../common/rest-client';
-import { api } from '../lib/api';
+import { api, hasStatus } from '../lib/api';
 import { clockTime } from '../lib/format';
 import { useAction } from '../lib/queries';
 import { Button, Field } from '../ui/controls';
@@ -59,7 +59,7 @@ export function Decision({ approval, obstacle, onDecided }: DecisionProps): VNod
       try {
         onDecided(await api<Approval>('POST', path`approvals/${id}/${chosen}`, options));
       } catch (failure) {
-        if (!(failure instanceof ApiError) || failure.status !== 0) throw failure;
+        if (!hasStatus(failure, 0)) throw failure;
         throw new ApiError(0, 'The server did not answer, and may or may not have your decision.');
       }
     });
@@ -67,15 +67,15 @@ export function Decision({ approval, obstacle, onDecided }: DecisionProps): VNod
   const isPending = status === 'pending';
   const body = useRef<HTMLDivElement>(null);
   useEffect(() => {
-    // The button that had the keyboard's place is gone.
+    // The button that had the focus is gone.
     if (!isPending && verb) body.current?.focus();
   }, [isPending]);
 
   const whyNot = own
     ? 'This is your own call, so someone else must approve it. You can still deny it.'
     : obstacle;
-  const wasRefused = error instanceof ApiError && error.status === 409;
-  // This is no form, so that Enter in the field decides nothing.
+  const wasRefused = hasStatus(error, 409);
+  // This is not a <form>, so that Enter in the field decides nothing.
   return (
     <Panel title="Decision">
       <div class="panel-body stack decision" ref={body} tabIndex={-1}>

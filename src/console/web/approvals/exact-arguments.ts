@@ -46,7 +46,7 @@ export function argumentsIn(approval: string): Argument[] {
 }
 
 /**
- * What draws nothing, passes for a space, or moves other text. U+2800 and U+FFFC are blank but count as symbols.
+ * Characters that are invisible, look like a space, or reorder other text. U+2800 and U+FFFC are blank but count as symbols.
  * A space is included only at the very end.
  */
 const UNSEEN = /((?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\ufffc]| $)/u;

@@ -1,9 +1,7 @@
-import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { Approval } from '../../../calls/approvals/approval.dto';
-import { listAll } from '../lib/api';
-import { usePaged } from '../lib/queries';
+import { useAll, usePaged } from '../lib/queries';
 import { href } from '../router';
 import { Button } from '../ui/controls';
 import { Await, Empty } from '../ui/feedback';
@@ -69,7 +67,7 @@ const DECIDED: Column<Approval>[] = [
 export function WaitingTab(): VNode {
   const paged = usePaged<Approval>('approvals', {}, { refetchInterval: POLL_MS });
   useEffect(recount, [paged.data?.total, paged.error === null]);
-  // The last answer says nothing of now.
+  // While the server does not answer, an empty list may no longer be true.
   const empty = paged.error ? null : NONE_WAITING;
   return (
     <>
@@ -80,12 +78,9 @@ export function WaitingTab(): VNode {
 }
 
 export function DecidedTab(): VNode {
+  const loaded = useAll<Approval>('approvals', { status: 'all' });
   // The server lists the oldest first.
-  const loaded = useQuery({
-    queryKey: ['decided approvals'],
-    queryFn: ({ signal }) => listAll<Approval>('approvals?status=all', signal),
-    select: (all) => all.filter(({ status }) => status !== 'pending').reverse(),
-  });
+  const decided = loaded.data?.filter(({ status }) => status !== 'pending').reverse() ?? [];
   const [rows, setRows] = useState(ROWS_AT_A_TIME);
   const empty = loaded.error ? null : NONE_DECIDED;
   return (
@@ -96,10 +91,10 @@ export function DecidedTab(): VNode {
         </Button>
       </ApprovalsHead>
       <Await query={loaded}>
-        {(all) => (
+        {() => (
           <>
-            <Table items={all.slice(0, rows)} keyField="id" columns={DECIDED} empty={empty} />
-            {all.length > rows && (
+            <Table items={decided.slice(0, rows)} keyField="id" columns={DECIDED} empty={empty} />
+            {decided.length > rows && (
               <div class="pager">
                 <Button onClick={() => setRows(rows + ROWS_AT_A_TIME)}>Show older</Button>
               </div>

@@ -7,7 +7,7 @@ import { listIn, timeSpan } from '../lib/format';
 import { useFields } from '../lib/hooks';
 import { usePaged } from '../lib/queries';
 import { Button, Field } from '../ui/controls';
-import { confirm, FormDialog, type FormEvents } from '../ui/dialog';
+import { confirm, confirmOverwrite, FormDialog, type FormEvents } from '../ui/dialog';
 import { Empty, Notice, toast } from '../ui/feedback';
 import { column, type Column, PagedTable, RowAction, RowButton } from '../ui/table';
 import { ApprovalsHead } from './approvals-head';
@@ -25,7 +25,7 @@ function optionalList(text: string): string[] | undefined {
 }
 
 function secondsIn(text: string): number | undefined {
-  if (text.trim() === '') return undefined;
+  if (text === '') return undefined;
   if (Number.isFinite(Number(text))) return Number(text);
   throw new Error('The time to decide must be a number of seconds, such as 900.');
 }
@@ -41,7 +41,7 @@ function RuleDialog({ rule, ...dialog }: FormEvents & { rule?: NamedRule }): VNo
     seconds: String(rule?.expires_in ?? ''),
   });
   const submit = async (): Promise<void> => {
-    const name = texts.name.trim();
+    const { name } = texts;
     const body = {
       tools: listIn(texts.tools),
       hosts: optionalList(texts.hosts),
@@ -49,9 +49,9 @@ function RuleDialog({ rule, ...dialog }: FormEvents & { rule?: NamedRule }): VNo
       exempt_roles: optionalList(texts.exempt),
       expires_in: secondsIn(texts.seconds),
     };
-    const taken = rule ? [] : await listAll<NamedRule>('approval-rules');
-    if (taken.some((each) => each.name === name))
-      throw new Error(`${name} exists. Edit it from the list.`);
+    const present = (await listAll<NamedRule>('approval-rules')).find((each) => each.name === name);
+    if (rule) await confirmOverwrite(name, rule, present);
+    else if (present) throw new Error(`${name} exists. Edit it from the list.`);
     await api('PUT', path`approval-rules/${name}`, { body });
     toast(`Saved ${name}.`);
   };
@@ -68,7 +68,7 @@ function RuleDialog({ rule, ...dialog }: FormEvents & { rule?: NamedRule }): VNo
         label="Tools"
         mono
         placeholder="run, restart_*"
-        hint="Names or patterns, with commas between."
+        hint="Names or patterns, separated by commas."
         required
         autofocus={rule !== undefined}
         {...bind('tools')}
@@ -88,7 +88,7 @@ function RuleDialog({ rule, ...dialog }: FormEvents & { rule?: NamedRule }): VNo
       <Field
         label="Time to decide"
         note="seconds, optional"
-        hint="With none, the server’s setting holds, which is 15 minutes by default."
+        hint="With none, the server’s setting applies, which is 15 minutes by default."
         {...bind('seconds')}
       />
     </FormDialog>
@@ -121,7 +121,7 @@ export function RulesTab({ isAdmin }: { isAdmin: boolean }): VNode {
   const [editing, setEditing] = useState<{ rule?: NamedRule }>();
   const remove = async (name: string): Promise<void> => {
     const text =
-      'New calls that only this rule covers will run at once. Those that wait already go on waiting.';
+      'New calls that only this rule covers will run at once. Calls that are already waiting still need approval.';
     if (!(await confirm({ title: `Remove ${name}?`, text, verb: 'Remove' }))) return;
     await api('DELETE', path`approval-rules/${name}`);
     toast(`Removed ${name}.`);

@@ -1,9 +1,7 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { Approval } from '../../../calls/approvals/approval.dto';
-import { serverNow } from '../lib/api';
 import { timeSpan } from '../lib/format';
-import { useInterval } from '../lib/hooks';
+import { useServerNow } from '../lib/hooks';
 import { Badge, type Tone } from '../ui/feedback';
 
 export const TONES: Record<Approval['status'], Tone> = {
@@ -29,9 +27,7 @@ export function StatusBadge({ status }: Pick<Approval, 'status'>): VNode {
 }
 
 export function TimeLeft({ until }: { until: string }): VNode {
-  const [, tick] = useState(0);
-  useInterval(() => tick(Date.now()), 1000);
-  const seconds = Math.floor((Date.parse(until) - serverNow()) / 1000);
+  const seconds = Math.floor((Date.parse(until) - useServerNow(1000)) / 1000);
   return (
     <time dateTime={until} title={new Date(until).toLocaleString()}>
       {seconds > 0 ? timeSpan(seconds) : 'None'}

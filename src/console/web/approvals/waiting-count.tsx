@@ -1,3 +1,4 @@
+import type { UseQueryResult } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import type { Page } from '../../../http/page.dto';
 import { number } from '../lib/format';
@@ -12,9 +13,14 @@ export function recount(): void {
   void queryClient.invalidateQueries({ queryKey: keyOf('approvals', ONE) });
 }
 
+/** It is polled on every page, so it also tells whether the server answers. */
+export function useWaitingCount(): UseQueryResult<Page<unknown>> {
+  return useGet('approvals', ONE, { refetchInterval: POLL_MS });
+}
+
 /** How many calls wait, for the navigation. */
 export function WaitingCount(): VNode | null {
-  const loaded = useGet<Page<unknown>>('approvals', ONE, { refetchInterval: POLL_MS });
+  const loaded = useWaitingCount();
   const total = loaded.data?.total ?? 0;
   if (!loaded.error && total === 0) return null;
   const label = loaded.error ? 'number unknown' : `${number(total)} waiting`;

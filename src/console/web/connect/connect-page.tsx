@@ -1,4 +1,3 @@
-import { signal } from '@preact/signals';
 import type { RenderableProps, VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
@@ -10,13 +9,11 @@ import {
 } from '../../../common/client-settings';
 import { json } from '../lib/format';
 import { href } from '../router';
+import { keyToConnect } from '../session';
 import { Field } from '../ui/controls';
 import { Notice } from '../ui/feedback';
 import { PageHead, Panel, Tabs } from '../ui/layout';
 import { TextBlock } from '../ui/text';
-
-/** The key to show in the settings. It is forgotten on leaving the page. */
-export const keyToConnect = signal('');
 
 function Transport(props: RenderableProps<{ title: string; setting: ClientSetting }>): VNode {
   const { where, settings, command } = props.setting;

@@ -2,7 +2,7 @@ import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { SearchResult } from '../../../llms/docs.dto';
-import { api } from '../lib/api';
+import { api, LONG_TIMEOUT_MS } from '../lib/api';
 import { rethrowWithoutToolAdvice, withoutToolAdvice } from '../lib/built-in-tools';
 import { count, number } from '../lib/format';
 import { useParam } from '../router';
@@ -15,9 +15,6 @@ const SCOPES = [
   ['index', 'Titles'],
   ['full', 'Full text'],
 ] as const;
-
-/** The first search of a site downloads and indexes its text. */
-const TIMEOUT_MS = 180_000;
 
 type Hit = SearchResult['hits'][number];
 
@@ -64,7 +61,8 @@ export function DocSearch({ domains }: { domains: readonly string[] }): VNode {
       api<SearchResult>('GET', 'documentation/search', {
         query,
         signal,
-        timeoutMs: TIMEOUT_MS,
+        // The first search of a site downloads and indexes its text.
+        timeoutMs: LONG_TIMEOUT_MS,
       }).catch(rethrowWithoutToolAdvice),
     enabled: q !== '',
   });

@@ -2,7 +2,7 @@ import { useInfiniteQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { PagePiece } from '../../../llms/docs.dto';
-import { api } from '../lib/api';
+import { api, LONG_TIMEOUT_MS } from '../lib/api';
 import { rethrowWithoutToolAdvice } from '../lib/built-in-tools';
 import { count, number } from '../lib/format';
 import { Button } from '../ui/controls';
@@ -18,9 +18,11 @@ function Text({ url, onOpen }: { url: string; onOpen: (place: Place) => void }):
   const page = useInfiniteQuery({
     queryKey: ['documentation/page', url],
     queryFn: ({ pageParam: offset, signal }) =>
-      api<PagePiece>('GET', 'documentation/page', { query: { url, offset }, signal }).catch(
-        rethrowWithoutToolAdvice,
-      ),
+      api<PagePiece>('GET', 'documentation/page', {
+        query: { url, offset },
+        signal,
+        timeoutMs: LONG_TIMEOUT_MS,
+      }).catch(rethrowWithoutToolAdvice),
     initialPageParam: 0,
     getNextPageParam: ({ next_offset }) => next_offset,
     // The text must not change under its reader.

@@ -34,7 +34,7 @@ const CAUSES: Record<FailureCause, readonly [what: string, advice: string]> = {
   closed: ['It closed the connection.', 'Check that the port is sshd’s, and read sshd’s log.'],
 };
 
-/** The server's sentence adds something only where it quotes ssh, or names an address or a limit. */
+/** The useful part of the server's message: what ssh said, or else the address or limit that it names. */
 function evidenceIn(detail: string): string {
   return /ssh said: .*/.exec(detail)?.[0] ?? withoutToolAdvice(detail);
 }

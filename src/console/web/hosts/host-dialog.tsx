@@ -5,10 +5,10 @@ import type { HostOverview } from '../../../hostops/hosts.dto';
 import { api } from '../lib/api';
 import { runBuiltIn } from '../lib/built-in-tools';
 import { useFields } from '../lib/hooks';
-import { Field, Rows } from '../ui/controls';
-import { confirm, FormDialog } from '../ui/dialog';
-
-type OptionRow = Record<'name' | 'value', string>;
+import { pairsOf, trimmedRecordOf } from '../lib/pairs';
+import { Field } from '../ui/controls';
+import { confirmOverwrite, FormDialog } from '../ui/dialog';
+import { Rows } from '../ui/rows';
 
 /** The server's messages begin with the name of the argument. */
 const LABELS = [
@@ -32,31 +32,13 @@ function portIn(text: string): number {
   throw new Error(`The port must be a number from 1 to 65535, not “${text}”.`);
 }
 
-function optionsIn(rows: readonly OptionRow[]): Record<string, string> {
-  const options = new Map<string, string>();
-  for (const row of rows) {
-    const [name, value] = [row.name.trim(), row.value.trim()];
-    if (!name && !value) continue;
-    if (!name || !value) throw new Error(`The option “${name || value}” needs a name and a value.`);
-    if (options.has(name)) throw new Error(`The option “${name}” is there twice.`);
-    options.set(name, value);
-  }
-  return Object.fromEntries(options);
-}
-
 /** Saving replaces a host whole, so it must not replace one that the form never showed. */
 async function checkReplacement(alias: string, base?: NewHost): Promise<void> {
   const { items } = await api<{ items: HostOverview[] }>('GET', 'hosts');
   const present = items.find((host) => host.alias === alias);
-  if (!base) {
-    if (present)
-      throw new Error(`There is a host ${alias} already. Edit that one, or choose another alias.`);
-    return;
-  }
-  if (JSON.stringify(present?.definition) === JSON.stringify(base)) return;
-  const text = `It was ${present ? 'changed' : 'removed'} after you opened this form.`;
-  if (!(await confirm({ title: `Save ${alias} all the same?`, text, verb: 'Save' })))
-    throw new Error(`Nothing was saved. ${text}`);
+  if (base) return confirmOverwrite(alias, base, present?.definition);
+  if (present)
+    throw new Error(`There is a host ${alias} already. Edit that one, or choose another alias.`);
 }
 
 interface Props {
@@ -75,12 +57,10 @@ export function HostDialog({ base, onSaved, onClose }: Props): VNode {
     identity_file: base?.identity_file ?? '',
     proxy_jump: base?.proxy_jump ?? '',
   });
-  const [options, setOptions] = useState<OptionRow[]>(
-    Object.entries(base?.extra ?? {}).map(([name, value]) => ({ name, value })),
-  );
+  const [options, setOptions] = useState(pairsOf(base?.extra ?? {}));
   const submit = async (): Promise<void> => {
     if (!host.alias || !host.hostname) throw new Error('A host needs an alias and an address.');
-    const wanted = { ...host, port: portIn(host.port), extra: optionsIn(options) };
+    const wanted = { ...host, port: portIn(host.port), extra: trimmedRecordOf(options, 'option') };
     await checkReplacement(host.alias, base);
     await runBuiltIn('add_host', wanted).catch(rethrowWithLabels);
   };

@@ -43,11 +43,16 @@ function testInBackground(alias: string): void {
   );
 }
 
-async function remove(alias: string): Promise<void> {
-  const text =
-    'Agents can no longer use it, and its host key is forgotten. Nothing changes on the machine itself.';
+async function remove({ alias, host }: HostOverview, all: readonly HostOverview[]): Promise<void> {
+  // Aliases of one address share a host key, and the others could not log in without it.
+  const sharing = all.find(
+    ({ alias: name, host: other }) =>
+      name !== alias && other?.hostname === host?.hostname && other?.port === host?.port,
+  );
+  const key = sharing ? `Its host key is kept for ${sharing.alias}.` : 'Its host key is forgotten.';
+  const text = `Agents can no longer use it. ${key} Nothing changes on the machine itself.`;
   if (await confirm({ title: `Remove ${alias}?`, text, verb: 'Remove' }))
-    await runBuiltIn('remove_host', { alias });
+    await runBuiltIn('remove_host', { alias, forget_known: !sharing });
 }
 
 function HostCell({ alias, host, problem, check }: HostOverview): VNode {
@@ -90,16 +95,27 @@ function Hosts(): VNode {
   const columns: Column<HostOverview>[] = [
     column('Host', 'fill', (host) => <HostCell {...host} />),
     column('Status', '', (host) => <StatusCell {...host} />),
-    column('', 'end host-actions', ({ alias, host, managed, definition }) => (
-      <>
-        {definition && (
-          <RowButton verb="Edit" of={alias} onClick={() => setEditing({ definition })} />
-        )}
-        {managed && <RowAction verb="Remove" of={alias} action={() => remove(alias)} />}
-        {host && <RowButton verb="Trust" of={alias} onClick={() => setTrusting(alias)} />}
-        {host && <RowAction verb="Test login" of={`to ${alias}`} action={() => testLogin(alias)} />}
-      </>
-    )),
+    column('', 'end host-actions', (item) => {
+      const { alias, host, managed, definition } = item;
+      return (
+        <>
+          {definition && (
+            <RowButton verb="Edit" of={alias} onClick={() => setEditing({ definition })} />
+          )}
+          {managed && (
+            <RowAction
+              verb="Remove"
+              of={alias}
+              action={() => remove(item, listing.data?.items ?? [])}
+            />
+          )}
+          {host && <RowButton verb="Trust" of={alias} onClick={() => setTrusting(alias)} />}
+          {host && (
+            <RowAction verb="Test login" of={`to ${alias}`} action={() => testLogin(alias)} />
+          )}
+        </>
+      );
+    }),
   ];
   return (
     <>

@@ -1,14 +1,15 @@
 import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
-import { ApiError, path } from '../../../common/rest-client';
+import { path } from '../../../common/rest-client';
 import type {
   JobResult,
   KillResult,
   OwnedJob,
   ReadingResult,
 } from '../../../hostops/jobs/job-results';
-import { api } from '../lib/api';
+import { api, hasStatus, LONG_TIMEOUT_MS } from '../lib/api';
 import { rethrowWithoutToolAdvice, withoutToolAdvice } from '../lib/built-in-tools';
+import { ownerName } from '../lib/callers';
 import { useAction } from '../lib/queries';
 import { Button } from '../ui/controls';
 import { confirm, Dialog } from '../ui/dialog';
@@ -17,8 +18,6 @@ import { TextBlock, Time } from '../ui/text';
 import { JobOutput } from './job-output';
 
 const POLL_MS = 1000;
-/** The server itself waits about 45 seconds for a silent host. */
-const TIMEOUT_MS = 90_000;
 const TONES = { running: 'warn', done: 'good', killed: 'plain', error: 'bad' } as const;
 
 export function JobBadge(job: JobResult & { stale?: boolean }): VNode {
@@ -34,7 +33,7 @@ function mayStillRun({ status, end_confirmed }: JobResult): boolean {
 }
 
 function isGone(error?: Error | null): boolean {
-  return error instanceof ApiError && error.status === 404;
+  return hasStatus(error, 404);
 }
 
 function Output({ stdout, stderr, stdout_offset, stderr_offset }: ReadingResult): VNode {
@@ -56,7 +55,7 @@ export function JobDialog({ job, onClose }: { job: OwnedJob; onClose: () => void
       api<ReadingResult>('GET', path`jobs/${job.id}`, {
         query,
         signal,
-        timeoutMs: TIMEOUT_MS,
+        timeoutMs: LONG_TIMEOUT_MS,
       }).catch(rethrowWithoutToolAdvice),
     refetchInterval: ({ state }) =>
       !isGone(state.error) && mayStillRun(state.data ?? job) && POLL_MS,
@@ -82,7 +81,7 @@ export function JobDialog({ job, onClose }: { job: OwnedJob; onClose: () => void
       <div class="row">
         {gone ? <Badge tone="plain">gone</Badge> : <JobBadge {...now} />}
         <span class="muted">
-          Started by {job.owner_name ?? job.owner}, <Time at={job.started_at} />
+          Started by {ownerName(job.owner, job.owner_name)}, <Time at={job.started_at} />
         </span>
       </div>
       {gone && <Notice tone="warn">{gone.message}</Notice>}

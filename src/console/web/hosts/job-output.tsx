@@ -7,8 +7,8 @@ import { Button } from '../ui/controls';
 const SLACK_PX = 8;
 
 /** What anser leaves in: titles and links, short escapes, and a sequence whose end has yet to come. */
-// eslint-disable-next-line no-control-regex -- control characters are the subject
 const OTHER_ESCAPES =
+  // eslint-disable-next-line no-control-regex -- control characters are the subject
   /\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)?|\x1b\[[0-?]*$|\x1b\[[\d;]*:[\d;:]*m|\x1b(?!\[)[ -/]*[0-~]?/g;
 
 /** As on a terminal, a progress bar that returns to the start of its line leaves only its last state. */

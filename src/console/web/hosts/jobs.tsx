@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { OwnedJob } from '../../../hostops/jobs/job-results';
+import { ownerName } from '../lib/callers';
 import { useGet } from '../lib/queries';
 import { Await, Empty } from '../ui/feedback';
 import { column, type Column, Table } from '../ui/table';
@@ -34,8 +35,8 @@ export function Jobs(): VNode {
         {job.command}
       </button>
     )),
-    column('Owner', 'muted', ({ owner, owner_name = owner }) => (
-      <span title={owner}>{owner_name}</span>
+    column('Owner', 'muted', ({ owner, owner_name }) => (
+      <span title={owner}>{ownerName(owner, owner_name)}</span>
     )),
     column('Status', '', (job) => <JobBadge {...job} />),
     column('Started', 'end', ({ started_at }) => <Time at={started_at} />),

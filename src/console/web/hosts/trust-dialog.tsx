@@ -1,9 +1,9 @@
+import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { useQuery } from '@tanstack/preact-query';
 import { path } from '../../../common/rest-client';
 import type { OfferedKeys } from '../../../hostops/hosts.dto';
-import { api } from '../lib/api';
+import { api, LONG_TIMEOUT_MS } from '../lib/api';
 import { rethrowWithoutToolAdvice, runBuiltIn } from '../lib/built-in-tools';
 import { ActionButton } from '../ui/action-button';
 import { Button, Field } from '../ui/controls';
@@ -74,9 +74,10 @@ export function TrustDialog(props: Props): VNode {
   const keys = useQuery({
     queryKey: ['host keys', props.alias],
     queryFn: ({ signal }) =>
-      api<OfferedKeys>('GET', path`hosts/${props.alias}/keys`, { signal }).catch(
-        rethrowWithoutToolAdvice,
-      ),
+      api<OfferedKeys>('GET', path`hosts/${props.alias}/keys`, {
+        signal,
+        timeoutMs: LONG_TIMEOUT_MS,
+      }).catch(rethrowWithoutToolAdvice),
     // The fingerprint must not change between being compared in another window and being trusted.
     staleTime: 'static',
   });

@@ -1,6 +1,5 @@
 import { effect, signal } from '@preact/signals';
-import type { CallResponse } from '../../../calls/calls.dto';
-import { allItems, ApiError, path, type Query } from '../../../common/rest-client';
+import { allItems, ApiError, type Query } from '../../../common/rest-client';
 
 /** Consoles under different paths of one origin share the storage. */
 const STORED_KEY = `mcp-box:key:${location.pathname}`;
@@ -18,11 +17,15 @@ interface Options {
   readonly body?: string | object;
   readonly headers?: Readonly<Record<string, string>>;
   readonly signal?: AbortSignal;
-  /** How long the server may take to begin its answer. */
+  /** How long the server may take to begin its answer. Only a GET has a default. */
   readonly timeoutMs?: number;
-  /** In place of the session's. */
+  /** A key to send instead of the session's. */
   readonly key?: string | null;
 }
+
+const GET_TIMEOUT_MS = 30_000;
+/** For a GET whose answer depends on an SSH host or a documentation site. */
+export const LONG_TIMEOUT_MS = 180_000;
 
 /** The Date header has whole seconds, and takes a moment to arrive. */
 const CLOCK_TOLERANCE_MS = 3000;
@@ -36,7 +39,11 @@ export function serverNow(): number {
 /** Asks that a call which needs approval, or runs in the background, answers soon with its id. */
 export const ANSWER_SOON = { Prefer: 'wait=2' };
 
-/** The Box explains each of its own failures, so one with no message comes from a proxy. */
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** The server's own errors all have a message, so one without comes from a proxy. */
 function proxyFailure(status: number): string {
   if (status === 413) return 'This is too large for the proxy in front of the server.';
   if (status >= 502 && status <= 504)
@@ -45,7 +52,8 @@ function proxyFailure(status: number): string {
 }
 
 export async function send(method: string, route: string, options: Options): Promise<Response> {
-  const { query = {}, body, headers, signal, timeoutMs, key = sessionKey.value } = options;
+  const { query = {}, body, headers, signal, key = sessionKey.value } = options;
+  const { timeoutMs = method === 'GET' ? GET_TIMEOUT_MS : undefined } = options;
   // A URL cannot hold these as a segment, so the request would go to another route.
   const lost = route.split('/').find((segment) => /^\.{0,2}$/.test(segment));
   if (lost !== undefined)
@@ -93,24 +101,6 @@ export async function api<Reply = void>(
   return (response.status === 204 ? undefined : await response.json()) as Reply;
 }
 
-export function listAll<Item>(route: string, signal?: AbortSignal): Promise<Item[]> {
-  return allItems<Item>((query) => api('GET', route, { query, signal }));
-}
-
-/** Calls a built-in tool, and throws its failure. */
-export async function callTool(
-  tool: string,
-  body: object,
-): Promise<{ text: string; data: unknown }> {
-  const result = await api<CallResponse>('POST', path`call/${tool}`, {
-    body,
-    headers: ANSWER_SOON,
-  });
-  if (result.status)
-    throw new Error(
-      `This call of ${tool} needs approval. It runs once someone else has approved it.`,
-    );
-  const text = result.content.flatMap(({ text }) => (typeof text === 'string' ? text : []));
-  if (result.isError) throw new Error(text.join('\n'));
-  return { text: text.join('\n'), data: result.structuredContent };
+export function listAll<Item>(route: string, { query, ...options }: Options = {}): Promise<Item[]> {
+  return allItems<Item>((page) => api('GET', route, { ...options, query: { ...query, ...page } }));
 }

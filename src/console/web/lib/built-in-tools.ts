@@ -6,7 +6,7 @@ import { ANSWER_SOON, api } from './api';
 const TOOL_ADVICE =
   /(?<![\w/.-])((list|check)_hosts|(get|add|remove|trust)_host|copy_id|(get_job|list_jobs)|llms_(list_sources|add_source|index|search|fetch)|scope=(full|index)|(sudo|tty)=(true|false))(?![\w/-])/;
 
-/** A built-in tool's message says what happened, and then which tool to call. This keeps the first. */
+/** Drops the sentences of a built-in tool's message that tell a model which tool to call next. */
 export function withoutToolAdvice(message: string): string {
   const sentences = message.split(/(?<=\.) /).filter((sentence) => !TOOL_ADVICE.test(sentence));
   return sentences.join(' ') || message;

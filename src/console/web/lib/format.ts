@@ -10,8 +10,8 @@ const UNITS = [
 
 const relative = new Intl.RelativeTimeFormat('en');
 
-export function fromNow(time: string): string {
-  const ahead = Date.parse(time) - Date.now();
+export function fromNow(time: string, now: number): string {
+  const ahead = Date.parse(time) - now;
   const found = UNITS.find(([, length]) => Math.abs(ahead) >= length);
   if (found) return relative.format(Math.round(ahead / found[1]), found[0]);
   return ahead > 5000 ? 'within a minute' : 'just now';
@@ -30,11 +30,10 @@ export function timeSpan(seconds: number): string {
   return seconds % 60 >= 1 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${minutes} min`;
 }
 
-export function fileSize(bytes: number): string {
-  if (bytes < 1024) return `${bytes} B`;
-  return bytes < 2 ** 20
-    ? `${(bytes / 1024).toFixed(1)} KiB`
-    : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
+export function byteSize(bytes: number): string {
+  const power = [3, 2, 1].find((each) => bytes >= 1024 ** each);
+  if (!power) return `${bytes} B`;
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${'KMG'.charAt(power - 1)}iB`;
 }
 
 export function number(value: number): string {

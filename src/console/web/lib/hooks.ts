@@ -1,4 +1,5 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
+import { serverNow } from './api';
 
 const TYPING_PAUSE_MS = 180;
 
@@ -12,15 +13,14 @@ export function useDebounced(text: string): string {
   return settled;
 }
 
-/** Ticks while `active` and the tab is in view. */
-export function useInterval(tick: () => void, milliseconds: number, active = true): void {
-  const latest = useRef(tick);
-  latest.current = tick;
+/** The server's time. The component is rendered again at this interval, while the tab is in view. */
+export function useServerNow(milliseconds: number): number {
+  const [, setRenderedAt] = useState(0);
   useEffect(() => {
-    if (!active) return;
-    const timer = setInterval(() => document.hidden || latest.current(), milliseconds);
+    const timer = setInterval(() => document.hidden || setRenderedAt(Date.now()), milliseconds);
     return () => clearInterval(timer);
-  }, [milliseconds, active]);
+  }, [milliseconds]);
+  return serverNow();
 }
 
 export type Binding = { value: string; onChange: (value: string) => void };

@@ -1,4 +1,4 @@
-import { effect } from '@preact/signals';
+import { effect, signal } from '@preact/signals';
 import {
   focusManager,
   keepPreviousData,
@@ -13,11 +13,11 @@ import {
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Query } from '../../../common/rest-client';
 import type { Page } from '../../../http/page.dto';
-import { api, sessionKey } from './api';
+import { api, listAll, sessionKey } from './api';
 
 export const queryClient = new QueryClient({
   defaultOptions: {
-    // A page opens with no old answer, and says at once that a request failed.
+    // No cache and no retries: a page never opens with old data, and reports a failure at once.
     queries: { gcTime: 0, retry: false },
     // Signing in is an action too.
     mutations: { networkMode: 'always' },
@@ -26,16 +26,21 @@ export const queryClient = new QueryClient({
   mutationCache: new MutationCache({ onSettled: () => void reloadQueries() }),
 });
 
+/** How many reloads are under way. Until they end, a page may still show what was there before. */
+export const reloads = signal(0);
+
 /** Drops the requests under way, as their answers may predate a change, and loads all again. */
 export async function reloadQueries(): Promise<void> {
+  reloads.value++;
   await queryClient.cancelQueries({ predicate: (query) => !query.isStatic() });
   await queryClient.invalidateQueries();
+  reloads.value--;
 }
 
 // Queries pause while nobody is signed in, and load again afterwards.
 onlineManager.setEventListener((setOnline) => effect(() => setOnline(sessionKey.value !== null)));
 
-// Of two windows side by side both are visible, so only the focus tells that the user is back.
+// Two windows side by side are both visible, so the focus event is needed too.
 focusManager.setEventListener((notify) => {
   const listener = (): void => notify();
   const events = ['visibilitychange', 'focus'];
@@ -43,9 +48,8 @@ focusManager.setEventListener((notify) => {
   return () => events.forEach((name) => removeEventListener(name, listener));
 });
 
-/** A server that hangs must not leave an old answer standing as the present one. */
+/** If the server hangs, the page must soon say that its data is old. */
 export const POLL_TIMEOUT_MS = 10_000;
-const TIMEOUT_MS = 30_000;
 
 type GetOptions<Value> = Omit<UseQueryOptions<Value>, 'queryKey' | 'queryFn'>;
 
@@ -60,11 +64,19 @@ export function useGet<Value>(
   query?: Query,
   options: GetOptions<Value> = {},
 ): UseQueryResult<Value> {
-  const timeoutMs = options.refetchInterval ? POLL_TIMEOUT_MS : TIMEOUT_MS;
+  const timeoutMs = options.refetchInterval ? POLL_TIMEOUT_MS : undefined;
   return useQuery({
     ...options,
     queryKey: keyOf(route, query),
     queryFn: ({ signal }) => api<Value>('GET', route, { query, signal, timeoutMs }),
+  });
+}
+
+/** Every item of a list, over as many pages as it has. */
+export function useAll<Item>(route: string, query: Query = {}): UseQueryResult<Item[]> {
+  return useQuery({
+    queryKey: [route, 'all', query],
+    queryFn: ({ signal }) => listAll<Item>(route, { query, signal, timeoutMs: POLL_TIMEOUT_MS }),
   });
 }
 
@@ -106,7 +118,7 @@ export type Work = () => Promise<unknown>;
 export interface Action {
   readonly busy: boolean;
   readonly error?: Error;
-  /** Does nothing while the work before it goes on. */
+  /** Ignored while the previous run is still busy. */
   readonly run: (work: Work) => void;
 }
 

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import { ApiError, path } from '../../../common/rest-client';
+import { path } from '../../../common/rest-client';
 import type { RunningCall } from '../../../running/running.dto';
-import { callerName } from '../access/queries';
-import { api } from '../lib/api';
+import { api, hasStatus } from '../lib/api';
+import { callerName } from '../lib/callers';
 import { number, timeSpan } from '../lib/format';
 import { href } from '../router';
 import { confirm } from '../ui/dialog';
@@ -23,8 +23,7 @@ async function cancel({ id, tool, caller }: RunningCall): Promise<void> {
     return;
   await api('POST', path`running/${id}/cancel`).catch((error: unknown) => {
     // The row of a call that has ended is gone, so it cannot show the failure.
-    if (error instanceof ApiError && [404, 409].includes(error.status))
-      toast(`Not cancelled. ${error.message}`);
+    if (hasStatus(error, 404, 409)) toast(`Not cancelled. ${error.message}`);
     throw error;
   });
   toast(`Told ${tool} to stop.`);

@@ -1,22 +1,15 @@
 import type { VNode } from 'preact';
 import type { Running } from '../../../running/running.dto';
-import { callerName } from '../access/queries';
-import { count, number, timeSpan } from '../lib/format';
+import { callerName } from '../lib/callers';
+import { byteSize, count, number, timeSpan } from '../lib/format';
 import { href } from '../router';
 import { column, type Column, Table } from '../ui/table';
 
-const MIB = 1024 * 1024;
 const MAX_GROUPS = 100;
 /** Owns the worker that imports an upload which is being added. */
 const INSPECTION = 'inspection';
 
 type Group = Running['workers']['groups'][number];
-
-function size(bytes: number): string {
-  const mebibytes = bytes / MIB;
-  if (mebibytes >= 1024) return `${(mebibytes / 1024).toFixed(1)} GiB`;
-  return `${Number(mebibytes.toFixed(mebibytes < 10 ? 1 : 0))} MiB`;
-}
 
 function Gauge(props: { title: string; value: string; note: string; share?: number }): VNode {
   return (
@@ -43,9 +36,9 @@ export function Gauges({ running: { queue, workers } }: { running: Running }): V
         share={queue.calls / queue.max_calls}
       />
       <Gauge
-        title="Requests held"
-        value={size(queue.bytes)}
-        note={`of ${size(queue.max_bytes)}`}
+        title="Requests in memory"
+        value={byteSize(queue.bytes)}
+        note={`of ${byteSize(queue.max_bytes)}`}
         share={queue.bytes / queue.max_bytes}
       />
       <Gauge title="Workers" value={number(workers.count)} note={`${number(workers.idle)} idle`} />
@@ -54,8 +47,8 @@ export function Gauges({ running: { queue, workers } }: { running: Running }): V
       ) : (
         <Gauge
           title="Memory"
-          value={size(workers.bytes)}
-          note={`of ${size(workers.max_bytes)} for workers`}
+          value={byteSize(workers.bytes)}
+          note={`of ${byteSize(workers.max_bytes)} for workers`}
           share={workers.bytes / workers.max_bytes}
         />
       )}
@@ -79,7 +72,7 @@ const COLUMNS: Column<Group & { index: number }>[] = [
   column('Idle', 'end', ({ idle }) => number(idle)),
   column('Starting', 'end', ({ starting }) => number(starting)),
   column('Queued calls', 'end', ({ waiting }) => number(waiting)),
-  column('Memory', 'end', ({ bytes }) => (bytes === null ? '–' : size(bytes))),
+  column('Memory', 'end', ({ bytes }) => (bytes === null ? '–' : byteSize(bytes))),
 ];
 
 const NO_WORKERS = (

@@ -32,9 +32,9 @@ export function RunningPage(): VNode {
           <>
             <Gauges running={running} />
             <p class="hint">
-              These figures and the workers are of one server: {running.replica}. Of any other
-              replica or stdio process, only the calls that run in the background or wait for
-              approval are listed.
+              The figures and the workers are for this server only ({running.replica}). Calls on
+              other replicas or stdio processes are listed only if they run in the background or
+              wait for approval.
             </p>
             <h2 class="section-title">Calls</h2>
             {running.store_problem && (

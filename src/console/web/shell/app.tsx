@@ -3,11 +3,11 @@ import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { About } from '../../../about/about.dto';
 import { sessionKey } from '../lib/api';
 import { reloadQueries, useAction, useGet } from '../lib/queries';
+import { linkState, person, signInWithKey, signOut } from '../session';
 import { Button, Field, Form } from '../ui/controls';
 import { Confirmation } from '../ui/dialog';
-import { Await, Loading, Notice, Problem, Toast } from '../ui/feedback';
+import { Loading, Notice, Problem, QueryFailure, Toast } from '../ui/feedback';
 import { Frame } from './frame';
-import { linkState, person, signInWithKey, signOut } from './session';
 
 /** A modal, so that it also covers a dialog that was open when the session ended. */
 function SignIn({ problem, wasCutOff }: { problem?: Error; wasCutOff: boolean }): VNode {
@@ -53,16 +53,14 @@ export function App(): VNode {
   };
   return (
     <>
-      {(key !== null || about.data) && (
-        <Await query={about}>
-          {(value) => (
-            <Frame
-              key={JSON.stringify(person.value)}
-              about={value}
-              onSignOut={() => void leave()}
-            />
-          )}
-        </Await>
+      {about.data ? (
+        <Frame
+          key={JSON.stringify(person.value)}
+          about={about.data}
+          onSignOut={() => void leave()}
+        />
+      ) : (
+        key !== null && <main>{about.error ? <QueryFailure query={about} /> : <Loading />}</main>
       )}
       {key === null && link === 'redeeming' && <Loading />}
       {key === null && link !== 'redeeming' && (

@@ -9,11 +9,11 @@ import { AddPage } from '../add/add-page';
 import { ApprovalPage } from '../approvals/approval-page';
 import { DecidedTab, WaitingTab } from '../approvals/inbox';
 import { RulesTab } from '../approvals/rules-tab';
-import { WaitingCount } from '../approvals/waiting-count';
+import { useWaitingCount, WaitingCount } from '../approvals/waiting-count';
 import { ConnectPage } from '../connect/connect-page';
 import { DocsPage } from '../docs/docs-page';
 import { HostsPage } from '../hosts/hosts-page';
-import { queryClient } from '../lib/queries';
+import { queryClient, reloadQueries } from '../lib/queries';
 import { address, href, segmentsOf } from '../router';
 import { RunningPage } from '../running/running-page';
 import { ToolsPage } from '../tools/tools-page';
@@ -71,6 +71,19 @@ function pageAt([section, name, tab]: string[], about: About): VNode {
   }
 }
 
+/** Says on any page that the server does not answer, and reloads the page's data once it does. */
+function Outage(): VNode | null {
+  const { error } = useWaitingCount();
+  const isDown = error !== null;
+  useEffect(() => (isDown ? () => void reloadQueries() : undefined), [isDown]);
+  if (!error) return null;
+  return (
+    <div class="notice bad outage" role="alert">
+      {error.message} This page may be out of date.
+    </div>
+  );
+}
+
 export function Frame({ about, onSignOut }: { about: About; onSignOut: () => void }): VNode {
   const sections = SECTIONS.filter(([name]) => isAdmin(about) || name === 'approvals');
   const wanted = segmentsOf(address.value);
@@ -79,10 +92,10 @@ export function Frame({ about, onSignOut }: { about: About; onSignOut: () => voi
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
     scrollTo(0, 0);
-    // The link that was followed may be gone, and the keyboard's place with it.
+    // The link that was followed may be gone, and the focus with it.
     if (document.activeElement === document.body) main.current?.focus({ preventScroll: true });
   }, [segments[0], segments[1]]);
-  // Another tab of the same page shares its queries, which may have aged.
+  // The tabs of a page share its queries, so switching tabs reloads them.
   useEffect(
     () => void queryClient.invalidateQueries({}, { cancelRefetch: false }),
     [segments.join('/')],
@@ -113,6 +126,7 @@ export function Frame({ about, onSignOut }: { about: About; onSignOut: () => voi
         </footer>
       </aside>
       <main ref={main} tabIndex={-1}>
+        <Outage />
         {pageAt(segments, about)}
       </main>
     </div>

@@ -1,19 +1,20 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { ApiError, path } from '../../../common/rest-client';
+import { path } from '../../../common/rest-client';
 import type { UploadDetail } from '../../../tools/api/uploads.dto';
-import { api } from '../lib/api';
+import { api, hasStatus } from '../lib/api';
 import { json } from '../lib/format';
 import { keyOf, queryClient, useAction, useGet } from '../lib/queries';
+import { draftOf, type Policy, type PolicyDraft, policyOf } from '../policy/policy-draft';
+import { PolicyFields } from '../policy/policy-fields';
 import { href, useUnsaved } from '../router';
+import { Changes } from '../source/changes';
+import { SourceFacts } from '../source/source-facts';
 import { Button, Form } from '../ui/controls';
 import { confirm } from '../ui/dialog';
 import { Await, Badge, Notice, Problem, toast } from '../ui/feedback';
+import { Setting } from '../ui/layout';
 import { TextBlock } from '../ui/text';
-import { Changes } from './changes';
-import { draftOf, type Policy, type PolicyDraft, policyOf } from './policy-draft';
-import { PolicyFields, Setting } from './policy-fields';
-import { SourceFacts } from './source-facts';
 
 interface Props {
   upload: UploadDetail;
@@ -74,7 +75,7 @@ export function PolicyTab(props: Props): VNode | null {
     if (json(await api('GET', route)) !== json(base) && !(await confirm(question))) return;
     const options = { body: policyOf(draft), headers: { 'If-Match': etag } };
     const saved = await api<Policy>('PUT', route, options).catch((error: unknown) => {
-      if (!(error instanceof ApiError) || error.status !== 412) throw error;
+      if (!hasStatus(error, 412)) throw error;
       throw new Error('Not saved: the code has changed. Review it under “Applies to” first.');
     });
     queryClient.setQueryData(keyOf(route), saved);

@@ -1,7 +1,9 @@
 import type { VNode } from 'preact';
 import type { About } from '../../../about/about.dto';
+import { errorSummary } from '../../../common/error-summary';
 import type { UploadSummary } from '../../../tools/api/uploads.dto';
 import { TemplateCards } from '../add/templates';
+import { ownerName } from '../lib/callers';
 import { firstLine } from '../lib/format';
 import { useDebounced } from '../lib/hooks';
 import { usePaged } from '../lib/queries';
@@ -13,7 +15,6 @@ import { Icon } from '../ui/icon';
 import { PageHead, Tabs } from '../ui/layout';
 import { column, type Column, PagedTable } from '../ui/table';
 import { Chips, Time } from '../ui/text';
-import { personOf } from './saved-by';
 import { StatusBadge } from './status-badge';
 
 function uploadColumns(words: string): Column<UploadSummary>[] {
@@ -23,14 +24,16 @@ function uploadColumns(words: string): Column<UploadSummary>[] {
       <a class="row-link" href={href('tools', name)}>
         <strong>{name}</strong>
         <span class="muted">
-          {firstLine(error ?? warnings?.[0] ?? source ?? tools[0]?.description)}
+          {error
+            ? errorSummary(error)
+            : firstLine(warnings?.[0] ?? source ?? tools[0]?.description)}
         </span>
       </a>
     )),
     column('Tools', '', ({ tools }) => (
       <Chips names={tools.map(({ name }) => name).sort((a, b) => fit(b) - fit(a))} limit={2} />
     )),
-    column('Owner', 'muted', ({ owner, owner_name }) => personOf(owner, owner_name)),
+    column('Owner', 'muted', ({ owner, owner_name }) => ownerName(owner, owner_name)),
     column('Policy', 'muted', (upload) => (upload.default_policy ? 'Default' : 'Custom')),
     column('Status', '', ({ status }) => <StatusBadge status={status} />),
     column('Saved', 'end', ({ updated_at }) => <Time at={updated_at} />),
@@ -44,7 +47,6 @@ const TOOL_COLUMNS: Column<Tool>[] = [
       <span class="muted">{firstLine(description)}</span>
     </a>
   )),
-  column('', 'end muted', () => <Icon name="chevron" />),
 ];
 
 function Nothing({ words }: { words: string }): VNode {
@@ -75,7 +77,7 @@ export function ToolsPage({ catalogue, about }: { catalogue?: boolean; about: Ab
   const problem = about.server?.sandbox.problem;
   return (
     <>
-      <PageHead title="Tools" about="Your uploads, and all that a client can call.">
+      <PageHead title="Tools" about="Your uploads, and every tool that a client can call.">
         <a class="button primary" href={href('add')}>
           <Icon name="plus" />
           Add

@@ -1,18 +1,18 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { ApiError, path, PYTHON_TYPE } from '../../../common/rest-client';
+import { path, PYTHON_TYPE } from '../../../common/rest-client';
 import type { UploadDetail } from '../../../tools/api/uploads.dto';
-import { base64Of } from '../add/preview-request';
-import { usePreview } from '../add/use-preview';
-import { api } from '../lib/api';
+import { CodePanel } from '../editor/code-panel';
+import { api, hasStatus } from '../lib/api';
 import { useAction } from '../lib/queries';
+import { base64Of } from '../preview/preview-request';
+import { usePreview } from '../preview/use-preview';
 import { href, useUnsaved } from '../router';
 import { Button } from '../ui/controls';
-import { confirm } from '../ui/dialog';
+import { confirm, confirmDiscard } from '../ui/dialog';
 import { Badge, toast } from '../ui/feedback';
-import { CodePanel } from './code-panel';
 
-/** It remembers the version that it began from. */
+/** Unsaved code, with the etag of the version that it is based on. */
 export interface Draft {
   readonly code: string;
   readonly etag: string;
@@ -26,14 +26,14 @@ interface Props {
   onSaved: (upload: UploadDetail) => void;
 }
 
-/** Undefined where someone else's version is in the way, and the user leaves it be. */
+/** Undefined if someone else saved first and the user chose not to replace their version. */
 async function put(name: string, code: string, etag: string): Promise<UploadDetail | undefined> {
   const route = path`tools/${name}`;
   try {
     const headers = { 'If-Match': etag, 'Content-Type': PYTHON_TYPE };
     return await api('PUT', route, { body: code, headers });
   } catch (error) {
-    if (!(error instanceof ApiError) || error.status !== 412) throw error;
+    if (!hasStatus(error, 412)) throw error;
   }
   const newer = await api<UploadDetail>('GET', route);
   const replaces = await confirm({
@@ -67,7 +67,7 @@ export function UploadCode({ upload, isRemoved, draft, setDraft, onSaved }: Prop
       const result = await put(name, code, etag);
       if (result) saved(result);
     } catch (error) {
-      if (!(error instanceof ApiError) || error.status !== 404) throw error;
+      if (!hasStatus(error, 404)) throw error;
       const text = 'Someone removed it after you opened it. Your code is still in the editor.';
       if (await confirm({ title: `${name} has been removed`, text, verb: 'Add it again' }))
         addAgain();
@@ -77,10 +77,9 @@ export function UploadCode({ upload, isRemoved, draft, setDraft, onSaved }: Prop
     setDraft(() => (edited === upload.code && !saving.busy ? undefined : { code: edited, etag }));
   const discard = async (): Promise<void> => {
     const text = 'The editor goes back to the saved version.';
-    if (await confirm({ title: 'Discard your changes?', text, verb: 'Discard' }))
-      setDraft(() => undefined);
+    if (await confirmDiscard(text)) setDraft(() => undefined);
   };
-  const isBehind = etag !== upload.etag && !saving.busy;
+  const isBehind = etag !== upload.etag && !saving.busy && !isRemoved;
   const warnings = [
     ...(isBehind
       ? [`Someone has saved version ${upload.version}. Your text is based on an older one.`]

@@ -2,10 +2,11 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { path } from '../../../common/rest-client';
 import type { UploadDetail } from '../../../tools/api/uploads.dto';
-import { usePreview } from '../add/use-preview';
 import { api } from '../lib/api';
+import { ownerName } from '../lib/callers';
 import { count } from '../lib/format';
 import { useAction } from '../lib/queries';
+import { usePreview } from '../preview/use-preview';
 import { go, href } from '../router';
 import { ActionButton } from '../ui/action-button';
 import { Button } from '../ui/controls';
@@ -13,7 +14,6 @@ import { confirm, Dialog } from '../ui/dialog';
 import { Notice, Problem, toast } from '../ui/feedback';
 import { PageHead } from '../ui/layout';
 import { Time } from '../ui/text';
-import { personOf } from './saved-by';
 import { StatusBadge } from './status-badge';
 
 export const TOOLS = [href('tools'), 'Tools'] as const;
@@ -76,7 +76,7 @@ export function UploadHead({ upload, onUpgraded }: Props): VNode {
       <StatusBadge status={status} />
       <span>Version {version}</span>
       <span>{count(tools.length, 'tool')}</span>
-      <span>Owned by {personOf(upload.owner, upload.owner_name)}</span>
+      <span>Owned by {ownerName(upload.owner, upload.owner_name)}</span>
       {upload.updated_at && (
         <span>
           Saved <Time at={upload.updated_at} />

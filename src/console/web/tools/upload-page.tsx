@@ -1,11 +1,12 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { ApiError, path } from '../../../common/rest-client';
+import { path } from '../../../common/rest-client';
 import type { UploadDetail } from '../../../tools/api/uploads.dto';
+import { hasStatus } from '../lib/api';
 import { keyOf, queryClient, useGet } from '../lib/queries';
 import { href } from '../router';
 import { TryPanel } from '../try/try-panel';
-import { Await, Notice } from '../ui/feedback';
+import { Loading, Notice, QueryFailure } from '../ui/feedback';
 import { PageHead, Tabs } from '../ui/layout';
 import { PolicyTab } from './policy-tab';
 import { type Draft, UploadCode } from './upload-code';
@@ -14,7 +15,7 @@ import { UploadSource } from './upload-source';
 import { VersionsTab } from './versions-tab';
 
 const IMPORT_POLL_MS = 2000;
-/** Looking at a remote server's upload makes the Box check it, and the result comes with a later look. */
+/** Reading a remote server's upload starts a check for changes, whose result comes with a later poll. */
 const REMOTE_POLL_MS = 3000;
 
 interface Props {
@@ -26,7 +27,7 @@ interface Props {
 function UploadTabs({ upload, isRemoved, tab }: Props): VNode {
   const { name } = upload;
   const [draft, setDraft] = useState<Draft>();
-  // The version that a policy is saved for. No reload moves it: only the user's own change, or consent.
+  // The version that a policy is saved for. It changes only when the user saves or accepts a version.
   const [reviewed, setReviewed] = useState(upload);
   const changed = (next: UploadDetail): void => {
     queryClient.setQueryData(keyOf(path`tools/${name}`), { ...next, warnings: undefined });
@@ -85,11 +86,12 @@ export function UploadPage({ name, tab }: { name: string; tab?: string }): VNode
   });
   useEffect(() => void query.refetch({ cancelRefetch: false }), [tab]);
   const { data, error } = query;
-  const isRemoved = error instanceof ApiError && error.status === 404 && data !== undefined;
+  const isRemoved = hasStatus(error, 404) && data !== undefined;
   return (
     <>
       {!data && <PageHead title={name} parent={TOOLS} />}
-      {!isRemoved && <Await query={query}>{() => null}</Await>}
+      {!isRemoved && <QueryFailure query={query} />}
+      {!data && !error && <Loading />}
       {data && <UploadTabs upload={data} isRemoved={isRemoved} tab={tab} />}
     </>
   );

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import type { UploadDetail } from '../../../tools/api/uploads.dto';
+import { DeclaredList } from '../source/declared';
+import { ProjectFiles } from '../source/project-files';
+import { SourceFacts } from '../source/source-facts';
 import { Panel } from '../ui/layout';
 import { TextBlock } from '../ui/text';
-import { DeclaredList } from './declared';
-import { ProjectFiles } from './project-files';
-import { SourceFacts } from './source-facts';
 
 export function UploadSource({ upload }: { upload: UploadDetail }): VNode {
   const { archive, requirements } = upload;

@@ -3,15 +3,15 @@ import { useEffect, useState } from 'preact/hooks';
 import { path } from '../../../common/rest-client';
 import type { UploadDetail, VersionDetail, VersionSummary } from '../../../tools/api/uploads.dto';
 import { api } from '../lib/api';
+import { ownerName } from '../lib/callers';
 import { reloadQueries, useAction, useGet, usePaged } from '../lib/queries';
+import { Changes } from '../source/changes';
 import { Button } from '../ui/controls';
 import { confirm } from '../ui/dialog';
 import { Await, Badge, Empty, Loading, Problem, toast } from '../ui/feedback';
 import { Panel } from '../ui/layout';
 import { Pager } from '../ui/table';
 import { Time } from '../ui/text';
-import { Changes } from './changes';
-import { personOf } from './saved-by';
 
 interface Props {
   upload: UploadDetail;
@@ -88,7 +88,7 @@ export function VersionsTab(props: Props): VNode {
                       <strong>Version {version}</strong>
                       <span class="hint">
                         <Time at={saved.saved_at} />
-                        {saved.saved_by && ` by ${personOf(saved.saved_by, saved.saved_by_name)}`}
+                        {saved.saved_by && ` by ${ownerName(saved.saved_by, saved.saved_by_name)}`}
                         {restored_from !== null && `, restores ${restored_from}`}
                       </span>
                     </span>

@@ -13,7 +13,7 @@ import type { LogLine, Reply } from './reply';
 /** Not SVG, which can hold a script. */
 const RASTER = /^image\/(png|jpeg|gif|webp|avif|bmp)$/;
 
-/** Only where that changes nothing but the spaces between values. */
+/** Indents JSON text, unless that would change more than whitespace. */
 function indented(text: string): string {
   const formatted = /^[[{]/.test(text) && attempt(() => formatJson(parseJson(text)));
   return formatted && formatted.replace(/\s/g, '') === text.replace(/\s/g, '') ? formatted : text;

@@ -4,7 +4,7 @@ import { attempt } from '../../../common/attempt';
 import { isJsonObject, type Json, parseJson, pathTo } from '../lib/exact-json';
 import type { ObjectVariant, Scalar, Shape, Variant } from './shape';
 
-/** Text that is yet to be read: as a number, as JSON, or (`any`) as JSON where it is that. */
+/** Text that is parsed on sending: as a number, as JSON, or (`any`) as JSON if it is valid and else as a string. */
 export class Typed {
   constructor(
     readonly text: string,
@@ -65,12 +65,12 @@ function numberIn(text: string): LosslessNumber | undefined {
 function read({ text, reading }: Typed): Json | undefined {
   if (reading === 'number') return numberIn(text);
   const json = attempt(() => parseJson(text));
-  // What opens like JSON is more likely a mistake than text.
+  // Invalid JSON that starts with a bracket or a quote is more likely a typo than a string.
   return json === undefined && reading === 'any' && !/^\s*["[{]/.test(text) ? text : json;
 }
 
 export interface Reading {
-  /** Where there are problems, it holds what was typed, and is only fit to be shown. */
+  /** If there are problems, it holds the typed text and must not be sent. */
   readonly json: Json;
   readonly problems: readonly string[];
 }
@@ -120,7 +120,7 @@ function fits(draft: Draft, variant: Variant): boolean {
   }
 }
 
-/** Of a union's models, the one that can show the most members is meant. */
+/** Counts the members that a variant cannot show. Of a union's models, the one with the fewest is chosen. */
 function misfitsIn(draft: Draft, variant: Variant): number {
   if (!(draft instanceof Members) || variant.kind !== 'object') return 0;
   const shapeAt = shapesIn(variant);

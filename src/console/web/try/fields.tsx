@@ -1,8 +1,8 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useId, useState } from 'preact/hooks';
 import { pathTo } from '../lib/exact-json';
+import { useAddButton } from '../ui/add-button';
 import { Button, Control } from '../ui/controls';
-import { useAddButton } from './add-button';
 import { blankOf, type Draft, type Member, Members, variantFor } from './draft';
 import { ScalarControl } from './scalar-control';
 import { ANYTHING, type ListVariant, type ObjectVariant, type Property, type Shape } from './shape';
@@ -147,9 +147,8 @@ interface ItemsProps {
 }
 
 function Items({ path, variant, items, onChange, children }: ItemsProps): VNode {
-  const adding = useAddButton('item', path, () =>
-    onChange([...items, blankOf(variant.itemAt(items.length).variants[0])]),
-  );
+  const add = (): void => onChange([...items, blankOf(variant.itemAt(items.length).variants[0])]);
+  const adding = useAddButton('item', add, path);
   const remove = (index: number): void => {
     adding.focus();
     onChange(items.toSpliced(index, 1));
@@ -189,10 +188,11 @@ export function MemberFields(props: MemberFieldsProps): VNode {
   const { path, variant, members, onChange, titled, customField } = props;
   const properties = variant.properties();
   const others = variant.others?.() ?? ANYTHING;
-  const adding = useAddButton('key', path, () => {
+  const add = (): void => {
     const added = { key: '', value: blankOf(others.variants[0]), isAdded: true };
     onChange(new Members([...members.all, added]));
-  });
+  };
+  const adding = useAddButton('key', add, path || 'the arguments');
 
   const field = (property: Property): VNode => {
     const { name, shape, required } = property;

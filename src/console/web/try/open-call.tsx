@@ -2,8 +2,9 @@ import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { CallResponse, QuestionsResponse } from '../../../calls/calls.dto';
-import { ApiError, path } from '../../../common/rest-client';
-import { api, callTool } from '../lib/api';
+import { path } from '../../../common/rest-client';
+import { api, hasStatus } from '../lib/api';
+import { runBuiltIn } from '../lib/built-in-tools';
 import { useGet } from '../lib/queries';
 import { href } from '../router';
 import { ActionButton } from '../ui/action-button';
@@ -12,24 +13,24 @@ import { Messages } from './call-result';
 import { Question } from './question';
 import { failedReply, post, type Reply } from './reply';
 
-/** `get_call` answers early only when the call ends, so this is how late other news may be. */
+/** `get_call` answers early only when the call ends, so progress can be this many seconds late. */
 const WAIT_SECONDS = 4;
 const PAUSE_MS = 1000;
 
-interface Standing {
+interface CallStatus {
   readonly call_id: string;
   readonly status: string;
   readonly waiting?: boolean;
   readonly progress?: { progress: number; total?: number; message?: string };
 }
 
-/** Undefined where the answer is the call's own result. */
-function standingIn({ _meta }: CallResponse, id: string): Standing | undefined {
-  const standing = (_meta as Record<string, Standing | undefined> | undefined)?.['mcp-box/call'];
-  return standing?.call_id === id ? standing : undefined;
+/** Undefined once the reply is the call's final result. */
+function statusIn({ _meta }: CallResponse, id: string): CallStatus | undefined {
+  const current = (_meta as Record<string, CallStatus | undefined> | undefined)?.['mcp-box/call'];
+  return current?.call_id === id ? current : undefined;
 }
 
-function describe({ status, waiting, progress }: Standing): string {
+function describe({ status, waiting, progress }: CallStatus): string {
   if (status === 'pending') return 'Nothing has run yet. Someone else must approve this call.';
   if (waiting) return 'The call has started, and one of its steps waits for approval.';
   if (!progress) return 'The call is running.';
@@ -52,35 +53,35 @@ export function OpenCall({ accepted, onEnd }: OpenCallProps): VNode {
       const body = { call_id, wait: WAIT_SECONDS };
       return post('call/get_call', { body, signal, timeoutMs: 30_000 }).catch((error: unknown) => {
         // The call ended with a protocol error, or is no longer kept.
-        if (!(error instanceof ApiError) || error.status !== 404) throw error;
+        if (!hasStatus(error, 404)) throw error;
         return failedReply(accepted, error.message);
       });
     },
     refetchInterval: ({ state }) =>
-      standingIn(state.data ?? accepted, call_id) !== undefined && PAUSE_MS,
+      statusIn(state.data ?? accepted, call_id) !== undefined && PAUSE_MS,
   });
-  const standing = standingIn(loaded.data ?? accepted, call_id);
-  useEffect(() => void (!standing && loaded.data && onEnd(loaded.data)), [loaded.data]);
+  const current = statusIn(loaded.data ?? accepted, call_id);
+  useEffect(() => void (!current && loaded.data && onEnd(loaded.data)), [loaded.data]);
 
   const route = path`calls/${call_id}/questions`;
   const asked = useGet<QuestionsResponse>(route, {}, { refetchInterval: PAUSE_MS });
   const requests = asked.data?.inputRequests ?? {};
   const [question] = Object.keys(requests);
   const cancel = (
-    <ActionButton action={() => callTool('cancel_call', { call_id })}>Cancel call</ActionButton>
+    <ActionButton action={() => runBuiltIn('cancel_call', { call_id })}>Cancel call</ActionButton>
   );
 
-  const isWaiting = standing?.status === 'pending' || standing?.waiting;
-  const page = standing?.waiting ? href('approvals') : href('approvals', call_id);
+  const isWaiting = current?.status === 'pending' || current?.waiting;
+  const page = current?.waiting ? href('approvals') : href('approvals', call_id);
   const state = isWaiting ? 'waits for approval' : 'runs in the background';
   const error = loaded.error ?? asked.error;
   return (
     <section class="result stack" aria-label="Result">
       <div class="row" role="status">
         <Badge tone="warn">{question ? 'waits for your answer' : state}</Badge>
-        <span class="muted">{standing && !question && describe(standing)}</span>
+        <span class="muted">{current && !question && describe(current)}</span>
       </div>
-      {error && <Problem error={new Error(`No news of the call. ${error.message}`)} />}
+      {error && <Problem error={new Error(`The call’s status is unknown. ${error.message}`)} />}
       <Messages lines={accepted.lines} />
       {question ? (
         <Question

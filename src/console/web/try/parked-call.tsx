@@ -43,7 +43,7 @@ export function ParkedCall({ state, reply, onAnswer, onCancel }: ParkedCallProps
       <div class="row" role="status">
         <Badge tone="warn">waits for your answer</Badge>
       </div>
-      {error && <Problem error={new Error(`No news of the call. ${error.message}`)} />}
+      {error && <Problem error={new Error(`The call’s status is unknown. ${error.message}`)} />}
       <Messages lines={reply.lines} />
       <Question requests={reply.inputRequests ?? {}} onAnswer={(body) => counted(onAnswer(body))}>
         <ActionButton action={() => counted(onCancel())}>Cancel call</ActionButton>

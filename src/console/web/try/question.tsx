@@ -10,7 +10,7 @@ import { MemberFields } from './fields';
 import type { ObjectVariant } from './shape';
 import { useValues, ValuesForm } from './values-form';
 
-/** MCP has the client fill these in, where a tool applies its own. */
+/** In a question, MCP has the client fill in the defaults. A tool applies its own. */
 function defaultsOf({ properties }: ObjectVariant): Members {
   return properties().reduce(
     (members, { name, shape }) =>
@@ -46,7 +46,7 @@ export function Question({ requests, onAnswer, children }: QuestionProps): VNode
   const element = useRef<HTMLDivElement>(null);
   useEffect(() => {
     element.current?.scrollIntoView({ block: 'nearest' });
-    // Not the focus of someone who types elsewhere, as in the editor.
+    // Do not take the focus from someone who is typing in the editor.
     if (!document.activeElement?.closest('.cm-editor')) element.current?.focus();
   }, []);
 

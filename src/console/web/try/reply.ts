@@ -7,7 +7,7 @@ export interface LogLine {
   readonly text: string;
 }
 
-/** What a request of a call was answered with. The tool's own values keep their digits. */
+/** The server's reply to one request of a call. The tool's own values keep their digits. */
 export interface Reply extends CallResponse {
   readonly structured?: Json;
   readonly lines: readonly LogLine[];

@@ -1,7 +1,8 @@
-// What a JSON Schema asks of a form. It is read one level at a time, since a schema may hold itself.
+// Turns a JSON Schema into form fields, one level at a time, since a schema may be recursive.
 import { FILE_KEYWORD, filesTakenBy } from '../../../common/file-values';
 import { isObject } from '../../../common/is-object';
 import { referredTo, type Schema } from '../../../common/schema-reference';
+import { count } from '../lib/format';
 
 export type Scalar = string | number | boolean;
 
@@ -54,19 +55,19 @@ export interface Shape {
 const ANY: Variant = { kind: 'any', label: 'JSON or text' };
 export const ANYTHING: Shape = { variants: [ANY], nullable: true, limits: [] };
 
-const LIMITS = {
-  minimum: 'At least %.',
-  exclusiveMinimum: 'More than %.',
-  maximum: 'At most %.',
-  exclusiveMaximum: 'Less than %.',
-  multipleOf: 'A multiple of %.',
-  minLength: 'Shortest length: %.',
-  maxLength: 'Longest length: %.',
-  minItems: 'Fewest items: %.',
-  maxItems: 'Most items: %.',
+const LIMITS: Readonly<Record<string, (limit: number) => string>> = {
+  minimum: (limit) => `At least ${limit}.`,
+  exclusiveMinimum: (limit) => `More than ${limit}.`,
+  maximum: (limit) => `At most ${limit}.`,
+  exclusiveMaximum: (limit) => `Less than ${limit}.`,
+  multipleOf: (limit) => `A multiple of ${limit}.`,
+  minLength: (limit) => `At least ${count(limit, 'character')}.`,
+  maxLength: (limit) => `At most ${count(limit, 'character')}.`,
+  minItems: (limit) => `At least ${count(limit, 'item')}.`,
+  maxItems: (limit) => `At most ${count(limit, 'item')}.`,
 };
 
-/** The schemas of one type each that a value may fit. Each has the keywords of those around it. */
+/** Flattens references and unions into single-type schemas, each with its parents' keywords. */
 function plainSchemas(given: unknown, root: Schema, followed: Set<string>): Schema[] {
   const { $ref, anyOf, oneOf, allOf, ...own } = isObject(given) ? given : ({} as Schema);
   if (typeof $ref === 'string') {
@@ -151,8 +152,8 @@ function variantOf(schema: Schema, root: Schema): Variant {
 
 function limitsOf(schema: Schema): string[] {
   if (schema.prefixItems) return [];
-  const limits = Object.entries(LIMITS).flatMap(([keyword, words]) =>
-    typeof schema[keyword] === 'number' ? words.replace('%', String(schema[keyword])) : [],
+  const limits = Object.entries(LIMITS).flatMap(([keyword, describe]) =>
+    typeof schema[keyword] === 'number' ? describe(schema[keyword]) : [],
   );
   return typeof schema.pattern === 'string' ? [...limits, `Pattern: ${schema.pattern}`] : limits;
 }

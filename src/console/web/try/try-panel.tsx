@@ -30,7 +30,9 @@ export function TryPanel({ upload: { tools, status, etag } }: { upload: UploadDe
   );
   const searchLabel = `Find among ${count(tools.length, 'tool')}`;
   const whyNot =
-    status === 'served' ? 'There is no tool to try.' : 'Only a served upload can be called.';
+    status === 'served'
+      ? 'There is no tool to try.'
+      : 'Its tools can be called only while its status is Served.';
   return (
     <Panel title="Try it" actions={tools.length > 1 ? picker : <code>{tool?.name}</code>}>
       {isLong && (

@@ -1,14 +1,14 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { ApiError, path } from '../../../common/rest-client';
-import { ANSWER_SOON, api } from '../lib/api';
+import { path } from '../../../common/rest-client';
+import { ANSWER_SOON, api, hasStatus } from '../lib/api';
 import { failedReply, post, type Reply } from './reply';
 
-/** A call of the form. `Inputs` stands for all that its result depends on. */
+/** A call made from the form. `Inputs` identifies the values and the tool version that it used. */
 interface Progress<Inputs> {
   readonly began: Inputs;
-  /** As they were when the latest reply came. */
+  /** The inputs at the time of the latest reply. */
   readonly replied: Inputs;
-  /** The latest, with the log messages of all. */
+  /** The latest reply, with the log messages of all replies. */
   readonly reply: Reply;
   /** Whether it ended in its first request. */
   readonly isDirect: boolean;
@@ -58,7 +58,7 @@ export function useCall<Inputs>(inputs: Inputs): FormCall<Inputs> {
       end(await exchange(path`questions/${progress.reply.requestState}`, body));
     } catch (error) {
       // After any other failure, the answer can be sent again.
-      if (!(error instanceof ApiError) || error.status !== 404) throw error;
+      if (!hasStatus(error, 404)) throw error;
       end(failedReply(progress.reply, error.message));
     }
   };
@@ -76,5 +76,5 @@ export function useCall<Inputs>(inputs: Inputs): FormCall<Inputs> {
 }
 
 function unlessGone(error: unknown): void {
-  if (!(error instanceof ApiError) || error.status !== 404) throw error;
+  if (!hasStatus(error, 404)) throw error;
 }

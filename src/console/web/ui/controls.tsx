@@ -67,14 +67,14 @@ export function Control({ onChange, options, type, rows, mono, ...rest }: Contro
   }
   const typed = { ...common, ...NO_TYPING_AIDS };
   if (rows) return <textarea {...typed} rows={rows} />;
-  // Preact types each kind of input apart.
+  // Preact has a separate type for each kind of input.
   if (type === 'password') return <input {...typed} type="password" />;
   return type === 'search' ? <input {...typed} type="search" /> : <input {...typed} type="text" />;
 }
 
 interface FieldProps extends ControlProps {
   label: string;
-  /** Stands beside the label. */
+  /** Shown beside the label. */
   note?: string;
   hint?: ComponentChildren;
 }
@@ -125,46 +125,6 @@ export function Checks({ label, options, chosen, onChange }: ChecksProps): VNode
           {hint && <span class="hint">{hint}</span>}
         </label>
       ))}
-    </div>
-  );
-}
-
-interface RowsProps<Key extends string> {
-  noun: string;
-  /** The placeholder of each column. */
-  columns: Record<Key, string>;
-  rows: readonly Record<Key, string>[];
-  onChange: (rows: Record<Key, string>[]) => void;
-}
-
-/** Edits a list of small records of texts. */
-export function Rows<Key extends string>({ noun, columns, rows, onChange }: RowsProps<Key>): VNode {
-  const keys = Object.keys(columns) as Key[];
-  const blank = Object.fromEntries(keys.map((key) => [key, ''])) as Record<Key, string>;
-  return (
-    <div class="rows">
-      {rows.map((row, index) => (
-        <div>
-          {keys.map((key) => (
-            <Control
-              mono
-              aria-label={`${key} of ${noun} ${index + 1}`}
-              placeholder={columns[key]}
-              value={row[key]}
-              onChange={(text) => onChange(rows.with(index, { ...row, [key]: text }))}
-            />
-          ))}
-          <Button
-            kind="quiet"
-            icon="close"
-            label={`Remove ${noun} ${index + 1}`}
-            onClick={() => onChange(rows.toSpliced(index, 1))}
-          />
-        </div>
-      ))}
-      <Button icon="plus" onClick={() => onChange([...rows, blank])}>
-        Add {noun}
-      </Button>
     </div>
   );
 }

@@ -73,6 +73,22 @@ export function confirm(question: Question): Promise<boolean> {
   });
 }
 
+export function confirmDiscard(text: string): Promise<boolean> {
+  return confirm({ title: 'Discard your changes?', text, verb: 'Discard' });
+}
+
+/** For a record that is saved whole and has no etag. Throws unless it is as it was, or the user agrees. */
+export async function confirmOverwrite(
+  name: string,
+  base: object,
+  present?: object,
+): Promise<void> {
+  if (JSON.stringify(present) === JSON.stringify(base)) return;
+  const text = `It was ${present ? 'changed' : 'removed'} after you opened this form.`;
+  if (!(await confirm({ title: `Save ${name} anyway?`, text, verb: 'Save' })))
+    throw new Error(`Nothing was saved. ${text}`);
+}
+
 export function Confirmation(): VNode | null {
   const question = asked.value;
   if (!question) return null;

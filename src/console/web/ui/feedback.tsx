@@ -3,6 +3,7 @@ import type { UseQueryResult } from '@tanstack/preact-query';
 import type { ComponentChildren, RenderableProps, VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import { clockTime } from '../lib/format';
+import { reloads } from '../lib/queries';
 import { Button } from './controls';
 import { Icon, type IconName } from './icon';
 
@@ -32,24 +33,38 @@ export function Problem({ error }: { error?: Error | null }): VNode | null {
   );
 }
 
+/** Why a query failed, and how old the data on the page is. */
+export function QueryFailure({ query }: { query: UseQueryResult }): VNode | null {
+  const { data, error, isFetching, dataUpdatedAt, refetch } = query;
+  if (!error) return null;
+  const loadedAt = clockTime(new Date(dataUpdatedAt).toISOString());
+  return (
+    <div class="notice bad stale" role="alert">
+      <span>
+        {error.message}
+        {data !== undefined && ` What you see is from ${loadedAt}.`}
+      </span>
+      <Button busy={isFetching} onClick={() => void refetch()}>
+        Try again
+      </Button>
+    </div>
+  );
+}
+
 /** Shows what was loaded, or that it is on its way, or why it did not come. */
 export function Await<Value>(props: {
   query: UseQueryResult<Value>;
   children: (value: Value) => ComponentChildren;
 }): VNode {
-  const { data, error, isFetching, dataUpdatedAt, refetch } = props.query;
-  const loadedAt = clockTime(new Date(dataUpdatedAt).toISOString());
+  const { data, error, isFetching, isPlaceholderData } = props.query;
+  // It answers an earlier search, or predates an action.
+  const isOutdated = isPlaceholderData || (isFetching && reloads.value > 0);
   return (
     <>
-      {error && (
-        <div class="notice bad stale" role="alert">
-          <span>
-            {error.message}
-            {data !== undefined && ` What you see is from ${loadedAt}.`}
-          </span>
-          <Button busy={isFetching} onClick={() => void refetch()}>
-            Try again
-          </Button>
+      <QueryFailure query={props.query} />
+      {isOutdated && data !== undefined && !error && (
+        <div class="updating">
+          <span class="spinner" /> Updating
         </div>
       )}
       {data !== undefined ? props.children(data) : !error && <Loading />}

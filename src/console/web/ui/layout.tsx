@@ -51,3 +51,16 @@ export function Panel(props: RenderableProps<{ title: string; actions?: VNode }>
     </section>
   );
 }
+
+/** One section of a long form, with its title beside its fields. */
+export function Setting(props: RenderableProps<{ title: string; about: string }>): VNode {
+  return (
+    <section class="setting">
+      <div>
+        <h2>{props.title}</h2>
+        <p class="hint">{props.about}</p>
+      </div>
+      <div class="stack">{props.children}</div>
+    </section>
+  );
+}

@@ -13,7 +13,7 @@ export function column<Item>(title: string, classes: string, cell: Cell<Item>): 
   return { title, classes, cell };
 }
 
-/** `of` names the row for those who cannot see it. */
+/** `of` names the row for screen readers. */
 export function RowButton(props: {
   verb: string;
   of: string;

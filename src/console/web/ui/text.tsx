@@ -1,12 +1,14 @@
 import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import { count, fromNow, number } from '../lib/format';
+import { useServerNow } from '../lib/hooks';
 import { Button } from './controls';
 import { toast } from './feedback';
 
 /** Laying out megabytes of text would freeze the tab. */
 const MAX_SHOWN = 100_000;
 const COPIED_MS = 1500;
+const TIME_REFRESH_MS = 20_000;
 
 /** Text as it is, with a button that copies all of it. */
 export function TextBlock({ label, text }: { label: string; text: string }): VNode {
@@ -44,11 +46,13 @@ export function TextBlock({ label, text }: { label: string; text: string }): VNo
   );
 }
 
+/** Relative to now, and kept so: a page that is left open must not go on saying "just now". */
 export function Time({ at }: { at: string | null }): VNode {
+  const now = useServerNow(TIME_REFRESH_MS);
   if (at === null) return <span class="muted">–</span>;
   return (
     <time class="muted" dateTime={at} title={new Date(at).toLocaleString()}>
-      {fromNow(at)}
+      {fromNow(at, now)}
     </time>
   );
 }

@@ -1,11 +1,9 @@
 import { batch, type Signal, signal } from '@preact/signals';
-import type { NewKeyResponse } from '../../../access/keys/key.dto';
-import { ApiError } from '../../../common/rest-client';
-import { keyToConnect } from '../connect/connect-page';
-import { api, sessionKey } from '../lib/api';
-import { POLL_TIMEOUT_MS, queryClient } from '../lib/queries';
-import { address, mayLeaveFor } from '../router';
-import { toast } from '../ui/feedback';
+import type { NewKeyResponse } from '../../access/keys/key.dto';
+import { api, hasStatus, sessionKey } from './lib/api';
+import { POLL_TIMEOUT_MS, queryClient } from './lib/queries';
+import { address, mayLeaveFor } from './router';
+import { toast } from './ui/feedback';
 
 const LINK = /#link=(.*)$/;
 
@@ -26,6 +24,9 @@ export const linkState = signal<'redeeming' | Error>();
 /** The key or token whose data the page shows. It stays when a session ends by itself. */
 export const person = stored<{ id?: string; isAdmin?: boolean }>('person', {});
 
+/** A key that was just issued or pasted, for the Connect page to put in its settings. */
+export const keyToConnect = signal('');
+
 /** Sessions that a later sign-in has replaced, and that have not been revoked yet. */
 const replacedKeys = stored<string[]>('replaced', []);
 
@@ -33,7 +34,7 @@ const replacedKeys = stored<string[]>('replaced', []);
 function revoke(key: string): Promise<boolean> {
   return api('DELETE', 'console-sessions/current', { key, timeoutMs: POLL_TIMEOUT_MS }).then(
     () => true,
-    (error: unknown) => error instanceof ApiError && error.status === 401,
+    (error: unknown) => hasStatus(error, 401),
   );
 }
 
@@ -62,7 +63,7 @@ async function redeem(token = ''): Promise<void> {
     sessionKey.value = session.key;
     if (isOther) changePerson(next);
   });
-  // A session that another session opened would end with it, so there the earlier ones wait for the sign-out.
+  // A session ends with the session that made its link. In that case the old one is kept until the sign-out.
   if (session.created_by === next.id) await revokeReplaced();
 }
 
@@ -85,10 +86,9 @@ export async function signInWithKey(key: string): Promise<void> {
   const invalid = new Error('That key is not valid.');
   if (!/^[!-~]+$/.test(key)) throw invalid;
   const link = await api<{ path: string }>('POST', 'console-links', { key }).catch((error) => {
-    const status = error instanceof ApiError && error.status;
-    if (status === 403 && /scope/.test((error as Error).message))
+    if (hasStatus(error, 403) && /scope/.test(error.message))
       throw new Error('That key has neither the scope admin nor the scope approve.');
-    throw status === 401 ? invalid : error;
+    throw hasStatus(error, 401) ? invalid : error;
   });
   await redeem(LINK.exec(link.path)?.[1]);
   linkState.value = undefined;

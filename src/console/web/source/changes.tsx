@@ -100,7 +100,11 @@ function FileChanges({ before, after }: Sides<string>): VNode {
     </Item>
   ));
   const list =
-    rows.length > 0 ? <LongList rows={rows} /> : <p class="muted">Only their modes differ.</p>;
+    rows.length > 0 ? (
+      <LongList rows={rows} />
+    ) : (
+      <p class="muted">Only their permissions differ.</p>
+    );
   return <Await query={older}>{() => <Await query={newer}>{() => list}</Await>}</Await>;
 }
 
@@ -125,7 +129,7 @@ export function Changes(sides: Sides<Snapshot>): VNode {
   const [declared, packages] = [declaredChanges(sides), packageChanges(sides)];
   const code = (side: Snapshot): string => (side.kind === 'file' ? side.code : '');
   const hasOtherSource = sourceText(before) !== sourceText(after);
-  // The code of an upload that is no file changes with its source.
+  // For other kinds than a file, `code` is a hash of the source settings.
   const hasOtherSettings =
     before.code !== after.code && !code(before) && !code(after) && before.archive === after.archive;
   return (

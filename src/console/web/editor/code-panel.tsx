@@ -1,8 +1,8 @@
 import { useQuery } from '@tanstack/preact-query';
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
+import { errorSummary } from '../../../common/error-summary';
 import { ApiError } from '../../../common/rest-client';
-import { firstLine } from '../lib/format';
 import type { Action } from '../lib/queries';
 import { Button } from '../ui/controls';
 import { Notice, Problem } from '../ui/feedback';
@@ -17,17 +17,17 @@ interface Props {
   saving: Pick<Action, 'busy' | 'error'>;
   onSave: () => void;
   warnings?: readonly string[];
-  /** Stands before the button. */
+  /** Shown before the button. */
   children?: ComponentChildren;
 }
 
+/** A browser does not repeat a failed import. */
+const NO_EDITOR = 'The editor could not be loaded from the server. Reload the page.';
 const SAVE_KEYS = /Mac|iP/.test(navigator.platform) ? '⌘S' : 'Ctrl+S';
 
 function lineErrorIn(error: Error | undefined): LineError | undefined {
   if (!(error instanceof ApiError) || error.line === undefined) return undefined;
-  // A traceback says what is wrong at its end.
-  const exception = error.message.match(/^[\w.]+(Error|Exception)\b.*/gm)?.at(-1);
-  return { line: error.line, message: exception ?? firstLine(error.message) };
+  return { line: error.line, message: errorSummary(error.message) };
 }
 
 export function CodePanel(props: Props): VNode {
@@ -37,10 +37,10 @@ export function CodePanel(props: Props): VNode {
   const latest = useRef(props);
   latest.current = props;
 
-  // The editor is most of the console's weight, so only this panel loads it.
+  // The editor is most of the console's code, so only this panel loads it.
   const library = useQuery({
     queryKey: ['editor'],
-    queryFn: () => import('./python-editor'),
+    queryFn: () => import('./python-editor').catch(() => Promise.reject(new Error(NO_EDITOR))),
     staleTime: 'static',
   });
   useLayoutEffect(() => {
@@ -78,7 +78,7 @@ export function CodePanel(props: Props): VNode {
       <footer class="hint">
         {saving.busy
           ? 'Importing the file. New requirements can take a minute.'
-          : `${SAVE_KEYS} presses ${verb}. Esc, then Tab, leaves the editor.`}
+          : `${SAVE_KEYS}: ${verb}. Esc, then Tab: leave the editor.`}
       </footer>
     </Panel>
   );

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { UploadDetail } from '../../../tools/api/uploads.dto';
+import { Facts } from '../ui/facts';
 
 export type Sourced = Pick<
   UploadDetail,
@@ -30,14 +31,5 @@ export function sourceFacts(upload: Sourced): (readonly [label: string, value: s
 }
 
 export function SourceFacts({ upload }: { upload: Sourced }): VNode {
-  return (
-    <dl class="facts source-facts">
-      {sourceFacts(upload).map(([label, value]) => (
-        <div>
-          <dt>{label}</dt>
-          <dd>{value}</dd>
-        </div>
-      ))}
-    </dl>
-  );
+  return <Facts of={Object.fromEntries(sourceFacts(upload))} />;
 }

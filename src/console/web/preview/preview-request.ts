@@ -4,14 +4,14 @@ import type { ProjectLimits } from '../../../tools/sources/project/archive/proje
 import type { PreviewDto, PreviewEvent } from '../../../tools/previews/previews.dto';
 import { api, send, sessionKey } from '../lib/api';
 import { readLines } from '../lib/event-stream';
-import { fileSize } from '../lib/format';
+import { byteSize } from '../lib/format';
 
 export type PreviewBody = Omit<PreviewDto, 'policy'> & { readonly policy?: object };
 export type Outcome = Exclude<PreviewEvent, { stage: string } | { error: string }>;
 
 export interface Progress {
   readonly signal: AbortSignal;
-  /** `done` is the part of the stage that is over, where that is known. */
+  /** `done` is the stage's progress from 0 to 1, if known. */
   readonly report: (stage: string, done?: number) => void;
 }
 
@@ -46,7 +46,7 @@ export function base64Of(file: Blob): Promise<string> {
 /** Resolves to its `archive:` source. Unlike fetch, XMLHttpRequest tells how much has been sent. */
 export async function sendArchive(file: File, { signal, report }: Progress): Promise<string> {
   const limits = await api<ProjectLimits>('GET', 'archives/limits', { signal });
-  const stage = `Sending ${file.name} (${fileSize(file.size)})`;
+  const stage = `Sending ${file.name} (${byteSize(file.size)})`;
   const request = new XMLHttpRequest();
   request.open('POST', new URL('api/v1/archives', location.href));
   request.setRequestHeader('Authorization', `Bearer ${sessionKey.value}`);
@@ -64,7 +64,7 @@ export async function sendArchive(file: File, { signal, report }: Progress): Pro
   // A server that refuses a large body may close the connection before its answer is read.
   const cause =
     status === 413 || file.size > limits.bytes
-      ? `It is too large for the server (${fileSize(limits.bytes)}) or for its proxy.`
+      ? `It is too large for the server (${byteSize(limits.bytes)}) or for its proxy.`
       : 'The server does not answer.';
   throw new ApiError(status, answer?.error ?? `${file.name} was not sent. ${cause}`);
 }

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { ExistingUpload } from '../../../tools/previews/previews.dto';
-import { PolicySummary } from '../tools/policy-summary';
+import { PolicySummary } from '../policy/policy-summary';
 import { Button } from '../ui/controls';
 import { FirstFocus } from './first-focus';
 import type { PreviewBody } from './preview-request';

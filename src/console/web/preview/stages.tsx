@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { timeSpan } from '../lib/format';
-import { useInterval } from '../lib/hooks';
+import { useServerNow } from '../lib/hooks';
 import { Button } from '../ui/controls';
 import { Icon } from '../ui/icon';
 
@@ -12,9 +12,8 @@ export interface Stage {
 
 export function Stages(props: { stages: readonly Stage[]; onCancel: () => void }): VNode {
   const stages = props.stages.length > 0 ? props.stages : [{ text: 'Waiting for the server' }];
-  const [startedAt] = useState(Date.now);
-  const [now, setNow] = useState(startedAt);
-  useInterval(() => setNow(Date.now()), 1000);
+  const now = useServerNow(1000);
+  const [startedAt] = useState(now);
   return (
     <>
       <ol class="stages" aria-live="polite">

@@ -1,6 +1,7 @@
 import type { Permissions } from '../../../access/permissions';
 import { secretBinding } from '../../../common/secret-names';
 import { listIn } from '../lib/format';
+import { type Pair, pairsOf, recordOf } from '../lib/pairs';
 
 type Limit = 'timeout' | 'memory' | 'workers' | 'disk';
 
@@ -21,7 +22,7 @@ export type PolicyText = 'network' | 'hosts' | 'isolation' | 'background' | Limi
 export interface PolicyDraft extends Readonly<Record<PolicyText, string>> {
   readonly secrets: readonly string[];
   readonly renamedSecrets: readonly Record<'variable' | 'secret', string>[];
-  readonly env: readonly Record<'name' | 'value', string>[];
+  readonly env: readonly Pair[];
   readonly grants: readonly Record<keyof Permissions, string>[];
   readonly readOnlyMounts: readonly MountRow[];
   readonly writableMounts: readonly MountRow[];
@@ -40,7 +41,7 @@ export function draftOf(policy: Policy): PolicyDraft {
     hosts: typeof network === 'string' ? '' : network.join('\n'),
     secrets: secrets.filter((item) => !item.includes('=')),
     renamedSecrets: secrets.filter((item) => item.includes('=')).map(secretBinding),
-    env: Object.entries(env).map(([name, value]) => ({ name, value })),
+    env: pairsOf(env),
     timeout: String(policy.timeout ?? ''),
     memory: String(policy.memory ?? ''),
     workers: String(policy.workers ?? ''),
@@ -63,7 +64,7 @@ export const DEFAULT_DRAFT = draftOf({
   ...{ timeout: null, memory: null, workers: null, disk: null },
 });
 
-/** What is no number goes as it was typed, for the server to read or refuse. */
+/** Other text, such as `512MiB`, is sent as typed for the server to parse. */
 function limitIn(text: string): number | string | null {
   if (text.trim() === '') return null;
   return Number.isFinite(Number(text)) ? Number(text) : text.trim();
@@ -90,9 +91,7 @@ export function policyOf(draft: PolicyDraft): Policy {
         .filter(isFilled)
         .map(({ variable, secret }) => `${variable.trim()}=${secret.trim()}`),
     ],
-    env: Object.fromEntries(
-      draft.env.filter(isFilled).map(({ name, value }) => [name.trim(), value]),
-    ),
+    env: recordOf(draft.env, 'variable'),
     timeout: limitIn(draft.timeout),
     memory: limitIn(draft.memory),
     workers: limitIn(draft.workers),

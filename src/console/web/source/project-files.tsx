@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { path as route } from '../../../common/rest-client';
 import type { ArchiveFile, FileText } from '../../../tools/api/archive-files.controller';
 import { api } from '../lib/api';
-import { count, fileSize } from '../lib/format';
+import { byteSize, count } from '../lib/format';
 import { Await } from '../ui/feedback';
 import { TextBlock } from '../ui/text';
 import { Item, LongList } from './declared';
@@ -58,7 +58,7 @@ export function ProjectFiles({ archive }: { archive: string }): VNode {
           <h3>{count(files.length, 'file')}</h3>
           <LongList
             rows={files.map(({ path, size }) => (
-              <Item key={path} name={path} note={fileSize(size)}>
+              <Item key={path} name={path} note={byteSize(size)}>
                 <FileView archive={archive} path={path} />
               </Item>
             ))}

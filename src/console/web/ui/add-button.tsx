@@ -1,16 +1,16 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { Button } from '../ui/controls';
+import { Button } from './controls';
 
 interface AddButton {
-  /** Stands right after the rows. */
-  render(note: string | false): VNode;
-  /** For a row that is removed, with which the focus would be lost. */
+  /** Render it right after the rows. */
+  render(note?: string | false): VNode;
+  /** Call it before removing a row, so that the focus is not lost. */
   focus(): void;
 }
 
 /** The button that adds a row to a list or a dict, and moves the focus into that row. */
-export function useAddButton(noun: string, path: string, add: () => void): AddButton {
+export function useAddButton(noun: string, add: () => void, list?: string): AddButton {
   const element = useRef<HTMLDivElement>(null);
   const hasAdded = useRef(false);
   useLayoutEffect(() => {
@@ -25,7 +25,7 @@ export function useAddButton(noun: string, path: string, add: () => void): AddBu
   return {
     render: (note) => (
       <div class="row" ref={element}>
-        <Button icon="plus" label={`Add ${noun} to ${path || 'the arguments'}`} onClick={onClick}>
+        <Button icon="plus" label={list && `Add ${noun} to ${list}`} onClick={onClick}>
           Add {noun}
         </Button>
         {note && <span class="hint">{note}</span>}

@@ -24,7 +24,7 @@ function titleOf(step: Step): string {
   return step.existing.removed ? `${name} was removed recently` : `${name} already exists`;
 }
 
-/** Leads from a source to its preview, and publishes that once the user agrees. A failed load ends in `error`. */
+/** Previews a source in a dialog, and publishes it once the user agrees. A failed load ends in `error`. */
 export function usePreview(onPublished: (upload: UploadDetail) => void): PreviewFlow {
   const [step, setStep] = useState<Step>();
   const { busy, error, run } = useAction();

@@ -1,11 +1,12 @@
-import { useQuery } from '@tanstack/preact-query';
-import type { ComponentChildren, VNode } from 'preact';
+import type { VNode } from 'preact';
 import type { SecretSummary } from '../../../secrets/secret.dto';
-import { listAll } from '../lib/api';
 import type { Binding } from '../lib/hooks';
+import { useAll } from '../lib/queries';
 import { href } from '../router';
-import { Checks, Field, Rows } from '../ui/controls';
+import { Checks, Field } from '../ui/controls';
 import { Await } from '../ui/feedback';
+import { Setting } from '../ui/layout';
+import { Rows } from '../ui/rows';
 import type { PolicyDraft, PolicyText } from './policy-draft';
 
 const NETWORKS = [
@@ -16,7 +17,7 @@ const NETWORKS = [
 const ISOLATIONS = [
   ['warm', 'Warm: each key reuses its own workers'],
   ['shared', 'Shared: all keys use the same workers'],
-  ['fresh', 'Fresh: only /data outlasts a call'],
+  ['fresh', 'Fresh: a new worker for each call'],
 ] as const;
 const LONG_CALLS = [
   ['false', 'The client waits for the result'],
@@ -28,23 +29,7 @@ const SESSIONS = [
   ['shared', 'Shared: one for all keys'],
   ['fresh', 'Fresh: one for each call'],
 ] as const;
-const MOUNT_COLUMNS = { source: 'source: /srv/files', target: 'target: /mnt/files' };
-
-export function Setting(props: {
-  title: string;
-  about: string;
-  children: ComponentChildren;
-}): VNode {
-  return (
-    <section class="setting">
-      <div>
-        <h2>{props.title}</h2>
-        <p class="hint">{props.about}</p>
-      </div>
-      <div class="stack">{props.children}</div>
-    </section>
-  );
-}
+const MOUNT_COLUMNS = { source: '/srv/files', target: '/mnt/files' };
 
 interface Props {
   draft: PolicyDraft;
@@ -54,10 +39,7 @@ interface Props {
 }
 
 function StoredSecrets({ draft, onChange }: Props): VNode {
-  const stored = useQuery({
-    queryKey: ['secrets', 'all'],
-    queryFn: ({ signal }) => listAll<SecretSummary>('secrets', signal),
-  });
+  const stored = useAll<SecretSummary>('secrets');
   const names = new Set([...(stored.data ?? []).map(({ name }) => name), ...draft.secrets]);
   return (
     <Await query={stored}>
@@ -88,7 +70,7 @@ export function PolicyFields(props: Props): VNode {
   });
   const network = (
     <Setting title="Network" about="What it may connect to.">
-      <Field label="Reaches" options={NETWORKS} {...text('network')} />
+      <Field label="Network access" options={NETWORKS} {...text('network')} />
       {draft.network === 'list' && (
         <Field
           label="Hosts"
@@ -105,11 +87,11 @@ export function PolicyFields(props: Props): VNode {
     return (
       <>
         {network}
-        <Setting title="Secrets" about="Those that its URL and headers name must be among them.">
+        <Setting title="Secrets" about="Tick each secret that its URL or headers use.">
           <StoredSecrets {...props} />
         </Setting>
         <Setting title="Limits" about="An empty field takes the server’s setting.">
-          <Field label="Time-out" note="seconds" {...text('timeout')} />
+          <Field label="Timeout" note="seconds" {...text('timeout')} />
           <Field label="Sessions" options={SESSIONS} {...text('isolation')} />
         </Setting>
       </>
@@ -127,7 +109,7 @@ export function PolicyFields(props: Props): VNode {
           onChange={(renamedSecrets) => set({ renamedSecrets })}
         />
       </Setting>
-      <Setting title="Environment" about="Variables that need no hiding.">
+      <Setting title="Environment" about="Variables that are not secret.">
         <Rows
           noun="variable"
           columns={{ name: 'NAME', value: 'value' }}
@@ -141,7 +123,7 @@ export function PolicyFields(props: Props): VNode {
       >
         <Rows
           noun="grant"
-          columns={{ tools: 'tools: run', hosts: 'hosts: web-*', authors: 'authors' }}
+          columns={{ tools: 'run', hosts: 'web-*', authors: 'optional' }}
           rows={draft.grants}
           onChange={(grants) => set({ grants })}
         />
@@ -164,7 +146,7 @@ export function PolicyFields(props: Props): VNode {
       </Setting>
       <Setting title="Limits" about="An empty field takes the server’s setting.">
         <div class="pair">
-          <Field label="Time-out" note="seconds" {...text('timeout')} />
+          <Field label="Timeout" note="seconds" {...text('timeout')} />
           <Field label="Workers" {...text('workers')} />
           <Field label="Memory" note="such as 512MiB" {...text('memory')} />
           <Field label="Size of /data" note="such as 2GiB" {...text('disk')} />

@@ -1,9 +1,0 @@
-import { ADMIN_ID, ANONYMOUS_ID, KEY_ID_PREFIX, TOKEN_ID_PREFIX } from '../../../common/caller-ids';
-
-/** Who owns or saved an upload. `name` is that of the key, if the server still has it. */
-export function personOf(id: string | null, name: string | undefined): string {
-  if (name !== undefined) return name;
-  if (id === ANONYMOUS_ID) return 'a caller with no key';
-  if (id?.startsWith(KEY_ID_PREFIX)) return 'a revoked key';
-  return id?.startsWith(TOKEN_ID_PREFIX) ? id.slice(TOKEN_ID_PREFIX.length) : (id ?? ADMIN_ID);
-}
