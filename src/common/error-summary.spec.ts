@@ -7,6 +7,10 @@ it.each([
   ['Invalid arguments:\n- n: Field required', 'Invalid arguments:'],
   [`${FRAMES}KeyError: 'a'\nSome advice.`, "KeyError: 'a'"],
   [`${FRAMES}KeyError: 'a'\n\nDuring handling:\n\n${FRAMES}OSError: b`, 'OSError: b'],
+  [
+    'File "a.py", line 1\n    def\n       ^\nSyntaxError: invalid syntax',
+    'SyntaxError: invalid syntax',
+  ],
   // The call log cuts a long error short.
   [FRAMES, 'Traceback (most recent call last):'],
 ])('summarises %j', (error, summary) => {

@@ -6,5 +6,6 @@ const TRACEBACK = 'Traceback (most recent call last):';
 export function errorSummary(error: string): string {
   const lines = error.split('\n');
   const afterHeader = lines.slice(lines.lastIndexOf(TRACEBACK) + 1);
-  return afterHeader.find((line) => /^\S/.test(line)) ?? lines[0] ?? '';
+  // A syntax error has no header, and starts with its place.
+  return afterHeader.find((line) => /^(?!File ".*", line \d+$)\S/.test(line)) ?? lines[0] ?? '';
 }
