@@ -104,7 +104,7 @@ it('cancels a background call, here or on another replica', async () => {
     expect((await box.api('POST', `/running/${id}/cancel`)).status).toBe(409);
     expect(await trailOf(id)).toEqual(['call.cancel by admin']);
   }
-  await tab.sees(`process ${box.pid}.`);
+  await tab.sees(`process ${box.pid})`);
 });
 
 it('cancels a call that waits for approval, and records that as done by the admin', async () => {
