@@ -158,6 +158,35 @@ it("goes back to the file store, under that machine's own key, and replaces /dat
   expect([disk, moved].map((each) => existsSync(join(each, 'later')))).toEqual([false, true]);
 });
 
+it('restores a /data that another replica emptied while this one was stopped', async () => {
+  const stopped = machine('stopped', { DATABASE_URL: postgres.url });
+  const running = await startBox(machine('running', { DATABASE_URL: postgres.url }));
+  await running.must('DELETE', '/tools/notes/data').finally(() => running.stop());
+  await runBeside(source, ['export', '--full', '--with-keys', backup]);
+  expect(await runBeside(stopped, ['import', '--replace', backup])).toMatchObject({ status: 0 });
+
+  const box = await startBox(stopped);
+  try {
+    expect(await survey(box)).toBe(surveyed);
+  } finally {
+    execFileSync('chmod', ['-R', 'u+w', box.home]);
+    await box.stop();
+  }
+});
+
+it("does not replace an empty /data under a running server's worker", async () => {
+  const empty = join(scratch, 'empty.tar.gz');
+  await source.must('DELETE', '/tools/notes/data');
+  await survey(source);
+  expect((await runBeside(source, ['import', '--replace', backup])).stderr).toContain(
+    'Stop it first',
+  );
+  await runBeside(source, ['export', '--full', empty]);
+  expect(await runBeside(source, ['import', empty])).toMatchObject({ status: 0 });
+  const filled = await source.must('POST', '/call/fill', { outside: scratch });
+  expect(filled.isError).toBeFalsy();
+});
+
 it('changes nothing for a backup that was cut short', async () => {
   const target = machine('refused');
   writeFileSync(backup, readFileSync(backup).subarray(0, -4));

@@ -8,6 +8,7 @@ import { followLinks, ignoreMissing, replaceFile, syncDirectory } from '../../co
 import { createKeyFile } from '../../common/key-file';
 import { sha256 } from '../../common/sha256';
 import type { Settings } from '../../config/settings';
+import { markCleared } from '../../sandbox/limits/discarded-disks';
 import { fingerprintOf } from '../../secrets/encryption/cipher';
 import { EncryptionRecords } from '../../secrets/encryption/encryption-records';
 import { Keyring } from '../../secrets/encryption/keyring';
@@ -20,6 +21,7 @@ import {
 } from '../../storage/backup/backup';
 import { type BackupItem, parseBackup } from '../../storage/backup/backup-format';
 import type { Store } from '../../storage/store';
+import { DataClearsRepository } from '../../storage/uploads/data-clears.repository';
 import { findLocalServer } from '../client/local-server';
 import { SettingsRestore } from './backup-settings';
 import { restoredSshFile } from './backup-ssh';
@@ -78,12 +80,13 @@ export class FullImport {
     const conflicts = await findConflicts(store, this.items, options);
     for (const { replaces, target } of [...files, ...disks]) if (replaces) conflicts.push(target);
     if (!options.replace) assertNoConflicts('this server', conflicts);
-    if (disks.some(({ replaces }) => replaces)) await this.assertNoServer();
+    if (disks.some(({ target }) => existsSync(target))) await this.assertNoServer();
     for (const { target } of files) await assertWritable(dirname(await followLinks(target)));
 
     for (const path of this.paths(format.PROJECT))
       await store.archives.save(await this.staged.read(path));
     for (const disk of disks) await this.installDisk(disk);
+    await this.supersedeClears(store);
     for (const file of files) await this.installFile(file);
     this.notes.push(...((await this.variables?.apply(this.settings)) ?? []));
     const report = await importBackup(store, this.items, options);
@@ -137,13 +140,13 @@ export class FullImport {
       const [path, target] = [`disks/${id}`, join(this.disksRoot, id)];
       const replaces = Boolean((await readdir(target).catch(ignoreMissing))?.length);
       const staged = join(this.staged.directory, path);
-      if (replaces && (await digestOf(target)) === (await digestOf(staged))) continue;
+      if (existsSync(target) && (await digestOf(target)) === (await digestOf(staged))) continue;
       changes.push({ path, target, replaces });
     }
     return changes;
   }
 
-  /** Its workers would go on using the directory that was moved away. */
+  /** Its workers would go on using the directory that was replaced, even an empty one. */
   private async assertNoServer(): Promise<void> {
     const running = await findLocalServer([this.settings.home]);
     if (!running) return;
@@ -161,6 +164,13 @@ export class FullImport {
     }
     await rename(join(this.staged.directory, path), target);
     await syncDirectory(this.disksRoot);
+  }
+
+  /** A replica that was stopped when a `/data` was emptied would otherwise empty the restored one. */
+  private async supersedeClears(store: Store): Promise<void> {
+    for (const [id, time] of await new DataClearsRepository(store).latest()) {
+      if (this.staged.disks.includes(id)) await markCleared(join(this.disksRoot, id), time);
+    }
   }
 
   /** The earlier file is not kept beside the new one, where an `Include` might find it. */

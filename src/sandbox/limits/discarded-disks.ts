@@ -62,9 +62,14 @@ export async function discardOnce(directory: string, time: number): Promise<void
       // With the slash, only a directory is moved, and never a finished marker.
       await rename(`${path}/`, discarded).catch(ignoreLostRace);
     }
-    await writeFile(marker, '', { flag: 'wx' }).catch(ignoreLostRace);
-    await syncDirectory(dirname(directory));
+    await markCleared(directory, time);
   }
+}
+
+/** From now on, the request of that time leaves the directory alone. */
+export async function markCleared(directory: string, time: number): Promise<void> {
+  await writeFile(`${directory}.cleared-${time}`, '', { flag: 'wx' }).catch(ignoreLostRace);
+  await syncDirectory(dirname(directory));
 }
 
 async function isDone(directory: string, time: number): Promise<boolean> {
