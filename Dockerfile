@@ -23,7 +23,7 @@ COPY . .
 RUN npm run build \
   && npm prune --omit=dev --ignore-scripts --no-audit --no-fund \
   && mkdir /package \
-  && mv package.json node_modules dist migrations python /package \
+  && mv package.json node_modules deploy dist migrations python /package \
   && chmod -R a+rX /package \
   && chmod a+x /package/dist/main.js
 

@@ -1,4 +1,4 @@
-# Gives the server your ~/.ssh: `scripts/docker/start.sh --ssh`. See docs/reference/docker.md.
+# Gives the server your ~/.ssh: `scripts/docker/start.sh --ssh`. See docs/reference/deployment.md.
 #
 # The server runs with your name, uid and home path. So ssh's ownership checks pass, and the paths
 # that it writes into your SSH config hold outside the container too.

@@ -1,4 +1,4 @@
-# MCP Box with PostgreSQL: `docker compose up`. Settings go in .env. See docs/reference/docker.md.
+# MCP Box with PostgreSQL: `docker compose up`. Settings go in .env. See docs/reference/deployment.md.
 name: mcp-box
 
 x-postgres-image: &postgres-image ${MCP_BOX_POSTGRES_IMAGE:-postgres:17}
@@ -53,7 +53,7 @@ services:
     security_opt:
       - no-new-privileges:true
       # bubblewrap must make namespaces, mount in them, and mount a new /proc.
-      - seccomp=unconfined
+      - seccomp=./deploy/seccomp.json
       - apparmor=unconfined
       - systempaths=unconfined
     stop_grace_period: 20s

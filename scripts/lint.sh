@@ -22,6 +22,7 @@ check 'ruff check' ruff check .
 check 'ruff format' ruff format --check .
 check mypy mypy
 check Compose bash scripts/check-compose.sh
+check deploy/ bash scripts/check-deploy.sh
 check ShellCheck shellcheck scripts/*.sh scripts/docker/*.sh test/docker/*.sh test/support/ssh-hosts/*.sh .ci/run
 
 if ((${#failed[@]} > 0)); then

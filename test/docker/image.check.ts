@@ -1,6 +1,7 @@
 // npm run test:image. The steps build on each other, as a deployment's life does.
 import { chownSync, cpSync, mkdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { itRunsEveryKindOfUpload } from '../deploy/workloads';
 import { call } from '../support/call';
 import { textOf, toolNames } from '../support/client';
 import { BASE_IMAGE, Deployment } from './deployment';
@@ -63,11 +64,13 @@ it('starts over an old container and its root-owned volumes, with the settings o
   expect(box.inServer('stat -c %u config/mcp-tool.json logs/mcpbox.log')).toBe('1000\n1000');
 });
 
-it('runs with no root and no capabilities, and holds no .env', () => {
+it('runs with no root and no capabilities, under our seccomp profile, and holds no .env', () => {
   const status = box.inServer('cat /proc/1/status');
   expect(status).toMatch(/^Name:\ttini$/m);
   expect(status).toMatch(/^Uid:(\t1000){4}$/m);
   expect(status).toMatch(/^CapBnd:\t0+$/m);
+  // Docker's and podman's own profiles allow this call.
+  expect(() => box.inServer('linux32 true')).toThrow('Operation not permitted');
   expect(box.inServer('find /app -name .env')).toBe('');
 });
 
@@ -115,6 +118,8 @@ it.each(['over a running server', 'after clean'])('restores %s', async (when) =>
   expect(await answerOf('probe')).toBe('1.16.0 65534 []');
   expect(await withClient(toolNames)).not.toContain('later');
 });
+
+itRunsEveryKindOfUpload((script, input) => box.inServer(script, input));
 
 it("uses the user's ~/.ssh, and leaves it valid outside the container", async () => {
   const [uid, gid] = process.getuid!() ? [process.getuid!(), process.getgid!()] : [4321, 4321];

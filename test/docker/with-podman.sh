@@ -11,6 +11,7 @@ trap 'kill "${children[@]}"; rm -rf "$scratch"' EXIT
 cat >"$scratch/containers.conf" <<CONFIG
 [containers]
 default_ulimits = ["nofile=$(ulimit -Hn):$(ulimit -Hn)", "nproc=4096:4096"]
+seccomp_profile = "$(realpath "$(dirname "$0")/../../deploy/seccomp.json")"
 CONFIG
 export CONTAINERS_CONF=$scratch/containers.conf
 

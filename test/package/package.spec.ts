@@ -24,7 +24,7 @@ const LEFT_LYING_AROUND = [
   'examples/__pycache__/qr_code.pyc',
 ];
 const SHIPPED =
-  /^(package\.json|README\.md|\.env\.example|(dist|docs|examples|migrations|python)\/[^.].*)$/;
+  /^(package\.json|README\.md|\.env\.example|(deploy|dist|docs|examples|migrations|python)\/[^.].*)$/;
 const FOR_DEVELOPMENT = /\.(map|ts|pyc|spec\.js)$/;
 const WHO_AM_I = `
 import os
@@ -131,7 +131,7 @@ describe.each(FROM_GIT ? ['tarball', 'git'] : ['tarball'])('installed from %s', 
   test('holds the product, and nothing private or for development', () => {
     const files = filesIn(installed);
     expect(files.filter((path) => !SHIPPED.test(path) || FOR_DEVELOPMENT.test(path))).toEqual([]);
-    for (const folder of ['migrations', 'examples', 'python']) {
+    for (const folder of ['deploy', 'migrations', 'examples', 'python']) {
       const expected = filesIn(join(ROOT, folder)).filter((path) => !FOR_DEVELOPMENT.test(path));
       expect(filesIn(join(installed, folder)).sort()).toEqual(expected.sort());
     }

@@ -3,7 +3,7 @@ import { explainFailure } from './bwrap-probe';
 it.each([
   ['bwrap: setting up uid map: Permission denied', 'AppArmor'],
   ['bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted', 'AppArmor'],
-  ['bwrap: Creating new namespace failed: Operation not permitted', 'seccomp=unconfined'],
+  ['bwrap: Creating new namespace failed: Operation not permitted', 'deploy/seccomp.json'],
   ['bwrap: Failed to make / slave: Permission denied', 'apparmor=unconfined'],
   ["bwrap: Can't mount proc on /newroot/proc: Operation not permitted", 'systempaths=unconfined'],
   ['bwrap: Unknown option --perms', '0.8 or later'],

@@ -119,12 +119,16 @@ const REMEDIES: readonly (readonly [symptom: RegExp, remedy: string])[] = [
       'namespaces for every program: put kernel.apparmor_restrict_unprivileged_userns=0 in ' +
       '/etc/sysctl.d/60-mcp-box.conf on the host, and run "sudo sysctl --system".',
   ],
-  [/mount proc/, `${IN_DOCKER} systempaths=unconfined.`],
+  [
+    /mount proc/,
+    `${IN_DOCKER} systempaths=unconfined. In Kubernetes, set procMount: Unmasked. Under systemd, ` +
+      'turn off ProtectKernelTunables, ProtectKernelLogs and ProtectHostname.',
+  ],
   [/make \/ slave|mount tmpfs|pivot_root/, `${IN_DOCKER} apparmor=unconfined.`],
   [
     /namespace/,
-    `${IN_DOCKER} seccomp=unconfined. Elsewhere, allow user namespaces with the sysctls ` +
-      'user.max_user_namespaces and kernel.unprivileged_userns_clone.',
+    `${IN_DOCKER} seccomp=deploy/seccomp.json. Elsewhere, allow user namespaces with the ` +
+      'sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone.',
   ],
   [/Unknown option/, 'Install bubblewrap 0.8 or later.'],
 ];
