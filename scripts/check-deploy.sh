@@ -5,7 +5,7 @@ source "$(dirname "$0")/setup.sh"
 
 UNIT=deploy/systemd/mcp-box.service
 # In tenths, on systemd-analyze's scale from 0 (confined) to 10.
-MAX_EXPOSURE=40
+MAX_EXPOSURE=32
 
 # A developer need not have every tool, but CI must not skip a check.
 not_checked() {
@@ -45,7 +45,7 @@ if ! has kustomize && has micromamba; then
 fi
 if has kustomize; then
   check_manifests bwrap 1.33
-  check_manifests e2b 1.33
+  check_manifests e2b 1.30
 else
   not_checked 'the manifests need kustomize, or micromamba to install it.'
 fi
