@@ -28,9 +28,14 @@ check_unit() {
 
 # check_manifests OVERLAY OLDEST_KUBERNETES: against that version's schemas, and the newest.
 check_manifests() {
-  kustomize build "deploy/kubernetes/$1" >"$scratch/$1.yaml"
-  .venv/bin/kubernetes-validate --strict --quiet --kubernetes-version "$2" "$scratch/$1.yaml"
-  .venv/bin/kubernetes-validate --strict --quiet "$scratch/$1.yaml"
+  local validate=(.venv/bin/kubernetes-validate --strict --quiet) file=$scratch/$1.yaml report
+  kustomize build "deploy/kubernetes/$1" >"$file"
+  # It only warns of an unknown kind or apiVersion.
+  if ! report=$("${validate[@]}" -k "$2" "$file" 2>&1 && "${validate[@]}" "$file" 2>&1) ||
+    [[ -n $report ]]; then
+    echo "$report" >&2
+    exit 1
+  fi
 }
 
 scratch=$(mktemp -d)

@@ -1,27 +1,43 @@
-// npm run test:deploy. The real unit, under a systemd that runs in a container.
+// npm run test:deploy. The production guide as written, with the real unit, under a systemd in a container.
+import { BASE_IMAGE } from '../docker/deployment';
+import { readGuide, stepsOf } from '../docs/guide';
+import { matchOutput } from '../docs/output';
 import { eventually } from '../support/eventually';
 import { buildImage, IMAGE, podman, tryPodman, USER_NAMESPACE } from './podman';
 import { itRunsEveryKindOfUpload, type Shell, startSlowCall } from './workloads';
 
 const NAME = 'deploy-check-systemd';
 const HOME = '/var/lib/mcp-box';
+const GUIDE = readGuide('production.md').replaceAll(/ skip="[^"]*"/g, '');
 
-// The image's own account makes way for the one of mcp-box.conf.
-const DOCKERFILE = `FROM ${IMAGE}
-USER root
-RUN sed -i /^mcp-box:/d /etc/passwd && apt-get update && DEBIAN_FRONTEND=noninteractive \\
-  apt-get install -y --no-install-recommends openssh-server postgresql systemd
-ENTRYPOINT ["/lib/systemd/systemd"]
-CMD []
+// What the guide's reader has: Debian, Node, a certificate and an SSH host. The guide's packages are
+// only downloaded. Images keep packages from starting their services with policy-rc.d.
+const DOCKERFILE = `FROM ${BASE_IMAGE}
+RUN apt-get update && DEBIAN_FRONTEND=noninteractive \\
+  apt-get install -y --no-install-recommends ca-certificates openssh-server openssl systemd \\
+  && ${/apt-get install .*/.exec(GUIDE)![0]} --download-only && rm -f /usr/sbin/policy-rc.d \\
+  && openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=box.example.com \\
+    -keyout /etc/ssl/private/box.key -out /etc/ssl/box.crt
+COPY --from=${IMAGE} /app/server /root/package
+ENV DEBIAN_FRONTEND=noninteractive
+CMD ["/lib/systemd/systemd"]
 `;
 
 const asRoot: Shell = (script, input) => podman(['exec', '-i', NAME, 'sh', '-ec', script], input);
 const asService: Shell = (script, input) => {
-  const account = ['runuser', '-u', 'mcp-box', '--', 'env', `MCP_BOX_HOME=${HOME}`];
-  return podman(['exec', '-i', '-w', '/', NAME, ...account, 'sh', '-ec', script], input);
+  const account = ['sudo', '-u', 'mcp-box', `MCP_BOX_HOME=${HOME}`];
+  return podman(['exec', '-i', '-w', '/etc/mcp-box', NAME, ...account, 'sh', '-ec', script], input);
 };
 const property = (name: string) => asRoot(`systemctl show --value --property ${name} mcp-box`);
 const untilServing = () => eventually(() => asService('mcp-box ls'), 90_000);
+
+/** In the directory that the last one ended in, as in one terminal. */
+function typed(command: string, input?: string) {
+  const script = `export CURL_CA_BUNDLE=/etc/ssl/box.crt; cd "$(cat /root/cwd)"; exec 2>&1
+    ${command}
+    pwd >/root/cwd`;
+  return asRoot(script, input);
+}
 
 beforeAll(async () => {
   buildImage();
@@ -29,27 +45,31 @@ beforeAll(async () => {
   // systemd needs these rights to confine a unit. In the user namespace they reach nothing outside.
   const options = ['unmask=ALL', 'seccomp=unconfined', 'apparmor=unconfined'];
   const rights = ['--cap-add=ALL', ...options.map((option) => `--security-opt=${option}`)];
-  podman(['run', '-dt', '--name', NAME, '--systemd=always', ...USER_NAMESPACE, ...rights, NAME]);
-  await eventually(() => asRoot('pg_isready'), 90_000);
+  const machine = ['--systemd=always', '--add-host=box.example.com:127.0.0.1', ...USER_NAMESPACE];
+  podman(['run', '-dt', '--name', NAME, ...machine, ...rights, NAME]);
+  await eventually(() => asRoot('systemctl is-active multi-user.target'), 90_000);
 
-  for (const [file, directory] of [
-    ['mcp-box.service', '/etc/systemd/system/'],
-    ['mcp-box.conf', '/etc/sysusers.d/'],
-  ]) {
-    asRoot(`mkdir -p ${directory}`);
-    podman(['cp', `deploy/systemd/${file}`, `${NAME}:${directory}`]);
-  }
-  asRoot(`systemd-sysusers
-    runuser -u postgres -- createuser mcp-box
-    runuser -u postgres -- createdb --owner mcp-box mcp-box
-    mkdir /etc/mcp-box
-    printf '%s\\n' DB_HOST=/run/postgresql DB_USER=mcp-box >/etc/mcp-box/.env
-    env | grep -E '^(NODE_EXTRA_CA_CERTS|SSL_CERT_FILE)=' >>/etc/mcp-box/.env || true
-    systemctl enable --now mcp-box`);
-  await untilServing();
+  asRoot(`cd /root/package && npm pkg set --json bundleDependencies=true
+    tar -C /root -czf ${/\S+\.tgz/.exec(GUIDE)![0]} package
+    pwd >/root/cwd`);
+  // For a machine whose packages come through a proxy.
+  asRoot(
+    `env | grep -E '^(NODE_EXTRA_CA_CERTS|SSL_CERT_FILE)=' | xargs -r systemctl set-environment`,
+  );
 });
 
 afterAll(() => void tryPodman(['rm', '--force', '--time=0', NAME]));
+
+it('follows the guide', () => {
+  for (const step of stepsOf(GUIDE)) {
+    if (step.type === 'file') typed(`cat >${step.path}`, step.text);
+    else {
+      const printed = typed(step.command);
+      if (!matchOutput(step.output, printed)) expect(printed).toBe(step.output);
+    }
+  }
+  expect(asService('mcp-box doctor')).toContain('PostgreSQL');
+});
 
 it('confines the server', () => {
   const proc = `/proc/${property('MainPID')}`;
