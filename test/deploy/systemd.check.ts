@@ -1,9 +1,11 @@
 // npm run test:deploy. The production guide as written, with the real unit, under a systemd in a container.
+import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { BASE_IMAGE } from '../docker/deployment';
 import { readGuide, stepsOf } from '../docs/guide';
 import { matchOutput } from '../docs/output';
 import { eventually } from '../support/eventually';
-import { buildImage, IMAGE, podman, tryPodman, USER_NAMESPACE } from './podman';
+import { buildImage, FIRST_ID, IMAGE, podman, tryPodman, USER_NAMESPACE } from './podman';
 import { itRunsEveryKindOfUpload, type Shell, startSlowCall } from './workloads';
 
 const NAME = 'deploy-check-systemd';
@@ -46,7 +48,12 @@ beforeAll(async () => {
   const options = ['unmask=ALL', 'seccomp=unconfined', 'apparmor=unconfined'];
   const rights = ['--cap-add=ALL', ...options.map((option) => `--security-opt=${option}`)];
   const machine = ['--systemd=always', '--add-host=box.example.com:127.0.0.1', ...USER_NAMESPACE];
-  podman(['run', '-dt', '--name', NAME, ...machine, ...rights, NAME]);
+  const id = podman(['create', '--tty', '--name', NAME, ...machine, ...rights, NAME]);
+  podman(['init', NAME]);
+  // With cgroups v1, podman does not give a container in a user namespace its own cgroup.
+  const cgroup = `/sys/fs/cgroup/systemd/libpod_parent/libpod-${id}`;
+  if (existsSync(cgroup)) execFileSync('chown', ['-R', `${FIRST_ID}:${FIRST_ID}`, cgroup]);
+  podman(['start', NAME]);
   await eventually(() => asRoot('systemctl is-active multi-user.target'), 90_000);
 
   asRoot(`cd /root/package && npm pkg set --json bundleDependencies=true
