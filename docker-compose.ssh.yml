@@ -2,6 +2,8 @@
 #
 # The server runs with your name, uid and home path. So ssh's ownership checks pass, and the paths
 # that it writes into your SSH config hold outside the container too.
+# Without the script, set MCP_BOX_UID and MCP_BOX_GID, and give Compose both files with -f.
+# Keys outside ~/.ssh and programs that a ProxyCommand names are not shared.
 services:
   mcp-box:
     build:

@@ -1,6 +1,7 @@
 # MCP Box with PostgreSQL: `docker compose up`. Settings go in .env. See docs/reference/deployment.md.
 name: mcp-box
 
+# PostgreSQL refuses the files of another major version, so change that through a backup.
 x-postgres-image: &postgres-image ${MCP_BOX_POSTGRES_IMAGE:-postgres:17}
 
 services:
@@ -52,8 +53,8 @@ services:
     cap_drop: [ALL]
     security_opt:
       - no-new-privileges:true
-      # bubblewrap must make namespaces, mount in them, and mount a new /proc.
       - seccomp=./deploy/seccomp.json
+      # bubblewrap must mount in its namespaces, and mount a new /proc.
       - apparmor=unconfined
       - systempaths=unconfined
     stop_grace_period: 20s
@@ -104,6 +105,8 @@ services:
     cap_drop: [ALL]
     cap_add: [CHOWN, DAC_OVERRIDE, FOWNER]
 
+# config holds the keys. data holds each upload's /data, the cache, and ~/.ssh unless you share yours.
+# Existing volumes of these names are used as they are, with a warning from Compose.
 volumes:
   config: { name: mcp-box-config }
   data: { name: mcp-box-data }

@@ -109,7 +109,7 @@ it('runs a command on an SSH host', () => {
 });
 
 it('starts the server again after it is killed', async () => {
-  asRoot(`kill -KILL ${property('MainPID')}`);
+  asRoot('systemctl kill --kill-whom=main --signal=KILL mcp-box');
   await eventually(() => expect(property('NRestarts')).toBe('1'));
   await untilServing();
   expect(asService('mcp-box call mean')).toContain('1.5');

@@ -1,12 +1,33 @@
+import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { startFleet } from '../e2e/runbook-fixture';
-import { MAIN } from '../support/box';
+import { MAIN, tempDirectory } from '../support/box';
 import { startIdentityProvider } from '../support/identity-provider';
+import { startPostgres } from '../support/postgres';
 import { startRemote } from '../support/remote-server';
 import type { StandIns } from './run-guide';
 
 /** By guide. One that is not listed gets only a Box. */
 export const STAND_INS: Record<string, () => Promise<StandIns>> = {
+  // test/deploy/systemd.check.ts also runs the steps that need root.
+  'production.md': async () => {
+    const [postgres, ssh] = [await startPostgres(), tempDirectory()];
+    return {
+      env: {
+        DATABASE_URL: postgres.url,
+        // The backup must not take this machine's SSH files.
+        HOSTOPS_MCP_SSH_CONFIG_FILE: join(ssh, 'config'),
+        HOSTOPS_MCP_KNOWN_HOSTS_FILE: join(ssh, 'known_hosts'),
+        HOSTOPS_MCP_SECRET_DIR: ssh,
+      },
+      replace: { 'sudo -u mcp-box ': '', '/etc/nginx/conf.d/': '', '/var/lib/mcp-box/': '' },
+      async stop() {
+        await postgres.stop();
+        rmSync(ssh, { recursive: true });
+      },
+    };
+  },
+
   'project-with-ci.md': async () => ({
     replace: {
       '"$(npm root -g)/mcp-box/python"': join(dirname(MAIN), '..', 'python'),
