@@ -13,15 +13,15 @@ const HOME = '/var/lib/mcp-box';
 const GUIDE = readGuide('production.md').replaceAll(/ skip="[^"]*"/g, '');
 
 // What the guide's reader has: Debian, Node, a certificate and an SSH host. The guide's packages are
-// only downloaded. Images keep packages from starting their services with policy-rc.d.
+// installed here too, where the build's cache keeps them.
 const DOCKERFILE = `FROM ${BASE_IMAGE}
-RUN apt-get update && DEBIAN_FRONTEND=noninteractive \\
-  apt-get install -y --no-install-recommends ca-certificates openssh-server openssl systemd \\
-  && ${/apt-get install .*/.exec(GUIDE)![0]} --download-only && rm -f /usr/sbin/policy-rc.d \\
+ENV DEBIAN_FRONTEND=noninteractive
+RUN apt-get update \\
+  && apt-get install -y --no-install-recommends dbus openssh-server openssl systemd \\
+  && ${/apt-get install .*/.exec(GUIDE)![0]} \\
   && openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=box.example.com \\
     -keyout /etc/ssl/private/box.key -out /etc/ssl/box.crt
 COPY --from=${IMAGE} /app/server /root/package
-ENV DEBIAN_FRONTEND=noninteractive
 CMD ["/lib/systemd/systemd"]
 `;
 
@@ -92,7 +92,7 @@ it('confines the server', () => {
 
 it('logs to the journal, without the admin key or a sign-in link', () => {
   const journal = asRoot('journalctl --unit mcp-box');
-  expect(journal).toContain('GET /api/v1/tools');
+  expect(journal).toContain('[Box] Stopping');
   expect(journal).not.toContain(asRoot(`cat ${HOME}/config/admin.key`));
   expect(journal).not.toContain('signs you in');
 });

@@ -132,7 +132,9 @@ it("uses the user's ~/.ssh, and leaves it valid outside the container", async ()
 
   // In the server's network namespace, where it is reached on loopback.
   const network = ['--network', 'container:mcp-box-server'];
-  box.run(['docker', 'run', '-d', '--name', SSH_HOST, ...network, BASE_IMAGE, 'sleep', '900']);
+  // with-podman.sh gives our profile to every container, and sshd needs chroot.
+  const options = [...network, '--security-opt', 'seccomp=unconfined'];
+  box.run(['docker', 'run', '-d', '--name', SSH_HOST, ...options, BASE_IMAGE, 'sleep', '900']);
   const startSshd = `cat >/etc/authorized && useradd -mp '*' ada && mkdir -p /run/sshd &&
     apt-get -qq update && apt-get -qq install --no-install-recommends openssh-server </dev/null &&
     /usr/sbin/sshd -o ListenAddress=127.0.0.1:2222 -o AuthorizedKeysFile=/etc/authorized -o UsePAM=no`;
