@@ -168,6 +168,17 @@ it('purges on request, and has then nothing to ask', async () => {
   expect(await answerOf('purged')).toBe('False []');
 });
 
+it("empties an upload's /data on request", async () => {
+  await save('emptied', 'str(open("/data/old", "w").write("x"))');
+  await answerOf('emptied');
+  await tab.go('tools', 'emptied');
+  await tab.press('Empty /data');
+  await tab.answer('Empty');
+  await tab.sees('Emptied the /data of emptied.');
+  await save('emptied', HAS);
+  expect(await answerOf('emptied')).toBe('False []');
+});
+
 it('asks before it replaces an upload that has the name', async () => {
   await tab.go('add');
   await tab.field('Name').fill('again');

@@ -104,7 +104,7 @@ export class DisksService {
       ? `holds ${formatBytes(bytes)}, more than it may (${limit}). An admin can raise "disk" in ` +
         "the upload's policy, or"
       : 'has a directory that cannot be read, so its size is unknown. An admin can';
-    return `The /data of "${name}" ${problem} empty it: DELETE /api/v1/tools/${name}/data`;
+    return `The /data of "${name}" ${problem} empty it in the console, or with DELETE /api/v1/tools/${name}/data`;
   }
 
   /** Call after each call, which may have written to the disk. */

@@ -71,6 +71,12 @@ export function UploadHead({ upload, onUpgraded }: Props): VNode {
     if (isDisabled || (await confirm({ title: `Disable ${name}?`, text, verb: 'Disable' })))
       await api('POST', path`tools/${name}/${isDisabled ? 'enable' : 'disable'}`);
   };
+  const emptyData = async (): Promise<void> => {
+    const text = 'Its files are deleted for good, and its running calls end.';
+    if (!(await confirm({ title: `Empty the /data of ${name}?`, text, verb: 'Empty' }))) return;
+    await api('DELETE', path`tools/${name}/data`);
+    toast(`Emptied the /data of ${name}.`);
+  };
   const about = (
     <>
       <StatusBadge status={status} />
@@ -97,6 +103,7 @@ export function UploadHead({ upload, onUpgraded }: Props): VNode {
           Upgrade
         </Button>
         <ActionButton action={toggle}>{isDisabled ? 'Enable' : 'Disable'}</ActionButton>
+        <ActionButton action={emptyData}>Empty /data</ActionButton>
         <Button onClick={() => setRemoving(true)}>Remove</Button>
         <Problem error={upgrading.error} />
       </PageHead>
