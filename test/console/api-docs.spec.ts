@@ -15,7 +15,7 @@ async function open(path: string) {
 }
 
 async function tryAbout(tab: Tab) {
-  await tab.page.getByText('What this server is').click();
+  await tab.page.locator('[data-path="/api/v1/about"]').click();
   await tab.press('Try it out');
   await tab.press('Execute');
   return tab.page.locator('.live-responses-table').innerText();

@@ -24,7 +24,7 @@ const LEFT_LYING_AROUND = [
   'examples/__pycache__/qr_code.pyc',
 ];
 const SHIPPED =
-  /^(package\.json|README\.md|\.env\.example|(deploy|dist|docs|examples|migrations|python)\/[^.].*)$/;
+  /^(package\.json|(README|CHANGELOG|CONTRIBUTING)\.md|\.env\.example|(deploy|dist|docs|examples|migrations|python)\/[^.].*)$/;
 const FOR_DEVELOPMENT = /\.(map|ts|pyc|spec\.js)$/;
 const WHO_AM_I = `
 import os
