@@ -11,7 +11,8 @@ it.each([
     'File "a.py", line 1\n    def\n       ^\nSyntaxError: invalid syntax',
     'SyntaxError: invalid syntax',
   ],
-  // The call log cuts a long error short.
+  // The call log cuts the middle out of a long error.
+  [`${FRAMES}…\nne 9, in g\n  File "a.py", line 2, in h\n    i()\nOSError: b`, 'OSError: b'],
   [FRAMES, 'Traceback (most recent call last):'],
 ])('summarises %j', (error, summary) => {
   expect(errorSummary(error)).toBe(summary);

@@ -1,11 +1,14 @@
 // The web console bundles this file, so it imports nothing.
 
-const TRACEBACK = 'Traceback (most recent call last):';
+/** Where the final exception of a Python traceback starts, or 0 in any other text. */
+export function startOfException(text: string): number {
+  // A syntax error has no header, so its one frame is at the start.
+  const frame = Math.max(text.lastIndexOf('\n  File "'), text.startsWith('File "') ? 0 : -1);
+  const line = frame < 0 ? -1 : text.slice(frame).search(/\n\S/);
+  return line < 0 ? 0 : frame + line + 1;
+}
 
 /** The line that says what went wrong: the first, or in a Python traceback the exception. */
 export function errorSummary(error: string): string {
-  const lines = error.split('\n');
-  const afterHeader = lines.slice(lines.lastIndexOf(TRACEBACK) + 1);
-  // A syntax error has no header, and starts with its place.
-  return afterHeader.find((line) => /^(?!File ".*", line \d+$)\S/.test(line)) ?? lines[0] ?? '';
+  return error.slice(startOfException(error)).split('\n', 1)[0] ?? '';
 }

@@ -1,6 +1,6 @@
+import { startOfException } from './error-summary';
+
 const GAP = '\n…\n';
-/** A frame of a Python traceback. The first line after the last one that is not indented is the exception. */
-const FRAME = '\n  File "';
 
 /** At most `limit` characters: the start of an error, its final exception, and its end. */
 export function shortenError(text: string, limit: number): string {
@@ -9,12 +9,6 @@ export function shortenError(text: string, limit: number): string {
   if (exception.length === text.length || exception.length <= limit / 2) return ends(text, limit);
   const share = Math.min(text.length - exception.length, Math.floor(limit / 3));
   return ends(text.slice(0, -exception.length), share) + ends(exception, limit - share);
-}
-
-function startOfException(text: string): number {
-  const frame = text.lastIndexOf(FRAME);
-  const line = frame < 0 ? -1 : text.slice(frame).search(/\n\S/);
-  return line < 0 ? 0 : frame + line + 1;
 }
 
 /** PostgreSQL refuses half of a surrogate pair. */
