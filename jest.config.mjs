@@ -53,6 +53,12 @@ const SLOW = [
   'pgbouncer',
   'traces-(export|libraries)',
   'e2b-network',
+  // Many starts of the server, for features that quicker specs also use.
+  'hosts-(detached|status|story)',
+  'library-dialects',
+  'logs',
+  'python-environment',
+  'sandbox-policy-worker',
   // Replicas that are frozen and restarted.
   'replica-data',
 ];
