@@ -10,14 +10,19 @@ export function normaliseSource(code: string): string {
   return dedent(unfence(code.replace(/^\uFEFF+/, '').split(/\r\n?|\n/))).join('\n');
 }
 
+function holdsCode(line: string): boolean {
+  return /^\s*[^\s#]/.test(line);
+}
+
 function dedent(lines: readonly string[]): readonly string[] {
+  const margin = /^[ \t]+(?=\S)/.exec(lines.find(holdsCode) ?? '')?.[0];
+  if (!margin) return lines;
   const scanned = [...pythonLines(lines)];
-  const written = scanned.filter(({ text }) => text.trim() !== '');
-  const statements = written.filter(
-    ({ text, begins }) => begins === 'statement' && !text.trimStart().startsWith('#'),
+  const statements = scanned.filter(
+    ({ text, begins }) => begins === 'statement' && holdsCode(text),
   );
-  const margin = /^[ \t]+(?=\S)/.exec(statements[0]?.text ?? '')?.[0];
-  if (!margin || !statements.every(({ text }) => text.startsWith(margin))) return lines;
+  if (!statements.every(({ text }) => text.startsWith(margin))) return lines;
+  const written = scanned.filter(({ text }) => text.trim() !== '');
 
   // A Python-aware editor indents the code but not multi-line strings. So strings are dedented only
   // if all their lines are indented.
@@ -46,6 +51,8 @@ interface Block {
  * untagged one, else the only one. A fence inside a string is ordinary text.
  */
 function unfence(lines: readonly string[]): readonly string[] {
+  // Most files have no fence, and need not be scanned.
+  if (!lines.some((line) => FENCE.test(line))) return lines;
   const blocks = findBlocks(lines);
   const tagged = blocks.filter(({ tag }) => PYTHON_TAG.test(tag));
   const untagged = blocks.filter(({ tag }) => tag === '');

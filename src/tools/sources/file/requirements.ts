@@ -93,6 +93,7 @@ interface ScriptBlock {
 }
 
 function scriptBlock(lines: readonly string[]): ScriptBlock | undefined {
+  if (!lines.some((line) => SCRIPT_OPEN.test(line))) return undefined;
   const [start, second] = [...pythonLines(lines)]
     .filter(({ text, begins }) => begins !== 'string' && SCRIPT_OPEN.test(text))
     .map(({ index }) => index + 1)
