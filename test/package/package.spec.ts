@@ -161,7 +161,7 @@ describe.each(FROM_GIT ? ['tarball', 'git'] : ['tarball'])('installed from %s', 
     await command('add', 'pypi:mcp-server-calculator==0.2.1');
     await command('add', 'npm:@modelcontextprotocol/server-memory@2026.8.31');
 
-    const client = await box!.connect();
+    const client = await box!.connect('http-2026', { key: box!.adminKey });
     const call = async (name: string, args = {}) =>
       textOf(await client.callTool({ name, arguments: args }));
     expect(await call('vat')).toBe('20');
