@@ -37,7 +37,7 @@ import { parseEntries } from '../../../src/storage/file/store-text';
 import { isForm, readForm } from '../../../src/tools/api/upload-body';
 import { enforceable, PolicyDto } from '../../../src/tools/policy/policy.dto';
 import { decodeSource } from '../../../src/tools/sources/file/decode-source';
-import { libraryImports } from '../../../src/tools/sources/file/file-source';
+import { libraryImports } from '../../../src/tools/sources/file/mcp-libraries';
 import { normaliseSource } from '../../../src/tools/sources/file/normalise-source';
 import { readRequirements } from '../../../src/tools/sources/file/requirements';
 import { JSON_TOKENS, ofBytes, ofJson, ofPair, type Parser } from './parser';

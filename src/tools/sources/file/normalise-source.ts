@@ -7,21 +7,23 @@ import { pythonLines } from './python-lines';
  * ambiguous.
  */
 export function normaliseSource(code: string): string {
-  return dedent(unfence(code.replace(/^\uFEFF+/, '').split(/\r\n?|\n/))).join('\n');
+  return dedent(unfence(code.replace(/^\uFEFF+/, '').replace(/\r\n?/g, '\n')));
 }
+
+const FIRST_INDENT = /(?:^|\n)([^\S\n]*)[^\s#]/;
 
 function holdsCode(line: string): boolean {
   return /^\s*[^\s#]/.test(line);
 }
 
-function dedent(lines: readonly string[]): readonly string[] {
-  const margin = /^[ \t]+(?=\S)/.exec(lines.find(holdsCode) ?? '')?.[0];
-  if (!margin) return lines;
-  const scanned = [...pythonLines(lines)];
+function dedent(code: string): string {
+  const [, margin = ''] = FIRST_INDENT.exec(code) ?? [];
+  if (!/^[ \t]+$/.test(margin)) return code;
+  const scanned = [...pythonLines(code.split('\n'))];
   const statements = scanned.filter(
     ({ text, begins }) => begins === 'statement' && holdsCode(text),
   );
-  if (!statements.every(({ text }) => text.startsWith(margin))) return lines;
+  if (!statements.every(({ text }) => text.startsWith(margin))) return code;
   const written = scanned.filter(({ text }) => text.trim() !== '');
 
   // A Python-aware editor indents the code but not multi-line strings. So strings are dedented only
@@ -29,11 +31,13 @@ function dedent(lines: readonly string[]): readonly string[] {
   const stringsShifted = written.every(
     ({ text, begins }) => begins !== 'string' || text.startsWith(margin),
   );
-  return scanned.map(({ text, begins }) =>
-    text.startsWith(margin) && (stringsShifted || begins !== 'string')
-      ? text.slice(margin.length)
-      : text,
-  );
+  return scanned
+    .map(({ text, begins }) =>
+      text.startsWith(margin) && (stringsShifted || begins !== 'string')
+        ? text.slice(margin.length)
+        : text,
+    )
+    .join('\n');
 }
 
 const FENCE = /^[ \t]*(`{3,}(?!`)|~{3,}(?!~))([^`]*)$/;
@@ -50,14 +54,15 @@ interface Block {
  * Blanks everything in a Markdown text except its code: the block tagged as Python, else the
  * untagged one, else the only one. A fence inside a string is ordinary text.
  */
-function unfence(lines: readonly string[]): readonly string[] {
+function unfence(code: string): string {
   // Most files have no fence, and need not be scanned.
-  if (!lines.some((line) => FENCE.test(line))) return lines;
+  if (!/```|~~~/.test(code)) return code;
+  const lines = code.split('\n');
   const blocks = findBlocks(lines);
   const tagged = blocks.filter(({ tag }) => PYTHON_TAG.test(tag));
   const untagged = blocks.filter(({ tag }) => tag === '');
   const [block, rival] = [tagged, untagged].find((found) => found.length > 0) ?? blocks;
-  if (!block) return lines;
+  if (!block) return code;
   if (rival) {
     throw new LoadError(
       `Lines ${block.open + 1} and ${rival.open + 1} each open a Markdown code block, so it is ` +
@@ -72,7 +77,7 @@ function unfence(lines: readonly string[]): readonly string[] {
         'opens. Send only the code.',
     );
   }
-  return lines.map((line, index) => (inside(index) ? line : ''));
+  return lines.map((line, index) => (inside(index) ? line : '')).join('\n');
 }
 
 function findBlocks(lines: readonly string[]): Block[] {

@@ -14,10 +14,10 @@ const LEAD_IN = /^(?:#+|[ru]?(?:"""|'''))?$/i;
 
 /** What a file's first `<requirements>` block and its PEP 723 block list, as written, each checked. */
 export function readRequirements(code: string): string[] {
-  const lines = normaliseSource(code).split('\n');
-  const tagged = readTaggedBlock(lines);
+  const source = normaliseSource(code);
+  const tagged = readTaggedBlock(source);
   try {
-    return [...new Set([...tagged, ...scriptDependencies(lines)])];
+    return [...new Set([...tagged, ...scriptDependencies(source)])];
   } catch (error) {
     // If a file has <requirements>, an invalid PEP 723 block is assumed to be for another runner.
     if (tagged.length > 0 && error instanceof LoadError) return [...new Set(tagged)];
@@ -25,7 +25,9 @@ export function readRequirements(code: string): string[] {
   }
 }
 
-function readTaggedBlock(lines: readonly string[]): string[] {
+function readTaggedBlock(source: string): string[] {
+  if (!source.includes(OPEN)) return [];
+  const lines = source.split('\n');
   const lastClose = lines.findLastIndex((line) => line.includes(CLOSE));
   const start = lines.findIndex((line, index) => opensBlock(line, index <= lastClose));
   const [first, ...rest] = lines.slice(start);
@@ -80,7 +82,7 @@ const uvSources = z.object({ uv: z.object({ sources: z.record(z.string(), z.unkn
 
 /** The `requires-python` of a file's PEP 723 block, unchecked. */
 export function readRequiredPython(code: string): string | undefined {
-  const block = attempt(() => scriptBlock(normaliseSource(code).split('\n')));
+  const block = attempt(() => scriptBlock(normaliseSource(code)));
   const value = block?.metadata['requires-python'];
   return typeof value === 'string' ? value.trim() || undefined : JSON.stringify(value);
 }
@@ -92,8 +94,9 @@ interface ScriptBlock {
   readonly metadata: Record<string, unknown>;
 }
 
-function scriptBlock(lines: readonly string[]): ScriptBlock | undefined {
-  if (!lines.some((line) => SCRIPT_OPEN.test(line))) return undefined;
+function scriptBlock(source: string): ScriptBlock | undefined {
+  if (!source.includes('/// script')) return undefined;
+  const lines = source.split('\n');
   const [start, second] = [...pythonLines(lines)]
     .filter(({ text, begins }) => begins !== 'string' && SCRIPT_OPEN.test(text))
     .map(({ index }) => index + 1)
@@ -110,8 +113,8 @@ function scriptBlock(lines: readonly string[]): ScriptBlock | undefined {
 }
 
 /** The `dependencies` of a file's PEP 723 block, each checked. */
-function scriptDependencies(lines: readonly string[]): string[] {
-  const block = scriptBlock(lines);
+function scriptDependencies(source: string): string[] {
+  const block = scriptBlock(source);
   if (!block) return [];
   const { start, toml, metadata } = block;
   const lineOf = (pattern: RegExp): number =>

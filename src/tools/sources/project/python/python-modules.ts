@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { decodeBytes } from '../../../../common/text';
-import { libraryImports, withoutStrings } from '../../file/file-source';
+import { libraryImports, withoutStrings } from '../../file/mcp-libraries';
 import { parentsOf } from '../archive/project-files';
 import { folderOf, type ProjectTree } from './project-tree';
 

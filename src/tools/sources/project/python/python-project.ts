@@ -6,12 +6,8 @@ import { isSpecifier } from '../../../../sandbox/environments/python-version';
 import type { Entrypoint, Instance, Program, ProgramOptions } from '../../../../sandbox/program';
 import { LoadError } from '../../../../sandbox/sandbox.errors';
 import { SandboxService } from '../../../../sandbox/sandbox.service';
-import {
-  firstThatLoads,
-  importsFastMcp,
-  pythonWarnings,
-  requirementChoices,
-} from '../../file/file-source';
+import { firstThatLoads, pythonWarnings } from '../../file/file-source';
+import { importsFastMcp, requirementChoices } from '../../file/mcp-libraries';
 import type { Description, Lock } from '../../source-kind';
 import type { Project, ProjectLanguage, ProjectOptions } from '../project-language';
 import { hasPythonServer, planProject, type ProjectPlan, startPlan } from './project-plan';

@@ -1,4 +1,4 @@
-import { blamesLibraryVersion, requirementChoices } from './file-source';
+import { blamesLibraryVersion, requirementChoices } from './mcp-libraries';
 
 const SDK_1 = 'mcp>=1.2,<2';
 const SDK_2 = 'mcp>=2,<3';
