@@ -174,6 +174,20 @@ it('restores a /data that another replica emptied while this one was stopped', a
   }
 });
 
+it('leaves out a /data that another replica emptied while this one was stopped', async () => {
+  const stopped = machine('exporting', { DATABASE_URL: postgres.url });
+  const late = join(scratch, 'late.tar.gz');
+  await runBeside(stopped, ['import', '--replace', backup]);
+  await runBeside(stopped, ['export', '--full', late]);
+  expect(contentsOf(late)).toContain("'run.sh'");
+
+  const running = await startBox(machine('running', { DATABASE_URL: postgres.url }));
+  await running.must('DELETE', '/tools/notes/data').finally(() => running.stop());
+  const { stderr } = await runBeside(stopped, ['export', '--full', late]);
+  expect(stderr).toMatch(/Left out: disks\/\w+, as it was emptied or purged on another replica/);
+  expect(contentsOf(late)).not.toContain("'run.sh'");
+});
+
 it("does not replace an empty /data under a running server's worker", async () => {
   const empty = join(scratch, 'empty.tar.gz');
   await source.must('DELETE', '/tools/notes/data');

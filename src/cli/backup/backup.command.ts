@@ -18,6 +18,7 @@ import {
 } from '../../storage/backup/backup';
 import { formatBackup, parseBackup } from '../../storage/backup/backup-format';
 import type { Store } from '../../storage/store';
+import { DataClearsRepository } from '../../storage/uploads/data-clears.repository';
 import { UsageError } from '../errors';
 import { readInput, STANDARD_STREAM, userPath } from '../invocation';
 import { oneLine } from '../terminal/plain-text';
@@ -49,7 +50,9 @@ export async function exportTo(file: string, options: ExportOptions): Promise<vo
   const settings = await serverSettings();
   await withStore(settings, async (store) => {
     const { items, hashes } = await exportStore(store);
-    const full = options.full ? new FullExport(settings, withKeys) : undefined;
+    const full = options.full
+      ? new FullExport(settings, withKeys, await new DataClearsRepository(store).latest())
+      : undefined;
     const archives = exportArchives(store, hashes, (hash) => {
       console.error(`Warning: the archive ${hash} is missing or damaged. Add its project again.`);
       full?.leftOut.push(`the project ${hash}, as it is missing or damaged`);

@@ -6,6 +6,7 @@ import { ignoreMissing } from '../../common/disk';
 import { readKeyFile } from '../../common/key-file';
 import { VERSION } from '../../common/version';
 import type { Settings } from '../../config/settings';
+import { awaitsDiscard } from '../../sandbox/limits/discarded-disks';
 import { encryptionStateOf } from '../../secrets/encryption/backup-secrets';
 import { Keyring } from '../../secrets/encryption/keyring';
 import {
@@ -33,6 +34,8 @@ export class FullExport {
   constructor(
     private readonly settings: Settings,
     private readonly withKeys: boolean,
+    /** When each upload's `/data` was last emptied or purged, by the upload's id. */
+    private readonly clears: ReadonlyMap<string, number>,
   ) {}
 
   stream(items: BackupItem[], archives: AsyncIterable<BackedUpArchive>): Readable {
@@ -113,12 +116,15 @@ export class FullExport {
     };
     const found = (await readdir(root, { withFileTypes: true }).catch(ignoreMissing)) ?? [];
     for (const disk of found.filter(({ name }) => format.DISK.test(name))) {
-      const path = `disks/${disk.name}`;
-      if (disk.isDirectory()) {
-        this.disks++;
-        yield* diskEntries(join(root, disk.name), path, leaveOut);
-      } else {
+      const [path, directory] = [`disks/${disk.name}`, join(root, disk.name)];
+      const clearedAt = this.clears.get(disk.name);
+      if (!disk.isDirectory()) {
         leaveOut(`${path}, as it is not a directory`);
+      } else if (clearedAt !== undefined && (await awaitsDiscard(directory, clearedAt))) {
+        leaveOut(`${path}, as it was emptied or purged on another replica`);
+      } else {
+        this.disks++;
+        yield* diskEntries(directory, path, leaveOut);
       }
     }
     if (skipped > MAX_NAMED_FILES) this.leaveOut(`${skipped - MAX_NAMED_FILES} more in disks/`);

@@ -72,6 +72,11 @@ export async function markCleared(directory: string, time: number): Promise<void
   await syncDirectory(dirname(directory));
 }
 
+/** Whether the request of that time has yet to be acted on here, and will discard the directory. */
+export async function awaitsDiscard(directory: string, time: number): Promise<boolean> {
+  return !(await isDone(directory, time)) && predates(directory, time);
+}
+
 async function isDone(directory: string, time: number): Promise<boolean> {
   for (const marker of await siblingsOf(directory, 'cleared')) {
     if (marker.time < time) continue;
