@@ -21,7 +21,7 @@ export class SecretDto {
   })
   @MaxLength(MAX_VARIABLE_LENGTH)
   @IsString()
-  @ApiProperty({ minLength: 1, pattern: '^[^\\0]*$' })
+  @ApiProperty({ minLength: 1, pattern: '^[^\\x00]*$' })
   readonly value!: string;
 }
 

@@ -30,6 +30,20 @@ it('has a summary of each route', async () => {
   expect(operations.filter(({ summary }) => !summary)).toEqual([]);
 });
 
+it("describes each path's parameters, with patterns that other languages can read", async () => {
+  box = await startBox();
+  const text = await (await box.admin('/openapi.json')).text();
+
+  for (const [path, methods] of Object.entries<object>(JSON.parse(text).paths)) {
+    for (const { parameters } of Object.values(methods)) {
+      const names = parameters.flatMap((each: any) => (each.in === 'path' ? each.name : []));
+      expect([path, names.sort()]).toEqual([path, (path.match(/(?<={)\w+/g) ?? []).sort()]);
+    }
+  }
+  const patterns = text.match(/"pattern":"[^"]*"/g)!;
+  expect(patterns.filter((pattern) => /\\[pP0]/.test(pattern))).toEqual([]);
+});
+
 it('shows the API at once where no key is needed', async () => {
   box = await startBox();
   const tab = await open('api/docs/');

@@ -1,7 +1,5 @@
 import { Controller, Get, HttpCode, Param, Post, Query } from '@nestjs/common';
-import { ApiOkResponse, ApiProperty } from '@nestjs/swagger';
-import { Type } from 'class-transformer';
-import { IsNumber, IsOptional, IsString, Max, Min } from 'class-validator';
+import { ApiOkResponse } from '@nestjs/swagger';
 import { z } from 'zod';
 import { CurrentCaller } from '../../access/access.guard';
 import type { Caller } from '../../access/caller';
@@ -15,28 +13,8 @@ import {
   type ReadingResult,
   readingSchema,
 } from './job-results';
+import { JobListQuery, JobQuery } from './jobs.dto';
 import { JobsService } from './jobs.service';
-
-class ListQuery {
-  /** Seconds to wait for the hosts of detached jobs. By default, until each answers or times out. */
-  @IsOptional()
-  @Type(() => Number)
-  @Max(60)
-  @Min(0)
-  @IsNumber()
-  readonly wait?: number;
-}
-
-class JobQuery {
-  @IsString()
-  @ApiProperty()
-  readonly owner!: string;
-
-  /** The job's start time from the list. It prevents a match with a later job that has the same id. */
-  @IsOptional()
-  @IsString()
-  readonly started_at?: string;
-}
 
 /** Everyone's jobs, for an admin. The tools show a caller only its own. */
 @Controller('api/v1/jobs')
@@ -47,7 +25,7 @@ export class JobsController {
   @Get()
   @Access('admin')
   @ApiOkResponse({ standardSchema: z.object({ items: z.array(ownedJobSchema) }) })
-  async list(@Query() { wait }: ListQuery): Promise<{ items: OwnedJob[] }> {
+  async list(@Query() { wait }: JobListQuery): Promise<{ items: OwnedJob[] }> {
     const jobs = await (wait === undefined ? this.jobs.list() : this.jobs.listWithin(wait));
     const items = jobs.reverse().map((job) => ({
       ...jobResult(job),

@@ -1,16 +1,15 @@
 import { Controller, Get, Param, Query } from '@nestjs/common';
 import { ApiOkResponse, ApiTags } from '@nestjs/swagger';
-import { IsString, Matches } from 'class-validator';
 import { z } from 'zod';
 import { NotFoundError } from '../../common/refusals';
 import { sha256 } from '../../common/sha256';
 import { decodeBytes, findInvalidBytes } from '../../common/text';
 import { Access } from '../../http/access.decorator';
-import { ARCHIVE_HASH } from '../../storage/archives/archives.repository';
 import { quote } from '../sources/project/archive/project-files';
 import { readArchive } from '../sources/project/archive/read-archive';
 import { NO_LIMITS } from '../sources/project/archive/unpack';
 import { ArchivesService } from '../sources/project/archives.service';
+import { HashParams, PathQuery } from './archive-files.dto';
 
 const MAX_TEXT_BYTES = 1024 * 1024;
 
@@ -21,16 +20,6 @@ const fileText = z.object({
 
 export type ArchiveFile = z.output<typeof archiveFile>;
 export type FileText = z.output<typeof fileText>;
-
-class HashParams {
-  @Matches(ARCHIVE_HASH, { message: 'An archive is named by its SHA-256.' })
-  readonly hash!: string;
-}
-
-class PathQuery {
-  @IsString()
-  readonly path!: string;
-}
 
 @Controller('api/v1/archives/:hash')
 @ApiTags('Archives')

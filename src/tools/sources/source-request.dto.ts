@@ -3,6 +3,10 @@ import { ArrayMaxSize, IsArray, IsOptional, IsString, Length, Matches } from 'cl
 import { z } from 'zod';
 import { Checked } from '../../http/validation';
 
+// Named, since a literal is copied into the OpenAPI document, where only JavaScript could read these.
+const ARGUMENT = /^[^\0]{0,8192}$/;
+const ONE_LINE = /^\P{Cc}*$/u;
+
 const headers = z.record(z.string(), z.string());
 const oauth = z.strictObject({
   client_id: z.string().min(1),
@@ -28,7 +32,7 @@ export class SourceRequest {
 
   /** The command-line arguments of a project or a published server. */
   @IsOptional()
-  @Matches(/^[^\0]{0,8192}$/, { each: true, message: 'args must be strings with no NUL' })
+  @Matches(ARGUMENT, { each: true, message: 'args must be strings with no NUL' })
   @ArrayMaxSize(256)
   @IsArray()
   @ApiProperty({ type: [String] })
@@ -42,7 +46,8 @@ export class SourceRequest {
 
   /** Where an archive came from, to be shown to people. */
   @IsOptional()
-  @Matches(/^\P{Cc}{1,2048}$/u, { message: 'origin must be one line of text' })
+  @Length(1, 2048)
+  @Matches(ONE_LINE, { message: 'origin must be one line of text' })
   readonly origin?: string;
 
   /** For a remote server. `${NAME}` in a value stands for the secret of that name. */
