@@ -83,6 +83,13 @@ it('sets aside what a replica wrote while it was cut off from the database', asy
   expect(await note(two, 'g')).toBe('g');
 });
 
+it('purges on a replica that was frozen for no longer than the purge took', async () => {
+  const purge = () => one.must('DELETE', '/tools/notes?purge=true');
+  expect((await whileFrozen(purge, 'purged')).status).toBe(404);
+  await one.mustAdd('notes', NOTES);
+  expect(await note(two, 'g')).toBe('g');
+});
+
 it('purges on a replica that was frozen, and spares the next upload of that name', async () => {
   const replace = async () => {
     await one.must('DELETE', '/tools/notes?purge=true');

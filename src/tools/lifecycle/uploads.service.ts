@@ -132,6 +132,8 @@ export class UploadsService {
 
   /** If this is interrupted, the sweeper deletes the rest. */
   private async purge(upload: Upload): Promise<void> {
+    // Once this is answered, no replica that can reach the store uses the upload's /data.
+    if (this.store.isRemote) await this.store.waitForReplicas();
     await this.disks.remove(upload.metadata.id);
     await this.store
       .transaction((tx) => this.uploads.deleteHistoryIfExpired(upload, tx))
