@@ -18,8 +18,8 @@ import {
   listedServer,
   type ListedServer,
   PreviewDto,
-  previewEvent,
   type PreviewEvent,
+  previewStream,
   PublishDto,
   SettingsDto,
 } from './previews.dto';
@@ -54,7 +54,7 @@ export class PreviewsController {
   @HttpCode(200)
   @UseInterceptors(LargeJsonInterceptor)
   @ApiProduces('text/event-stream')
-  @ApiOkResponse({ standardSchema: previewEvent })
+  @ApiOkResponse({ standardSchema: previewStream })
   preview(
     @CurrentCaller() caller: Caller,
     @Body() dto: PreviewDto,

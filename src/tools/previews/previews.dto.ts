@@ -145,12 +145,20 @@ const preview = z.object({
 });
 
 /** Any number of stages come first, and then one of the others. */
-export const previewEvent = z.union([
+const previewEvent = z.union([
   z.object({ stage: z.string() }),
   z.object({ existing: existingUpload }),
   z.object({ preview }),
   z.object({ error: z.string(), statusCode: z.int(), line: z.int().optional() }),
 ]);
+
+/** OpenAPI describes a stream by the fields of one event, whose data is text. */
+export const previewStream = z.object({
+  data: z.string().meta({
+    contentMediaType: 'application/json',
+    contentSchema: z.toJSONSchema(previewEvent, { io: 'input' }),
+  }),
+});
 
 export type ListedServer = z.output<typeof listedServer>;
 export type ExistingUpload = z.output<typeof existingUpload>;
