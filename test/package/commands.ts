@@ -12,7 +12,9 @@ export async function run(cwd: string, command: string, ...args: string[]) {
 }
 
 export function npm(cwd: string, ...args: string[]) {
-  return run(cwd, 'npm', ...args, '--prefer-offline', '--no-audit', '--no-fund');
+  // `npm run --silent` would pass its log level on, and hide the errors.
+  const options = ['--prefer-offline', '--no-audit', '--no-fund', '--loglevel=notice'];
+  return run(cwd, 'npm', ...options, ...args);
 }
 
 /** Makes the directory a repository of one commit, and returns its URL as npm takes it. */
