@@ -25,6 +25,18 @@ COPY --from=${IMAGE} /app/server /root/package
 CMD ["/lib/systemd/systemd"]
 `;
 
+const COLLECTOR = `require('http').createServer((request, reply) => {
+  request.on('data', (bytes) => require('fs').appendFileSync('/root/spans', bytes));
+  request.on('end', () => reply.end());
+}).listen(4318, 'localhost');`;
+
+const BACKWARDS = `import os
+
+@mcp.tool
+def backwards() -> str:
+    return os.environ["TOKEN"][::-1]
+`;
+
 const asRoot: Shell = (script, input) => podman(['exec', '-i', NAME, 'sh', '-ec', script], input);
 const asService: Shell = (script, input) => {
   const account = ['sudo', '-u', 'mcp-box', `MCP_BOX_HOME=${HOME}`];
@@ -67,14 +79,20 @@ beforeAll(async () => {
 
 afterAll(() => void tryPodman(['rm', '--force', '--time=0', NAME]));
 
-it('follows the guide', () => {
-  for (const step of stepsOf(GUIDE)) {
+function follow(markdown: string) {
+  for (const step of stepsOf(markdown)) {
     if (step.type === 'file') typed(`cat >${step.path}`, step.text);
     else {
       const printed = typed(step.command);
       if (!matchOutput(step.output, printed)) expect(printed).toBe(step.output);
     }
   }
+}
+
+const section = (title: string) => GUIDE.split(/^## /m).find((text) => text.startsWith(title))!;
+
+it('follows the guide', () => {
+  follow(GUIDE);
   expect(asService('mcp-box doctor')).toContain('PostgreSQL');
 });
 
@@ -106,6 +124,35 @@ it('runs a command on an SSH host', () => {
   asService('mcp-box call trust_host target=lab');
   const { stdout } = JSON.parse(asService('mcp-box call run host=lab command=whoami'));
   expect(stdout).toBe('lab\n');
+});
+
+it('sends the span of a call to the collector', async () => {
+  asRoot(
+    `cat >/root/collector.js && systemd-run --unit collector node /root/collector.js`,
+    COLLECTOR,
+  );
+  asService('mcp-box call mean');
+  await eventually(() => expect(asRoot('cat /root/spans')).toContain('tools/call mean'), 30_000);
+});
+
+it('restores a backup into a new database and a new home', async () => {
+  asService('mcp-box secrets set TOKEN', 'a-stored-secret');
+  asService('mcp-box add - --name backwards --policy secrets=TOKEN', BACKWARDS);
+  follow(section('Back up'));
+  const state = `mcp-box ls --tools; cat ${HOME}/config/admin.key`;
+  const before = asService(state);
+  asRoot(`systemctl stop mcp-box && sudo -u postgres dropdb mcp-box && mv ${HOME} /root/lost`);
+  typed(/sudo -u postgres createdb .*/.exec(GUIDE)![0]);
+  follow(section('Start it'));
+  expect(asService('mcp-box ls')).not.toContain('mean');
+
+  asRoot(`cp /root/lost/backup.tar.gz ${HOME}`);
+  follow(section('Restore'));
+  await untilServing();
+  expect(asService('mcp-box call mean')).toContain('1.5');
+  expect(asService('mcp-box call run host=lab command=whoami')).toContain('lab');
+  expect(asService('mcp-box call backwards')).toBe('terces-derots-a');
+  expect(asService(state)).toBe(before);
 });
 
 it('starts the server again after it is killed', async () => {
