@@ -1,3 +1,4 @@
+import { eventually } from '../support/eventually';
 import { guideNames, readGuide, stepsOf } from './guide';
 import { matchOutput } from './output';
 import { runSteps, startTerminal, type Terminal } from './run-guide';
@@ -50,6 +51,13 @@ describe('following a guide', () => {
       block('console skip="It would end the shell."', '$ exit'),
     );
     expect((await terminal.shell.run('echo $ID')).output).toBe('key_0123456789abcdef\n');
+  });
+
+  it('ends a command that the first signal does not end', async () => {
+    const job = await terminal.shell.start(`trap '' TERM; echo waiting; exec sleep 600`);
+    await eventually(() => expect(job.output()).toBe('waiting\n'));
+    await job.stop();
+    expect(await job.isRunning()).toBe(false);
   });
 
   it.each([

@@ -11,7 +11,13 @@ export type Job = Awaited<ReturnType<Shell['start']>>;
 
 /** Each job gets a process group, which ends with the shell: so also when the test is killed. */
 const SET_UP = `set -m -o pipefail
-trap 'for job in $(jobs -p); do kill -- "-$job"; done; wait' EXIT
+end_job() {
+  kill -- "-$1"
+  for _ in {1..200}; do kill -0 -- "-$1" || return; sleep 0.05; done
+  # A process that was being forked misses the first signal.
+  kill -KILL -- "-$1"
+}
+trap 'for job in $(jobs -p); do end_job "$job"; done; wait' EXIT
 trap exit TERM INT HUP
 `;
 
@@ -53,8 +59,7 @@ export function startShell(cwd: string, env: Record<string, string>) {
       return {
         output,
         isRunning: async () => (await ask(`kill -0 -- -${pid}; echo $?`)) === '0',
-        stop: () =>
-          ask(`kill -- -${pid}; wait ${pid}; while kill -0 -- -${pid}; do sleep 0.05; done; echo`),
+        stop: () => ask(`end_job ${pid}; wait ${pid}; echo`),
       };
     },
     async stop() {
