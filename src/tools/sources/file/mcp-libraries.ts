@@ -46,7 +46,7 @@ function libraryChoices(code: string): string[][] {
     ...(imports('mcp.server.fastmcp') ? [SDK_1] : []),
   ];
   const bare = bareCode(code);
-  if (importsFastMcp(code)) {
+  if (imports('fastmcp')) {
     const versions = FASTMCP.slice(BEFORE_FASTMCP_4.test(bare) ? 1 : 0);
     return versions.map((version) => [version, ...named.slice(0, 1)]);
   }
